@@ -1,0 +1,126 @@
+//! Number to text, as `tostring` writes it: C's `%.14g` for floats, with `.0` added if it looks like an integer.
+
+use std::io::Write;
+
+use super::parse::shift_to_nearest;
+use super::{Number, float_to_integer};
+
+const PRECISION: i32 = 14;
+/// The least integer with more than `PRECISION` digits.
+const TOO_MANY_DIGITS: u64 = 10u64.pow(PRECISION as u32);
+
+/// Every power of five whose product with a float's significand fits in 128 bits.
+const POWERS_OF_FIVE: [u128; 32] = {
+    let mut powers = [1; 32];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = powers[index - 1] * 5;
+        index += 1;
+    }
+    powers
+};
+
+/// The text of a number, held without allocating.
+#[derive(Clone, Copy)]
+pub struct NumberText {
+    bytes: [u8; 31],
+    len: u8,
+}
+
+impl NumberText {
+    #[inline]
+    pub fn new(number: Number) -> Self {
+        let mut text = Self { bytes: [0; 31], len: 0 };
+        match number {
+            Number::Integer(integer) => text.push(itoa::Buffer::new().format(integer).as_bytes()),
+            Number::Float(float) => text.push_float(float),
+        }
+        text
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.len.into()]
+    }
+
+    #[inline]
+    fn push(&mut self, bytes: &[u8]) {
+        self.bytes[self.len.into()..][..bytes.len()].copy_from_slice(bytes);
+        self.len += bytes.len() as u8;
+    }
+
+    fn push_float(&mut self, float: f64) {
+        if float.is_sign_negative() {
+            self.push(b"-");
+        }
+        let float = float.abs();
+        if !float.is_finite() {
+            return self.push(if float.is_nan() { b"nan" } else { b"inf" });
+        }
+        let mut buffer = itoa::Buffer::new();
+        if let Some(whole) = float_to_integer(float).filter(|&whole| whole < TOO_MANY_DIGITS as i64) {
+            self.push(buffer.format(whole).as_bytes());
+            return self.push(b".0");
+        }
+        let (digits, exponent) = round_by_scaling(float).unwrap_or_else(|| round_by_formatting(float));
+        let digits = buffer.format(digits).as_bytes();
+        let significant = digits.iter().rposition(|&digit| digit != b'0').map_or(1, |last| last + 1);
+        match exponent {
+            -4..0 => {
+                self.push(&b"0.000"[..(1 - exponent) as usize]);
+                self.push(&digits[..significant]);
+            }
+            0..PRECISION => {
+                let whole = exponent as usize + 1;
+                self.push(&digits[..whole]);
+                self.push(b".");
+                self.push(if significant > whole { &digits[whole..significant] } else { b"0" });
+            }
+            _ => self.push_scientific(&digits[..significant], exponent),
+        }
+    }
+
+    fn push_scientific(&mut self, digits: &[u8], exponent: i32) {
+        self.push(&digits[..1]);
+        if digits.len() > 1 {
+            self.push(b".");
+            self.push(&digits[1..]);
+        }
+        self.push(if exponent < 0 { b"e-" } else { b"e+" });
+        if exponent.abs() < 10 {
+            self.push(b"0");
+        }
+        self.push(itoa::Buffer::new().format(exponent.abs()).as_bytes());
+    }
+}
+
+/// The first `PRECISION` digits of a positive float and the decimal exponent of the first, by exact integer
+/// arithmetic. `None` outside about 1e-18 to 1e14.
+fn round_by_scaling(float: f64) -> Option<(u64, i32)> {
+    let binary_exponent = (float.to_bits() >> 52) as i32 - 1023;
+    let significand = u128::from(float.to_bits() & ((1 << 52) - 1) | 1 << 52);
+    // Times log10(2), rounded down: the decimal exponent, or one less.
+    let mut exponent = (binary_exponent * 78913) >> 18;
+    loop {
+        let scale = PRECISION - 1 - exponent;
+        let scaled = significand * POWERS_OF_FIVE.get(usize::try_from(scale).ok()?)?;
+        let digits = shift_to_nearest(scaled, (52 - binary_exponent - scale) as u32);
+        if digits < TOO_MANY_DIGITS {
+            return Some((digits, exponent));
+        }
+        exponent += 1;
+    }
+}
+
+/// The same for any positive float, more slowly.
+#[cold]
+fn round_by_formatting(float: f64) -> (u64, i32) {
+    let mut buffer = [b' '; 24];
+    write!(&mut buffer[..], "{float:.13e}").expect("the longest float takes 20 bytes");
+    let value = |text: &[u8]| {
+        text.iter().filter(|byte| byte.is_ascii_digit()).fold(0, |value, digit| value * 10 + u64::from(digit - b'0'))
+    };
+    let (digits, exponent) = buffer.split_at(PRECISION as usize + 2);
+    let sign = if exponent[0] == b'-' { -1 } else { 1 };
+    (value(digits), sign * value(exponent) as i32)
+}

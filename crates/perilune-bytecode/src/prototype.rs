@@ -1,0 +1,98 @@
+//! A compiled function: its code, constants, nested functions and debug tables.
+
+use std::sync::Arc;
+
+use crate::number::Number;
+use crate::{Instruction, LineTable};
+
+pub type Bytes = Arc<[u8]>;
+
+/// The longest string that is interned, and so may be the key of a field instruction.
+pub const MAX_SHORT_STRING: usize = 40;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    Nil,
+    Boolean(bool),
+    Integer(i64),
+    Float(f64),
+    String(Bytes),
+}
+
+impl From<Number> for Constant {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Integer(integer) => Self::Integer(integer),
+            Number::Float(float) => Self::Float(float),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct UpvalueInfo {
+    pub name: Option<Bytes>,
+    /// Whether `index` is a register of the enclosing function, rather than one of its upvalues.
+    pub in_stack: bool,
+    pub index: u8,
+    /// How the variable was declared: 0 plain, 1 `<const>`, 2 `<close>`.
+    pub kind: u8,
+}
+
+/// A local variable, in scope for `start_pc..end_pc`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LocalInfo {
+    pub name: Bytes,
+    pub start_pc: u32,
+    pub end_pc: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prototype {
+    /// The chunk's name; `None` when stripped.
+    pub source: Option<Bytes>,
+    /// 0 for a main chunk.
+    pub line_defined: u32,
+    pub last_line_defined: u32,
+    pub param_count: u8,
+    pub is_vararg: bool,
+    pub max_stack: u8,
+    pub code: Vec<Instruction>,
+    pub constants: Vec<Constant>,
+    pub upvalues: Vec<UpvalueInfo>,
+    pub children: Vec<Arc<Prototype>>,
+    pub lines: LineTable,
+    /// In order of `start_pc`.
+    pub locals: Vec<LocalInfo>,
+}
+
+impl Prototype {
+    /// The source line of the instruction at `pc`; `None` when stripped.
+    pub fn line_at(&self, pc: usize) -> Option<u32> {
+        self.lines.line_at(self.line_defined, pc)
+    }
+
+    /// The source line of each instruction in turn; empty when stripped.
+    pub fn instruction_lines(&self) -> impl Iterator<Item = u32> {
+        self.lines.iter(self.line_defined)
+    }
+
+    /// The variables in scope at `pc`, in register order.
+    pub fn locals_at(&self, pc: usize) -> impl Iterator<Item = &LocalInfo> {
+        let started = self.locals.iter().take_while(move |local| local.start_pc as usize <= pc);
+        started.filter(move |local| pc < local.end_pc as usize)
+    }
+
+    /// The name of the `n`th variable in scope at `pc`, counting from 1.
+    pub fn local_name(&self, n: usize, pc: usize) -> Option<&[u8]> {
+        self.locals_at(pc).nth(n.checked_sub(1)?).map(|local| &*local.name)
+    }
+
+    /// The lines where a line hook can fire, sorted and without repeats.
+    pub fn active_lines(&self) -> Vec<u32> {
+        // `VarargPrep` runs before the function is entered.
+        let mut lines: Vec<u32> = self.instruction_lines().skip(self.is_vararg.into()).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+    }
+}
