@@ -1,0 +1,70 @@
+-- A temporary folder, removed when its variable is closed, and child interpreters that run in it.
+
+local show = require "show"
+
+local Folder = {}
+Folder.__index = Folder
+
+local function quote(word) return "'" .. word:gsub("'", "'\\''") .. "'" end
+
+local function interpreter()
+  local index = -1
+  while arg[index - 1] do index = index - 1 end
+  return arg[index]
+end
+
+-- Messages start with the name of the program, which is not the same for every runtime.
+local function without_program_name(text)
+  local path = interpreter()
+  for _, name in ipairs {path, path:match("[^/]*$")} do
+    text = ("\n" .. text):gsub("(%s)" .. name:gsub("%p", "%%%0") .. ": ", "%1PROGRAM: "):sub(2)
+  end
+  return text
+end
+
+function Folder:path(name) return self.root .. "/" .. name end
+
+function Folder:make_folder(name) assert(os.execute("mkdir -p " .. quote(self:path(name)))) end
+
+function Folder:write(name, bytes)
+  local file <close> = assert(io.open(self:path(name), "wb"))
+  assert(file:write(bytes))
+  return self:path(name)
+end
+
+function Folder:read(name)
+  local file <close> = assert(io.open(self:path(name), "rb"))
+  return file:read("a")
+end
+
+-- Runs the interpreter with the arguments in `command`, which may also hold `stdin`, `env` (a
+-- list of NAME=value) and `merge` (stderr goes to stdout). Returns status, stdout and stderr.
+function Folder:run(command)
+  local words = {"cd", quote(self.root), "&& exec env"}
+  for _, setting in ipairs(command.env or {}) do words[#words + 1] = quote(setting) end
+  words[#words + 1] = quote(interpreter())
+  for _, argument in ipairs(command) do words[#words + 1] = quote(argument) end
+  words[#words + 1] = "<.stdin 2>.stderr >.stdout" .. (command.merge and " 2>&1" or "")
+  self:write(".stdin", command.stdin or "")
+  local _, how, code = os.execute(table.concat(words, " "))
+  local status = how == "exit" and code or how .. " " .. code
+  return status, without_program_name(self:read(".stdout")), without_program_name(self:read(".stderr"))
+end
+
+-- Prints the command and what `run` returns for it.
+function Folder:report(command)
+  print(show.value(command) .. " --> " .. show.list(table.pack(self:run(command))))
+end
+
+function Folder:__close()
+  os.execute("rm -rf " .. quote(self.root))
+  os.remove(self.reservation)
+end
+
+return function()
+  local reservation = os.tmpname()
+  local folder = setmetatable({reservation = reservation, root = reservation .. "d"}, Folder)
+  folder:make_folder("")
+  show.hide(folder.root, "TMP")
+  return folder
+end

@@ -1,0 +1,99 @@
+-- Values as text that is the same on every run and machine: no addresses, no sign on a NaN, and
+-- table keys in sorted order. Showing a value never runs a metamethod.
+
+local find, format, gsub, sub, unpack = string.find, string.format, string.gsub, string.sub, string.unpack
+local concat, sort, mathtype = table.concat, table.sort, math.type
+local next, type, rawget = next, type, rawget
+
+local LONGEST_STRING = 1500
+local DEEPEST_TABLE = 3
+
+local show = {}
+local names = setmetatable({}, {__mode = "k"})
+local hidden = {}
+
+local escapes = {['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\t"] = "\\t", ["\r"] = "\\r"}
+for code = 0, 255 do
+  local char = string.char(code)
+  if code < 32 or code > 126 then escapes[char] = escapes[char] or format("\\x%02X", code) end
+end
+
+-- Shows `object` by name from now on.
+function show.name(object, name)
+  names[object] = name
+  return object
+end
+
+-- Shows `text`, such as a temporary path, as `replacement` from now on.
+function show.hide(text, replacement)
+  hidden[#hidden + 1] = {pattern = gsub(text, "%p", "%%%0"), replacement = replacement}
+end
+
+function show.digest(text)
+  local hash = #text
+  text = text .. "\0\0\0\0\0\0\0"
+  for at = 1, #text - 7, 8 do
+    hash = (hash ~ unpack("<i8", text, at)) * 0x9E3779B97F4A7C15
+    hash = hash ~ (hash >> 29)
+  end
+  return format("%016x", hash)
+end
+
+local function show_string(text)
+  for i = 1, #hidden do text = gsub(text, hidden[i].pattern, hidden[i].replacement) end
+  if find(text, "0x", 1, true) then
+    text = gsub(gsub(text, ": 0x%x%x%x%x+", ": ADDRESS"), "file %(0x%x+%)", "file (ADDRESS)")
+  end
+  if #text > LONGEST_STRING then
+    return format("%s... (%d bytes, %s)", show_string(sub(text, 1, 60)), #text, show.digest(text))
+  end
+  return '"' .. gsub(text, '[^ !#-[^-~%]]', escapes) .. '"'
+end
+
+local function show_float(number, float_format)
+  if number ~= number then return "nan" end
+  local text = format(float_format or "%.17g", number)
+  return find(text, "^-?%d+$") and text .. ".0" or text
+end
+
+local show_value
+
+local function show_table(t, float_format, depth)
+  if depth > DEEPEST_TABLE then return "{...}" end
+  local items, fields = {}, {}
+  while rawget(t, #items + 1) ~= nil do
+    items[#items + 1] = show_value(rawget(t, #items + 1), float_format, depth + 1)
+  end
+  for key, value in next, t do
+    if mathtype(key) ~= "integer" or key < 1 or key > #items then
+      local plain = type(key) == "string" and find(key, "^[%a_][%w_]*$")
+      local shown = plain and key or "[" .. show_value(key, float_format, depth + 1) .. "]"
+      fields[#fields + 1] = shown .. "=" .. show_value(value, float_format, depth + 1)
+    end
+  end
+  sort(fields)
+  for i = 1, #fields do items[#items + 1] = fields[i] end
+  return "{" .. concat(items, ",") .. "}"
+end
+
+function show_value(value, float_format, depth)
+  local kind = type(value)
+  if kind == "string" then return show_string(value) end
+  if kind == "number" then
+    return mathtype(value) == "integer" and format("%d", value) or show_float(value, float_format)
+  end
+  if kind == "nil" then return "nil" end
+  if kind == "boolean" then return value and "true" or "false" end
+  return names[value] or kind == "table" and show_table(value, float_format, depth) or "<" .. kind .. ">"
+end
+
+function show.value(value) return show_value(value, nil, 1) end
+
+-- The values of a `table.pack` list from index `first` on.
+function show.list(list, first, float_format)
+  local parts = {}
+  for i = first or 1, list.n do parts[#parts + 1] = show_value(list[i], float_format, 1) end
+  return concat(parts, ", ")
+end
+
+return show
