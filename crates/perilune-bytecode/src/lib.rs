@@ -2,13 +2,18 @@
 
 #![forbid(unsafe_code)]
 
+mod binary;
 mod instruction;
 mod lines;
+pub mod names;
 pub mod number;
 mod opcode;
 mod prototype;
+mod text;
 
+pub use binary::{SIGNATURE, dump, undump};
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
 pub use opcode::OpCode;
 pub use prototype::{Bytes, Constant, LocalInfo, MAX_SHORT_STRING, Prototype, UpvalueInfo};
+pub use text::{before_nul, chunk_id, push_utf8};

@@ -1,5 +1,7 @@
 //! The operations of Lua 5.4's virtual machine.
 
+use crate::number::ArithOp;
+
 /// An operation, numbered as in binary chunks.
 ///
 /// `R` is a register, `K` a constant, `U` an upvalue, and `RK(C)` is `K[C]` if `k` is set, else `R[C]`.
@@ -190,6 +192,22 @@ impl OpCode {
             TForCall, TForLoop, SetList, Closure, Vararg, VarargPrep, ExtraArg,
         ]
     };
+
+    /// The instruction that applies `op` to registers.
+    #[inline]
+    pub fn on_registers(op: ArithOp) -> Self {
+        match op {
+            ArithOp::Unm => Self::Unm,
+            ArithOp::BNot => Self::BNot,
+            _ => Self::ALL[Self::Add as usize + op as usize],
+        }
+    }
+
+    /// The instruction that applies `op` to a register and a constant, if there is one.
+    #[inline]
+    pub fn on_constant(op: ArithOp) -> Option<Self> {
+        Self::ALL[Self::AddK as usize..=Self::BXorK as usize].get(op as usize).copied()
+    }
 
     /// Whether this decides if the `Jmp` after it is taken.
     #[inline]

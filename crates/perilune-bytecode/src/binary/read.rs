@@ -1,0 +1,158 @@
+//! Binary chunk to prototype. The bytes are not trusted: lists grow only as their items are read, so memory is
+//! bounded by the size of the chunk, whatever its counts claim.
+
+use std::sync::Arc;
+
+use super::{HEADER, SIGNATURE, tag};
+use crate::lines::Anchor;
+use crate::{Bytes, Constant, Instruction, LocalInfo, Prototype, UpvalueInfo, before_nul};
+
+/// Deeper than the compiler can nest functions, even in an error handler or when `luac` joins files.
+const MAX_DEPTH: u32 = 250;
+const TRUNCATED: &str = "truncated chunk";
+
+type Result<T> = std::result::Result<T, &'static str>;
+
+/// Reads and verifies a binary chunk. The error is the whole message. Bytes after the chunk are ignored.
+pub fn undump(bytes: &[u8], chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
+    Reader { rest: bytes }.chunk().map_err(|reason| {
+        let name = match before_nul(chunk_name) {
+            [b'@' | b'=', name @ ..] => name,
+            name if name.first() == SIGNATURE.first() => b"binary string",
+            name => name,
+        };
+        [name, b": bad binary format (", reason.as_bytes(), b")"].concat()
+    })
+}
+
+struct Reader<'chunk> {
+    rest: &'chunk [u8],
+}
+
+impl<'chunk> Reader<'chunk> {
+    fn take(&mut self, count: usize) -> Result<&'chunk [u8]> {
+        self.rest.split_off(..count).ok_or(TRUNCATED)
+    }
+
+    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let (array, rest) = self.rest.split_first_chunk().ok_or(TRUNCATED)?;
+        self.rest = rest;
+        Ok(*array)
+    }
+
+    fn byte(&mut self) -> Result<u8> {
+        self.array().map(|[byte]| byte)
+    }
+
+    fn unsigned(&mut self, limit: usize) -> Result<usize> {
+        let mut value = 0;
+        loop {
+            let byte = self.byte()?;
+            if value >= limit >> 7 {
+                return Err("integer overflow");
+            }
+            value = value << 7 | usize::from(byte & 0x7f);
+            if byte & 0x80 != 0 {
+                return Ok(value);
+            }
+        }
+    }
+
+    fn int(&mut self) -> Result<u32> {
+        self.unsigned(i32::MAX as usize).map(|int| int as u32)
+    }
+
+    fn string(&mut self) -> Result<Option<Bytes>> {
+        let length = self.unsigned(usize::MAX)?.checked_sub(1);
+        length.map(|length| self.take(length).map(Bytes::from)).transpose()
+    }
+
+    fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items: Vec<T> = (0..self.int()?).map(|_| read(self)).collect::<Result<_>>()?;
+        items.shrink_to_fit();
+        Ok(items)
+    }
+
+    fn packed_list<T, const N: usize>(&mut self, decode: impl Fn([u8; N]) -> T) -> Result<Vec<T>> {
+        let length = (self.int()? as usize).saturating_mul(N);
+        Ok(self.take(length)?.as_chunks().0.iter().map(|&item| decode(item)).collect())
+    }
+
+    fn chunk(&mut self) -> Result<Prototype> {
+        for (field, complaint) in HEADER {
+            if self.take(field.len())? != field {
+                return Err(complaint);
+            }
+        }
+        let upvalue_count = self.byte()?;
+        let mut main = Prototype::default();
+        self.function(&mut main, 0)?;
+        if main.upvalues.len() != upvalue_count.into() {
+            return Err("wrong number of upvalues");
+        }
+        Ok(main)
+    }
+
+    /// Fills in `function`, whose source is its parent's to begin with.
+    fn function(&mut self, function: &mut Prototype, depth: u32) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err("functions nested too deeply");
+        }
+        self.before_children(function)?;
+        for _ in 0..self.int()? {
+            let mut child = Prototype { source: function.source.clone(), ..Prototype::default() };
+            self.function(&mut child, depth + 1)?;
+            function.children.push(Arc::new(child));
+        }
+        self.debug_tables(function)
+    }
+
+    #[inline(never)]
+    fn before_children(&mut self, function: &mut Prototype) -> Result<()> {
+        function.source = self.string()?.or(function.source.take());
+        function.line_defined = self.int()?;
+        function.last_line_defined = self.int()?;
+        function.param_count = self.byte()?;
+        function.is_vararg = self.byte()? != 0;
+        function.max_stack = self.byte()?;
+        function.code = self.packed_list(|bytes| Instruction(u32::from_ne_bytes(bytes)))?;
+        function.constants = self.list(Self::constant)?;
+        function.upvalues = self.packed_list(|[in_stack, index, kind]| UpvalueInfo {
+            name: None,
+            in_stack: in_stack != 0,
+            index,
+            kind,
+        })?;
+        Ok(())
+    }
+
+    fn constant(&mut self) -> Result<Constant> {
+        Ok(match self.byte()? {
+            tag::NIL => Constant::Nil,
+            tag::FALSE => Constant::Boolean(false),
+            tag::TRUE => Constant::Boolean(true),
+            tag::INTEGER => Constant::Integer(i64::from_ne_bytes(self.array()?)),
+            tag::FLOAT => Constant::Float(f64::from_ne_bytes(self.array()?)),
+            tag::SHORT_STRING | tag::LONG_STRING => {
+                Constant::String(self.string()?.ok_or("bad format for constant string")?)
+            }
+            _ => return Err("unknown type of constant"),
+        })
+    }
+
+    #[inline(never)]
+    fn debug_tables(&mut self, function: &mut Prototype) -> Result<()> {
+        function.lines.steps = self.packed_list(i8::from_ne_bytes)?;
+        function.lines.anchors = self.list(|reader| Ok(Anchor { pc: reader.int()?, line: reader.int()? }))?;
+        function.locals = self.list(|reader| {
+            let name = reader.string()?.ok_or("local variable without a name")?;
+            Ok(LocalInfo { name, start_pc: reader.int()?, end_pc: reader.int()? })
+        })?;
+        if self.int()? != 0 {
+            for upvalue in &mut function.upvalues {
+                upvalue.name = self.string()?;
+            }
+        }
+        Ok(())
+    }
+}

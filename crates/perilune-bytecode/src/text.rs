@@ -1,0 +1,39 @@
+//! Small rules about text that the compiler and the runtime share.
+
+/// The longest result of [`chunk_id`].
+const MAX_ID: usize = 59;
+const ELLIPSIS: &[u8] = b"...";
+
+/// What C code sees of a string.
+pub fn before_nul(text: &[u8]) -> &[u8] {
+    &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())]
+}
+
+/// The short form of a chunk's name that messages use (`short_src`).
+pub fn chunk_id(source: &[u8]) -> Vec<u8> {
+    let mut id = match source {
+        [b'@', path @ ..] if path.len() > MAX_ID => {
+            [ELLIPSIS, &path[path.len() - (MAX_ID - ELLIPSIS.len())..]].concat()
+        }
+        [b'@' | b'=', name @ ..] => name[..name.len().min(MAX_ID)].to_vec(),
+        text => {
+            const ROOM: usize = MAX_ID - br#"[string "..."]"#.len();
+            let shown = text.iter().take(ROOM).take_while(|&&byte| byte != b'\n').count();
+            let cut: &[u8] = if shown == text.len() && shown < ROOM { b"" } else { ELLIPSIS };
+            [b"[string \"", &text[..shown], cut, b"\"]"].concat()
+        }
+    };
+    id.truncate(before_nul(&id).len());
+    id
+}
+
+/// Appends a value below 2^31 in the original UTF-8, which has sequences of up to six bytes.
+pub fn push_utf8(text: &mut Vec<u8>, code_point: u32) {
+    if code_point < 0x80 {
+        return text.push(code_point as u8);
+    }
+    // Each continuation byte holds six bits, and takes one from the leading byte.
+    let continuations = (code_point.ilog2() - 1) / 5;
+    text.push(!(0x7f >> continuations) | (code_point >> (6 * continuations)) as u8);
+    text.extend((0..continuations).rev().map(|index| 0x80 | (code_point >> (6 * index)) as u8 & 0x3f));
+}

@@ -1,0 +1,81 @@
+//! The constant table.
+
+use foldhash::HashMap;
+use perilune_bytecode::Instruction;
+use perilune_bytecode::number::{Number, float_to_integer};
+
+use super::expr::Value;
+use super::{Emitter, Literal, Operand};
+use crate::error::{Fault, Result};
+use crate::symbol::SymbolIndex;
+
+const MAX_CONSTANTS: usize = Instruction::MAX_AX as usize;
+
+/// Where each constant was last put, in whichever function.
+///
+/// A nested function can overwrite an entry, and then its parent stores that constant a second time. `luac`'s tables
+/// have the same repeats, so this has to forget exactly what `luac` forgets.
+#[derive(Default)]
+pub(super) struct ConstantCache {
+    strings: SymbolIndex,
+    others: HashMap<Key, usize>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Nil,
+    Boolean(bool),
+    Integer(i64),
+    FloatBits(u64),
+}
+
+impl Key {
+    /// A whole float is filed under its neighbour, where it can displace that number.
+    fn of_float(float: f64) -> Self {
+        let filed = match float_to_integer(float) {
+            Some(0) => f64::EPSILON,
+            Some(_) => float + float * f64::EPSILON,
+            None => float,
+        };
+        float_to_integer(filed).map_or(Self::FloatBits(filed.to_bits()), Self::Integer)
+    }
+}
+
+impl Emitter {
+    /// The index of `literal` in the constant table, adding it if need be.
+    pub(super) fn pool(&mut self, literal: Literal) -> Result<u32> {
+        let (constants, cache) = (&mut self.draft.constants, &mut self.constant_cache);
+        let mut find_or_add = |hint: Option<usize>| {
+            hint.filter(|&index| constants.get(index) == Some(&literal)).unwrap_or_else(|| {
+                constants.push(literal);
+                constants.len() - 1
+            })
+        };
+        let mut by_key = |key| {
+            let slot = cache.others.entry(key).or_insert(usize::MAX);
+            *slot = find_or_add(Some(*slot));
+            *slot
+        };
+        let index = match literal {
+            Literal::Nil => by_key(Key::Nil),
+            Literal::Boolean(boolean) => by_key(Key::Boolean(boolean)),
+            Literal::Number(Number::Integer(integer)) => by_key(Key::Integer(integer)),
+            Literal::Number(Number::Float(float)) => by_key(Key::of_float(float)),
+            Literal::String(symbol) => {
+                let index = find_or_add(cache.strings.get(symbol));
+                cache.strings.replace(symbol, Some(index));
+                index
+            }
+        };
+        if index < MAX_CONSTANTS { Ok(index as u32) } else { Err(Fault::too_many("constants", MAX_CONSTANTS)) }
+    }
+
+    /// The operand's index in the constant table, if it is a constant and the index fits in a byte.
+    pub(super) fn pool_in_byte(&mut self, operand: &Operand) -> Result<Option<u8>> {
+        Ok(match (operand.value, operand.literal()) {
+            (Value::Pooled(index), _) => Some(index),
+            (_, Some(literal)) => u8::try_from(self.pool(literal)?).ok(),
+            _ => None,
+        })
+    }
+}

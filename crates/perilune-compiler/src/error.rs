@@ -1,0 +1,88 @@
+//! Why a chunk does not compile.
+
+use perilune_bytecode::{before_nul, chunk_id};
+
+use crate::lexer::Lexer;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CompileError {
+    /// The whole message, with its position. Lua's status for it is `LUA_ERRSYNTAX`.
+    Syntax(Vec<u8>),
+    /// Nested too deeply. Lua raises "C stack overflow" as a runtime error, so a message handler sees it.
+    TooDeep,
+    /// One of a function's tables is full, as in "too many functions (limit is 131071)". Lua raises this message
+    /// as a runtime error, like `TooDeep`.
+    TooMany(Vec<u8>),
+}
+
+impl CompileError {
+    pub fn into_message(self) -> Vec<u8> {
+        match self {
+            Self::Syntax(message) | Self::TooMany(message) => message,
+            Self::TooDeep => b"C stack overflow".to_vec(),
+        }
+    }
+}
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Fault>;
+
+/// An error that has no position yet. Nothing more is read once one is raised, so the lexer can supply the
+/// position at the end. It is boxed to keep the frames of the recursive descent small.
+pub(crate) struct Fault(Box<Cause>);
+
+enum Cause {
+    NearToken(String),
+    NearText(String, Vec<u8>),
+    Plain(String),
+    Final(CompileError),
+}
+
+impl Fault {
+    /// An error that quotes the current token.
+    #[cold]
+    pub fn near_token(message: impl Into<String>) -> Self {
+        Self(Box::new(Cause::NearToken(message.into())))
+    }
+
+    /// An error that quotes part of a malformed token.
+    #[cold]
+    pub fn near_text(message: &str, text: &[u8]) -> Self {
+        Self(Box::new(Cause::NearText(message.into(), quote(text))))
+    }
+
+    /// An error that quotes nothing.
+    #[cold]
+    pub fn plain(message: impl Into<String>) -> Self {
+        Self(Box::new(Cause::Plain(message.into())))
+    }
+
+    #[cold]
+    pub fn too_deep() -> Self {
+        Self(Box::new(Cause::Final(CompileError::TooDeep)))
+    }
+
+    #[cold]
+    pub fn too_many(what: &str, limit: usize) -> Self {
+        Self(Box::new(Cause::Final(CompileError::TooMany(format!("too many {what} (limit is {limit})").into()))))
+    }
+
+    pub fn locate(self, chunk_name: &[u8], lexer: &Lexer) -> CompileError {
+        let (message, near) = match *self.0 {
+            Cause::NearToken(message) => (message, lexer.describe_token()),
+            Cause::NearText(message, text) => (message, Some(text)),
+            Cause::Plain(message) => (message, None),
+            Cause::Final(error) => return error,
+        };
+        let mut text = chunk_id(chunk_name);
+        text.extend(format!(":{}: {message}", lexer.line()).bytes());
+        if let Some(near) = near {
+            text.extend(b" near ");
+            text.extend(near);
+        }
+        CompileError::Syntax(text)
+    }
+}
+
+pub(crate) fn quote(text: &[u8]) -> Vec<u8> {
+    [b"'", before_nul(text), b"'"].concat()
+}

@@ -1,0 +1,191 @@
+//! Source bytes to tokens.
+
+mod string;
+mod token;
+
+use perilune_bytecode::number;
+pub use token::{Fixed, Token};
+
+use crate::error::{Fault, Result, quote};
+use crate::symbol::Symbols;
+
+const MAX_LINE: u32 = i32::MAX as u32 - 1;
+
+const IS_WORD_BYTE: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = (byte as u8).is_ascii_alphanumeric() || byte as u8 == b'_';
+        byte += 1;
+    }
+    table
+};
+
+pub struct Lexer<'source> {
+    source: &'source [u8],
+    position: usize,
+    /// The line of `position`.
+    line: u32,
+    /// The latest token read, and where it starts.
+    token: Token,
+    token_start: usize,
+    /// The contents of a string that differ from their source.
+    decoded: Vec<u8>,
+    pub symbols: Symbols,
+}
+
+impl<'source> Lexer<'source> {
+    pub fn new(source: &'source [u8]) -> Self {
+        let symbols = Symbols::new(source.len());
+        Self { source, position: 0, line: 1, token: Token::EndOfInput, token_start: 0, decoded: Vec::new(), symbols }
+    }
+
+    #[inline]
+    pub fn token(&self) -> Token {
+        self.token
+    }
+
+    /// The line on which the latest token ends.
+    #[inline]
+    pub fn line(&self) -> u32 {
+        self.line
+    }
+
+    /// The latest token as an error message shows it. A NUL byte is not shown.
+    pub fn describe_token(&self) -> Option<Vec<u8>> {
+        let spelling = &self.source[self.token_start..self.position];
+        Some(match self.token {
+            Token::EndOfInput => b"<eof>".to_vec(),
+            Token::Stray(0) => return None,
+            Token::Stray(byte) if !byte.is_ascii_graphic() => format!("'<\\{byte}>'").into(),
+            Token::String(contents) => {
+                let width = string::bracket_width(spelling).unwrap_or(1);
+                let (open, close) = (&spelling[..width], &spelling[spelling.len() - width..]);
+                quote(&[open, self.symbols.text(contents), close].concat())
+            }
+            _ => quote(spelling),
+        })
+    }
+
+    pub fn advance(&mut self) -> Result {
+        self.token = loop {
+            self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'));
+            self.token_start = self.position;
+            match *self.rest() {
+                [] => break Token::EndOfInput,
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => break self.word(),
+                [b'\n' | b'\r', ..] => self.newline()?,
+                [b'-', b'-', ..] => self.comment()?,
+                [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => break self.numeral()?,
+                [delimiter @ (b'"' | b'\''), ..] => break self.quoted_string(delimiter)?,
+                [b'[', b'[' | b'=', ..] => break self.long_string()?,
+                [first, ref after @ ..] => {
+                    let mark = punctuation(first, after);
+                    self.position += mark.map_or(1, |mark| mark.text().len());
+                    break mark.map_or(Token::Stray(first), Token::Fixed);
+                }
+            }
+        };
+        Ok(())
+    }
+
+    #[inline]
+    fn rest(&self) -> &'source [u8] {
+        &self.source[self.position..]
+    }
+
+    #[inline]
+    fn peek(&self) -> Option<u8> {
+        self.source.get(self.position).copied()
+    }
+
+    #[inline]
+    fn skip_while(&mut self, accept: impl Fn(u8) -> bool) -> &'source [u8] {
+        let rest = self.rest();
+        let count = rest.iter().position(|&byte| !accept(byte)).unwrap_or(rest.len());
+        self.position += count;
+        &rest[..count]
+    }
+
+    /// Passes one line ending of any convention.
+    #[inline]
+    fn newline(&mut self) -> Result {
+        self.position += if matches!(self.rest(), [b'\r', b'\n', ..] | [b'\n', b'\r', ..]) { 2 } else { 1 };
+        self.line += 1;
+        if self.line > MAX_LINE { Err(Fault::plain("chunk has too many lines")) } else { Ok(()) }
+    }
+
+    fn comment(&mut self) -> Result {
+        self.position += 2;
+        let rest = self.rest();
+        match string::bracket_width(rest) {
+            Some(width) => self.long_bracket(width, "comment", |_| {})?,
+            None => self.position += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn word(&mut self) -> Token {
+        let word = self.skip_while(|byte| IS_WORD_BYTE[usize::from(byte)]);
+        Fixed::keyword(word).map_or_else(|| Token::Name(self.symbols.intern(word)), Token::Fixed)
+    }
+
+    /// Takes all that could belong to a numeral and one letter more, so that `3x` is an error and not two tokens.
+    fn numeral(&mut self) -> Result<Token> {
+        self.position += usize::from(self.peek() == Some(b'.'));
+        let is_hex = matches!(self.rest(), [b'0', b'x' | b'X', ..]);
+        self.position += if is_hex { 2 } else { 1 };
+        let exponent_mark = if is_hex { b'p' } else { b'e' };
+        while let Some(byte) = self.peek().filter(|&byte| IS_WORD_BYTE[usize::from(byte)] || byte == b'.') {
+            self.position += 1;
+            if byte.to_ascii_lowercase() == exponent_mark {
+                self.position += usize::from(matches!(self.peek(), Some(b'+' | b'-')));
+            } else if !byte.is_ascii_hexdigit() && byte != b'.' {
+                break;
+            }
+        }
+        let text = &self.source[self.token_start..self.position];
+        number::parse(text).map(Token::Number).ok_or_else(|| Fault::near_text("malformed number", text))
+    }
+}
+
+#[inline]
+fn punctuation(first: u8, after: &[u8]) -> Option<Fixed> {
+    Some(match (first, after) {
+        (b'+', _) => Fixed::Plus,
+        (b'-', _) => Fixed::Minus,
+        (b'*', _) => Fixed::Star,
+        (b'/', [b'/', ..]) => Fixed::DoubleSlash,
+        (b'/', _) => Fixed::Slash,
+        (b'%', _) => Fixed::Percent,
+        (b'^', _) => Fixed::Caret,
+        (b'#', _) => Fixed::Hash,
+        (b'&', _) => Fixed::Ampersand,
+        (b'|', _) => Fixed::Bar,
+        (b'~', [b'=', ..]) => Fixed::NotEqual,
+        (b'~', _) => Fixed::Tilde,
+        (b'<', [b'<', ..]) => Fixed::ShiftLeft,
+        (b'<', [b'=', ..]) => Fixed::LessEqual,
+        (b'<', _) => Fixed::Less,
+        (b'>', [b'>', ..]) => Fixed::ShiftRight,
+        (b'>', [b'=', ..]) => Fixed::GreaterEqual,
+        (b'>', _) => Fixed::Greater,
+        (b'=', [b'=', ..]) => Fixed::Equal,
+        (b'=', _) => Fixed::Assign,
+        (b'(', _) => Fixed::OpenParen,
+        (b')', _) => Fixed::CloseParen,
+        (b'{', _) => Fixed::OpenBrace,
+        (b'}', _) => Fixed::CloseBrace,
+        (b'[', _) => Fixed::OpenBracket,
+        (b']', _) => Fixed::CloseBracket,
+        (b':', [b':', ..]) => Fixed::DoubleColon,
+        (b':', _) => Fixed::Colon,
+        (b';', _) => Fixed::Semicolon,
+        (b',', _) => Fixed::Comma,
+        (b'.', [b'.', b'.', ..]) => Fixed::Ellipsis,
+        (b'.', [b'.', ..]) => Fixed::Concat,
+        (b'.', _) => Fixed::Dot,
+        _ => return None,
+    })
+}

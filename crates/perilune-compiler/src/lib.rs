@@ -1,0 +1,27 @@
+//! Lua 5.4 source to bytecode. Internal to Perilune: this API may change in any release.
+//!
+//! The output is `luac` 5.4.8's, byte for byte, and so is the first error. Both depend on how far the input had been
+//! read when each instruction was made, so the compiler works in one pass, with no syntax tree: `parser` pulls
+//! tokens from `lexer`, looks names up in `scope`, and drives `emit`.
+
+#![forbid(unsafe_code)]
+
+mod emit;
+mod error;
+mod file;
+mod lexer;
+mod parser;
+mod scope;
+mod symbol;
+
+pub use error::CompileError;
+pub use file::skip_file_prefix;
+use perilune_bytecode::{Prototype, before_nul};
+
+/// Compiles a chunk of source text.
+///
+/// `nesting` is the number of C levels that the caller is in. Each level of syntax counts as one more, and the
+/// 200th is an error; that also bounds the compiler's use of the stack.
+pub fn compile(source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototype, CompileError> {
+    parser::Parser::new(source, before_nul(chunk_name).into(), nesting).compile()
+}

@@ -1,0 +1,107 @@
+//! Assignments and declarations of local variables.
+
+use perilune_bytecode::OpCode;
+
+use super::Parser;
+use crate::emit::{Expr, Operand, Place};
+use crate::error::{Fault, Result};
+use crate::lexer::Fixed;
+use crate::scope::Attribute;
+
+impl Parser<'_> {
+    pub(super) fn call_or_assignment(&mut self) -> Result {
+        let expr = self.chain()?;
+        if self.at(Fixed::Assign) || self.at(Fixed::Comma) {
+            return self.assignment(expr);
+        }
+        let Expr::Call(call) = expr else { return Err(Fault::near_token("syntax error")) };
+        self.code.discard_results(call);
+        Ok(())
+    }
+
+    pub(super) fn writable(&self, target: Expr) -> Result<Place> {
+        match target {
+            Expr::Place(place) => Ok(place),
+            Expr::ReadOnly(name, _) | Expr::Inlined(name, _) => {
+                Err(Fault::plain(format!("attempt to assign to const variable '{}'", self.lexer.symbols.name(name))))
+            }
+            _ => Err(Fault::near_token("syntax error")),
+        }
+    }
+
+    fn assignment(&mut self, first: Expr) -> Result {
+        let depth = self.depth;
+        let mut last_target = self.writable(first)?;
+        let mut targets = Vec::new();
+        while self.accept(Fixed::Comma)? {
+            targets.push(last_target);
+            let target = self.chain()?;
+            if let Expr::Place(place) | Expr::ReadOnly(_, place) = target {
+                self.code.preserve_for(&mut targets, place)?;
+            }
+            // Lua counts each further target as a level of nesting.
+            self.descend()?;
+            last_target = self.writable(target)?;
+        }
+        self.expect(Fixed::Assign)?;
+        let (last_value, count) = self.expression_list()?;
+        if count == targets.len() + 1 {
+            let value = self.code.evaluate(last_value);
+            self.code.assign(last_target, value)?;
+        } else {
+            targets.push(last_target);
+            self.code.push_adjusted(Some(last_value), count, targets.len())?;
+        }
+        for &target in targets.iter().rev() {
+            self.code.assign(target, Operand::in_register(self.code.top() - 1))?;
+        }
+        self.depth = depth;
+        Ok(())
+    }
+
+    pub(super) fn local_variables(&mut self) -> Result {
+        let (mut count, mut closable) = (0, None);
+        let last_attribute = loop {
+            let name = self.name()?;
+            self.scopes.declare(name)?;
+            let attribute = self.attribute()?;
+            self.scopes.set_attribute(attribute);
+            if attribute == Attribute::Close && closable.replace(self.code.variables() + count as u8).is_some() {
+                return Err(Fault::plain("multiple to-be-closed variables in local list"));
+            }
+            count += 1;
+            if !self.accept(Fixed::Comma)? {
+                break attribute;
+            }
+        };
+        let values = if self.accept(Fixed::Assign)? { Some(self.expression_list()?) } else { None };
+        let (last, given) = (values.map(|(last, _)| last), values.map_or(0, |(_, given)| given));
+        match last.and_then(|last| last.literal()) {
+            Some(literal) if last_attribute == Attribute::Const && given == count => {
+                self.activate(count - 1)?;
+                self.scopes.inline_last(literal);
+            }
+            _ => {
+                self.code.push_adjusted(last, given, count)?;
+                self.activate(count)?;
+            }
+        }
+        if let Some(register) = closable {
+            self.code.emit_abc(OpCode::Tbc, register, 0, 0);
+        }
+        Ok(())
+    }
+
+    fn attribute(&mut self) -> Result<Attribute> {
+        if !self.accept(Fixed::Less)? {
+            return Ok(Attribute::None);
+        }
+        let name = self.name()?;
+        self.expect(Fixed::Greater)?;
+        match &*self.lexer.symbols.name(name) {
+            "const" => Ok(Attribute::Const),
+            "close" => Ok(Attribute::Close),
+            other => Err(Fault::plain(format!("unknown attribute '{other}'"))),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The grammar, by recursive descent. Each rule consumes its tokens and has their code emitted as it goes.
+
+mod assignment;
+mod constructor;
+mod control;
+mod expression;
+mod function;
+mod statement;
+
+use perilune_bytecode::{Bytes, Prototype};
+
+use crate::CompileError;
+use crate::emit::Emitter;
+use crate::error::{Fault, Result};
+use crate::lexer::{Fixed, Lexer, Token};
+use crate::scope::Scopes;
+use crate::symbol::Symbol;
+
+/// The C level at which Lua raises "C stack overflow".
+const MAX_DEPTH: u32 = 200;
+/// The handler of that error starts beyond the limit, and may go on to this one.
+const MAX_DEPTH_IN_HANDLER: u32 = 220;
+
+pub struct Parser<'source> {
+    lexer: Lexer<'source>,
+    /// A name that has been read past, to see what follows it. It is the current token until it is consumed.
+    held_name: Option<Symbol>,
+    code: Emitter,
+    scopes: Scopes,
+    chunk_name: Bytes,
+    depth: u32,
+}
+
+impl<'source> Parser<'source> {
+    pub fn new(source: &'source [u8], chunk_name: Bytes, depth: u32) -> Self {
+        let lexer = Lexer::new(source);
+        Self { lexer, held_name: None, code: Emitter::new(), scopes: Scopes::default(), chunk_name, depth }
+    }
+
+    pub fn compile(mut self) -> std::result::Result<Prototype, CompileError> {
+        self.main_function().map_err(|fault| fault.locate(&self.chunk_name, &self.lexer))
+    }
+
+    #[inline]
+    fn token(&self) -> Token {
+        self.held_name.map_or(self.lexer.token(), Token::Name)
+    }
+
+    #[inline]
+    fn line(&self) -> u32 {
+        self.lexer.line()
+    }
+
+    #[inline]
+    fn advance(&mut self) -> Result {
+        self.code.line = self.line();
+        if self.held_name.take().is_some() { Ok(()) } else { self.lexer.advance() }
+    }
+
+    /// Whether the token after the current one, which is `name`, is `expected`.
+    fn name_is_followed_by(&mut self, name: Symbol, expected: Fixed) -> Result<bool> {
+        self.lexer.advance()?;
+        let found = self.at(expected);
+        self.held_name = Some(name);
+        Ok(found)
+    }
+
+    #[inline]
+    fn at(&self, expected: Fixed) -> bool {
+        matches!(self.token(), Token::Fixed(token) if token == expected)
+    }
+
+    #[inline]
+    fn accept(&mut self, expected: Fixed) -> Result<bool> {
+        let found = self.at(expected);
+        if found {
+            self.advance()?;
+        }
+        Ok(found)
+    }
+
+    fn expect(&mut self, expected: Fixed) -> Result {
+        if self.accept(expected)? { Ok(()) } else { Err(missing(expected, None)) }
+    }
+
+    /// Expects the token that closes `opener`, which is on `line`.
+    fn expect_closing(&mut self, expected: Fixed, opener: Fixed, line: u32) -> Result {
+        if self.accept(expected)? {
+            Ok(())
+        } else {
+            Err(missing(expected, (line != self.line()).then_some((opener, line))))
+        }
+    }
+
+    fn name(&mut self) -> Result<Symbol> {
+        let Token::Name(name) = self.token() else { return Err(Fault::near_token("<name> expected")) };
+        self.advance()?;
+        Ok(name)
+    }
+
+    /// Counts a level of nesting, which the caller takes off `depth` when it is done.
+    #[inline]
+    fn descend(&mut self) -> Result {
+        self.depth = self.depth.saturating_add(1);
+        if self.depth == MAX_DEPTH || self.depth >= MAX_DEPTH_IN_HANDLER { Err(Fault::too_deep()) } else { Ok(()) }
+    }
+
+    fn activate(&mut self, count: usize) -> Result {
+        self.scopes.activate(count, &mut self.code, &self.lexer.symbols)
+    }
+}
+
+#[cold]
+fn missing(expected: Fixed, opener: Option<(Fixed, u32)>) -> Fault {
+    Fault::near_token(match opener {
+        Some((opener, line)) => format!("{expected} expected (to close {opener} at line {line})"),
+        None => format!("{expected} expected"),
+    })
+}

@@ -1,0 +1,95 @@
+//! Blocks, and the choice of statement.
+
+use super::Parser;
+use crate::emit::Expr;
+use crate::error::Result;
+use crate::lexer::{Fixed, Token};
+
+impl Parser<'_> {
+    /// Whether the block ends here, and its variables with it. Before `until` they live on.
+    pub(super) fn at_end_of_scope(&self) -> bool {
+        matches!(self.token(), Token::EndOfInput | Token::Fixed(Fixed::End | Fixed::Else | Fixed::Elseif))
+    }
+
+    fn at_end_of_block(&self) -> bool {
+        self.at_end_of_scope() || self.at(Fixed::Until)
+    }
+
+    pub(super) fn block(&mut self) -> Result {
+        self.scopes.begin_block(&self.code);
+        self.statements()?;
+        self.scopes.end_block(&mut self.code);
+        Ok(())
+    }
+
+    pub(super) fn statements(&mut self) -> Result {
+        let mut returned = false;
+        while !(returned || self.at_end_of_block()) {
+            returned = self.at(Fixed::Return);
+            self.statement()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn statement(&mut self) -> Result {
+        let line = self.line();
+        self.descend()?;
+        match self.token() {
+            Token::Fixed(Fixed::Semicolon) => self.advance(),
+            Token::Fixed(Fixed::Do) => self.do_statement(line),
+            Token::Fixed(Fixed::If) => self.if_statement(line),
+            Token::Fixed(Fixed::While) => self.while_loop(line),
+            Token::Fixed(Fixed::Repeat) => self.repeat_loop(line),
+            Token::Fixed(Fixed::For) => self.for_loop(line),
+            Token::Fixed(Fixed::Break) => self.break_statement(line),
+            Token::Fixed(Fixed::Goto) => self.goto_statement(),
+            Token::Fixed(Fixed::DoubleColon) => self.label(line),
+            Token::Fixed(Fixed::Return) => self.return_statement(),
+            Token::Fixed(Fixed::Function) => self.function_statement(line),
+            Token::Fixed(Fixed::Local) => {
+                self.advance()?;
+                if self.accept(Fixed::Function)? { self.local_function() } else { self.local_variables() }
+            }
+            _ => self.call_or_assignment(),
+        }?;
+        self.code.truncate(self.code.variables());
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn do_statement(&mut self, line: u32) -> Result {
+        self.advance()?;
+        self.block()?;
+        self.expect_closing(Fixed::End, Fixed::Do, line)
+    }
+
+    fn return_statement(&mut self) -> Result {
+        self.advance()?;
+        let first = self.code.variables();
+        if self.at_end_of_block() || self.at(Fixed::Semicolon) {
+            self.code.emit_return(first, Some(0));
+        } else {
+            let (last, count) = self.expression_list()?;
+            self.return_values(first, last, count)?;
+        }
+        self.accept(Fixed::Semicolon).map(drop)
+    }
+
+    fn return_values(&mut self, first: u8, last: Expr, count: usize) -> Result {
+        if last.is_multiple() {
+            self.code.push_all(last)?;
+            if let (Expr::Call(call), 1, false) = (last, count, self.scopes.has_closable()) {
+                self.code.make_tail_call(call);
+            }
+            self.code.emit_return(first, None);
+        } else if count == 1 {
+            let value = self.code.evaluate(last);
+            let register = self.code.register_of(value)?;
+            self.code.emit_return(register, Some(1));
+        } else {
+            self.code.push(last)?;
+            self.code.emit_return(first, Some(self.code.top() - first));
+        }
+        Ok(())
+    }
+}

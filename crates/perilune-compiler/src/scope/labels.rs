@@ -1,0 +1,143 @@
+//! Labels, `goto` and `break`, which is a `goto` to a label that ends each loop.
+
+use perilune_bytecode::OpCode;
+
+use super::{Block, Level, MAX_ENTRIES, Scopes};
+use crate::emit::{Emitter, Jumps, Pc};
+use crate::error::{Fault, Result};
+use crate::symbol::{Symbol, Symbols};
+
+pub(super) struct Label {
+    name: Symbol,
+    line: u32,
+    pc: Pc,
+    registers: u8,
+    /// The label of the same name in an enclosing function.
+    hides: Option<usize>,
+}
+
+/// A jump to a label that has not appeared yet.
+pub(super) struct Goto {
+    name: Symbol,
+    line: u32,
+    jumps: Jumps,
+    /// What is in scope at the jump, less the blocks that have ended since.
+    level: Level,
+    /// Whether one of those blocks has something to close.
+    needs_close: bool,
+    /// The open `goto` before this one with the same name.
+    earlier: Option<usize>,
+}
+
+impl Scopes {
+    fn visible_label(&mut self, name: Symbol) -> Option<&Label> {
+        let first = self.function().body.first_label;
+        self.label_named.get(name).filter(|&index| index >= first).map(|index| &self.labels[index])
+    }
+
+    pub fn goto(&mut self, name: Symbol, line: u32, code: &mut Emitter) -> Result {
+        let Some(label) = self.visible_label(name) else {
+            let jump = code.jump();
+            return self.jump_forward(name, line, jump, code);
+        };
+        // A closure later in the block may yet capture one of the variables left behind.
+        if code.variables() > label.registers {
+            code.emit_abc(OpCode::Close, label.registers, 0, 0);
+        }
+        code.jump_to(label.pc)
+    }
+
+    /// Has `jumps` land on the label `name` when it appears.
+    pub fn jump_forward(&mut self, name: Symbol, line: u32, jumps: Jumps, code: &Emitter) -> Result {
+        if self.open_gotos == MAX_ENTRIES {
+            return Err(Fault::too_many("labels/gotos", MAX_ENTRIES));
+        }
+        self.open_gotos += 1;
+        let level = self.level(code);
+        let earlier = self.goto_named.replace(name, Some(self.gotos.len()));
+        self.gotos.push(Some(Goto { name, line, jumps, level, needs_close: false, earlier }));
+        Ok(())
+    }
+
+    /// A label that `ends_block` is outside the scope of the block's variables.
+    pub fn label(
+        &mut self,
+        name: Symbol,
+        line: u32,
+        ends_block: bool,
+        code: &mut Emitter,
+        symbols: &Symbols,
+    ) -> Result {
+        if let Some(Label { line, .. }) = self.visible_label(name) {
+            return Err(Fault::plain(format!("label '{}' already defined on line {line}", symbols.name(name))));
+        }
+        let level = if ends_block { self.block().entry } else { self.level(code) };
+        self.place_label(name, line, level, code, symbols).map(drop)
+    }
+
+    /// Lands this block's jumps to `name` here, and tells whether they needed a `Close`.
+    pub(super) fn place_label(
+        &mut self,
+        name: Symbol,
+        line: u32,
+        level: Level,
+        code: &mut Emitter,
+        symbols: &Symbols,
+    ) -> Result<bool> {
+        if self.labels.len() == MAX_ENTRIES {
+            return Err(Fault::too_many("labels/gotos", MAX_ENTRIES));
+        }
+        let pc = code.label();
+        let hides = self.label_named.replace(name, Some(self.labels.len()));
+        self.labels.push(Label { name, line, pc, registers: level.registers, hides });
+
+        let (mut needs_close, mut first_intruder) = (false, None);
+        while let Some(goto) = self.take_goto(name) {
+            code.land(goto.jumps, pc)?;
+            needs_close |= goto.needs_close;
+            if goto.level.variables < level.variables {
+                first_intruder = Some(goto);
+            }
+        }
+        if let Some(Goto { line, level, .. }) = first_intruder {
+            let (label, local) = (symbols.name(name), symbols.name(self.variables[level.variables].name));
+            return Err(Fault::plain(format!("<goto {label}> at line {line} jumps into the scope of local '{local}'")));
+        }
+        if needs_close {
+            code.emit_abc(OpCode::Close, code.variables(), 0, 0);
+        }
+        Ok(needs_close)
+    }
+
+    /// Removes the current block's latest open jump to `name`.
+    fn take_goto(&mut self, name: Symbol) -> Option<Goto> {
+        let first = self.block().first_goto;
+        let goto = self.gotos[self.goto_named.get(name).filter(|&index| index >= first)?].take()?;
+        self.goto_named.replace(name, goto.earlier);
+        self.open_gotos -= 1;
+        Some(goto)
+    }
+
+    pub(super) fn hide_labels(&mut self, block: &Block) {
+        for label in self.labels.drain(block.first_label..).rev() {
+            self.label_named.replace(label.name, label.hides);
+        }
+    }
+
+    /// The jumps still open at the end of a block leave it, and so pass its `Close` by.
+    pub(super) fn carry_gotos_out(&mut self, block: &Block, needs_close: bool) {
+        while self.gotos.len() > block.first_goto && self.gotos.pop_if(|goto| goto.is_none()).is_some() {}
+        for goto in self.gotos[block.first_goto..].iter_mut().flatten() {
+            goto.needs_close |= needs_close && goto.level.registers > block.entry.registers;
+            goto.level = block.entry;
+        }
+    }
+
+    pub(super) fn check_no_open_gotos(&mut self, body: &Block, symbols: &Symbols) -> Result {
+        let Some(Goto { name, line, .. }) = self.gotos.drain(body.first_goto..).flatten().next() else { return Ok(()) };
+        Err(Fault::plain(match name {
+            Symbol::BREAK => format!("break outside loop at line {line}"),
+            _ => format!("no visible label '{}' for <goto> at line {line}", symbols.name(name)),
+        }))
+    }
+}

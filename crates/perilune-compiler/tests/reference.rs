@@ -1,0 +1,58 @@
+//! Comparison with `luac` 5.4.8 itself.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use perilune_bytecode::{dump, undump};
+use perilune_compiler::{compile, skip_file_prefix};
+
+fn variable(name: &str) -> std::ffi::OsString {
+    env::var_os(name).unwrap_or_else(|| panic!("{name} is not set"))
+}
+
+fn collect_lua_files(folder: &Path, files: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display())) {
+        let entry = entry.unwrap();
+        let path = entry.path();
+        if entry.file_type().unwrap().is_dir() {
+            collect_lua_files(&path, files);
+        } else if path.extension().is_some_and(|extension| extension == "lua") && path.is_file() {
+            files.push(path);
+        }
+    }
+}
+
+/// The chunk that the reference makes of a file, or its error message.
+fn reference_result(file: &Path, strip: bool) -> Result<Vec<u8>, Vec<u8>> {
+    let luac = variable("LUAC_REFERENCE");
+    let output = Command::new(&luac).args(strip.then_some("-s")).args(["-o", "-"]).arg(file).output().unwrap();
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(output.stderr[luac.len() + 2..output.stderr.len() - 1].to_vec())
+    }
+}
+
+fn agrees(file: &Path) -> bool {
+    let name = [b"@", file.as_os_str().as_encoded_bytes()].concat();
+    let compiled = compile(skip_file_prefix(&fs::read(file).unwrap()), &name, 1);
+    [false, true].into_iter().all(|strip| match (&compiled, reference_result(file, strip)) {
+        (Ok(function), Ok(chunk)) => {
+            dump(function, strip) == chunk && undump(&chunk, &name).is_ok_and(|loaded| dump(&loaded, strip) == chunk)
+        }
+        (Err(error), Err(message)) => error.clone().into_message() == message,
+        _ => false,
+    })
+}
+
+#[test]
+#[ignore = "needs luac 5.4.8 in LUAC_REFERENCE, and folders of Lua files in LUA_CORPUS, separated as in PATH"]
+fn corpus_compiles_to_the_same_bytes() {
+    let mut files = Vec::new();
+    env::split_paths(&variable("LUA_CORPUS")).for_each(|folder| collect_lua_files(&folder, &mut files));
+    assert!(!files.is_empty(), "LUA_CORPUS holds no Lua files");
+    let differing: Vec<_> = files.iter().filter(|file| !agrees(file)).collect();
+    assert!(differing.is_empty(), "{} of {} files differ: {differing:#?}", differing.len(), files.len());
+    println!("{} files agree", files.len());
+}
