@@ -1,0 +1,95 @@
+//! The bytes of a string under construction.
+
+/// A growable byte buffer whose size is up to a script, so that growth may fail.
+///
+/// A failure is remembered instead of returned: writers stay simple, and whoever takes the bytes finds out.
+pub struct Buffer {
+    bytes: Vec<u8>,
+    limit: usize,
+    overflowed: bool,
+}
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Buffer::new(Vec::new(), usize::MAX)
+    }
+}
+
+impl Buffer {
+    /// An empty buffer that reuses `storage` and will not grow past `limit` bytes.
+    #[inline]
+    pub fn new(mut storage: Vec<u8>, limit: usize) -> Self {
+        storage.clear();
+        Buffer { bytes: storage, limit, overflowed: false }
+    }
+
+    #[inline]
+    pub fn push(&mut self, byte: u8) {
+        if self.reserve(1) {
+            self.bytes.push(byte);
+        }
+    }
+
+    #[inline]
+    pub fn extend(&mut self, bytes: &[u8]) {
+        if self.reserve(bytes.len()) {
+            self.bytes.extend_from_slice(bytes);
+        }
+    }
+
+    #[inline]
+    pub fn fill(&mut self, byte: u8, count: usize) {
+        if count > 0 && self.reserve(count) {
+            self.bytes.resize(self.bytes.len() + count, byte);
+        }
+    }
+
+    pub fn push_integer(&mut self, value: i64) {
+        self.extend(itoa::Buffer::new().format(value).as_bytes());
+    }
+
+    /// Whether a write has been lost.
+    #[inline]
+    pub fn overflowed(&self) -> bool {
+        self.overflowed
+    }
+
+    /// All that was written, unless memory ran out.
+    #[inline]
+    pub fn bytes(&self) -> Option<&[u8]> {
+        (!self.overflowed).then_some(&self.bytes)
+    }
+
+    #[inline]
+    pub fn into_storage(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    #[inline]
+    fn reserve(&mut self, extra: usize) -> bool {
+        extra <= self.bytes.capacity() - self.bytes.len() || self.grow(extra)
+    }
+
+    #[cold]
+    fn grow(&mut self, extra: usize) -> bool {
+        self.overflowed = self.overflowed
+            || self.bytes.len().saturating_add(extra) > self.limit
+            || self.bytes.try_reserve(extra.max(256)).is_err();
+        !self.overflowed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lost_write_spoils_the_result() {
+        let mut buffer = Buffer::new(Vec::new(), 1000);
+        buffer.extend(b"ab");
+        assert_eq!(buffer.bytes(), Some(&b"ab"[..]));
+        buffer.fill(0, 999);
+        buffer.push(b'c');
+        assert_eq!(buffer.bytes(), None);
+    }
+}

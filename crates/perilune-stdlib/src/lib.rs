@@ -1,0 +1,10 @@
+//! Lua 5.4's standard libraries, one module each.
+//!
+//! Internal to Perilune: nothing here is a stable API.
+
+pub mod buffer;
+pub mod locale;
+pub mod math;
+pub mod string;
+pub mod table;
+pub mod utf8;

@@ -1,0 +1,47 @@
+//! `%q`: values as Lua source that reads back the same.
+
+use crate::buffer::Buffer;
+use crate::locale;
+
+pub fn write_string(mut text: &[u8], out: &mut Buffer) {
+    let ascii_only = locale::is_default();
+    let is_control = |byte: u8| if ascii_only { byte.is_ascii_control() } else { locale::in_class(b'c', byte) };
+    out.push(b'"');
+    while let Some(at) = text.iter().position(|&byte| byte == b'"' || byte == b'\\' || is_control(byte)) {
+        out.extend(&text[..at]);
+        out.push(b'\\');
+        let byte = text[at];
+        text = &text[at + 1..];
+        match byte {
+            b'"' | b'\\' | b'\n' => out.push(byte),
+            // All three digits, or the one that follows would join the escape.
+            _ if text.first().is_some_and(u8::is_ascii_digit) => {
+                out.extend(&[byte / 100, byte / 10 % 10, byte % 10].map(|digit| b'0' + digit));
+            }
+            _ => out.push_integer(byte.into()),
+        }
+    }
+    out.extend(text);
+    out.push(b'"');
+}
+
+pub fn write_integer(value: i64, out: &mut Buffer) {
+    // In decimal, the least integer would read back as a float.
+    if value == i64::MIN { out.extend(b"0x8000000000000000") } else { out.push_integer(value) }
+}
+
+/// Writes `%a`'s form, with a point whatever the locale.
+pub fn write_float(value: f64, out: &mut Buffer) {
+    if value.is_nan() {
+        return out.extend(b"(0/0)");
+    } else if value.is_sign_negative() {
+        out.push(b'-');
+    }
+    if value.is_infinite() {
+        return out.extend(b"1e9999");
+    }
+    let bits = value.abs().to_bits();
+    let exponent = if bits == 0 { 0 } else { (bits >> 52).max(1) as i64 - 1023 };
+    let digits = format!("{}.{:013x}", u8::from(value.is_normal()), bits & ((1 << 52) - 1));
+    out.extend(format!("0x{}p{exponent:+}", digits.trim_end_matches('0').trim_end_matches('.')).as_bytes());
+}

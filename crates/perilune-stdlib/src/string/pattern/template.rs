@@ -1,0 +1,49 @@
+//! The replacement strings of `gsub`.
+
+use std::ops::Range;
+
+use super::{Capture, Pattern, PatternError, find_plain};
+use crate::buffer::Buffer;
+
+/// A replacement string. Like a pattern, it is faulty only once it is used.
+pub struct Template<'a> {
+    /// The text before the first `%`, which is usually all of it.
+    head: &'a [u8],
+    rest: &'a [u8],
+}
+
+impl<'a> Template<'a> {
+    #[inline]
+    pub fn new(source: &'a [u8]) -> Self {
+        let (head, rest) = source.split_at(find_plain(source, b"%").unwrap_or(source.len()));
+        Template { head, rest }
+    }
+
+    /// Writes the replacement for `pattern`'s latest match, which spans `whole` in `subject`.
+    #[inline]
+    pub fn expand(
+        &self,
+        pattern: &Pattern,
+        subject: &[u8],
+        whole: &Range<usize>,
+        out: &mut Buffer,
+    ) -> Result<(), PatternError> {
+        out.extend(self.head);
+        let mut escape = self.rest;
+        while !escape.is_empty() {
+            match escape.get(1) {
+                Some(b'%') => out.push(b'%'),
+                Some(b'0') => out.extend(&subject[whole.clone()]),
+                Some(digit @ b'1'..=b'9') => match pattern.capture(usize::from(digit - b'1'), whole)? {
+                    Capture::Text(range) => out.extend(&subject[range]),
+                    Capture::Position(offset) => out.push_integer(offset as i64 + 1),
+                },
+                _ => return Err(PatternError::InvalidReplacement),
+            }
+            let following = Template::new(&escape[2..]);
+            out.extend(following.head);
+            escape = following.rest;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! The `table` library.
+
+pub mod quicksort;

@@ -1,0 +1,3 @@
+//! The `utf8` library.
+
+pub mod coding;
