@@ -5,15 +5,19 @@
 mod binary;
 mod instruction;
 mod lines;
+mod list;
 pub mod names;
 pub mod number;
 mod opcode;
 mod prototype;
 mod text;
+mod verify;
 
 pub use binary::{SIGNATURE, dump, undump};
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
+pub use list::{Detail, list};
 pub use opcode::OpCode;
 pub use prototype::{Bytes, Constant, LocalInfo, MAX_SHORT_STRING, Prototype, UpvalueInfo};
 pub use text::{before_nul, chunk_id, push_utf8};
+pub use verify::verify;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{HEADER, SIGNATURE, tag};
 use crate::lines::Anchor;
-use crate::{Bytes, Constant, Instruction, LocalInfo, Prototype, UpvalueInfo, before_nul};
+use crate::{Bytes, Constant, Instruction, LocalInfo, Prototype, UpvalueInfo, before_nul, verify};
 
 /// Deeper than the compiler can nest functions, even in an error handler or when `luac` joins files.
 const MAX_DEPTH: u32 = 250;
@@ -104,7 +104,8 @@ impl<'chunk> Reader<'chunk> {
             self.function(&mut child, depth + 1)?;
             function.children.push(Arc::new(child));
         }
-        self.debug_tables(function)
+        self.debug_tables(function)?;
+        verify(function)
     }
 
     #[inline(never)]

@@ -1,0 +1,117 @@
+//! The order of instructions: pairs, jumps and loops.
+
+use super::{Result, require};
+use crate::OpCode::{self, *};
+use crate::number::ArithOp;
+use crate::{Instruction, Prototype};
+
+pub(super) fn check(function: &Prototype) -> Result {
+    let code = &function.code[..];
+    // Every other instruction then has a successor, and so has every pair.
+    let ends_in_return = code.last().is_some_and(|last| matches!(last.opcode(), Return | Return0 | Return1));
+    require(ends_in_return, "code does not end in a return")?;
+    for (pc, &instruction) in code.iter().enumerate() {
+        let is_prologue = pc == 0 && function.is_vararg;
+        require((instruction.opcode() == VarargPrep) == is_prologue, "misplaced vararg preparation")?;
+        match pc.checked_sub(1).map(|before| code[before]).filter(|&first| starts_pair(first)) {
+            Some(first) => require(completes_pair(first, instruction), "broken pair of instructions")?,
+            None => require(!only_ends_pair(instruction), "broken pair of instructions")?,
+        }
+        match instruction.opcode() {
+            Jmp => check_target(code, (pc + 1).wrapping_add_signed(instruction.sj() as isize))?,
+            LFalseSkip => check_target(code, pc + 2)?,
+            ForPrep | TForPrep => require(loop_end(code, pc).is_some(), "loop without an end")?,
+            ForLoop | TForLoop => {
+                let start = pc.checked_sub(instruction.bx() as usize);
+                require(start.and_then(|start| loop_end(code, start)) == Some(pc), "loop without a start")?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn check_target(code: &[Instruction], target: usize) -> Result {
+    let instruction = code.get(target).ok_or("jump out of range")?;
+    let splits_pair = target > 0 && starts_pair(code[target - 1]) || takes_loaded_name(*instruction);
+    require(!splits_pair && instruction.opcode() != VarargPrep, "jump into a pair of instructions")
+}
+
+/// Where the loop that starts at `start` jumps back from, if its instructions agree.
+fn loop_end(code: &[Instruction], start: usize) -> Option<usize> {
+    let prepare = code[start];
+    let body_end = start + 1 + prepare.bx() as usize;
+    let (end, op) = match prepare.opcode() {
+        ForPrep => (body_end, ForLoop),
+        TForPrep if code.get(body_end)?.opcode() == TForCall => (body_end + 1, TForLoop),
+        _ => return None,
+    };
+    let back = code.get(end)?;
+    (back.opcode() == op && back.a() == prepare.a() && back.bx() as usize == end - start).then_some(end)
+}
+
+/// A method name that does not fit in operand C is loaded just before.
+fn takes_loaded_name(instruction: Instruction) -> bool {
+    instruction.opcode() == SelfCall && !instruction.k()
+}
+
+/// Whether the instruction leaves values up to the top of the stack.
+fn leaves_open_values(instruction: Instruction) -> bool {
+    instruction.opcode() == TailCall || matches!(instruction.opcode(), Call | Vararg) && instruction.c() == 0
+}
+
+fn takes_open_values(instruction: Instruction) -> bool {
+    matches!(instruction.opcode(), Call | TailCall | Return | SetList) && instruction.b() == 0
+}
+
+fn has_extra_arg(instruction: Instruction) -> bool {
+    matches!(instruction.opcode(), LoadKX | NewTable) || instruction.opcode() == SetList && instruction.k()
+}
+
+fn starts_pair(instruction: Instruction) -> bool {
+    let op = instruction.opcode();
+    op.is_test()
+        || (AddI..=Shr).contains(&op)
+        || op == TForCall
+        || has_extra_arg(instruction)
+        || leaves_open_values(instruction)
+}
+
+fn only_ends_pair(instruction: Instruction) -> bool {
+    let op = instruction.opcode();
+    op.is_fallback() || matches!(op, ExtraArg | TForLoop) || takes_open_values(instruction)
+}
+
+fn completes_pair(first: Instruction, second: Instruction) -> bool {
+    match (first.opcode(), second.opcode()) {
+        (op, Jmp) => op.is_test(),
+        (_, ExtraArg) => has_extra_arg(first),
+        (TForCall, TForLoop) => first.a() == second.a(),
+        (_, MmBin | MmBinI | MmBinK) => is_fallback_of(first, second),
+        (TailCall, op) => op == Return && takes_open_values(second) && second.a() <= first.a(),
+        // There may be no values, so a function or table has to lie below them.
+        (_, op) => {
+            let lies_below = second.a() < first.a() || op == Return && second.a() == first.a();
+            leaves_open_values(first) && takes_open_values(second) && lies_below
+        }
+    }
+}
+
+fn is_fallback_of(arithmetic: Instruction, fallback: Instruction) -> bool {
+    let Some(op) = ArithOp::from_event(fallback.c()) else { return false };
+    let swapped = fallback.k();
+    let same_operand = fallback.b() == arithmetic.c();
+    let commutes = matches!(op, ArithOp::Add | ArithOp::Mul | ArithOp::BAnd | ArithOp::BOr | ArithOp::BXor);
+    fallback.a() == arithmetic.b()
+        && match (fallback.opcode(), arithmetic.opcode(), op) {
+            (MmBinI, AddI, ArithOp::Add) => same_operand,
+            (MmBinI, ShrI, ArithOp::Shr) => same_operand && !swapped,
+            (MmBinI, ShlI, ArithOp::Shl) => same_operand && swapped,
+            (MmBinI, AddI, ArithOp::Sub) | (MmBinI, ShrI, ArithOp::Shl) => {
+                fallback.sb() == -arithmetic.sc() && !swapped
+            }
+            (MmBinK, opcode, _) => OpCode::on_constant(op) == Some(opcode) && same_operand && (commutes || !swapped),
+            (MmBin, opcode, _) => OpCode::on_registers(op) == opcode && same_operand && !swapped,
+            _ => false,
+        }
+}
