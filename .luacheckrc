@@ -1,0 +1,11 @@
+std = "lua54"
+max_line_length = 120
+
+-- Tests do on purpose what a linter warns of.
+exclude_files = { "target", "**/tests/**" }
+
+-- Benchmarks also run on LuaJIT.
+files["bench"] = { std = "max", max_line_length = 140 }
+
+-- The fuzzer appends the code that uses these files' locals.
+files["xtask/src/fuzz"] = { ignore = { "211", "221", "231" } }
