@@ -1,1 +1,26 @@
-fn main() {}
+//! Development chores, run as `cargo xtask COMMAND`. `docs/testing.md` describes them.
+
+mod bench;
+mod bless;
+mod flags;
+mod fuzz;
+mod programs;
+mod reduce;
+mod suite;
+mod trial;
+
+use flags::{Xtask, XtaskCmd};
+
+fn main() -> anyhow::Result<()> {
+    let Xtask { perilune, subcommand } = Xtask::from_env_or_exit();
+    let perilune = || programs::perilune(perilune.as_deref());
+    match subcommand {
+        XtaskCmd::Bless(flags) => bless::run(&flags),
+        XtaskCmd::Suite(flags) => suite::run(&flags, &perilune()?),
+        XtaskCmd::Bench(flags) if flags.check => bench::check(&flags, &perilune()?),
+        XtaskCmd::Bench(flags) => bench::run(&flags, &perilune()?),
+        XtaskCmd::Fuzz(flags) if flags.print => fuzz::print(&flags),
+        XtaskCmd::Fuzz(flags) => fuzz::run(&flags, &perilune()?),
+        XtaskCmd::Reduce(flags) => reduce::run(&flags, &perilune()?),
+    }
+}

@@ -1,0 +1,121 @@
+//! The programs that run Lua, and the environment that they run in.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::str::FromStr;
+use std::{env, fmt};
+
+/// How Perilune runs a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Off,
+    On,
+    /// The JIT at its lowest thresholds, with its verifiers.
+    Eager,
+    /// `Eager`, collecting and verifying the heap at every safepoint.
+    Stress,
+}
+
+impl Mode {
+    pub const ALL: [Mode; 4] = [Mode::Off, Mode::On, Mode::Eager, Mode::Stress];
+    /// The modes that suit scripts of any size.
+    pub const JIT: [Mode; 3] = [Mode::Off, Mode::On, Mode::Eager];
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Mode::Off => "off",
+            Mode::On => "on",
+            Mode::Eager => "eager",
+            Mode::Stress => "stress",
+        })
+    }
+}
+
+impl FromStr for Mode {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Mode::ALL.into_iter().find(|mode| mode.to_string() == name).ok_or("expected off, on, eager or stress")
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Kind {
+    Lua,
+    LuaJit,
+    Perilune { mode: Mode, debug: Vec<String> },
+}
+
+/// A program that takes `lua`'s options, with its settings.
+#[derive(Clone, Debug)]
+pub struct Runtime {
+    program: PathBuf,
+    kind: Kind,
+}
+
+impl Runtime {
+    pub fn lua(program: &Path) -> Self {
+        Self { program: program.to_owned(), kind: Kind::Lua }
+    }
+
+    pub fn luajit(program: &Path) -> Self {
+        Self { program: program.to_owned(), kind: Kind::LuaJit }
+    }
+
+    pub fn perilune(program: &Path, mode: Mode) -> Self {
+        let debug = if matches!(mode, Mode::Eager | Mode::Stress) { vec!["verify".to_owned()] } else { vec![] };
+        Self { program: program.to_owned(), kind: Kind::Perilune { mode, debug } }
+    }
+
+    /// Adds an item to `PERILUNE_JIT_DEBUG`.
+    pub fn with_debug(mut self, item: impl Into<String>) -> Self {
+        if let Kind::Perilune { debug, .. } = &mut self.kind {
+            debug.push(item.into());
+        }
+        self
+    }
+
+    pub fn is_perilune(&self) -> bool {
+        matches!(self.kind, Kind::Perilune { .. })
+    }
+
+    pub fn is_luajit(&self) -> bool {
+        matches!(self.kind, Kind::LuaJit)
+    }
+
+    /// A command with no arguments yet, whose output does not depend on the user's settings.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        for (name, _) in env::vars_os() {
+            if ["LUA_", "PERILUNE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+                command.env_remove(name);
+            }
+        }
+        command.env("TZ", "UTC").env("LC_ALL", "C").envs(self.settings());
+        command
+    }
+
+    fn settings(&self) -> Vec<(&'static str, String)> {
+        let Kind::Perilune { mode, debug } = &self.kind else { return vec![] };
+        let mut settings = match mode {
+            Mode::Stress => vec![("PERILUNE_JIT", Mode::Eager.to_string()), ("PERILUNE_GC", mode.to_string())],
+            _ => vec![("PERILUNE_JIT", mode.to_string())],
+        };
+        if !debug.is_empty() {
+            settings.push(("PERILUNE_JIT_DEBUG", debug.join(",")));
+        }
+        settings
+    }
+}
+
+/// The settings and the program, for a message that tells how to repeat a run.
+impl fmt::Display for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, value) in self.settings() {
+            write!(f, "{name}={value} ")?;
+        }
+        self.program.display().fmt(f)
+    }
+}

@@ -1,0 +1,77 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use perilune_testkit::Mode;
+
+xflags::xflags! {
+    /// Development chores for Perilune.
+    cmd xtask {
+        /// Use this program rather than build the release one.
+        optional --perilune program: PathBuf
+
+        /// Write the .out records under tests/lua and bench from their oracles.
+        cmd bless {
+            /// Only scripts whose path holds one of these.
+            repeated filters: String
+            /// Compare the records, and write nothing.
+            optional --check
+        }
+
+        /// Run Lua 5.4.8's own test suite, from $LUA_TESTS.
+        cmd suite {
+            /// Also run the slow and the non-portable tests.
+            optional --complete
+            /// off, on, eager or stress; by default the first three.
+            repeated --jit mode: Mode
+        }
+
+        /// Time Perilune beside its peers, and print Markdown.
+        cmd bench {
+            /// Only benchmarks whose group/name holds one of these.
+            repeated filters: String
+            /// Report the least of this many runs (3).
+            optional --runs count: usize
+            /// What to run beside Perilune, with commas: off, lua, luajit (all three), or none.
+            optional --peers list: String
+            /// Also draw the chart, as SVG.
+            optional --chart file: PathBuf
+            /// Time nothing: check the output of each script under bench in every JIT mode.
+            optional --check
+        }
+
+        /// Compare Perilune with $LUA_REFERENCE on generated programs.
+        cmd fuzz {
+            /// How many programs (1000).
+            optional --seeds count: u64
+            /// The first seed (0).
+            optional --from seed: u64
+            /// Make guards fail at random.
+            optional --chaos
+            /// off, on, eager or stress; by default the first three.
+            repeated --jit mode: Mode
+            /// How many processes at a time (one for each core).
+            optional --jobs count: usize
+            /// Print the program of the first seed, and run nothing.
+            optional --print
+        }
+
+        /// Shrink a script on which Perilune differs from $LUA_REFERENCE, and find the compilation at fault.
+        cmd reduce {
+            required file: PathBuf
+            /// off, on, eager or stress; by default the first of them that differs.
+            repeated --jit mode: Mode
+            /// Make guards fail at random, from this seed.
+            optional --chaos seed: u64
+        }
+    }
+}
+
+/// The modes that `--jit` chose, or else `default`.
+pub fn modes<'a>(chosen: &'a [Mode], default: &'a [Mode]) -> &'a [Mode] {
+    if chosen.is_empty() { default } else { chosen }
+}
+
+pub fn selects(filters: &[String], name: &str) -> bool {
+    filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
+}

@@ -1,0 +1,58 @@
+//! Finds Perilune, its peers and the outside suites. All paths are absolute, since scripts run in their own folders.
+
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use perilune_testkit::{Runtime, repository};
+
+/// The given program, or else the release build, brought up to date.
+pub fn perilune(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(given) = given {
+        ensure!(given.is_file(), "--perilune: {} is not a file", given.display());
+        return Ok(path::absolute(given)?);
+    }
+    let status = Command::new(env!("CARGO"))
+        .args(["build", "--release", "--package", "perilune", "--bin", "perilune", "--target-dir"])
+        .arg(target_folder()?)
+        .current_dir(repository())
+        .status()?;
+    ensure!(status.success(), "cannot build perilune");
+    Ok(target_folder()?.join("release/perilune"))
+}
+
+pub fn target_folder() -> Result<PathBuf> {
+    Ok(path::absolute(env::var_os("CARGO_TARGET_DIR").map_or_else(|| repository().join("target"), PathBuf::from))?)
+}
+
+/// PUC Lua 5.4.8. Other 5.4 releases print other things, so the version is checked.
+pub fn reference() -> Result<Runtime> {
+    let runtime = Runtime::lua(&from_variable("LUA_REFERENCE", "the `lua` program of Lua 5.4.8")?);
+    let version = version(&runtime)?;
+    ensure!(version == "Lua 5.4.8", "LUA_REFERENCE must be Lua 5.4.8, not `{version}`");
+    Ok(runtime)
+}
+
+pub fn luajit() -> Result<Runtime> {
+    Ok(Runtime::luajit(&from_variable("LUAJIT", "the program of LuaJIT 2.1")?))
+}
+
+pub fn luajit2() -> Result<Runtime> {
+    Ok(Runtime::luajit(&from_variable("LUAJIT2", "the program of OpenResty's LuaJIT")?))
+}
+
+/// The first two words that `-v` prints.
+pub fn version(runtime: &Runtime) -> Result<String> {
+    let mut command = runtime.command();
+    command.arg("-v");
+    let finished = perilune_testkit::run(command, Duration::from_secs(60))?;
+    Ok(String::from_utf8_lossy(&finished.stdout).split_whitespace().take(2).collect::<Vec<_>>().join(" "))
+}
+
+pub fn from_variable(name: &str, meaning: &str) -> Result<PathBuf> {
+    let path = env::var_os(name).with_context(|| format!("{name} is not set; it names {meaning}"))?;
+    fs::metadata(&path).with_context(|| format!("{name} names {}", path.display()))?;
+    Ok(path::absolute(path)?)
+}

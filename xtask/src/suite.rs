@@ -1,0 +1,65 @@
+//! Runs Lua 5.4.8's own test suite, unmodified.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use perilune_testkit::{Mode, Runtime};
+
+use crate::flags::{Suite, modes};
+use crate::programs;
+
+const TIMEOUT: Duration = Duration::from_secs(1800);
+const LAST_LINES: usize = 10;
+
+pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
+    let suite = programs::from_variable("LUA_TESTS", "the `testes` folder of Lua 5.4.8")?;
+    ensure!(suite.join("all.lua").is_file(), "LUA_TESTS names a folder without all.lua");
+    let mut failed = 0;
+    for &mode in modes(&flags.jit, &Mode::JIT) {
+        // The suite writes beside its files, so each run gets a copy.
+        let scratch = tempfile::tempdir()?;
+        let copy = scratch.path().join("testes");
+        prepare(Command::new("cp").arg("-RL").arg(&suite).arg(&copy))?;
+        prepare(Command::new("chmod").args(["-R", "u+w"]).arg(&copy))?;
+        let mut command = Runtime::perilune(perilune, mode).command();
+        if flags.complete {
+            build_c_modules(&suite, &copy)?;
+        } else {
+            command.arg("-e_U=true");
+        }
+        command.arg("all.lua").current_dir(&copy);
+
+        let finished = perilune_testkit::run(command, TIMEOUT)?;
+        let stdout = String::from_utf8_lossy(&finished.stdout);
+        let lines: Vec<&str> = stdout.lines().collect();
+        if finished.succeeded() && lines.iter().any(|line| line.starts_with("final OK")) {
+            println!("{mode}: final OK in {:.1} s of CPU time", finished.cpu.as_secs_f64());
+        } else {
+            failed += 1;
+            let last = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
+            println!("{mode}: FAILED\n{last}\n{}", finished.ending());
+        }
+    }
+    ensure!(failed == 0, "the suite failed in {failed} modes");
+    Ok(())
+}
+
+/// The complete suite loads C modules, built against the headers that lie beside `testes` in Lua's repository.
+fn build_c_modules(suite: &Path, copy: &Path) -> Result<()> {
+    // The makefile names the headers as `../../*.h`.
+    let scratch = copy.parent().expect("the copy lies in a scratch folder");
+    for entry in suite.join("..").read_dir()? {
+        let entry = entry?;
+        if entry.path().extension().is_some_and(|extension| extension == "h") {
+            std::fs::copy(entry.path(), scratch.join(entry.file_name()))?;
+        }
+    }
+    prepare(Command::new("make").arg("--silent").current_dir(copy.join("libs")))
+}
+
+fn prepare(command: &mut Command) -> Result<()> {
+    ensure!(command.status().with_context(|| format!("{command:?}"))?.success(), "{command:?} failed");
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! Running one script on two runtimes, for the fuzzer and the reducer.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, fs};
+
+use anyhow::Result;
+use perilune_testkit::{Finished, Mode, Runtime};
+
+/// One way to run Perilune.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub mode: Mode,
+    /// The seed from which guards fail at random.
+    pub chaos: Option<u64>,
+}
+
+impl Setting {
+    pub fn runtime(self, perilune: &Path) -> Runtime {
+        let runtime = Runtime::perilune(perilune, self.mode);
+        match self.chaos {
+            Some(seed) => runtime.with_debug(format!("chaos={seed}")),
+            None => runtime,
+        }
+    }
+}
+
+/// As the options of `reduce`.
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "--jit {}", self.mode)?;
+        self.chaos.map_or(Ok(()), |seed| write!(f, " --chaos {seed}"))
+    }
+}
+
+/// A script in a scratch folder. It runs by its bare name, since messages show that.
+pub struct Scratch {
+    folder: PathBuf,
+    name: String,
+}
+
+impl Scratch {
+    pub fn write(folder: &Path, name: &str, source: &[u8]) -> Result<Self> {
+        fs::write(folder.join(name), source)?;
+        Ok(Self { folder: folder.to_owned(), name: name.to_owned() })
+    }
+
+    pub fn run(&self, runtime: &Runtime, timeout: Duration) -> Result<Finished> {
+        self.run_with(runtime, &[], timeout)
+    }
+
+    pub fn run_with(&self, runtime: &Runtime, options: &[&str], timeout: Duration) -> Result<Finished> {
+        let mut command = runtime.command();
+        command.args(options).arg("--").arg(&self.name).current_dir(&self.folder);
+        perilune_testkit::run(command, timeout)
+    }
+}
+
+/// Standard error is not compared: it names the program.
+pub fn agrees(expected: &Finished, actual: &Finished) -> bool {
+    expected.status == actual.status && expected.stdout == actual.stdout
+}
