@@ -48,6 +48,15 @@ impl Emitter {
         Value::Unplaced(self.emit_abc(op, 0, b, c))
     }
 
+    /// Stores the expression's first value. `luac` passes a bare `<const>` variable to a table in a register.
+    pub fn assign_expr(&mut self, place: Place, expr: Expr) -> Result {
+        let operand = match expr {
+            Expr::Inlined(..) if !matches!(place, Place::Local(_)) => Operand::in_register(self.push(expr)?),
+            _ => self.evaluate(expr),
+        };
+        self.assign(place, operand)
+    }
+
     /// Stores the operand and frees it. The registers that the place uses stay taken.
     pub fn assign(&mut self, place: Place, operand: Operand) -> Result {
         let (op, a, b) = match place {

@@ -46,8 +46,7 @@ impl Parser<'_> {
         self.expect(Fixed::Assign)?;
         let (last_value, count) = self.expression_list()?;
         if count == targets.len() + 1 {
-            let value = self.code.evaluate(last_value);
-            self.code.assign(last_target, value)?;
+            self.code.assign_expr(last_target, last_value)?;
         } else {
             targets.push(last_target);
             self.code.push_adjusted(Some(last_value), count, targets.len())?;

@@ -58,8 +58,7 @@ impl Parser<'_> {
         self.expect(Fixed::Assign)?;
         let place = self.code.index(Indexable::Register(table), key)?;
         let value = self.expression()?;
-        let value = self.code.evaluate(value);
-        self.code.assign(place, value)?;
+        self.code.assign_expr(place, value)?;
         self.code.truncate(top);
         Ok(())
     }
