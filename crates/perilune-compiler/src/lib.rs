@@ -1,8 +1,8 @@
 //! Lua 5.4 source to bytecode. Internal to Perilune: this API may change in any release.
 //!
-//! The output is `luac` 5.4.8's, byte for byte, and so is the first error. Both depend on how far the input had been
-//! read when each instruction was made, so the compiler works in one pass, with no syntax tree: `parser` pulls
-//! tokens from `lexer`, looks names up in `scope`, and drives `emit`.
+//! The output is `luac` 5.4.8's, byte for byte (but for one fault, in `scope::labels`), and so is the first error.
+//! Both depend on how far the input had been read when each instruction was made, so the compiler works in one
+//! pass, with no syntax tree: `parser` pulls tokens from `lexer`, looks names up in `scope`, and drives `emit`.
 
 #![forbid(unsafe_code)]
 

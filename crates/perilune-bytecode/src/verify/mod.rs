@@ -5,13 +5,15 @@
 //!   that its instruction assumes (`operands`);
 //! - control stays inside the code, and instructions that work as a pair are always run as one (`flow`);
 //! - every return undoes the frame that was set up, and closes whatever may be open;
+//! - no frame is set up over a register that is still captured or waiting to be closed, and registers are marked to
+//!   be closed in rising order (`open`);
 //! - the debug tables describe only instructions and registers that exist.
 //!
-//! Nothing is proved about what registers hold, nor about what is open in them. The interpreter must itself check the
-//! table of a `SetList` and the state of a `for` loop (which a jump can enter from outside), and must survive a call
-//! or a `Tbc` at or below a register that is still captured or waiting to be closed.
+//! Nothing is proved about what registers hold. The interpreter must itself check the table of a `SetList` and the
+//! state of a `for` loop (which a jump can enter from outside).
 
 mod flow;
+mod open;
 mod operands;
 
 use crate::lines::ANCHORED;
@@ -33,6 +35,7 @@ pub fn verify(function: &Prototype) -> Result {
     (0..function.code.len()).try_for_each(|pc| operands::check(function, pc))?;
     check_captures(function)?;
     check_returns(function)?;
+    open::check(function)?;
     check_lines(function)?;
     check_locals(function)
 }

@@ -23,8 +23,8 @@ pub(super) struct Goto {
     jumps: Jumps,
     /// What is in scope at the jump, less the blocks that have ended since.
     level: Level,
-    /// Whether one of those blocks has something to close.
-    needs_close: bool,
+    /// The lowest register to close in those blocks.
+    lowest_open: Option<u8>,
     /// The open `goto` before this one with the same name.
     earlier: Option<usize>,
 }
@@ -55,7 +55,7 @@ impl Scopes {
         self.open_gotos += 1;
         let level = self.level(code);
         let earlier = self.goto_named.replace(name, Some(self.gotos.len()));
-        self.gotos.push(Some(Goto { name, line, jumps, level, needs_close: false, earlier }));
+        self.gotos.push(Some(Goto { name, line, jumps, level, lowest_open: None, earlier }));
         Ok(())
     }
 
@@ -91,10 +91,10 @@ impl Scopes {
         let hides = self.label_named.replace(name, Some(self.labels.len()));
         self.labels.push(Label { name, line, pc, registers: level.registers, hides });
 
-        let (mut needs_close, mut first_intruder) = (false, None);
+        let (mut lowest_open, mut first_intruder) = (None, None);
         while let Some(goto) = self.take_goto(name) {
             code.land(goto.jumps, pc)?;
-            needs_close |= goto.needs_close;
+            lowest_open = goto.lowest_open.into_iter().chain(lowest_open).min();
             if goto.level.variables < level.variables {
                 first_intruder = Some(goto);
             }
@@ -103,10 +103,12 @@ impl Scopes {
             let (label, local) = (symbols.name(name), symbols.name(self.variables[level.variables].name));
             return Err(Fault::plain(format!("<goto {label}> at line {line} jumps into the scope of local '{local}'")));
         }
-        if needs_close {
-            code.emit_abc(OpCode::Close, code.variables(), 0, 0);
-        }
-        Ok(needs_close)
+        let Some(lowest_open) = lowest_open else { return Ok(false) };
+        // `luac` closes above the variables declared here, though a jump to the end of a block may have skipped
+        // some. Where that would leave a variable open in a register about to be reused, we differ from it.
+        let stays_open = lowest_open < code.variables() && !self.block_closes();
+        code.emit_abc(OpCode::Close, if stays_open { lowest_open } else { code.variables() }, 0, 0);
+        Ok(true)
     }
 
     /// Removes the current block's latest open jump to `name`.
@@ -125,10 +127,12 @@ impl Scopes {
     }
 
     /// The jumps still open at the end of a block leave it, and so pass its `Close` by.
-    pub(super) fn carry_gotos_out(&mut self, block: &Block, needs_close: bool) {
+    pub(super) fn carry_gotos_out(&mut self, block: &Block, lowest_open: Option<u8>) {
         while self.gotos.len() > block.first_goto && self.gotos.pop_if(|goto| goto.is_none()).is_some() {}
         for goto in self.gotos[block.first_goto..].iter_mut().flatten() {
-            goto.needs_close |= needs_close && goto.level.registers > block.entry.registers;
+            if goto.level.registers > block.entry.registers {
+                goto.lowest_open = lowest_open.into_iter().chain(goto.lowest_open).min();
+            }
             goto.level = block.entry;
         }
     }

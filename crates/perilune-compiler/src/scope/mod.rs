@@ -131,30 +131,30 @@ impl Scopes {
     /// Tells whether the block had anything to close.
     pub fn end_block(&mut self, code: &mut Emitter) -> bool {
         let entry = self.block().entry;
-        let needs_close = self.hide_variables(entry, code);
-        if needs_close {
+        let lowest_open = self.hide_variables(entry, code);
+        if lowest_open.is_some() {
             code.emit_abc(OpCode::Close, entry.registers, 0, 0);
         }
-        self.pop_block(needs_close);
-        needs_close
+        self.pop_block(lowest_open);
+        lowest_open.is_some()
     }
 
     /// Ends a block that `break` leaves.
     pub fn end_loop(&mut self, code: &mut Emitter, symbols: &Symbols) -> Result {
         let entry = self.block().entry;
-        let needs_close = self.hide_variables(entry, code);
+        let lowest_open = self.hide_variables(entry, code);
         let closed = self.place_label(Symbol::BREAK, 0, entry, code, symbols)?;
-        if needs_close && !closed {
+        if lowest_open.is_some() && !closed {
             code.emit_abc(OpCode::Close, entry.registers, 0, 0);
         }
-        self.pop_block(needs_close);
+        self.pop_block(lowest_open);
         Ok(())
     }
 
-    fn pop_block(&mut self, needs_close: bool) {
+    fn pop_block(&mut self, lowest_open: Option<u8>) {
         let block = self.function().blocks.pop().expect("a block is open");
         self.hide_labels(&block);
-        self.carry_gotos_out(&block, needs_close);
+        self.carry_gotos_out(&block, lowest_open);
     }
 
     pub fn has_closable(&mut self) -> bool {

@@ -119,21 +119,27 @@ impl Scopes {
         variable
     }
 
-    /// Ends the scope of the variables above `level`, and tells whether any needs closing.
-    pub(super) fn hide_variables(&mut self, level: Level, code: &mut Emitter) -> bool {
+    /// Ends the scope of the variables above `level`, and gives the lowest register of those that need closing.
+    pub(super) fn hide_variables(&mut self, level: Level, code: &mut Emitter) -> Option<u8> {
         let function = self.functions.last_mut().expect("a function is open");
-        let mut needs_close = false;
+        let mut lowest_open = None;
         for variable in self.variables.drain(level.variables..).rev() {
             self.variable_named.replace(variable.name, variable.hides);
-            needs_close |= variable.needs_close;
-            if let Storage::Register { debug_entry, .. } = variable.storage {
+            if let Storage::Register { register, debug_entry } = variable.storage {
                 function.locals[debug_entry].end_pc = code.pc();
+                lowest_open = variable.needs_close.then_some(register).or(lowest_open);
             }
         }
         function.visible = level.variables;
         code.set_variables(level.registers);
         code.truncate(level.registers);
-        needs_close
+        lowest_open
+    }
+
+    /// Whether the end of the current block will close its variables.
+    pub(super) fn block_closes(&mut self) -> bool {
+        let (first, is_body) = (self.block().entry.variables, self.function().blocks.is_empty());
+        is_body || self.variables[first..].iter().any(|variable| variable.needs_close)
     }
 
     /// The variable called `name`; `None` for a global. There is always an `_ENV`.

@@ -69,6 +69,6 @@ pub fn large_programs() -> Vec<(&'static str, String)> {
             format!("goto l0 {} ::l250::", (0..250).map(|n| format!("::l{n}:: goto l{} ", n + 1)).collect::<String>()),
         ),
         ("endless jumps", "::a:: goto b ::c:: goto a ::b:: goto c".into()),
-        ("close at the top of the frame", "do do local x <close> goto e end local y, z ::e:: end".into()),
+        ("close at the top of the frame", "do local x <close> goto e end local y, z ::e::".into()),
     ]
 }
