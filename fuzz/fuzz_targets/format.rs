@@ -54,7 +54,7 @@ fn check_literals(float: f64, string: &[u8]) {
         assert!(matches!(read, Some(Number::Float(read)) if read.to_bits() == float.to_bits()));
     }
     let source = [&b"return "[..], &written(|out| literal::write_string(string, out))].concat();
-    let function = perilune_compiler::compile(&source, b"=fuzz", 0).ok().unwrap();
+    let function = perilune_compiler::compile(&source, b"=fuzz", 0).unwrap();
     assert_eq!(function.constants, [perilune_bytecode::Constant::String(string.into())]);
 }
 

@@ -7,7 +7,7 @@ use perilune_compiler::compile;
 const OVERWRITTEN: Result<(), &str> = Err("open variable is overwritten");
 
 fn compiled(source: &str) -> Prototype {
-    let function = compile(source.as_bytes(), b"=test", 0).ok().expect("the source compiles");
+    let function = compile(source.as_bytes(), b"=test", 0).expect("the source compiles");
     assert_eq!(verify(&function), Ok(()), "{source}");
     function
 }
