@@ -38,6 +38,8 @@ xflags::xflags! {
             optional --chart file: PathBuf
             /// Time nothing: check the output of each script under bench in every JIT mode.
             optional --check
+            /// Instead, see that ten times the size of a job costs about ten times as much.
+            optional --scaling
         }
 
         /// Compare Perilune with $LUA_REFERENCE on generated programs.

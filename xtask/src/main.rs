@@ -18,6 +18,7 @@ fn main() -> anyhow::Result<()> {
         XtaskCmd::Bless(flags) => bless::run(&flags),
         XtaskCmd::Suite(flags) => suite::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.check => bench::check(&flags, &perilune()?),
+        XtaskCmd::Bench(flags) if flags.scaling => bench::scaling::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) => bench::run(&flags, &perilune()?),
         XtaskCmd::Fuzz(flags) if flags.print => fuzz::print(&flags),
         XtaskCmd::Fuzz(flags) => fuzz::run(&flags, &perilune()?),

@@ -4,6 +4,7 @@ mod catalog;
 mod chart;
 mod measure;
 mod report;
+pub mod scaling;
 
 use std::fs;
 use std::path::Path;
