@@ -8,7 +8,7 @@ local callees = {
   "function(p, ...) return select('#', ...), p, ... end", "function(p, q, ...) local r, s = ... return s, r, (...) end",
   "function(...) local t = {...} return t[1], t[3] end", "function(...) return math.max(0, ...) end",
   "function(p, ...) return (function(q, r) return r, p, q end)(...) end", "function(...) return select(-1, 0, ...) end",
-  "setmetatable({}, {__call = function(_, p, ...) return p, ... end})", "table.pack", "math.modf",
+  "setmetatable({}, {__call = function(_, p, ...) return p, ... end})", "table.pack", "natives.modf",
 }
 local argument_lists = {"", "a", "a, 2", "a, nil, 3, 4", "two()", "a, none()", "two(), two()", "(two())"}
 local uses = {
@@ -16,6 +16,9 @@ local uses = {
   "return f(@), 'last'", "return select('#', f(@))", "return {'first', f(@)}", "return pcall(f, @ )", "return f(f(@))",
   "local o = {m = function(_, ...) return f(...) end} return o:m(@)",
 }
+
+-- With a name in `math` as well as `f`, its errors would use either.
+natives, math.modf = {modf = math.modf}, nil
 
 function two() return 5, 6 end
 function none() end
