@@ -1,0 +1,4 @@
+//! The `ffi` module of Perilune. This crate is internal: its interface changes without notice.
+
+pub mod parse;
+pub mod types;
