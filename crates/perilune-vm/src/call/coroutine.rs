@@ -1,0 +1,290 @@
+//! Coroutines. A yield travels like an error to the `resume` that started the driver, leaving the Lua frames as they
+//! are. Rust and C frames are lost on the way, so a native that lets a yield through leaves a continuation.
+
+use super::protect::Catcher;
+use super::{FRAME_PUSHED, Handler, LinkKind, MAX_C_LEVELS, Step};
+use crate::object::ThreadStatus;
+use crate::stack::Slot;
+use crate::{Failure, Raised, Result, Status, Thread, Value, Vm};
+
+/// The rest of a native, run in its frame after a yield or a caught error. It returns as the native would.
+#[derive(Clone, Copy)]
+pub struct Continuation {
+    pub function: fn(&mut Vm, Status, [usize; 2]) -> Result<usize>,
+    pub data: [usize; 2],
+}
+
+pub(crate) struct PendingContinuation {
+    continuation: Continuation,
+    /// The index of the native's base.
+    base: u32,
+    wanted: Option<usize>,
+    is_protected: bool,
+}
+
+/// How a resumed coroutine stopped. The values are the last of its stack.
+#[derive(Clone, Copy, Debug)]
+pub enum Resumed {
+    Yielded(usize),
+    Returned(usize),
+    /// The error's value is on top.
+    Failed(Status),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CoroutineStatus {
+    Running,
+    Suspended,
+    Normal,
+    Dead,
+}
+
+impl CoroutineStatus {
+    pub fn name(self) -> &'static str {
+        ["running", "suspended", "normal", "dead"][self as usize]
+    }
+}
+
+impl Vm {
+    pub fn coroutine_status(&self, thread: Thread) -> CoroutineStatus {
+        match thread.status() {
+            _ if thread == self.thread => CoroutineStatus::Running,
+            ThreadStatus::Yielded => CoroutineStatus::Suspended,
+            ThreadStatus::Ok if thread.has_frames() => CoroutineStatus::Normal,
+            ThreadStatus::Ok if thread.top() > thread.base() => CoroutineStatus::Suspended,
+            _ => CoroutineStatus::Dead,
+        }
+    }
+
+    /// Moves the last `count` values of `from` to `to`, and tells whether there was room.
+    #[inline]
+    pub fn move_values(&mut self, from: Thread, to: Thread, count: usize) -> bool {
+        assert!(count <= from.top() - from.base());
+        if from == to {
+            return true;
+        }
+        if !to.reaches(to.top() + count) {
+            let current = self.switch_thread(to);
+            let grown = self.try_reserve(count);
+            self.switch_thread(current);
+            if !grown {
+                return false;
+            }
+        }
+        from.set_top(from.top() - count);
+        to.top().copy_down_from(from.top(), count);
+        to.set_top(to.top() + count);
+        self.remember(to.object());
+        true
+    }
+
+    /// Starts or continues `thread` with the last `arguments` values of its stack. To start, its function lies under
+    /// them. The current thread must be reachable from elsewhere, as it is when Lua code resumed it.
+    #[inline]
+    pub fn resume(&mut self, thread: Thread, arguments: usize) -> Resumed {
+        if self.c_levels == 0 {
+            self.measure_machine_stack();
+        }
+        let (resumer, levels) = (self.switch_thread(thread), self.c_levels);
+        let resumed = match self.resume_refusal(arguments) {
+            Some(message) => {
+                thread.set_top(thread.top() - arguments);
+                let raised = self.raise_message(Status::Runtime, message.as_bytes());
+                let failure = self.take_error(raised);
+                self.push_reserved(failure.value);
+                Resumed::Failed(failure.status)
+            }
+            None => {
+                self.c_levels += 1;
+                self.run_coroutine(arguments)
+            }
+        };
+        self.c_levels = levels;
+        self.switch_thread(resumer);
+        resumed
+    }
+
+    #[inline]
+    fn resume_refusal(&self, arguments: usize) -> Option<&'static str> {
+        let too_deep =
+            self.c_levels >= MAX_C_LEVELS || crate::machine_stack::stack_pointer() < self.machine_stack.floor;
+        match self.thread.status() {
+            ThreadStatus::Ok if self.thread.has_frames() => Some("cannot resume non-suspended coroutine"),
+            ThreadStatus::Ok if self.height() == arguments => Some("cannot resume dead coroutine"),
+            ThreadStatus::Failed(_) => Some("cannot resume dead coroutine"),
+            _ => too_deep.then_some("C stack overflow"),
+        }
+    }
+
+    #[inline]
+    fn run_coroutine(&mut self, arguments: usize) -> Resumed {
+        let thread = self.thread;
+        let unyieldable = thread.unyieldable.replace(0);
+        let first = if thread.status.replace(ThreadStatus::Ok) == ThreadStatus::Ok {
+            let body = thread.top() - arguments - 1;
+            thread.body_slot.set(thread.index_of(body));
+            self.push_frame(body, LinkKind::Host).map(|()| Step::Enter)
+        } else {
+            self.continue_after_yield(arguments)
+        };
+        let outcome = self.drive(thread.body_slot.get(), first);
+        thread.unyieldable.set(unyieldable);
+        match outcome {
+            Ok(count) => {
+                let (results, _) = self.pop_frame();
+                thread.set_top(results + count);
+                Resumed::Returned(count)
+            }
+            Err(_) if self.error.status == Status::Yield => {
+                thread.status.set(ThreadStatus::Yielded);
+                Resumed::Yielded(thread.yielded.get() as usize)
+            }
+            Err(raised) => self.fail_coroutine(raised),
+        }
+    }
+
+    /// The error is pushed twice: the resumer takes one, and the other stays for closing the thread.
+    #[cold]
+    fn fail_coroutine(&mut self, raised: Raised) -> Resumed {
+        let failure = self.take_error(raised);
+        self.thread.status.set(ThreadStatus::Failed(failure.status));
+        self.raise_top_above_registers();
+        self.push_reserved(failure.value);
+        self.push_reserved(failure.value);
+        Resumed::Failed(failure.status)
+    }
+
+    #[inline]
+    fn continue_after_yield(&mut self, arguments: usize) -> Result<Step> {
+        let thread = self.thread;
+        if (thread.base() - 1).get().as_closure().is_some() {
+            thread.set_top(thread.slot_at(thread.preempted_top.get()));
+            return Ok(Step::Run);
+        }
+        let base = thread.index_of(thread.base());
+        if thread.records.borrow().continuations.last().is_some_and(|pending| pending.base == base) {
+            self.run_continuation(Status::Yield)
+        } else {
+            self.finish_native(arguments)
+        }
+    }
+
+    fn push_continuation(&mut self, continuation: Continuation, wanted: Option<usize>, is_protected: bool) {
+        let base = self.thread.index_of(self.thread.base());
+        let pending = PendingContinuation { continuation, base, wanted, is_protected };
+        self.thread.records.borrow_mut().continuations.push(pending);
+    }
+
+    pub(super) fn run_continuation(&mut self, status: Status) -> Result<Step> {
+        let pending = self.thread.records.borrow_mut().continuations.pop().expect("the native left a continuation");
+        match (pending.continuation.function)(self, status, pending.continuation.data)? {
+            FRAME_PUSHED => Ok(Step::Enter),
+            count => self.finish_native(count),
+        }
+    }
+
+    /// A call that a native made before a yield has returned.
+    pub(super) fn continue_after_call(&mut self, results: Slot) -> Result<Step> {
+        let pending = self.thread.records.borrow().continuations.last().map(|last| (last.wanted, last.is_protected));
+        let (wanted, is_protected) = pending.expect("only a call with a continuation can be yielded across");
+        if is_protected {
+            self.pop_protection();
+        }
+        self.adjust_results(results, wanted)?;
+        self.run_continuation(Status::Yield)
+    }
+
+    /// Like [`Vm::call`], but the callee may yield if the thread can. The native then passes the `Err` up, and
+    /// `continuation` runs in its place when the callee has returned.
+    pub fn call_yieldable(
+        &mut self,
+        arguments: usize,
+        wanted: Option<usize>,
+        continuation: Continuation,
+    ) -> Result<usize> {
+        if !self.thread.is_yieldable() || !self.in_native_frame() {
+            return self.call(arguments, wanted);
+        }
+        self.push_continuation(continuation, wanted, false);
+        let count = self.call_from_host(arguments, wanted)?;
+        self.thread.records.borrow_mut().continuations.pop();
+        Ok(count)
+    }
+
+    /// A protected [`Vm::call_yieldable`], for a native on a thread that can yield. The native passes every `Err` up;
+    /// after an error, `continuation` gets its status, with its value on top.
+    pub fn protected_call_yieldable(
+        &mut self,
+        arguments: usize,
+        wanted: Option<usize>,
+        handler: Handler,
+        continuation: Continuation,
+    ) -> Result<usize> {
+        assert!(self.thread.is_yieldable() && self.in_native_frame());
+        self.push_continuation(continuation, wanted, true);
+        self.push_protection(Catcher::Continuation, self.thread.top() - arguments - 1, handler);
+        let count = self.call_from_host(arguments, wanted)?;
+        self.pop_protection();
+        self.thread.records.borrow_mut().continuations.pop();
+        Ok(count)
+    }
+
+    pub fn in_native_frame(&self) -> bool {
+        (self.thread.base() - 1).get().as_native().is_some()
+    }
+
+    /// Yields the last `count` values of the current native. When the thread is resumed, `continuation` runs; without
+    /// one, the native returns what `resume` passed.
+    #[inline]
+    pub fn yield_values(&mut self, count: usize, continuation: Option<Continuation>) -> Raised {
+        if !self.thread.is_yieldable() {
+            return self.runtime_error(if self.thread == self.main_thread {
+                "attempt to yield from outside a coroutine"
+            } else {
+                "attempt to yield across a C-call boundary"
+            });
+        }
+        if let Some(continuation) = continuation {
+            self.push_continuation(continuation, None, false);
+        }
+        self.thread.yielded.set(count as u32);
+        self.raise_failure(Failure { status: Status::Yield, value: Value::NIL })
+    }
+
+    /// Whether an interrupt handler, or a line or count hook, may [`Vm::preempt`] the thread.
+    pub fn can_preempt(&self) -> bool {
+        self.thread.is_yieldable() && (self.thread.base() - 1).get().as_closure().is_some()
+    }
+
+    /// Yields no values from a Lua frame, which will go on with the instruction that it was about to run.
+    pub fn preempt(&mut self) -> Raised {
+        self.thread.preempted_top.set(self.thread.index_of(self.thread.top()));
+        self.yield_values(0, None)
+    }
+
+    /// Unwinds a thread that is not running, closing its pending variables, and leaves it empty. Fails with the error
+    /// that had ended it, or that a `__close` raised.
+    pub fn close_thread(&mut self, thread: Thread) -> Result<(), Failure> {
+        let current = self.switch_thread(thread);
+        let mut failure = match thread.status.replace(ThreadStatus::Ok) {
+            ThreadStatus::Failed(status) => Some(Failure { status, value: (thread.top() - 1).get() }),
+            _ => None,
+        };
+        let bottom = thread.start.get() + 1;
+        thread.base.set(bottom);
+        thread.hook.unwind_to(0, false);
+        thread.records.borrow_mut().protections.clear();
+        thread.records.borrow_mut().continuations.clear();
+        self.close_upvalues(bottom);
+        let given = failure.unwrap_or(Failure { status: Status::Runtime, value: Value::NIL });
+        let consumed = self.height();
+        if let Err(raised) = self.protect_with(Handler::None, consumed, |vm| vm.close_with_error(1, given)) {
+            failure = Some(raised);
+        }
+        thread.set_top(thread.base());
+        thread.pinned_size.set(0);
+        self.end_stack_overflow();
+        self.switch_thread(current);
+        failure.map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,216 @@
+//! The driver: it enters frames, and hands their results to whoever called them.
+
+use super::{Link, LinkKind};
+use crate::debug::HookEvent;
+use crate::native::Leaf;
+use crate::rules::Operand;
+use crate::stack::Slot;
+use crate::{Closure, Event, Native, Result, Value, Vm};
+
+/// What a native returns, in place of a count, when it has pushed a frame for the driver to enter.
+pub(crate) const FRAME_PUSHED: usize = usize::MAX;
+
+/// What the current frame needs next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// It has just been pushed, with its arguments up to the top.
+    Enter,
+    /// It is a Lua frame, to be run from the thread's instruction.
+    Run,
+    /// It has ended, and this many results start at its function's slot.
+    Returned(usize),
+}
+
+impl Vm {
+    /// Runs until the frame whose function is at index `floor` returns, and gives the count of its results. That
+    /// frame is left for the caller to pop.
+    #[inline]
+    pub fn drive(&mut self, floor: u32, mut outcome: Result<Step>) -> Result<usize> {
+        loop {
+            outcome = match outcome {
+                Ok(Step::Enter) => self.enter(),
+                Ok(Step::Run) => self.interpret(),
+                Ok(Step::Returned(count)) if self.thread.index_of(self.thread.base()) == floor + 1 => return Ok(count),
+                Ok(Step::Returned(count)) => self.deliver(count),
+                Err(raised) if self.can_catch(floor) => self.catch(raised),
+                Err(raised) => return Err(raised),
+            };
+        }
+    }
+
+    /// Makes the function in `function`, with the arguments up to the top, the current frame.
+    #[inline]
+    pub fn push_frame(&mut self, mut function: Slot, kind: LinkKind) -> Result<()> {
+        if !function.get().is_function() {
+            function = self.insert_call_metamethods(function)?;
+        }
+        let thread = self.thread;
+        function.set_link(function.tag(), Link::new(kind, function - thread.base(), thread.pc.get()));
+        thread.base.set(function + 1);
+        thread.pc.set(0);
+        Ok(())
+    }
+
+    /// Makes the caller the current frame. Returns the function's slot and its link.
+    #[inline]
+    pub fn pop_frame(&mut self) -> (Slot, Link) {
+        let thread = self.thread;
+        let function = thread.base() - 1;
+        let link = function.link();
+        thread.base.set(function - link.distance());
+        thread.pc.set(link.pc());
+        (function, link)
+    }
+
+    /// Puts `__call` metamethods before a value that is not a function. Returns its slot, since the stack may move.
+    #[cold]
+    pub(crate) fn insert_call_metamethods(&mut self, function: Slot) -> Result<Slot> {
+        let position = function - self.thread.base() + 1;
+        loop {
+            let function = self.thread.base() + (position - 1);
+            if function.get().is_function() {
+                return Ok(function);
+            }
+            let metamethod = self.metamethod(function.get(), Event::Call);
+            if metamethod.is_nil() {
+                return Err(self.operand_error(function.get(), Operand::Callee, "call"));
+            }
+            // A value that is its own `__call` would take quadratic time to overflow the stack.
+            if self.height() - position > 1 << 15 && self.is_call_cycle(metamethod) {
+                return Err(self.stack_error(crate::stack::MAX_STACK));
+            }
+            self.insert(position, metamethod)?;
+        }
+    }
+
+    fn is_call_cycle(&self, start: Value) -> bool {
+        let next = |value: &Value| Some(self.metamethod(*value, Event::Call)).filter(|next| !next.is_nil());
+        std::iter::successors(Some(start), |value| next(value).filter(|next| !next.is_function()))
+            .nth(1 << 15)
+            .is_some()
+    }
+
+    #[inline]
+    fn enter(&mut self) -> Result<Step> {
+        let function = (self.thread.base() - 1).get();
+        match (function.as_closure(), function.as_native()) {
+            (Some(closure), _) => self.enter_closure(closure),
+            (_, Some(native)) => self.enter_native(native),
+            _ => unreachable!("only functions get frames"),
+        }
+    }
+
+    #[inline]
+    fn enter_closure(&mut self, closure: Closure) -> Result<Step> {
+        let (proto, thread) = (closure.proto, self.thread);
+        match proto.countdown.get() {
+            0 => {}
+            1 => self.count_ran_out(closure),
+            left => proto.countdown.set(left - 1),
+        }
+        if proto.countdown.get() == 0
+            && !thread.hook.is_set()
+            && self.has_room_for_compiled_code()
+            && let Some(jit) = self.jit()
+        {
+            return jit.enter(self, proto.entry.get());
+        }
+        self.start_interpreting(closure)
+    }
+
+    /// Sets up the frame that has just been pushed for the interpreter.
+    #[inline]
+    pub fn start_interpreting(&mut self, closure: Closure) -> Result<Step> {
+        let (proto, thread) = (closure.proto, self.thread);
+        thread.pc.set(0);
+        if !thread.reaches(thread.base() + usize::from(proto.max_stack)) {
+            self.grow_for_frame(proto.max_stack.into())?;
+        }
+        let parameters_end = thread.base() + usize::from(proto.param_count);
+        thread.top().clear_until(parameters_end);
+        thread.set_top(thread.top().max(parameters_end));
+        self.poll()?;
+        if thread.hook.is_set() && !proto.bytecode.is_vararg {
+            self.hook_lua_call()?;
+        }
+        Ok(Step::Run)
+    }
+
+    /// An overflow belongs to the caller, as the function has not begun.
+    #[cold]
+    fn grow_for_frame(&mut self, size: usize) -> Result<()> {
+        if self.try_reserve(size) {
+            return Ok(());
+        }
+        self.pop_frame();
+        Err(self.stack_error(size))
+    }
+
+    #[cold]
+    fn count_ran_out(&mut self, closure: Closure) {
+        let proto = closure.proto;
+        match self.jit() {
+            _ if proto.code().is_none() => self.prepare(closure),
+            Some(jit) => jit.function_is_hot(self, closure),
+            None => proto.countdown.set(u32::MAX),
+        }
+    }
+
+    #[inline]
+    fn enter_native(&mut self, native: Native) -> Result<Step> {
+        if let Some(leaf) = native.info.leaf
+            && !self.thread.hook.is_set()
+            && !self.interrupts.any_pending()
+            && let Some(count) = leaf(self, Leaf::new(self.thread.base() - 1, self.height()))
+        {
+            return Ok(Step::Returned(count));
+        }
+        self.run_native(native)
+    }
+
+    /// Runs the general form of the native whose frame has just been pushed.
+    #[inline]
+    pub fn run_native(&mut self, native: Native) -> Result<Step> {
+        if self.thread.hook.is_set() || self.interrupts.any_pending() {
+            self.poll()?;
+            self.call_hook(HookEvent::Call, 1, self.height())?;
+        }
+        match (native.info.function)(self)? {
+            FRAME_PUSHED => Ok(Step::Enter),
+            count => self.finish_native(count),
+        }
+    }
+
+    /// Ends the current native frame, whose results are its last `count` values.
+    #[inline]
+    pub(crate) fn finish_native(&mut self, count: usize) -> Result<Step> {
+        assert!(count <= self.height(), "a native returns only values that it has");
+        let thread = self.thread;
+        if thread.hook.is_set() {
+            self.hook_return(self.height() - count, count)?;
+        }
+        (thread.base() - 1).copy_down_from(thread.top() - count, count);
+        Ok(Step::Returned(count))
+    }
+
+    /// Pops the frame that has returned, and lets its caller go on.
+    pub fn deliver(&mut self, count: usize) -> Result<Step> {
+        let (results, link) = self.pop_frame();
+        self.thread.set_top(results + count);
+        match link.kind() {
+            LinkKind::Call | LinkKind::Compiled => self.finish_instruction(results, count),
+            LinkKind::Meta => {
+                self.leave_c_level();
+                self.finish_instruction(results, count)
+            }
+            LinkKind::Protected => self.finish_protected_call(results, count),
+            LinkKind::Recover => {
+                self.leave_c_level();
+                self.thread.set_top(results);
+                self.continue_recovery()
+            }
+            LinkKind::Host => self.continue_after_call(results),
+            LinkKind::Vararg | LinkKind::Root => unreachable!("such frames do not return"),
+        }
+    }
+}

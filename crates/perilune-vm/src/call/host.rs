@@ -1,0 +1,97 @@
+//! Calls from Rust and C, and the count of levels that bounds their nesting.
+
+use super::{LinkKind, Step};
+use crate::machine_stack::stack_pointer;
+use crate::stack::Slot;
+use crate::{Raised, Result, Value, Vm};
+
+/// The level at which "C stack overflow" is raised. A message handler may go a tenth further.
+pub const MAX_C_LEVELS: u32 = 200;
+
+impl Vm {
+    #[inline]
+    pub(crate) fn enter_c_level(&mut self) -> Result<()> {
+        self.c_levels += 1;
+        if self.c_levels >= MAX_C_LEVELS { self.check_deep_c_level() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check_deep_c_level(&mut self) -> Result<()> {
+        if self.c_levels == MAX_C_LEVELS {
+            Err(self.c_stack_overflow())
+        } else if self.c_levels >= MAX_C_LEVELS / 10 * 11 {
+            Err(self.error_in_handler())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn c_stack_overflow(&mut self) -> Raised {
+        self.runtime_error("C stack overflow")
+    }
+
+    /// A resumed coroutine starts its count afresh, so it may leave levels that it never entered.
+    #[inline]
+    pub fn leave_c_level(&mut self) {
+        self.c_levels = self.c_levels.saturating_sub(1);
+    }
+
+    /// For natives that recurse: fails when the machine stack is nearly used up.
+    #[inline]
+    pub fn check_machine_stack(&mut self) -> Result<()> {
+        if stack_pointer() < self.machine_stack.floor { Err(self.c_stack_overflow()) } else { Ok(()) }
+    }
+
+    /// Calls the function that lies under the last `arguments` values, and leaves its results in their place: `wanted`
+    /// of them, or all. Returns how many. The callee cannot yield.
+    #[inline]
+    pub fn call(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
+        let thread = self.thread;
+        thread.unyieldable.update(|count| count + 1);
+        let count = self.call_from_host(arguments, wanted)?;
+        thread.unyieldable.update(|count| count - 1);
+        Ok(count)
+    }
+
+    /// Pushes the function and the arguments, and calls it as [`Vm::call`] does.
+    #[inline]
+    pub fn call_with(&mut self, function: Value, arguments: &[Value], wanted: Option<usize>) -> Result<usize> {
+        self.reserve(arguments.len() + 1)?;
+        self.push_reserved(function);
+        arguments.iter().for_each(|&argument| self.push_reserved(argument));
+        self.call(arguments.len(), wanted)
+    }
+
+    /// Calls a function for its first result, which is not left on the stack.
+    #[inline]
+    pub fn call_for_value(&mut self, function: Value, arguments: &[Value]) -> Result<Value> {
+        self.call_with(function, arguments, Some(1))?;
+        Ok(self.pop())
+    }
+
+    pub(super) fn call_from_host(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
+        assert!(arguments < self.height(), "a call needs a function");
+        if self.c_levels == 0 {
+            self.measure_machine_stack();
+        }
+        let (thread, levels) = (self.thread, self.c_levels);
+        self.enter_c_level()?;
+        self.check_machine_stack()?;
+        self.push_frame(thread.top() - arguments - 1, LinkKind::Host)?;
+        let count = self.drive(thread.index_of(thread.base()) - 1, Ok(Step::Enter))?;
+        self.c_levels = levels;
+        let (results, _) = self.pop_frame();
+        thread.set_top(results + count);
+        self.adjust_results(results, wanted)
+    }
+
+    /// Cuts or pads the values from `results` to the top.
+    #[inline]
+    pub(super) fn adjust_results(&mut self, results: Slot, wanted: Option<usize>) -> Result<usize> {
+        let count = self.thread.top() - results;
+        match wanted {
+            Some(wanted) if wanted != count => self.set_height(results - self.thread.base() + wanted).map(|()| wanted),
+            _ => Ok(count),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Tracebacks, and the names that they give functions.
+
+use super::{Frame, FunctionInfo};
+use crate::{Thread, Value, Vm};
+use perilune_bytecode::{before_nul, chunk_id};
+
+/// A long traceback shows this many levels at its start and at its end.
+const FIRST_LEVELS: usize = 10;
+const LAST_LEVELS: usize = 11;
+
+impl Vm {
+    /// "stack traceback:" and the frames of `thread` from `level` on.
+    pub fn traceback(&mut self, thread: Thread, level: usize) -> Vec<u8> {
+        let mut text = b"stack traceback:".to_vec();
+        let count = thread.frames().count().saturating_sub(level);
+        let hidden = if count > FIRST_LEVELS + LAST_LEVELS + 1 { FIRST_LEVELS..count - LAST_LEVELS } else { 0..0 };
+        for (index, frame) in thread.frames().skip(level).enumerate() {
+            if !hidden.contains(&index) {
+                self.describe_frame(frame, &mut text);
+            } else if index == hidden.start {
+                // 5.4.8 reports one level fewer than it leaves out.
+                text.extend(format!("\n\t...\t(skipping {} levels)", hidden.len() - 1).bytes());
+            }
+        }
+        text
+    }
+
+    fn describe_frame(&mut self, frame: Frame, text: &mut Vec<u8>) {
+        let info = FunctionInfo::of(frame.function());
+        let source = chunk_id(info.source);
+        let line = frame.line().filter(|&line| line > 0).map_or(String::new(), |line| format!(":{line}"));
+        let name = match (self.global_name(frame.function()), frame.name()) {
+            (Some(name), _) => [b"function '", &name[..], b"'"].concat(),
+            (_, Some(name)) => [name.kind.as_bytes(), b" '", &name.name, b"'"].concat(),
+            _ if info.what == "main" => b"main chunk".to_vec(),
+            _ if info.what == "C" => b"?".to_vec(),
+            _ => [b"function <", &source[..], format!(":{}>", info.line_defined).as_bytes()].concat(),
+        };
+        text.extend([b"\n\t", &source[..], line.as_bytes(), b": in ", &name].concat());
+        if frame.is_tail_call() {
+            text.extend(b"\n\t(...tail calls...)");
+        }
+    }
+
+    /// "module.name", if a loaded module is or holds the function.
+    pub fn global_name(&mut self, function: Value) -> Option<Vec<u8>> {
+        let loaded = self.raw_get_field(self.registry(), "_LOADED").ok()?.as_table()?;
+        let named = |(key, value): (Value, Value)| Some((before_nul(key.as_string()?.bytes()), value));
+        let name = loaded.entries().filter_map(named).find_map(|(module_name, module)| {
+            if module.raw_equals(function) {
+                return Some(module_name.to_vec());
+            }
+            let (name, _) =
+                module.as_table()?.entries().filter_map(named).find(|(_, value)| value.raw_equals(function))?;
+            Some([module_name, b".", name].concat())
+        })?;
+        Some(name.strip_prefix(b"_G.").unwrap_or(&name).to_vec())
+    }
+}

@@ -1,0 +1,148 @@
+//! Errors in flight.
+//!
+//! An error travels as `Err(Raised)` while its value waits in the state. The Lua frames stay as they were until
+//! something catches it, so the message handler, which runs there, sees the stack of the throw.
+
+use crate::interrupt::Reason;
+use crate::object::Gc;
+use crate::{Value, Vm};
+use perilune_bytecode::chunk_id;
+
+/// Proof that an error or a yield is pending in the state. It must be passed up, or caught by [`Vm::protect`].
+#[derive(Debug)]
+#[must_use]
+pub struct Raised(());
+
+pub type Result<T, E = Raised> = std::result::Result<T, E>;
+
+/// Why code stopped short, numbered as in the C API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Yield = 1,
+    Runtime,
+    Syntax,
+    Memory,
+    /// An error while handling an error.
+    Handler,
+    /// The host stopped the script. No Lua code can catch this.
+    Abort,
+}
+
+/// A caught error. The value is not rooted.
+#[derive(Clone, Copy, Debug)]
+pub struct Failure {
+    pub status: Status,
+    pub value: Value,
+}
+
+pub(crate) struct PendingError {
+    pub status: Status,
+    pub value: Value,
+    /// The value of an abort that the host has not yet ended.
+    pub abort: Option<Value>,
+}
+
+impl Default for PendingError {
+    fn default() -> PendingError {
+        PendingError { status: Status::Runtime, value: Value::NIL, abort: None }
+    }
+}
+
+impl Vm {
+    /// `error(value, 0)`.
+    pub fn raise(&mut self, value: impl Into<Value>) -> Raised {
+        let value = value.into();
+        let is_memory = value.as_string() == Some(self.roots.memory_message);
+        self.raise_failure(Failure { status: if is_memory { Status::Memory } else { Status::Runtime }, value })
+    }
+
+    /// Raises an error with a given status, as when passing on one that was caught.
+    pub fn raise_failure(&mut self, failure: Failure) -> Raised {
+        (self.error.status, self.error.value) = match self.error.abort {
+            Some(value) => (Status::Abort, value),
+            None => (failure.status, failure.value),
+        };
+        Raised(())
+    }
+
+    /// Raises a message as it is, with no position.
+    #[cold]
+    pub fn raise_message(&mut self, status: Status, message: &[u8]) -> Raised {
+        match self.new_string(message) {
+            Ok(string) => self.raise_failure(Failure { status, value: string.into() }),
+            Err(raised) => raised,
+        }
+    }
+
+    #[cold]
+    pub fn memory_error(&mut self) -> Raised {
+        let message = Some(self.roots.memory_message).filter(|&message| message != Gc::UNSET);
+        self.raise_failure(Failure { status: Status::Memory, value: message.into() })
+    }
+
+    #[cold]
+    pub(crate) fn error_in_handler(&mut self) -> Raised {
+        self.raise_message(Status::Handler, b"error in error handling")
+    }
+
+    /// An error of the language itself: it has the position of the current function, if that is a Lua one.
+    #[cold]
+    pub fn runtime_error(&mut self, message: impl AsRef<[u8]>) -> Raised {
+        let mut text = Vec::new();
+        if let Some(frame) = self.thread.frames().next()
+            && let Some(closure) = frame.function().as_closure()
+        {
+            text = closure.proto.bytecode.source.as_deref().map_or(b"?".to_vec(), chunk_id);
+            text.extend(format!(":{}: ", frame.line().map_or(-1, i64::from)).bytes());
+        }
+        text.extend(message.as_ref());
+        self.raise_message(Status::Runtime, &text)
+    }
+
+    /// An error of a native function, as `luaL_error` makes it: it has the position of the caller.
+    #[cold]
+    pub fn error(&mut self, message: impl AsRef<[u8]>) -> Raised {
+        let mut text = self.position(1);
+        text.extend(message.as_ref());
+        self.raise_message(Status::Runtime, &text)
+    }
+
+    /// "source:line: " for the function `level` calls up, or nothing if it has no lines.
+    pub fn position(&self, level: usize) -> Vec<u8> {
+        let Some(frame) = self.thread.frames().nth(level) else { return Vec::new() };
+        let (Some(closure), Some(line @ 1..)) = (frame.function().as_closure(), frame.line()) else {
+            return Vec::new();
+        };
+        [closure.proto.short_source(), format!(":{line}: ").into_bytes()].concat()
+    }
+
+    /// The status of what is being raised.
+    pub fn pending_status(&self, _: &Raised) -> Status {
+        self.error.status
+    }
+
+    /// The proof for an error that is still pending, after its first proof was lost crossing foreign code.
+    pub fn pending_error(&self) -> Raised {
+        Raised(())
+    }
+
+    /// Takes the pending error without touching the frames: for a failed operation that pushed none.
+    pub fn take_error(&mut self, _: Raised) -> Failure {
+        Failure { status: self.error.status, value: std::mem::replace(&mut self.error.value, Value::NIL) }
+    }
+
+    /// Stops all Lua code, with no handler or `__close` run, until the host calls [`Vm::end_abort`].
+    pub fn abort(&mut self, value: Value) -> Raised {
+        self.error.abort = Some(value);
+        self.interrupts.raise(Reason::Host);
+        self.raise(value)
+    }
+
+    pub fn is_aborting(&self) -> bool {
+        self.error.abort.is_some()
+    }
+
+    pub fn end_abort(&mut self) {
+        self.error.abort = None;
+    }
+}

@@ -1,0 +1,136 @@
+//! The end of an object's life: its `__gc` call, and the release of what it owns outside the heap.
+
+use super::trace::{Tracer, Typed};
+use crate::object::{Object, ProtoObject, ThreadObject, flag};
+use crate::{Event, Value, Vm};
+
+/// Objects in the order of their arrival, of which a minor collection needs to look only at the recent ones.
+#[derive(Default)]
+pub(crate) struct Generations {
+    objects: Vec<Object>,
+    first_young: usize,
+}
+
+impl Generations {
+    pub fn push(&mut self, object: Object) {
+        self.objects.push(object);
+    }
+
+    /// Takes out the unmarked objects, oldest first.
+    fn remove_unmarked(&mut self, major: bool) -> Vec<Object> {
+        let start = if major { 0 } else { self.first_young };
+        let unmarked = self.objects.extract_if(start.., |object| !object.is_marked()).collect();
+        self.first_young = self.objects.len();
+        unmarked
+    }
+
+    fn remove_all(&mut self) -> Vec<Object> {
+        std::mem::take(self).objects
+    }
+}
+
+impl std::ops::Deref for Generations {
+    type Target = [Object];
+
+    fn deref(&self) -> &[Object] {
+        &self.objects
+    }
+}
+
+impl Vm {
+    /// Marks an object for finalization, if the metatable that it has just been given has a `__gc` field.
+    #[inline]
+    pub(crate) fn check_finalizer(&mut self, object: Object, metatable: crate::Table) {
+        if !self.metamethod_in(metatable, Event::Gc).is_nil() && !object.has_flag(flag::FINALIZABLE) && !self.closing {
+            object.set_flag(flag::FINALIZABLE);
+            self.collector.finalizable.push(object);
+        }
+    }
+
+    /// Queues the unreached objects that have finalizers, newest first, and brings them back to life.
+    pub(super) fn resurrect(&mut self, major: bool) {
+        let unreached = self.collector.finalizable.remove_unmarked(major);
+        self.collector.to_finalize.extend(unreached.iter().rev());
+        let mut marker = self.marker();
+        unreached.into_iter().for_each(|object| marker.object(object));
+    }
+
+    pub(crate) fn has_pending_finalizers(&self) -> bool {
+        !self.collector.to_finalize.is_empty() && !self.collector.finalizing
+    }
+
+    /// Calls the queued finalizers, above the current top. Their errors become warnings.
+    pub(crate) fn run_finalizers(&mut self) {
+        if self.collector.finalizing {
+            return;
+        }
+        self.collector.finalizing = true;
+        while !self.is_aborting()
+            && let Some(object) = self.collector.to_finalize.pop_front()
+        {
+            object.clear_flag(flag::FINALIZABLE);
+            self.collector.statistics.finalizers_run += 1;
+            self.call_finalizer(Value::from_object(object).expect("only tables and userdata have finalizers"));
+        }
+        self.collector.finalizing = false;
+    }
+
+    fn call_finalizer(&mut self, object: Value) {
+        let finalizer = self.metamethod(object, Event::Gc);
+        if finalizer.is_nil() {
+            return;
+        }
+        let thread = self.thread;
+        let hooks_were_blocked = thread.hook.blocked.replace(true);
+        let outer = thread.finalizer_frame.replace(thread.index_of(thread.base()));
+        let outcome = self.protect(|vm| vm.call_with(finalizer, &[object], Some(0)));
+        thread.finalizer_frame.set(outer);
+        thread.hook.blocked.set(hooks_were_blocked);
+        if let Err(failure) = outcome {
+            let message = failure.value.as_string().map_or(&b"error object is not a string"[..], |text| text.bytes());
+            for piece in [&b"error in "[..], b"__gc", b" (", message] {
+                self.warn(piece, true);
+            }
+            self.warn(b")", false);
+        }
+    }
+
+    /// Calls every finalizer that is still owed, as the state closes.
+    pub(crate) fn finalize_everything(&mut self) {
+        let all = self.collector.finalizable.remove_all();
+        self.collector.to_finalize.extend(all.into_iter().rev());
+        self.collector.finalizing = false;
+        self.run_finalizers();
+    }
+
+    pub(super) fn release_dead_owners(&mut self, major: bool) {
+        self.collector.owners.remove_unmarked(major).into_iter().for_each(|object| self.release(object));
+    }
+
+    pub(crate) fn release_all_owners(&mut self) {
+        self.collector.owners.remove_all().into_iter().for_each(|object| self.release(object));
+    }
+
+    fn release(&mut self, object: Object) {
+        match object.typed() {
+            Typed::Thread(thread) => {
+                thread.open_upvalues().for_each(|upvalue| upvalue.close());
+                thread.free_stack(&mut self.heap);
+                // SAFETY: the object is dead, and has just left the only list that names it.
+                unsafe { (object.address() as *mut ThreadObject).drop_in_place() };
+            }
+            Typed::Proto(proto) => {
+                self.heap.external_bytes -= proto.external_size();
+                // SAFETY: as for a thread.
+                unsafe { (object.address() as *mut ProtoObject).drop_in_place() };
+            }
+            Typed::Userdata(userdata) => {
+                if let Some(drop) = userdata.class.and_then(|class| class.drop) {
+                    // SAFETY: as for a thread; the class describes the data.
+                    unsafe { drop(userdata.data()) };
+                }
+            }
+            _ => {}
+        }
+    }
+}

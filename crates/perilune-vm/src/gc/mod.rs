@@ -1,0 +1,202 @@
+//! The collector: generational by sticky marks, with incremental major collections.
+//!
+//! A *minor* collection marks from the roots and from the old objects that were written to; whatever it marks is old
+//! from then on. A *major* one clears all marks and marks in steps between which the program runs. Both end in the
+//! same atomic step, which settles weak tables and finalizers, and drops every weak reference to a dead object before
+//! its cell can be reused.
+//!
+//! Allocation never collects. It raises an interrupt, and the next safepoint does the work.
+
+mod finalize;
+mod mark;
+mod pace;
+mod trace;
+mod verify;
+mod weak;
+
+use crate::object::Object;
+use crate::{Table, Vm};
+use finalize::Generations;
+pub use pace::{GcMode, GcParameters};
+use std::collections::VecDeque;
+use trace::{Tracer, Typed};
+use weak::Weakness;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Idle,
+    /// A major collection is under way. No minor runs until it ends.
+    Marking,
+}
+
+/// Counts of what the collector has done.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GcStatistics {
+    pub minor_collections: u64,
+    pub major_collections: u64,
+    pub marking_steps: u64,
+    pub finalizers_run: u64,
+    /// Bytes allocated up to the end of the last collection.
+    pub bytes_allocated: u64,
+    pub bytes_freed: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Collector {
+    phase: Phase,
+    /// Marked objects that are still to be scanned.
+    gray: Vec<Object>,
+    /// Big tables whose entries are still to be marked, and how far the current one has got.
+    big_tables: Vec<Table>,
+    slice: Option<(Table, usize)>,
+    /// Scanned objects that have been written to since.
+    remembered: Vec<Object>,
+    weak_tables: Vec<(Table, Weakness)>,
+    finalizable: Generations,
+    to_finalize: VecDeque<Object>,
+    /// Whether a finalizer is running, during which nothing is collected.
+    finalizing: bool,
+    /// Objects that own something outside the heap: threads, prototypes, and userdata with Rust values.
+    pub owners: Generations,
+    /// Whether this collection changed something that compiled code may hold in a register.
+    cleared_entries: bool,
+    stack_moved: bool,
+    pace: pace::Pace,
+    statistics: GcStatistics,
+}
+
+impl Vm {
+    pub fn gc_statistics(&self) -> GcStatistics {
+        self.collector.statistics
+    }
+
+    /// Whether a finalizer is running. `collectgarbage` is refused then.
+    pub fn is_finalizing(&self) -> bool {
+        self.collector.finalizing
+    }
+
+    /// A complete collection, and then the finalizers that it made due. This is a safepoint.
+    pub fn collect_garbage(&mut self) {
+        self.collect_without_finalizers();
+        self.run_finalizers();
+    }
+
+    /// A complete collection that runs no Lua code. Everything in use must be below the top of a stack.
+    pub fn collect_without_finalizers(&mut self) {
+        self.begin_major();
+        self.finish_collection();
+    }
+
+    fn mark_roots(&mut self) {
+        let mut roots = std::mem::take(&mut self.root_scratch);
+        roots.extend(self.root_objects());
+        let mut marker = self.marker();
+        roots.drain(..).for_each(|root| marker.object(root));
+        self.root_scratch = roots;
+    }
+
+    /// Starts marking from nothing, abandoning any marking under way.
+    fn begin_major(&mut self) {
+        self.heap.begin_major();
+        let collector = &mut self.collector;
+        collector.phase = Phase::Marking;
+        collector.gray.clear();
+        collector.big_tables.clear();
+        collector.slice = None;
+        collector.remembered.clear();
+        collector.weak_tables.clear();
+        self.mark_roots();
+    }
+
+    /// Marks about `budget` slots of a major collection, and ends it if nothing is left. Tells whether it ended.
+    fn mark_step(&mut self, budget: usize) -> bool {
+        self.collector.statistics.marking_steps += 1;
+        let mut marker = self.marker();
+        let mut done = marker.drain(budget);
+        // What the program wrote meanwhile is scanned outside the atomic step too, a few times over, to keep it short.
+        if done && marker.collector.remembered.len() > 64 && marker.collector.pace.take_precleaning_round() {
+            marker.requeue_remembered();
+            done = marker.drain(budget);
+        }
+        if done {
+            self.finish_collection();
+        }
+        self.note_moved_stacks();
+        done
+    }
+
+    /// The atomic step: all of a minor collection, or the end of a major one.
+    fn finish_collection(&mut self) -> usize {
+        let major = self.collector.phase == Phase::Marking;
+        let before = self.heap.used_bytes();
+        // Stores to the running thread have no barrier.
+        self.remember(self.thread.object());
+        self.mark_roots();
+        let mut marker = self.marker();
+        marker.requeue_remembered();
+        marker.converge();
+        if major {
+            marker.mark_upvalues_of_unreached_threads();
+            marker.converge();
+        }
+        marker.clear_weak_values(0);
+        let (cleared_tables, mut work) = (marker.collector.weak_tables.len(), marker.work);
+        if major {
+            self.forget_dead_in_compiled_code();
+        }
+        self.resurrect(major);
+        let mut marker = self.marker();
+        marker.converge();
+        marker.clear_weak_values(cleared_tables);
+        marker.clear_weak_keys();
+        work += marker.work;
+
+        if major {
+            self.forget_dead_in_caches();
+        }
+        self.strings.remove_dead(major);
+        self.release_dead_owners(major);
+        if self.heap.stress && self.collector.pace.take_verification_turn(self.heap.marked_bytes) {
+            self.verify_heap();
+        }
+        if major {
+            self.heap.end_major(self.spare_bytes());
+        } else {
+            self.heap.end_minor();
+        }
+        self.collector.phase = Phase::Idle;
+        self.record_collection(major, before, work);
+        if std::mem::take(&mut self.collector.cleared_entries) {
+            self.disturb();
+        }
+        self.note_moved_stacks();
+        work
+    }
+
+    fn note_moved_stacks(&mut self) {
+        if std::mem::take(&mut self.collector.stack_moved) {
+            self.disturb();
+        }
+    }
+
+    fn forget_dead_in_caches(&mut self) {
+        self.transitions.remove_dead();
+        self.watches.remove_dead();
+        for owner in self.collector.owners.iter().filter(|owner| owner.is_marked()) {
+            if let Typed::Proto(proto) = owner.typed() {
+                proto.first_closure.update(|closure| closure.filter(|closure| closure.is_marked()));
+                if let Some(code) = proto.code() {
+                    code.forget_dead();
+                }
+            }
+        }
+    }
+
+    /// Marks an object, and all that it reaches, at the end of a major collection's marking.
+    pub fn keep_alive(&mut self, object: Object) {
+        let mut marker = self.marker();
+        marker.object(object);
+        marker.drain(usize::MAX);
+    }
+}

@@ -1,0 +1,125 @@
+//! Weak tables and ephemerons.
+
+use super::mark::Marker;
+use super::trace::Tracer;
+use crate::{Event, Str, Table, Tag, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Weakness {
+    Keys,
+    Values,
+    Both,
+}
+
+impl Weakness {
+    #[inline]
+    pub fn of(table: Table, mode_key: Str) -> Option<Weakness> {
+        let metatable = table.metatable().filter(|metatable| metatable.may_have(Event::Mode))?;
+        let mode = metatable.get_short(mode_key).as_string().filter(|mode| mode.is_short())?;
+        let has = |letter| mode.bytes().iter().take_while(|&&byte| byte != 0).any(|&byte| byte == letter);
+        match (has(b'k'), has(b'v')) {
+            (true, true) => Some(Weakness::Both),
+            (true, false) => Some(Weakness::Keys),
+            (false, true) => Some(Weakness::Values),
+            (false, false) => None,
+        }
+    }
+}
+
+/// Strings are values, not objects, so a weak table never loses one.
+fn is_unreached(value: Value) -> bool {
+    value.tag() != Tag::String && value.as_object().is_some_and(|object| !object.is_marked())
+}
+
+/// The values of the array and the fields, whose keys cannot die.
+fn fixed_values(table: Table) -> impl Iterator<Item = Value> {
+    let elements = (1..=table.array_size() as i64).map(move |key| table.get_integer(key));
+    elements.chain((0..table.shape().field_count()).map(move |slot| table.field(slot)))
+}
+
+impl Marker<'_> {
+    /// Marks what is strong in a weak table, and lists it to be cleared.
+    pub(super) fn scan_weak(&mut self, table: Table, weakness: Weakness) {
+        let strong_values = weakness == Weakness::Keys;
+        for value in fixed_values(table).filter(|value| strong_values || value.tag() == Tag::String) {
+            self.value(value);
+        }
+        for node in table.hash_part().nodes() {
+            if node.is_empty() {
+                node.retire();
+                continue;
+            }
+            if weakness == Weakness::Values || node.key().tag() == Tag::String {
+                self.value(node.key());
+            }
+            if node.value().tag() == Tag::String && !strong_values {
+                self.value(node.value());
+            }
+        }
+        self.collector.weak_tables.push((table, weakness));
+    }
+
+    /// Marks all that is queued, and the value of every ephemeron whose key is reached, until nothing changes.
+    pub(super) fn converge(&mut self) {
+        let mut backwards = false;
+        loop {
+            self.drain(usize::MAX);
+            let before = self.heap.marked_bytes;
+            let mut index = 0;
+            while let Some(&(table, weakness)) = self.collector.weak_tables.get(index) {
+                if weakness == Weakness::Keys {
+                    self.mark_ephemeron_values(table, backwards);
+                }
+                index += 1;
+            }
+            if self.heap.marked_bytes == before {
+                return;
+            }
+            // A chain of entries that runs against one direction resolves in a single pass the other way.
+            backwards = !backwards;
+        }
+    }
+
+    fn mark_ephemeron_values(&mut self, table: Table, backwards: bool) {
+        let nodes = table.hash_part().nodes();
+        for step in 0..nodes.len() {
+            let node = &nodes[if backwards { nodes.len() - 1 - step } else { step }];
+            if !node.is_empty() && !is_unreached(node.key()) {
+                self.value(node.value());
+                self.drain(usize::MAX);
+            }
+        }
+    }
+
+    /// Removes the entries with an unreached value, from the weak tables listed from `first` on.
+    pub(super) fn clear_weak_values(&mut self, first: usize) {
+        for &(table, _) in
+            self.collector.weak_tables[first..].iter().filter(|(_, weakness)| *weakness != Weakness::Keys)
+        {
+            for (position, _) in fixed_values(table).enumerate().filter(|&(_, value)| is_unreached(value)) {
+                match position.checked_sub(table.array_size()) {
+                    Some(slot) => table.put_field(slot, Value::NIL),
+                    None => _ = table.array_put(position as i64 + 1, Value::NIL),
+                }
+                self.collector.cleared_entries = true;
+            }
+            for node in table.hash_part().nodes().iter().filter(|node| is_unreached(node.value())) {
+                node.retire();
+                self.collector.cleared_entries = true;
+            }
+        }
+    }
+
+    /// Removes the entries with an unreached key, and forgets the weak tables.
+    pub(super) fn clear_weak_keys(&mut self) {
+        for (table, _) in self.collector.weak_tables.drain(..) {
+            for node in table.hash_part().nodes() {
+                let dies = !node.is_empty() && is_unreached(node.key());
+                if dies || node.is_empty() {
+                    node.retire();
+                }
+                self.collector.cleared_entries |= dies;
+            }
+        }
+    }
+}

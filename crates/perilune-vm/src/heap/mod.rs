@@ -1,0 +1,269 @@
+//! The heap: memory in cells that never move, with a mark for each. It knows nothing of what the cells hold.
+//!
+//! Marks are sticky: they stay set between collections, which is what makes a cell *old*. A major collection clears
+//! them all first. Until it ends the marks no longer say which cells are free, so allocation then takes only empty
+//! blocks.
+
+mod block;
+mod large;
+mod pool;
+mod size_class;
+mod system;
+
+use block::Block;
+use large::LargeCells;
+use pool::BlockPool;
+pub use size_class::{CELL_SIZES, CLASS_COUNT, MAX_SMALL, class_of};
+use std::ptr::NonNull;
+pub use system::{AllocateFn, Allocator};
+
+/// Free cells of one class that lie side by side. Compiled code allocates from it too.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Run {
+    pub next: usize,
+    pub end: usize,
+}
+
+/// Where one class looks for its next run.
+#[derive(Default)]
+struct Supply {
+    /// The block in use, and the first of its cells that has not been looked at.
+    cursor: Option<(Block, usize)>,
+    partly_free: Vec<Block>,
+}
+
+pub struct Heap {
+    pub(crate) runs: [Run; CLASS_COUNT],
+    supplies: [Supply; CLASS_COUNT],
+    /// Blocks allocated from since the last collection: the only ones that a minor collection can change.
+    young_blocks: Vec<Block>,
+    pool: BlockPool,
+    large: LargeCells,
+    pub(crate) allocator: Allocator,
+    /// Bytes in marked cells.
+    pub(crate) marked_bytes: usize,
+    /// Bytes that survived the last collection.
+    pub(crate) old_bytes: usize,
+    /// Bytes handed out since then, counting whole runs.
+    pub(crate) young_bytes: usize,
+    /// Bytes that objects own outside the heap: stacks and bytecode.
+    pub(crate) external_bytes: usize,
+    pub(crate) limit: usize,
+    /// Makes every allocation take the slow path, and poisons cells as they die.
+    pub(crate) stress: bool,
+    /// Fails the allocation that finds this at zero, for tests of out-of-memory paths.
+    pub(crate) failure_countdown: Option<u64>,
+}
+
+impl Heap {
+    pub(crate) fn new(allocator: Allocator) -> Heap {
+        Heap {
+            runs: [Run::default(); CLASS_COUNT],
+            supplies: std::array::from_fn(|_| Supply::default()),
+            young_blocks: Vec::new(),
+            pool: BlockPool::default(),
+            large: LargeCells::default(),
+            allocator,
+            marked_bytes: 0,
+            old_bytes: 0,
+            young_bytes: 0,
+            external_bytes: 0,
+            limit: usize::MAX,
+            stress: false,
+            failure_countdown: None,
+        }
+    }
+
+    /// An uninitialized cell from the current run of its class, if there is one.
+    #[inline]
+    pub(crate) fn allocate_from_run(&mut self, size: usize) -> Option<usize> {
+        if size > MAX_SMALL {
+            return None;
+        }
+        let class = class_of(size);
+        let run = &mut self.runs[class];
+        let cell = run.next;
+        (cell < run.end).then(|| {
+            run.next += usize::from(CELL_SIZES[class]);
+            cell
+        })
+    }
+
+    /// An uninitialized cell, when the current run cannot serve.
+    pub(crate) fn allocate_slowly(&mut self, size: usize) -> Option<usize> {
+        if !self.admits(size) {
+            return None;
+        }
+        if size > MAX_SMALL {
+            let cell = self.large.allocate(self.allocator, size)?;
+            self.young_bytes += size;
+            return Some(cell);
+        }
+        self.next_run(class_of(size))?;
+        self.allocate_from_run(size)
+    }
+
+    fn admits(&mut self, size: usize) -> bool {
+        if let Some(countdown) = self.failure_countdown {
+            self.failure_countdown = countdown.checked_sub(1);
+            return countdown > 0;
+        }
+        self.has_room_for(size)
+    }
+
+    pub(crate) fn has_room_for(&self, size: usize) -> bool {
+        size <= self.limit.min(isize::MAX as usize / 2).saturating_sub(self.reserved_bytes())
+    }
+
+    fn next_run(&mut self, class: usize) -> Option<()> {
+        let one_cell = self.stress || self.failure_countdown.is_some();
+        let supply = &mut self.supplies[class];
+        loop {
+            if let Some((block, from)) = supply.cursor
+                && let Some(mut cells) = block.free_run(from)
+            {
+                if one_cell {
+                    cells.end = cells.start + 1;
+                }
+                supply.cursor = Some((block, cells.end));
+                self.runs[class] = Run { next: block.cell_address(cells.start), end: block.cell_address(cells.end) };
+                self.young_bytes += cells.len() * block.cell_size();
+                return Some(());
+            }
+            let block = supply.partly_free.pop().or_else(|| self.pool.take(self.allocator, class))?;
+            self.young_blocks.push(block);
+            supply.cursor = Some((block, 0));
+        }
+    }
+
+    /// Frees a cell that its one owner has replaced. Small cells are left to the next collection.
+    ///
+    /// # Safety
+    /// `cell` was allocated with `size`, and is not used again.
+    pub(crate) unsafe fn discard(&mut self, cell: usize, size: usize) {
+        if size <= MAX_SMALL {
+            return;
+        }
+        if large::is_marked(cell) {
+            self.marked_bytes -= size;
+        }
+        let from_young = size.min(self.young_bytes.saturating_sub(self.unused_run_bytes()));
+        self.young_bytes -= from_young;
+        self.old_bytes = self.old_bytes.saturating_sub(size - from_young);
+        // SAFETY: the caller's promise.
+        unsafe { self.large.free(self.allocator, cell) };
+    }
+
+    /// Memory that an object owns and frees itself.
+    pub(crate) fn allocate_external(&mut self, size: usize) -> Option<NonNull<u8>> {
+        let memory = self.admits(size).then(|| self.allocator.allocate(size))??;
+        self.external_bytes += size;
+        Some(memory)
+    }
+
+    /// # Safety
+    /// `memory` came from [`Heap::allocate_external`] with `size`, and is not used again.
+    pub(crate) unsafe fn free_external(&mut self, memory: NonNull<u8>, size: usize) {
+        self.external_bytes -= size;
+        // SAFETY: the caller's promise.
+        unsafe { self.allocator.free(memory, size) };
+    }
+
+    /// Marks a live cell, and tells whether it was unmarked. `large` says which kind of cell it is.
+    #[inline]
+    pub(crate) fn mark(&mut self, cell: usize, large: bool) -> bool {
+        if large {
+            return large::mark(cell).inspect(|size| self.marked_bytes += size).is_some();
+        }
+        // SAFETY: a live small cell lies in a block.
+        let block = unsafe { Block::containing(cell) };
+        let fresh = block.mark(cell);
+        if fresh {
+            self.marked_bytes += block.cell_size();
+        }
+        fresh
+    }
+
+    #[inline]
+    pub(crate) fn is_marked(cell: usize, large: bool) -> bool {
+        // SAFETY: a small cell lies in a block until the end of the collection that finds it dead.
+        if large { large::is_marked(cell) } else { unsafe { Block::containing(cell) }.is_marked(cell) }
+    }
+
+    fn unused_run_bytes(&self) -> usize {
+        self.runs.iter().map(|run| run.end - run.next).sum()
+    }
+
+    /// Bytes in use, counting the unused parts of runs.
+    #[inline]
+    pub(crate) fn reserved_bytes(&self) -> usize {
+        self.old_bytes + self.young_bytes + self.external_bytes
+    }
+
+    /// Bytes in use, exact to the cell.
+    pub(crate) fn used_bytes(&self) -> usize {
+        self.reserved_bytes() - self.unused_run_bytes()
+    }
+
+    pub(crate) fn abandon_runs(&mut self) {
+        self.young_bytes -= self.unused_run_bytes();
+        self.runs = [Run::default(); CLASS_COUNT];
+    }
+
+    fn forget_supplies(&mut self) {
+        self.abandon_runs();
+        for supply in &mut self.supplies {
+            supply.cursor = None;
+            supply.partly_free.clear();
+        }
+    }
+
+    pub(crate) fn begin_major(&mut self) {
+        self.forget_supplies();
+        self.pool.all_blocks().for_each(Block::clear_marks);
+        self.large.clear_marks();
+        self.marked_bytes = 0;
+    }
+
+    /// Frees every unmarked cell, keeping about `spare` bytes of empty chunks for reuse.
+    pub(crate) fn end_major(&mut self, spare: usize) {
+        self.forget_supplies();
+        self.pool.release(self.allocator, spare);
+        self.young_blocks = self.pool.all_blocks().collect();
+        self.end_minor();
+    }
+
+    /// Frees the unmarked cells among those allocated since the last collection.
+    pub(crate) fn end_minor(&mut self) {
+        let mut blocks = std::mem::take(&mut self.young_blocks);
+        // In reverse, so that they are taken again in the order of their last use.
+        for block in blocks.drain(..).rev() {
+            let supply = &mut self.supplies[block.class()];
+            if self.stress {
+                let cursor = supply.cursor.filter(|(current, _)| *current == block);
+                block.poison_free_cells(cursor.map_or(block.cell_count(), |(_, next)| next));
+            }
+            match block.marked_count() {
+                0 => self.pool.give_back(block),
+                // The last few free cells of a block cost more to find than they save.
+                marked if (block.cell_count() - marked) * 8 > block.cell_count() => supply.partly_free.push(block),
+                _ => {}
+            }
+        }
+        self.young_blocks = blocks;
+        self.runs = [Run::default(); CLASS_COUNT];
+        self.supplies.iter_mut().for_each(|supply| supply.cursor = None);
+        self.large.sweep(self.allocator);
+        self.old_bytes = self.marked_bytes;
+        self.young_bytes = 0;
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        self.stress = false;
+        self.begin_major();
+        self.end_major(0);
+    }
+}

@@ -1,0 +1,127 @@
+//! What the interpreter keeps about a function, from its first call on.
+
+use super::feedback::Feedback;
+use super::op::{Kind, Op};
+use crate::table::{KeySource, MAX_FIELDS, SITE_COUNT, Shape, TablePlan};
+use crate::{Closure, Proto, Result, Str, Vm};
+use perilune_bytecode::OpCode;
+use std::cell::Cell;
+
+pub struct Code {
+    pub(super) ops: Box<[Op]>,
+    /// One for each table constructor, made when it first runs.
+    pub(super) plans: Box<[Cell<Option<TablePlan>>]>,
+    /// One for each instruction; empty without a JIT.
+    feedback: Box<[Feedback]>,
+    is_observed: Cell<bool>,
+}
+
+impl Code {
+    pub fn feedback(&self, pc: usize) -> &Feedback {
+        &self.feedback[pc]
+    }
+
+    /// Turns the recording of feedback on or off.
+    pub fn set_observed(&self, observed: bool) {
+        if self.is_observed.replace(observed) != observed {
+            self.ops.iter().for_each(|op| op.kind.set(if observed { Kind::Observe } else { op.real }));
+        }
+    }
+
+    /// Sets how many more turns the back edge at `pc` takes before its loop is hot.
+    pub fn set_turns_left(&self, pc: usize, turns: u16) {
+        assert!(self.ops[pc].is_back_edge());
+        self.ops[pc].c.set(turns.max(1));
+    }
+
+    /// Like [`Code::set_turns_left`], for every loop.
+    pub fn set_all_turns_left(&self, turns: u16) {
+        self.ops.iter().filter(|op| op.is_back_edge()).for_each(|op| op.c.set(turns.max(1)));
+    }
+
+    /// The plan of the `NewTable` at `pc`, if it has ever run.
+    pub fn table_plan(&self, pc: usize) -> Option<TablePlan> {
+        self.plans[self.ops[pc].x as usize].get()
+    }
+
+    pub(crate) fn planned_shapes(&self) -> impl Iterator<Item = Shape> {
+        self.plans.iter().filter_map(|plan| Some(plan.get()?.shape))
+    }
+
+    pub(crate) fn forget_dead(&self) {
+        self.feedback.iter().for_each(Feedback::forget_dead);
+    }
+}
+
+/// The constant keys that the constructor at `pc` stores. Bytecode does not say where a constructor ends, so this may
+/// take in a few that follow it, which costs only their empty slots.
+fn constructor_keys(proto: Proto, pc: usize) -> impl Iterator<Item = Str> {
+    let table = proto.bytecode.code[pc].a();
+    let inside = move |instruction: &perilune_bytecode::Instruction| match instruction.opcode() {
+        OpCode::SetField | OpCode::SetTable | OpCode::SetI | OpCode::SetList => instruction.a() >= table,
+        OpCode::Move => instruction.a() > table && instruction.b() != table,
+        OpCode::SetTabUp | OpCode::SetUpval | OpCode::Close => false,
+        opcode if (OpCode::TailCall..=OpCode::TForLoop).contains(&opcode) => false,
+        opcode => {
+            opcode.is_test()
+                || opcode.is_fallback()
+                || matches!(opcode, OpCode::Jmp | OpCode::ExtraArg)
+                || instruction.a() > table
+        }
+    };
+    (pc + 1..proto.bytecode.code.len())
+        .map(move |pc| proto.bytecode.code[pc])
+        .take_while(inside)
+        .filter(move |instruction| instruction.opcode() == OpCode::SetField && instruction.a() == table)
+        .filter_map(move |instruction| proto.constants[usize::from(instruction.b())].as_string())
+}
+
+impl Vm {
+    /// Makes a function ready for its first call.
+    pub(crate) fn prepare(&mut self, closure: Closure) {
+        let (proto, thresholds) = (closure.proto, self.jit().map(|jit| jit.thresholds()));
+        let (length, mut plans) = (proto.bytecode.code.len(), 0);
+        let code = proto.code.get_or_init(|| Code {
+            ops: (0..length).map(|pc| Op::translate(proto, pc, &mut plans)).collect(),
+            plans: (0..plans).map(|_| Cell::new(None)).collect(),
+            feedback: (0..thresholds.map_or(0, |_| length)).map(|_| Feedback::default()).collect(),
+            is_observed: Cell::new(false),
+        });
+        proto.ops.set(code.ops.as_ptr());
+        proto.countdown.set(thresholds.map_or(u32::MAX, |thresholds| thresholds.calls.max(1)));
+        if let Some(thresholds) = thresholds {
+            code.set_observed(true);
+            code.set_all_turns_left(thresholds.turns);
+        }
+    }
+
+    /// The plan of the `NewTable` at `pc`, in a function that has been called.
+    pub fn plan_table(&mut self, proto: Proto, pc: usize) -> Result<TablePlan> {
+        let code = proto.code().expect("the function has been called");
+        if let Some(plan) = code.table_plan(pc) {
+            return Ok(plan);
+        }
+        let (instruction, extra) = (proto.bytecode.code[pc], proto.bytecode.code[pc + 1]);
+        let array_size = u64::from(instruction.c()) + if instruction.k() { u64::from(extra.ax()) << 8 } else { 0 };
+        // Only an altered chunk asks for more than its code could fill.
+        let most = proto.bytecode.code.len() * 256;
+        let keys = (1usize << instruction.b().min(32) >> 1).min(most);
+        let mut shape = if keys > MAX_FIELDS { self.roots.dictionary_shape } else { self.roots.empty_shape };
+        for key in constructor_keys(proto, pc).take(if keys > MAX_FIELDS { 0 } else { keys }) {
+            if shape.slot_of(key).is_none() {
+                shape = self.shape_with(shape, key, KeySource::Constant)?.unwrap_or(shape);
+            }
+        }
+        self.constructor_count = self.constructor_count % (SITE_COUNT as u16 - 1) + 1;
+        self.field_hints[usize::from(self.constructor_count)] = 0;
+        let plan = TablePlan {
+            shape,
+            array_size: array_size.min(most as u64) as u32,
+            quota_bits: crate::table::quota_bits_for(keys),
+            site: if shape.is_dictionary() { 0 } else { self.constructor_count },
+        };
+        code.plans[code.ops[pc].x as usize].set(Some(plan));
+        self.remember(proto.object());
+        Ok(plan)
+    }
+}

@@ -1,0 +1,651 @@
+//! The fast loop. Each case handles what is common and touches nothing before it knows that it will; anything else
+//! falls out of the `match` to `execute`.
+//!
+//! The thread's base is always current, but its instruction index is stored only on the way out.
+
+use super::op::{Kind, Op, REGISTER};
+use crate::call::{Link, LinkKind, Step};
+use crate::native::{Intrinsic, Leaf};
+use crate::object::{Gc, flag};
+use crate::rules::integer_loop_count;
+use crate::stack::Slot;
+use crate::table::KeySource;
+use crate::{Closure, Event, Native, Result, Str, Table, Tag, Type, Value, Vm};
+use perilune_bytecode::number;
+use std::cell::Cell;
+
+/// Keeps a choice between two instructions a branch, which the processor predicts, rather than a select.
+#[inline(always)]
+fn keep_branch() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there are no instructions.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
+#[inline(always)]
+fn closure_at(base: Slot) -> Closure {
+    // SAFETY: the loop runs only Lua frames, whose function is under their base.
+    unsafe { Gc::from_address((base - 1).payload() as usize) }
+}
+
+#[inline(always)]
+fn to_float(value: Value) -> Option<f64> {
+    value.as_float().or_else(|| Some(value.as_integer()? as f64))
+}
+
+impl Op {
+    #[inline(always)]
+    fn key(&self) -> Str {
+        // SAFETY: a field operation's payload is a constant of its prototype.
+        unsafe { Gc::from_address(self.x as usize) }
+    }
+
+    #[inline(always)]
+    fn constant(&self) -> Value {
+        // SAFETY: `translate` put the tag and the payload of one constant there.
+        unsafe { Value::from_parts(std::mem::transmute::<u8, Tag>(self.c.get() as u8), self.x) }
+    }
+}
+
+impl Table {
+    /// The slot of a field, tried first where `hint` says.
+    #[inline(always)]
+    fn hinted_slot(self, key: Str, hint: &Cell<u16>) -> Option<usize> {
+        let (shape, slot) = (self.shape(), usize::from(hint.get()));
+        if shape.has_at(slot, key) { Some(slot) } else { shape.slot_of(key).inspect(|&slot| hint.set(slot as u16)) }
+    }
+
+    #[inline(always)]
+    fn hinted_get(self, key: Str, hint: &Cell<u16>) -> Value {
+        match self.hinted_slot(key, hint) {
+            Some(slot) => self.field(slot),
+            None if self.shape().is_dictionary() => self.hash_part().find_short(key).map_or(Value::NIL, |n| n.value()),
+            None => Value::NIL,
+        }
+    }
+}
+
+impl Vm {
+    #[inline(always)]
+    fn quick_field(&self, object: Value, key: Str, hint: &Cell<u16>) -> Option<Value> {
+        let table = object.as_table()?;
+        let value = table.hinted_get(key, hint);
+        if value.is_nil() { self.inherited_field(table.metatable(), key) } else { Some(value) }
+    }
+
+    #[inline(always)]
+    fn quick_get(object: Value, key: Value) -> Option<Value> {
+        let table = object.as_table()?;
+        let value = table.get(key);
+        (!value.is_nil() || table.lacks_metamethod(Event::Index)).then_some(value)
+    }
+
+    /// A failure is not reported: the instruction runs again in `execute`, and meets it there.
+    #[inline(always)]
+    fn quick_set_field(&mut self, object: Value, key: Str, hint: &Cell<u16>, value: Value) -> Option<()> {
+        let table = object.as_table()?;
+        if let Some(slot) = table.hinted_slot(key, hint)
+            && !table.has_flag(flag::WATCHED)
+            && (!table.field(slot).is_nil() || table.lacks_metamethod(Event::NewIndex))
+        {
+            table.put_field(slot, value);
+            self.barrier(table.object(), value);
+            return Some(());
+        }
+        self.set_field_plainly(table, key, value)
+    }
+
+    #[inline(never)]
+    fn set_field_plainly(&mut self, table: Table, key: Str, value: Value) -> Option<()> {
+        table.lacks_metamethod(Event::NewIndex).then(|| self.set_short(table, key, value, KeySource::Constant).ok())?
+    }
+
+    #[inline(always)]
+    fn quick_set(&mut self, object: Value, key: Value, value: Value) -> Option<()> {
+        let table = object.as_table()?;
+        if let Some(key) = key.as_integer()
+            && let Some(old) = table.array_get(key)
+            && (!old.is_nil() || table.lacks_metamethod(Event::NewIndex))
+        {
+            self.array_set(table, key, value);
+            return Some(());
+        }
+        self.set_plainly(table, key, value)
+    }
+
+    #[inline(never)]
+    fn set_plainly(&mut self, table: Table, key: Value, value: Value) -> Option<()> {
+        table.lacks_metamethod(Event::NewIndex).then(|| self.raw_set(table, key, value).ok())?
+    }
+
+    /// A step of `next` or `ipairs` over a table, for the loop at `state`. The payload of its nil closing value is
+    /// free to hold the position.
+    #[inline(always)]
+    fn quick_iteration(state: Slot) -> Option<(Value, Value)> {
+        let (table, control) = ((state + 1).get().as_table()?, (state + 2).get());
+        match state.get().as_native()?.info.intrinsic {
+            Intrinsic::IpairsStep => {
+                let key = control.as_integer()?.wrapping_add(1);
+                let value = Self::quick_get(table.into(), key.into())?;
+                Some((if value.is_nil() { value } else { key.into() }, value))
+            }
+            Intrinsic::Next if (state + 3).tag() == Tag::Nil => {
+                let mut hint = (state + 3).payload() as usize;
+                let entry = table.entry_after(control, &mut hint).ok()?;
+                (state + 3).set_payload(hint as u64);
+                Some(entry.unwrap_or((Value::NIL, Value::NIL)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Calls a native that is not a leaf, or that declined, for a `Call` instruction.
+    #[inline(never)]
+    fn call_native_in_frame(&mut self, native: Native, function: Slot, link: Link, wanted: usize) -> Result<Step> {
+        function.set_link(Tag::Native, link);
+        self.thread.base.set(function + 1);
+        let step = self.run_native(native)?;
+        let Step::Returned(count) = step else { return Ok(step) };
+        let (results, _) = self.pop_frame();
+        self.thread.set_top(results + count);
+        results.pad_results(count, wanted);
+        self.advance(1)
+    }
+
+    /// The current frame has taken the back edge at `pc`, and has to poll or is hot.
+    #[inline(never)]
+    fn pause_loop(&mut self, op: &Op, pc: usize) -> Result<Step> {
+        self.raise_top_above_registers();
+        let is_hot = op.c.get() == 0;
+        if is_hot {
+            op.c.set(if self.jit().is_some() { 1 } else { u16::MAX });
+        }
+        self.poll()?;
+        match self.jit() {
+            Some(jit) if is_hot && !self.thread.hook.is_set() => jit.loop_is_hot(self, pc),
+            _ => Ok(Step::Run),
+        }
+    }
+
+    /// Runs the current Lua frame, and those that it calls and returns to, for as long as no other step is needed.
+    pub(crate) fn interpret(&mut self) -> Result<Step> {
+        loop {
+            if self.thread.hook.is_set() {
+                return self.interpret_with_hooks();
+            }
+            match self.dispatch()? {
+                Step::Run => {}
+                step => return Ok(step),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self) -> Result<Step> {
+        let thread = self.thread;
+        let mut base = thread.base();
+        let mut ip = closure_at(base).proto.ops.get().wrapping_add(thread.pc.get() as usize);
+        macro_rules! current {
+            () => {
+                // SAFETY: verified bytecode keeps control within the operations, which live as long as the frame.
+                unsafe { &*ip }
+            };
+        }
+        macro_rules! pc_of {
+            ($ip:expr) => {
+                ($ip as usize - closure_at(base).proto.ops.get() as usize) / size_of::<Op>()
+            };
+        }
+        let mut kind = current!().kind.get();
+        loop {
+            let op = current!();
+            macro_rules! go {
+                ($ip:expr) => {{
+                    ip = $ip;
+                    kind = current!().kind.get();
+                    continue;
+                }};
+            }
+            macro_rules! next {
+                ($count:expr) => {
+                    go!(ip.wrapping_add($count))
+                };
+            }
+            macro_rules! jump {
+                () => {
+                    go!(ip.wrapping_byte_add(op.x as usize))
+                };
+            }
+            macro_rules! slot {
+                (a) => {
+                    base.at(op.a)
+                };
+                ($operand:ident) => {
+                    base.at(op.$operand.get())
+                };
+            }
+            macro_rules! value {
+                (k) => {
+                    op.constant()
+                };
+                (stored) => {
+                    closure_at(base).proto.constants[usize::from(op.c.get())]
+                };
+                (immediate) => {
+                    Value::from(i64::from(op.b.get() as i16))
+                };
+                ($operand:ident) => {
+                    slot!($operand).get()
+                };
+            }
+            macro_rules! load {
+                ($value:expr) => {
+                    if let Some(value) = $value {
+                        slot!(a).set(value);
+                        next!(1);
+                    }
+                };
+            }
+            macro_rules! store {
+                ($stored:expr) => {
+                    if $stored.is_some() {
+                        next!(1);
+                    }
+                };
+            }
+            macro_rules! integers {
+                ($right:expr, $operation:expr) => {
+                    if let (Some(left), Some(right)) = (value!(b).as_integer(), $right.as_integer())
+                        && let Some(result) = $operation(left, right)
+                    {
+                        slot!(a).set(result);
+                        next!(2);
+                    }
+                };
+            }
+            macro_rules! floats {
+                ($right:expr, $operation:expr) => {{
+                    let (left, right) = (value!(b), $right);
+                    if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
+                        slot!(a).set($operation(left, right));
+                        next!(2);
+                    }
+                    if let (Some(left), Some(right)) = (to_float(left), to_float(right)) {
+                        slot!(a).set($operation(left, right));
+                        next!(2);
+                    }
+                }};
+            }
+            macro_rules! ring {
+                ($right:expr, $on_integers:ident, $operator:tt) => {{
+                    integers!($right, |left: i64, right| Some(left.$on_integers(right)));
+                    floats!($right, |left: f64, right: f64| left $operator right)
+                }};
+            }
+            macro_rules! division {
+                ($right:expr, $on_integers:ident, $on_floats:ident) => {
+                    if value!(b).tag() == Tag::Integer && $right.tag() == Tag::Integer {
+                        integers!($right, |left, right| (right != 0).then(|| number::$on_integers(left, right)))
+                    } else {
+                        floats!($right, number::$on_floats)
+                    }
+                };
+            }
+            macro_rules! bits {
+                ($right:expr, $operation:expr) => {
+                    integers!($right, |left: i64, right: i64| Some($operation(left, right)))
+                };
+            }
+            macro_rules! test {
+                ($condition:expr) => {{
+                    let holds: bool = $condition;
+                    if holds == (op.c.get() != 0) {
+                        keep_branch();
+                        jump!();
+                    }
+                    next!(2);
+                }};
+            }
+            macro_rules! order {
+                ($right:ident, $operator:tt) => {{
+                    let (left, right) = (value!(a), value!($right));
+                    if let (Some(left), Some(right)) = (left.as_integer(), right.as_integer()) {
+                        test!(left $operator right);
+                    }
+                    // Integers up to 2^53 convert exactly.
+                    let exact = |value: Value| to_float(value).filter(|f| value.tag() == Tag::Float || f.abs() < 9e15);
+                    if let (Some(left), Some(right)) = (exact(left), exact(right)) {
+                        test!(left $operator right);
+                    }
+                }};
+            }
+            macro_rules! string_test {
+                ($jumps_if:expr) => {{
+                    if (slot!(a).payload() == op.x && slot!(a).tag() == Tag::String) == $jumps_if {
+                        keep_branch();
+                        next!(usize::from(op.b.get()));
+                    }
+                    next!(2);
+                }};
+            }
+            macro_rules! back_edge {
+                () => {{
+                    op.c.update(|turns| turns.wrapping_sub(1));
+                    if op.c.get() != 0 && !self.interrupts.any_pending() {
+                        jump!();
+                    }
+                    thread.pc.set(pc_of!(ip.wrapping_byte_add(op.x as usize)) as u32);
+                    return self.pause_loop(op, pc_of!(ip));
+                }};
+            }
+            // Whether a function can be entered here with its base at `$base`.
+            macro_rules! admits {
+                ($proto:expr, $base:expr) => {
+                    $proto.countdown.get() > 1
+                        && thread.reaches($base + usize::from($proto.max_stack))
+                        && !self.interrupts.any_pending()
+                };
+            }
+            macro_rules! enter {
+                ($proto:expr, $top:expr) => {{
+                    let parameters_end = base + usize::from($proto.param_count);
+                    $proto.countdown.update(|left| left - 1);
+                    if $top < parameters_end {
+                        $top.clear_until(parameters_end);
+                        thread.set_top(parameters_end);
+                    } else {
+                        thread.set_top($top);
+                    }
+                    go!($proto.ops.get());
+                }};
+            }
+            // The results are in place.
+            macro_rules! leave {
+                ($count:expr) => {{
+                    let (results, link) = (base - 1, (base - 1).link());
+                    if link.kind() != LinkKind::Call {
+                        return Ok(Step::Returned($count));
+                    }
+                    base = results - link.distance();
+                    thread.base.set(base);
+                    ip = closure_at(base).proto.ops.get().wrapping_add(link.pc() as usize);
+                    complete_call!(current!(), results, $count)
+                }};
+            }
+            macro_rules! complete_call {
+                ($call:expr, $results:expr, $count:expr) => {{
+                    let wanted = usize::from($call.c.get());
+                    if wanted == 0 {
+                        thread.set_top($results + $count);
+                    } else if wanted > $count + 1 {
+                        $results.pad_results($count, wanted - 1);
+                    }
+                    next!(1);
+                }};
+            }
+            macro_rules! arguments_end {
+                () => {
+                    if op.b.get() == 0 { thread.top() } else { slot!(a).at(op.b.get()) }
+                };
+            }
+            // An instruction that allocated leaves for a safepoint if one is wanted.
+            macro_rules! allocated {
+                ($object:expr, $length:expr) => {
+                    if let Ok(object) = $object {
+                        slot!(a).set(object);
+                        if !self.interrupts.any_pending() {
+                            next!($length);
+                        }
+                        thread.pc.set(pc_of!(ip) as u32);
+                        self.collect_above(slot!(a));
+                        return self.advance($length);
+                    }
+                };
+            }
+
+            match kind {
+                Kind::General => {}
+                Kind::Observe => {
+                    self.observe(closure_at(base), pc_of!(ip));
+                    kind = op.real;
+                    continue;
+                }
+                Kind::Move => load!(Some(value!(b))),
+                Kind::Load => load!(Some(value!(k))),
+                Kind::LoadNil => {
+                    slot!(a).clear_until(slot!(a).at(op.b.get() + REGISTER));
+                    next!(1);
+                }
+                Kind::LFalseSkip => {
+                    slot!(a).set_tag(Tag::False);
+                    next!(2);
+                }
+                Kind::GetUpval => load!(Some(closure_at(base).upvalue(op.b.get() as u8).get())),
+                Kind::SetUpval => {
+                    self.set_upvalue(closure_at(base).upvalue(op.b.get() as u8), value!(a));
+                    next!(1);
+                }
+                Kind::GetTabUp => {
+                    if let Some(table) = closure_at(base).upvalue(op.b.get() as u8).get().as_table() {
+                        let value = table.get_short(op.key());
+                        load!(if value.is_nil() {
+                            self.inherited_field(table.metatable(), op.key())
+                        } else {
+                            Some(value)
+                        });
+                    }
+                }
+                Kind::GetTable => load!(Self::quick_get(value!(b), value!(c))),
+                Kind::GetI => load!(Self::quick_get(value!(b), (op.x as i64).into())),
+                Kind::GetField => load!(self.quick_field(value!(b), op.key(), &op.c)),
+                Kind::SelfCall => {
+                    let object = value!(b);
+                    let method = match object.as_table() {
+                        Some(table) => match table.get_short(op.key()) {
+                            own if own.is_nil() => self.inherited_field(table.metatable(), op.key()),
+                            own => Some(own),
+                        },
+                        None if object.tag() == Tag::String => {
+                            self.inherited_field(self.type_metatable(Type::String), op.key()).filter(|m| !m.is_nil())
+                        }
+                        None => self.inherited_field(self.metatable_of(object), op.key()).filter(|m| !m.is_nil()),
+                    };
+                    (slot!(a) + 1).set(object);
+                    load!(method);
+                }
+                Kind::SetTable => store!(self.quick_set(value!(a), value!(b), value!(c))),
+                Kind::SetTableK => store!(self.quick_set(value!(a), value!(b), value!(stored))),
+                Kind::SetI => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(c))),
+                Kind::SetIK => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(stored))),
+                Kind::SetField => store!(self.quick_set_field(value!(a), op.key(), &op.b, value!(c))),
+                Kind::SetFieldK => store!(self.quick_set_field(value!(a), op.key(), &op.b, value!(stored))),
+                Kind::NewTable => {
+                    if let Some(plan) = closure_at(base).proto.code().and_then(|code| code.plans[op.x as usize].get()) {
+                        allocated!(self.new_table_planned(&plan), 2);
+                    }
+                }
+                Kind::AddI => ring!(Value::from(op.x as i64), wrapping_add, +),
+                Kind::AddK => ring!(value!(k), wrapping_add, +),
+                Kind::SubK => ring!(value!(k), wrapping_sub, -),
+                Kind::MulK => ring!(value!(k), wrapping_mul, *),
+                Kind::ModK => division!(value!(k), int_mod, float_mod),
+                Kind::DivK => floats!(value!(k), |left: f64, right: f64| left / right),
+                Kind::IDivK => division!(value!(k), int_floor_div, float_floor_div),
+                Kind::BAndK => bits!(value!(k), |left, right| left & right),
+                Kind::BOrK => bits!(value!(k), |left, right| left | right),
+                Kind::BXorK => bits!(value!(k), |left, right| left ^ right),
+                Kind::ShlK => bits!(Value::from(op.x as i64), number::shift_left),
+                Kind::Add => ring!(value!(c), wrapping_add, +),
+                Kind::Sub => ring!(value!(c), wrapping_sub, -),
+                Kind::Mul => ring!(value!(c), wrapping_mul, *),
+                Kind::Mod => division!(value!(c), int_mod, float_mod),
+                Kind::Div => floats!(value!(c), |left: f64, right: f64| left / right),
+                Kind::IDiv => division!(value!(c), int_floor_div, float_floor_div),
+                Kind::BAnd => bits!(value!(c), |left, right| left & right),
+                Kind::BOr => bits!(value!(c), |left, right| left | right),
+                Kind::BXor => bits!(value!(c), |left, right| left ^ right),
+                Kind::Shl => bits!(value!(c), number::shift_left),
+                Kind::Shr => bits!(value!(c), number::shift_right),
+                Kind::Unm => {
+                    load!(value!(b).as_integer().map(i64::wrapping_neg));
+                    load!(value!(b).as_float().map(|float| -float));
+                }
+                Kind::Not => load!(Some(!value!(b).is_truthy())),
+                Kind::Len => {
+                    load!(value!(b).as_table().filter(|table| table.lacks_metamethod(Event::Len)).map(Table::length));
+                    load!(value!(b).as_string().map(|string| string.len() as i64));
+                }
+                Kind::Concat => {
+                    let operands = slot!(a).values(op.b.get().into());
+                    if operands.iter().all(|operand| operand.is_text()) {
+                        allocated!(self.join(operands), 1);
+                    }
+                }
+                Kind::Close => {
+                    if !self.has_variable_to_close(slot!(a)) {
+                        self.close_upvalues(slot!(a));
+                        next!(1);
+                    }
+                }
+                Kind::Closure => allocated!(self.new_child_closure(closure_at(base), base, op.x as usize), 1),
+                Kind::Jump => jump!(),
+                Kind::Loop => back_edge!(),
+                Kind::Eq => {
+                    let (left, right) = (value!(a), value!(b));
+                    if left.tag() == Tag::Integer && right.tag() == Tag::Integer {
+                        test!(left.payload() == right.payload());
+                    }
+                    let asks = |value: Value| value.as_table().is_none_or(|table| !table.lacks_metamethod(Event::Eq));
+                    let may_ask = left.tag() == right.tag() && matches!(left.tag(), Tag::Table | Tag::Userdata);
+                    if !may_ask || !(asks(left) || asks(right)) {
+                        test!(left.raw_equals(right));
+                    }
+                }
+                Kind::Lt => order!(b, <),
+                Kind::Le => order!(b, <=),
+                Kind::EqTag => test!(slot!(a).tag() as u16 == op.b.get()),
+                Kind::EqString => string_test!(true),
+                Kind::NeString => string_test!(false),
+                Kind::EqI => {
+                    let (value, immediate) = (value!(a), op.b.get() as i16);
+                    test!(
+                        value
+                            .as_integer()
+                            .map_or(value.as_float() == Some(immediate.into()), |i| i == immediate.into())
+                    );
+                }
+                Kind::LtI => order!(immediate, <),
+                Kind::LeI => order!(immediate, <=),
+                Kind::GtI => order!(immediate, >),
+                Kind::GeI => order!(immediate, >=),
+                Kind::Test => test!(value!(a).is_truthy()),
+                Kind::TestSet => {
+                    if value!(b).is_truthy() == (op.c.get() != 0) {
+                        slot!(a).set(value!(b));
+                        jump!();
+                    }
+                    next!(2);
+                }
+                Kind::Call => {
+                    let (function, top) = (slot!(a), arguments_end!());
+                    if let Some(closure) = function.get().as_closure() {
+                        let proto = closure.proto;
+                        if admits!(proto, function + 1) {
+                            function.set_link(Tag::Closure, Link::from_bits(op.x));
+                            base = function + 1;
+                            thread.base.set(base);
+                            enter!(proto, top);
+                        }
+                    } else if let Some(native) = function.get().as_native() {
+                        if let Some(leaf) = native.info.leaf
+                            && let Some(count) = leaf(self, Leaf::new(function, top - function - 1))
+                        {
+                            complete_call!(op, function, count);
+                        }
+                        thread.set_top(top);
+                        let wanted = usize::from(op.c.get()).saturating_sub(1);
+                        return self.call_native_in_frame(native, function, Link::from_bits(op.x), wanted);
+                    }
+                }
+                Kind::TailCall => {
+                    let (function, count) = (slot!(a), arguments_end!() - slot!(a));
+                    if op.c.get() != 0 {
+                        self.close_upvalues(base);
+                    }
+                    if let Some(closure) = function.get().as_closure() {
+                        let proto = closure.proto;
+                        if admits!(proto, base) {
+                            let own = base - 1;
+                            own.copy_down_from(function, count);
+                            own.set_link(Tag::Closure, own.link().as_tail_call());
+                            enter!(proto, own + count);
+                        }
+                    } else if let Some(leaf) = function.get().as_native().and_then(|native| native.info.leaf)
+                        && let Some(count) = leaf(self, Leaf::new(function, count - 1))
+                    {
+                        (base - 1).copy_down_from(function, count);
+                        leave!(count);
+                    }
+                }
+                Kind::Return => {
+                    if op.c.get() == 0 || !self.has_variable_to_close(base) {
+                        if op.c.get() != 0 {
+                            self.close_upvalues(base);
+                        }
+                        let count = usize::from(op.b.get()).checked_sub(1).unwrap_or_else(|| thread.top() - slot!(a));
+                        (base - 1).copy_down_from(slot!(a), count);
+                        leave!(count);
+                    }
+                }
+                Kind::Return0 => leave!(0usize),
+                Kind::Return1 => {
+                    (base - 1).set(value!(a));
+                    leave!(1usize);
+                }
+                Kind::ForPrep => {
+                    let state = slot!(a);
+                    if let [Some(start), Some(limit), Some(step)] = [0, 1, 2].map(|i| (state + i).get().as_integer())
+                        && step != 0
+                    {
+                        let Some(count) = integer_loop_count(start, limit, step) else { jump!() };
+                        (state + 1).set(count as i64);
+                        (state + 3).set(start);
+                        next!(1);
+                    }
+                }
+                Kind::ForLoop => {
+                    if slot!(a).advance_loop() {
+                        back_edge!();
+                    }
+                    next!(1);
+                }
+                Kind::TForPrep => {
+                    if (slot!(a) + 3).tag() == Tag::Nil {
+                        jump!();
+                    }
+                }
+                Kind::TForCall => {
+                    if let Some((key, value)) = Self::quick_iteration(slot!(a)) {
+                        let results = slot!(a) + 4;
+                        results.set(key);
+                        (results + 1).set(value);
+                        results.pad_results(2, op.c.get().into());
+                        next!(1);
+                    }
+                }
+                Kind::TForLoop => {
+                    let key = (slot!(a) + 4).get();
+                    if !key.is_nil() {
+                        (slot!(a) + 2).set(key);
+                        back_edge!();
+                    }
+                    next!(1);
+                }
+            }
+            thread.pc.set(pc_of!(ip) as u32);
+            return self.execute();
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! What the interpreter has seen at each instruction. Feedback only ever widens, and holds objects weakly.
+
+use crate::native::NativeInfo;
+use crate::object::Object;
+use crate::table::Shape;
+use crate::{Proto, Table, Tag};
+use smallvec::SmallVec;
+use std::cell::{Cell, OnceCell, Ref, RefCell};
+
+/// A set of tags.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Tags(pub u16);
+
+impl Tags {
+    pub const NONE: Tags = Tags(0);
+    pub const ANY: Tags = Tags(((1 << Tag::ALL.len()) - 1) & !Tag::DeadKey.bit());
+    pub const NUMBER: Tags = Tags(Tag::Integer.bit() | Tag::Float.bit());
+    pub const FALSY: Tags = Tags(Tag::Nil.bit() | Tag::False.bit());
+    pub const BOOLEAN: Tags = Tags(Tag::False.bit() | Tag::True.bit());
+    pub const COLLECTABLE: Tags = Tags(Tags::ANY.0 & !(Tag::String.bit() - 1));
+
+    pub const fn of(tag: Tag) -> Tags {
+        Tags(tag.bit())
+    }
+
+    pub fn has(self, tag: Tag) -> bool {
+        self.0 & tag.bit() != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn is_within(self, other: Tags) -> bool {
+        self.0 & !other.0 == 0
+    }
+
+    /// The only member.
+    pub fn single(self) -> Option<Tag> {
+        self.0.is_power_of_two().then(|| Tag::ALL[self.0.trailing_zeros() as usize])
+    }
+
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = Tag> {
+        Tag::ALL.into_iter().filter(move |&tag| self.has(tag))
+    }
+}
+
+impl From<Tag> for Tags {
+    fn from(tag: Tag) -> Tags {
+        Tags::of(tag)
+    }
+}
+
+macro_rules! set_operators {
+    ($($operator:ident $method:ident |$a:ident, $b:ident| $bits:expr;)*) => {$(
+        impl<T: Into<Tags>> std::ops::$operator<T> for Tags {
+            type Output = Tags;
+
+            fn $method(self, other: T) -> Tags {
+                let ($a, $b) = (self.0, other.into().0);
+                Tags($bits)
+            }
+        }
+    )*};
+}
+
+set_operators! {
+    BitOr bitor |a, b| a | b;
+    BitAnd bitand |a, b| a & b;
+    Sub sub |a, b| a & !b;
+}
+
+impl std::fmt::Debug for Tags {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if *self == Tags::ANY { f.write_str("any") } else { f.debug_set().entries(self.iter()).finish() }
+    }
+}
+
+/// Bits of [`Feedback::events`].
+pub mod event {
+    /// An integer key lay in the table's array.
+    pub const IN_ARRAY: u8 = 1;
+    /// An integer key lay outside it.
+    pub const PAST_ARRAY: u8 = 2;
+    /// The table itself had no value for the key.
+    pub const MISSED: u8 = 4;
+    /// An operand whose metamethod was looked for had no metatable.
+    pub const BARE: u8 = 8;
+    /// A string operand was long.
+    pub const LONG_STRING: u8 = 16;
+}
+
+/// Whether something has always been the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Seen<T> {
+    #[default]
+    Never,
+    Only(T),
+    Several,
+}
+
+impl<T: Copy + PartialEq> Seen<T> {
+    /// Tells whether this was the first.
+    pub(super) fn add(&mut self, value: T) -> bool {
+        let first = *self == Seen::Never;
+        *self = if first || *self == Seen::Only(value) { Seen::Only(value) } else { Seen::Several };
+        first
+    }
+
+    pub fn only(self) -> Option<T> {
+        if let Seen::Only(value) = self { Some(value) } else { None }
+    }
+}
+
+/// The first few distinct things, and whether there were more.
+#[derive(Clone, Debug)]
+pub struct Few<T> {
+    pub items: SmallVec<[T; 1]>,
+    pub overflowed: bool,
+}
+
+impl<T> Default for Few<T> {
+    fn default() -> Few<T> {
+        Few { items: SmallVec::new(), overflowed: false }
+    }
+}
+
+impl<T> Few<T> {
+    const MOST: usize = 5;
+
+    /// Tells whether there was room.
+    pub(super) fn push(&mut self, item: T) -> bool {
+        self.overflowed |= self.items.len() == Self::MOST;
+        if !self.overflowed {
+            self.items.push(item);
+        }
+        !self.overflowed
+    }
+
+    /// All that there were, if they were few.
+    pub fn all(&self) -> Option<&[T]> {
+        (!self.overflowed).then_some(&self.items)
+    }
+}
+
+/// The metatables that gave one answer when asked for the instruction's metamethod.
+#[derive(Clone, Copy, Debug)]
+pub struct Lineage {
+    /// The metamethod, if there was one.
+    pub handler: Option<Object>,
+    pub metatable: Seen<Table>,
+    pub shape: Seen<Shape>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    Lua(Proto),
+    Native(&'static NativeInfo),
+}
+
+impl PartialEq for Callee {
+    fn eq(&self, other: &Callee) -> bool {
+        match (self, other) {
+            (Callee::Lua(a), Callee::Lua(b)) => a == b,
+            (Callee::Native(a), Callee::Native(b)) => std::ptr::eq(*a, *b),
+            _ => false,
+        }
+    }
+}
+
+/// The objects that an instruction has met.
+#[derive(Clone, Default)]
+pub struct Site {
+    /// The table that was indexed.
+    pub table: Seen<Table>,
+    pub shapes: Few<Shape>,
+    pub lineages: Few<Lineage>,
+    pub callees: Few<Callee>,
+}
+
+#[derive(Default)]
+pub struct Feedback {
+    /// How often the instruction ran, roughly. Those with nothing else to record stop at one.
+    pub count: Cell<u16>,
+    /// The tags of the operands: the first, which for indexing is the object, and the second or the key.
+    pub left: Cell<Tags>,
+    pub right: Cell<Tags>,
+    /// The tags of what was loaded from a table itself or an upvalue, or of what was stored.
+    pub value: Cell<Tags>,
+    pub events: Cell<u8>,
+    /// How many values there were, where that is open.
+    pub length: Cell<Seen<u8>>,
+    site: OnceCell<Box<RefCell<Site>>>,
+}
+
+impl Feedback {
+    pub fn saw(&self, event: u8) -> bool {
+        self.events.get() & event != 0
+    }
+
+    pub fn site(&self) -> Option<Ref<'_, Site>> {
+        self.site.get().map(|site| site.borrow())
+    }
+
+    pub(super) fn site_mut(&self) -> std::cell::RefMut<'_, Site> {
+        self.site.get_or_init(Box::default).borrow_mut()
+    }
+
+    /// Something that died was one of several, or soon will be.
+    pub(super) fn forget_dead(&self) {
+        fn forget<T>(seen: &mut Seen<crate::object::Gc<T>>) {
+            if matches!(seen, Seen::Only(object) if !object.is_marked()) {
+                *seen = Seen::Several;
+            }
+        }
+        let Some(mut site) = self.site.get().map(|site| site.borrow_mut()) else { return };
+        forget(&mut site.table);
+        site.shapes.items.retain(|shape| shape.is_marked());
+        site.callees.items.retain(|callee| !matches!(callee, Callee::Lua(proto) if !proto.is_marked()));
+        site.lineages.items.retain(|lineage| {
+            forget(&mut lineage.metatable);
+            forget(&mut lineage.shape);
+            lineage.handler.is_none_or(|handler| handler.is_marked())
+        });
+    }
+}

@@ -1,0 +1,118 @@
+//! The ends of Lua frames and of the instructions that called them, and the frames of vararg functions.
+
+use crate::call::{Link, LinkKind, Step};
+use crate::stack::Slot;
+use crate::{Result, Value, Vm};
+use perilune_bytecode::OpCode;
+
+impl Slot {
+    /// Pads `count` results with nils up to `wanted`.
+    #[inline(always)]
+    pub(super) fn pad_results(self, count: usize, wanted: usize) {
+        (self + count).clear_until(self + wanted);
+    }
+}
+
+impl Vm {
+    /// Completes the current instruction with the results of the frame that it had pushed. The top is after them.
+    pub(crate) fn finish_instruction(&mut self, results: Slot, count: usize) -> Result<Step> {
+        use OpCode::*;
+        let (base, instruction) = (self.thread.base(), self.current_instruction());
+        let (target, c) = (base + usize::from(instruction.a()), usize::from(instruction.c()));
+        let first = if count == 0 { Value::NIL } else { results.get() };
+        match instruction.opcode() {
+            Call => results.pad_results(count, c.saturating_sub(1)),
+            TForCall => results.pad_results(count, c),
+            TailCall => return self.return_values(results, count),
+            GetTabUp | GetTable | GetI | GetField | SelfCall | Unm | BNot | Len => target.set(first),
+            MmBin | MmBinI | MmBinK => {
+                let arithmetic = self.current_closure().proto.bytecode.code[self.thread.pc.get() as usize - 1];
+                (base + usize::from(arithmetic.a())).set(first);
+            }
+            Concat => {
+                (results - 2).set(first);
+                return self.continue_concat(target, results - target - 1);
+            }
+            Close | Return => {
+                self.thread.set_top(results);
+                return self.execute();
+            }
+            opcode if opcode.is_test() => {
+                return self.branch(instruction, first.is_truthy() == (results == self.registers_end()));
+            }
+            _ => {}
+        }
+        self.advance(1)
+    }
+
+    /// Ends the current Lua frame, whose upvalues are closed, with `count` results from `first`.
+    pub(super) fn return_values(&mut self, mut first: Slot, count: usize) -> Result<Step> {
+        let thread = self.thread;
+        if thread.hook.is_set() {
+            let offset = first - thread.base();
+            thread.set_top(first + count);
+            self.hook_return(offset, count)?;
+            first = thread.base() + offset;
+        }
+        self.leave_varargs();
+        (thread.base() - 1).copy_down_from(first, count);
+        Ok(Step::Returned(count))
+    }
+
+    /// Calls the function in `function`, with the arguments up to the top, in place of the current one. A native is
+    /// called above the frame, whose instruction then returns its results.
+    pub fn tail_call(&mut self, function: Slot, closes: bool) -> Result<Step> {
+        let thread = self.thread;
+        if closes {
+            self.close_upvalues(thread.base());
+        }
+        let function = if function.get().is_function() { function } else { self.insert_call_metamethods(function)? };
+        if function.get().as_native().is_some() {
+            return self.push_frame(function, LinkKind::Compiled).map(|()| Step::Enter);
+        }
+        self.leave_varargs();
+        let (own, count) = (thread.base() - 1, thread.top() - function);
+        own.copy_down_from(function, count);
+        own.set_link(own.tag(), own.link().as_tail_call());
+        thread.set_top(own + count);
+        thread.pc.set(0);
+        Ok(Step::Enter)
+    }
+
+    /// Moves the frame that has just been entered above its extra arguments.
+    pub fn set_varargs_aside(&mut self) -> Result<()> {
+        let (thread, proto) = (self.thread, self.current_closure().proto);
+        self.reserve(usize::from(proto.max_stack) + 1)?;
+        let (base, copy, parameters) = (thread.base(), thread.top(), usize::from(proto.param_count));
+        copy.copy_down_from(base - 1, parameters + 1);
+        copy.set_link(copy.tag(), Link::new(LinkKind::Vararg, copy - base, 0));
+        base.clear_until(base + parameters);
+        thread.base.set(copy + 1);
+        thread.set_top(copy + 1 + parameters);
+        Ok(())
+    }
+
+    /// Goes back to the original of a vararg function's frame.
+    #[inline]
+    fn leave_varargs(&mut self) {
+        let function = self.thread.base() - 1;
+        if function.link().kind() == LinkKind::Vararg {
+            self.thread.base.set(function - function.link().distance());
+        }
+    }
+
+    /// Copies the extra arguments to the registers from `target`: `wanted` of them, or all and the top after them.
+    pub fn copy_varargs(&mut self, target: u8, wanted: Option<usize>) -> Result<()> {
+        let thread = self.thread;
+        let available = (thread.base() - 1).link().distance() - usize::from(self.current_closure().proto.param_count);
+        if wanted.is_none() {
+            thread.set_top(thread.base() + usize::from(target));
+            self.reserve(available)?;
+            thread.set_top(thread.top() + available);
+        }
+        let (target, wanted) = (thread.base() + usize::from(target), wanted.unwrap_or(available));
+        target.copy_down_from(thread.base() - 1 - available, wanted.min(available));
+        target.pad_results(available, wanted);
+        Ok(())
+    }
+}

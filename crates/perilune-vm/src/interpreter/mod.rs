@@ -1,0 +1,18 @@
+//! The interpreter.
+//!
+//! `execute` runs any standard instruction in full, and is the definition of what each one does: hooked code runs on
+//! it alone, and compiled code calls it for what it does not specialise. `dispatch` runs a private form of the code
+//! (`op`) and handles only the common cases itself. While a JIT is waiting for a function to get hot, its operations
+//! detour through `observe`, which records `feedback`.
+
+mod code;
+mod dispatch;
+mod execute;
+pub mod feedback;
+mod finish;
+mod observe;
+mod op;
+
+pub use code::Code;
+pub use execute::{fallback_operands, list_start};
+pub(crate) use op::Op;

@@ -1,0 +1,129 @@
+//! Interrupts: requests that running code stop at its next safepoint.
+//!
+//! Safepoints are function entries, loop back edges, and wherever a native calls [`Vm::poll`].
+
+use crate::{Result, Vm};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// The collector has work to do.
+    Collect,
+    /// A hook was set, perhaps by a signal handler.
+    Hook,
+    /// The profiler wants a sample.
+    Sample,
+    /// The host wants control: Ctrl-C, a deadline, the end of a time slice.
+    Host,
+}
+
+impl Reason {
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+/// The one part of a state that other threads and signal handlers may touch.
+#[derive(Default)]
+#[repr(C)]
+pub struct Interrupts {
+    /// Compiled code compares its stack pointer with this, which checks for interrupts and for depth at once.
+    pub(crate) machine_limit: AtomicUsize,
+    pending: AtomicU32,
+}
+
+impl Interrupts {
+    #[inline]
+    pub fn raise(&self, reason: Reason) {
+        if self.pending.load(Ordering::Relaxed) & reason.bit() == 0 {
+            self.pending.fetch_or(reason.bit(), Ordering::SeqCst);
+            self.machine_limit.store(usize::MAX, Ordering::SeqCst);
+        }
+    }
+
+    #[inline]
+    pub fn any_pending(&self) -> bool {
+        self.pending.load(Ordering::Relaxed) != 0
+    }
+
+    fn take(&self, reason: Reason) -> bool {
+        self.pending.load(Ordering::Relaxed) & reason.bit() != 0
+            && self.pending.fetch_and(!reason.bit(), Ordering::SeqCst) & reason.bit() != 0
+    }
+
+    /// Sets the limit in an order that loses no interrupt raised meanwhile.
+    pub(crate) fn set_machine_limit(&self, limit: usize) {
+        self.machine_limit.store(limit, Ordering::SeqCst);
+        if self.pending.load(Ordering::SeqCst) != 0 {
+            self.machine_limit.store(usize::MAX, Ordering::SeqCst);
+        }
+    }
+}
+
+/// Runs at a safepoint, above the current frame's values. It may raise an error, abort, or [`Vm::preempt`].
+pub type InterruptHandler = fn(&mut Vm) -> Result<()>;
+
+#[derive(Default)]
+pub(crate) struct InterruptHandlers {
+    sample: Option<InterruptHandler>,
+    host: Option<InterruptHandler>,
+}
+
+impl Vm {
+    /// Valid, for any thread, until the state is dropped.
+    #[inline]
+    pub fn interrupts(&self) -> &Interrupts {
+        &self.interrupts
+    }
+
+    /// Returns the handler that [`Reason::Host`] had.
+    pub fn set_host_handler(&mut self, handler: Option<InterruptHandler>) -> Option<InterruptHandler> {
+        std::mem::replace(&mut self.handlers.host, handler)
+    }
+
+    pub fn set_sample_handler(&mut self, handler: Option<InterruptHandler>) {
+        self.handlers.sample = handler;
+    }
+
+    /// A safepoint. Everything still needed must be below the top of the stack.
+    #[inline]
+    pub fn poll(&mut self) -> Result<()> {
+        if self.interrupts.any_pending() { self.serve_interrupts() } else { Ok(()) }
+    }
+
+    /// A safepoint for the collector alone, which therefore cannot fail.
+    #[inline]
+    pub fn collect_if_requested(&mut self) {
+        if self.interrupts.any_pending() {
+            self.serve_collector();
+        }
+    }
+
+    #[cold]
+    fn serve_collector(&mut self) {
+        if self.interrupts.take(Reason::Collect) {
+            self.collect_as_due();
+            self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
+            if self.has_pending_finalizers() {
+                self.run_finalizers();
+            }
+        }
+    }
+
+    #[cold]
+    fn serve_interrupts(&mut self) -> Result<()> {
+        if let Some(value) = self.error.abort {
+            return Err(self.abort(value));
+        }
+        self.serve_collector();
+        if self.interrupts.take(Reason::Hook) {
+            self.disturb();
+        }
+        let sample = self.handlers.sample;
+        let sampled = if self.interrupts.take(Reason::Sample) { sample.map(|handler| handler(self)) } else { None };
+        let wants_host = sampled.as_ref().is_none_or(Result::is_ok) && self.interrupts.take(Reason::Host);
+        self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
+        sampled.transpose()?;
+        self.handlers.host.filter(|_| wants_host).map_or(Ok(()), |handler| handler(self))
+    }
+}

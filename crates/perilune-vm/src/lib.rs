@@ -1,0 +1,31 @@
+//! Perilune's virtual machine: values, heap, collector and interpreter. Internal to Perilune: this API may change in
+//! any release, and it is not safe on its own. Its handles are valid only as [`object`] describes.
+
+pub mod call;
+pub mod debug;
+mod error;
+mod gc;
+pub mod heap;
+pub mod interpreter;
+pub mod interrupt;
+pub mod layout;
+mod load;
+mod machine_stack;
+pub mod native;
+pub mod object;
+pub mod rules;
+pub mod stack;
+pub mod table;
+pub mod tier;
+mod value;
+mod vm;
+pub mod watch;
+
+pub use error::{Failure, Raised, Result, Status};
+pub use gc::{GcMode, GcParameters, GcStatistics};
+pub use native::{Intrinsic, Leaf, NativeInfo};
+pub use object::{Closure, Native, Proto, Str, Thread, Upvalue, Userdata};
+pub use rules::Event;
+pub use table::Table;
+pub use value::{Tag, Type, Value, Variant};
+pub use vm::{Vm, WarnFn};

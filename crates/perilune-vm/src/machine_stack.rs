@@ -1,0 +1,70 @@
+//! How deep the machine's own stack may go.
+
+use crate::Vm;
+use std::cell::OnceCell;
+use std::ops::Range;
+
+/// Left free below the deepest check, for what runs between two checks: a parser, libc, a C function.
+const RESERVE: usize = 96 * 1024;
+/// Assumed to be free on a stack whose bounds the system does not know, such as a host's fiber.
+const UNKNOWN_DEPTH: usize = 192 * 1024;
+/// Deep recursion gains nothing from more compiled frames than fit in this.
+const MAX_COMPILED_DEPTH: usize = 4 * 1024 * 1024;
+
+#[derive(Default)]
+pub(crate) struct MachineStack {
+    /// Below this, nested calls fail with "C stack overflow".
+    pub floor: usize,
+    /// Below this, Lua functions are interpreted, which takes no machine stack.
+    pub compiled_floor: usize,
+}
+
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    marker.as_ptr() as usize
+}
+
+fn bounds_of_this_thread() -> Range<usize> {
+    let mut attributes = std::mem::MaybeUninit::uninit();
+    let (mut start, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once the first call has initialized them.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    start as usize..start as usize + size
+}
+
+impl Vm {
+    /// Notes which stack the host is calling from. A state can move between threads.
+    #[inline]
+    pub(crate) fn measure_machine_stack(&mut self) {
+        let here = stack_pointer();
+        // Nearly always the host calls from about where it did before.
+        if !(self.machine_stack.compiled_floor..self.machine_stack.compiled_floor + 2 * MAX_COMPILED_DEPTH)
+            .contains(&here)
+            || self.machine_stack.floor != Self::floor_for(here)
+        {
+            let floor = Self::floor_for(here);
+            let compiled_floor = here - (here.saturating_sub(floor) / 2).min(MAX_COMPILED_DEPTH);
+            self.machine_stack = MachineStack { floor, compiled_floor };
+            self.interrupts.set_machine_limit(compiled_floor);
+        }
+    }
+
+    #[inline]
+    fn floor_for(here: usize) -> usize {
+        thread_local!(static BOUNDS: OnceCell<Range<usize>> = const { OnceCell::new() });
+        let bounds = BOUNDS.with(|bounds| bounds.get_or_init(bounds_of_this_thread).clone());
+        if bounds.contains(&here) { bounds.start + RESERVE.min(bounds.len() / 2) } else { here - UNKNOWN_DEPTH }
+    }
+
+    /// Whether there is room for more compiled frames.
+    #[inline]
+    pub fn has_room_for_compiled_code(&self) -> bool {
+        stack_pointer() > self.machine_stack.compiled_floor + 16 * 1024
+    }
+}

@@ -1,0 +1,167 @@
+//! A native's arguments, counted from 1, checked with the standard messages.
+
+use crate::{Event, Native, Raised, Result, Str, Table, Tag, Thread, Type, Value, Vm};
+use perilune_bytecode::before_nul;
+use perilune_bytecode::number::Number;
+
+impl Vm {
+    /// The native that is running.
+    #[inline]
+    pub fn current_native(&self) -> Native {
+        (self.thread.base() - 1).get().as_native().expect("the current frame is a native one")
+    }
+
+    /// The value at `position` in the current frame, or nil.
+    #[inline]
+    pub fn argument(&self, position: usize) -> Value {
+        self.given(position).unwrap_or(Value::NIL)
+    }
+
+    #[inline]
+    fn given(&self, position: usize) -> Option<Value> {
+        (1..=self.height()).contains(&position).then(|| (self.thread.base() + (position - 1)).get())
+    }
+
+    /// Pushes a native's only result.
+    #[inline]
+    pub fn give(&mut self, value: impl Into<Value>) -> Result<usize> {
+        self.push(value).map(|()| 1)
+    }
+
+    #[inline]
+    pub fn give_string(&mut self, bytes: impl AsRef<[u8]>) -> Result<usize> {
+        let string = self.new_string(bytes.as_ref())?;
+        self.give(string)
+    }
+
+    /// "bad argument #n to 'name' (`complaint`)".
+    #[cold]
+    pub fn argument_error(&mut self, position: usize, complaint: impl AsRef<[u8]>) -> Raised {
+        let complaint = [b" (", before_nul(complaint.as_ref()), b")"].concat();
+        let Some(frame) = self.thread.frames().next() else {
+            return self.error([format!("bad argument #{position}").as_bytes(), &complaint].concat());
+        };
+        let name = frame.name();
+        let position = position as i64 - i64::from(name.as_ref().is_some_and(|name| name.kind == "method"));
+        let name = name.map(|name| name.name).or_else(|| self.global_name(frame.function())).unwrap_or(b"?".to_vec());
+        self.error(match position {
+            0 => [b"calling '", &name[..], b"' on bad self", &complaint].concat(),
+            _ => [format!("bad argument #{position} to '").as_bytes(), &name, b"'", &complaint].concat(),
+        })
+    }
+
+    /// "bad argument #n to 'name' (`expected` expected, got nil)".
+    #[cold]
+    pub fn type_error(&mut self, position: usize, expected: impl AsRef<[u8]>) -> Raised {
+        let found = match self.given(position) {
+            Some(value) => self.argument_type_name(value),
+            None => b"no value",
+        };
+        self.argument_error(position, [expected.as_ref(), b" expected, got ", found].concat())
+    }
+
+    /// What an argument error calls a value's type.
+    pub fn argument_type_name<'a>(&self, value: Value) -> &'a [u8] {
+        match self.metamethod(value, Event::Name).as_string() {
+            Some(name) => before_nul(name.bytes()),
+            None if value.tag() == Tag::LightUserdata => b"light userdata",
+            None => value.type_name().as_bytes(),
+        }
+    }
+
+    #[inline]
+    pub fn check_argument(&mut self, position: usize, condition: bool, complaint: &str) -> Result<()> {
+        if condition { Ok(()) } else { Err(self.argument_error(position, complaint)) }
+    }
+
+    #[inline]
+    pub fn check_any(&mut self, position: usize) -> Result<Value> {
+        self.given(position).ok_or_else(|| self.argument_error(position, "value expected"))
+    }
+
+    #[inline]
+    pub fn check_type(&mut self, position: usize, expected: Type) -> Result<Value> {
+        let value = self.given(position).filter(|value| value.lua_type() == expected);
+        value.ok_or_else(|| self.type_error(position, expected.name()))
+    }
+
+    #[inline]
+    pub fn check_table(&mut self, position: usize) -> Result<Table> {
+        self.argument(position).as_table().ok_or_else(|| self.type_error(position, "table"))
+    }
+
+    #[inline]
+    pub fn check_thread(&mut self, position: usize) -> Result<Thread> {
+        self.argument(position).as_thread().ok_or_else(|| self.type_error(position, "thread"))
+    }
+
+    #[inline]
+    pub fn check_number(&mut self, position: usize) -> Result<Number> {
+        self.argument(position).to_number().ok_or_else(|| self.type_error(position, "number"))
+    }
+
+    #[inline]
+    pub fn check_float(&mut self, position: usize) -> Result<f64> {
+        self.check_number(position).map(Number::to_float)
+    }
+
+    #[inline]
+    pub fn check_integer(&mut self, position: usize) -> Result<i64> {
+        self.argument(position).as_integer().map_or_else(|| self.convert_to_integer(position), Ok)
+    }
+
+    fn convert_to_integer(&mut self, position: usize) -> Result<i64> {
+        let integer = self.check_number(position)?.to_integer();
+        integer.ok_or_else(|| self.argument_error(position, "number has no integer representation"))
+    }
+
+    /// A number is converted in place, which keeps the string alive.
+    #[inline]
+    pub fn check_string(&mut self, position: usize) -> Result<Str> {
+        self.argument(position).as_string().map_or_else(|| self.convert_to_string(position), Ok)
+    }
+
+    fn convert_to_string(&mut self, position: usize) -> Result<Str> {
+        let string = self.coerce_to_string(self.argument(position))?;
+        string.inspect(|&string| self.replace(position, string)).ok_or_else(|| self.type_error(position, "string"))
+    }
+
+    /// Applies `check`, unless the argument is nil or absent.
+    #[inline]
+    pub fn optional<T>(
+        &mut self,
+        position: usize,
+        check: impl FnOnce(&mut Vm, usize) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if self.argument(position).is_nil() { Ok(None) } else { check(self, position).map(Some) }
+    }
+
+    #[inline]
+    pub fn optional_integer(&mut self, position: usize, default: i64) -> Result<i64> {
+        Ok(self.optional(position, Vm::check_integer)?.unwrap_or(default))
+    }
+
+    /// What goes with the argument's name among `options`.
+    pub fn check_option<T: Copy>(
+        &mut self,
+        position: usize,
+        default: Option<&str>,
+        options: &[(&str, T)],
+    ) -> Result<T> {
+        let name = match default {
+            Some(default) if self.argument(position).is_nil() => default.as_bytes(),
+            _ => before_nul(self.check_string(position)?.bytes()),
+        };
+        let found = options.iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, value)| value);
+        found.ok_or_else(|| self.argument_error(position, [b"invalid option '", name, b"'"].concat()))
+    }
+
+    /// `#value`, which must be an integer.
+    #[inline]
+    pub fn integer_length(&mut self, value: Value) -> Result<i64> {
+        if let Some(table) = value.as_table().filter(|table| table.lacks_metamethod(Event::Len)) {
+            return Ok(table.length());
+        }
+        self.length(value)?.to_integer().ok_or_else(|| self.error("object length is not an integer"))
+    }
+}

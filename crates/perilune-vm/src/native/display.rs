@@ -1,0 +1,29 @@
+//! Any value as text.
+
+use crate::{Event, Result, Str, Value, Variant, Vm};
+use perilune_bytecode::before_nul;
+
+impl Vm {
+    /// `tostring`. The value must be reachable; the result is not rooted.
+    pub fn display(&mut self, value: Value) -> Result<Str> {
+        let method = self.metamethod(value, Event::ToString);
+        if !method.is_nil() {
+            let text = self.call_for_value(method, &[value])?;
+            return self.coerce_to_string(text)?.ok_or_else(|| self.error("'__tostring' must return a string"));
+        }
+        if let Some(text) = self.coerce_to_string(value)? {
+            return Ok(text);
+        }
+        match value.variant() {
+            Variant::Nil => self.new_string(b"nil"),
+            Variant::Boolean(boolean) => self.new_string(if boolean { b"true" } else { b"false" }),
+            _ => {
+                let name = self.metamethod(value, Event::Name).as_string();
+                let name = name.map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()));
+                let pointer = value.to_pointer();
+                let address = if pointer.is_null() { ": (nil)".to_owned() } else { format!(": {pointer:p}") };
+                self.new_string(&[name, address.as_bytes()].concat())
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Threads: a stack, and the state of the calls on it.
+
+use super::{Gc, Header, Kind, Upvalue};
+use crate::call::{PendingContinuation, Protection};
+use crate::debug::HookState;
+use crate::stack::Slot;
+use crate::{Result, Status, Vm};
+use std::cell::{Cell, RefCell};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ThreadStatus {
+    /// Running, resuming another thread, not yet started, or finished.
+    Ok,
+    Yielded,
+    /// Ended by an error. Its frames stay, for tracebacks.
+    Failed(Status),
+}
+
+/// Positions in these records are indices into the stack, which stay right when it moves.
+#[derive(Default)]
+pub(crate) struct Records {
+    pub protections: Vec<Protection>,
+    pub continuations: Vec<PendingContinuation>,
+    /// The slots of to-be-closed variables, in ascending order.
+    pub to_close: Vec<u32>,
+}
+
+#[repr(C)]
+pub struct ThreadObject {
+    header: Header,
+    pub(crate) status: Cell<ThreadStatus>,
+    /// The index of the instruction that the current frame is running, if that is a Lua function.
+    pub(crate) pc: Cell<u32>,
+    /// The first register or argument of the current frame. Its function is in the slot below.
+    pub(crate) base: Cell<Slot>,
+    /// The first free slot. In a Lua frame, meaningful only around calls and at safepoints.
+    pub(crate) top: Cell<Slot>,
+    /// The end of the usable slots. A few more follow, so that small pushes need no check.
+    pub(crate) limit: Cell<Slot>,
+    pub(crate) start: Cell<Slot>,
+    pub(crate) first_open_upvalue: Cell<Option<Upvalue>>,
+    pub(crate) hook: HookState,
+    /// The stack never shrinks below this many slots.
+    pub(crate) pinned_size: Cell<u32>,
+    /// How many calls on this thread cannot be yielded across.
+    pub(crate) unyieldable: Cell<u32>,
+    /// How many values the pending yield passes.
+    pub(crate) yielded: Cell<u32>,
+    /// The base of the frame that is calling a finalizer, which names it in tracebacks.
+    pub(crate) finalizer_frame: Cell<u32>,
+    /// The function slot of a coroutine's body.
+    pub(crate) body_slot: Cell<u32>,
+    /// The top of a Lua frame that was made to yield.
+    pub(crate) preempted_top: Cell<u32>,
+    pub(crate) records: RefCell<Records>,
+    /// Free for the C API and the extensions. A new thread starts with the words of the one that made it.
+    pub host_data: [Cell<usize>; ThreadObject::HOST_WORDS],
+}
+
+impl ThreadObject {
+    pub const HOST_WORDS: usize = 4;
+}
+
+pub type Thread = Gc<ThreadObject>;
+
+impl ThreadObject {
+    pub(crate) fn new(header: Header) -> ThreadObject {
+        ThreadObject {
+            header,
+            status: Cell::new(ThreadStatus::Ok),
+            pc: Cell::new(0),
+            base: Cell::new(Slot::NULL),
+            top: Cell::new(Slot::NULL),
+            limit: Cell::new(Slot::NULL),
+            start: Cell::new(Slot::NULL),
+            first_open_upvalue: Cell::new(None),
+            hook: HookState::default(),
+            pinned_size: Cell::new(0),
+            unyieldable: Cell::new(0),
+            yielded: Cell::new(0),
+            finalizer_frame: Cell::new(0),
+            body_slot: Cell::new(0),
+            preempted_top: Cell::new(0),
+            records: RefCell::default(),
+            host_data: Default::default(),
+        }
+    }
+}
+
+impl Thread {
+    pub fn status(self) -> ThreadStatus {
+        self.status.get()
+    }
+
+    pub fn is_yieldable(self) -> bool {
+        self.unyieldable.get() == 0
+    }
+
+    /// Whether any function is active on the thread.
+    pub fn has_frames(self) -> bool {
+        self.base.get() != self.start.get() + 1
+    }
+}
+
+impl Vm {
+    /// A thread with an empty stack, which inherits the current thread's hook.
+    pub fn new_thread(&mut self) -> Result<Thread> {
+        let thread = self.new_object(Kind::Thread, 0, ThreadObject::new)?;
+        thread.allocate_stack(&mut self.heap).ok_or_else(|| self.memory_error())?;
+        self.collector.owners.push(thread.object());
+        self.request_collection_if_due();
+        thread.hook.inherit(&self.thread.hook);
+        thread.host_data.iter().zip(&self.thread.host_data).for_each(|(word, parent)| word.set(parent.get()));
+        Ok(thread)
+    }
+}

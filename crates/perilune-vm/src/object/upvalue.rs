@@ -1,0 +1,110 @@
+//! Upvalues: variables that closures share. One is *open* while its variable is still a slot of a thread's stack.
+
+use super::{Gc, Header, Kind, Thread, flag};
+use crate::stack::Slot;
+use crate::{Result, Value, Vm};
+use std::cell::Cell;
+
+#[repr(C)]
+pub struct UpvalueObject {
+    header: Header,
+    /// The stack slot, or `closed`.
+    pub(crate) location: Cell<Slot>,
+    /// While open, the payload links the thread's open upvalues, from the highest slot down.
+    pub(crate) closed: Cell<Value>,
+}
+
+pub type Upvalue = Gc<UpvalueObject>;
+
+impl Upvalue {
+    #[inline]
+    pub fn get(self) -> Value {
+        self.location.get().get()
+    }
+
+    #[inline]
+    fn own_slot(self) -> Slot {
+        Slot::new(self.closed.as_ptr())
+    }
+
+    /// The stack slot of an open upvalue.
+    #[inline]
+    pub fn open_slot(self) -> Option<Slot> {
+        Some(self.location.get()).filter(|&slot| slot != self.own_slot())
+    }
+
+    #[inline]
+    fn next_open(self) -> Option<Upvalue> {
+        let address = self.closed.get().payload as usize;
+        // SAFETY: an open upvalue's payload is zero or the next one in its thread's list.
+        (address != 0).then(|| unsafe { Gc::from_address(address) })
+    }
+
+    #[inline]
+    fn set_next_open(self, next: Option<Upvalue>) {
+        self.closed.set(Value { payload: next.map_or(0, Gc::address) as u64, ..Value::NIL });
+    }
+
+    #[inline]
+    pub(crate) fn close(self) {
+        self.closed.set(self.get());
+        self.location.set(self.own_slot());
+    }
+}
+
+impl Thread {
+    /// The open upvalues, from the highest slot down. The one just returned may be closed.
+    pub(crate) fn open_upvalues(self) -> impl Iterator<Item = Upvalue> {
+        std::iter::successors(self.first_open_upvalue.get(), |upvalue| upvalue.next_open())
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub(crate) fn new_upvalue(&mut self, value: Value) -> Result<Upvalue> {
+        let make = |header| UpvalueObject { header, location: Cell::new(Slot::NULL), closed: Cell::new(value) };
+        let upvalue = self.new_object(Kind::Upvalue, 0, make)?;
+        upvalue.location.set(upvalue.own_slot());
+        Ok(upvalue)
+    }
+
+    /// The open upvalue for a slot of the current thread.
+    #[inline]
+    pub(crate) fn capture(&mut self, slot: Slot) -> Result<Upvalue> {
+        let (mut above, mut below) = (None, self.thread.first_open_upvalue.get());
+        while let Some(upvalue) = below.filter(|upvalue| upvalue.location.get() >= slot) {
+            if upvalue.location.get() == slot {
+                return Ok(upvalue);
+            }
+            (above, below) = (below, upvalue.next_open());
+        }
+        let upvalue = self.new_upvalue(Value::NIL)?;
+        upvalue.location.set(slot);
+        upvalue.set_next_open(below);
+        match above {
+            Some(above) => above.set_next_open(Some(upvalue)),
+            None => self.thread.first_open_upvalue.set(Some(upvalue)),
+        }
+        Ok(upvalue)
+    }
+
+    /// Closes the current thread's upvalues from `level` up.
+    #[inline]
+    pub fn close_upvalues(&mut self, level: Slot) {
+        while let Some(upvalue) = self.thread.first_open_upvalue.get().filter(|open| open.location.get() >= level) {
+            self.thread.first_open_upvalue.set(upvalue.next_open());
+            upvalue.close();
+            self.barrier(upvalue.object(), upvalue.closed.get());
+        }
+    }
+
+    #[inline]
+    pub fn set_upvalue(&mut self, upvalue: Upvalue, value: Value) {
+        if upvalue.has_flag(flag::WATCHED) {
+            self.upvalue_changed(upvalue);
+        }
+        upvalue.set_flag(flag::ASSIGNED);
+        upvalue.location.get().set(value);
+        self.barrier(upvalue.object(), value);
+    }
+}

@@ -1,0 +1,93 @@
+//! Full userdata: a block of the host's bytes, with a metatable and user values.
+
+use super::{Gc, Header, Kind};
+use crate::{Result, Table, Value, Vm};
+use std::cell::Cell;
+
+/// What the runtime knows of the Rust value in a userdata. Its address identifies the type.
+pub struct UserdataClass {
+    /// What `type` and error messages call it, if not "userdata".
+    pub type_name: Option<&'static str>,
+    /// Destroys the value when the userdata is freed. It runs inside the collector, so it must not use the state.
+    pub drop: Option<unsafe fn(data: *mut u8)>,
+    /// Reports the Lua values that it holds. Whoever stores one there calls [`Vm::barrier`].
+    pub trace: Option<TraceFn>,
+}
+
+pub type TraceFn = unsafe fn(data: *mut u8, visit: &mut dyn FnMut(Value));
+
+/// The user values follow the object, and then the bytes, aligned as the allocator aligns, up to 16.
+#[repr(C)]
+pub struct UserdataObject {
+    header: Header,
+    user_value_count: u16,
+    pub(crate) metatable: Cell<Option<Table>>,
+    length: usize,
+    pub class: Option<&'static UserdataClass>,
+}
+
+pub type Userdata = Gc<UserdataObject>;
+
+impl Userdata {
+    #[inline]
+    pub(crate) fn user_values<'a>(self) -> &'a [Cell<Value>] {
+        // SAFETY: `new_userdata` fills this many after the object.
+        unsafe { std::slice::from_raw_parts(self.tail(), usize::from(self.user_value_count)) }
+    }
+
+    /// The user value at `index`, from zero.
+    #[inline]
+    pub fn user_value(self, index: usize) -> Option<Value> {
+        self.user_values().get(index).map(Cell::get)
+    }
+
+    #[inline]
+    pub fn data(self) -> *mut u8 {
+        self.tail::<Value>().wrapping_add(usize::from(self.user_value_count)).cast()
+    }
+
+    #[inline]
+    pub fn size(self) -> usize {
+        self.length
+    }
+
+    #[inline]
+    pub fn metatable(self) -> Option<Table> {
+        self.metatable.get()
+    }
+
+    #[inline]
+    pub fn is(self, class: &'static UserdataClass) -> bool {
+        self.class.is_some_and(|own| std::ptr::eq(own, class))
+    }
+}
+
+impl Vm {
+    /// A userdata of `length` uninitialized bytes. With a class, the caller fills them before the next safepoint.
+    pub fn new_userdata(
+        &mut self,
+        length: usize,
+        user_value_count: u16,
+        class: Option<&'static UserdataClass>,
+    ) -> Result<Userdata> {
+        let tail = length.saturating_add(usize::from(user_value_count) * size_of::<Value>());
+        let make = |header| UserdataObject { header, user_value_count, metatable: Cell::new(None), length, class };
+        let userdata = self.new_object(Kind::Userdata, tail, make)?;
+        for index in 0..usize::from(user_value_count) {
+            // SAFETY: the tail has room for them.
+            unsafe { userdata.tail::<Value>().add(index).write(Value::NIL) };
+        }
+        if class.is_some_and(|class| class.drop.is_some()) {
+            self.collector.owners.push(userdata.object());
+        }
+        Ok(userdata)
+    }
+
+    /// Tells whether the userdata has a user value at `index`.
+    pub fn set_user_value(&mut self, userdata: Userdata, index: usize, value: Value) -> bool {
+        let Some(slot) = userdata.user_values().get(index) else { return false };
+        slot.set(value);
+        self.barrier(userdata.object(), value);
+        true
+    }
+}

@@ -1,0 +1,117 @@
+//! Equality and order.
+
+use super::Outcome;
+use crate::{Event, Result, Str, Tag, Value, Vm};
+use perilune_bytecode::number;
+use std::cmp::Ordering;
+use std::ffi::CStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Less,
+    LessEqual,
+}
+
+/// The truth of the outcome is the answer, or its opposite.
+pub(crate) struct Comparison {
+    pub outcome: Outcome,
+    pub negated: bool,
+}
+
+impl Comparison {
+    fn known(answer: bool) -> Comparison {
+        Comparison { outcome: Outcome::Value(answer.into()), negated: false }
+    }
+}
+
+impl Vm {
+    /// `left == right`.
+    pub fn equals(&mut self, left: Value, right: Value) -> Result<bool> {
+        let comparison = self.resolve_equality(left, right);
+        Ok(self.settle(comparison.outcome)?.is_truthy())
+    }
+
+    /// `left < right` or `left <= right`.
+    #[inline]
+    pub fn compare(&mut self, order: Order, left: Value, right: Value) -> Result<bool> {
+        if let Some(answer) = self.compare_plainly(order, left, right) {
+            return Ok(answer);
+        }
+        let comparison = self.resolve_order(order, left, right)?;
+        Ok(self.settle(comparison.outcome)?.is_truthy() != comparison.negated)
+    }
+
+    /// The answer for two numbers or two strings.
+    #[inline]
+    pub fn compare_plainly(&self, order: Order, left: Value, right: Value) -> Option<bool> {
+        if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
+            return Some(if order == Order::Less {
+                number::less_than(left, right)
+            } else {
+                number::less_equal(left, right)
+            });
+        }
+        let ordering = self.compare_strings(left.as_string()?, right.as_string()?);
+        Some(if order == Order::Less { ordering.is_lt() } else { ordering.is_le() })
+    }
+
+    pub(crate) fn resolve_equality(&self, left: Value, right: Value) -> Comparison {
+        let equal = left.raw_equals(right);
+        let may_ask = !equal && left.tag() == right.tag() && matches!(left.tag(), Tag::Table | Tag::Userdata);
+        match may_ask.then(|| self.binary_metamethod(left, right, Event::Eq)).flatten() {
+            Some(function) => Comparison { outcome: Outcome::Call(function, [left, right]), negated: false },
+            None => Comparison::known(equal),
+        }
+    }
+
+    pub(crate) fn resolve_order(&mut self, order: Order, left: Value, right: Value) -> Result<Comparison> {
+        if let Some(answer) = self.compare_plainly(order, left, right) {
+            return Ok(Comparison::known(answer));
+        }
+        let event = if order == Order::Less { Event::Lt } else { Event::Le };
+        if let Some(function) = self.binary_metamethod(left, right, event) {
+            return Ok(Comparison { outcome: Outcome::Call(function, [left, right]), negated: false });
+        }
+        // As in Lua 5.3, `a <= b` falls back to `not (b < a)`.
+        if let Some(function) = self.binary_metamethod(right, left, Event::Lt) {
+            return Ok(Comparison { outcome: Outcome::Call(function, [right, left]), negated: true });
+        }
+        let (left, right) = (self.descriptive_type_name(left), self.descriptive_type_name(right));
+        Err(self.runtime_error(if left == right {
+            [b"attempt to compare two ", left, b" values"].concat()
+        } else {
+            [b"attempt to compare ", left, b" with ", right].concat()
+        }))
+    }
+
+    #[inline]
+    pub fn compare_strings(&self, left: Str, right: Str) -> Ordering {
+        if self.collates { collate(left.bytes(), right.bytes()) } else { left.bytes().cmp(right.bytes()) }
+    }
+
+    /// Takes note of the C locale, after it may have changed.
+    pub fn refresh_locale(&mut self) {
+        // SAFETY: a null locale only asks; the answer is null or a C string.
+        let name =
+            unsafe { libc::setlocale(libc::LC_COLLATE, std::ptr::null()).as_ref().map(|name| CStr::from_ptr(name)) };
+        self.collates = name.is_some_and(|name| name != c"C" && name != c"POSIX");
+    }
+}
+
+/// The locale's order, piece by piece between NULs.
+#[cold]
+fn collate(left: &[u8], right: &[u8]) -> Ordering {
+    let (left, right) = ([left, b"\0"].concat(), [right, b"\0"].concat());
+    let is_nul = |byte: &u8| *byte == 0;
+    let (mut left, mut right) = (left.split_inclusive(is_nul), right.split_inclusive(is_nul));
+    loop {
+        match (left.next(), right.next()) {
+            // SAFETY: each piece ends in a NUL.
+            (Some(a), Some(b)) => match unsafe { libc::strcoll(a.as_ptr().cast(), b.as_ptr().cast()) } {
+                0 => {}
+                difference => return difference.cmp(&0),
+            },
+            (a, b) => return a.is_some().cmp(&b.is_some()),
+        }
+    }
+}

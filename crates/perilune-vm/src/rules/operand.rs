@@ -1,0 +1,55 @@
+//! Errors about an operand, which name the variable that it came from.
+
+use crate::{Event, Raised, Tag, Value, Vm};
+use perilune_bytecode::before_nul;
+use perilune_bytecode::names::{VariableName, register_name, upvalue_name};
+
+/// Where the current instruction found a value.
+#[derive(Clone, Copy)]
+pub enum Operand {
+    Register(u8),
+    Upvalue(u8),
+    /// It is the function that the instruction calls.
+    Callee,
+    Unnamed,
+}
+
+impl Value {
+    /// What `type` calls the value.
+    pub fn type_name(self) -> &'static str {
+        self.as_userdata().and_then(|userdata| userdata.class?.type_name).unwrap_or(self.lua_type().name())
+    }
+}
+
+impl Vm {
+    /// What messages call a value's type: the `__name` of a table or userdata, if it has one.
+    pub fn descriptive_type_name<'a>(&self, value: Value) -> &'a [u8] {
+        let name = self.metamethod(value, Event::Name).as_string();
+        let name = name.filter(|_| matches!(value.tag(), Tag::Table | Tag::Userdata));
+        name.map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()))
+    }
+
+    /// " (local 'x')" and the like, or nothing.
+    pub(super) fn operand_note(&self, operand: Operand) -> Vec<u8> {
+        let name = self.thread.frames().next().and_then(|frame| {
+            let closure = frame.function().as_closure();
+            match operand {
+                Operand::Callee => frame.callee_name(),
+                Operand::Register(register) => register_name(&closure?.proto.bytecode, frame.pc(), register),
+                Operand::Upvalue(index) => {
+                    let name = upvalue_name(&closure?.proto.bytecode, index.into()).to_vec();
+                    Some(VariableName { kind: "upvalue", name })
+                }
+                Operand::Unnamed => None,
+            }
+        });
+        name.map_or(Vec::new(), |name| [b" (", name.kind.as_bytes(), b" '", &name.name, b"')"].concat())
+    }
+
+    /// "attempt to `action` a nil value (local 'x')".
+    #[cold]
+    pub fn operand_error(&mut self, value: Value, operand: Operand, action: &str) -> Raised {
+        let (type_name, note) = (self.descriptive_type_name(value), self.operand_note(operand));
+        self.runtime_error([b"attempt to ", action.as_bytes(), b" a ", type_name, b" value", &note].concat())
+    }
+}

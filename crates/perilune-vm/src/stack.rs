@@ -1,0 +1,384 @@
+//! A thread's stack of values, and the current frame's view of it.
+//!
+//! Every slot always holds a value that is safe to read: each collection marks the slots below the top and clears
+//! those above. The stack moves when it grows or shrinks, so a [`Slot`] is good only until the next push, call or
+//! safepoint; longer-lived positions are indices.
+
+use crate::call::{Link, LinkKind};
+use crate::heap::Heap;
+use crate::{Raised, Result, Tag, Thread, Value, Vm};
+use std::ops::{Add, Sub};
+use std::ptr::NonNull;
+
+/// The most slots that a thread may use.
+pub const MAX_STACK: usize = 1_000_000;
+/// Slots granted beyond that, so that a message handler can run after an overflow.
+const HANDLER_ROOM: usize = 5_000;
+/// Slots after the limit: room for the operands of a metamethod, or the results of a leaf.
+pub const SPARE_SLOTS: usize = 16;
+const INITIAL_SIZE: usize = 28;
+/// The most slots that one compiled frame spans, with all that it inlines.
+pub const MAX_COMPILED_EXTENT: usize = 700;
+
+/// The address of a value on a stack.
+///
+/// Stores write the payload and the tag separately: the seven bytes after the tag hold the [`Link`] of a frame, and
+/// must outlast the results that overwrite its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
+pub struct Slot(*mut Value);
+
+impl Slot {
+    pub(crate) const NULL: Slot = Slot(std::ptr::null_mut());
+
+    #[inline]
+    pub(crate) fn new(address: *mut Value) -> Slot {
+        Slot(address)
+    }
+
+    /// The slot `offset` bytes further on.
+    #[inline]
+    pub(crate) fn at(self, offset: u16) -> Slot {
+        Slot(self.0.wrapping_byte_add(offset.into()))
+    }
+
+    #[inline]
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline]
+    pub fn get(self) -> Value {
+        Value { payload: self.payload(), tag: self.tag() }
+    }
+
+    #[inline]
+    pub fn tag(self) -> Tag {
+        // SAFETY: a slot is used only while it lies in its stack (see the module's docs).
+        unsafe { (*self.0).tag }
+    }
+
+    #[inline]
+    pub(crate) fn payload(self) -> u64 {
+        // SAFETY: as in `tag`.
+        unsafe { (*self.0).payload }
+    }
+
+    #[inline]
+    pub fn set(self, value: impl Into<Value>) {
+        let value = value.into();
+        self.set_payload(value.payload);
+        self.set_tag(value.tag);
+    }
+
+    #[inline]
+    pub(crate) fn set_tag(self, tag: Tag) {
+        // SAFETY: as in `tag`.
+        unsafe { (*self.0).tag = tag };
+    }
+
+    #[inline]
+    pub(crate) fn set_payload(self, payload: u64) {
+        // SAFETY: as in `tag`.
+        unsafe { (*self.0).payload = payload };
+    }
+
+    /// The link of the frame whose function is in this slot.
+    #[inline]
+    pub fn link(self) -> Link {
+        // SAFETY: as in `tag`; the second word of a slot is always initialized.
+        Link::from_bits(unsafe { self.0.cast::<u64>().add(1).read() })
+    }
+
+    /// Writes the tag and the link of a frame's function together.
+    #[inline]
+    pub fn set_link(self, tag: Tag, link: Link) {
+        // SAFETY: as in `tag`.
+        unsafe { self.0.cast::<u64>().add(1).write(link.with_tag(tag)) };
+    }
+
+    /// The `count` values from this slot up.
+    #[inline]
+    pub fn values<'a>(self, count: usize) -> &'a [Value] {
+        // SAFETY: as in `tag`.
+        unsafe { std::slice::from_raw_parts(self.0, count) }
+    }
+
+    /// Copies `count` values from `source`, lowest first.
+    #[inline]
+    pub fn copy_down_from(self, source: Slot, count: usize) {
+        for index in 0..count {
+            (self + index).set((source + index).get());
+        }
+    }
+
+    /// Sets the slots from this one up to `end` to nil.
+    #[inline]
+    pub fn clear_until(self, end: Slot) {
+        let mut slot = self;
+        while slot < end {
+            // Volatile keeps this short loop from being unrolled into something long.
+            // SAFETY: as in `tag`.
+            unsafe { (&raw mut (*slot.0).tag).write_volatile(Tag::Nil) };
+            slot = slot + 1;
+        }
+    }
+}
+
+impl Add<usize> for Slot {
+    type Output = Slot;
+
+    #[inline]
+    fn add(self, count: usize) -> Slot {
+        Slot(self.0.wrapping_add(count))
+    }
+}
+
+impl Sub<usize> for Slot {
+    type Output = Slot;
+
+    #[inline]
+    fn sub(self, count: usize) -> Slot {
+        Slot(self.0.wrapping_sub(count))
+    }
+}
+
+impl Sub for Slot {
+    type Output = usize;
+
+    #[inline]
+    fn sub(self, lower: Slot) -> usize {
+        (self.0 as usize - lower.0 as usize) / size_of::<Value>()
+    }
+}
+
+fn bytes_for(size: usize) -> usize {
+    (size + SPARE_SLOTS) * size_of::<Value>()
+}
+
+impl Thread {
+    #[inline]
+    pub fn index_of(self, slot: Slot) -> u32 {
+        (slot - self.start.get()) as u32
+    }
+
+    #[inline]
+    pub fn slot_at(self, index: u32) -> Slot {
+        self.start.get() + index as usize
+    }
+
+    /// The first register or argument of the current frame.
+    #[inline]
+    pub fn base(self) -> Slot {
+        self.base.get()
+    }
+
+    /// The first free slot.
+    #[inline]
+    pub fn top(self) -> Slot {
+        self.top.get()
+    }
+
+    /// Moves the top within the stack, without clearing anything.
+    #[inline]
+    pub fn set_top(self, top: Slot) {
+        self.top.set(top);
+    }
+
+    /// Whether the slots below `end` can be used without growing the stack.
+    #[inline]
+    pub fn reaches(self, end: Slot) -> bool {
+        end <= self.limit.get()
+    }
+
+    pub(crate) fn stack_size(self) -> usize {
+        self.limit.get() - self.start.get()
+    }
+
+    /// Gives a new thread its stack, with the empty frame that all others stand on.
+    pub(crate) fn allocate_stack(self, heap: &mut Heap) -> Option<()> {
+        self.resize_stack(heap, INITIAL_SIZE)?;
+        self.start.get().set_link(Tag::Nil, Link::new(LinkKind::Root, 0, 0));
+        self.base.set(self.start.get() + 1);
+        self.top.set(self.base.get());
+        Some(())
+    }
+
+    fn resize_stack(self, heap: &mut Heap, size: usize) -> Option<()> {
+        let new = heap.allocate_external(bytes_for(size))?.as_ptr();
+        let old = self.start.get();
+        let kept = if old == Slot::NULL { 0 } else { bytes_for(size.min(self.stack_size())) };
+        // SAFETY: both stacks have `kept` bytes, and zero bytes are nil.
+        unsafe {
+            if kept > 0 {
+                new.copy_from_nonoverlapping(old.0.cast(), kept);
+            }
+            new.add(kept).write_bytes(0, bytes_for(size) - kept);
+        }
+        let new = Slot(new.cast());
+        self.open_upvalues().for_each(|upvalue| upvalue.location.update(|slot| new + (slot - old)));
+        self.base.update(|slot| new + (slot - old));
+        self.top.update(|slot| new + (slot - old));
+        self.free_stack(heap);
+        self.start.set(new);
+        self.limit.set(new + size);
+        Some(())
+    }
+
+    pub(crate) fn free_stack(self, heap: &mut Heap) {
+        if let Some(memory) = NonNull::new(self.start.get().0.cast()) {
+            // SAFETY: `resize_stack` allocated it with this size, and the caller replaces or forgets it.
+            unsafe { heap.free_external(memory, bytes_for(self.stack_size())) };
+        }
+    }
+
+    /// Gives back a stack that is mostly unused, or that overflowed. Tells whether the stack moved.
+    pub(crate) fn shrink_stack(self, heap: &mut Heap) -> bool {
+        // Lower frames can reach above the top, but by no more than one compiled frame spans.
+        let used = (self.index_of(self.top()) as usize + MAX_COMPILED_EXTENT).max(self.pinned_size.get() as usize);
+        let oversized = self.stack_size() > used * 3 || (self.stack_size() > MAX_STACK && used <= MAX_STACK);
+        oversized && self.resize_stack(heap, (used * 2).min(MAX_STACK)).is_some()
+    }
+}
+
+impl Vm {
+    /// How many values the current frame holds: at first, a native's arguments.
+    #[inline]
+    pub fn height(&self) -> usize {
+        self.thread.top() - self.thread.base()
+    }
+
+    /// Drops values from the current frame, or adds nils to it.
+    pub fn set_height(&mut self, height: usize) -> Result<()> {
+        self.reserve(height.saturating_sub(self.height()))?;
+        let top = self.thread.base() + height;
+        self.thread.top().clear_until(top);
+        self.thread.top.set(top);
+        Ok(())
+    }
+
+    /// The values of the current frame. The slice does not outlast a push, a call or a safepoint.
+    #[inline]
+    pub fn frame_values<'a>(&self) -> &'a [Value] {
+        self.thread.base().values(self.height())
+    }
+
+    /// Replaces the value at `position` in the current frame, counted from 1.
+    #[inline]
+    pub fn replace(&mut self, position: usize, value: impl Into<Value>) {
+        assert!((1..=self.height()).contains(&position));
+        (self.thread.base() + (position - 1)).set(value);
+    }
+
+    /// Moves the values from `position` up by one, and puts `value` there.
+    pub fn insert(&mut self, position: usize, value: impl Into<Value>) -> Result<()> {
+        assert!((1..=self.height() + 1).contains(&position));
+        self.push(Value::NIL)?;
+        let target = self.thread.base() + (position - 1);
+        let mut slot = self.thread.top() - 1;
+        while slot > target {
+            slot.set((slot - 1).get());
+            slot = slot - 1;
+        }
+        target.set(value);
+        Ok(())
+    }
+
+    /// Pushes a value, growing the stack if it must.
+    #[inline]
+    pub fn push(&mut self, value: impl Into<Value>) -> Result<()> {
+        self.reserve(1)?;
+        self.push_reserved(value.into());
+        Ok(())
+    }
+
+    /// Pushes into room that is known to be there: reserved, or among the spare slots.
+    #[inline]
+    pub(crate) fn push_reserved(&mut self, value: Value) {
+        let top = self.thread.top();
+        debug_assert!(top < self.thread.limit.get() + SPARE_SLOTS);
+        top.set(value);
+        self.thread.top.set(top + 1);
+    }
+
+    #[inline]
+    pub fn push_all(&mut self, values: impl IntoIterator<Item = Value, IntoIter: ExactSizeIterator>) -> Result<usize> {
+        let values = values.into_iter();
+        let count = values.len();
+        self.reserve(count)?;
+        values.take(count).for_each(|value| self.push_reserved(value));
+        Ok(count)
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Value {
+        assert!(self.thread.top() > self.thread.base());
+        self.thread.top.update(|top| top - 1);
+        self.thread.top().get()
+    }
+
+    /// Makes room for `count` more values, or raises "stack overflow".
+    #[inline]
+    pub fn reserve(&mut self, count: usize) -> Result<()> {
+        if count <= MAX_STACK && self.thread.reaches(self.thread.top() + count) {
+            Ok(())
+        } else {
+            self.grow_stack(count)
+        }
+    }
+
+    /// Makes room for `count` more values if that is possible, without raising an error.
+    pub fn try_reserve(&mut self, count: usize) -> bool {
+        let thread = self.thread;
+        let needed = (thread.index_of(thread.top()) as usize).saturating_add(count);
+        if needed <= thread.stack_size() {
+            return true;
+        }
+        let size = (thread.stack_size() * 2).max(needed).min(MAX_STACK);
+        let grown = needed <= size && thread.resize_stack(&mut self.heap, size).is_some();
+        self.request_collection_if_due();
+        grown
+    }
+
+    /// Like [`Vm::try_reserve`], and the room outlasts collections, as C code expects.
+    pub fn try_reserve_for_good(&mut self, count: usize) -> bool {
+        let reserved = self.try_reserve(count);
+        if reserved {
+            let size = self.thread.index_of(self.thread.top() + count);
+            self.thread.pinned_size.update(|pinned| pinned.max(size));
+        }
+        reserved
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_stack(&mut self, count: usize) -> Result<()> {
+        if self.try_reserve(count) { Ok(()) } else { Err(self.stack_error(count)) }
+    }
+
+    /// The error for a failure to reserve `count` slots.
+    #[cold]
+    pub(crate) fn stack_error(&mut self, count: usize) -> Raised {
+        let thread = self.thread;
+        if thread.stack_size() > MAX_STACK {
+            return self.error_in_handler();
+        }
+        let within_limit = (thread.index_of(thread.top()) as usize).saturating_add(count) <= MAX_STACK;
+        if within_limit || thread.resize_stack(&mut self.heap, MAX_STACK + HANDLER_ROOM).is_none() {
+            return self.memory_error();
+        }
+        self.runtime_error("stack overflow")
+    }
+
+    /// Takes back the room that an overflow granted, once its error has been caught.
+    pub(crate) fn end_stack_overflow(&mut self) {
+        let thread = self.thread;
+        if thread.stack_size() > MAX_STACK && !thread.shrink_stack(&mut self.heap) {
+            let used = thread.frames().next().map_or(0, |frame| thread.index_of(frame.base()) as usize);
+            if used.max(thread.index_of(thread.top()) as usize) + 300 <= MAX_STACK {
+                self.disturb();
+                thread.resize_stack(&mut self.heap, MAX_STACK);
+            }
+        }
+    }
+}

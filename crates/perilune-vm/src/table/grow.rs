@@ -1,0 +1,287 @@
+//! Adding keys to tables.
+//!
+//! Which integers are in the array decides what `#` says of a table with holes, so tables are rebalanced when 5.4.8
+//! would rehash them, and to its sizes. Its hash part also holds what our fields hold; the *quota* is the size that
+//! it would have, and fields count against it.
+
+use super::{HashPart, KeySource, MAX_FIELDS, SITE_COUNT, ShapeTraits, Slots, Table};
+use crate::object::{Str, flag};
+use crate::{Result, Tag, Value, Vm};
+
+const MAX_ARRAY_BITS: usize = 31;
+/// An array of its own starts with room for this many, so that its first two doublings move nothing.
+const MIN_ARRAY_CAPACITY: usize = 4;
+/// The most fields that a constructor learns to make room for.
+const MAX_LEARNED_FIELDS: u8 = 32;
+
+pub(crate) fn quota_bits_for(keys: usize) -> u8 {
+    if keys == 0 { 0 } else { keys.next_power_of_two().ilog2() as u8 + 1 }
+}
+
+/// Counts of the keys that could be in an array, by the power of two that would cover each.
+struct Census {
+    by_bits: [u32; MAX_ARRAY_BITS + 1],
+    integers: usize,
+    total: usize,
+}
+
+impl Census {
+    fn of(table: Table) -> Census {
+        let mut census = Census { by_bits: [0; MAX_ARRAY_BITS + 1], integers: 0, total: table.shape().field_count() };
+        let tags = table.array_tags();
+        let (mut start, mut bits) = (0, 0);
+        while start < tags.len() {
+            let end = tags.len().min(1 << bits);
+            let present = tags[start..end].iter().filter(|&&tag| tag != Tag::Nil).count();
+            census.by_bits[bits] = present as u32;
+            census.integers += present;
+            (start, bits) = (end, bits + 1);
+        }
+        census.total += census.integers;
+        table.hash_part().nodes().iter().filter(|node| !node.is_empty()).for_each(|node| census.add(node.key()));
+        census
+    }
+
+    fn add(&mut self, key: Value) {
+        self.total += 1;
+        if let Some(key @ 1..=0x8000_0000) = key.as_integer() {
+            self.by_bits[(key as u64).next_power_of_two().ilog2() as usize] += 1;
+            self.integers += 1;
+        }
+    }
+
+    /// The largest power of two that the keys would fill by more than half, and how many keys that leaves over.
+    fn sizes(&self) -> (usize, usize) {
+        let (mut covered, mut best) = (0, (0, self.total));
+        for (bits, &count) in self.by_bits.iter().enumerate().take_while(|(bits, _)| self.integers > (1 << bits) / 2) {
+            covered += count as usize;
+            if covered > (1 << bits) / 2 {
+                best = (1 << bits, self.total - covered);
+            }
+        }
+        best
+    }
+}
+
+impl Table {
+    /// A table with only fields has nothing to rebalance, so its quota is brought up to date only when asked for.
+    fn quota(self) -> usize {
+        self.quota_bits.update(|bits| bits.max(quota_bits_for(self.shape().field_count())));
+        1 << self.quota_bits.get() >> 1
+    }
+
+    fn has_only_fields(self) -> bool {
+        self.array_size() == 0 && self.hash_part().size() == 0
+    }
+
+    fn is_at_quota(self) -> bool {
+        self.shape().field_count() + self.hash_part().used() >= self.quota()
+    }
+
+    fn update_field_limit(self) {
+        let room =
+            if self.has_only_fields() { MAX_FIELDS } else { self.quota().saturating_sub(self.hash_part().used()) };
+        self.field_limit.set(room.min(self.field_capacity.get().into()) as u8);
+    }
+
+    fn array_capacity(self) -> usize {
+        if self.has_flag(flag::ARRAY_OUTSIDE) { self.array_size().max(MIN_ARRAY_CAPACITY) } else { self.array_size() }
+    }
+
+    /// The address and size of each part that has a cell of its own.
+    #[inline]
+    pub(crate) fn outside_parts(self, mut visit: impl FnMut(usize, usize)) {
+        if self.has_flag(flag::FIELDS_OUTSIDE) {
+            let capacity = usize::from(self.field_capacity.get());
+            visit(self.fields.get().start(capacity), Slots::size_for(capacity));
+        }
+        if self.has_flag(flag::ARRAY_OUTSIDE) {
+            visit(self.array.get().start(self.array_capacity()), Slots::size_for(self.array_capacity()));
+        }
+        if self.hash_part() != HashPart::empty() {
+            visit(self.hash_part().address(), HashPart::size_for(self.hash_part().size()));
+        }
+    }
+}
+
+impl Vm {
+    fn new_slots(&mut self, capacity: usize) -> Result<Slots> {
+        let cell = self.allocate(Slots::size_for(capacity))?;
+        // SAFETY: the cell is new and has that size.
+        Ok(unsafe { Slots::initialize(cell, capacity) })
+    }
+
+    fn new_hash_part(&mut self, keys: usize) -> Result<HashPart> {
+        if keys == 0 {
+            return Ok(HashPart::empty());
+        }
+        if keys > HashPart::MAX_SIZE {
+            return Err(self.runtime_error("table overflow"));
+        }
+        let size = keys.next_power_of_two();
+        let cell = self.allocate(HashPart::size_for(size))?;
+        // SAFETY: the cell is new and has that size.
+        Ok(unsafe { HashPart::initialize(cell, size) })
+    }
+
+    /// Adds a short string that the table's shape lacks.
+    pub(super) fn add_field(&mut self, table: Table, key: Str, value: Value, source: KeySource) -> Result<()> {
+        let slot = table.shape().field_count();
+        let has_room = slot < usize::from(table.field_limit.get());
+        // A named field is added even when nil, so that objects which differ only in that share a shape. Storing nil
+        // must not disturb a traversal, though, so only where nothing else moves.
+        if value.is_nil() && (source == KeySource::Computed || !table.has_only_fields() || slot == MAX_FIELDS) {
+            return Ok(());
+        }
+        let Some(shape) = self.shape_with(table.shape(), key, source)? else {
+            self.make_dictionary(table)?;
+            return self.add_to_hash(table, key.into(), value);
+        };
+        if !has_room {
+            self.make_room_for_field(table, key, source)?;
+        }
+        table.shape.set(shape);
+        table.put_field(slot, value);
+        self.object_barrier(table.object(), shape.object());
+        self.barrier(table.object(), value);
+        Ok(())
+    }
+
+    fn make_room_for_field(&mut self, table: Table, key: Str, source: KeySource) -> Result<()> {
+        if !table.has_only_fields() && table.is_at_quota() {
+            self.rebalance(table, key.into())?;
+        }
+        let count = table.shape().field_count();
+        if count == usize::from(table.field_capacity.get()) {
+            let capacity = (count * 2).clamp(4, MAX_FIELDS);
+            let fields = self.new_slots(capacity)?;
+            // SAFETY: both hold at least `count`.
+            unsafe { fields.copy_from(0, table.fields.get(), 0, count) };
+            table.fields.set(fields);
+            table.field_capacity.set(capacity as u8);
+            table.set_flag(flag::FIELDS_OUTSIDE);
+            self.parts_replaced(table);
+            if table.site != 0 && (source == KeySource::Constant || count < 8) {
+                let hint = &mut self.field_hints[usize::from(table.site) % SITE_COUNT];
+                *hint = (count as u8 + 1).min(MAX_LEARNED_FIELDS).max(*hint);
+            }
+        }
+        table.update_field_limit();
+        Ok(())
+    }
+
+    /// Moves the fields into the hash part, for good.
+    fn make_dictionary(&mut self, table: Table) -> Result<()> {
+        let (old_shape, old) = (table.shape(), table.hash_part());
+        let shape = if old_shape.is_unique {
+            self.new_shape(&[], None, ShapeTraits { is_dictionary: true, is_unique: true, ..Default::default() })?
+        } else {
+            self.roots.dictionary_shape
+        };
+        let hash = self.new_hash_part(table.quota().max(old_shape.field_count() + old.used()))?;
+        for (slot, &key) in old_shape.keys().iter().enumerate().filter(|&(slot, _)| !table.field(slot).is_nil()) {
+            hash.insert(key.into(), table.field(slot));
+        }
+        table.shape.set(shape);
+        table.fields.set(Slots::EMPTY);
+        table.field_capacity.set(0);
+        table.clear_flag(flag::FIELDS_OUTSIDE);
+        table.quota_bits.set(quota_bits_for(hash.size()));
+        self.object_barrier(table.object(), shape.object());
+        self.replace_hash_part(table, hash);
+        Ok(())
+    }
+
+    /// Adds a normalized key that is not in the table, and that belongs neither in its array nor among its fields.
+    pub(super) fn add_to_hash(&mut self, table: Table, key: Value, value: Value) -> Result<()> {
+        let has_fields = table.shape().field_count() > 0;
+        if table.hash_part().size() == 0 && !table.is_at_quota() {
+            let hash = self.new_hash_part(table.quota())?;
+            self.replace_hash_part(table, hash);
+        }
+        if (has_fields && table.is_at_quota()) || !table.hash_part().insert(key, value) {
+            self.rebalance(table, key)?;
+            if !key.as_integer().is_some_and(|key| table.array_put(key, value)) {
+                let added = table.hash_part().insert(key, value);
+                debug_assert!(added, "rebalancing counts the new key");
+            }
+        }
+        table.update_field_limit();
+        self.entries_moved(table);
+        self.barrier(table.object(), key);
+        self.barrier(table.object(), value);
+        Ok(())
+    }
+
+    /// Sizes the array and the hash part afresh for the table's keys and one more.
+    fn rebalance(&mut self, table: Table, new_key: Value) -> Result<()> {
+        let mut census = Census::of(table);
+        census.add(new_key);
+        let (array_size, others) = census.sizes();
+        let new_field = !table.shape().is_dictionary() && new_key.as_string().is_some_and(Str::is_short);
+        let fields = table.shape().field_count() + usize::from(new_field);
+        self.resize(table, array_size, if others > fields { others } else { 0 })?;
+        table.quota_bits.set(quota_bits_for(others));
+        Ok(())
+    }
+
+    /// Grows the array to at least `size` elements.
+    pub fn reserve_array(&mut self, table: Table, size: usize) -> Result<()> {
+        if size <= table.array_size() { Ok(()) } else { self.resize_array(table, size) }
+    }
+
+    pub(crate) fn resize_array(&mut self, table: Table, size: usize) -> Result<()> {
+        if size > 1 << MAX_ARRAY_BITS {
+            return Err(self.runtime_error("table overflow"));
+        }
+        self.resize(table, size, table.hash_part().size())
+    }
+
+    /// Everything is allocated before anything changes, so a failure leaves the table as it was.
+    fn resize(&mut self, table: Table, size: usize, hash_keys: usize) -> Result<()> {
+        let hash = self.new_hash_part(hash_keys)?;
+        let (old, old_size, old_capacity) = (table.array.get(), table.array_size(), table.array_capacity());
+        if (old_size..=old_capacity).contains(&size) {
+            table.array_size.set(size as u32);
+        } else {
+            let array = if size == 0 { Slots::EMPTY } else { self.new_slots(size.max(MIN_ARRAY_CAPACITY))? };
+            for key in size as i64 + 1..=old_size as i64 {
+                let value = table.get_integer(key);
+                if !value.is_nil() {
+                    hash.insert(key.into(), value);
+                }
+            }
+            // SAFETY: both hold at least the smaller size, and only this table knew the old cell.
+            unsafe {
+                array.copy_from(0, old, 0, size.min(old_size));
+                if table.has_flag(flag::ARRAY_OUTSIDE) {
+                    self.heap.discard(old.start(old_capacity), Slots::size_for(old_capacity));
+                }
+            }
+            table.array.set(array);
+            table.array_size.set(size as u32);
+            if size == 0 { table.clear_flag(flag::ARRAY_OUTSIDE) } else { table.set_flag(flag::ARRAY_OUTSIDE) }
+        }
+        if size < old_size {
+            table.border_hint.set(0);
+        }
+        self.replace_hash_part(table, hash);
+        Ok(())
+    }
+
+    /// Moves the entries of the old hash part into the array or into `hash`, which has room for them.
+    fn replace_hash_part(&mut self, table: Table, hash: HashPart) {
+        let old = table.hash.replace(hash);
+        for node in old.nodes().iter().filter(|node| !node.is_empty()) {
+            if !node.key().as_integer().is_some_and(|key| table.array_put(key, node.value())) {
+                hash.insert(node.key(), node.value());
+            }
+        }
+        if old.size() > 0 {
+            // SAFETY: only this table knew the old cell.
+            unsafe { self.heap.discard(old.address(), HashPart::size_for(old.size())) };
+        }
+        table.update_field_limit();
+        self.parts_replaced(table);
+    }
+}

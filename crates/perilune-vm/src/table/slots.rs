@@ -1,0 +1,90 @@
+//! The storage of a table's array and fields: nine bytes a value.
+//!
+//! The pointer is to the middle. Tags go up from it and payloads go down, so neither position depends on the
+//! capacity, and one register reaches both.
+
+use crate::{Tag, Value};
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Slots(*mut u8);
+
+impl Slots {
+    pub const EMPTY: Slots = Slots(std::ptr::dangling_mut::<u64>().cast());
+
+    /// The bytes for `capacity` values. Tags are padded to a whole word.
+    #[inline]
+    pub const fn size_for(capacity: usize) -> usize {
+        capacity * 8 + capacity.next_multiple_of(8)
+    }
+
+    /// Lays out `capacity` nils.
+    ///
+    /// # Safety
+    /// `start` is aligned and owns [`Slots::size_for`] bytes.
+    #[inline]
+    pub unsafe fn initialize(start: usize, capacity: usize) -> Slots {
+        let slots = Slots((start + capacity * 8) as *mut u8);
+        // SAFETY: the caller's promise; zero is the tag of nil.
+        unsafe {
+            match capacity {
+                0 => {}
+                1..=8 => slots.0.cast::<u64>().write(0),
+                _ => slots.0.write_bytes(0, capacity.next_multiple_of(8)),
+            }
+        }
+        slots
+    }
+
+    #[inline]
+    pub fn start(self, capacity: usize) -> usize {
+        self.0 as usize - capacity * 8
+    }
+
+    #[inline]
+    fn payload(self, index: usize) -> *mut u64 {
+        self.0.cast::<u64>().wrapping_sub(index + 1)
+    }
+
+    /// # Safety
+    /// `index` is below the capacity.
+    #[inline]
+    pub unsafe fn get(self, index: usize) -> Value {
+        // SAFETY: the caller's promise. The payload of a nil may never have been written, and means nothing.
+        unsafe { Value { tag: self.0.add(index).cast::<Tag>().read(), payload: self.payload(index).read() } }
+    }
+
+    /// # Safety
+    /// `index` is below the capacity.
+    #[inline]
+    pub unsafe fn set(self, index: usize, value: Value) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.0.add(index).write(value.tag as u8);
+            self.payload(index).write(value.payload);
+        }
+    }
+
+    /// # Safety
+    /// `count` is at most the capacity, and the slice is dropped before the next store.
+    #[inline]
+    pub unsafe fn tags<'a>(self, count: usize) -> &'a [Tag] {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(self.0.cast(), count) }
+    }
+
+    /// Copies `count` values. The ranges may overlap.
+    ///
+    /// # Safety
+    /// Both ranges are within their capacities.
+    #[inline]
+    pub unsafe fn copy_from(self, to: usize, source: Slots, from: usize, count: usize) {
+        if count > 0 {
+            // SAFETY: the caller's promise.
+            unsafe {
+                self.0.add(to).copy_from(source.0.add(from), count);
+                self.payload(to + count - 1).copy_from(source.payload(from + count - 1), count);
+            }
+        }
+    }
+}

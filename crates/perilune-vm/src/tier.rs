@@ -1,0 +1,88 @@
+//! What the VM knows of the JIT. It works the same without one.
+
+use crate::call::Step;
+use crate::{Closure, Result, Vm};
+use std::any::Any;
+use std::rc::Rc;
+
+/// Names a piece of compiled code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeId(pub u64);
+
+pub trait Jit: Any {
+    /// How many calls of a function, and how many turns of a loop, make it hot.
+    fn thresholds(&self) -> Thresholds;
+
+    /// The code that a prototype's `entry` points to while the function is interpreted.
+    fn interpreter_entry(&self) -> usize;
+
+    /// Sets the prototype's `countdown`: to zero if it compiled the function.
+    fn function_is_hot(&self, vm: &mut Vm, closure: Closure);
+
+    /// Runs the compiled function whose frame has just been pushed.
+    fn enter(&self, vm: &mut Vm, entry: usize) -> Result<Step>;
+
+    /// The current frame is about to run the header of a loop, whose counter in the instruction `back_edge` ran out.
+    fn loop_is_hot(&self, vm: &mut Vm, back_edge: usize) -> Result<Step>;
+
+    /// Something that the code took for granted is about to change.
+    fn invalidate(&self, vm: &mut Vm, code: CodeId);
+
+    /// Drops the code that refers to unmarked objects, at the end of a major collection's marking.
+    fn forget_dead(&self, vm: &mut Vm);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds {
+    pub calls: u32,
+    pub turns: u16,
+}
+
+#[derive(Default)]
+pub(crate) struct Tier {
+    jit: Option<Rc<dyn Jit>>,
+    pub interpreter_entry: usize,
+    /// Counts the events after which compiled frames must not go on.
+    pub epoch: u64,
+    /// Free for compiled code, which reaches them through the state's address.
+    pub words: [usize; 4],
+}
+
+impl Vm {
+    /// Installs a JIT, once, before any chunk is loaded.
+    pub fn set_jit(&mut self, jit: Rc<dyn Jit>) {
+        assert!(self.tier.jit.is_none(), "a state keeps its JIT");
+        self.tier.interpreter_entry = jit.interpreter_entry();
+        self.tier.jit = Some(jit);
+    }
+
+    /// The JIT, which stays for as long as the state.
+    #[inline]
+    pub fn jit<'a>(&self) -> Option<&'a dyn Jit> {
+        // SAFETY: the state holds its JIT until it is dropped.
+        self.tier.jit.as_ref().map(|jit| unsafe { &*Rc::as_ptr(jit) })
+    }
+
+    /// Makes every compiled frame now on the machine stack hand over to the interpreter when control returns to it.
+    #[inline]
+    pub fn disturb(&mut self) {
+        self.tier.epoch += 1;
+    }
+
+    /// Changes with each [`Vm::disturb`].
+    #[inline]
+    pub fn epoch(&self) -> u64 {
+        self.tier.epoch
+    }
+
+    #[inline]
+    pub fn jit_words(&mut self) -> &mut [usize; 4] {
+        &mut self.tier.words
+    }
+
+    pub(crate) fn forget_dead_in_compiled_code(&mut self) {
+        if let Some(jit) = self.jit() {
+            jit.forget_dead(self);
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! A Lua state: everything that its threads share.
+
+use crate::error::PendingError;
+use crate::gc::Collector;
+use crate::heap::{Allocator, Heap};
+use crate::interrupt::{InterruptHandlers, Interrupts};
+use crate::machine_stack::MachineStack;
+use crate::native::Builtin;
+use crate::object::{Gc, Header, Kind, Native, Object, Str, StringTable, Thread, ThreadObject};
+use crate::table::{SITE_COUNT, Shape, ShapeTraits, Transitions};
+use crate::tier::Tier;
+use crate::watch::{WatchKey, Watches};
+use crate::{Event, Result, Table, Type, Value};
+use std::any::{Any, TypeId};
+use std::marker::PhantomPinned;
+use std::rc::Rc;
+
+/// Receives a piece of a warning, and whether more pieces follow.
+pub type WarnFn = Rc<dyn Fn(&mut Vm, &[u8], bool)>;
+
+/// Compiled code, signal handlers and C hosts all hold the state's address, so it stays in its box.
+pub struct Vm {
+    /// The running thread.
+    pub(crate) thread: Thread,
+    pub(crate) interrupts: Interrupts,
+    /// Nested calls that 5.4.8 would make on the C stack.
+    pub(crate) c_levels: u32,
+    pub(crate) heap: Heap,
+    pub(crate) collector: Collector,
+    pub(crate) strings: StringTable,
+    pub(crate) roots: Roots,
+    pub(crate) root_scratch: Vec<Object>,
+    pub(crate) transitions: Transitions,
+    pub(crate) watches: Watches,
+    pub(crate) field_hints: [u8; SITE_COUNT],
+    pub(crate) constructor_count: u16,
+    pub(crate) traversal_hint: usize,
+    pub(crate) main_thread: Thread,
+    pub(crate) error: PendingError,
+    pub(crate) handlers: InterruptHandlers,
+    pub(crate) machine_stack: MachineStack,
+    pub(crate) tier: Tier,
+    /// Whether the locale orders strings by more than their bytes.
+    pub(crate) collates: bool,
+    pub(crate) closing: bool,
+    warn: Option<WarnFn>,
+    attachments: Vec<(TypeId, Box<dyn Any>)>,
+    _pinned: PhantomPinned,
+}
+
+/// Objects that live as long as the state.
+pub(crate) struct Roots {
+    pub byte_strings: [Option<Str>; 256],
+    pub empty_shape: Shape,
+    pub dictionary_shape: Shape,
+    pub registry: Table,
+    pub type_metatables: [Option<Table>; Type::COUNT],
+    pub type_names: [Str; Type::COUNT],
+    pub event_names: [Str; Event::COUNT],
+    pub builtins: [Native; Builtin::ALL.len()],
+    pub memory_message: Str,
+    pub permanent: Vec<Object>,
+}
+
+impl Roots {
+    pub fn objects(&self) -> impl Iterator<Item = Object> {
+        let strings = self.byte_strings.iter().flatten().map(|string| string.object());
+        let metatables = self.type_metatables.iter().flatten().map(|table| table.object());
+        strings.chain(metatables).chain(self.permanent.iter().copied())
+    }
+}
+
+impl Vm {
+    /// The registry's keys for the main thread and the globals.
+    const MAIN_THREAD_KEY: i64 = 1;
+    const GLOBALS_KEY: i64 = 2;
+
+    /// A state with empty globals, or nothing if memory is refused.
+    pub fn new(allocator: Allocator) -> Option<Box<Vm>> {
+        let mut heap = Heap::new(allocator);
+        let size = size_of::<ThreadObject>();
+        let cell = heap.allocate_slowly(size)?;
+        // SAFETY: the cell is new and has the thread's size.
+        let thread: Thread = unsafe {
+            (cell as *mut ThreadObject).write(ThreadObject::new(Header::new(Kind::Thread, size)));
+            Gc::from_address(cell)
+        };
+        thread.allocate_stack(&mut heap)?;
+        thread.unyieldable.set(1);
+        let mut vm = Box::new(Vm {
+            thread,
+            interrupts: Interrupts::default(),
+            c_levels: 0,
+            heap,
+            collector: Collector::default(),
+            strings: StringTable::default(),
+            roots: Roots {
+                byte_strings: [None; 256],
+                empty_shape: Gc::UNSET,
+                dictionary_shape: Gc::UNSET,
+                registry: Gc::UNSET,
+                type_metatables: [None; Type::COUNT],
+                type_names: [Gc::UNSET; Type::COUNT],
+                event_names: [Gc::UNSET; Event::COUNT],
+                builtins: [Gc::UNSET; Builtin::ALL.len()],
+                memory_message: Gc::UNSET,
+                permanent: Vec::new(),
+            },
+            root_scratch: Vec::new(),
+            transitions: Transitions::default(),
+            watches: Watches::default(),
+            field_hints: [0; SITE_COUNT],
+            constructor_count: 0,
+            traversal_hint: 0,
+            main_thread: thread,
+            error: PendingError::default(),
+            handlers: InterruptHandlers::default(),
+            machine_stack: MachineStack::default(),
+            tier: Tier::default(),
+            collates: false,
+            closing: false,
+            warn: None,
+            attachments: Vec::new(),
+            _pinned: PhantomPinned,
+        });
+        vm.collector.owners.push(thread.object());
+        vm.make_roots().ok()?;
+        vm.refresh_locale();
+        Some(vm)
+    }
+
+    fn make_roots(&mut self) -> Result<()> {
+        self.roots.memory_message = self.permanent_string("not enough memory")?;
+        for event in Event::ALL {
+            self.roots.event_names[event as usize] = self.permanent_string(event.name())?;
+        }
+        for lua_type in Type::ALL {
+            self.roots.type_names[lua_type as usize] = self.permanent_string(lua_type.name())?;
+        }
+        let empty = self.new_shape(&[], None, ShapeTraits::default())?;
+        self.roots.empty_shape = self.make_permanent(empty);
+        let dictionary = self.new_shape(&[], None, ShapeTraits { is_dictionary: true, ..Default::default() })?;
+        self.roots.dictionary_shape = self.make_permanent(dictionary);
+        for builtin in Builtin::ALL {
+            let native = self.new_native(builtin.info(), &[])?;
+            self.roots.builtins[builtin as usize] = self.make_permanent(native);
+        }
+        let (registry, globals) = (self.new_table_sized(2, 0)?, self.new_dictionary(0)?);
+        self.roots.registry = self.make_permanent(registry);
+        self.raw_set(registry, Self::MAIN_THREAD_KEY, self.main_thread)?;
+        self.raw_set(registry, Self::GLOBALS_KEY, globals)
+    }
+
+    /// Keeps an object alive for as long as the state.
+    pub fn make_permanent<T>(&mut self, object: Gc<T>) -> Gc<T> {
+        self.roots.permanent.push(object.object());
+        object
+    }
+
+    pub fn permanent_string(&mut self, text: &str) -> Result<Str> {
+        let string = self.new_string(text.as_bytes())?;
+        Ok(self.make_permanent(string))
+    }
+
+    /// The running thread.
+    #[inline]
+    pub fn thread(&self) -> Thread {
+        self.thread
+    }
+
+    pub fn main_thread(&self) -> Thread {
+        self.main_thread
+    }
+
+    /// Makes `thread` the one that stack operations and calls apply to, and returns the one that was. The caller
+    /// keeps that one reachable, and switches back.
+    #[inline]
+    pub fn switch_thread(&mut self, thread: Thread) -> Thread {
+        // Stores to a stack have no barrier, so a thread is remembered as it stops being the current one.
+        self.remember(self.thread.object());
+        std::mem::replace(&mut self.thread, thread)
+    }
+
+    #[inline]
+    pub fn registry(&self) -> Table {
+        self.roots.registry
+    }
+
+    /// The global environment, which a host may have replaced by any value.
+    #[inline]
+    pub fn globals(&self) -> Value {
+        self.registry().get_integer(Self::GLOBALS_KEY)
+    }
+
+    #[inline]
+    pub fn builtin(&self, builtin: Builtin) -> Native {
+        self.roots.builtins[builtin as usize]
+    }
+
+    /// The metatable that all values of a type share. Tables and full userdata have their own instead.
+    #[inline]
+    pub fn type_metatable(&self, lua_type: Type) -> Option<Table> {
+        self.roots.type_metatables[lua_type as usize]
+    }
+
+    pub(crate) fn set_type_metatable(&mut self, lua_type: Type, metatable: Option<Table>) {
+        self.fire_watch(WatchKey::TypeMetatables);
+        self.roots.type_metatables[lua_type as usize] = metatable;
+    }
+
+    /// The name of a type, as a Lua string.
+    #[inline]
+    pub fn type_name(&self, lua_type: Type) -> Str {
+        self.roots.type_names[lua_type as usize]
+    }
+
+    pub fn allocator(&mut self) -> &mut Allocator {
+        &mut self.heap.allocator
+    }
+
+    pub fn set_warn_function(&mut self, warn: Option<WarnFn>) {
+        self.warn = warn;
+    }
+
+    pub fn warn(&mut self, piece: &[u8], continued: bool) {
+        if let Some(warn) = self.warn.clone() {
+            warn(self, piece, continued);
+        }
+    }
+
+    /// The state's one `T`, made on first use. It stays in place until the state is dropped, and the collector does
+    /// not look into it.
+    #[inline]
+    pub fn attachment<'a, T: Any + Default>(&mut self) -> &'a T {
+        let found = self.attachments.iter().find(|(id, _)| *id == TypeId::of::<T>());
+        let attachment: *const dyn Any = match found {
+            Some((_, attachment)) => &**attachment,
+            None => self.attach(TypeId::of::<T>(), Box::<T>::default()),
+        };
+        // SAFETY: the entry for `T`'s identifier holds a `T`, in a box that outlasts every use of the state.
+        unsafe { &*attachment.cast() }
+    }
+
+    #[cold]
+    fn attach(&mut self, id: TypeId, attachment: Box<dyn Any>) -> &dyn Any {
+        self.attachments.push((id, attachment));
+        &*self.attachments[self.attachments.len() - 1].1
+    }
+
+    /// Closes the main thread's pending variables and calls every finalizer. Dropping a state does this too.
+    pub fn close(&mut self) {
+        if self.closing {
+            return;
+        }
+        self.switch_thread(self.main_thread);
+        self.c_levels = 0;
+        let _ = self.close_thread(self.main_thread);
+        self.closing = true;
+        self.finalize_everything();
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        if self.roots.registry != Gc::UNSET {
+            self.close();
+        }
+        self.tier = Tier::default();
+        self.release_all_owners();
+    }
+}
