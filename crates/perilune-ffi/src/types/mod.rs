@@ -4,9 +4,11 @@ mod compatible;
 pub mod layout;
 mod name;
 mod record;
+mod scalar;
 
 pub use compatible::Leniency;
 pub use record::{Bits, Enum, Field, Member, Record};
+pub use scalar::Scalar;
 
 use foldhash::HashMap;
 

@@ -77,6 +77,40 @@ impl Program {
         program
     }
 
+    /// Records of a few narrow members, most of which travel in registers.
+    #[allow(dead_code)]
+    pub fn small_records(seed: u64, count: usize) -> Program {
+        let mut program = Program::generate(seed, 0);
+        for _ in 0..count {
+            let name = if program.one_in(4) { program.name("union u") } else { program.name("struct s") };
+            let mut members = String::new();
+            for _ in 0..program.rng.u8(1..4) {
+                let forms = [
+                    "float @",
+                    "float @",
+                    "double @",
+                    "double @",
+                    "float @[2]",
+                    "float _Complex @",
+                    "char @",
+                    "short @",
+                    "int @",
+                    "void *@",
+                    "char @[3]",
+                    "int @ : 11",
+                    "long @ : 40",
+                    "struct { float x; } @",
+                    "union { float x; int y; } @",
+                ];
+                write!(members, "{}; ", program.pick(&forms).replace('@', &program.name("f"))).unwrap();
+            }
+            let packed = if program.one_in(5) { "__attribute__((packed))" } else { "" };
+            writeln!(program.source, "{name} {{ {members}}} {packed};").unwrap();
+            program.records.push(Record { name, fields: Vec::new() });
+        }
+        program
+    }
+
     fn one_in(&mut self, count: u32) -> bool {
         self.rng.u32(..count) == 0
     }
