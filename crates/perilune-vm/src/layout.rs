@@ -71,6 +71,8 @@ offsets! {
     UPVALUE_LOCATION = offset_of!(UpvalueObject, location);
     UPVALUE_CLOSED = offset_of!(UpvalueObject, closed);
     USERDATA_METATABLE = offset_of!(UserdataObject, metatable);
+    USERDATA_C_TYPE = offset_of!(UserdataObject, c_type);
+    USERDATA_LENGTH = offset_of!(UserdataObject, length);
     USERDATA_CLASS = offset_of!(UserdataObject, class);
     USERDATA_TAIL = size_of::<UserdataObject>();
 }

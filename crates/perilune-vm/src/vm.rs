@@ -43,6 +43,7 @@ pub struct Vm {
     /// Whether the locale orders strings by more than their bytes.
     pub(crate) collates: bool,
     pub(crate) closing: bool,
+    pub(crate) c_data_to_number: Option<crate::c_data::ToNumberFn>,
     warn: Option<WarnFn>,
     attachments: Vec<(TypeId, Box<dyn Any>)>,
     _pinned: PhantomPinned,
@@ -119,6 +120,7 @@ impl Vm {
             tier: Tier::default(),
             collates: false,
             closing: false,
+            c_data_to_number: None,
             warn: None,
             attachments: Vec::new(),
             _pinned: PhantomPinned,

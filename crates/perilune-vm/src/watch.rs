@@ -22,6 +22,8 @@ pub enum WatchKey {
     Closure(Closure),
     /// The metatables that whole types share.
     TypeMetatables,
+    /// That the state has no C data, whose `__eq` is asked about values of every type.
+    NoCData,
 }
 
 enum Watch {
@@ -39,7 +41,7 @@ impl Watches {
             WatchKey::Metatable(table) => table.is_marked(),
             WatchKey::Upvalue(upvalue) => upvalue.is_marked(),
             WatchKey::Closure(closure) => closure.is_marked(),
-            WatchKey::TypeMetatables => true,
+            WatchKey::TypeMetatables | WatchKey::NoCData => true,
         });
     }
 }
@@ -53,7 +55,7 @@ impl Vm {
         match key {
             WatchKey::Field(table, _) | WatchKey::Metatable(table) => self.make_watchable(table),
             WatchKey::Upvalue(upvalue) => !upvalue.has_flag(flag::ASSIGNED),
-            WatchKey::Closure(_) | WatchKey::TypeMetatables => true,
+            WatchKey::Closure(_) | WatchKey::TypeMetatables | WatchKey::NoCData => true,
         }
     }
 
@@ -96,7 +98,7 @@ impl Vm {
             WatchKey::Metatable(table) => [Some(table.object()), None],
             WatchKey::Upvalue(upvalue) => [Some(upvalue.object()), None],
             WatchKey::Closure(closure) => [Some(closure.object()), None],
-            WatchKey::TypeMetatables => [None; 2],
+            WatchKey::TypeMetatables | WatchKey::NoCData => [None; 2],
         }
         .into_iter()
         .flatten()

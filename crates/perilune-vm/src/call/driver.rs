@@ -181,6 +181,18 @@ impl Vm {
         }
     }
 
+    /// Ends the current native with a tail call of `function` on the values of its frame. The native returns this.
+    pub fn pass_call_to(&mut self, function: Value) -> Result<usize> {
+        self.insert(1, function)?;
+        let function = self.insert_call_metamethods(self.thread.base())?;
+        let (own, count) = (function - 1, self.height());
+        let link = own.link();
+        own.copy_down_from(function, count);
+        own.set_link(own.tag(), link);
+        self.thread.set_top(own + count);
+        Ok(FRAME_PUSHED)
+    }
+
     /// Ends the current native frame, whose results are its last `count` values.
     #[inline]
     pub(crate) fn finish_native(&mut self, count: usize) -> Result<Step> {

@@ -518,13 +518,16 @@ impl Vm {
                         test!(left.payload() == right.payload());
                     }
                     let asks = |value: Value| value.as_table().is_none_or(|table| !table.lacks_metamethod(Event::Eq));
-                    let may_ask = left.tag() == right.tag() && matches!(left.tag(), Tag::Table | Tag::Userdata);
+                    let has = |tag| left.tag() == tag || right.tag() == tag;
+                    let may_ask = has(Tag::Userdata) || has(Tag::Table) && left.tag() == right.tag();
                     if !may_ask || !(asks(left) || asks(right)) {
                         test!(left.raw_equals(right));
                     }
                 }
                 Kind::Lt => order!(b, <),
                 Kind::Le => order!(b, <=),
+                // C data may equal a constant of any type.
+                Kind::EqTag | Kind::EqString | Kind::NeString | Kind::EqI if slot!(a).tag() == Tag::Userdata => {}
                 Kind::EqTag => test!(slot!(a).tag() as u16 == op.b.get()),
                 Kind::EqString => string_test!(true),
                 Kind::NeString => string_test!(false),

@@ -71,6 +71,10 @@ impl Vm {
             Eq => self.observe_operator(feedback, register(a), register(b), Event::Eq),
             Lt => self.observe_operator(feedback, register(a), register(b), Event::Lt),
             Le => self.observe_operator(feedback, register(a), register(b), Event::Le),
+            EqK | EqI | LtI | LeI | GtI | GeI if register(a).is_c_data() => {
+                note(&feedback.left, register(a));
+                self.observe_lineage(feedback, register(a), Event::Eq);
+            }
             EqK | EqI | LtI | LeI | GtI | GeI | Test => note(&feedback.left, register(a)),
             TestSet => note(&feedback.left, register(b)),
             Concat => slot(a).values(b.into()).iter().for_each(|&operand| note(&feedback.left, operand)),
@@ -94,7 +98,7 @@ impl Vm {
 
     fn observe_operator(&mut self, feedback: &Feedback, left: Value, right: Value, event: Event) {
         feedback.note_operands(left, right);
-        if event != Event::Eq || left.tag() == right.tag() {
+        if event != Event::Eq || left.tag() == right.tag() || left.is_c_data() || right.is_c_data() {
             for operand in
                 [left, right].into_iter().filter(|operand| matches!(operand.tag(), Tag::Table | Tag::Userdata))
             {

@@ -21,8 +21,10 @@ pub type TraceFn = unsafe fn(data: *mut u8, visit: &mut dyn FnMut(Value));
 pub struct UserdataObject {
     header: Header,
     user_value_count: u16,
+    /// Zero, except in C data, where the FFI keeps the type here.
+    pub c_type: u32,
     pub(crate) metatable: Cell<Option<Table>>,
-    length: usize,
+    pub(crate) length: usize,
     pub class: Option<&'static UserdataClass>,
 }
 
@@ -71,7 +73,8 @@ impl Vm {
         class: Option<&'static UserdataClass>,
     ) -> Result<Userdata> {
         let tail = length.saturating_add(usize::from(user_value_count) * size_of::<Value>());
-        let make = |header| UserdataObject { header, user_value_count, metatable: Cell::new(None), length, class };
+        let make =
+            |header| UserdataObject { header, user_value_count, c_type: 0, metatable: Cell::new(None), length, class };
         let userdata = self.new_object(Kind::Userdata, tail, make)?;
         for index in 0..usize::from(user_value_count) {
             // SAFETY: the tail has room for them.
@@ -81,6 +84,26 @@ impl Vm {
             self.collector.owners.push(userdata.object());
         }
         Ok(userdata)
+    }
+
+    /// C data of `length` uninitialized bytes. It is finalized only if its metatable is set again.
+    #[inline]
+    pub fn new_c_data(
+        &mut self,
+        length: usize,
+        class: &'static UserdataClass,
+        c_type: u32,
+        metatable: Table,
+    ) -> Result<Userdata> {
+        let (metatable, class) = (Cell::new(Some(metatable)), Some(class));
+        self.new_object(Kind::Userdata, length, |header| UserdataObject {
+            header,
+            user_value_count: 0,
+            c_type,
+            metatable,
+            length,
+            class,
+        })
     }
 
     /// Tells whether the userdata has a user value at `index`.

@@ -1,0 +1,32 @@
+//! What the VM knows of the FFI's values. They are userdata, but may equal a value of any type, and may be numbers.
+
+use crate::watch::WatchKey;
+use crate::{Value, Vm};
+use perilune_bytecode::number::Number;
+
+/// See [`Vm::c_data_number`].
+pub(crate) type ToNumberFn = fn(&mut Vm, Value, bool) -> Option<Number>;
+
+impl Value {
+    #[inline]
+    pub fn is_c_data(self) -> bool {
+        self.as_userdata().is_some_and(|userdata| userdata.c_type != 0)
+    }
+}
+
+impl Vm {
+    /// Precedes the first C data. Until then, values of different types are never equal.
+    pub fn enable_c_data(&mut self, to_number: ToNumberFn) {
+        self.fire_watch(WatchKey::NoCData);
+        self.c_data_to_number = Some(to_number);
+    }
+
+    pub fn has_c_data(&self) -> bool {
+        self.c_data_to_number.is_some()
+    }
+
+    /// The number that C data holds. With `wrap`, a large `uint64_t` is the integer of the same bits, not a float.
+    pub fn c_data_number(&mut self, value: Value, wrap: bool) -> Option<Number> {
+        self.c_data_to_number.filter(|_| value.is_c_data())?(self, value, wrap)
+    }
+}
