@@ -14,9 +14,6 @@ pub struct Description {
     lists: Vec<Vec<*mut ffi_type>>,
 }
 
-// SAFETY: its pointers lead to its own buffers and to libffi's constant types.
-unsafe impl Send for Description {}
-
 fn scalar_type(scalar: Scalar) -> *mut ffi_type {
     match scalar {
         Scalar::I8 => &raw mut low::types::sint8,
@@ -100,9 +97,6 @@ pub struct Trampoline {
     closure: *mut ffi_closure,
     code: usize,
 }
-
-// SAFETY: libffi's allocator has its own lock.
-unsafe impl Send for Trampoline {}
 
 impl Trampoline {
     /// `None` if the system refuses memory for code.

@@ -6,8 +6,6 @@ use super::{Kind, Length, TypeId, Types};
 pub enum Leniency {
     /// Qualifiers may be gained, and `void` matches anything.
     Assignment,
-    /// Qualifiers are ignored, and `void` matches anything.
-    Comparison,
     /// Qualifiers are ignored.
     Identity,
     /// Qualifiers must be equal: the rule below the first level of an assignment.
@@ -25,23 +23,18 @@ impl Types {
         let qualifiers_fit = match leniency {
             Leniency::Assignment => wanted.union(given) == wanted,
             Leniency::Strict => wanted == given,
-            Leniency::Comparison | Leniency::Identity => true,
+            Leniency::Identity => true,
         };
-        let below = if matches!(leniency, Leniency::Assignment | Leniency::Strict) {
-            Leniency::Strict
-        } else {
-            Leniency::Identity
-        };
+        let below = if leniency == Leniency::Identity { leniency } else { Leniency::Strict };
         qualifiers_fit
             && match (self.kind(self.underlying(to)), self.kind(self.underlying(from))) {
                 (Kind::Void, Kind::Void) | (Kind::Function(_), Kind::Function(_)) => true,
-                (Kind::Void, _) | (_, Kind::Void) => matches!(leniency, Leniency::Assignment | Leniency::Comparison),
+                (Kind::Void, _) | (_, Kind::Void) => leniency == Leniency::Assignment,
                 (Kind::Integer { size: a, .. }, Kind::Integer { size: b, .. }) => a == b,
                 (Kind::Pointer { target: a, size }, Kind::Pointer { target: b, size: other }) => {
                     size == other && self.targets_match(a, b, below)
                 }
                 (Kind::Array { element: a, length }, Kind::Array { element: b, length: other }) => {
-                    let leniency = if leniency == Leniency::Comparison { below } else { leniency };
                     same_length(length, other) && self.targets_match(a, b, leniency)
                 }
                 (a, b) => a == b,

@@ -146,6 +146,12 @@ fixed_types! {
     BYTE_POINTER = 15: Kind::Pointer { target: TypeId::U8, size: 8 },
 }
 
+impl TypeId {
+    /// `Types::new` makes these right after the fixed ones.
+    pub const CONST_BYTE: TypeId = TypeId(FIXED_KINDS.len() as u32);
+    pub const CONST_VOID: TypeId = TypeId(FIXED_KINDS.len() as u32 + 1);
+}
+
 /// Something that a failed declaration must take back.
 enum Change {
     Symbol(Name),
@@ -184,6 +190,8 @@ impl Types {
         for &kind in FIXED_KINDS {
             types.intern(kind);
         }
+        types.qualified(TypeId::U8, Qualifiers::CONST);
+        types.qualified(TypeId::VOID, Qualifiers::CONST);
         let wide_char = if target == Target::X86_64 { TypeId::I32 } else { TypeId::U32 };
         let predefined = [
             ("int8_t", TypeId::I8),
@@ -232,6 +240,10 @@ impl Types {
             Kind::Record(record) => self.record(record).depth,
             _ => self.types[ty.0 as usize].1,
         }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.types.len()
     }
 
     pub(crate) fn is_too_deep(&self, ty: TypeId) -> bool {

@@ -1,0 +1,177 @@
+//! Lua functions that C can call.
+//!
+//! An error never unwinds through C. It waits, while that callback and any later ones return zero, until the call
+//! that Lua made returns.
+
+use super::cdata::Place;
+use super::memory::{self, Address};
+use super::{Fault, Ffi, Result};
+use crate::abi::{Description, Trampoline};
+use crate::types::{Kind, Scalar, SignatureId};
+use foldhash::HashMap;
+use libffi::low::ffi_cif;
+use perilune_vm::{Failure, NativeInfo, Status, Table, Type, Value, Vm};
+use std::ffi::c_void;
+
+/// The key in [`Callbacks::functions`] that keeps a waiting error alive. No code lies at this address.
+const ERROR_KEY: i64 = 0;
+
+#[derive(Default)]
+pub struct Callbacks {
+    /// By the address of their code.
+    live: HashMap<u64, Box<Callback>>,
+    descriptions: HashMap<SignatureId, Description>,
+    /// The Lua functions, by the same address.
+    functions: Option<Table>,
+    /// Gives function pointers their methods.
+    pub metatype: Option<Table>,
+    pub calls_in_progress: usize,
+    failure: Option<Status>,
+}
+
+struct Callback {
+    vm: *mut Vm,
+    signature: SignatureId,
+    trampoline: Option<Trampoline>,
+}
+
+static METHODS: [(&str, NativeInfo); 2] = [("free", NativeInfo::new(free)), ("set", NativeInfo::new(set))];
+
+impl Ffi<'_> {
+    /// `None` for a variadic signature.
+    pub(super) fn new_callback(&mut self, id: SignatureId, function: Value) -> Result<Option<Address>> {
+        let signature = self.types.signature(id);
+        if signature.variadic {
+            return Ok(None);
+        }
+        if !self.callbacks.descriptions.contains_key(&id) {
+            let description = Description::new(&self.types, signature.result, &signature.parameters, None);
+            let description = description.map_err(|ty| self.cannot_pass(ty))?;
+            self.callbacks.descriptions.insert(id, description);
+        }
+        let functions = self.callback_functions()?;
+        let mut callback = Box::new(Callback { vm: self.vm, signature: id, trampoline: None });
+        // SAFETY: descriptions are kept for good, and the box for as long as the trampoline in it.
+        callback.trampoline =
+            unsafe { Trampoline::new(&self.callbacks.descriptions[&id], enter, (&raw mut *callback).cast()) };
+        let code =
+            callback.trampoline.as_ref().ok_or_else(|| Fault::new("no executable memory for a callback"))?.code();
+        self.vm.raw_set(functions, code as i64, function)?;
+        self.callbacks.live.insert(code as u64, callback);
+        Ok(Some(Address(code as u64)))
+    }
+
+    fn callback_functions(&mut self) -> Result<Table> {
+        if let Some(functions) = self.callbacks.functions {
+            return Ok(functions);
+        }
+        let (metatype, methods) = (self.permanent_table()?, self.vm.new_library(&METHODS)?);
+        self.vm.raw_set_field(metatype, "__index", methods)?;
+        self.callbacks.metatype = Some(metatype);
+        let functions = self.permanent_table()?;
+        Ok(*self.callbacks.functions.insert(functions))
+    }
+
+    #[inline]
+    pub(super) fn raise_callback_failure(&mut self) -> Result<()> {
+        let Some(status) = self.callbacks.failure.take() else { return Ok(()) };
+        let functions = self.callback_functions()?;
+        let value = functions.get_integer(ERROR_KEY);
+        self.vm.raw_set(functions, ERROR_KEY, Value::FALSE)?;
+        Err(self.vm.raise_failure(Failure { status, value }).into())
+    }
+
+    /// The place that holds the pointer, for `cb:set` and `cb:free`.
+    fn callback_argument(&mut self) -> Result<Address> {
+        let pointer = self
+            .place(self.vm.argument(1))
+            .filter(|place| matches!(self.types.kind(place.ty), Kind::Pointer { size: 8, .. }));
+        let address = pointer.map(|place| place.address);
+        address
+            .filter(|address| self.callbacks.live.contains_key(&address.follow().0))
+            .ok_or_else(|| Fault::new("bad callback"))
+    }
+}
+
+unsafe extern "C" fn enter(_: *mut ffi_cif, result: *mut c_void, arguments: *mut *mut c_void, context: *mut c_void) {
+    // SAFETY: the context is the callback, which C may call only until it is freed, and only on the state's thread.
+    // The Rust code that called C holds no borrow of the state that it uses before the call returns.
+    let (vm, signature, code) = unsafe {
+        let callback = &*context.cast::<Callback>();
+        (&mut *callback.vm, callback.signature, callback.trampoline.as_ref().map_or(0, Trampoline::code))
+    };
+    let ffi = Ffi::new(vm);
+    let result = Place { ty: ffi.types.signature(signature).result, address: Address::of(result) };
+    let result_size =
+        ffi.types.size(result.ty).map_or(0, |size| if ffi.types.scalar(result.ty).is_some() { 8 } else { size });
+    let (Some(functions), has_failed) = (ffi.callbacks.functions, ffi.callbacks.failure.is_some()) else { return };
+    drop(ffi);
+    let function = functions.get_integer(code as i64);
+    let outcome = (!has_failed).then(|| vm.protect(|vm| run(vm, function, signature, Address::of(arguments), result)));
+    if !matches!(outcome, Some(Ok(()))) {
+        result.address.fill(0, result_size as usize);
+    }
+    if let Some(Err(failure)) = outcome {
+        let errno = memory::errno();
+        keep_failure(vm, functions, failure);
+        memory::set_errno(errno);
+    }
+}
+
+fn run(vm: &mut Vm, function: Value, id: SignatureId, arguments: Address, result: Place) -> perilune_vm::Result<()> {
+    // The first copy keeps the function alive even if the callback frees itself.
+    vm.push_all([function, function])?;
+    let count = Ffi::run(vm, |ffi| {
+        let count = ffi.types.signature(id).parameters.len();
+        for index in 0..count {
+            let ty = ffi.types.signature(id).parameters[index];
+            let argument = ffi.read_temporary(Place { ty, address: arguments.offset(8 * index as i64).follow() })?;
+            ffi.vm.push(argument)?;
+        }
+        Ok(count)
+    })?;
+    vm.call(count, Some(1))?;
+    let (value, _) = (vm.pop(), vm.pop());
+    let mut ffi = Ffi::new(vm);
+    let written = if ffi.types.kind(result.ty) == Kind::Void { Ok(()) } else { ffi.write_widened(result, value) };
+    drop(ffi);
+    written.map_err(|fault| match (fault, function.as_closure()) {
+        (Fault::Message(message), Some(closure)) => {
+            let line = format!(":{}: {message}", closure.proto.bytecode.last_line_defined);
+            vm.raise_message(Status::Runtime, &[closure.proto.short_source(), line.into_bytes()].concat())
+        }
+        (fault, _) => fault.raise(vm),
+    })
+}
+
+/// With no call of the FFI to return to, as when a C module made the call, the error can only be a warning.
+fn keep_failure(vm: &mut Vm, functions: Table, failure: Failure) {
+    let mut ffi = Ffi::new(vm);
+    if ffi.callbacks.calls_in_progress > 0 {
+        let kept = ffi.vm.raw_set(functions, ERROR_KEY, failure.value);
+        ffi.callbacks.failure = Some(kept.map_or_else(|raised| ffi.vm.take_error(raised).status, |()| failure.status));
+        return;
+    }
+    drop(ffi);
+    let message = failure.value.as_string().map_or(&b"error object is not a string"[..], |text| text.bytes());
+    vm.warn(&[b"error in callback (", message, b")"].concat(), false);
+}
+
+fn free(vm: &mut Vm) -> perilune_vm::Result<usize> {
+    Ffi::run(vm, |ffi| {
+        let (pointer, functions) = (ffi.callback_argument()?, ffi.callback_functions()?);
+        ffi.vm.raw_set(functions, pointer.follow().0 as i64, Value::NIL)?;
+        ffi.callbacks.live.remove(&pointer.follow().0);
+        pointer.store(Scalar::U64, 0);
+        Ok(0)
+    })
+}
+
+fn set(vm: &mut Vm) -> perilune_vm::Result<usize> {
+    let function = vm.check_type(2, Type::Function)?;
+    Ffi::run(vm, |ffi| {
+        let (pointer, functions) = (ffi.callback_argument()?, ffi.callback_functions()?);
+        ffi.vm.raw_set(functions, pointer.follow().0 as i64, function)?;
+        Ok(0)
+    })
+}

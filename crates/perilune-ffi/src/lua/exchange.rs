@@ -1,0 +1,119 @@
+//! What other modules need of cdata. None of it needs `ffi` to have been required.
+
+use super::memory::Address;
+use super::number::CNumber;
+use super::write::Conversion;
+use super::{Cdata, Ffi, Place};
+use crate::types::{Kind, TypeId};
+use perilune_bytecode::number::Number;
+use perilune_vm::object::UserdataClass;
+use perilune_vm::{Result, Userdata, Value, Vm};
+use std::cell::RefCell;
+use std::ffi::c_void;
+
+/// A value that LuaJIT can write as a literal, and that `string.buffer` can encode.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Boxed {
+    Int64(i64),
+    Uint64(u64),
+    Complex(f64, f64),
+}
+
+/// Makes `int64_t` stay boxed, and every number that the FFI gives or takes a `double`, as in LuaJIT.
+pub fn use_luajit_numbers(vm: &mut Vm) {
+    Ffi::new(vm).luajit_numbers = true;
+}
+
+pub fn is_cdata(value: Value) -> bool {
+    Cdata::from_value(value).is_some()
+}
+
+/// Always a cdata, in either dialect.
+pub fn new_boxed(vm: &mut Vm, boxed: Boxed) -> Result<Value> {
+    Ffi::run(vm, |ffi| match boxed {
+        Boxed::Int64(integer) => ffi.box_word(TypeId::I64, integer as u64),
+        Boxed::Uint64(integer) => ffi.box_word(TypeId::U64, integer),
+        Boxed::Complex(real, imaginary) => {
+            let parts = [real, imaginary];
+            ffi.box_copy(Place { ty: TypeId::COMPLEX, address: Address::of(&raw const parts) }).map(Value::from)
+        }
+    })
+}
+
+/// The value of a cdata that is exactly an `int64_t`, a `uint64_t` or a `complex`.
+pub fn as_boxed(vm: &mut Vm, value: Value) -> Option<Boxed> {
+    let ty = Cdata::from_value(value)?.ty();
+    let ffi = Ffi::new(vm);
+    match ffi.types.kind(ty) {
+        Kind::Integer { size: 8, signed: true } => Some(Boxed::Int64(ffi.number(value)?.bits() as i64)),
+        Kind::Integer { size: 8, signed: false } => Some(Boxed::Uint64(ffi.number(value)?.bits())),
+        Kind::Complex { part: TypeId::DOUBLE } => {
+            ffi.complex(value).map(|[real, imaginary]| Boxed::Complex(real.to_float(), imaginary.to_float()))
+        }
+        _ => None,
+    }
+}
+
+/// Any numeric cdata as the operand of a 64-bit operator: its bits, and whether it is a `uint64_t`.
+pub fn integer_operand(vm: &mut Vm, value: Value) -> Option<(u64, bool)> {
+    Cdata::from_value(value)?;
+    Ffi::new(vm).number(value).map(|number| (number.bits(), matches!(number, CNumber::Unsigned(_))))
+}
+
+/// `tonumber` of a cdata. With `wrap`, a large `uint64_t` gives the integer of the same bits, not a float.
+pub(super) fn to_number(vm: &mut Vm, value: Value, wrap: bool) -> Option<Number> {
+    let ffi = Ffi::new(vm);
+    Some(match ffi.real_part(value)? {
+        CNumber::Float(float) => Number::Float(float),
+        number if wrap => Number::Integer(number.bits() as i64),
+        CNumber::Signed(integer) if !ffi.luajit_numbers => Number::Integer(integer),
+        CNumber::Unsigned(integer) if !ffi.luajit_numbers && (integer as i64) >= 0 => Number::Integer(integer as i64),
+        number => Number::Float(number.to_float()),
+    })
+}
+
+/// A `void *` cdata.
+pub fn new_pointer(vm: &mut Vm, pointer: *mut c_void) -> Result<Value> {
+    Ffi::run(vm, |ffi| ffi.box_word(TypeId::VOID_POINTER, pointer as u64))
+}
+
+/// A `uint8_t *` cdata.
+pub fn new_byte_pointer(vm: &mut Vm, pointer: *mut u8) -> Result<Value> {
+    Ffi::run(vm, |ffi| ffi.box_word(TypeId::BYTE_POINTER, pointer as u64))
+}
+
+/// `value` as a `const void *` argument would take it, if it could.
+pub fn to_pointer(vm: &mut Vm, value: Value) -> Result<Option<*mut c_void>> {
+    Ffi::run(vm, |ffi| Ok(ffi.address(TypeId::CONST_VOID, value, Conversion::Implicit)?.map(Address::pointer)))
+}
+
+/// `ffi.cast("void *", value)`, which also takes integers.
+pub fn cast_to_pointer(vm: &mut Vm, value: Value) -> Result<Option<*mut c_void>> {
+    Ffi::run(vm, |ffi| Ok(ffi.address(TypeId::VOID, value, Conversion::Cast)?.map(Address::pointer)))
+}
+
+/// `ffi.sizeof` of a cdata.
+pub fn size_of_cdata(vm: &mut Vm, value: Value) -> Option<usize> {
+    Ffi::new(vm).size_of_cdata(value).map(|size| size as usize)
+}
+
+pub type AddressFn = fn(Userdata) -> *const u8;
+
+#[derive(Default)]
+struct AddressFunctions(RefCell<Vec<(&'static UserdataClass, AddressFn)>>);
+
+/// Makes the userdata of a class convert to the pointer that `address` gives, as a string buffer does to its bytes.
+pub fn convert_class_with(vm: &mut Vm, class: &'static UserdataClass, address: AddressFn) {
+    vm.attachment::<AddressFunctions>().0.borrow_mut().push((class, address));
+}
+
+pub(super) fn userdata_address(vm: &mut Vm, userdata: Userdata) -> Result<*const u8> {
+    let functions = vm.attachment::<AddressFunctions>().0.borrow();
+    if let Some((_, address)) = functions.iter().find(|(class, _)| userdata.is(class)) {
+        return Ok(address(userdata));
+    }
+    // A file starts with its `FILE *`, as `luaL_Stream` does.
+    let files = vm.raw_get_field(vm.registry(), "FILE*")?.as_table();
+    let is_file = files.is_some() && userdata.metatable() == files && userdata.size() >= size_of::<usize>();
+    Ok(if is_file { Address::of(userdata.data()).follow().pointer() } else { userdata.data() })
+}

@@ -1,0 +1,120 @@
+//! Namespaces: `ffi.C`, and what `ffi.load` returns.
+//!
+//! A namespace's `__index` is a table of the functions and constants found so far, so that reading one again is an
+//! ordinary lookup, which the JIT turns into a constant. A library is never unloaded: pointers into it may be anywhere.
+
+use super::cdata::Place;
+use super::memory::Address;
+use super::{Fault, Ffi, Result};
+use crate::types::{Kind, Symbol};
+use perilune_bytecode::before_nul;
+use perilune_vm::{NativeInfo, Str, Value, Vm};
+use std::ffi::{CString, OsStr, c_void};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+
+static RESOLVE: NativeInfo = NativeInfo::new(resolve);
+static ASSIGN: NativeInfo = NativeInfo::new(assign);
+
+/// The handle under which `dlsym` searches the whole program.
+pub const PROGRAM: *mut c_void = libc::RTLD_DEFAULT;
+
+pub fn new_namespace(vm: &mut Vm, handle: *mut c_void) -> perilune_vm::Result<Value> {
+    let (found, fallback, metatable) = (vm.new_dictionary(0)?, vm.new_table()?, vm.new_table()?);
+    for (table, event, info) in [(fallback, "__index", &RESOLVE), (metatable, "__newindex", &ASSIGN)] {
+        let native = vm.new_native(info, &[])?;
+        native.data[0].set(handle as usize);
+        vm.raw_set_field(table, event, native)?;
+    }
+    vm.set_metatable(found.into(), Some(fallback));
+    vm.raw_set_field(metatable, "__index", found)?;
+    let namespace = vm.new_userdata(0, 0, None)?.into();
+    vm.set_metatable(namespace, Some(metatable));
+    Ok(namespace)
+}
+
+fn c_string(bytes: &[u8]) -> CString {
+    CString::new(before_nul(bytes)).unwrap_or_default()
+}
+
+fn loader_error() -> Vec<u8> {
+    // SAFETY: it has no preconditions.
+    let message = Address::of(unsafe { libc::dlerror() });
+    if message == Address::NULL { b"not found".to_vec() } else { message.c_string().to_vec() }
+}
+
+fn open(path: &[u8], global: bool) -> Result<*mut c_void, Vec<u8>> {
+    let scope = if global { libc::RTLD_GLOBAL } else { libc::RTLD_LOCAL };
+    // SAFETY: the path is a C string, and the script vouches for the library.
+    let handle = unsafe { libc::dlopen(c_string(path).as_ptr(), libc::RTLD_LAZY | scope) };
+    if handle.is_null() { Err(loader_error()) } else { Ok(handle) }
+}
+
+/// `libm.so` and others are scripts for the linker. The loader's complaint starts with the script's path.
+fn library_in_script(complaint: &[u8]) -> Option<Vec<u8>> {
+    let path = complaint.split(|&byte| byte == b':').next().filter(|path| path.starts_with(b"/"))?;
+    let mut script = String::new();
+    std::fs::File::open(OsStr::from_bytes(path)).ok()?.take(4096).read_to_string(&mut script).ok()?;
+    let inputs = script.lines().find_map(|line| line.strip_prefix("GROUP").or(line.strip_prefix("INPUT")))?;
+    inputs.split([' ', '(', ')']).find(|word| !word.is_empty()).map(Vec::from)
+}
+
+pub fn load(vm: &mut Vm) -> perilune_vm::Result<usize> {
+    let (name, global) = (vm.check_string(1)?.bytes(), vm.argument(2).is_truthy());
+    let is_path = name.contains(&b'/');
+    let prefix: &[u8] = if is_path || name.starts_with(b"lib") { b"" } else { b"lib" };
+    let suffix: &[u8] = if is_path || name.contains(&b'.') { b"" } else { b".so" };
+    let opened = open(&[prefix, name, suffix].concat(), global)
+        .or_else(|complaint| library_in_script(&complaint).map_or(Err(complaint), |path| open(&path, global)));
+    let handle = opened.map_err(|complaint| vm.error(complaint))?;
+    let namespace = new_namespace(vm, handle)?;
+    vm.give(namespace)
+}
+
+enum Found {
+    /// A function or a constant.
+    Fixed(Value),
+    Variable(Place),
+}
+
+impl Ffi<'_> {
+    fn find(&mut self, name: Str) -> Result<Found> {
+        let shown = || String::from_utf8_lossy(name.bytes());
+        let (ty, link_name) = match self.types.symbol(name.bytes()) {
+            Some(&Symbol::Constant(constant)) => return self.constant_value(constant).map(Found::Fixed),
+            Some(Symbol::External(ty, link_name)) => (*ty, c_string(link_name.as_deref().unwrap_or(name.bytes()))),
+            _ => return Err(Fault::new(format!("missing declaration for symbol '{}'", shown()))),
+        };
+        let handle = self.vm.current_native().data[0].get() as *mut c_void;
+        // SAFETY: the handle is the program's or an open library's.
+        let address = Address::of(unsafe { libc::dlsym(handle, link_name.as_ptr()) });
+        if address == Address::NULL {
+            let reason = loader_error();
+            return Err(Fault::new(format!(
+                "cannot resolve symbol '{}': {}",
+                shown(),
+                String::from_utf8_lossy(&reason)
+            )));
+        }
+        match self.types.kind(ty) {
+            Kind::Function(_) => self.box_word(ty, address.0).map(Found::Fixed),
+            _ => Ok(Found::Variable(Place { ty, address })),
+        }
+    }
+}
+
+fn resolve(vm: &mut Vm) -> perilune_vm::Result<usize> {
+    let (found, name) = (vm.check_table(1)?, vm.check_string(2)?);
+    Ffi::give(vm, |ffi| match ffi.find(name)? {
+        Found::Fixed(value) => Ok(ffi.vm.raw_set(found, name, value).map(|()| value)?),
+        Found::Variable(place) => ffi.read(place),
+    })
+}
+
+fn assign(vm: &mut Vm) -> perilune_vm::Result<usize> {
+    let (name, value) = (vm.check_string(2)?, vm.argument(3));
+    Ffi::run(vm, |ffi| match ffi.find(name)? {
+        Found::Fixed(_) => Err(Fault::read_only()),
+        Found::Variable(place) => ffi.assign(place, value).map(|()| 0),
+    })
+}
