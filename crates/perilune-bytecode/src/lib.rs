@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+pub mod dialect;
 mod instruction;
 mod lines;
 mod list;

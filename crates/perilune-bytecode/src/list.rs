@@ -70,6 +70,7 @@ fn write_tables(function: &Prototype, out: &mut impl Write) -> io::Result<()> {
             Constant::Integer(_) => 'I',
             Constant::Float(_) => 'F',
             Constant::String(_) => 'S',
+            Constant::Boxed(_) => 'C',
         };
         writeln!(out, "\t{index}\t{kind}\t{constant}")?;
     }
@@ -169,6 +170,7 @@ impl Display for Constant {
             Self::Boolean(boolean) => boolean.fmt(f),
             Self::Integer(integer) => integer.fmt(f),
             Self::Float(float) => NumberText::new(Number::Float(*float)).as_bytes().escape_ascii().fmt(f),
+            Self::Boxed(numeral) => numeral.fmt(f),
             Self::String(text) => {
                 f.write_str("\"")?;
                 for &byte in text.iter() {

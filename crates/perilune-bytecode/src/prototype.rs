@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::dialect::BoxedNumeral;
 use crate::number::Number;
 use crate::{Instruction, LineTable};
 
@@ -17,6 +18,8 @@ pub enum Constant {
     Integer(i64),
     Float(f64),
     String(Bytes),
+    /// Only in LuaJIT's dialect.
+    Boxed(BoxedNumeral),
 }
 
 impl From<Number> for Constant {

@@ -16,6 +16,7 @@ mod symbol;
 
 pub use error::CompileError;
 pub use file::skip_file_prefix;
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{Prototype, before_nul};
 
 /// Compiles a chunk of source text.
@@ -23,5 +24,10 @@ use perilune_bytecode::{Prototype, before_nul};
 /// `nesting` is the number of C levels that the caller is in. Each level of syntax counts as one more, and the
 /// 200th is an error; that also bounds the compiler's use of the stack.
 pub fn compile(source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototype, CompileError> {
-    parser::Parser::new(source, before_nul(chunk_name).into(), nesting).compile()
+    compile_in(Dialect::Lua54, source, chunk_name, nesting)
+}
+
+/// Like [`compile`], for any dialect. In LuaJIT's, every function has its environment as its first upvalue.
+pub fn compile_in(dialect: Dialect, source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototype, CompileError> {
+    parser::Parser::new(dialect, source, before_nul(chunk_name).into(), nesting).compile()
 }

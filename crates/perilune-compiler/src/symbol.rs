@@ -44,6 +44,11 @@ impl Symbols {
         symbols
     }
 
+    /// Makes `_ENV` in the source an ordinary name, other than [`Symbol::ENV`].
+    pub fn hide_environment(&mut self) {
+        self.by_text.remove(&self.texts[Symbol::ENV.index()]);
+    }
+
     #[inline]
     pub fn intern(&mut self, text: &[u8]) -> Symbol {
         self.by_text.get(text).copied().unwrap_or_else(|| self.insert(text))
@@ -61,7 +66,7 @@ impl Symbols {
         &self.texts[symbol.index()]
     }
 
-    /// An identifier, for a message. Identifiers are ASCII.
+    /// An identifier, for a message.
     pub fn name(&self, symbol: Symbol) -> Cow<'_, str> {
         String::from_utf8_lossy(self.text(symbol))
     }

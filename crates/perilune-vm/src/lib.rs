@@ -4,6 +4,7 @@
 mod c_data;
 pub mod call;
 pub mod debug;
+mod dialect;
 mod error;
 mod gc;
 pub mod heap;
@@ -26,6 +27,7 @@ pub use error::{Failure, Raised, Result, Status};
 pub use gc::{GcMode, GcParameters, GcStatistics};
 pub use native::{Intrinsic, Leaf, NativeInfo};
 pub use object::{Closure, Native, Proto, Str, Thread, Upvalue, Userdata};
+pub use perilune_bytecode::dialect::Dialect;
 pub use rules::Event;
 pub use table::Table;
 pub use value::{Tag, Type, Value, Variant};

@@ -2,7 +2,7 @@
 
 use crate::{Closure, Result, Status, Vm};
 use perilune_bytecode::{SIGNATURE, undump};
-use perilune_compiler::{CompileError, compile};
+use perilune_compiler::{CompileError, compile_in};
 use std::sync::Arc;
 
 impl Vm {
@@ -24,7 +24,7 @@ impl Vm {
         let loaded = if is_binary {
             undump(chunk, name).map_err(CompileError::Syntax)
         } else {
-            compile(chunk, name, self.c_levels)
+            compile_in(self.dialect, chunk, name, self.c_levels)
         };
         match loaded {
             Ok(function) => self.instantiate(Arc::new(function)),

@@ -1,5 +1,6 @@
 //! A Lua state: everything that its threads share.
 
+use crate::dialect::BoxNumeral;
 use crate::error::PendingError;
 use crate::gc::Collector;
 use crate::heap::{Allocator, Heap};
@@ -10,7 +11,7 @@ use crate::object::{Gc, Header, Kind, Native, Object, Str, StringTable, Thread, 
 use crate::table::{SITE_COUNT, Shape, ShapeTraits, Transitions};
 use crate::tier::Tier;
 use crate::watch::{WatchKey, Watches};
-use crate::{Event, Result, Table, Type, Value};
+use crate::{Dialect, Event, Result, Table, Type, Value};
 use std::any::{Any, TypeId};
 use std::marker::PhantomPinned;
 use std::rc::Rc;
@@ -43,6 +44,8 @@ pub struct Vm {
     /// Whether the locale orders strings by more than their bytes.
     pub(crate) collates: bool,
     pub(crate) closing: bool,
+    pub(crate) dialect: Dialect,
+    pub(crate) box_numeral: Option<BoxNumeral>,
     pub(crate) c_data_to_number: Option<crate::c_data::ToNumberFn>,
     warn: Option<WarnFn>,
     attachments: Vec<(TypeId, Box<dyn Any>)>,
@@ -120,6 +123,8 @@ impl Vm {
             tier: Tier::default(),
             collates: false,
             closing: false,
+            dialect: Dialect::Lua54,
+            box_numeral: None,
             c_data_to_number: None,
             warn: None,
             attachments: Vec::new(),

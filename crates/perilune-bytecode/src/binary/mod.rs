@@ -34,4 +34,6 @@ mod tag {
     pub const FLOAT: u8 = 0x13;
     pub const SHORT_STRING: u8 = 0x04;
     pub const LONG_STRING: u8 = 0x14;
+    /// Not in 5.4: the form of a `BoxedNumeral` follows, and its eight bytes.
+    pub const BOXED: u8 = 0x07;
 }

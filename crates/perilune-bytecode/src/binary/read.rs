@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::{HEADER, SIGNATURE, tag};
+use crate::dialect::BoxedNumeral;
 use crate::lines::Anchor;
 use crate::{Bytes, Constant, Instruction, LocalInfo, Prototype, UpvalueInfo, before_nul, verify};
 
@@ -133,6 +134,10 @@ impl<'chunk> Reader<'chunk> {
             tag::FALSE => Constant::Boolean(false),
             tag::TRUE => Constant::Boolean(true),
             tag::INTEGER => Constant::Integer(i64::from_ne_bytes(self.array()?)),
+            tag::BOXED => {
+                let ([form], bits) = (self.array()?, u64::from_ne_bytes(self.array()?));
+                Constant::Boxed(BoxedNumeral::from_parts(form, bits).ok_or("bad format for constant numeral")?)
+            }
             tag::FLOAT => Constant::Float(f64::from_ne_bytes(self.array()?)),
             tag::SHORT_STRING | tag::LONG_STRING => {
                 Constant::String(self.string()?.ok_or("bad format for constant string")?)

@@ -81,6 +81,11 @@ impl Writer {
                 self.bytes.push(tag::FLOAT);
                 self.bytes.extend(float.to_ne_bytes());
             }
+            Constant::Boxed(numeral) => {
+                let (form, bits) = numeral.to_parts();
+                self.bytes.extend([tag::BOXED, form]);
+                self.bytes.extend(bits.to_ne_bytes());
+            }
             Constant::String(string) => {
                 self.bytes.push(if string.len() <= MAX_SHORT_STRING { tag::SHORT_STRING } else { tag::LONG_STRING });
                 self.string(Some(string));

@@ -38,6 +38,24 @@ impl NumberText {
         text
     }
 
+    /// The text as LuaJIT writes it: plain `%.14g` of the number as a double, and no sign on a NaN.
+    #[inline]
+    pub fn of_double(number: Number) -> Self {
+        match number {
+            Number::Integer(integer) if integer.unsigned_abs() < TOO_MANY_DIGITS => Self::new(number),
+            _ => Self::of_wide_double(number.to_float()),
+        }
+    }
+
+    #[inline(never)]
+    fn of_wide_double(float: f64) -> Self {
+        let mut text = Self::new(Number::Float(if float.is_nan() { float.abs() } else { float }));
+        if text.as_bytes().ends_with(b".0") {
+            text.len -= 2;
+        }
+        text
+    }
+
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..self.len.into()]

@@ -61,6 +61,7 @@ impl Emitter {
             Literal::Boolean(boolean) => by_key(Key::Boolean(boolean)),
             Literal::Number(Number::Integer(integer)) => by_key(Key::Integer(integer)),
             Literal::Number(Number::Float(float)) => by_key(Key::of_float(float)),
+            Literal::Boxed { .. } => find_or_add(None),
             Literal::String(symbol) => {
                 let index = find_or_add(cache.strings.get(symbol));
                 cache.strings.replace(symbol, Some(index));
@@ -74,6 +75,7 @@ impl Emitter {
     pub(super) fn pool_in_byte(&mut self, operand: &Operand) -> Result<Option<u8>> {
         Ok(match (operand.value, operand.literal()) {
             (Value::Pooled(index), _) => Some(index),
+            (_, Some(Literal::Boxed { .. })) => None,
             (_, Some(literal)) => u8::try_from(self.pool(literal)?).ok(),
             _ => None,
         })

@@ -1,6 +1,7 @@
 //! Descriptions of expressions whose code is not finished.
 
 use perilune_bytecode::Constant;
+use perilune_bytecode::dialect::BoxedNumeral;
 use perilune_bytecode::number::Number;
 
 use super::{Jumps, Pc};
@@ -13,6 +14,11 @@ pub enum Literal {
     Boolean(bool),
     Number(Number),
     String(Symbol),
+    /// A cdata. It has metamethods, so it is never the constant operand of an instruction.
+    Boxed {
+        spelling: Symbol,
+        negated: bool,
+    },
 }
 
 impl Literal {
@@ -26,6 +32,10 @@ impl Literal {
             Self::Boolean(boolean) => Constant::Boolean(boolean),
             Self::Number(number) => number.into(),
             Self::String(symbol) => Constant::String(symbols.text(symbol).clone()),
+            Self::Boxed { spelling, negated } => {
+                let numeral = BoxedNumeral::parse(symbols.text(spelling)).expect("the lexer has read it");
+                Constant::Boxed(if negated { numeral.negated() } else { numeral })
+            }
         }
     }
 }

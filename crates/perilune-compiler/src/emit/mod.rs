@@ -21,6 +21,7 @@ use constants::ConstantCache;
 pub use expr::{Expr, Literal, Operand, Place};
 pub use jumps::Jumps;
 pub use operators::{BinaryOp, UnaryOp};
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{Instruction, LineTableBuilder, OpCode, Prototype};
 pub use places::Indexable;
 
@@ -103,12 +104,13 @@ pub struct Emitter {
     constant_cache: ConstantCache,
     /// The line given to new instructions: that of the last token consumed.
     pub line: u32,
+    dialect: Dialect,
 }
 
 impl Emitter {
     /// Starts on the main function.
-    pub fn new() -> Self {
-        Self { draft: Draft::new(0), enclosing: Vec::new(), constant_cache: ConstantCache::default(), line: 1 }
+    pub fn new(dialect: Dialect) -> Self {
+        Self { draft: Draft::new(0), enclosing: Vec::new(), constant_cache: ConstantCache::default(), line: 1, dialect }
     }
 
     #[inline(never)]

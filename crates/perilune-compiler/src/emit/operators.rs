@@ -1,6 +1,7 @@
 //! Unary and binary operators: constant folding, and the choice of instruction.
 
-use perilune_bytecode::number::{self, ArithOp, Number};
+use perilune_bytecode::dialect::{Dialect, narrow};
+use perilune_bytecode::number::{ArithOp, Number};
 use perilune_bytecode::{Instruction, OpCode};
 
 use super::expr::Value;
@@ -36,13 +37,17 @@ pub(super) fn immediate(integer: i64) -> Option<u8> {
 }
 
 /// Leaves to run time whatever raises an error, divides by zero, or gives NaN or a float zero (which may be -0.0).
-fn fold(op: ArithOp, left: &Operand, right: &Operand) -> Option<Operand> {
+fn fold(dialect: Dialect, op: ArithOp, left: &Operand, right: &Operand) -> Option<Operand> {
+    if let (ArithOp::Unm, Some(Literal::Boxed { spelling, negated })) = (op, left.literal()) {
+        return Some(Literal::Boxed { spelling, negated: !negated }.into());
+    }
     let (left, right) = (left.number()?, right.number()?);
     if matches!(op, ArithOp::Div | ArithOp::IDiv | ArithOp::Mod) && right.to_float() == 0.0 {
         return None;
     }
-    match number::arith(op, left, right).ok()? {
+    match dialect.arith(op, left, right).ok()? {
         Number::Float(float) if float.is_nan() || float == 0.0 => None,
+        Number::Float(float) if dialect.is_luajit() => Some(Literal::Number(narrow(float)).into()),
         result => Some(Literal::Number(result).into()),
     }
 }
@@ -80,7 +85,7 @@ impl Emitter {
             UnaryOp::BitNot => (OpCode::BNot, Some(ArithOp::BNot)),
             UnaryOp::Length => (OpCode::Len, None),
         };
-        if let Some(folded) = foldable.and_then(|op| fold(op, &operand, &operand)) {
+        if let Some(folded) = foldable.and_then(|op| fold(self.dialect, op, &operand, &operand)) {
             return Ok(folded);
         }
         let register = self.register_of(operand)?;
@@ -119,7 +124,9 @@ impl Emitter {
             BinaryOp::Equal | BinaryOp::NotEqual => self.equality(left, right, op == BinaryOp::Equal),
             BinaryOp::Less | BinaryOp::LessEqual => self.order(left, right, op == BinaryOp::LessEqual),
             BinaryOp::Greater | BinaryOp::GreaterEqual => self.order(right, left, op == BinaryOp::GreaterEqual),
-            BinaryOp::Arith(op) => fold(op, &left, &right).map_or_else(|| self.arithmetic(op, left, right, line), Ok),
+            BinaryOp::Arith(op) => {
+                fold(self.dialect, op, &left, &right).map_or_else(|| self.arithmetic(op, left, right, line), Ok)
+            }
         }
     }
 

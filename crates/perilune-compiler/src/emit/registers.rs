@@ -130,7 +130,7 @@ impl Emitter {
             Literal::Number(Number::Float(float)) => {
                 float_to_integer(float).and_then(|whole| Instruction::asbx(OpCode::LoadF, register, whole))
             }
-            Literal::String(_) => None,
+            Literal::String(_) | Literal::Boxed { .. } => None,
         };
         if let Some(instruction) = direct {
             self.emit(instruction);

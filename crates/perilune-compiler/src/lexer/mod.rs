@@ -1,8 +1,10 @@
 //! Source bytes to tokens.
 
+mod luajit;
 mod string;
 mod token;
 
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::number;
 pub use token::{Fixed, Token};
 
@@ -32,12 +34,17 @@ pub struct Lexer<'source> {
     /// The contents of a string that differ from their source.
     decoded: Vec<u8>,
     pub symbols: Symbols,
+    pub dialect: Dialect,
 }
 
 impl<'source> Lexer<'source> {
-    pub fn new(source: &'source [u8]) -> Self {
-        let symbols = Symbols::new(source.len());
-        Self { source, position: 0, line: 1, token: Token::EndOfInput, token_start: 0, decoded: Vec::new(), symbols }
+    pub fn new(dialect: Dialect, source: &'source [u8]) -> Self {
+        let mut symbols = Symbols::new(source.len());
+        if dialect.is_luajit() {
+            symbols.hide_environment();
+        }
+        let token = Token::EndOfInput;
+        Self { source, position: 0, line: 1, token, token_start: 0, decoded: Vec::new(), symbols, dialect }
     }
 
     #[inline]
@@ -71,6 +78,11 @@ impl<'source> Lexer<'source> {
         self.token = loop {
             self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'));
             self.token_start = self.position;
+            if self.dialect.is_luajit()
+                && let Some(token) = self.luajit_token()?
+            {
+                break token;
+            }
             match *self.rest() {
                 [] => break Token::EndOfInput,
                 [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => break self.word(),

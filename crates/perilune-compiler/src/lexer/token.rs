@@ -10,6 +10,8 @@ pub enum Token {
     Name(Symbol),
     String(Symbol),
     Number(Number),
+    /// The spelling of a numeral that stands for a cdata.
+    Boxed(Symbol),
     /// A byte that starts no token.
     Stray(u8),
     EndOfInput,

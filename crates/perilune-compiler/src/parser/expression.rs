@@ -116,6 +116,7 @@ impl Parser<'_> {
     fn atom(&mut self) -> Result<Expr> {
         let expr = match self.token() {
             Token::Number(number) => Literal::Number(number).into(),
+            Token::Boxed(spelling) => Literal::Boxed { spelling, negated: false }.into(),
             Token::String(text) => Literal::String(text).into(),
             Token::Fixed(Fixed::Nil) => Literal::Nil.into(),
             Token::Fixed(Fixed::True) => Literal::Boolean(true).into(),

@@ -54,6 +54,9 @@ impl Parser<'_> {
     pub(super) fn function_body(&mut self, is_method: bool, line: u32) -> Result<u8> {
         self.code.begin_function(line)?;
         self.scopes.begin_function(line);
+        if self.lexer.dialect.is_luajit() {
+            self.scopes.resolve(Symbol::ENV)?;
+        }
         self.parameters(is_method)?;
         self.statements()?;
         let last_line = self.line();

@@ -7,6 +7,7 @@ mod expression;
 mod function;
 mod statement;
 
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{Bytes, Prototype};
 
 use crate::CompileError;
@@ -32,9 +33,9 @@ pub struct Parser<'source> {
 }
 
 impl<'source> Parser<'source> {
-    pub fn new(source: &'source [u8], chunk_name: Bytes, depth: u32) -> Self {
-        let lexer = Lexer::new(source);
-        Self { lexer, held_name: None, code: Emitter::new(), scopes: Scopes::default(), chunk_name, depth }
+    pub fn new(dialect: Dialect, source: &'source [u8], chunk_name: Bytes, depth: u32) -> Self {
+        let lexer = Lexer::new(dialect, source);
+        Self { lexer, held_name: None, code: Emitter::new(dialect), scopes: Scopes::default(), chunk_name, depth }
     }
 
     pub fn compile(mut self) -> std::result::Result<Prototype, CompileError> {

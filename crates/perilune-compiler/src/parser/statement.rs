@@ -4,6 +4,7 @@ use super::Parser;
 use crate::emit::Expr;
 use crate::error::Result;
 use crate::lexer::{Fixed, Token};
+use crate::symbol::Symbol;
 
 impl Parser<'_> {
     /// Whether the block ends here, and its variables with it. Before `until` they live on.
@@ -50,11 +51,21 @@ impl Parser<'_> {
                 self.advance()?;
                 if self.accept(Fixed::Function)? { self.local_function() } else { self.local_variables() }
             }
+            Token::Name(name) if self.lexer.dialect.is_luajit() && **self.lexer.symbols.text(name) == *b"goto" => {
+                self.goto_or_variable(name)
+            }
             _ => self.call_or_assignment(),
         }?;
         self.code.truncate(self.code.variables());
         self.depth -= 1;
         Ok(())
+    }
+
+    /// In LuaJIT's dialect, `goto` is a keyword only before a name.
+    fn goto_or_variable(&mut self, goto: Symbol) -> Result {
+        self.lexer.advance()?;
+        self.held_name = Some(goto);
+        if matches!(self.lexer.token(), Token::Name(_)) { self.goto_statement() } else { self.call_or_assignment() }
     }
 
     fn do_statement(&mut self, line: u32) -> Result {

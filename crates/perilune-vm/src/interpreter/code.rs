@@ -81,8 +81,9 @@ impl Vm {
     pub(crate) fn prepare(&mut self, closure: Closure) {
         let (proto, thresholds) = (closure.proto, self.jit().map(|jit| jit.thresholds()));
         let (length, mut plans) = (proto.bytecode.code.len(), 0);
+        let in_dialect = |op: Op| if self.dialect.is_luajit() { op.on_doubles() } else { op };
         let code = proto.code.get_or_init(|| Code {
-            ops: (0..length).map(|pc| Op::translate(proto, pc, &mut plans)).collect(),
+            ops: (0..length).map(|pc| Op::translate(proto, pc, &mut plans)).map(in_dialect).collect(),
             plans: (0..plans).map(|_| Cell::new(None)).collect(),
             feedback: (0..thresholds.map_or(0, |_| length)).map(|_| Feedback::default()).collect(),
             is_observed: Cell::new(false),

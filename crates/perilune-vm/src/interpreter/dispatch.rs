@@ -11,7 +11,8 @@ use crate::rules::integer_loop_count;
 use crate::stack::Slot;
 use crate::table::KeySource;
 use crate::{Closure, Event, Native, Result, Str, Table, Tag, Type, Value, Vm};
-use perilune_bytecode::number;
+use perilune_bytecode::dialect::arith_as_doubles;
+use perilune_bytecode::number::{self, ArithOp};
 use std::cell::Cell;
 
 /// Keeps a choice between two instructions a branch, which the processor predicts, rather than a select.
@@ -46,6 +47,14 @@ impl Op {
     fn constant(&self) -> Value {
         // SAFETY: `translate` put the tag and the payload of one constant there.
         unsafe { Value::from_parts(std::mem::transmute::<u8, Tag>(self.c.get() as u8), self.x) }
+    }
+}
+
+impl Slot {
+    /// Out of line, so that the dialect adds little to the loop.
+    #[inline(never)]
+    fn compute_as_doubles<const OP: usize>(self, left: Value, right: Value) -> Option<()> {
+        arith_as_doubles(ArithOp::ALL[OP], left.as_number()?, right.as_number()?).map(|result| self.set(result)).ok()
     }
 }
 
@@ -293,6 +302,13 @@ impl Vm {
                     }
                 };
             }
+            macro_rules! doubles {
+                ($right:expr, $op:ident) => {
+                    if slot!(a).compute_as_doubles::<{ ArithOp::$op as usize }>(value!(b), $right).is_some() {
+                        next!(2);
+                    }
+                };
+            }
             macro_rules! bits {
                 ($right:expr, $operation:expr) => {
                     integers!($right, |left: i64, right: i64| Some($operation(left, right)))
@@ -488,6 +504,14 @@ impl Vm {
                 Kind::BXor => bits!(value!(c), |left, right| left ^ right),
                 Kind::Shl => bits!(value!(c), number::shift_left),
                 Kind::Shr => bits!(value!(c), number::shift_right),
+                Kind::DoubleAdd => doubles!(value!(c), Add),
+                Kind::DoubleAddK => doubles!(value!(k), Add),
+                Kind::DoubleSub => doubles!(value!(c), Sub),
+                Kind::DoubleSubK => doubles!(value!(k), Sub),
+                Kind::DoubleMul => doubles!(value!(c), Mul),
+                Kind::DoubleMulK => doubles!(value!(k), Mul),
+                Kind::DoubleMod => doubles!(value!(c), Mod),
+                Kind::DoubleModK => doubles!(value!(k), Mod),
                 Kind::Unm => {
                     load!(value!(b).as_integer().map(i64::wrapping_neg));
                     load!(value!(b).as_float().map(|float| -float));

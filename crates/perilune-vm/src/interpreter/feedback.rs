@@ -88,6 +88,8 @@ pub mod event {
     pub const BARE: u8 = 8;
     /// A string operand was long.
     pub const LONG_STRING: u8 = 16;
+    /// In LuaJIT's dialect, integer operands gave a float.
+    pub const INEXACT: u8 = 128;
 }
 
 /// Whether something has always been the same.

@@ -8,6 +8,8 @@ use crate::stack::Slot;
 use crate::watch::WatchKey;
 use crate::{Closure, Event, Table, Tag, Value, Vm};
 use perilune_bytecode::OpCode;
+use perilune_bytecode::dialect::exact_result;
+use perilune_bytecode::number::ArithOp;
 use std::cell::Cell;
 
 fn note(tags: &Cell<Tags>, value: Value) {
@@ -98,6 +100,12 @@ impl Vm {
 
     fn observe_operator(&mut self, feedback: &Feedback, left: Value, right: Value, event: Event) {
         feedback.note_operands(left, right);
+        if self.dialect.is_luajit()
+            && let (Some(left), Some(right)) = (left.as_integer(), right.as_integer())
+            && ArithOp::ALL.get(event as usize).is_some_and(|&op| exact_result(op, left, right).is_none())
+        {
+            feedback.note_event(event::INEXACT);
+        }
         if event != Event::Eq || left.tag() == right.tag() || left.is_c_data() || right.is_c_data() {
             for operand in
                 [left, right].into_iter().filter(|operand| matches!(operand.tag(), Tag::Table | Tag::Userdata))

@@ -19,6 +19,8 @@ pub(crate) enum Kind {
     SetTable, SetTableK, SetI, SetIK, SetField, SetFieldK, NewTable,
     AddI, AddK, SubK, MulK, ModK, DivK, IDivK, BAndK, BOrK, BXorK, ShlK,
     Add, Sub, Mul, Mod, Div, IDiv, BAnd, BOr, BXor, Shl, Shr,
+    // Arithmetic in LuaJIT's dialect.
+    DoubleAdd, DoubleAddK, DoubleSub, DoubleSubK, DoubleMul, DoubleMulK, DoubleMod, DoubleModK,
     Unm, Not, Len, Concat, Close, Closure,
     Jump, Loop,
     Eq, Lt, Le, EqTag, EqString, NeString, EqI, LtI, LeI, GtI, GeI, Test, TestSet,
@@ -56,6 +58,23 @@ impl Op {
 
     pub(super) fn is_back_edge(&self) -> bool {
         matches!(self.real, Kind::Loop | Kind::ForLoop | Kind::TForLoop)
+    }
+
+    /// The operation as LuaJIT's dialect does it.
+    pub(super) fn on_doubles(self) -> Op {
+        let kind = match self.real {
+            Kind::Add => Kind::DoubleAdd,
+            Kind::AddI | Kind::AddK => Kind::DoubleAddK,
+            Kind::Sub => Kind::DoubleSub,
+            Kind::SubK => Kind::DoubleSubK,
+            Kind::Mul => Kind::DoubleMul,
+            Kind::MulK => Kind::DoubleMulK,
+            Kind::Mod => Kind::DoubleMod,
+            Kind::ModK => Kind::DoubleModK,
+            Kind::Unm => Kind::General,
+            other => other,
+        };
+        Op { kind: Cell::new(kind), real: kind, ..self }
     }
 
     /// `plans` counts the table constructors so far.

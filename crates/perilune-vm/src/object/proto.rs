@@ -82,6 +82,7 @@ impl Vm {
                 Constant::Boolean(boolean) => (*boolean).into(),
                 Constant::Integer(integer) => (*integer).into(),
                 Constant::Float(float) => (*float).into(),
+                Constant::Boxed(numeral) => self.boxed_constant(*numeral)?,
                 Constant::String(bytes) if bytes.len() <= MAX_SHORT_STRING => self.new_string(bytes)?.into(),
                 Constant::String(bytes) => match long_strings.get(bytes) {
                     Some(&string) => string.into(),

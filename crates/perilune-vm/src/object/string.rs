@@ -8,7 +8,7 @@ use crate::{Result, Value, Vm};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use perilune_bytecode::MAX_SHORT_STRING;
-use perilune_bytecode::number::{Number, NumberText};
+use perilune_bytecode::number::Number;
 use std::cell::Cell;
 use std::ffi::c_char;
 use std::hash::{BuildHasher, Hasher};
@@ -166,7 +166,7 @@ impl Vm {
 
     /// A number as `tostring` writes it.
     pub fn number_to_string(&mut self, number: Number) -> Result<Str> {
-        self.new_string(NumberText::new(number).as_bytes())
+        self.new_string(self.number_text(number).as_bytes())
     }
 
     /// A string as it is, or a number as text; nothing for other values.

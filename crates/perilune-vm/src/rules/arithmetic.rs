@@ -2,7 +2,7 @@
 
 use super::{Operand, Outcome};
 use crate::{Result, Value, Vm};
-use perilune_bytecode::number::{self, ArithError, ArithOp};
+use perilune_bytecode::number::{ArithError, ArithOp};
 
 impl Vm {
     /// Applies `op`. A unary operator takes its operand twice.
@@ -18,7 +18,7 @@ impl Vm {
     #[inline]
     pub fn arithmetic_on_numbers(&mut self, op: ArithOp, left: Value, right: Value) -> Result<Option<Value>> {
         let (Some(left), Some(right)) = (left.as_number(), right.as_number()) else { return Ok(None) };
-        match number::arith(op, left, right) {
+        match self.dialect.arith(op, left, right) {
             Ok(result) => Ok(Some(result.into())),
             Err(ArithError::NoIntegerRepresentation) => Ok(None),
             Err(ArithError::DivideByZero) => Err(self.runtime_error("attempt to divide by zero")),

@@ -4,7 +4,6 @@ use super::Operand;
 use crate::stack::Slot;
 use crate::{Event, Result, Str, Tag, Value, Vm};
 use perilune_bytecode::MAX_SHORT_STRING;
-use perilune_bytecode::number::NumberText;
 use smallvec::SmallVec;
 
 /// How far concatenation got.
@@ -66,7 +65,7 @@ impl Vm {
             let bytes = match (value.as_string(), value.as_number()) {
                 (Some(string), _) => string.bytes(),
                 (_, Some(value)) => {
-                    number = NumberText::new(value);
+                    number = self.number_text(value);
                     number.as_bytes()
                 }
                 _ => &[],

@@ -50,6 +50,11 @@ impl Vm {
     #[cold]
     pub fn operand_error(&mut self, value: Value, operand: Operand, action: &str) -> Raised {
         let (type_name, note) = (self.descriptive_type_name(value), self.operand_note(operand));
+        if let (true, [_, _, variable @ .., _]) = (self.dialect.is_luajit(), &note[..]) {
+            let action = action.as_bytes();
+            return self
+                .runtime_error([b"attempt to ", action, b" ", variable, b" (a ", type_name, b" value)"].concat());
+        }
         self.runtime_error([b"attempt to ", action.as_bytes(), b" a ", type_name, b" value", &note].concat())
     }
 }

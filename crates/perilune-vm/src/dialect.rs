@@ -1,0 +1,33 @@
+//! A state's dialect. The rules that differ ask for it; the libraries that differ are `perilune-ext`'s.
+
+use crate::{Result, Status, Value, Vm};
+use perilune_bytecode::dialect::{BoxedNumeral, Dialect};
+use perilune_bytecode::number::{Number, NumberText};
+
+/// Makes the cdata that a numeral stands for. It may allocate, and does nothing else.
+pub type BoxNumeral = fn(&mut Vm, BoxedNumeral) -> Result<Value>;
+
+impl Vm {
+    #[inline]
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// Makes the state speak LuaJIT's dialect, before any chunk is loaded.
+    pub fn use_luajit_dialect(&mut self, box_numeral: BoxNumeral) {
+        (self.dialect, self.box_numeral) = (Dialect::LuaJit, Some(box_numeral));
+    }
+
+    /// A number as `tostring` writes it.
+    #[inline]
+    pub fn number_text(&self, number: Number) -> NumberText {
+        self.dialect.number_text(number)
+    }
+
+    pub(crate) fn boxed_constant(&mut self, numeral: BoxedNumeral) -> Result<Value> {
+        match self.box_numeral {
+            Some(box_numeral) => box_numeral(self, numeral),
+            None => Err(self.raise_message(Status::Syntax, b"chunk needs the LuaJIT dialect")),
+        }
+    }
+}
