@@ -5,6 +5,8 @@
 pub mod buffer;
 pub mod locale;
 pub mod math;
+mod operands;
+mod scratch;
 pub mod string;
 pub mod table;
 pub mod utf8;

@@ -126,6 +126,12 @@ impl Vm {
         self.heap.has_room_for(size)
     }
 
+    /// The greatest size that [`Vm::has_room_for`] allows.
+    #[inline]
+    pub fn memory_room(&self) -> usize {
+        self.heap.room()
+    }
+
     /// Collects at every safepoint that follows an allocation, poisons dead cells and verifies the heap.
     pub fn set_gc_stress(&mut self, stress: bool) {
         self.heap.stress = stress;

@@ -113,7 +113,12 @@ impl Heap {
     }
 
     pub(crate) fn has_room_for(&self, size: usize) -> bool {
-        size <= self.limit.min(isize::MAX as usize / 2).saturating_sub(self.reserved_bytes())
+        size <= self.room()
+    }
+
+    #[inline]
+    pub(crate) fn room(&self) -> usize {
+        self.limit.min(isize::MAX as usize / 2).saturating_sub(self.reserved_bytes())
     }
 
     fn next_run(&mut self, class: usize) -> Option<()> {

@@ -1,0 +1,70 @@
+//! What the libraries share in reading arguments and returning results.
+
+use std::ops::Range;
+
+use perilune_vm::{Leaf, Result, Value, Vm};
+
+/// A leaf's arguments. Each method declines what only the general form converts or refuses.
+pub trait LeafArguments {
+    fn integer(self, position: usize) -> Option<i64>;
+    fn optional_integer(self, position: usize, default: i64) -> Option<i64>;
+    fn float(self, position: usize) -> Option<f64>;
+    fn bytes<'a>(self, position: usize) -> Option<&'a [u8]>;
+}
+
+impl LeafArguments for Leaf {
+    #[inline(always)]
+    fn integer(self, position: usize) -> Option<i64> {
+        self.argument(position).as_number()?.to_integer()
+    }
+
+    #[inline(always)]
+    fn optional_integer(self, position: usize, default: i64) -> Option<i64> {
+        if self.argument(position).is_nil() { Some(default) } else { self.integer(position) }
+    }
+
+    #[inline(always)]
+    fn float(self, position: usize) -> Option<f64> {
+        Some(self.argument(position).as_number()?.to_float())
+    }
+
+    #[inline(always)]
+    fn bytes<'a>(self, position: usize) -> Option<&'a [u8]> {
+        Some(self.argument(position).as_string()?.bytes())
+    }
+}
+
+/// The bytes of a string argument, or `default` if it is nil or absent.
+#[inline]
+pub fn optional_bytes<'a>(vm: &mut Vm, position: usize, default: &'a [u8]) -> Result<&'a [u8]> {
+    Ok(vm.optional(position, Vm::check_string)?.map_or(default, |string| string.bytes()))
+}
+
+/// Makes room for `count` results, or says why there are so many.
+pub fn reserve_results(vm: &mut Vm, count: usize, reason: &str) -> Result<()> {
+    if vm.try_reserve(count) { Ok(()) } else { Err(vm.error(format!("stack overflow ({reason})"))) }
+}
+
+/// The offset of the byte at `position`, counted from 1 or back from the end. It may lie beyond the end.
+#[inline]
+pub fn start_offset(position: i64, length: usize) -> usize {
+    if position < 0 {
+        length.saturating_sub(position.unsigned_abs() as usize)
+    } else {
+        (position as usize).saturating_sub(1)
+    }
+}
+
+/// The offsets of the bytes from `first` to `last`, cut to fit the string.
+#[inline]
+pub fn span(first: i64, last: i64, length: usize) -> Range<usize> {
+    let end = if last < 0 { (length + 1).saturating_sub(last.unsigned_abs() as usize) } else { last as usize };
+    let end = end.min(length);
+    start_offset(first, length).min(end)..end
+}
+
+/// A count or an offset as a Lua integer.
+#[inline]
+pub fn size_value(size: usize) -> Value {
+    (size as i64).into()
+}

@@ -1,0 +1,155 @@
+//! The functions that take strings apart and put them together byte by byte.
+
+use std::ops::Range;
+
+use perilune_vm::{Leaf, Result, Str, Value, Vm};
+
+use crate::locale;
+use crate::operands::{LeafArguments, optional_bytes, reserve_results, size_value, span};
+use crate::scratch::build_string;
+
+/// The longest string that `rep` makes.
+const MAX_REPEATED: usize = i32::MAX as usize;
+
+/// The bytes of `string` in `range`. All of them are the string itself, which saves a copy.
+#[inline]
+pub fn substring(vm: &mut Vm, string: Str, range: Range<usize>) -> Result<Str> {
+    if range.len() == string.len() { Ok(string) } else { vm.new_string(&string.bytes()[range]) }
+}
+
+pub fn len(vm: &mut Vm) -> Result<usize> {
+    let length = vm.check_string(1)?.len();
+    vm.give(size_value(length))
+}
+
+pub fn len_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+    call.give(size_value(call.bytes(1)?.len()))
+}
+
+pub fn sub(vm: &mut Vm) -> Result<usize> {
+    let string = vm.check_string(1)?;
+    let range = span(vm.check_integer(2)?, vm.optional_integer(3, -1)?, string.len());
+    let part = substring(vm, string, range)?;
+    vm.give(part)
+}
+
+pub fn sub_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let string = call.argument(1).as_string()?;
+    let range = span(call.integer(2)?, call.optional_integer(3, -1)?, string.len());
+    call.give(substring(vm, string, range).ok()?)
+}
+
+#[inline]
+fn codes(bytes: &[u8]) -> impl ExactSizeIterator<Item = Value> {
+    bytes.iter().map(|&byte| i64::from(byte).into())
+}
+
+pub fn byte(vm: &mut Vm) -> Result<usize> {
+    let bytes = vm.check_string(1)?.bytes();
+    let first = vm.optional_integer(2, 1)?;
+    let bytes = &bytes[span(first, vm.optional_integer(3, first)?, bytes.len())];
+    if bytes.len() > i32::MAX as usize {
+        return Err(vm.error("string slice too long"));
+    }
+    reserve_results(vm, bytes.len(), "string slice too long")?;
+    vm.push_all(codes(bytes))
+}
+
+pub fn byte_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+    let (bytes, first) = (call.bytes(1)?, call.optional_integer(2, 1)?);
+    let last = call.optional_integer(3, first)?;
+    match bytes.get((first as usize).wrapping_sub(1)) {
+        Some(&byte) if first == last => call.give(i64::from(byte)),
+        _ => call.give_all(codes(&bytes[span(first, last, bytes.len())])),
+    }
+}
+
+pub fn char(vm: &mut Vm) -> Result<usize> {
+    let string = build_string(vm, |vm, out| {
+        for position in 1..=vm.height() {
+            let code = u8::try_from(vm.check_integer(position)?);
+            out.push(code.map_err(|_| vm.argument_error(position, "value out of range"))?);
+        }
+        Ok(())
+    })?;
+    vm.give(string)
+}
+
+pub fn char_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let mut space = [0; 16];
+    let bytes = space.get_mut(..call.arguments().len())?;
+    for (byte, position) in bytes.iter_mut().zip(1..) {
+        *byte = call.integer(position)?.try_into().ok()?;
+    }
+    call.give(vm.new_string(bytes).ok()?)
+}
+
+/// A copy of `bytes`, changed in place.
+#[inline]
+fn transformed(vm: &mut Vm, bytes: &[u8], transform: impl FnOnce(&mut [u8])) -> Result<Str> {
+    vm.new_string_with(bytes.len(), |space| {
+        space.copy_from_slice(bytes);
+        transform(space);
+    })
+}
+
+#[inline]
+fn recased<const UPPER: bool>(vm: &mut Vm, string: Str) -> Result<Str> {
+    let changes = |byte: &u8| if UPPER { byte.is_ascii_lowercase() } else { byte.is_ascii_uppercase() };
+    if string.is_short() && locale::is_default() && !string.bytes().iter().any(changes) {
+        return Ok(string);
+    }
+    transformed(vm, string.bytes(), if UPPER { locale::make_uppercase } else { locale::make_lowercase })
+}
+
+pub fn recase<const UPPER: bool>(vm: &mut Vm) -> Result<usize> {
+    let string = vm.check_string(1)?;
+    let string = recased::<UPPER>(vm, string)?;
+    vm.give(string)
+}
+
+pub fn recase_leaf<const UPPER: bool>(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    call.give(recased::<UPPER>(vm, call.argument(1).as_string()?).ok()?)
+}
+
+pub fn reverse(vm: &mut Vm) -> Result<usize> {
+    let bytes = vm.check_string(1)?.bytes();
+    let string = transformed(vm, bytes, <[u8]>::reverse)?;
+    vm.give(string)
+}
+
+/// The length of a repetition, unless it is too great.
+fn repeated_length(text: &[u8], count: i64, separator: &[u8]) -> Option<usize> {
+    let total = (text.len() + separator.len()).checked_mul(count.max(0) as usize)?;
+    (total <= MAX_REPEATED).then(|| total.saturating_sub(separator.len()))
+}
+
+/// Doubles what it has written, so its time follows the length and not the count.
+fn repeated(vm: &mut Vm, text: &[u8], separator: &[u8], length: usize) -> Result<Str> {
+    vm.new_string_with(length, |space| {
+        let mut written = 0;
+        for piece in [text, separator] {
+            let size = piece.len().min(length - written);
+            space[written..written + size].copy_from_slice(&piece[..size]);
+            written += size;
+        }
+        while written < length {
+            let size = written.min(length - written);
+            space.copy_within(..size, written);
+            written += size;
+        }
+    })
+}
+
+pub fn rep(vm: &mut Vm) -> Result<usize> {
+    let (text, count, separator) = (vm.check_string(1)?.bytes(), vm.check_integer(2)?, optional_bytes(vm, 3, b"")?);
+    let length = repeated_length(text, count, separator).ok_or_else(|| vm.error("resulting string too large"))?;
+    let string = repeated(vm, text, separator, length)?;
+    vm.give(string)
+}
+
+pub fn rep_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let (text, separator) = (call.bytes(1)?, if call.argument(3).is_nil() { b"" } else { call.bytes(3)? });
+    let length = repeated_length(text, call.integer(2)?, separator)?;
+    call.give(repeated(vm, text, separator, length).ok()?)
+}

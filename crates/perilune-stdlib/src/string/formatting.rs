@@ -1,0 +1,94 @@
+//! `string.format`.
+
+use perilune_vm::{Event, Leaf, Result, Value, Variant, Vm};
+
+use super::format::{FormatError, Kind, Spec, copy_text, literal};
+use crate::buffer::Buffer;
+use crate::operands::LeafArguments;
+use crate::scratch::{build_string, with_buffer};
+
+pub fn format(vm: &mut Vm) -> Result<usize> {
+    let (mut format, given) = (vm.check_string(1)?.bytes(), vm.height());
+    let string = build_string(vm, |vm, out| {
+        let mut position = 1;
+        while let Some(conversion) = copy_text(format, out) {
+            position += 1;
+            vm.check_argument(position, position <= given, "no value")?;
+            let spec;
+            (spec, format) = checked(vm, Spec::read(conversion))?;
+            convert(vm, &spec, position, out)?;
+        }
+        Ok(())
+    })?;
+    vm.give(string)
+}
+
+fn checked<T>(vm: &mut Vm, outcome: Result<T, FormatError>) -> Result<T> {
+    outcome.map_err(|error| vm.error(error.message()))
+}
+
+/// Whether a bad argument or bad modifiers are reported first depends on the conversion.
+fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<()> {
+    if matches!(spec.kind, Kind::Char | Kind::HexFloat) {
+        checked(vm, spec.check())?;
+    }
+    let value = vm.argument(position);
+    match spec.kind {
+        Kind::Char => spec.write_string(&[vm.check_integer(position)? as u8], out),
+        Kind::Integer => spec.write_integer(vm.check_integer(position)?, out),
+        Kind::Float | Kind::HexFloat => spec.write_float(vm.check_float(position)?, out),
+        Kind::Pointer => spec.write_pointer(value.to_pointer() as usize, out),
+        Kind::Literal => write_literal(vm, position, out)?,
+        Kind::String => {
+            let text = vm.display(value)?.bytes();
+            vm.check_argument(position, !spec.has_modifiers() || !text.contains(&0), "string contains zeros")?;
+            spec.write_string(text, out);
+        }
+    }
+    checked(vm, spec.check())
+}
+
+fn write_literal(vm: &mut Vm, position: usize, out: &mut Buffer) -> Result<()> {
+    let value = vm.argument(position);
+    match value.variant() {
+        Variant::String(string) => literal::write_string(string.bytes(), out),
+        Variant::Integer(integer) => literal::write_integer(integer, out),
+        Variant::Float(float) => literal::write_float(float, out),
+        Variant::Nil | Variant::Boolean(_) => out.extend(vm.display(value)?.bytes()),
+        _ => return Err(vm.argument_error(position, "value has no literal form")),
+    }
+    Ok(())
+}
+
+pub fn format_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let mut format = call.bytes(1)?;
+    let string = with_buffer(vm, |vm, out| {
+        let mut values = call.arguments()[1..].iter();
+        while let Some(conversion) = copy_text(format, out) {
+            let spec;
+            (spec, format) = Spec::read(conversion).ok()?;
+            convert_plainly(vm, &spec, *values.next()?, out)?;
+        }
+        out.to_string(vm).ok()
+    })?;
+    call.give(string)
+}
+
+/// Declines a conversion that is faulty, or that needs a metamethod or a coercion.
+#[inline(always)]
+fn convert_plainly(vm: &mut Vm, spec: &Spec, value: Value, out: &mut Buffer) -> Option<()> {
+    spec.check().ok()?;
+    match spec.kind {
+        Kind::Char => spec.write_string(&[value.as_number()?.to_integer()? as u8], out),
+        Kind::Integer => spec.write_integer(value.as_number()?.to_integer()?, out),
+        Kind::Float | Kind::HexFloat => spec.write_float(value.as_number()?.to_float(), out),
+        Kind::Pointer => return None,
+        Kind::Literal => literal::write_string(value.as_string()?.bytes(), out),
+        Kind::String if !vm.metamethod(value, Event::ToString).is_nil() => return None,
+        Kind::String if !spec.has_modifiers() && out.push_text(value) => {}
+        Kind::String => {
+            spec.write_string(Some(vm.display(value).ok()?.bytes()).filter(|text| !text.contains(&0))?, out)
+        }
+    }
+    Some(())
+}

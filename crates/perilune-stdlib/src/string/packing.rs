@@ -1,0 +1,73 @@
+//! `string.pack`, `string.unpack` and `string.packsize`.
+
+use perilune_vm::{Result, Value, Vm};
+
+use super::pack::{self, Culprit, Kind, Layout, PackError, Unpacked};
+use crate::operands::{reserve_results, size_value, start_offset};
+use crate::scratch::build_string;
+
+/// `operand` is the position of the value being packed, or of the data being unpacked.
+fn checked<T>(vm: &mut Vm, operand: usize, outcome: Result<T, PackError>) -> Result<T> {
+    outcome.map_err(|error| match error.culprit() {
+        Culprit::None => vm.error(error.message()),
+        Culprit::Format => vm.argument_error(1, error.message()),
+        Culprit::Operand => vm.argument_error(operand, error.message()),
+    })
+}
+
+pub fn pack(vm: &mut Vm) -> Result<usize> {
+    let mut layout = Layout::new(vm.check_string(1)?.bytes());
+    // The first missing value is reported as nil.
+    vm.push(Value::NIL)?;
+    let string = build_string(vm, |vm, out| {
+        let mut position = 2;
+        while let Some(written) = out.bytes().map(<[u8]>::len)
+            && let Some(field) = checked(vm, position, layout.next_field(written))?
+        {
+            out.fill(0, field.padding);
+            let outcome = match field.kind {
+                Kind::Filler => {
+                    out.fill(0, field.size);
+                    continue;
+                }
+                Kind::Float => {
+                    field.write_float(vm.check_float(position)?, out);
+                    Ok(())
+                }
+                Kind::Signed | Kind::Unsigned => field.write_integer(vm.check_integer(position)?, out),
+                Kind::Fixed | Kind::Counted | Kind::Terminated => {
+                    field.write_string(vm.check_string(position)?.bytes(), out)
+                }
+            };
+            checked(vm, position, outcome)?;
+            position += 1;
+        }
+        Ok(())
+    })?;
+    vm.give(string)
+}
+
+pub fn packsize(vm: &mut Vm) -> Result<usize> {
+    let size = pack::size(vm.check_string(1)?.bytes());
+    let size = checked(vm, 1, size)?;
+    vm.give(size_value(size))
+}
+
+pub fn unpack(vm: &mut Vm) -> Result<usize> {
+    let (mut layout, data) = (Layout::new(vm.check_string(1)?.bytes()), vm.check_string(2)?.bytes());
+    let start = start_offset(vm.optional_integer(3, 1)?, data.len());
+    let mut rest = data.get(start..).ok_or_else(|| vm.argument_error(3, "initial position out of string"))?;
+    let given = vm.height();
+    while let Some(field) = checked(vm, 2, layout.next_field(data.len() - rest.len()))? {
+        let value: Value = match checked(vm, 2, field.read(&mut rest))? {
+            Some(Unpacked::Integer(integer)) => integer.into(),
+            Some(Unpacked::Float(float)) => float.into(),
+            Some(Unpacked::String(bytes)) => vm.new_string(bytes)?.into(),
+            None => continue,
+        };
+        reserve_results(vm, 2, "too many results")?;
+        vm.push(value)?;
+    }
+    vm.push(size_value(data.len() - rest.len() + 1))?;
+    Ok(vm.height() - given)
+}

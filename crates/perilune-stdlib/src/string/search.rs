@@ -1,0 +1,203 @@
+//! `find`, `match` and `gmatch`.
+
+use std::ops::Range;
+
+use perilune_vm::{Leaf, Native, NativeInfo, Result, Str, Value, Vm};
+
+use super::bytes::substring;
+use super::cache::{self, Dialect, Held};
+use super::pattern::{Capture, Pattern, find_plain};
+use crate::operands::{LeafArguments, reserve_results, size_value, start_offset};
+
+/// The most captures that a leaf returns.
+const MAX_LEAF_CAPTURES: usize = 8;
+
+/// The latest match of a pattern.
+pub struct Found<'a> {
+    pub pattern: &'a Pattern,
+    pub subject: Str,
+    pub whole: Range<usize>,
+}
+
+impl Found<'_> {
+    #[inline(always)]
+    pub fn capture(&self, vm: &mut Vm, index: usize) -> Result<Value> {
+        match self.pattern.capture(index, &self.whole) {
+            Ok(Capture::Text(range)) => substring(vm, self.subject, range).map(Value::from),
+            Ok(Capture::Position(offset)) => Ok(size_value(offset + 1)),
+            Err(error) => Err(cache::raise(vm, error)),
+        }
+    }
+
+    /// How many values stand for the match: its captures, or else the whole of it.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.pattern.capture_count().max(1)
+    }
+
+    #[inline]
+    pub fn push_captures(&self, vm: &mut Vm, count: usize) -> Result<usize> {
+        reserve_results(vm, count, "too many captures")?;
+        for index in 0..count {
+            let capture = self.capture(vm, index)?;
+            vm.push(capture)?;
+        }
+        Ok(count)
+    }
+
+    /// Returns `first` and then `count` captures from a leaf.
+    #[inline(always)]
+    fn give<const N: usize>(&self, vm: &mut Vm, call: Leaf, first: [Value; N], count: usize) -> Option<usize> {
+        match count {
+            0 => call.give_all(first),
+            1 if N == 0 => call.give(self.capture(vm, 0).ok()?),
+            _ => {
+                let mut space = [Value::NIL; 2 + MAX_LEAF_CAPTURES];
+                let values = space.get_mut(..N + count)?;
+                values[..N].copy_from_slice(&first);
+                for (index, value) in values[N..].iter_mut().enumerate() {
+                    *value = self.capture(vm, index).ok()?;
+                }
+                call.give_all(values.iter().copied())
+            }
+        }
+    }
+}
+
+#[inline]
+fn bounds(range: &Range<usize>) -> [Value; 2] {
+    [size_value(range.start + 1), size_value(range.end)]
+}
+
+#[inline]
+fn find_text(subject: &[u8], text: &[u8], from: usize) -> Option<[Value; 2]> {
+    let start = from + find_plain(subject.get(from..)?, text)?;
+    Some(bounds(&(start..start + text.len())))
+}
+
+/// The subject, the pattern and the offset at which to start.
+#[inline]
+fn check_arguments(vm: &mut Vm) -> Result<(Str, Str, usize)> {
+    let (subject, source) = (vm.check_string(1)?, vm.check_string(2)?);
+    Ok((subject, source, start_offset(vm.optional_integer(3, 1)?, subject.len())))
+}
+
+#[inline(always)]
+fn leaf_arguments(call: Leaf) -> Option<(Str, Str, usize)> {
+    let (subject, source) = (call.argument(1).as_string()?, call.argument(2).as_string()?);
+    Some((subject, source, start_offset(call.optional_integer(3, 1)?, subject.len())))
+}
+
+pub fn find(vm: &mut Vm) -> Result<usize> {
+    let (subject, source, from) = check_arguments(vm)?;
+    if vm.argument(4).is_truthy() {
+        return match find_text(subject.bytes(), source.bytes(), from) {
+            Some(bounds) => vm.push_all(bounds),
+            None => vm.give(Value::NIL),
+        };
+    }
+    let mut held = Held::new(vm, source, Dialect::Find);
+    let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
+        return vm.give(Value::NIL);
+    };
+    vm.push_all(bounds(&whole))?;
+    Ok(2 + Found { pattern: &held.pattern, subject, whole }.push_captures(vm, held.pattern.capture_count())?)
+}
+
+pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let (subject, source, from) = leaf_arguments(call)?;
+    if call.argument(4).is_truthy() {
+        return match find_text(subject.bytes(), source.bytes(), from) {
+            Some(bounds) => call.give_all(bounds),
+            None => call.give(Value::NIL),
+        };
+    }
+    let pattern = cache::borrow(vm, source, Dialect::Find);
+    let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
+        return call.give(Value::NIL);
+    };
+    let bounds = bounds(&whole);
+    Found { pattern, subject, whole }.give(vm, call, bounds, pattern.capture_count())
+}
+
+pub fn first_match(vm: &mut Vm) -> Result<usize> {
+    let (subject, source, from) = check_arguments(vm)?;
+    let mut held = Held::new(vm, source, Dialect::Ordinary);
+    let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
+        return vm.give(Value::NIL);
+    };
+    let found = Found { pattern: &held.pattern, subject, whole };
+    found.push_captures(vm, found.value_count())
+}
+
+pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let (subject, source, from) = leaf_arguments(call)?;
+    let pattern = cache::borrow(vm, source, Dialect::Ordinary);
+    let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
+        return call.give(Value::NIL);
+    };
+    let found = Found { pattern, subject, whole };
+    found.give(vm, call, [], found.value_count())
+}
+
+static ITERATOR: NativeInfo = NativeInfo::new(next_match).with_leaf(next_match_leaf);
+
+/// The state of a `gmatch` iterator: its upvalues are the strings, and its data are the rest.
+struct Cursor {
+    subject: Str,
+    source: Str,
+    from: usize,
+    after_match: bool,
+}
+
+impl Cursor {
+    fn start(vm: &mut Vm, (subject, source, from): (Str, Str, usize)) -> Result<Native> {
+        vm.new_native(&ITERATOR, &[subject.into(), source.into()]).inspect(|iterator| iterator.data[0].set(from))
+    }
+
+    #[inline(always)]
+    fn of(iterator: Native) -> Option<Cursor> {
+        let (subject, source) = (iterator.upvalue(0).as_string()?, iterator.upvalue(1).as_string()?);
+        Some(Cursor { subject, source, from: iterator.data[0].get(), after_match: iterator.data[1].get() != 0 })
+    }
+
+    #[inline]
+    fn pass(iterator: Native, whole: &Range<usize>) {
+        iterator.data[0].set(whole.end);
+        iterator.data[1].set(1);
+    }
+}
+
+pub fn gmatch(vm: &mut Vm) -> Result<usize> {
+    let arguments = check_arguments(vm)?;
+    let iterator = Cursor::start(vm, arguments)?;
+    vm.give(iterator)
+}
+
+pub fn gmatch_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    call.give(Cursor::start(vm, leaf_arguments(call)?).ok()?)
+}
+
+fn next_match(vm: &mut Vm) -> Result<usize> {
+    let iterator = vm.current_native();
+    let Some(Cursor { subject, source, from, after_match }) = Cursor::of(iterator) else { return Ok(0) };
+    vm.push_all([subject.into(), source.into()])?;
+    let mut held = Held::new(vm, source, Dialect::Unanchored);
+    let Some(whole) = held.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?
+    else {
+        return Ok(0);
+    };
+    Cursor::pass(iterator, &whole);
+    let found = Found { pattern: &held.pattern, subject, whole };
+    found.push_captures(vm, found.value_count())
+}
+
+fn next_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let iterator = call.native()?;
+    let Cursor { subject, source, from, after_match } = Cursor::of(iterator)?;
+    let pattern = cache::borrow(vm, source, Dialect::Unanchored);
+    let poll = &mut || vm.interrupts().any_pending();
+    let Some(whole) = pattern.find_next(subject.bytes(), from, after_match, poll).ok()? else { return Some(0) };
+    let found = Found { pattern, subject, whole };
+    found.give(vm, call, [], found.value_count()).inspect(|_| Cursor::pass(iterator, &found.whole))
+}

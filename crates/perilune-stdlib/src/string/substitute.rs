@@ -1,0 +1,149 @@
+//! `gsub`.
+
+use perilune_vm::{Leaf, Result, Str, Tag, Value, Vm};
+
+use super::cache::{self, Dialect, Held};
+use super::pattern::template::Template;
+use super::search::Found;
+use crate::buffer::Buffer;
+use crate::operands::LeafArguments;
+use crate::scratch::with_buffer;
+
+/// A leaf cannot poll, so it takes only subjects that it is sure to finish soon.
+const MAX_LEAF_SUBJECT: usize = 1 << 16;
+
+/// A substitution under way. The output lags behind the search: text that stays is copied only when a later match
+/// is replaced.
+struct Progress<'a> {
+    subject: Str,
+    out: &'a mut Buffer,
+    /// Where the search goes on.
+    from: usize,
+    /// How much of the subject the output accounts for, once anything has been replaced.
+    copied: Option<usize>,
+    count: i64,
+}
+
+impl<'a> Progress<'a> {
+    fn new(subject: Str, out: &'a mut Buffer) -> Self {
+        Progress { subject, out, from: 0, copied: None, count: 0 }
+    }
+
+    #[inline]
+    fn note(&mut self, found: &Found) {
+        self.from = found.whole.end;
+        self.count += 1;
+    }
+
+    /// Brings the output up to the match, and drops the match.
+    #[inline]
+    fn drop_match(&mut self, found: &Found) {
+        self.out.extend(&self.subject.bytes()[self.copied.unwrap_or(0)..found.whole.start]);
+        self.copied = Some(found.whole.end);
+    }
+
+    #[inline]
+    fn expand(&mut self, vm: &mut Vm, found: &Found, template: &Template) -> Result<()> {
+        self.drop_match(found);
+        template.expand(found.pattern, self.subject.bytes(), &found.whole, self.out).map_err(|e| cache::raise(vm, e))
+    }
+
+    /// Replaces the match by what a table or a function gave for it, and tells whether that is a valid value.
+    #[inline]
+    fn substitute(&mut self, found: &Found, value: Value) -> bool {
+        !value.is_truthy() || {
+            self.drop_match(found);
+            self.out.push_text(value)
+        }
+    }
+
+    #[inline]
+    fn finish(self, vm: &mut Vm) -> Result<[Value; 2]> {
+        let Some(copied) = self.copied else { return Ok([self.subject.into(), self.count.into()]) };
+        self.out.extend(&self.subject.bytes()[copied..]);
+        Ok([self.out.to_string(vm)?.into(), self.count.into()])
+    }
+}
+
+pub fn gsub(vm: &mut Vm) -> Result<usize> {
+    let (subject, source, limit) = (vm.check_string(1)?, vm.check_string(2)?, vm.optional_integer(4, i64::MAX)?);
+    let replacement = vm.argument(3);
+    let template = match replacement.tag() {
+        Tag::Table | Tag::Closure | Tag::Native => None,
+        _ if replacement.is_text() => Some(Template::new(vm.check_string(3)?.bytes())),
+        _ => return Err(vm.type_error(3, "string/function/table")),
+    };
+    let mut held = Held::new(vm, source, Dialect::Ordinary);
+    let limit = if held.pattern.is_anchored() { limit.min(1) } else { limit };
+    let results = with_buffer(vm, |vm, out| {
+        let mut progress = Progress::new(subject, out);
+        while progress.count < limit {
+            let (from, after_match) = (progress.from, progress.count > 0);
+            let next = held.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?;
+            let Some(whole) = next else { break };
+            let found = Found { pattern: &held.pattern, subject, whole };
+            progress.note(&found);
+            if let Some(template) = &template {
+                progress.expand(vm, &found, template)?;
+            } else {
+                let value = ask(vm, replacement, &found)?;
+                if !progress.substitute(&found, value) {
+                    return Err(vm.error(format!("invalid replacement value (a {})", value.type_name())));
+                }
+            }
+            progress.out.poll(vm)?;
+        }
+        progress.finish(vm)
+    })?;
+    vm.push_all(results)
+}
+
+/// What a table or a function has for a match.
+#[inline]
+fn ask(vm: &mut Vm, replacement: Value, found: &Found) -> Result<Value> {
+    if !replacement.is_function() {
+        let key = found.capture(vm, 0)?;
+        return vm.index(replacement, key);
+    }
+    vm.push(replacement)?;
+    let count = found.push_captures(vm, found.value_count())?;
+    vm.call(count, Some(1))?;
+    Ok(vm.pop())
+}
+
+pub fn gsub_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let subject = call.argument(1).as_string().filter(|subject| subject.len() <= MAX_LEAF_SUBJECT)?;
+    let (source, limit) = (call.argument(2).as_string()?, call.optional_integer(4, i64::MAX)?);
+    let replacement = call.argument(3);
+    if limit <= 0 || !matches!(replacement.tag(), Tag::String | Tag::Table) {
+        return None;
+    }
+    let pattern = cache::borrow(vm, source, Dialect::Ordinary);
+    let limit = if pattern.is_anchored() { limit.min(1) } else { limit };
+    let mut next = pattern.find(subject.bytes(), 0, &mut || vm.interrupts().any_pending()).ok()?;
+    if next.is_none() {
+        return call.give_all([subject.into(), 0.into()]);
+    }
+    let (template, table) = (call.bytes(3).map(Template::new), replacement.as_table());
+    let results = with_buffer(vm, |vm, out| {
+        let mut progress = Progress::new(subject, out);
+        while let Some(whole) = next {
+            let found = Found { pattern, subject, whole };
+            progress.note(&found);
+            if let Some(template) = &template {
+                progress.expand(vm, &found, template).ok()?;
+            } else {
+                let value = table?.get(found.capture(vm, 0).ok()?);
+                let is_final = !value.is_nil() || table?.metatable().is_none();
+                (is_final && progress.substitute(&found, value)).then_some(())?;
+            }
+            if progress.count == limit || progress.out.overflowed() {
+                break;
+            }
+            next =
+                pattern.find_next(subject.bytes(), progress.from, true, &mut || vm.interrupts().any_pending()).ok()?;
+        }
+        progress.finish(vm).ok()
+    })?;
+    call.give_all(results)
+}

@@ -1,0 +1,122 @@
+//! `table.sort`.
+
+use std::cmp::Ordering;
+
+use perilune_vm::rules::Order;
+use perilune_vm::{Raised, Result, Table, Type, Value, Vm};
+
+use super::quicksort::{self, Hand, Sequence};
+use super::{READ_WRITE_LENGTH, check_list, plain_table};
+
+/// A sort that cannot poll is kept to lists that it finishes in a few hundredths of a second.
+const MAX_UNWATCHED: usize = 1 << 20;
+
+/// The frame holds the list, the comparator, and then the three hands.
+const FIRST_HAND: usize = 3;
+
+pub fn sort(vm: &mut Vm) -> Result<usize> {
+    let list = check_list(vm, 1, &READ_WRITE_LENGTH)?;
+    let length = vm.integer_length(list)?;
+    if length <= 1 {
+        return Ok(0);
+    }
+    vm.check_argument(1, length < i32::MAX.into(), "array too big")?;
+    let comparator = vm.optional(2, |vm, position| vm.check_type(position, Type::Function))?;
+    let table = plain_table(vm, list, READ_WRITE_LENGTH);
+    if comparator.is_none() && table.and_then(|table| sort_unwatched(vm, table, length as usize)).is_some() {
+        return Ok(0);
+    }
+    vm.set_height(2)?;
+    vm.set_height(FIRST_HAND + 2)?;
+    quicksort::sort(&mut List { vm, list, comparator, hands: [Value::NIL; 3] }, length as u32)?;
+    Ok(0)
+}
+
+/// Sorts an array of one type in which equal elements cannot be told apart, so that any method gives Lua's result.
+fn sort_unwatched(vm: &mut Vm, table: Table, length: usize) -> Option<()> {
+    fn sort_as<T: Copy + Into<Value>>(
+        vm: &mut Vm,
+        table: Table,
+        length: usize,
+        read: impl Fn(Value) -> Option<T>,
+        order: impl Fn(&Vm, T, T) -> Ordering,
+    ) -> Option<()> {
+        read(table.array_get(1)?)?;
+        let mut elements = Vec::with_capacity(length);
+        for key in 1..=length as i64 {
+            elements.push(read(table.array_get(key)?)?);
+        }
+        elements.sort_unstable_by(|&a, &b| order(vm, a, b));
+        (1..).zip(elements).for_each(|(key, element)| _ = vm.array_set(table, key, element.into()));
+        Some(())
+    }
+    if length > MAX_UNWATCHED {
+        return None;
+    }
+    let is_distinct = |float: &f64| !float.is_nan() && float.to_bits() != (-0.0f64).to_bits();
+    let string = |value: Value| value.as_string().filter(|_| crate::locale::is_default());
+    sort_as(vm, table, length, Value::as_integer, |_, a, b| a.cmp(&b))
+        .or_else(|| sort_as(vm, table, length, |value| value.as_float().filter(is_distinct), |_, a, b| a.total_cmp(&b)))
+        .or_else(|| sort_as(vm, table, length, string, |_, a, b| a.bytes().cmp(b.bytes())))
+}
+
+/// Any list, in any order. A comparator can change the list, so each access looks at it afresh.
+struct List<'a> {
+    vm: &'a mut Vm,
+    list: Value,
+    comparator: Option<Value>,
+    hands: [Value; 3],
+}
+
+impl Sequence for List<'_> {
+    type Error = Raised;
+
+    #[inline(always)]
+    fn load(&mut self, hand: Hand, index: u32) -> Result<()> {
+        let element = self.list.as_table().and_then(|table| table.array_get(index.into()));
+        let value = match element {
+            Some(value) if !value.is_nil() => value,
+            _ => self.load_slowly(index)?,
+        };
+        self.hands[hand as usize] = value;
+        self.vm.replace(FIRST_HAND + hand as usize, value);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn store(&mut self, index: u32, hand: Hand) -> Result<()> {
+        let (key, value) = (i64::from(index), self.hands[hand as usize]);
+        match self.list.as_table() {
+            Some(table) if table.metatable().is_none() && self.vm.array_set(table, key, value) => Ok(()),
+            _ => self.vm.set_index(self.list, key, value),
+        }
+    }
+
+    #[inline(always)]
+    fn less(&mut self, a: Hand, b: Hand) -> Result<bool> {
+        self.compare(self.hands[a as usize], self.hands[b as usize])
+    }
+
+    fn invalid_order(&mut self) -> Raised {
+        self.vm.error("invalid order function for sorting")
+    }
+
+    fn poll(&mut self) -> Result<()> {
+        self.vm.poll()
+    }
+}
+
+impl List<'_> {
+    #[inline(never)]
+    fn load_slowly(&mut self, index: u32) -> Result<Value> {
+        self.vm.index(self.list, i64::from(index))
+    }
+
+    #[inline(never)]
+    fn compare(&mut self, a: Value, b: Value) -> Result<bool> {
+        match self.comparator {
+            Some(comparator) => Ok(self.vm.call_for_value(comparator, &[a, b])?.is_truthy()),
+            None => self.vm.compare(Order::Less, a, b),
+        }
+    }
+}
