@@ -2,11 +2,21 @@
 //!
 //! Internal to Perilune: nothing here is a stable API.
 
+pub mod base;
 pub mod buffer;
+pub mod chunk;
+pub mod console;
+pub mod coroutine;
+pub mod debug;
+pub mod fields;
+mod libraries;
 pub mod locale;
 pub mod math;
 mod operands;
+pub mod package;
 mod scratch;
 pub mod string;
 pub mod table;
 pub mod utf8;
+
+pub use libraries::{Library, open_all, open_libraries};

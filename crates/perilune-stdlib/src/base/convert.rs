@@ -1,0 +1,75 @@
+//! `type`, `tostring` and `tonumber`.
+
+use perilune_bytecode::number::is_space;
+use perilune_vm::{Event, Intrinsic, Leaf, NativeInfo, Result, Str, Type, Value, Vm};
+
+pub const TYPE: NativeInfo = NativeInfo::new(type_of).with_leaf(type_leaf).with_intrinsic(Intrinsic::Type);
+pub const TOSTRING: NativeInfo = NativeInfo::new(tostring).with_leaf(tostring_leaf).with_intrinsic(Intrinsic::ToString);
+pub const TONUMBER: NativeInfo = NativeInfo::new(tonumber).with_leaf(tonumber_leaf).with_intrinsic(Intrinsic::ToNumber);
+
+#[inline]
+fn type_name(vm: &mut Vm, value: Value) -> Result<Str> {
+    match value.as_userdata().and_then(|userdata| userdata.class?.type_name) {
+        Some(name) => vm.new_string(name.as_bytes()),
+        None => Ok(vm.type_name(value.lua_type())),
+    }
+}
+
+fn type_of(vm: &mut Vm) -> Result<usize> {
+    let value = vm.check_any(1)?;
+    let name = type_name(vm, value)?;
+    vm.give(name)
+}
+
+fn type_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    call.give(type_name(vm, *call.arguments().first()?).ok()?)
+}
+
+fn tostring(vm: &mut Vm) -> Result<usize> {
+    let value = vm.check_any(1)?;
+    let text = vm.display(value)?;
+    vm.give(text)
+}
+
+fn tostring_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let value = call.arguments().first().copied().filter(|&value| vm.metamethod(value, Event::ToString).is_nil())?;
+    call.give(vm.display(value).ok()?)
+}
+
+fn tonumber(vm: &mut Vm) -> Result<usize> {
+    let Some(base) = vm.optional(2, Vm::check_integer)? else {
+        let number = vm.check_any(1)?.to_number();
+        return vm.give(number);
+    };
+    vm.check_type(1, Type::String)?;
+    let text = vm.check_string(1)?;
+    vm.check_argument(2, BASES.contains(&base), "base out of range")?;
+    vm.give(parse_in_base(text.bytes(), base as u32))
+}
+
+fn tonumber_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+    match *call.arguments() {
+        [value] => call.give(value.to_number()),
+        [text, base] => {
+            let base = base.as_integer().filter(|base| BASES.contains(base))?;
+            call.give(parse_in_base(text.as_string()?.bytes(), base as u32))
+        }
+        _ => None,
+    }
+}
+
+const BASES: std::ops::RangeInclusive<i64> = 2..=36;
+
+/// An integer with an optional sign, between optional spaces. It wraps around.
+fn parse_in_base(text: &[u8], base: u32) -> Option<i64> {
+    let text =
+        &text[text.iter().position(|&byte| !is_space(byte))?..=text.iter().rposition(|&byte| !is_space(byte))?];
+    let (sign, digits) = match text {
+        [b'-', digits @ ..] => (-1, digits),
+        [b'+', digits @ ..] | digits => (1, digits),
+    };
+    let magnitude = digits.iter().try_fold(0i64, |total, &digit| {
+        Some(total.wrapping_mul(base.into()).wrapping_add(char::from(digit).to_digit(base)?.into()))
+    })?;
+    (!digits.is_empty()).then_some(magnitude.wrapping_mul(sign))
+}

@@ -1,0 +1,113 @@
+//! `collectgarbage`, and the requests that it shares with `lua_gc`.
+
+use perilune_vm::{GcMode, Result, Value, Vm};
+
+/// What a script or a host asks of the collector. A parameter of zero in a change of mode keeps its value.
+#[derive(Clone, Copy, Debug)]
+pub enum Request {
+    Stop,
+    Restart,
+    Collect,
+    Count,
+    Step { kibibytes: i32 },
+    SetPause(i32),
+    SetStepMultiplier(i32),
+    IsRunning,
+    Generational { minor_multiplier: i32, major_multiplier: i32 },
+    Incremental { pause: i32, step_multiplier: i32, step_size: i32 },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Answer {
+    Integer(u32),
+    Boolean(bool),
+    Bytes(usize),
+    PreviousMode(GcMode),
+}
+
+/// 5.4.8 keeps a quarter of a percentage in a byte, and scripts can read it back.
+fn percentage(given: i32) -> u32 {
+    u32::from((given / 4) as u8) * 4
+}
+
+fn byte(given: i32) -> u32 {
+    (given as u8).into()
+}
+
+fn update(parameter: &mut u32, given: i32, stored: fn(i32) -> u32) {
+    if given != 0 {
+        *parameter = stored(given);
+    }
+}
+
+/// Carries out a request, which is a safepoint. Inside a finalizer every request is refused.
+pub fn serve(vm: &mut Vm, request: Request) -> Option<Answer> {
+    if vm.is_finalizing() {
+        return None;
+    }
+    let parameters = vm.gc_parameters();
+    Some(match request {
+        Request::Stop | Request::Restart => {
+            vm.set_gc_running(matches!(request, Request::Restart));
+            Answer::Integer(0)
+        }
+        Request::Collect => {
+            vm.collect_garbage();
+            Answer::Integer(0)
+        }
+        Request::Count => Answer::Bytes(vm.memory_used()),
+        Request::Step { kibibytes } => Answer::Boolean(usize::try_from(kibibytes).is_ok_and(|size| vm.gc_step(size))),
+        Request::SetPause(pause) => Answer::Integer(std::mem::replace(&mut parameters.pause, percentage(pause))),
+        Request::SetStepMultiplier(multiplier) => {
+            Answer::Integer(std::mem::replace(&mut parameters.step_multiplier, percentage(multiplier)))
+        }
+        Request::IsRunning => Answer::Boolean(vm.gc_is_running()),
+        Request::Generational { minor_multiplier, major_multiplier } => {
+            update(&mut parameters.minor_multiplier, minor_multiplier, byte);
+            update(&mut parameters.major_multiplier, major_multiplier, percentage);
+            Answer::PreviousMode(vm.set_gc_mode(GcMode::Generational))
+        }
+        Request::Incremental { pause, step_multiplier, step_size } => {
+            update(&mut parameters.pause, pause, percentage);
+            update(&mut parameters.step_multiplier, step_multiplier, percentage);
+            update(&mut parameters.step_size, step_size, byte);
+            Answer::PreviousMode(vm.set_gc_mode(GcMode::Incremental))
+        }
+    })
+}
+
+fn parameter(vm: &mut Vm, position: usize) -> Result<i32> {
+    vm.optional_integer(position, 0).map(|value| value as i32)
+}
+
+type ReadRequest = fn(&mut Vm) -> Result<Request>;
+
+const OPTIONS: [(&str, ReadRequest); 10] = [
+    ("collect", |_| Ok(Request::Collect)),
+    ("count", |_| Ok(Request::Count)),
+    ("step", |vm| Ok(Request::Step { kibibytes: parameter(vm, 2)? })),
+    ("stop", |_| Ok(Request::Stop)),
+    ("restart", |_| Ok(Request::Restart)),
+    ("isrunning", |_| Ok(Request::IsRunning)),
+    ("setpause", |vm| parameter(vm, 2).map(Request::SetPause)),
+    ("setstepmul", |vm| parameter(vm, 2).map(Request::SetStepMultiplier)),
+    ("generational", |vm| {
+        Ok(Request::Generational { minor_multiplier: parameter(vm, 2)?, major_multiplier: parameter(vm, 3)? })
+    }),
+    ("incremental", |vm| {
+        let (pause, step_multiplier, step_size) = (parameter(vm, 2)?, parameter(vm, 3)?, parameter(vm, 4)?);
+        Ok(Request::Incremental { pause, step_multiplier, step_size })
+    }),
+];
+
+pub(super) fn collectgarbage(vm: &mut Vm) -> Result<usize> {
+    let request = vm.check_option(1, Some("collect"), &OPTIONS)?(vm)?;
+    match serve(vm, request) {
+        None => vm.give(Value::NIL),
+        Some(Answer::Integer(integer)) => vm.give(i64::from(integer)),
+        Some(Answer::Boolean(boolean)) => vm.give(boolean),
+        Some(Answer::Bytes(bytes)) => vm.give(bytes as f64 / 1024.0),
+        Some(Answer::PreviousMode(GcMode::Incremental)) => vm.give_string("incremental"),
+        Some(Answer::PreviousMode(GcMode::Generational)) => vm.give_string("generational"),
+    }
+}

@@ -1,0 +1,60 @@
+//! `load`, `loadfile` and `dofile`.
+
+use crate::chunk::{ANY_MODE, FileError, catchable, load_bytes, load_file, load_pieces};
+use perilune_vm::call::Continuation;
+use perilune_vm::{Closure, Result, Str, Type, Value, Vm};
+
+fn optional_bytes<'a>(vm: &mut Vm, position: usize) -> Result<Option<&'a [u8]>> {
+    Ok(vm.optional(position, Vm::check_string)?.map(Str::bytes))
+}
+
+/// Gives the function, with the argument at `environment` as its first upvalue if there is one, or else the failure.
+fn give_loaded(vm: &mut Vm, loaded: Result<Closure, Value>, environment: usize) -> Result<usize> {
+    match loaded {
+        Ok(function) => {
+            if let Some(&environment) = vm.frame_values().get(environment - 1) {
+                vm.set_upvalue_of(function.into(), 0, environment);
+            }
+            vm.give(function)
+        }
+        Err(message) => vm.push_all([Value::NIL, message]),
+    }
+}
+
+pub fn load(vm: &mut Vm) -> Result<usize> {
+    let text = if vm.argument(1).is_text() { optional_bytes(vm, 1)? } else { None };
+    let mode = optional_bytes(vm, 3)?.unwrap_or(ANY_MODE);
+    let name = optional_bytes(vm, 2)?;
+    let loaded = if let Some(text) = text {
+        load_bytes(vm, text, name.unwrap_or(text), mode)
+    } else {
+        let reader = vm.check_type(1, Type::Function)?;
+        load_pieces(vm, name.unwrap_or(b"=(load)"), mode, |vm| {
+            let piece = vm.call_for_value(reader, &[])?;
+            match vm.coerce_to_string(piece)? {
+                Some(piece) => Ok(piece.bytes()),
+                None if piece.is_nil() => Ok(&[]),
+                None => Err(vm.error("reader function must return a string")),
+            }
+        })
+    };
+    let loaded = match loaded {
+        Ok(function) => Ok(function),
+        Err(failure) => Err(catchable(vm, failure)?),
+    };
+    give_loaded(vm, loaded, 4)
+}
+
+pub fn loadfile(vm: &mut Vm) -> Result<usize> {
+    let (path, mode) = (optional_bytes(vm, 1)?, optional_bytes(vm, 2)?);
+    let loaded = load_file(vm, path, mode.unwrap_or(ANY_MODE));
+    give_loaded(vm, loaded.map_err(FileError::message), 3)
+}
+
+pub fn dofile(vm: &mut Vm) -> Result<usize> {
+    let path = optional_bytes(vm, 1)?;
+    vm.set_height(1)?;
+    let function = load_file(vm, path, ANY_MODE).map_err(|error| vm.raise(error.message()))?;
+    vm.push(function)?;
+    vm.call_yieldable(0, None, Continuation { function: |vm, _, _| Ok(vm.height() - 1), data: [0; 2] })
+}

@@ -1,0 +1,49 @@
+//! `warn`, and the function that shows warnings on standard error.
+
+use crate::console;
+use perilune_bytecode::before_nul;
+use perilune_vm::{Result, Vm};
+use std::cell::Cell;
+use std::rc::Rc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Off,
+    On,
+    /// Part of a message has been written.
+    Continuing,
+}
+
+/// Installs the warning function of `luaL_newstate`: it is silent until the message "@on".
+pub fn install_default(vm: &mut Vm) {
+    let state = Cell::new(State::Off);
+    vm.set_warn_function(Some(Rc::new(move |_, piece, continued| {
+        state.set(show(state.get(), before_nul(piece), continued));
+    })));
+}
+
+fn show(state: State, piece: &[u8], continued: bool) -> State {
+    match piece {
+        [b'@', command @ ..] if !continued && state != State::Continuing => match command {
+            b"on" => State::On,
+            b"off" => State::Off,
+            _ => state,
+        },
+        _ if state == State::Off => state,
+        _ => {
+            let start = if state == State::On { "Lua warning: " } else { "" };
+            let (end, next) = if continued { ("", State::Continuing) } else { ("\n", State::On) };
+            console::write_error(&[start.as_bytes(), piece, end.as_bytes()].concat());
+            next
+        }
+    }
+}
+
+pub(super) fn warn(vm: &mut Vm) -> Result<usize> {
+    let count = vm.height().max(1);
+    let pieces = (1..=count).map(|position| vm.check_string(position)).collect::<Result<Vec<_>>>()?;
+    for (index, piece) in pieces.into_iter().enumerate() {
+        vm.warn(before_nul(piece.bytes()), index + 1 < count);
+    }
+    Ok(0)
+}

@@ -1,0 +1,56 @@
+//! The standard streams, through the C library's buffers, which `io` and C modules share.
+
+use std::io;
+
+unsafe extern "C" {
+    static stdin: *mut libc::FILE;
+    static stdout: *mut libc::FILE;
+    static stderr: *mut libc::FILE;
+}
+
+/// Writes to standard output, ignoring failure as `print` does.
+pub fn write_output(bytes: &[u8]) {
+    // SAFETY: the stream stays open, and the slice has this length.
+    unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) };
+}
+
+pub fn flush_output() {
+    // SAFETY: the stream stays open.
+    unsafe { libc::fflush(stdout) };
+}
+
+pub fn write_error(bytes: &[u8]) {
+    // SAFETY: the stream stays open, and the slice has this length.
+    unsafe {
+        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stderr);
+        libc::fflush(stderr);
+    }
+}
+
+/// The next line of standard input, with its newline if it has one.
+pub fn read_line() -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    while line.last() != Some(&b'\n') {
+        // SAFETY: the stream stays open.
+        let Ok(byte) = u8::try_from(unsafe { libc::fgetc(stdin) }) else { break };
+        line.push(byte);
+    }
+    (!line.is_empty()).then_some(line)
+}
+
+/// Standard input, from where `io.read` left it.
+pub struct Input;
+
+impl io::Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // SAFETY: the stream stays open, and the slice has this length.
+        unsafe {
+            // A terminal would wait for a second end of file.
+            if libc::feof(stdin) != 0 {
+                return Ok(0);
+            }
+            let count = libc::fread(buffer.as_mut_ptr().cast(), 1, buffer.len(), stdin);
+            if count == 0 && libc::ferror(stdin) != 0 { Err(io::Error::last_os_error()) } else { Ok(count) }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The `coroutine` library.
+
+use crate::base::with_position;
+use crate::chunk::catchable;
+use perilune_vm::call::{CoroutineStatus, Resumed};
+use perilune_vm::object::ThreadStatus;
+use perilune_vm::{Failure, Intrinsic, Leaf, NativeInfo, Raised, Result, Status, Table, Thread, Type, Value, Vm};
+
+static FUNCTIONS: [(&str, NativeInfo); 8] = [
+    ("create", NativeInfo::new(create)),
+    ("resume", NativeInfo::new(resume).with_intrinsic(Intrinsic::CoroutineResume)),
+    ("running", NativeInfo::new(running).with_leaf(running_leaf)),
+    ("status", NativeInfo::new(status).with_leaf(status_leaf)),
+    ("wrap", NativeInfo::new(wrap)),
+    ("yield", NativeInfo::new(yield_values).with_intrinsic(Intrinsic::CoroutineYield)),
+    ("isyieldable", NativeInfo::new(isyieldable)),
+    ("close", NativeInfo::new(close)),
+];
+
+static WRAPPED: NativeInfo = NativeInfo::new(resume_wrapped);
+
+pub fn open(vm: &mut Vm) -> Result<Table> {
+    vm.new_library(&FUNCTIONS)
+}
+
+fn new_coroutine(vm: &mut Vm) -> Result<Thread> {
+    let body = vm.check_type(1, Type::Function)?;
+    let coroutine = vm.new_thread()?;
+    vm.push(body)?;
+    vm.move_values(vm.thread(), coroutine, 1);
+    Ok(coroutine)
+}
+
+fn create(vm: &mut Vm) -> Result<usize> {
+    let coroutine = new_coroutine(vm)?;
+    vm.give(coroutine)
+}
+
+fn wrap(vm: &mut Vm) -> Result<usize> {
+    let coroutine = new_coroutine(vm)?;
+    let function = vm.new_native(&WRAPPED, &[coroutine.into()])?;
+    vm.give(function)
+}
+
+/// Runs the coroutine with the last `arguments` values, and puts those that it passes back in their place.
+#[inline(always)]
+fn exchange(vm: &mut Vm, coroutine: Thread, arguments: usize) -> Result<usize, Failure> {
+    if !vm.move_values(vm.thread(), coroutine, arguments) {
+        return Err(refusal(vm, "too many arguments to resume"));
+    }
+    match vm.resume(coroutine, arguments) {
+        Resumed::Yielded(count) | Resumed::Returned(count) => {
+            if vm.move_values(coroutine, vm.thread(), count) {
+                return Ok(count);
+            }
+            coroutine.set_top(coroutine.top() - count);
+            Err(refusal(vm, "too many results to resume"))
+        }
+        Resumed::Failed(status) => {
+            coroutine.set_top(coroutine.top() - 1);
+            Err(Failure { status, value: coroutine.top().get() })
+        }
+    }
+}
+
+#[cold]
+fn refusal(vm: &mut Vm, message: &str) -> Failure {
+    let raised = vm.raise_message(Status::Runtime, message.as_bytes());
+    vm.take_error(raised)
+}
+
+fn resume(vm: &mut Vm) -> Result<usize> {
+    let coroutine = vm.check_thread(1)?;
+    match exchange(vm, coroutine, vm.height() - 1) {
+        Ok(count) => {
+            vm.replace(1, true);
+            Ok(count + 1)
+        }
+        Err(failure) => give_failure(vm, failure),
+    }
+}
+
+#[cold]
+fn give_failure(vm: &mut Vm, failure: Failure) -> Result<usize> {
+    let value = catchable(vm, failure)?;
+    vm.push_all([Value::FALSE, value])
+}
+
+fn resume_wrapped(vm: &mut Vm) -> Result<usize> {
+    let Some(coroutine) = vm.current_native().upvalue(0).as_thread() else {
+        return Err(vm.error("cannot resume dead coroutine"));
+    };
+    exchange(vm, coroutine, vm.height()).map_err(|failure| fail_wrapped(vm, coroutine, failure))
+}
+
+/// A wrapped coroutine that fails is closed, and its error goes on in the caller.
+#[cold]
+fn fail_wrapped(vm: &mut Vm, coroutine: Thread, mut failure: Failure) -> Raised {
+    if matches!(coroutine.status(), ThreadStatus::Failed(_)) {
+        failure = vm.close_thread(coroutine).err().unwrap_or(failure);
+    }
+    match failure.status {
+        Status::Memory | Status::Abort => vm.raise_failure(failure),
+        _ => with_position(vm, failure.value, 1).map_or_else(|raised| raised, |value| vm.raise(value)),
+    }
+}
+
+fn yield_values(vm: &mut Vm) -> Result<usize> {
+    Err(vm.yield_values(vm.height(), None))
+}
+
+fn current(vm: &Vm) -> [Value; 2] {
+    [vm.thread().into(), (vm.thread() == vm.main_thread()).into()]
+}
+
+fn running(vm: &mut Vm) -> Result<usize> {
+    vm.push_all(current(vm))
+}
+
+fn running_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    call.give_all(current(vm))
+}
+
+fn status(vm: &mut Vm) -> Result<usize> {
+    let coroutine = vm.check_thread(1)?;
+    vm.give_string(vm.coroutine_status(coroutine).name())
+}
+
+fn status_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let name = vm.coroutine_status(call.argument(1).as_thread()?).name();
+    call.give(vm.new_string(name.as_bytes()).ok()?)
+}
+
+fn isyieldable(vm: &mut Vm) -> Result<usize> {
+    let thread = if vm.height() == 0 { vm.thread() } else { vm.check_thread(1)? };
+    vm.give(thread.is_yieldable())
+}
+
+fn close(vm: &mut Vm) -> Result<usize> {
+    let coroutine = vm.check_thread(1)?;
+    match vm.coroutine_status(coroutine) {
+        CoroutineStatus::Suspended | CoroutineStatus::Dead => match vm.close_thread(coroutine) {
+            Ok(()) => vm.give(true),
+            Err(failure) => give_failure(vm, failure),
+        },
+        status => Err(vm.error(format!("cannot close a {} coroutine", status.name()))),
+    }
+}

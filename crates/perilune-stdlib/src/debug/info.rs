@@ -1,0 +1,100 @@
+//! `debug.getinfo` and `debug.traceback`.
+
+use super::{check_small_integer, frame_at, subject_thread};
+use perilune_bytecode::{before_nul, chunk_id};
+use perilune_vm::debug::{Frame, FunctionInfo};
+use perilune_vm::{Result, Table, Value, Vm};
+
+/// In the order in which their fields are stored.
+const OPTIONS: &[u8] = b"SlunrtLf";
+
+pub fn getinfo(vm: &mut Vm) -> Result<usize> {
+    let (thread, first) = subject_thread(vm);
+    let options = vm.optional(first + 1, Vm::check_string)?.map_or(&b"flnSrtu"[..], |text| before_nul(text.bytes()));
+    vm.check_argument(first + 1, !options.starts_with(b">"), "invalid option '>'")?;
+    let (function, frame) = match vm.argument(first) {
+        function if function.is_function() => (function, None),
+        _ => match frame_at(thread, check_small_integer(vm, first)?) {
+            Some(frame) => (frame.function(), Some(frame)),
+            None => return vm.give(Value::NIL),
+        },
+    };
+    vm.check_argument(first + 1, options.iter().all(|option| OPTIONS.contains(option)), "invalid option")?;
+    let mut report = Report { table: vm.new_table()?, vm };
+    for option in OPTIONS.iter().filter(|option| options.contains(option)) {
+        report.add(*option, function, frame)?;
+    }
+    let table = report.table;
+    vm.give(table)
+}
+
+struct Report<'a> {
+    vm: &'a mut Vm,
+    table: Table,
+}
+
+impl Report<'_> {
+    fn set(&mut self, field: &str, value: impl Into<Value>) -> Result<()> {
+        self.vm.raw_set_field(self.table, field, value)
+    }
+
+    fn set_text(&mut self, field: &str, text: impl AsRef<[u8]>) -> Result<()> {
+        let text = self.vm.new_string(text.as_ref())?;
+        self.set(field, text)
+    }
+
+    fn add(&mut self, option: u8, function: Value, frame: Option<Frame>) -> Result<()> {
+        let info = FunctionInfo::of(function);
+        match option {
+            b'S' => {
+                self.set_text("source", info.source)?;
+                self.set_text("short_src", chunk_id(info.source))?;
+                self.set("linedefined", info.line_defined)?;
+                self.set("lastlinedefined", info.last_line_defined)?;
+                self.set_text("what", info.what)
+            }
+            b'l' => self.set("currentline", frame.and_then(Frame::line).map_or(-1, i64::from)),
+            b'u' => {
+                self.set("nups", info.upvalue_count as i64)?;
+                self.set("nparams", i64::from(info.param_count))?;
+                self.set("isvararg", info.is_vararg)
+            }
+            b'n' => match frame.and_then(Frame::name) {
+                Some(name) => {
+                    self.set_text("name", before_nul(&name.name))?;
+                    self.set_text("namewhat", name.kind)
+                }
+                None => self.set_text("namewhat", ""),
+            },
+            b'r' => {
+                let (first, count) = frame.map_or((0, 0), Frame::transfer);
+                self.set("ftransfer", first as i64)?;
+                self.set("ntransfer", count as i64)
+            }
+            b't' => self.set("istailcall", frame.is_some_and(Frame::is_tail_call)),
+            b'L' => {
+                let Some(closure) = function.as_closure() else { return Ok(()) };
+                let lines = self.vm.new_table()?;
+                for line in closure.proto.bytecode().active_lines() {
+                    self.vm.raw_set_integer(lines, line.into(), Value::TRUE)?;
+                }
+                self.set("activelines", lines)
+            }
+            _ => self.set("func", function),
+        }
+    }
+}
+
+pub fn traceback(vm: &mut Vm) -> Result<usize> {
+    let (thread, first) = subject_thread(vm);
+    let message = vm.argument(first);
+    if !message.is_nil() && !message.is_text() {
+        return vm.give(message);
+    }
+    let level = vm.optional(first + 1, check_small_integer)?.unwrap_or((thread == vm.thread()).into());
+    let frames = vm.traceback(thread, level.try_into().unwrap_or(usize::MAX));
+    match vm.coerce_to_string(message)? {
+        Some(message) => vm.give_string([before_nul(message.bytes()), b"\n", &frames].concat()),
+        None => vm.give_string(frames),
+    }
+}

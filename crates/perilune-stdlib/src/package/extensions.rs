@@ -1,0 +1,32 @@
+//! Modules built into the runtime, which `require` tries when every searcher has failed. No script sees their list.
+
+use perilune_vm::{NativeInfo, Result, Value, Vm};
+use std::cell::RefCell;
+
+/// Makes a module, in a native's frame of its own.
+pub type OpenExtension = fn(&mut Vm) -> Result<Value>;
+
+#[derive(Default)]
+struct Extensions(RefCell<Vec<(&'static str, OpenExtension)>>);
+
+/// Its data is the extension's index.
+static LOADER: NativeInfo = NativeInfo::new(load);
+
+/// Offers a module to `require`. Nothing is made until a script asks. A later one of the same name wins.
+pub fn add_extension(vm: &mut Vm, name: &'static str, open: OpenExtension) {
+    vm.attachment::<Extensions>().0.borrow_mut().push((name, open));
+}
+
+pub(super) fn find_loader(vm: &mut Vm, name: &[u8]) -> Result<Option<(Value, Value)>> {
+    let index = vm.attachment::<Extensions>().0.borrow().iter().rposition(|(known, _)| known.as_bytes() == name);
+    let Some(index) = index else { return Ok(None) };
+    let loader = vm.new_native(&LOADER, &[])?;
+    loader.data[0].set(index);
+    Ok(Some((loader.into(), vm.new_string(b":extension:")?.into())))
+}
+
+fn load(vm: &mut Vm) -> Result<usize> {
+    let (_, open) = vm.attachment::<Extensions>().0.borrow()[vm.current_native().data[0].get()];
+    let module = open(vm)?;
+    vm.give(module)
+}

@@ -1,0 +1,95 @@
+//! The `package` library and `require`.
+
+mod c_modules;
+mod extensions;
+mod path;
+mod searchers;
+
+pub use c_modules::{CLoader, Linked, set_c_loader};
+pub use extensions::{OpenExtension, add_extension};
+
+use crate::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
+use perilune_bytecode::before_nul;
+use perilune_vm::{NativeInfo, Result, Str, Table, Value, Vm};
+
+static FUNCTIONS: [(&str, NativeInfo); 2] =
+    [("loadlib", NativeInfo::new(c_modules::loadlib)), ("searchpath", NativeInfo::new(path::searchpath))];
+
+/// Its upvalue is the `package` table.
+static REQUIRE: NativeInfo = NativeInfo::new(require);
+
+/// Makes the `package` table, and the global `require`.
+pub fn open(vm: &mut Vm) -> Result<Table> {
+    let package = vm.new_dictionary(8)?;
+    vm.set_functions(package, &FUNCTIONS)?;
+    let searchers = searchers::ALL.iter().map(|info| vm.new_native(info, &[package.into()]).map(Value::from));
+    let searchers = searchers.collect::<Result<Vec<_>>>()?;
+    let searchers = vm.new_sequence(&searchers)?;
+    vm.raw_set_field(package, "searchers", searchers)?;
+    for setting in [&path::LUA_MODULES, &path::C_MODULES] {
+        let path = setting.initial_value(vm)?;
+        vm.raw_set_field(package, setting.field, path)?;
+    }
+    let config = vm.new_string(b"/\n;\n?\n!\n-\n")?;
+    vm.raw_set_field(package, "config", config)?;
+    for (field, name) in [("loaded", LOADED), ("preload", PRELOAD)] {
+        let table = registry_table(vm, name)?;
+        vm.raw_set_field(package, field, table)?;
+    }
+    let require = vm.new_native(&REQUIRE, &[package.into()])?;
+    vm.push(package)?;
+    set_field(vm, vm.globals(), "require", require)?;
+    vm.pop();
+    Ok(package)
+}
+
+/// The first argument, as C would read it. It takes that argument's place.
+fn check_name(vm: &mut Vm) -> Result<Str> {
+    let given = vm.check_string(1)?;
+    let name = before_nul(given.bytes());
+    let name = if name.len() == given.len() { given } else { vm.new_string(name)? };
+    vm.replace(1, name);
+    Ok(name)
+}
+
+fn require(vm: &mut Vm) -> Result<usize> {
+    let name = check_name(vm)?;
+    vm.set_height(1)?;
+    let loaded = get_field(vm, vm.registry(), LOADED)?;
+    vm.push(loaded)?;
+    let module = vm.index(loaded, name)?;
+    if module.is_truthy() {
+        return vm.give(module);
+    }
+    let (loader, data) = find_loader(vm, name)?;
+    vm.push(data)?;
+    let module = vm.call_for_value(loader, &[name.into(), data])?;
+    if !module.is_nil() {
+        vm.set_index(loaded, name, module)?;
+    }
+    let mut module = vm.index(loaded, name)?;
+    if module.is_nil() {
+        module = Value::TRUE;
+        vm.set_index(loaded, name, module)?;
+    }
+    vm.push_all([module, data])
+}
+
+/// Asks each searcher in turn for a loader and its data, and then the extensions.
+fn find_loader(vm: &mut Vm, name: Str) -> Result<(Value, Value)> {
+    let searchers = get_field(vm, vm.current_native().upvalue(0), "searchers")?;
+    let searchers = searchers.as_table().ok_or_else(|| vm.error("'package.searchers' must be a table"))?;
+    vm.push(searchers)?;
+    let mut message = [b"module '", name.bytes(), b"' not found:"].concat();
+    for searcher in (1..).map(|index| searchers.get_integer(index)).take_while(|searcher| !searcher.is_nil()) {
+        vm.call_with(searcher, &[name.into()], Some(2))?;
+        let (data, found) = (vm.pop(), vm.pop());
+        if found.is_function() {
+            return Ok((found, data));
+        }
+        if let Some(reason) = vm.coerce_to_string(found)? {
+            message.extend([b"\n\t", reason.bytes()].concat());
+        }
+    }
+    extensions::find_loader(vm, name.bytes())?.ok_or_else(|| vm.error(before_nul(&message)))
+}

@@ -1,0 +1,93 @@
+//! Search paths: their defaults, and finding a file along one.
+
+use crate::fields::NO_ENVIRONMENT;
+use memchr::memmem;
+use perilune_bytecode::before_nul;
+use perilune_vm::{Result, Str, Value, Vm};
+use std::env;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+
+/// One of the two paths in `package`.
+pub struct Setting {
+    pub field: &'static str,
+    /// The first of these that is set counts.
+    variables: [&'static str; 2],
+    default: &'static [&'static str],
+}
+
+pub const LUA_MODULES: Setting = Setting {
+    field: "path",
+    variables: ["LUA_PATH_5_4", "LUA_PATH"],
+    default: &[
+        "/usr/local/share/lua/5.4/?.lua;/usr/local/share/lua/5.4/?/init.lua;",
+        "/usr/local/lib/lua/5.4/?.lua;/usr/local/lib/lua/5.4/?/init.lua;",
+        "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;",
+        "./?.lua;./?/init.lua",
+    ],
+};
+
+pub const C_MODULES: Setting = Setting {
+    field: "cpath",
+    variables: ["LUA_CPATH_5_4", "LUA_CPATH"],
+    default: &[
+        "/usr/local/lib/lua/5.4/?.so;/usr/lib/",
+        env::consts::ARCH,
+        "-linux-gnu/lua/5.4/?.so;/usr/lib/lua/5.4/?.so;/usr/local/lib/lua/5.4/loadall.so;./?.so",
+    ],
+};
+
+impl Setting {
+    /// The environment's path, in which the first ";;" stands for the default one.
+    pub fn initial_value(&self, vm: &mut Vm) -> Result<Str> {
+        let default = self.default.concat().into_bytes();
+        let ignored = vm.raw_get_field(vm.registry(), NO_ENVIRONMENT)?.is_truthy();
+        let Some(given) = self.variables.iter().find_map(env::var_os).filter(|_| !ignored) else {
+            return vm.new_string(&default);
+        };
+        let given = given.as_bytes();
+        let Some(mark) = memmem::find(given, b";;") else { return vm.new_string(given) };
+        let parts = [&given[..mark], &default, &given[mark + 2..]].into_iter().filter(|part| !part.is_empty());
+        vm.new_string(&parts.collect::<Vec<_>>().join(&b';'))
+    }
+}
+
+/// Scripts choose all three, so the result may be too large for memory.
+fn replace(vm: &mut Vm, text: &[u8], pattern: &[u8], replacement: &[u8]) -> Result<Vec<u8>> {
+    let places = || memmem::find_iter(text, pattern).take_while(|_| !pattern.is_empty());
+    let size = places().count().saturating_mul(replacement.len()).saturating_add(text.len());
+    let (mut result, mut done) = (Vec::new(), 0);
+    if !vm.has_room_for(size) || result.try_reserve_exact(size).is_err() {
+        return Err(vm.memory_error());
+    }
+    for place in places() {
+        result.extend_from_slice(&text[done..place]);
+        result.extend_from_slice(replacement);
+        done = place + pattern.len();
+    }
+    result.extend_from_slice(&text[done..]);
+    Ok(result)
+}
+
+/// The first readable file that `path` gives for `name`, or else the list of those that were tried.
+pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[u8]) -> Result<Result<Str, Str>> {
+    let name = replace(vm, name, separator, slash)?;
+    let files = replace(vm, before_nul(path), b"?", &name)?;
+    if let Some(file) = files.split(|&byte| byte == b';').find(|file| File::open(OsStr::from_bytes(file)).is_ok()) {
+        return vm.new_string(file).map(Ok);
+    }
+    let tried = replace(vm, &files, b";", b"'\n\tno file '")?;
+    vm.new_string(&[b"no file '", &tried[..], b"'"].concat()).map(Err)
+}
+
+pub fn searchpath(vm: &mut Vm) -> Result<usize> {
+    // From the last to the first, which is the order in which 5.4.8 finds bad ones.
+    let slash = vm.optional(4, Vm::check_string)?.map_or(&b"/"[..], |text| before_nul(text.bytes()));
+    let separator = vm.optional(3, Vm::check_string)?.map_or(&b"."[..], |text| before_nul(text.bytes()));
+    let (path, name) = (vm.check_string(2)?, vm.check_string(1)?);
+    match search(vm, before_nul(name.bytes()), path.bytes(), separator, slash)? {
+        Ok(file) => vm.give(file),
+        Err(tried) => vm.push_all([Value::NIL, tried.into()]),
+    }
+}

@@ -1,0 +1,62 @@
+//! Ctrl-C. The first raises an error in the running code; a second, before that call has ended, kills the process.
+
+use perilune_vm::interrupt::{InterruptHandler, Interrupts, Reason};
+use perilune_vm::{Result, Vm};
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+
+static TARGET: AtomicPtr<Interrupts> = AtomicPtr::new(ptr::null_mut());
+static PRESSED: AtomicBool = AtomicBool::new(false);
+
+/// The handler that the state had before, such as the one for a deadline.
+#[derive(Default)]
+struct Outer(Cell<Option<InterruptHandler>>);
+
+/// Lets [`arm`] interrupt this state, which must last until the process ends.
+pub fn install(vm: &mut Vm) {
+    TARGET.store(ptr::from_ref(vm.interrupts()).cast_mut(), Ordering::SeqCst);
+    let outer = vm.set_host_handler(Some(|vm| {
+        vm.attachment::<Outer>().0.get().map_or(Ok(()), |outer| outer(vm))?;
+        check(vm)
+    }));
+    vm.attachment::<Outer>().0.set(outer);
+}
+
+/// Raises the error for a Ctrl-C that has had none yet.
+pub fn check(vm: &mut Vm) -> Result<()> {
+    if PRESSED.swap(false, Ordering::SeqCst) { Err(vm.error("interrupted!")) } else { Ok(()) }
+}
+
+/// While this lives, Ctrl-C interrupts Lua code.
+pub struct Armed(());
+
+pub fn arm() -> Armed {
+    set_action(on_signal as extern "C" fn(c_int) as libc::sighandler_t);
+    Armed(())
+}
+
+impl Drop for Armed {
+    fn drop(&mut self) {
+        set_action(libc::SIG_DFL);
+        PRESSED.store(false, Ordering::SeqCst);
+    }
+}
+
+extern "C" fn on_signal(_: c_int) {
+    PRESSED.store(true, Ordering::SeqCst);
+    // SAFETY: the pointer is null, or into the state given to `install`.
+    if let Some(interrupts) = unsafe { TARGET.load(Ordering::SeqCst).as_ref() } {
+        interrupts.raise(Reason::Host);
+    }
+}
+
+/// Without `SA_RESTART`, so that a read from the terminal gives up.
+fn set_action(handler: libc::sighandler_t) {
+    // SAFETY: zeroes are an action with an empty mask, and `on_signal` only touches atomics.
+    unsafe {
+        let action = libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_RESETHAND, ..std::mem::zeroed() };
+        libc::sigaction(libc::SIGINT, &action, ptr::null_mut());
+    }
+}

@@ -1,0 +1,39 @@
+//! `perilune`: runs Lua programs, with the options, messages and exit statuses of `lua` 5.4.
+
+// Rust's own start-up would ignore SIGPIPE, here and in every child process, and it takes time.
+#![no_main]
+
+mod interrupt;
+mod options;
+mod repl;
+mod run;
+mod session;
+
+use options::Options;
+use perilune_stdlib::console;
+use std::ffi::{c_char, c_int};
+
+const VERSION: &str = concat!(
+    "Perilune ",
+    env!("CARGO_PKG_VERSION"),
+    ", an implementation of Lua 5.4.8, the language of Lua.org, PUC-Rio\n"
+);
+
+/// Returning to the C library flushes every open stream.
+#[unsafe(no_mangle)]
+extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
+    let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
+    let succeeded = match Options::parse(arguments) {
+        Ok(options) => session::run(options),
+        Err(usage) => {
+            console::write_error(&usage);
+            false
+        }
+    };
+    if succeeded { libc::EXIT_SUCCESS } else { libc::EXIT_FAILURE }
+}
+
+fn print_version() {
+    console::write_output(VERSION.as_bytes());
+    console::flush_output();
+}

@@ -1,0 +1,144 @@
+//! The command line. To add an option, add a row to [`FLAGS`] and a field to [`Options`] or to `Setup`.
+
+use perilune::setup::{JitMode, Setup};
+
+/// Something to do before the script, in the order given.
+pub enum Action {
+    Execute(Vec<u8>),
+    /// `module` or `global=module`.
+    Require(Vec<u8>),
+    EnableWarnings,
+}
+
+#[derive(Default)]
+pub struct Options {
+    /// The whole command line.
+    pub arguments: Vec<Vec<u8>>,
+    /// The script's index among the arguments.
+    pub script: Option<usize>,
+    pub actions: Vec<Action>,
+    pub interactive: bool,
+    pub version: bool,
+    pub setup: Setup,
+}
+
+/// Applies an option's value, or gives nothing if the value is bad.
+type Apply = fn(&mut Options, &[u8]) -> Option<()>;
+
+enum Form {
+    /// The name alone.
+    Switch(fn(&mut Options)),
+    /// With a value: the next argument, or joined to the name (a long name with `=`).
+    Valued(Apply),
+    /// With whatever follows the name in the same argument.
+    Prefix(Apply),
+}
+
+struct Flag {
+    name: &'static str,
+    form: Form,
+}
+
+const fn switch(name: &'static str, apply: fn(&mut Options)) -> Flag {
+    Flag { name, form: Form::Switch(apply) }
+}
+
+const fn valued(name: &'static str, apply: Apply) -> Flag {
+    Flag { name, form: Form::Valued(apply) }
+}
+
+const fn prefix(name: &'static str, apply: Apply) -> Flag {
+    Flag { name, form: Form::Prefix(apply) }
+}
+
+/// The first that matches counts.
+const FLAGS: &[Flag] = &[
+    valued("-e", |options, code| options.add(Action::Execute(code.to_vec()))),
+    valued("-l", |options, module| options.add(Action::Require(module.to_vec()))),
+    switch("-i", |options| (options.interactive, options.version) = (true, true)),
+    switch("-v", |options| options.version = true),
+    switch("-E", |options| options.setup.ignore_environment = true),
+    switch("-W", |options| options.actions.push(Action::EnableWarnings)),
+    switch("--pure", |options| options.setup.pure = true),
+    switch("-jv", |options| options.setup.jit_verbose = true),
+    prefix("-j", |options, mode| JitMode::from_name(mode).map(|mode| options.setup.jit = Some(mode))),
+];
+
+/// What `lua` shows after a bad option, to the byte.
+const USAGE: &str = " [options] [script [args]]
+Available options are:
+  -e stat   execute string 'stat'
+  -i        enter interactive mode after executing 'script'
+  -l mod    require library 'mod' into global 'mod'
+  -l g=mod  require library 'mod' into global 'g'
+  -v        show version information
+  -E        ignore environment variables
+  -W        turn warnings on
+  --        stop handling options
+  -         stop handling options and execute stdin
+";
+
+impl Options {
+    /// Fails with the text to show.
+    pub fn parse(arguments: Vec<Vec<u8>>) -> Result<Options, Vec<u8>> {
+        let mut options = Options { arguments, ..Options::default() };
+        let mut index = 1;
+        while let Some(argument) = options.arguments.get(index).filter(|text| text.len() > 1 && text[0] == b'-') {
+            if argument == b"--" {
+                index += 1;
+                break;
+            }
+            index += options.apply(index).map_err(|complaint| {
+                let program = options.program_name();
+                [program, b": ", &complaint, b"\nusage: ", program, USAGE.as_bytes()].concat()
+            })?;
+        }
+        options.script = Some(index).filter(|&index| index < options.arguments.len());
+        Ok(options)
+    }
+
+    /// Applies the option at `index`, and tells how many arguments it took.
+    fn apply(&mut self, index: usize) -> Result<usize, Vec<u8>> {
+        let argument = self.arguments[index].clone();
+        let quoted = |text: &[u8]| [b"'", text, b"'"].concat();
+        let unrecognized = || [&b"unrecognized option "[..], &quoted(&argument)].concat();
+        for flag in FLAGS {
+            let Some(rest) = argument.strip_prefix(flag.name.as_bytes()) else { continue };
+            let name = quoted(flag.name.as_bytes());
+            let (apply, value, taken) = match (&flag.form, rest) {
+                (Form::Switch(apply), []) => {
+                    apply(self);
+                    return Ok(1);
+                }
+                (Form::Prefix(apply), _) => return apply(self, rest).map(|()| 1).ok_or_else(unrecognized),
+                (Form::Valued(apply), []) => match self.arguments.get(index + 1) {
+                    Some(value) if !value.starts_with(b"-") => (apply, value.clone(), 2),
+                    _ => return Err([&name[..], b" needs argument"].concat()),
+                },
+                (Form::Valued(apply), _) if !flag.name.starts_with("--") => (apply, rest.to_vec(), 1),
+                (Form::Valued(apply), [b'=', value @ ..]) => (apply, value.to_vec(), 1),
+                _ => continue,
+            };
+            let invalid = || [&b"invalid argument "[..], &quoted(&value), b" to ", &name].concat();
+            return apply(self, &value).map(|()| taken).ok_or_else(invalid);
+        }
+        Err(unrecognized())
+    }
+
+    fn add(&mut self, action: Action) -> Option<()> {
+        self.actions.push(action);
+        Some(())
+    }
+
+    /// What messages start with.
+    pub fn program_name(&self) -> &[u8] {
+        self.arguments.first().filter(|name| !name.is_empty()).map_or(b"perilune", |name| name)
+    }
+
+    /// Whether nothing was asked for, so that the program comes from standard input.
+    pub fn is_idle(&self) -> bool {
+        self.script.is_none()
+            && !self.version
+            && !self.actions.iter().any(|action| matches!(action, Action::Execute(_)))
+    }
+}

@@ -1,0 +1,157 @@
+//! One run of the program: the state, and the chunks that the command line names.
+
+use crate::options::{Action, Options};
+use crate::run::{Outcome, call, report};
+use crate::{interrupt, print_version, repl};
+use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
+use perilune_stdlib::console;
+use perilune_stdlib::fields::{get_field, set_field};
+use perilune_vm::stack::MAX_STACK;
+use perilune_vm::{GcMode, NativeInfo, Result, Value, Vm};
+use std::cell::Cell;
+use std::io::IsTerminal;
+
+/// Everything runs inside this native, which is the `[C]: in ?` at the end of a traceback.
+static MAIN: NativeInfo = NativeInfo::new(|vm| {
+    let succeeded = match vm.attachment::<Pending>().0.take() {
+        Some(options) => run_all(vm, &options)?,
+        // A script can get hold of this function through `debug`.
+        None => false,
+    };
+    vm.give(succeeded)
+});
+
+#[derive(Default)]
+struct Pending(Cell<Option<Options>>);
+
+/// Tells whether all went well.
+pub fn run(options: Options) -> bool {
+    let program = options.program_name().to_vec();
+    if options.version {
+        print_version();
+    }
+    // The system takes the memory back faster than the state could free it.
+    let Some(vm) = options.setup.new_state().map(Box::leak) else {
+        console::write_error(&[&program[..], b": cannot create state: not enough memory\n"].concat());
+        return false;
+    };
+    vm.set_gc_mode(GcMode::Generational);
+    interrupt::install(vm);
+    vm.attachment::<Pending>().0.set(Some(options));
+    let outcome = vm.protect(|vm| {
+        let main = vm.new_native(&MAIN, &[])?;
+        vm.call_for_value(main.into(), &[])
+    });
+    let outcome = outcome.map(Value::is_truthy).map_err(|failure| failure.value);
+    report(vm, Some(&program), outcome);
+    vm.close();
+    outcome.unwrap_or(false)
+}
+
+fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
+    let program = Some(options.program_name());
+    set_arg_table(vm, options)?;
+    let mut outcome = run_init(vm, options);
+    for action in &options.actions {
+        if outcome.is_ok() {
+            outcome = perform(vm, action)?;
+        }
+    }
+    if let (Ok(()), Some(script)) = (outcome, options.script) {
+        outcome = run_script(vm, &options.arguments, script)?;
+    }
+    if !report(vm, program, outcome) {
+        return Ok(false);
+    }
+    if options.interactive {
+        repl::run(vm)?;
+    } else if options.is_idle() && std::io::stdin().is_terminal() {
+        print_version();
+        repl::run(vm)?;
+    } else if options.is_idle() {
+        // As in `lua`, an error in this program does not change the exit status.
+        let outcome = run_file(vm, None);
+        report(vm, program, outcome);
+    }
+    Ok(true)
+}
+
+/// The script is at index zero, or the program itself if there is none.
+fn set_arg_table(vm: &mut Vm, options: &Options) -> Result<()> {
+    let zero = options.script.unwrap_or(0);
+    let table = vm.new_table_sized(options.arguments.len().saturating_sub(zero + 1), zero + 1)?;
+    for (index, argument) in options.arguments.iter().enumerate() {
+        let argument = vm.new_string(argument)?;
+        vm.raw_set(table, index as i64 - zero as i64, argument)?;
+    }
+    set_field(vm, vm.globals(), "arg", table)
+}
+
+fn run_init(vm: &mut Vm, options: &Options) -> Outcome {
+    let init = ["LUA_INIT_5_4", "LUA_INIT"].into_iter().find_map(|name| Some((name, options.setup.variable(name)?)));
+    let Some((name, value)) = init else { return Ok(()) };
+    match value.strip_prefix(b"@") {
+        Some(path) => run_file(vm, Some(path)),
+        None => run_text(vm, &value, &format!("={name}")),
+    }
+}
+
+fn run_file(vm: &mut Vm, path: Option<&[u8]>) -> Outcome {
+    let chunk = load_file(vm, path, ANY_MODE).map_err(FileError::message)?;
+    call(vm, chunk.into(), &[], Some(0)).map(drop)
+}
+
+fn run_text(vm: &mut Vm, text: &[u8], name: &str) -> Outcome {
+    let chunk = load_bytes(vm, text, name.as_bytes(), ANY_MODE).map_err(|failure| failure.value)?;
+    call(vm, chunk.into(), &[], Some(0)).map(drop)
+}
+
+fn perform(vm: &mut Vm, action: &Action) -> Result<Outcome> {
+    match action {
+        Action::Execute(code) => Ok(run_text(vm, code, "=(command line)")),
+        Action::Require(request) => require(vm, request),
+        Action::EnableWarnings => {
+            vm.warn(b"@on", false);
+            Ok(Ok(()))
+        }
+    }
+}
+
+/// With no global named, it is the module's name up to any hyphen.
+fn require(vm: &mut Vm, request: &[u8]) -> Result<Outcome> {
+    let find = |mark| request.iter().position(|&byte| byte == mark);
+    let (global, module) = match find(b'=') {
+        Some(mark) => (&request[..mark], &request[mark + 1..]),
+        None => (&request[..find(b'-').unwrap_or(request.len())], request),
+    };
+    let require = get_field(vm, vm.globals(), "require")?;
+    let module = vm.new_string(module)?;
+    if let Err(error) = call(vm, require, &[module.into()], Some(1)) {
+        return Ok(Err(error));
+    }
+    let module = vm.pop();
+    set_field(vm, vm.globals(), global, module).map(Ok)
+}
+
+fn run_script(vm: &mut Vm, arguments: &[Vec<u8>], script: usize) -> Result<Outcome> {
+    let is_standard_input = arguments[script] == b"-" && arguments[script - 1] != b"--";
+    let chunk = match load_file(vm, (!is_standard_input).then_some(&arguments[script]), ANY_MODE) {
+        Ok(chunk) => chunk,
+        Err(error) => return Ok(Err(error.message())),
+    };
+    vm.push(chunk)?;
+    let arguments = script_arguments(vm)?;
+    vm.set_height(0)?;
+    Ok(call(vm, chunk.into(), &arguments, Some(0)).map(drop))
+}
+
+/// They come from `arg`, which the code before the script may have changed.
+fn script_arguments(vm: &mut Vm) -> Result<Vec<Value>> {
+    let table = get_field(vm, vm.globals(), "arg")?.as_table().ok_or_else(|| vm.error("'arg' is not a table"))?;
+    vm.push(table)?;
+    let count = vm.integer_length(table.into())?;
+    if count >= MAX_STACK as i64 {
+        return Err(vm.error("stack overflow (too many arguments to script)"));
+    }
+    Ok((1..=count).map(|index| table.get_integer(index)).collect())
+}

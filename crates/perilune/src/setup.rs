@@ -1,0 +1,92 @@
+//! Making a fully equipped state. Shared with the `perilune` program, and not part of the stable API.
+
+use perilune_stdlib::Library;
+use perilune_stdlib::base::warnings;
+use perilune_stdlib::fields::NO_ENVIRONMENT;
+use perilune_vm::heap::Allocator;
+use perilune_vm::{Result, Vm};
+use std::env;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JitMode {
+    Off,
+    #[default]
+    On,
+    /// Compiles at the lowest thresholds.
+    Eager,
+}
+
+impl JitMode {
+    pub fn from_name(name: &[u8]) -> Option<JitMode> {
+        match name {
+            b"off" => Some(JitMode::Off),
+            b"on" => Some(JitMode::On),
+            b"eager" => Some(JitMode::Eager),
+            _ => None,
+        }
+    }
+}
+
+/// What a state is to have.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub libraries: Vec<Library>,
+    /// Leaves out every name that Lua 5.4.8 lacks.
+    pub pure: bool,
+    /// If unset, `PERILUNE_JIT` chooses.
+    pub jit: Option<JitMode>,
+    /// Logs each compilation and deoptimization.
+    pub jit_verbose: bool,
+    pub ignore_environment: bool,
+}
+
+impl Default for Setup {
+    fn default() -> Setup {
+        Setup {
+            libraries: Library::ALL.to_vec(),
+            pure: false,
+            jit: None,
+            jit_verbose: false,
+            ignore_environment: false,
+        }
+    }
+}
+
+impl Setup {
+    /// An environment variable, unless those are to be ignored.
+    pub fn variable(&self, name: &str) -> Option<Vec<u8>> {
+        env::var_os(name).filter(|_| !self.ignore_environment).map(|value| value.into_encoded_bytes())
+    }
+
+    pub fn jit_mode(&self) -> JitMode {
+        self.jit.or_else(|| JitMode::from_name(&self.variable("PERILUNE_JIT")?)).unwrap_or_default()
+    }
+
+    /// A new state with all that was asked for, or nothing if memory is refused.
+    pub fn new_state(&self) -> Option<Box<Vm>> {
+        let mut vm = Vm::new(Allocator::default())?;
+        vm.protect(|vm| self.equip(vm)).ok()?;
+        Some(vm)
+    }
+
+    /// Equips a state that has loaded no chunk yet.
+    pub fn equip(&self, vm: &mut Vm) -> Result<()> {
+        warnings::install_default(vm);
+        if self.ignore_environment {
+            vm.raw_set_field(vm.registry(), NO_ENVIRONMENT, true)?;
+        }
+        perilune_stdlib::open_libraries(vm, &self.libraries)?;
+        if !self.pure {
+            self.add_extensions(vm)?;
+        }
+        if self.variable("PERILUNE_GC").is_some_and(|mode| mode == b"stress") {
+            vm.set_gc_stress(true);
+        }
+        Ok(())
+    }
+
+    /// What Lua 5.4.8 does not have.
+    fn add_extensions(&self, _vm: &mut Vm) -> Result<()> {
+        Ok(())
+    }
+}
