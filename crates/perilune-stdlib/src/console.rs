@@ -3,9 +3,9 @@
 use std::io;
 
 unsafe extern "C" {
-    static stdin: *mut libc::FILE;
-    static stdout: *mut libc::FILE;
-    static stderr: *mut libc::FILE;
+    pub(crate) static stdin: *mut libc::FILE;
+    pub(crate) static stdout: *mut libc::FILE;
+    pub(crate) static stderr: *mut libc::FILE;
 }
 
 /// Writes to standard output, ignoring failure as `print` does.

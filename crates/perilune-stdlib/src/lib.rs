@@ -9,13 +9,16 @@ pub mod console;
 pub mod coroutine;
 pub mod debug;
 pub mod fields;
+pub mod io;
 mod libraries;
 pub mod locale;
 pub mod math;
 mod operands;
+pub mod os;
 pub mod package;
 mod scratch;
 pub mod string;
+pub mod system;
 pub mod table;
 pub mod utf8;
 

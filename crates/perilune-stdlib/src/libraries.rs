@@ -36,8 +36,8 @@ impl Library {
             Library::Package => crate::package::open(vm),
             Library::Coroutine => crate::coroutine::open(vm),
             Library::Table => crate::table::open(vm),
-            Library::Io => vm.new_table(), // TODO: crate::io::open(vm)
-            Library::Os => vm.new_table(), // TODO: crate::os::open(vm)
+            Library::Io => crate::io::open(vm),
+            Library::Os => crate::os::open(vm),
             Library::String => crate::string::open(vm),
             Library::Math => crate::math::open(vm),
             Library::Utf8 => crate::utf8::open(vm),

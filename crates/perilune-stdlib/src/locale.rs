@@ -1,16 +1,33 @@
 //! What the C locale changes: character classes, case and the decimal point.
 //!
-//! Nearly every process stays in the "C" locale, whose rules are compiled in. The C library is asked only once
-//! [`changed`] has been called.
+//! Nearly every process stays in the "C" locale, whose rules are compiled in. The C library is asked only while
+//! [`set`] has chosen another.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::ffi::{CStr, c_int};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 /// Process-wide, like the locale itself.
 static EPOCH: AtomicU32 = AtomicU32::new(0);
+static IS_DEFAULT: AtomicBool = AtomicBool::new(true);
 
-/// Records a call of `setlocale` that may have changed the locale.
-pub fn changed() {
-    EPOCH.fetch_add(1, Ordering::Relaxed);
+/// `setlocale`: chooses the locale called `name`, if given, and returns the current one's name.
+pub fn set(category: c_int, name: Option<&CStr>) -> Option<Vec<u8>> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    let call = |category, name: Option<&CStr>| {
+        // SAFETY: the name is null or a C string, and so is the answer, which is copied before the next call.
+        unsafe {
+            let answer = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
+            (!answer.is_null()).then(|| CStr::from_ptr(answer).to_bytes().to_vec())
+        }
+    };
+    let current = call(category, name)?;
+    if name.is_some() {
+        IS_DEFAULT.store(call(libc::LC_ALL, None).is_some_and(|all| all == b"C"), Ordering::Relaxed);
+        EPOCH.fetch_add(1, Ordering::Relaxed);
+    }
+    Some(current)
 }
 
 /// How often the locale has changed. What was derived from it is stale once this moves.
@@ -22,7 +39,13 @@ pub fn epoch() -> u32 {
 /// Whether the locale is known to be "C".
 #[inline]
 pub fn is_default() -> bool {
-    epoch() == 0
+    IS_DEFAULT.load(Ordering::Relaxed)
+}
+
+#[inline]
+pub fn decimal_point() -> u8 {
+    // SAFETY: the answer is a C string, so it has a first byte.
+    if is_default() { b'.' } else { unsafe { *libc::nl_langinfo(libc::RADIXCHAR).cast::<u8>() } }
 }
 
 /// Whether `byte` is in the class that patterns name by the lower-case `letter`.

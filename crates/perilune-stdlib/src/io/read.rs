@@ -1,0 +1,192 @@
+//! Reading by formats: `read`, and the iterators of `lines`.
+
+use std::ops::Range;
+
+use perilune_bytecode::number::{self, is_space};
+use perilune_vm::{NativeInfo, Result, Type, Value, Vm};
+
+use super::stream::{File, Stream};
+use crate::buffer::Buffer;
+use crate::locale;
+use crate::operands::reserve_results;
+use crate::scratch::with_buffer;
+use crate::system::Errno;
+
+/// The most formats that `lines` takes.
+const MAX_FORMATS: usize = 250;
+/// The longest numeral that is read.
+const MAX_NUMERAL: usize = 200;
+const BLOCK_SIZE: usize = 8192;
+
+/// Reads by the formats at these positions, or else a line, until one finds nothing. Pushes the values and returns
+/// their count. The stream's handle must be reachable.
+pub fn read_formats(vm: &mut Vm, stream: &Stream, formats: Range<usize>) -> Result<Result<usize, Errno>> {
+    let given = vm.height();
+    stream.require_file(vm)?.clear_error();
+    reserve_results(vm, given, "too many arguments")?;
+    for position in formats.start..formats.end.max(formats.start + 1) {
+        let value = if formats.is_empty() { read_line(vm, stream, false)? } else { read_format(vm, stream, position)? };
+        if let Err(errno) = stream.require_file(vm)?.status() {
+            return Ok(Err(errno));
+        }
+        vm.push(value)?;
+        if value.is_nil() {
+            break;
+        }
+    }
+    Ok(Ok(vm.height() - given))
+}
+
+fn read_format(vm: &mut Vm, stream: &Stream, position: usize) -> Result<Value> {
+    if vm.argument(position).lua_type() == Type::Number {
+        let count = vm.check_integer(position)? as usize;
+        return read_count(vm, stream, count);
+    }
+    let format = vm.check_string(position)?.bytes();
+    match format.strip_prefix(b"*").unwrap_or(format).first() {
+        Some(b'n') => Ok(read_number(stream.require_file(vm)?)),
+        Some(b'l') => read_line(vm, stream, false),
+        Some(b'L') => read_line(vm, stream, true),
+        Some(b'a') => with_buffer(vm, |vm, out| {
+            read_blocks(vm, stream, usize::MAX, out)?;
+            out.to_string(vm).map(Value::from)
+        }),
+        _ => Err(vm.argument_error(position, "invalid format")),
+    }
+}
+
+fn read_count(vm: &mut Vm, stream: &Stream, count: usize) -> Result<Value> {
+    if count == 0 {
+        let file = stream.require_file(vm)?;
+        let next = file.read_byte().inspect(|&byte| file.unread(byte));
+        return Ok(next.map(|_| vm.new_string(b"")).transpose()?.into());
+    }
+    // Lua asks for the memory first, so a count that it could not hold fails however short the file is.
+    if count > 1 << 24 && !(vm.has_room_for(count) && std::hint::black_box(Vec::<u8>::new().try_reserve(count)).is_ok())
+    {
+        return Err(vm.memory_error());
+    }
+    with_buffer(vm, |vm, out| {
+        read_blocks(vm, stream, count, out)?;
+        if out.bytes() == Some(b"") { Ok(Value::NIL) } else { out.to_string(vm).map(Value::from) }
+    })
+}
+
+fn read_blocks(vm: &mut Vm, stream: &Stream, mut left: usize, out: &mut Buffer) -> Result<()> {
+    let (mut small, mut large);
+    let space: &mut [u8] = if left <= 64 {
+        small = [0; 64];
+        &mut small
+    } else {
+        large = [0; BLOCK_SIZE];
+        &mut large
+    };
+    loop {
+        let wanted = left.min(space.len());
+        let block = stream.require_file(vm)?.read(&mut space[..wanted]);
+        out.extend(block);
+        left -= block.len();
+        if left == 0 || block.len() < wanted {
+            return Ok(());
+        }
+        out.poll(vm)?;
+    }
+}
+
+fn read_line(vm: &mut Vm, stream: &Stream, keep_newline: bool) -> Result<Value> {
+    const PIECE: usize = 256;
+    with_buffer(vm, |vm, out| {
+        let space = &mut [0; PIECE];
+        loop {
+            let piece = stream.require_file(vm)?.read_line(space);
+            let ended = piece.ends_with(b"\n");
+            out.extend(&piece[..piece.len() - usize::from(ended && !keep_newline)]);
+            if !ended && out.bytes() == Some(b"") {
+                return Ok(Value::NIL);
+            } else if ended || piece.len() < PIECE - 1 {
+                return out.to_string(vm).map(Value::from);
+            }
+            out.poll(vm)?;
+        }
+    })
+}
+
+/// The longest start of a numeral, taken from a file with one byte of look-ahead.
+struct Numeral {
+    file: File,
+    next: Option<u8>,
+    text: Vec<u8>,
+    too_long: bool,
+}
+
+impl Numeral {
+    fn take(&mut self, wanted: impl Fn(u8) -> bool) -> bool {
+        let Some(byte) = self.next.filter(|&byte| wanted(byte)) else { return false };
+        self.too_long = self.text.len() == MAX_NUMERAL;
+        if !self.too_long {
+            self.text.push(byte);
+            self.next = self.file.read_byte();
+        }
+        !self.too_long
+    }
+
+    fn take_one_of(&mut self, bytes: &[u8]) -> bool {
+        self.take(|byte| bytes.contains(&byte))
+    }
+
+    /// Tells whether there were any.
+    fn take_digits(&mut self, radix: u32) -> bool {
+        let before = self.text.len();
+        while self.take(|byte| char::from(byte).is_digit(radix)) {}
+        self.text.len() > before
+    }
+}
+
+fn read_number(file: File) -> Value {
+    let next = std::iter::from_fn(|| file.read_byte()).find(|&byte| !is_space(byte));
+    let mut numeral = Numeral { file, next, text: Vec::with_capacity(32), too_long: false };
+    numeral.take_one_of(b"+-");
+    let zero = numeral.take_one_of(b"0");
+    let (radix, exponent_marks) = if zero && numeral.take_one_of(b"xX") { (16, b"pP") } else { (10, b"eE") };
+    let mut has_digits = numeral.take_digits(radix) || (zero && radix == 10);
+    let point = numeral.text.len();
+    if numeral.take_one_of(&[b'.', locale::decimal_point()]) {
+        numeral.text[point] = b'.';
+        has_digits |= numeral.take_digits(radix);
+    }
+    if has_digits && numeral.take_one_of(exponent_marks) {
+        numeral.take_one_of(b"+-");
+        numeral.take_digits(10);
+    }
+    numeral.next.inspect(|&byte| file.unread(byte));
+    number::parse(&numeral.text).filter(|_| !numeral.too_long).into()
+}
+
+/// Its upvalues are the handle, whether to close it at the end, and the formats.
+static ITERATOR: NativeInfo = NativeInfo::new(next_lines);
+
+/// Pushes an iterator over the handle and the formats that make up the current frame.
+pub fn push_iterator(vm: &mut Vm, closes: bool) -> Result<()> {
+    vm.check_argument(MAX_FORMATS + 2, vm.height() - 1 <= MAX_FORMATS, "too many arguments")?;
+    let upvalues = [&[vm.argument(1), closes.into()], &vm.frame_values()[1..]].concat();
+    let iterator = vm.new_native(&ITERATOR, &upvalues)?;
+    vm.push(iterator)
+}
+
+fn next_lines(vm: &mut Vm) -> Result<usize> {
+    let iterator = vm.current_native();
+    let stream = Stream::of(vm, iterator.upvalue(0)).filter(|stream| stream.file().is_some());
+    let stream = stream.ok_or_else(|| vm.error("file is already closed"))?;
+    vm.set_height(0)?;
+    vm.push(iterator.upvalue(0))?;
+    vm.push_all((2..iterator.upvalue_count()).map(|index| iterator.upvalue(index)))?;
+    let count = read_formats(vm, stream, 2..vm.height() + 1)?.map_err(|errno| vm.error(errno.message()))?;
+    if vm.argument(vm.height() + 1 - count).is_truthy() {
+        return Ok(count);
+    }
+    if iterator.upvalue(1).is_truthy() {
+        vm.set_height(1)?;
+        stream.close(vm)?;
+    }
+    Ok(0)
+}

@@ -1,0 +1,50 @@
+//! Writing strings and numbers.
+
+use perilune_bytecode::number::{Number, NumberText};
+use perilune_vm::{Leaf, Result, Value, Vm};
+
+use super::stream::{File, Stream};
+use crate::locale;
+use crate::system::Errno;
+
+/// Unlike `tostring`, this does not mark a whole float with ".0".
+fn write_number(file: File, number: Number) -> Result<(), Errno> {
+    let text = NumberText::new(number);
+    let text = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes());
+    match locale::decimal_point() {
+        b'.' => file.write(text),
+        point => file.write(&text.iter().map(|&byte| if byte == b'.' { point } else { byte }).collect::<Vec<_>>()),
+    }
+}
+
+/// Writes the values up to the first that is neither a string nor a number.
+#[inline]
+fn write_all(file: File, values: &[Value]) -> Result<(), Errno> {
+    values.iter().take_while(|value| value.is_text()).try_for_each(|value| match value.as_string() {
+        Some(string) => file.write(string.bytes()),
+        None => value.as_number().map_or(Ok(()), |number| write_number(file, number)),
+    })
+}
+
+/// Writes the arguments from `first` on, and returns the handle.
+pub fn write_arguments(vm: &mut Vm, handle: Value, file: File, first: usize) -> Result<usize> {
+    let values = &vm.frame_values()[first - 1..];
+    let outcome = write_all(file, values);
+    if let Some(index) = values.iter().position(|value| !value.is_text()) {
+        return Err(vm.type_error(first + index, "string"));
+    }
+    match outcome {
+        Ok(()) => vm.give(handle),
+        Err(errno) => errno.give(vm, None),
+    }
+}
+
+#[inline]
+pub fn write_in_leaf(vm: &mut Vm, call: Leaf, handle: Value, values: &[Value]) -> Option<usize> {
+    let file = Stream::of(vm, handle)?.file().filter(|_| values.iter().all(|value| value.is_text()))?;
+    match write_all(file, values) {
+        Ok(()) => call.give(handle),
+        // It is too late to decline, even if there is no memory for the message.
+        Err(errno) => call.give_all(errno.results(vm, None).unwrap_or([Value::NIL; 3])),
+    }
+}

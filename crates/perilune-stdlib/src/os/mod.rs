@@ -1,0 +1,95 @@
+//! The `os` library.
+
+mod time;
+
+use std::ffi::{CStr, OsStr, c_int};
+use std::os::unix::ffi::OsStrExt;
+
+use perilune_vm::{NativeInfo, Result, Table, Value, Variant, Vm};
+
+use crate::locale;
+use crate::system::{Errno, check_c_string, give_exit_status, give_outcome};
+
+static FUNCTIONS: [(&str, NativeInfo); 11] = [
+    ("clock", NativeInfo::new(|vm| vm.give(time::clock())).with_leaf(|_, call| call.give(time::clock()))),
+    ("date", NativeInfo::new(time::date)),
+    ("difftime", NativeInfo::new(time::difftime)),
+    ("execute", NativeInfo::new(execute)),
+    ("exit", NativeInfo::new(exit)),
+    ("getenv", NativeInfo::new(getenv)),
+    ("remove", NativeInfo::new(remove)),
+    ("rename", NativeInfo::new(rename)),
+    ("setlocale", NativeInfo::new(setlocale)),
+    ("time", NativeInfo::new(time::time)),
+    ("tmpname", NativeInfo::new(tmpname)),
+];
+
+pub fn open(vm: &mut Vm) -> Result<Table> {
+    vm.new_library(&FUNCTIONS)
+}
+
+fn execute(vm: &mut Vm) -> Result<usize> {
+    let command = vm.optional(1, check_c_string)?;
+    // SAFETY: the command is a C string, or null to ask whether there is a shell.
+    let status = unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
+    if command.is_some() { give_exit_status(vm, status) } else { vm.give(status != 0) }
+}
+
+fn exit(vm: &mut Vm) -> Result<usize> {
+    let status = match vm.argument(1).variant() {
+        Variant::Boolean(succeeded) => c_int::from(!succeeded),
+        _ => vm.optional_integer(1, 0)? as c_int,
+    };
+    if vm.argument(2).is_truthy() {
+        vm.close();
+    }
+    // This ends in the C library's `exit`, which flushes its files.
+    std::process::exit(status)
+}
+
+fn getenv(vm: &mut Vm) -> Result<usize> {
+    match std::env::var_os(OsStr::from_bytes(check_c_string(vm, 1)?.to_bytes())) {
+        Some(value) => vm.give_string(value.as_bytes()),
+        None => vm.give(Value::NIL),
+    }
+}
+
+fn remove(vm: &mut Vm) -> Result<usize> {
+    let name = check_c_string(vm, 1)?;
+    // SAFETY: the name is a C string.
+    give_outcome(vm, Errno::unless(unsafe { libc::remove(name.as_ptr()) } == 0), Some(&name))
+}
+
+fn rename(vm: &mut Vm) -> Result<usize> {
+    let (old, new) = (check_c_string(vm, 1)?, check_c_string(vm, 2)?);
+    // SAFETY: both are C strings.
+    give_outcome(vm, Errno::unless(unsafe { libc::rename(old.as_ptr(), new.as_ptr()) } == 0), None)
+}
+
+fn setlocale(vm: &mut Vm) -> Result<usize> {
+    const CATEGORIES: [(&str, c_int); 6] = [
+        ("all", libc::LC_ALL),
+        ("collate", libc::LC_COLLATE),
+        ("ctype", libc::LC_CTYPE),
+        ("monetary", libc::LC_MONETARY),
+        ("numeric", libc::LC_NUMERIC),
+        ("time", libc::LC_TIME),
+    ];
+    let (name, category) = (vm.optional(1, check_c_string)?, vm.check_option(2, Some("all"), &CATEGORIES)?);
+    let current = locale::set(category, name.as_deref());
+    vm.refresh_locale();
+    match current {
+        Some(current) => vm.give_string(current),
+        None => vm.give(Value::NIL),
+    }
+}
+
+fn tmpname(vm: &mut Vm) -> Result<usize> {
+    let mut name = *b"/tmp/lua_XXXXXX\0";
+    // SAFETY: the template is a C string that may be overwritten, and the descriptor is this call's own.
+    let made = unsafe {
+        let descriptor = libc::mkstemp(name.as_mut_ptr().cast());
+        descriptor != -1 && libc::close(descriptor) == 0
+    };
+    if made { vm.give_string(&name[..name.len() - 1]) } else { Err(vm.error("unable to generate a unique filename")) }
+}

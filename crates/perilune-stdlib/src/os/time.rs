@@ -1,0 +1,135 @@
+//! Clocks and calendars.
+
+use std::ffi::c_int;
+
+use libc::tm;
+use perilune_bytecode::before_nul;
+use perilune_vm::{Result, Value, Vm};
+
+use crate::buffer::Buffer;
+use crate::operands::optional_bytes;
+use crate::scratch::build_string;
+
+/// A numeric field of a date table.
+struct Field {
+    name: &'static str,
+    place: fn(&mut tm) -> &mut c_int,
+    /// What Lua's number has more than C's.
+    bias: i64,
+    default: Option<c_int>,
+}
+
+/// `os.time` reads the first six.
+const FIELDS: [Field; 8] = [
+    Field { name: "year", place: |date| &mut date.tm_year, bias: 1900, default: None },
+    Field { name: "month", place: |date| &mut date.tm_mon, bias: 1, default: None },
+    Field { name: "day", place: |date| &mut date.tm_mday, bias: 0, default: None },
+    Field { name: "hour", place: |date| &mut date.tm_hour, bias: 0, default: Some(12) },
+    Field { name: "min", place: |date| &mut date.tm_min, bias: 0, default: Some(0) },
+    Field { name: "sec", place: |date| &mut date.tm_sec, bias: 0, default: Some(0) },
+    Field { name: "yday", place: |date| &mut date.tm_yday, bias: 1, default: None },
+    Field { name: "wday", place: |date| &mut date.tm_wday, bias: 1, default: None },
+];
+
+/// The processor time used so far, in seconds, to the microsecond.
+pub fn clock() -> f64 {
+    let mut used = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut used) };
+    (used.tv_sec * 1_000_000 + used.tv_nsec / 1000) as f64 / 1e6
+}
+
+fn now() -> i64 {
+    // SAFETY: with null, the time is only returned.
+    unsafe { libc::time(std::ptr::null_mut()) }
+}
+
+fn blank_date() -> tm {
+    // SAFETY: a `tm` is integers and a pointer that may be null.
+    unsafe { std::mem::zeroed() }
+}
+
+pub fn difftime(vm: &mut Vm) -> Result<usize> {
+    let difference = i128::from(vm.check_integer(1)?) - i128::from(vm.check_integer(2)?);
+    vm.give(difference as f64)
+}
+
+pub fn time(vm: &mut Vm) -> Result<usize> {
+    let Some(table) = vm.optional(1, Vm::check_table)?.map(Value::from) else { return vm.give(now()) };
+    let mut date = blank_date();
+    for field in &FIELDS[..6] {
+        *(field.place)(&mut date) = read_field(vm, table, field)?;
+    }
+    let daylight = get(vm, table, "isdst")?;
+    date.tm_isdst = if daylight.is_nil() { -1 } else { daylight.is_truthy().into() };
+    // SAFETY: the pointer is to a `tm`.
+    let time = unsafe { libc::mktime(&mut date) };
+    write_fields(vm, table, date)?;
+    if time == -1 { Err(vm.error("time result cannot be represented in this installation")) } else { vm.give(time) }
+}
+
+fn get(vm: &mut Vm, table: Value, name: &str) -> Result<Value> {
+    let key = vm.new_string(name.as_bytes())?;
+    vm.index(table, key)
+}
+
+fn read_field(vm: &mut Vm, table: Value, field: &Field) -> Result<c_int> {
+    let value = get(vm, table, field.name)?;
+    let outcome = match value.to_integer() {
+        Some(integer) => integer.saturating_sub(field.bias).try_into().map_err(|_| "is out-of-bound"),
+        None if value.is_nil() => field.default.ok_or("missing in date table"),
+        None => Err("is not an integer"),
+    };
+    outcome.map_err(|complaint| vm.error(format!("field '{}' {complaint}", field.name)))
+}
+
+fn write_fields(vm: &mut Vm, table: Value, mut date: tm) -> Result<()> {
+    let daylight = (date.tm_isdst >= 0).then(|| ("isdst", Value::from(date.tm_isdst > 0)));
+    let numbers = FIELDS.iter().map(|field| (field.name, (i64::from(*(field.place)(&mut date)) + field.bias).into()));
+    numbers.chain(daylight).try_for_each(|(name, value)| {
+        let key = vm.new_string(name.as_bytes())?;
+        vm.set_index(table, key, value)
+    })
+}
+
+pub fn date(vm: &mut Vm) -> Result<usize> {
+    let (format, time) = (optional_bytes(vm, 1, b"%c")?, vm.optional(2, Vm::check_integer)?.unwrap_or_else(now));
+    let (universal, mut date) = (format.strip_prefix(b"!"), blank_date());
+    let convert = if universal.is_some() { libc::gmtime_r } else { libc::localtime_r };
+    // SAFETY: the pointers are to a time and a `tm`.
+    if unsafe { convert(&time, &mut date) }.is_null() {
+        return Err(vm.error("date result cannot be represented in this installation"));
+    }
+    let format = universal.unwrap_or(format);
+    if before_nul(format) == b"*t" {
+        let table = vm.new_table_sized(0, FIELDS.len() + 1)?;
+        write_fields(vm, table.into(), date)?;
+        return vm.give(table);
+    }
+    let text = build_string(vm, |vm, out| {
+        write_date(format, &date, out)
+            .map_err(|rest| vm.argument_error(1, [b"invalid conversion specifier '", before_nul(rest), b"'"].concat()))
+    })?;
+    vm.give(text)
+}
+
+/// Fails with the rest of the format, from a conversion that C99 does not have.
+fn write_date<'a>(mut format: &'a [u8], date: &tm, out: &mut Buffer) -> Result<(), &'a [u8]> {
+    while let Some(at) = memchr::memchr(b'%', format) {
+        out.extend(&format[..at]);
+        let length = match &format[at + 1..] {
+            [letter, ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => 2,
+            [b'E', letter, ..] if b"cCxXyY".contains(letter) => 3,
+            [b'O', letter, ..] if b"deHImMSuUVwWy".contains(letter) => 3,
+            _ => return Err(&format[at..]),
+        };
+        let (mut conversion, mut text) = ([0u8; 4], [0u8; 250]);
+        conversion[..length].copy_from_slice(&format[at..at + length]);
+        // SAFETY: the conversion is a C string, and the size is that of `text`.
+        let size = unsafe { libc::strftime(text.as_mut_ptr().cast(), text.len(), conversion.as_ptr().cast(), date) };
+        out.extend(&text[..size]);
+        format = &format[at + length..];
+    }
+    out.extend(format);
+    Ok(())
+}

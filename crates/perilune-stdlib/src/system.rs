@@ -1,0 +1,71 @@
+//! How calls to the operating system are made and reported.
+
+use std::ffi::{CStr, CString, c_int};
+use std::io::Error;
+
+use perilune_bytecode::before_nul;
+use perilune_vm::{Result, Value, Vm};
+
+/// The error number of a failed call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Errno(pub c_int);
+
+impl Errno {
+    pub fn last() -> Errno {
+        Errno(Error::last_os_error().raw_os_error().unwrap_or(0))
+    }
+
+    /// The outcome of the call that has just been made.
+    #[inline]
+    pub fn unless(succeeded: bool) -> Result<(), Errno> {
+        if succeeded { Ok(()) } else { Err(Errno::last()) }
+    }
+
+    pub fn message(self) -> Vec<u8> {
+        if self.0 == 0 {
+            return b"(no extra info)".to_vec();
+        }
+        let mut text = [0u8; 256];
+        // SAFETY: the size given leaves the last zero in place.
+        unsafe { libc::strerror_r(self.0, text.as_mut_ptr().cast(), text.len() - 1) };
+        before_nul(&text).to_vec()
+    }
+
+    /// Nil, the message and the number.
+    pub fn results(self, vm: &mut Vm, name: Option<&CStr>) -> Result<[Value; 3]> {
+        let prefix = name.map_or(Vec::new(), |name| [name.to_bytes(), b": "].concat());
+        let message = vm.new_string(&[prefix, self.message()].concat())?;
+        Ok([Value::NIL, message.into(), i64::from(self.0).into()])
+    }
+
+    pub fn give(self, vm: &mut Vm, name: Option<&CStr>) -> Result<usize> {
+        let results = self.results(vm, name)?;
+        vm.push_all(results)
+    }
+}
+
+/// Returns true, or what went wrong with the file called `name`.
+pub fn give_outcome(vm: &mut Vm, outcome: Result<(), Errno>, name: Option<&CStr>) -> Result<usize> {
+    match outcome {
+        Ok(()) => vm.give(true),
+        Err(errno) => errno.give(vm, name),
+    }
+}
+
+/// Returns how a process ended, given the status that `system` or `pclose` has just returned.
+pub fn give_exit_status(vm: &mut Vm, status: c_int) -> Result<usize> {
+    let (how, code) = match status {
+        -1 => return Errno::last().give(vm, None),
+        _ if libc::WIFSIGNALED(status) => ("signal", libc::WTERMSIG(status)),
+        _ if libc::WIFEXITED(status) => ("exit", libc::WEXITSTATUS(status)),
+        _ => ("exit", status),
+    };
+    let how = vm.new_string(how.as_bytes())?;
+    vm.push_all([(status == 0).then_some(true).into(), how.into(), i64::from(code).into()])
+}
+
+/// A string argument as C sees it: up to its first zero.
+pub fn check_c_string(vm: &mut Vm, position: usize) -> Result<CString> {
+    let text = before_nul(vm.check_string(position)?.bytes());
+    Ok(CString::new(text).unwrap_or_default())
+}
