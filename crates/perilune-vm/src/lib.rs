@@ -24,7 +24,7 @@ mod vm;
 pub mod watch;
 
 pub use error::{Failure, Raised, Result, Status};
-pub use gc::{GcMode, GcParameters, GcStatistics};
+pub use gc::{DirectFinalizerCounts, DirectFinalizers, GcMode, GcParameters, GcStatistics};
 pub use native::{Intrinsic, Leaf, NativeInfo};
 pub use object::{Closure, Native, Proto, Str, Thread, Upvalue, Userdata};
 pub use perilune_bytecode::dialect::Dialect;

@@ -1,7 +1,18 @@
 //! To-be-closed variables.
 
+use super::Continuation;
 use crate::stack::Slot;
-use crate::{Event, Failure, Result, Status, Value, Vm};
+use crate::{Event, Failure, Result, Status, Thread, Value, Vm};
+
+impl Thread {
+    /// Whether a variable at or above `level` waits to be closed.
+    #[inline]
+    pub fn has_variable_to_close(self, level: Slot) -> bool {
+        // SAFETY: the records are read at once, and nothing that borrows them calls this.
+        let records = unsafe { &*self.records.as_ptr() };
+        records.to_close.last().is_some_and(|&index| index >= self.index_of(level))
+    }
+}
 
 impl Vm {
     /// Has the value in `slot`, which lies above any other such, closed when its scope ends.
@@ -22,7 +33,7 @@ impl Vm {
     /// Whether a variable at or above `level` waits to be closed.
     #[inline]
     pub fn has_variable_to_close(&self, level: Slot) -> bool {
-        self.thread.records.borrow().to_close.last().is_some_and(|&index| index >= self.thread.index_of(level))
+        self.thread.has_variable_to_close(level)
     }
 
     /// The highest variable that waits to be closed, if it is at or above the index `level`.
@@ -39,6 +50,18 @@ impl Vm {
             self.call_with(self.metamethod(slot.get(), Event::Close), &[slot.get(), Value::NIL], Some(0))?;
         }
         Ok(())
+    }
+
+    /// Ends a native that has `count` results and variables to close. Their `__close` methods may yield.
+    #[cold]
+    pub fn close_variables_and_return(&mut self, count: usize) -> Result<usize> {
+        let rest =
+            Continuation { function: |vm, _, [count, _]| vm.close_variables_and_return(count), data: [count, 0] };
+        while let Some(slot) = self.take_variable_to_close(self.thread.index_of(self.thread.base())) {
+            self.push_all([self.metamethod(slot.get(), Event::Close), slot.get(), Value::NIL])?;
+            self.call_yieldable(2, Some(0), rest)?;
+        }
+        Ok(count)
     }
 
     /// Closes the variables from the index `level` up, giving up the stack above each.

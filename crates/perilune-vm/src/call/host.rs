@@ -36,6 +36,11 @@ impl Vm {
         self.c_levels = self.c_levels.saturating_sub(1);
     }
 
+    /// Forgets every call in progress, once an error that nothing catches has left them all.
+    pub fn leave_all_c_levels(&mut self) {
+        self.c_levels = 0;
+    }
+
     /// For natives that recurse: fails when the machine stack is nearly used up.
     #[inline]
     pub fn check_machine_stack(&mut self) -> Result<()> {

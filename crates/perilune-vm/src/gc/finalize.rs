@@ -8,7 +8,7 @@ use crate::{Event, Value, Vm};
 #[derive(Default)]
 pub(crate) struct Generations {
     objects: Vec<Object>,
-    first_young: usize,
+    pub(super) first_young: usize,
 }
 
 impl Generations {
@@ -49,7 +49,8 @@ impl Vm {
 
     /// Queues the unreached objects that have finalizers, newest first, and brings them back to life.
     pub(super) fn resurrect(&mut self, major: bool) {
-        let unreached = self.collector.finalizable.remove_unmarked(major);
+        let mut unreached = self.collector.finalizable.remove_unmarked(major);
+        self.set_doomed_aside(&mut unreached);
         self.collector.to_finalize.extend(unreached.iter().rev());
         let mut marker = self.marker();
         unreached.into_iter().for_each(|object| marker.object(object));
@@ -75,9 +76,9 @@ impl Vm {
         self.collector.finalizing = false;
     }
 
-    fn call_finalizer(&mut self, object: Value) {
+    pub(super) fn call_finalizer(&mut self, object: Value) {
         let finalizer = self.metamethod(object, Event::Gc);
-        if finalizer.is_nil() {
+        if finalizer.is_nil() || self.finalize_directly(object, finalizer) {
             return;
         }
         let thread = self.thread;
@@ -87,12 +88,16 @@ impl Vm {
         thread.finalizer_frame.set(outer);
         thread.hook.blocked.set(hooks_were_blocked);
         if let Err(failure) = outcome {
-            let message = failure.value.as_string().map_or(&b"error object is not a string"[..], |text| text.bytes());
-            for piece in [&b"error in "[..], b"__gc", b" (", message] {
-                self.warn(piece, true);
-            }
-            self.warn(b")", false);
+            self.warn_of_finalizer_error(failure.value);
         }
+    }
+
+    pub(super) fn warn_of_finalizer_error(&mut self, error: Value) {
+        let message = error.as_string().map_or(&b"error object is not a string"[..], |text| text.bytes());
+        for piece in [&b"error in "[..], b"__gc", b" (", message] {
+            self.warn(piece, true);
+        }
+        self.warn(b")", false);
     }
 
     /// Calls every finalizer that is still owed, as the state closes.

@@ -7,6 +7,7 @@
 //!
 //! Allocation never collects. It raises an interrupt, and the next safepoint does the work.
 
+mod direct;
 mod finalize;
 mod mark;
 mod pace;
@@ -16,6 +17,7 @@ mod weak;
 
 use crate::object::Object;
 use crate::{Table, Vm};
+pub use direct::{DirectFinalizerCounts, DirectFinalizers};
 use finalize::Generations;
 pub use pace::{GcMode, GcParameters};
 use std::collections::VecDeque;
@@ -40,6 +42,7 @@ pub struct GcStatistics {
     /// Bytes allocated up to the end of the last collection.
     pub bytes_allocated: u64,
     pub bytes_freed: u64,
+    pub direct_finalizers: DirectFinalizerCounts,
 }
 
 #[derive(Default)]
@@ -57,6 +60,7 @@ pub(crate) struct Collector {
     to_finalize: VecDeque<Object>,
     /// Whether a finalizer is running, during which nothing is collected.
     finalizing: bool,
+    direct: direct::Direct,
     /// Objects that own something outside the heap: threads, prototypes, and userdata with Rust values.
     pub owners: Generations,
     /// Whether this collection changed something that compiled code may hold in a register.
@@ -78,14 +82,22 @@ impl Vm {
 
     /// A complete collection, and then the finalizers that it made due. This is a safepoint.
     pub fn collect_garbage(&mut self) {
-        self.collect_without_finalizers();
+        self.collect_completely(true);
         self.run_finalizers();
     }
 
     /// A complete collection that runs no Lua code. Everything in use must be below the top of a stack.
     pub fn collect_without_finalizers(&mut self) {
-        self.begin_major();
-        self.finish_collection();
+        self.collect_completely(false);
+    }
+
+    fn collect_completely(&mut self, may_finalize: bool) {
+        if !self.collector.direct.is_inside_collection {
+            self.collector.direct.is_held_back = !may_finalize;
+            self.begin_major();
+            self.finish_collection();
+            self.collector.direct.is_held_back = false;
+        }
     }
 
     fn mark_roots(&mut self) {
@@ -151,6 +163,7 @@ impl Vm {
         marker.clear_weak_values(cleared_tables);
         marker.clear_weak_keys();
         work += marker.work;
+        self.finalize_doomed();
 
         if major {
             self.forget_dead_in_caches();

@@ -33,10 +33,23 @@ pub struct GcParameters {
     pub step_multiplier: u32,
     /// The logarithm of the bytes of allocation that an explicit basic step stands for.
     pub step_size: u32,
+    /// The least allocation, in KiB, that any step stands for.
+    pub step_quantum: u32,
     /// In generational mode, the most that the nursery may be of the heap, once the heap is large.
     pub minor_multiplier: u32,
     /// In generational mode, how much the old objects may grow before a major collection.
     pub major_multiplier: u32,
+}
+
+impl GcParameters {
+    /// `collectgarbage("setstepsize")`. Returns the previous quantum.
+    pub fn set_step_quantum(&mut self, kibibytes: i64) -> u32 {
+        std::mem::replace(&mut self.step_quantum, kibibytes.clamp(1, (64 * MIB / KIB) as i64) as u32)
+    }
+
+    fn at_least_a_quantum(&self, bytes: usize) -> usize {
+        bytes.max(self.step_quantum as usize * KIB)
+    }
 }
 
 pub(super) struct Pace {
@@ -70,6 +83,7 @@ impl Default for Pace {
                 pause: 200,
                 step_multiplier: 100,
                 step_size: 13,
+                step_quantum: 1,
                 minor_multiplier: 20,
                 major_multiplier: 100,
             },
@@ -176,8 +190,8 @@ impl Vm {
             self.finish_collection();
             false
         } else {
-            let bytes =
-                if kibibytes == 0 { 1 << pace.parameters.step_size.min(40) } else { kibibytes.saturating_mul(KIB) };
+            let basic = pace.parameters.at_least_a_quantum(1 << pace.parameters.step_size.min(40));
+            let bytes = if kibibytes == 0 { basic } else { kibibytes.saturating_mul(KIB) };
             let budget = pace.budget_for(bytes).max(1);
             if self.collector.phase == Phase::Idle {
                 self.begin_major();
@@ -274,7 +288,7 @@ impl Vm {
             // A collection costs as much as the stack is deep.
             size + self.thread.stack_size().saturating_sub(4 * KIB)
         } else if self.collector.phase == Phase::Marking {
-            size + STEP_INTERVAL
+            size + pace.parameters.at_least_a_quantum(STEP_INTERVAL)
         } else if pace.minors {
             base + pace.nursery
         } else {

@@ -28,6 +28,19 @@ pub fn mark(cell: usize) -> Option<usize> {
     (!std::mem::replace(&mut prefix.marked, true)).then_some(prefix.size)
 }
 
+/// A cell that lies outside the heap and is always marked.
+#[repr(C)]
+pub struct Immortal<T> {
+    prefix: Prefix,
+    pub object: T,
+}
+
+impl<T> Immortal<T> {
+    pub fn new(object: T) -> Immortal<T> {
+        Immortal { prefix: Prefix { size: 0, index: 0, marked: true }, object }
+    }
+}
+
 #[derive(Default)]
 pub struct LargeCells {
     /// Old cells first. A cell that was freed early leaves a zero until it is swept.

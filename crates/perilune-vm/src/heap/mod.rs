@@ -11,6 +11,7 @@ mod size_class;
 mod system;
 
 use block::Block;
+pub(crate) use large::Immortal;
 use large::LargeCells;
 use pool::BlockPool;
 pub use size_class::{CELL_SIZES, CLASS_COUNT, MAX_SMALL, class_of};

@@ -1,9 +1,10 @@
 //! Functions: closures of Lua prototypes, and natives. Both keep what identifies their code at the same offset.
 
 use super::{Gc, Header, Kind, Proto, Upvalue};
+use crate::heap::Immortal;
 use crate::native::NativeInfo;
 use crate::{Result, Value, Vm};
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
 
 /// Its upvalues follow the object.
 #[repr(C)]
@@ -64,6 +65,23 @@ impl Native {
     #[inline]
     pub fn is(self, info: &'static NativeInfo) -> bool {
         std::ptr::eq(self.info, info)
+    }
+}
+
+/// A native with no upvalues that the collector never frees. Making one cannot fail, as C code expects of a plain
+/// function. Its owner keeps it in place for as long as the state.
+pub struct ImmortalNative(UnsafeCell<Immortal<NativeObject>>);
+
+impl ImmortalNative {
+    pub fn new(info: &'static NativeInfo) -> ImmortalNative {
+        let header = Header::new(Kind::Native, usize::MAX);
+        let object = NativeObject { header, upvalue_count: 0, info, data: Default::default() };
+        ImmortalNative(UnsafeCell::new(Immortal::new(object)))
+    }
+
+    pub fn native(&self) -> Native {
+        // SAFETY: the object is laid out as a large cell, and lives as the type's docs say.
+        unsafe { Gc::from_address(&raw mut (*self.0.get()).object as usize) }
     }
 }
 

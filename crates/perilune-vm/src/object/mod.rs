@@ -11,7 +11,7 @@ mod thread;
 mod upvalue;
 mod userdata;
 
-pub use function::{Closure, ClosureObject, Native, NativeObject};
+pub use function::{Closure, ClosureObject, ImmortalNative, Native, NativeObject};
 pub use proto::{Proto, ProtoObject};
 pub(crate) use string::StringTable;
 pub use string::{Str, StringObject};

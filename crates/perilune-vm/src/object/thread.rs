@@ -59,6 +59,8 @@ pub struct ThreadObject {
 
 impl ThreadObject {
     pub const HOST_WORDS: usize = 4;
+    /// The C API's extra space: the one word that a new thread takes from the main thread instead.
+    pub const EXTRA_SPACE_WORD: usize = 2;
 }
 
 pub type Thread = Gc<ThreadObject>;
@@ -111,6 +113,8 @@ impl Vm {
         self.request_collection_if_due();
         thread.hook.inherit(&self.thread.hook);
         thread.host_data.iter().zip(&self.thread.host_data).for_each(|(word, parent)| word.set(parent.get()));
+        let extra_space = ThreadObject::EXTRA_SPACE_WORD;
+        thread.host_data[extra_space].set(self.main_thread.host_data[extra_space].get());
         Ok(thread)
     }
 }
