@@ -40,6 +40,14 @@ fn fixed_values(table: Table) -> impl Iterator<Item = Value> {
 impl Marker<'_> {
     /// Marks what is strong in a weak table, and lists it to be cleared.
     pub(super) fn scan_weak(&mut self, table: Table, weakness: Weakness) {
+        self.collector.weak_tables.push((table, weakness));
+        // A string must not outlive its entry, and here either half of an entry may die.
+        if weakness != Weakness::Both {
+            self.mark_strong_parts(table, weakness);
+        }
+    }
+
+    fn mark_strong_parts(&mut self, table: Table, weakness: Weakness) {
         let strong_values = weakness == Weakness::Keys;
         for value in fixed_values(table).filter(|value| strong_values || value.tag() == Tag::String) {
             self.value(value);
@@ -56,7 +64,6 @@ impl Marker<'_> {
                 self.value(node.value());
             }
         }
-        self.collector.weak_tables.push((table, weakness));
     }
 
     /// Marks all that is queued, and the value of every ephemeron whose key is reached, until nothing changes.
@@ -112,7 +119,7 @@ impl Marker<'_> {
 
     /// Removes the entries with an unreached key, and forgets the weak tables.
     pub(super) fn clear_weak_keys(&mut self) {
-        for (table, _) in self.collector.weak_tables.drain(..) {
+        while let Some((table, weakness)) = self.collector.weak_tables.pop() {
             for node in table.hash_part().nodes() {
                 let dies = !node.is_empty() && is_unreached(node.key());
                 if dies || node.is_empty() {
@@ -120,6 +127,10 @@ impl Marker<'_> {
                 }
                 self.collector.cleared_entries |= dies;
             }
+            if weakness == Weakness::Both {
+                self.mark_strong_parts(table, weakness);
+            }
         }
+        self.drain(usize::MAX);
     }
 }
