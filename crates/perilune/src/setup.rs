@@ -86,7 +86,8 @@ impl Setup {
     }
 
     /// What Lua 5.4.8 does not have.
-    fn add_extensions(&self, _vm: &mut Vm) -> Result<()> {
+    fn add_extensions(&self, vm: &mut Vm) -> Result<()> {
+        perilune_stdlib::package::add_extension(vm, "ffi", perilune_ffi::open);
         Ok(())
     }
 }

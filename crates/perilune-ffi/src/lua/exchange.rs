@@ -5,6 +5,7 @@ use super::number::CNumber;
 use super::write::Conversion;
 use super::{Cdata, Ffi, Place};
 use crate::types::{Kind, TypeId};
+use perilune_bytecode::dialect::narrow;
 use perilune_bytecode::number::Number;
 use perilune_vm::object::UserdataClass;
 use perilune_vm::{Result, Userdata, Value, Vm};
@@ -17,11 +18,6 @@ pub enum Boxed {
     Int64(i64),
     Uint64(u64),
     Complex(f64, f64),
-}
-
-/// Makes `int64_t` stay boxed, and every number that the FFI gives or takes a `double`, as in LuaJIT.
-pub fn use_luajit_numbers(vm: &mut Vm) {
-    Ffi::new(vm).luajit_numbers = true;
 }
 
 pub fn is_cdata(value: Value) -> bool {
@@ -66,8 +62,9 @@ pub(super) fn to_number(vm: &mut Vm, value: Value, wrap: bool) -> Option<Number>
     Some(match ffi.real_part(value)? {
         CNumber::Float(float) => Number::Float(float),
         number if wrap => Number::Integer(number.bits() as i64),
-        CNumber::Signed(integer) if !ffi.luajit_numbers => Number::Integer(integer),
-        CNumber::Unsigned(integer) if !ffi.luajit_numbers && (integer as i64) >= 0 => Number::Integer(integer as i64),
+        number if ffi.vm.dialect().is_luajit() => narrow(number.to_float()),
+        CNumber::Signed(integer) => Number::Integer(integer),
+        CNumber::Unsigned(integer) if (integer as i64) >= 0 => Number::Integer(integer as i64),
         number => Number::Float(number.to_float()),
     })
 }

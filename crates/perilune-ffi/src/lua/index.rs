@@ -75,7 +75,7 @@ impl Ffi<'_> {
     pub(super) fn constant_value(&mut self, Constant { ty, value }: Constant) -> Result<Value> {
         match ty {
             TypeId::I64 | TypeId::U64 => self.wide_integer(value as u64, ty == TypeId::I64),
-            _ => Ok(self.lua_integer(value)),
+            _ => Ok(Value::from(value)),
         }
     }
 

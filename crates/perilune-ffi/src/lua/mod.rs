@@ -52,8 +52,6 @@ pub struct State {
     finalizers: Option<Table>,
     /// From the text of a type to its id.
     type_names: Option<Table>,
-    /// Whether `int64_t` is boxed, and every Lua number counts as a `double`.
-    luajit_numbers: bool,
 }
 
 impl Default for State {
@@ -67,7 +65,6 @@ impl Default for State {
             callbacks: Default::default(),
             finalizers: None,
             type_names: None,
-            luajit_numbers: false,
         }
     }
 }

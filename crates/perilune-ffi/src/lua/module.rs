@@ -37,8 +37,8 @@ pub static FUNCTIONS: [(&str, NativeInfo); 16] = [
     ("abi", NativeInfo::new(abi)),
 ];
 
-/// The native that opens the module, and returns its table.
-pub fn open(vm: &mut Vm) -> perilune_vm::Result<usize> {
+/// Makes the module's table.
+pub fn open(vm: &mut Vm) -> perilune_vm::Result<Value> {
     let module = vm.new_library(&FUNCTIONS)?;
     let namespace = library::new_namespace(vm, library::PROGRAM)?;
     vm.raw_set_field(module, "C", namespace)?;
@@ -51,7 +51,7 @@ pub fn open(vm: &mut Vm) -> perilune_vm::Result<usize> {
         let text = vm.new_string(text.as_bytes())?;
         vm.raw_set_field(module, field, text)?;
     }
-    vm.give(module)
+    Ok(module.into())
 }
 
 #[inline]
@@ -142,7 +142,7 @@ impl Ffi<'_> {
         if Cdata::from_value(value).is_some_and(|cdata| cdata.ty() == ty && !cdata.is_ctype()) {
             return Ok(Some(value));
         }
-        let word = self.word(ty, scalar, value, Conversion::Cast).map_err(|fault| fault.in_argument(2))?;
+        let word = self.word(ty, scalar, value, Conversion::Cast)?;
         self.box_word(ty, word).map(Some)
     }
 
@@ -164,12 +164,12 @@ impl Ffi<'_> {
             }
             None => self.types.size(ty),
         };
-        Ok(Some(size.map(|size| self.lua_integer(size.into())).into()))
+        Ok(Some(size.map(|size| Value::from(i64::from(size))).into()))
     }
 
     fn align_of(&mut self, arguments: &[Value]) -> Result<Option<Value>> {
         let ty = self.type_argument(arguments)?;
-        Ok(Some(self.lua_integer(self.types.alignment(self.types.referent(ty)).into())))
+        Ok(Some(i64::from(self.types.alignment(self.types.referent(ty))).into()))
     }
 
     fn string(&mut self, arguments: &[Value]) -> Result<Option<Value>> {
@@ -206,7 +206,7 @@ impl Ffi<'_> {
         if !argument(arguments, 1).is_nil() {
             memory::set_errno(self.integer_argument(arguments, 1)? as i32);
         }
-        Ok(Some(self.lua_integer(previous.into())))
+        Ok(Some(i64::from(previous).into()))
     }
 }
 
@@ -234,11 +234,11 @@ fn offset_of(vm: &mut Vm) -> perilune_vm::Result<usize> {
         let (ty, name) = (ffi.type_argument(ffi.vm.frame_values())?, ffi.vm.check_string(2)?);
         let Kind::Record(record) = ffi.types.kind(ffi.types.referent(ty)) else { return Ok(0) };
         let Some(field) = ffi.field(record, name)? else { return Ok(0) };
-        let Some(bits) = field.bits else { return Ok(ffi.vm.give(ffi.lua_integer(field.offset.into()))?) };
+        let Some(bits) = field.bits else { return Ok(ffi.vm.give(i64::from(field.offset))?) };
         // The position counts from the start of the unit of the field's type that holds its first bit.
         let inside = field.offset % ffi.types.size(field.ty).unwrap_or(1);
         let answers = [field.offset - inside, 8 * inside + u32::from(bits.shift), bits.width.into()];
-        Ok(ffi.vm.push_all(answers.map(|answer| ffi.lua_integer(answer.into())))?)
+        Ok(ffi.vm.push_all(answers.map(|answer| i64::from(answer).into()))?)
     })
 }
 

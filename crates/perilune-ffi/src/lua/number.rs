@@ -95,10 +95,4 @@ impl State {
     pub(super) fn real_part(&self, value: Value) -> Option<CNumber> {
         self.number(value).or_else(|| Some(self.complex(value)?[0]))
     }
-
-    /// An integer as the state's dialect has it.
-    #[inline]
-    pub(super) fn lua_integer(&self, integer: i64) -> Value {
-        if self.luajit_numbers { (integer as f64).into() } else { integer.into() }
-    }
 }

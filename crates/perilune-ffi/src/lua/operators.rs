@@ -101,7 +101,10 @@ impl Ffi<'_> {
                 let signed = !is_unsigned(a) && (!is_unsigned(b) || matches!(event, Event::Shl | Event::Shr));
                 match integer_operator(event, a.bits(), b.bits(), signed) {
                     Some(word) if matches!(event, Event::Eq | Event::Lt | Event::Le) => Ok(Some((word != 0).into())),
-                    word => word.map(|word| self.wide_integer(word, signed)).transpose(),
+                    // The result stays boxed, so that the next operator is C's too.
+                    word => {
+                        word.map(|word| self.box_word(if signed { TypeId::I64 } else { TypeId::U64 }, word)).transpose()
+                    }
                 }
             }
             (Event::Add, Pointer(first), Number(count)) | (Event::Add, Number(count), Pointer(first)) => {
@@ -113,11 +116,11 @@ impl Ffi<'_> {
                 Ok(match event {
                     Event::Lt => Some((a.address < b.address).into()),
                     Event::Le => Some((a.address <= b.address).into()),
-                    Event::Sub => {
-                        self.types.size(a.ty).filter(|&size| size > 0).map(|size| {
-                            self.lua_integer(a.address.0.wrapping_sub(b.address.0) as i64 / i64::from(size))
-                        })
-                    }
+                    Event::Sub => self
+                        .types
+                        .size(a.ty)
+                        .filter(|&size| size > 0)
+                        .map(|size| Value::from(a.address.0.wrapping_sub(b.address.0) as i64 / i64::from(size))),
                     _ => None,
                 })
             }

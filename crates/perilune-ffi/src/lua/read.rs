@@ -27,7 +27,7 @@ impl Ffi<'_> {
         let word = place.address.load_bits(bits, scalar.is_signed());
         match self.types.kind(place.ty) {
             Kind::Bool { .. } => Ok((word != 0).into()),
-            _ if bits.width <= 32 => Ok(self.lua_integer(word as i64)),
+            _ if bits.width <= 32 => Ok(Value::from(word as i64)),
             _ => self.value_of_word(place.ty, scalar, word),
         }
     }
@@ -48,7 +48,7 @@ impl Ffi<'_> {
         match (self.types.kind(ty), CNumber::from_word(scalar, word)) {
             (_, CNumber::Float(float)) => Ok(float.into()),
             (Kind::Bool { .. }, _) => Ok((word != 0).into()),
-            (Kind::Integer { size: ..8, .. }, _) => Ok(self.lua_integer(word as i64)),
+            (Kind::Integer { size: ..8, .. }, _) => Ok(Value::from(word as i64)),
             (Kind::Integer { signed, .. }, _) => self.wide_integer(word, signed),
             _ => self.box_word(ty, word),
         }
@@ -58,7 +58,7 @@ impl Ffi<'_> {
     #[inline]
     pub(super) fn wide_integer(&mut self, word: u64, signed: bool) -> Result<Value> {
         match signed {
-            true if !self.luajit_numbers => Ok((word as i64).into()),
+            true if !self.vm.dialect().is_luajit() => Ok((word as i64).into()),
             true => self.box_word(TypeId::I64, word),
             false => self.box_word(TypeId::U64, word),
         }

@@ -38,7 +38,8 @@ fn tostring_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 
 fn tonumber(vm: &mut Vm) -> Result<usize> {
     let Some(base) = vm.optional(2, Vm::check_integer)? else {
-        let number = vm.check_any(1)?.to_number();
+        let value = vm.check_any(1)?;
+        let number = value.to_number().or_else(|| vm.c_data_number(value, false));
         return vm.give(number);
     };
     vm.check_type(1, Type::String)?;
@@ -47,9 +48,9 @@ fn tonumber(vm: &mut Vm) -> Result<usize> {
     vm.give(parse_in_base(text.bytes(), base as u32))
 }
 
-fn tonumber_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+fn tonumber_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     match *call.arguments() {
-        [value] => call.give(value.to_number()),
+        [value] => call.give(value.to_number().or_else(|| vm.c_data_number(value, false))),
         [text, base] => {
             let base = base.as_integer().filter(|base| BASES.contains(base))?;
             call.give(parse_in_base(text.as_string()?.bytes(), base as u32))

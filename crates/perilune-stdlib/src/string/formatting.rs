@@ -35,7 +35,10 @@ fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Resul
     let value = vm.argument(position);
     match spec.kind {
         Kind::Char => spec.write_string(&[vm.check_integer(position)? as u8], out),
-        Kind::Integer => spec.write_integer(vm.check_integer(position)?, out),
+        Kind::Integer => match vm.c_data_number(vm.argument(position), true).and_then(|number| number.to_integer()) {
+            Some(integer) => spec.write_integer(integer, out),
+            None => spec.write_integer(vm.check_integer(position)?, out),
+        },
         Kind::Float | Kind::HexFloat => spec.write_float(vm.check_float(position)?, out),
         Kind::Pointer => spec.write_pointer(value.to_pointer() as usize, out),
         Kind::Literal => write_literal(vm, position, out)?,
