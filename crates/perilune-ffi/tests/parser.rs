@@ -63,6 +63,18 @@ fn a_failed_declaration_leaves_nothing() {
 }
 
 #[test]
+fn the_c_library_headers_parse() {
+    let headers = ["stdio", "stdlib", "math", "signal", "pthread", "regex", "sys/socket", "netinet/ip", "stdatomic"];
+    let includes = headers.map(|header| format!("-include{header}.h"));
+    let options = ["-E", "-O2", "-D_GNU_SOURCE", "-xc", "/dev/null"];
+    let output = std::process::Command::new("cc").args(options).args(includes).output().unwrap();
+    let mut types = Types::new(Target::HOST);
+    parse::declarations(&mut types, &output.stdout, &[]).unwrap();
+    let action = parse::type_name(&mut types, b"struct sigaction", &[]).unwrap().ty;
+    assert_eq!(types.size(action), Some(size_of::<libc::sigaction>() as u32));
+}
+
+#[test]
 fn deep_nesting_is_an_error() {
     for (start, repeated) in [
         ("int ", "("),

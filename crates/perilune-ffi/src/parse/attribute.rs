@@ -146,25 +146,17 @@ impl Parser<'_> {
         Ok(self.types.qualified(ty, self.types.qualifiers(base)))
     }
 
-    /// Reads a line that a preprocessor leaves, a pragma or a line marker, if one is next.
+    /// Reads a `#pragma pack`, if one is next.
     pub(super) fn directive(&mut self) -> Result<bool> {
-        if !self.token.is("#") {
+        if !self.accept("#") {
             return Ok(false);
         }
-        let line = self.advance().line;
-        if self.token.text == b"pragma" && self.next.text == b"pack" {
-            self.advance();
-            self.advance();
-            self.pragma_pack()?;
-            return Ok(true);
-        }
-        if !matches!(self.token.text, b"pragma" | b"line" | [b'0'..=b'9', ..]) {
+        if self.token.text != b"pragma" {
             return self.fail("unsupported preprocessor directive");
         }
-        while self.token.line == line && self.token.symbol != Symbol::End {
-            self.advance();
-        }
-        Ok(true)
+        self.advance();
+        self.advance();
+        self.pragma_pack().map(|()| true)
     }
 
     fn pragma_pack(&mut self) -> Result<()> {

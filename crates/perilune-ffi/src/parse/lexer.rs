@@ -63,7 +63,7 @@ fn keyword(word: &[u8]) -> Option<Keyword> {
         b"const" | b"__const" | b"__const__" => Const,
         b"volatile" | b"__volatile" | b"__volatile__" => Volatile,
         b"restrict" | b"__restrict" | b"__restrict__" | b"inline" | b"__inline" | b"__inline__" | b"_Noreturn"
-        | b"__extension__" | b"__cdecl" | b"__fastcall" | b"__stdcall" | b"__thiscall" => Ignored,
+        | b"_Atomic" | b"__extension__" | b"__cdecl" | b"__fastcall" | b"__stdcall" | b"__thiscall" => Ignored,
         b"__ptr32" => PointerSize(4),
         b"__ptr64" => PointerSize(8),
         b"typedef" => Typedef,
@@ -135,6 +135,15 @@ fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
+/// Whether what follows a `#` is a line marker or a pragma that has no effect here. Those may stand anywhere.
+fn is_remark(directive: &[u8]) -> bool {
+    let directive = directive.trim_ascii_start();
+    match directive.strip_prefix(b"pragma") {
+        Some(pragma) => !pragma.trim_ascii_start().starts_with(b"pack"),
+        None => directive.starts_with(b"line") || directive.first().is_some_and(u8::is_ascii_digit),
+    }
+}
+
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8], parameters: &'a [Parameter<'a>]) -> Lexer<'a> {
         Lexer { rest: source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source), line: 1, parameters }
@@ -156,6 +165,7 @@ impl<'a> Lexer<'a> {
             let length = match self.rest {
                 [b' ' | b'\t'..=b'\r', ..] => 1,
                 [b'/', b'/', ..] => self.run(|byte| byte != b'\n'),
+                [b'#', directive @ ..] if is_remark(directive) => self.run(|byte| byte != b'\n'),
                 [b'/', b'*', body @ ..] => {
                     body.windows(2).position(|pair| pair == b"*/").map_or(self.rest.len(), |end| end + 4)
                 }

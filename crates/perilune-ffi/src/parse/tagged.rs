@@ -136,7 +136,6 @@ impl Parser<'_> {
         let (mut next, mut least, mut greatest) = (0i128, 0, 0);
         let mut last_type = TypeId::I32;
         loop {
-            while self.directive()? {}
             let name = self.name()?;
             self.attributes(&mut Attributes::default())?;
             if self.accept("=") {
