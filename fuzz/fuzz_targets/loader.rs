@@ -1,11 +1,46 @@
-//! Any bytes are refused, or give a function that can be listed and dumped.
+//! Any bytes are refused, or give a function that can be listed, dumped and run without harm.
 
 #![no_main]
 
 use perilune_bytecode::{Detail, dump, list, undump};
+use perilune_stdlib::{Library, open_libraries};
+use perilune_vm::debug::{Hook, HookEvent, mask};
+use perilune_vm::heap::Allocator;
+use perilune_vm::{Result, Value, Vm};
+
+const MAX_INSTRUCTIONS: i32 = 500;
+const MAX_MEMORY: usize = 4 << 20;
+
+/// These reach files, or run code that the hook does not count.
+const WITHHELD: [&str; 5] = ["dofile", "loadfile", "print", "load", "setmetatable"];
+
+fn stop(vm: &mut Vm, _: HookEvent, _: usize) -> Result<()> {
+    Err(vm.abort(Value::NIL))
+}
+
+/// Tells whether the chunk came to an end of its own.
+fn run(chunk: &[u8], hook: Option<Hook>) -> bool {
+    let mut vm = Vm::new(Allocator::default()).unwrap();
+    vm.set_memory_limit(Some(MAX_MEMORY));
+    _ = vm.protect(|vm| {
+        open_libraries(vm, &[Library::Base])?;
+        let globals = vm.globals().as_table().unwrap();
+        WITHHELD.iter().try_for_each(|name| vm.raw_set_field(globals, name, Value::NIL))?;
+        let function = vm.load(chunk, b"=fuzz", b"b")?;
+        // The sanitizer cannot see inside the heap; the stress mode poisons and verifies it.
+        vm.set_gc_stress(true);
+        vm.set_hook(vm.thread(), hook);
+        vm.call_with(function.into(), &[globals.into(), 1i64.into(), 2.5.into()], None)
+    });
+    !vm.is_aborting()
+}
 
 libfuzzer_sys::fuzz_target!(|chunk: &[u8]| {
     let Ok(function) = undump(chunk, b"=fuzz") else { return };
     list(&function, Detail::Full, &mut std::io::sink()).unwrap();
     assert!(undump(&dump(&function, false), b"=fuzz").is_ok());
+    // A hook keeps the interpreter off its fast paths, so what is known to end runs again without one.
+    if run(chunk, Some(Hook { function: stop, data: 0, mask: mask::COUNT, count: MAX_INSTRUCTIONS })) {
+        run(chunk, None);
+    }
 });
