@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use perilune_bytecode::number::NumberText;
 use perilune_vm::{Result, Str, Value, Vm};
 
 use crate::buffer::Buffer;
@@ -48,10 +47,10 @@ impl Buffer {
 
     /// Writes a string or a number, and tells whether the value is one.
     #[inline]
-    pub fn push_text(&mut self, value: Value) -> bool {
+    pub fn push_text(&mut self, vm: &Vm, value: Value) -> bool {
         match (value.as_string(), value.as_number()) {
             (Some(string), _) => self.extend(string.bytes()),
-            (_, Some(number)) => self.extend(NumberText::new(number).as_bytes()),
+            (_, Some(number)) => self.extend(vm.number_text(number).as_bytes()),
             _ => return false,
         }
         true

@@ -199,6 +199,10 @@ impl Vm {
         self.registry().get_integer(Self::GLOBALS_KEY)
     }
 
+    pub fn set_globals(&mut self, globals: Value) -> Result<()> {
+        self.raw_set(self.registry(), Self::GLOBALS_KEY, globals)
+    }
+
     #[inline]
     pub fn builtin(&self, builtin: Builtin) -> Native {
         self.roots.builtins[builtin as usize]

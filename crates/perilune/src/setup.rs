@@ -33,6 +33,8 @@ pub struct Setup {
     pub libraries: Vec<Library>,
     /// Leaves out every name that Lua 5.4.8 lacks.
     pub pure: bool,
+    /// Speaks LuaJIT's dialect, unless `pure`.
+    pub luajit: bool,
     /// If unset, `PERILUNE_JIT` chooses.
     pub jit: Option<JitMode>,
     /// Logs each compilation and deoptimization.
@@ -45,6 +47,7 @@ impl Default for Setup {
         Setup {
             libraries: Library::ALL.to_vec(),
             pure: false,
+            luajit: false,
             jit: None,
             jit_verbose: false,
             ignore_environment: false,
@@ -87,7 +90,11 @@ impl Setup {
 
     /// What Lua 5.4.8 does not have.
     fn add_extensions(&self, vm: &mut Vm) -> Result<()> {
-        perilune_stdlib::package::add_extension(vm, "ffi", perilune_ffi::open);
+        perilune_ext::install(vm)?;
+        perilune_ext::install_ffi(vm);
+        if self.luajit {
+            perilune_ext::luajit::adopt(vm)?;
+        }
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ mod searchers;
 
 pub use c_modules::{CLoader, Linked, set_c_loader};
 pub use extensions::{OpenExtension, add_extension};
+pub use path::{C_MODULES, Setting};
 
 use crate::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
 use perilune_bytecode::before_nul;
@@ -63,7 +64,9 @@ fn require(vm: &mut Vm) -> Result<usize> {
     }
     let (loader, data) = find_loader(vm, name)?;
     vm.push(data)?;
-    let module = vm.call_for_value(loader, &[name.into(), data])?;
+    // In LuaJIT's dialect, neither the loader nor the caller sees the data.
+    let shown = if vm.dialect().is_luajit() { 1 } else { 2 };
+    let module = vm.call_for_value(loader, &[name.into(), data][..shown])?;
     if !module.is_nil() {
         vm.set_index(loaded, name, module)?;
     }
@@ -72,13 +75,14 @@ fn require(vm: &mut Vm) -> Result<usize> {
         module = Value::TRUE;
         vm.set_index(loaded, name, module)?;
     }
-    vm.push_all([module, data])
+    vm.push_all([module, data].into_iter().take(shown))
 }
 
 /// Asks each searcher in turn for a loader and its data, and then the extensions.
 fn find_loader(vm: &mut Vm, name: Str) -> Result<(Value, Value)> {
-    let searchers = get_field(vm, vm.current_native().upvalue(0), "searchers")?;
-    let searchers = searchers.as_table().ok_or_else(|| vm.error("'package.searchers' must be a table"))?;
+    let field = if vm.dialect().is_luajit() { "loaders" } else { "searchers" };
+    let searchers = get_field(vm, vm.current_native().upvalue(0), field)?;
+    let searchers = searchers.as_table().ok_or_else(|| vm.error(format!("'package.{field}' must be a table")))?;
     vm.push(searchers)?;
     let mut message = [b"module '", name.bytes(), b"' not found:"].concat();
     for searcher in (1..).map(|index| searchers.get_integer(index)).take_while(|searcher| !searcher.is_nil()) {

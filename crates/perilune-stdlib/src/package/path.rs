@@ -13,13 +13,13 @@ use std::os::unix::ffi::OsStrExt;
 pub struct Setting {
     pub field: &'static str,
     /// The first of these that is set counts.
-    variables: [&'static str; 2],
-    default: &'static [&'static str],
+    pub variables: &'static [&'static str],
+    pub default: &'static [&'static str],
 }
 
 pub const LUA_MODULES: Setting = Setting {
     field: "path",
-    variables: ["LUA_PATH_5_4", "LUA_PATH"],
+    variables: &["LUA_PATH_5_4", "LUA_PATH"],
     default: &[
         "/usr/local/share/lua/5.4/?.lua;/usr/local/share/lua/5.4/?/init.lua;",
         "/usr/local/lib/lua/5.4/?.lua;/usr/local/lib/lua/5.4/?/init.lua;",
@@ -30,7 +30,7 @@ pub const LUA_MODULES: Setting = Setting {
 
 pub const C_MODULES: Setting = Setting {
     field: "cpath",
-    variables: ["LUA_CPATH_5_4", "LUA_CPATH"],
+    variables: &["LUA_CPATH_5_4", "LUA_CPATH"],
     default: &[
         "/usr/local/lib/lua/5.4/?.so;/usr/lib/",
         env::consts::ARCH,

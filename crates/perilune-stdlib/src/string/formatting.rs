@@ -1,6 +1,6 @@
 //! `string.format`.
 
-use perilune_vm::{Event, Leaf, Result, Value, Variant, Vm};
+use perilune_vm::{Event, Leaf, Result, Str, Value, Variant, Vm};
 
 use super::format::{FormatError, Kind, Spec, copy_text, literal};
 use crate::buffer::Buffer;
@@ -8,9 +8,14 @@ use crate::operands::LeafArguments;
 use crate::scratch::{build_string, with_buffer};
 
 pub fn format(vm: &mut Vm) -> Result<usize> {
-    let (mut format, given) = (vm.check_string(1)?.bytes(), vm.height());
-    let string = build_string(vm, |vm, out| {
-        let mut position = 1;
+    let string = format_arguments(vm, 1)?;
+    vm.give(string)
+}
+
+/// Formats the current native's arguments after the format, which is at `position`.
+pub fn format_arguments(vm: &mut Vm, mut position: usize) -> Result<Str> {
+    let (mut format, given) = (vm.check_string(position)?.bytes(), vm.height());
+    build_string(vm, |vm, out| {
         while let Some(conversion) = copy_text(format, out) {
             position += 1;
             vm.check_argument(position, position <= given, "no value")?;
@@ -19,8 +24,7 @@ pub fn format(vm: &mut Vm) -> Result<usize> {
             convert(vm, &spec, position, out)?;
         }
         Ok(())
-    })?;
-    vm.give(string)
+    })
 }
 
 fn checked<T>(vm: &mut Vm, outcome: Result<T, FormatError>) -> Result<T> {
@@ -29,6 +33,9 @@ fn checked<T>(vm: &mut Vm, outcome: Result<T, FormatError>) -> Result<T> {
 
 /// Whether a bad argument or bad modifiers are reported first depends on the conversion.
 fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<()> {
+    if vm.dialect().is_luajit() && convert_as_luajit(vm, spec, position, out)? {
+        return Ok(());
+    }
     if matches!(spec.kind, Kind::Char | Kind::HexFloat) {
         checked(vm, spec.check())?;
     }
@@ -49,6 +56,18 @@ fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Resul
         }
     }
     checked(vm, spec.check())
+}
+
+/// The conversions that LuaJIT's dialect does otherwise. Tells whether this was one.
+fn convert_as_luajit(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<bool> {
+    let value = vm.argument(position);
+    match spec.kind {
+        Kind::Literal => literal::write_string(vm.display(value)?.bytes(), out),
+        Kind::String => spec.write_string(vm.display(value)?.bytes(), out),
+        Kind::Float if value.as_float().is_some_and(f64::is_nan) => spec.write_float(f64::NAN, out),
+        _ => return Ok(false),
+    }
+    Ok(true)
 }
 
 fn write_literal(vm: &mut Vm, position: usize, out: &mut Buffer) -> Result<()> {
@@ -84,11 +103,13 @@ fn convert_plainly(vm: &mut Vm, spec: &Spec, value: Value, out: &mut Buffer) -> 
     match spec.kind {
         Kind::Char => spec.write_string(&[value.as_number()?.to_integer()? as u8], out),
         Kind::Integer => spec.write_integer(value.as_number()?.to_integer()?, out),
-        Kind::Float | Kind::HexFloat => spec.write_float(value.as_number()?.to_float(), out),
+        Kind::Float | Kind::HexFloat => {
+            spec.write_float(Some(value.as_number()?.to_float()).filter(|float| !float.is_nan())?, out)
+        }
         Kind::Pointer => return None,
         Kind::Literal => literal::write_string(value.as_string()?.bytes(), out),
         Kind::String if !vm.metamethod(value, Event::ToString).is_nil() => return None,
-        Kind::String if !spec.has_modifiers() && out.push_text(value) => {}
+        Kind::String if !spec.has_modifiers() && out.push_text(vm, value) => {}
         Kind::String => {
             spec.write_string(Some(vm.display(value).ok()?.bytes()).filter(|text| !text.contains(&0))?, out)
         }

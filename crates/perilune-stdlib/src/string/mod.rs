@@ -11,6 +11,7 @@ pub mod pattern;
 mod search;
 mod substitute;
 
+pub use formatting::format_arguments;
 use perilune_vm::{Intrinsic, NativeInfo, Result, Table, Type, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 17] = [

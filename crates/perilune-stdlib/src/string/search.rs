@@ -140,6 +140,12 @@ pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     found.give(vm, call, [], found.value_count())
 }
 
+/// Whether no empty match may start where this one ends. LuaJIT's dialect allows one after a match that was not empty.
+#[inline]
+pub fn bars_empty_match(vm: &Vm, whole: &Range<usize>) -> bool {
+    !vm.dialect().is_luajit() || whole.is_empty()
+}
+
 static ITERATOR: NativeInfo = NativeInfo::new(next_match).with_leaf(next_match_leaf);
 
 /// The state of a `gmatch` iterator: its upvalues are the strings, and its data are the rest.
@@ -162,9 +168,9 @@ impl Cursor {
     }
 
     #[inline]
-    fn pass(iterator: Native, whole: &Range<usize>) {
+    fn pass(vm: &Vm, iterator: Native, whole: &Range<usize>) {
         iterator.data[0].set(whole.end);
-        iterator.data[1].set(1);
+        iterator.data[1].set(bars_empty_match(vm, whole).into());
     }
 }
 
@@ -187,7 +193,7 @@ fn next_match(vm: &mut Vm) -> Result<usize> {
     else {
         return Ok(0);
     };
-    Cursor::pass(iterator, &whole);
+    Cursor::pass(vm, iterator, &whole);
     let found = Found { pattern: &held.pattern, subject, whole };
     found.push_captures(vm, found.value_count())
 }
@@ -199,5 +205,5 @@ fn next_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let poll = &mut || vm.interrupts().any_pending();
     let Some(whole) = pattern.find_next(subject.bytes(), from, after_match, poll).ok()? else { return Some(0) };
     let found = Found { pattern, subject, whole };
-    found.give(vm, call, [], found.value_count()).inspect(|_| Cursor::pass(iterator, &found.whole))
+    found.give(vm, call, [], found.value_count()).inspect(|_| Cursor::pass(vm, iterator, &found.whole))
 }

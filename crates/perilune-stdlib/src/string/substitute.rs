@@ -4,7 +4,7 @@ use perilune_vm::{Leaf, Result, Str, Tag, Value, Vm};
 
 use super::cache::{self, Dialect, Held};
 use super::pattern::template::Template;
-use super::search::Found;
+use super::search::{Found, bars_empty_match};
 use crate::buffer::Buffer;
 use crate::operands::LeafArguments;
 use crate::scratch::with_buffer;
@@ -19,6 +19,7 @@ struct Progress<'a> {
     out: &'a mut Buffer,
     /// Where the search goes on.
     from: usize,
+    after_match: bool,
     /// How much of the subject the output accounts for, once anything has been replaced.
     copied: Option<usize>,
     count: i64,
@@ -26,12 +27,13 @@ struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     fn new(subject: Str, out: &'a mut Buffer) -> Self {
-        Progress { subject, out, from: 0, copied: None, count: 0 }
+        Progress { subject, out, from: 0, after_match: false, copied: None, count: 0 }
     }
 
     #[inline]
-    fn note(&mut self, found: &Found) {
+    fn note(&mut self, vm: &Vm, found: &Found) {
         self.from = found.whole.end;
+        self.after_match = bars_empty_match(vm, &found.whole);
         self.count += 1;
     }
 
@@ -50,10 +52,10 @@ impl<'a> Progress<'a> {
 
     /// Replaces the match by what a table or a function gave for it, and tells whether that is a valid value.
     #[inline]
-    fn substitute(&mut self, found: &Found, value: Value) -> bool {
+    fn substitute(&mut self, vm: &Vm, found: &Found, value: Value) -> bool {
         !value.is_truthy() || {
             self.drop_match(found);
-            self.out.push_text(value)
+            self.out.push_text(vm, value)
         }
     }
 
@@ -70,7 +72,9 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
     let replacement = vm.argument(3);
     let template = match replacement.tag() {
         Tag::Table | Tag::Closure | Tag::Native => None,
-        _ if replacement.is_text() => Some(Template::new(vm.check_string(3)?.bytes())),
+        _ if replacement.is_text() => {
+            Some(Template::new(vm.check_string(3)?.bytes()).lenient(vm.dialect().is_luajit()))
+        }
         _ => return Err(vm.type_error(3, "string/function/table")),
     };
     let mut held = Held::new(vm, source, Dialect::Ordinary);
@@ -78,16 +82,16 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
     let results = with_buffer(vm, |vm, out| {
         let mut progress = Progress::new(subject, out);
         while progress.count < limit {
-            let (from, after_match) = (progress.from, progress.count > 0);
+            let (from, after_match) = (progress.from, progress.after_match);
             let next = held.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?;
             let Some(whole) = next else { break };
             let found = Found { pattern: &held.pattern, subject, whole };
-            progress.note(&found);
+            progress.note(vm, &found);
             if let Some(template) = &template {
                 progress.expand(vm, &found, template)?;
             } else {
                 let value = ask(vm, replacement, &found)?;
-                if !progress.substitute(&found, value) {
+                if !progress.substitute(vm, &found, value) {
                     return Err(vm.error(format!("invalid replacement value (a {})", value.type_name())));
                 }
             }
@@ -129,19 +133,20 @@ pub fn gsub_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
         let mut progress = Progress::new(subject, out);
         while let Some(whole) = next {
             let found = Found { pattern, subject, whole };
-            progress.note(&found);
+            progress.note(vm, &found);
             if let Some(template) = &template {
                 progress.expand(vm, &found, template).ok()?;
             } else {
                 let value = table?.get(found.capture(vm, 0).ok()?);
                 let is_final = !value.is_nil() || table?.metatable().is_none();
-                (is_final && progress.substitute(&found, value)).then_some(())?;
+                (is_final && progress.substitute(vm, &found, value)).then_some(())?;
             }
             if progress.count == limit || progress.out.overflowed() {
                 break;
             }
-            next =
-                pattern.find_next(subject.bytes(), progress.from, true, &mut || vm.interrupts().any_pending()).ok()?;
+            next = pattern
+                .find_next(subject.bytes(), progress.from, progress.after_match, &mut || vm.interrupts().any_pending())
+                .ok()?;
         }
         progress.finish(vm).ok()
     })?;

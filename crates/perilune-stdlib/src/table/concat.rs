@@ -17,7 +17,7 @@ pub fn concat(vm: &mut Vm) -> Result<usize> {
     let string = build_string(vm, |vm, out| {
         for key in first..=last {
             let value = vm.index(list, key)?;
-            if !out.push_text(value) {
+            if !out.push_text(vm, value) {
                 let found = value.type_name();
                 return Err(vm.error(format!("invalid value ({found}) at index {key} in table for 'concat'")));
             }
@@ -44,7 +44,7 @@ pub fn concat_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
             if offset > 0 && !separator.is_empty() {
                 out.extend(separator);
             }
-            out.push_text(table.get_integer(first + offset as i64)).then_some(())?;
+            out.push_text(vm, table.get_integer(first + offset as i64)).then_some(())?;
         }
         out.to_string(vm).ok()
     })?;

@@ -82,7 +82,7 @@ fn insert(vm: &mut Vm) -> Result<usize> {
     Ok(0)
 }
 
-fn insert_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+pub fn insert_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     match *call.arguments() {
         [list, value] => {
             let table = plain_table(vm, list, [Event::NewIndex, Event::Len])?;
@@ -116,7 +116,7 @@ fn remove(vm: &mut Vm) -> Result<usize> {
     Ok(1)
 }
 
-fn remove_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+pub fn remove_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let table = plain_table(vm, call.argument(1), READ_WRITE_LENGTH)?;
     let length = table.length();
     let position = call.optional_integer(2, length)?;
@@ -189,7 +189,7 @@ fn unpack(vm: &mut Vm) -> Result<usize> {
     Ok(count)
 }
 
-fn unpack_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+pub fn unpack_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (table, first) = (plain_table(vm, call.argument(1), [Event::Index, Event::Len])?, call.optional_integer(2, 1)?);
     let last = if call.argument(3).is_nil() { table.length() } else { call.integer(3)? };
     call.give_all((0..count_between(first, last)).map(|offset| table.get_integer(first + offset as i64)))

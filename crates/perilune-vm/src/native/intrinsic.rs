@@ -1,5 +1,9 @@
 //! The library functions that compiled code knows by heart.
 
+use super::BitOp;
+use super::vector::VectorOp;
+use crate::Table;
+
 /// Promises that a native behaves as the standard function of that name, at least on the arguments that raise no
 /// error. The JIT compiles the common cases and calls the native for the rest.
 #[derive(Clone, Copy, Debug)]
@@ -40,4 +44,10 @@ pub enum Intrinsic {
     TableInsert,
     TableRemove,
     TableUnpack,
+    TableNew,
+    /// With a table, gives this function of its contents.
+    TablePredicate(extern "C" fn(Table) -> bool),
+    TableCount(extern "C" fn(Table) -> i64),
+    Bit(BitOp),
+    Vector(VectorOp),
 }

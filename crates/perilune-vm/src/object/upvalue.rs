@@ -61,7 +61,7 @@ impl Thread {
 
 impl Vm {
     #[inline]
-    pub(crate) fn new_upvalue(&mut self, value: Value) -> Result<Upvalue> {
+    pub fn new_upvalue(&mut self, value: Value) -> Result<Upvalue> {
         let make = |header| UpvalueObject { header, location: Cell::new(Slot::NULL), closed: Cell::new(value) };
         let upvalue = self.new_object(Kind::Upvalue, 0, make)?;
         upvalue.location.set(upvalue.own_slot());

@@ -10,13 +10,20 @@ pub struct Template<'a> {
     /// The text before the first `%`, which is usually all of it.
     head: &'a [u8],
     rest: &'a [u8],
+    is_lenient: bool,
 }
 
 impl<'a> Template<'a> {
     #[inline]
     pub fn new(source: &'a [u8]) -> Self {
         let (head, rest) = source.split_at(find_plain(source, b"%").unwrap_or(source.len()));
-        Template { head, rest }
+        Template { head, rest, is_lenient: false }
+    }
+
+    /// If so, as in Lua 5.1, `%` before any other byte stands for that byte.
+    #[must_use]
+    pub fn lenient(self, is_lenient: bool) -> Self {
+        Template { is_lenient, ..self }
     }
 
     /// Writes the replacement for `pattern`'s latest match, which spans `whole` in `subject`.
@@ -38,6 +45,7 @@ impl<'a> Template<'a> {
                     Capture::Text(range) => out.extend(&subject[range]),
                     Capture::Position(offset) => out.push_integer(offset as i64 + 1),
                 },
+                Some(&byte) if self.is_lenient => out.push(byte),
                 _ => return Err(PatternError::InvalidReplacement),
             }
             let following = Template::new(&escape[2..]);

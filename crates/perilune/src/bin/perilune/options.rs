@@ -60,6 +60,7 @@ const FLAGS: &[Flag] = &[
     switch("-E", |options| options.setup.ignore_environment = true),
     switch("-W", |options| options.actions.push(Action::EnableWarnings)),
     switch("--pure", |options| options.setup.pure = true),
+    switch("--luajit", |options| options.setup.luajit = true),
     switch("-jv", |options| options.setup.jit_verbose = true),
     prefix("-j", |options, mode| JitMode::from_name(mode).map(|mode| options.setup.jit = Some(mode))),
 ];

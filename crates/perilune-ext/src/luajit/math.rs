@@ -1,0 +1,91 @@
+//! The `math` library: `fmod` by zero is NaN, and a seed gives the sequence that it gives in LuaJIT.
+
+use perilune_bytecode::dialect::narrow;
+use perilune_vm::{Leaf, NativeInfo, Result, Value, Vm};
+use std::cell::Cell;
+use std::f64::consts::{E, PI};
+
+pub static FUNCTIONS: [(&str, NativeInfo); 3] = [
+    ("fmod", NativeInfo::new(fmod).with_leaf(fmod_leaf)),
+    ("random", NativeInfo::new(random).with_leaf(random_leaf)),
+    ("randomseed", NativeInfo::new(randomseed)),
+];
+
+fn fmod(vm: &mut Vm) -> Result<usize> {
+    let (dividend, divisor) = (vm.check_float(1)?, vm.check_float(2)?);
+    vm.give(narrow(dividend % divisor))
+}
+
+fn fmod_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+    call.give(narrow(call.argument(1).as_number()?.to_float() % call.argument(2).as_number()?.to_float()))
+}
+
+/// L'Ecuyer's combined Tausworthe generator of period 2^223.
+struct Generator([Cell<u64>; 4]);
+
+/// For each of its registers: the degree, the middle exponent of its trinomial, and the step.
+const REGISTERS: [(u32, u32, u32); 4] = [(63, 31, 18), (58, 19, 28), (55, 24, 7), (47, 21, 8)];
+
+impl Default for Generator {
+    fn default() -> Generator {
+        let generator = Generator(Default::default());
+        generator.seed(0.0);
+        generator
+    }
+}
+
+impl Generator {
+    fn seed(&self, mut seed: f64) {
+        const WARM_UP: usize = 10;
+        for (register, (degree, ..)) in self.0.iter().zip(REGISTERS) {
+            seed = seed * PI + E;
+            // Only the top `degree` bits count, and they must not all be zero.
+            let least = 1 << (64 - degree);
+            register.set(if seed.to_bits() < least { seed.to_bits() + least } else { seed.to_bits() });
+        }
+        (0..WARM_UP).for_each(|_| _ = self.fraction());
+    }
+
+    /// From 0 up to just below 1, in 52 bits.
+    #[inline]
+    fn fraction(&self) -> f64 {
+        let mut bits = 0;
+        for (register, (degree, middle, step)) in self.0.iter().zip(REGISTERS) {
+            let state = register.get();
+            register
+                .set((state << middle ^ state) >> (degree - step) ^ (state >> (64 - degree)) << (64 - degree + step));
+            bits ^= register.get();
+        }
+        const SCALE: u64 = 1 << 52;
+        (bits % SCALE) as f64 / SCALE as f64
+    }
+}
+
+#[inline]
+fn draw(vm: &mut Vm, bounds: [Option<f64>; 2]) -> Value {
+    let fraction = vm.attachment::<Generator>().fraction();
+    match bounds {
+        [None, _] => fraction.into(),
+        [Some(high), None] => narrow((fraction * high).floor() + 1.0).into(),
+        [Some(low), Some(high)] => narrow((fraction * (high - low + 1.0)).floor() + low).into(),
+    }
+}
+
+fn random(vm: &mut Vm) -> Result<usize> {
+    let mut bound = |position| (position <= vm.height()).then(|| vm.check_float(position)).transpose();
+    let bounds = [bound(1)?, bound(2)?];
+    let number = draw(vm, bounds);
+    vm.give(number)
+}
+
+fn random_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let bound =
+        |index| call.arguments().get(index).map_or(Some(None), |it: &Value| Some(Some(it.as_number()?.to_float())));
+    call.give(draw(vm, [bound(0)?, bound(1)?]))
+}
+
+fn randomseed(vm: &mut Vm) -> Result<usize> {
+    let seed = vm.check_float(1)?;
+    vm.attachment::<Generator>().seed(seed);
+    Ok(0)
+}

@@ -1,0 +1,99 @@
+//! `module`, and the `package` table.
+
+use super::environment;
+use crate::{FFI_MODULES, SAFE_MODULES, ffi_is_offered, loaded_library};
+use perilune_stdlib::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
+use perilune_stdlib::package::{C_MODULES, OpenExtension, Setting};
+use perilune_vm::{NativeInfo, Result, Table, Value, Vm};
+
+static MODULE: [(&str, NativeInfo); 1] = [("module", NativeInfo::new(module))];
+static SEE_ALL: [(&str, NativeInfo); 1] = [("seeall", NativeInfo::new(see_all))];
+
+/// Its first word is the module's place among [`built_in`].
+static PRELOADER: NativeInfo = NativeInfo::new(|vm| {
+    let (_, open) = built_in().nth(vm.current_native().data[0].get()).expect("`adapt_package` counted it");
+    open(vm).and_then(|module| vm.give(module))
+});
+
+/// C modules are still found where 5.4's are: those built for 5.1 would not link.
+const PATHS: [Setting; 2] = [
+    Setting {
+        field: "path",
+        variables: &["LUA_PATH"],
+        default: &[
+            "./?.lua;/usr/local/share/lua/5.1/?.lua;/usr/local/share/lua/5.1/?/init.lua;",
+            "/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua",
+        ],
+    },
+    Setting { variables: &["LUA_CPATH"], ..C_MODULES },
+];
+
+fn built_in() -> impl Iterator<Item = (&'static str, OpenExtension)> {
+    SAFE_MODULES.into_iter().chain(FFI_MODULES)
+}
+
+pub fn adapt_package(vm: &mut Vm) -> Result<()> {
+    let Some(package) = loaded_library(vm, "package")? else { return Ok(()) };
+    vm.set_functions(package, &SEE_ALL)?;
+    vm.globals().as_table().map_or(Ok(()), |globals| vm.set_functions(globals, &MODULE))?;
+    let searchers = vm.raw_get_field(package, "searchers")?;
+    vm.raw_set_field(package, "loaders", searchers)?;
+    vm.raw_set_field(package, "searchers", Value::NIL)?;
+    for setting in &PATHS {
+        let path = setting.initial_value(vm)?;
+        vm.raw_set_field(package, setting.field, path)?;
+    }
+    let preload = registry_table(vm, PRELOAD)?;
+    let offered = if ffi_is_offered(vm) { usize::MAX } else { SAFE_MODULES.len() };
+    for (place, (name, _)) in built_in().enumerate().take(offered) {
+        let loader = vm.new_native(&PRELOADER, &[])?;
+        loader.data[0].set(place);
+        vm.raw_set_field(preload, name, loader)?;
+    }
+    Ok(())
+}
+
+/// The table at a dotted name among the globals, made where there is none.
+fn global_table(vm: &mut Vm, name: &[u8]) -> Result<Table> {
+    let conflict = |vm: &mut Vm| vm.error([b"name conflict for module '", name, b"'"].concat());
+    let mut table = environment::of_thread(vm, vm.thread()).as_table().ok_or_else(|| conflict(vm))?;
+    for part in name.split(|&byte| byte == b'.') {
+        let key = vm.new_string(part)?;
+        if table.get(key).is_nil() {
+            let inner = vm.new_table()?;
+            vm.raw_set(table, key, inner)?;
+        }
+        table = table.get(key).as_table().ok_or_else(|| conflict(vm))?;
+    }
+    Ok(table)
+}
+
+fn module(vm: &mut Vm) -> Result<usize> {
+    let (name, given, loaded) = (vm.check_string(1)?, vm.height(), registry_table(vm, LOADED)?);
+    let module = loaded.get(name).as_table().map_or_else(|| global_table(vm, name.bytes()), Ok)?;
+    vm.raw_set(loaded, name, module)?;
+    vm.push(module)?;
+    if get_field(vm, module, "_NAME")?.is_nil() {
+        set_field(vm, module, "_M", module)?;
+        set_field(vm, module, "_NAME", name)?;
+        let prefix = name.bytes().iter().rposition(|&byte| byte == b'.').map_or(0, |dot| dot + 1);
+        let prefix = vm.new_string(&name.bytes()[..prefix])?;
+        set_field(vm, module, "_PACKAGE", prefix)?;
+    }
+    let caller = vm.thread().frames().nth(1).and_then(|frame| frame.function().as_closure());
+    let caller = caller.ok_or_else(|| vm.error("no calling Lua function"))?;
+    environment::set_for_closure(vm, caller, module)?;
+    for position in 2..=given {
+        vm.call_with(vm.argument(position), &[module.into()], Some(0))?;
+    }
+    Ok(0)
+}
+
+fn see_all(vm: &mut Vm) -> Result<usize> {
+    let module = vm.check_table(1)?;
+    let metatable = module.metatable().map_or_else(|| vm.new_table(), Ok)?;
+    let globals = environment::of_thread(vm, vm.thread());
+    vm.raw_set_field(metatable, "__index", globals)?;
+    vm.set_metatable(module.into(), Some(metatable));
+    Ok(0)
+}
