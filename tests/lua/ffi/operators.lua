@@ -36,6 +36,7 @@ end
 local pointer, null, wide = ffi.cast("int *", 64), ffi.new("void *"), ffi.new("uint64_t", 5)
 show(null == nil, nil == null, null ~= nil, pointer == nil, wide == 5, 5 ~= wide, wide == "5", wide == true, -wide)
 show(not null, rawequal(null, nil), null == false, ffi.new("enum sign", 1) == "PLUS")
+show(ffi.cast("const char *", "text") == "text", pointer == "text")
 try("add", function() return pointer + pointer end)
 try("order", function() return pointer < 1 end)
 try("enum", function() return ffi.new("enum sign") < "ZERO" end)

@@ -141,7 +141,10 @@ impl Ffi<'_> {
     /// Without a rule, two things are equal if they lie at one address.
     fn unrelated(&mut self, event: Event, [left, right]: [Value; 2]) -> Result<Value> {
         if event == Event::Eq {
-            let address = |value| self.place(value).map(|place| self.target(place).unwrap_or(place).address);
+            let address = |value: Value| match value.as_string() {
+                Some(string) => Some(Address::of(string.bytes().as_ptr())),
+                None => self.place(value).map(|place| self.target(place).unwrap_or(place).address),
+            };
             return Ok((address(left).is_some() && address(left) == address(right)).into());
         }
         for (name, other) in [(left, right), (right, left)] {

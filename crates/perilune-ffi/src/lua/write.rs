@@ -165,7 +165,7 @@ impl Ffi<'_> {
         match (self.types.kind(to), self.types.kind(from)) {
             (Kind::Vector { .. }, Kind::Vector { .. }) => true,
             (Kind::Array { element: to, .. }, Kind::Array { element: from, .. }) => {
-                self.types.targets_match(to, from, Leniency::Identity)
+                self.types.targets_match(to, from, Leniency::Assignment)
             }
             (to, from) => to == from,
         }
