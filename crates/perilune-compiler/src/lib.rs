@@ -16,6 +16,8 @@ mod symbol;
 
 pub use error::CompileError;
 pub use file::skip_file_prefix;
+use lexer::Lexer;
+pub use lexer::{Reader, Stream};
 use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{Prototype, before_nul};
 
@@ -29,5 +31,17 @@ pub fn compile(source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototy
 
 /// Like [`compile`], for any dialect. In LuaJIT's, every function has its environment as its first upvalue.
 pub fn compile_in(dialect: Dialect, source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototype, CompileError> {
-    parser::Parser::new(dialect, source, before_nul(chunk_name).into(), nesting).compile()
+    parser::Parser::new(Lexer::new(dialect, source), before_nul(chunk_name).into(), nesting).compile()
+}
+
+/// Like [`compile_in`], reading no further than the first error.
+pub fn compile_stream(
+    dialect: Dialect,
+    source: Stream,
+    chunk_name: &[u8],
+    nesting: u32,
+) -> Result<Prototype, CompileError> {
+    let mut lexer = Lexer::new(dialect, &[]);
+    lexer.stream = Some(Box::new(source));
+    parser::Parser::new(lexer, before_nul(chunk_name).into(), nesting).compile()
 }

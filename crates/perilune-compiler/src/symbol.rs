@@ -29,6 +29,7 @@ impl Symbol {
     }
 }
 
+#[derive(Default)]
 pub struct Symbols {
     texts: Vec<Bytes>,
     by_text: HashMap<Bytes, Symbol>,

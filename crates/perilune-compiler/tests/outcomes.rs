@@ -4,8 +4,9 @@ mod support;
 
 use std::{env, fs, thread};
 
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{SIGNATURE, dump, undump};
-use perilune_compiler::compile;
+use perilune_compiler::{Stream, compile, compile_stream};
 use support::generate::{Random, damaged_program, program};
 use support::limits::{NESTING_LIMITS, SIZE_LIMITS, large_programs};
 use support::{digest, outcome, reference_outcomes};
@@ -82,6 +83,18 @@ fn many_programs_match_the_reference() {
                 expected.escape_ascii()
             );
         }
+    }
+}
+
+#[test]
+fn source_in_pieces_gives_the_same_outcome() {
+    let errors = include_str!("errors.txt").lines().map(|line| line.replace('¶', "\r\n").replace('∅', "\0").into());
+    for (source, size) in errors.chain((0..1500).map(damaged_program)).zip([1, 1, 2, 3, 1, 7].into_iter().cycle()) {
+        let mut pieces = source.chunks(size);
+        let mut read = |text: &mut Vec<u8>| pieces.next().map(|piece| text.extend(piece)).is_some();
+        let outcomes = [compile_stream(Dialect::Lua54, Stream::new(&mut read), b"=", 0), compile(&source, b"=", 0)];
+        let [streamed, whole] = outcomes.map(|outcome| outcome.map_or_else(|e| e.into_message(), |f| dump(&f, false)));
+        assert!(streamed == whole, "{}", source.escape_ascii());
     }
 }
 

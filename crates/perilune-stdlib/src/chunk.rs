@@ -71,33 +71,23 @@ fn read_chunk(vm: &Vm, mut source: impl Read, expected_size: usize) -> io::Resul
         match source.read(&mut block)? {
             0 => return Ok(pieces.bytes),
             count if !pieces.push(vm, &block[..count]) => return Err(io::ErrorKind::OutOfMemory.into()),
-            _ if pieces.is_hopeless(vm, skip_file_prefix) => return Ok(pieces.bytes),
+            _ if pieces.is_hopeless(vm) => return Ok(pieces.bytes),
             _ => {}
         }
     }
 }
 
-/// `lua_load`: joins the pieces that `next` gives, up to an empty one. It may call Lua. The function is not rooted.
+/// `lua_load`: reads the pieces that `next` gives, up to an empty one. It may call Lua. The function is not rooted.
 pub fn load_pieces<'a>(
     vm: &mut Vm,
     name: &[u8],
     mode: &[u8],
-    mut next: impl FnMut(&mut Vm) -> Result<&'a [u8]>,
+    next: impl FnMut(&mut Vm) -> Result<&'a [u8]>,
 ) -> Result<Closure, Failure> {
-    vm.protect_with(Handler::Inherited, 0, |vm| {
-        let mut pieces = Pieces::expecting(0);
-        while !pieces.is_hopeless(vm, |bytes| bytes) {
-            match next(vm)? {
-                [] => break,
-                piece if !pieces.push(vm, piece) => return Err(vm.memory_error()),
-                _ => {}
-            }
-        }
-        vm.load(&pieces.bytes, before_nul(name), before_nul(mode))
-    })
+    vm.protect_with(Handler::Inherited, 0, |vm| vm.load_pieces(before_nul(name), before_nul(mode), next))
 }
 
-/// A chunk being gathered. The compiler takes a whole chunk, but a source may never end, and 5.4.8 stops reading at
+/// A file being gathered. A whole chunk compiles fastest, but a device may never end, and 5.4.8 stops reading at
 /// the first error. So a long one is tried now and then.
 struct Pieces {
     bytes: Vec<u8>,
@@ -121,12 +111,12 @@ impl Pieces {
     }
 
     /// An error that more text has not changed, and that is not about the end, is there to stay.
-    fn is_hopeless(&mut self, vm: &Vm, chunk_of: fn(&[u8]) -> &[u8]) -> bool {
+    fn is_hopeless(&mut self, vm: &Vm) -> bool {
         if self.bytes.len() < self.next_trial {
             return false;
         }
         self.next_trial = self.bytes.len() * 4;
-        let chunk = chunk_of(&self.bytes);
+        let chunk = skip_file_prefix(&self.bytes);
         // A cut inside a token could make the same false error twice.
         let whole_tokens = memchr::memrchr3(b'\n', b' ', 0, chunk).map_or(chunk, |end| &chunk[..=end]);
         let error = (chunk.first() != SIGNATURE.first())

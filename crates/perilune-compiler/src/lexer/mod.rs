@@ -1,11 +1,13 @@
 //! Source bytes to tokens.
 
 mod luajit;
+mod stream;
 mod string;
 mod token;
 
 use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::number;
+pub use stream::{Reader, Stream};
 pub use token::{Fixed, Token};
 
 use crate::error::{Fault, Result, quote};
@@ -25,6 +27,8 @@ const IS_WORD_BYTE: [bool; 256] = {
 
 pub struct Lexer<'source> {
     source: &'source [u8],
+    /// Takes the place of `source`, if there is one.
+    pub stream: Option<Box<Stream<'source>>>,
     position: usize,
     /// The line of `position`.
     line: u32,
@@ -44,7 +48,17 @@ impl<'source> Lexer<'source> {
             symbols.hide_environment();
         }
         let token = Token::EndOfInput;
-        Self { source, position: 0, line: 1, token, token_start: 0, decoded: Vec::new(), symbols, dialect }
+        Self {
+            source,
+            stream: None,
+            position: 0,
+            line: 1,
+            token,
+            token_start: 0,
+            decoded: Vec::new(),
+            symbols,
+            dialect,
+        }
     }
 
     #[inline]
@@ -60,7 +74,8 @@ impl<'source> Lexer<'source> {
 
     /// The latest token as an error message shows it. A NUL byte is not shown.
     pub fn describe_token(&self) -> Option<Vec<u8>> {
-        let spelling = &self.source[self.token_start..self.position];
+        let spelling =
+            &self.stream.as_ref().map_or(self.source, |stream| stream.text())[self.token_start..self.position];
         Some(match self.token {
             Token::EndOfInput => b"<eof>".to_vec(),
             Token::Stray(0) => return None,
@@ -74,7 +89,15 @@ impl<'source> Lexer<'source> {
         })
     }
 
+    #[inline]
     pub fn advance(&mut self) -> Result {
+        let Some(mut stream) = self.stream.take() else { return self.scan() };
+        let outcome = self.advance_in(&mut stream);
+        self.stream = Some(stream);
+        outcome
+    }
+
+    fn scan(&mut self) -> Result {
         self.token = loop {
             self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'));
             self.token_start = self.position;

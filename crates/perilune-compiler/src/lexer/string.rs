@@ -23,7 +23,9 @@ impl Lexer<'_> {
     pub(super) fn long_string(&mut self) -> Result<Token> {
         let rest = self.rest();
         let Some(width) = bracket_width(rest) else {
-            return Err(Fault::near_text("invalid long string delimiter", &rest[..=count_equals(&rest[1..])]));
+            let opening = &rest[..=count_equals(&rest[1..])];
+            self.position += opening.len();
+            return Err(Fault::near_text("invalid long string delimiter", opening));
         };
         let mut contents = Vec::new();
         self.long_bracket(width, "string", |piece| contents.extend_from_slice(piece))?;
@@ -40,6 +42,7 @@ impl Lexer<'_> {
         loop {
             let rest = self.rest();
             let Some(stop) = memchr::memchr3(b']', b'\n', b'\r', rest) else {
+                self.position = self.source.len();
                 return Err(Fault::plain(format!("unfinished long {what} (starting at line {first_line}) near <eof>")));
             };
             keep(&rest[..stop]);

@@ -7,7 +7,6 @@ mod expression;
 mod function;
 mod statement;
 
-use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{Bytes, Prototype};
 
 use crate::CompileError;
@@ -33,9 +32,9 @@ pub struct Parser<'source> {
 }
 
 impl<'source> Parser<'source> {
-    pub fn new(dialect: Dialect, source: &'source [u8], chunk_name: Bytes, depth: u32) -> Self {
-        let lexer = Lexer::new(dialect, source);
-        Self { lexer, held_name: None, code: Emitter::new(dialect), scopes: Scopes::default(), chunk_name, depth }
+    pub fn new(lexer: Lexer<'source>, chunk_name: Bytes, depth: u32) -> Self {
+        let code = Emitter::new(lexer.dialect);
+        Self { lexer, held_name: None, code, scopes: Scopes::default(), chunk_name, depth }
     }
 
     pub fn compile(mut self) -> std::result::Result<Prototype, CompileError> {

@@ -32,6 +32,10 @@ run(load(reader("error('x')")))
 run(load(("return [==[a\r\nb]==], 0x1p4, '\\u{48}\\z  i' --[=[ ]=] .. 1"):gmatch(".")))
 run(load(dumped("return 1, 2.5, 'text'"):gmatch(".")))
 local calls = 0 load(function() calls = calls + 1 return calls < 50 and ") " or nil end) return calls
+local calls, text = 0, "local s = [=[a]b]=] --[=[\r\n]=] x = 'b\\z  c' .. .5 y y z z z" return load(function() calls = calls + 1 return text:sub(calls, calls) end), calls
+local calls = 0 return run(load(function() calls = calls + 1 return dumped("return 1") end)), calls
+local calls = 0 return select(2, load(function() calls = calls + 1 return "return " end, "=s", "b")), calls
+local calls = 0 return load(function() calls = calls + 1 return calls < 9 and "x = x " or error("late", 0) end)
 local calls = 0 load(function() calls = calls + 1 return calls < 3 and "x = 1 " or nil end) return calls
 local next_piece = reader("return 'a'", ", 'b'") return run(load(function() load("return 'inner'") collectgarbage() return next_piece() end))
 load("\xEF\xBB\xBFreturn 1", "=s")
