@@ -29,8 +29,13 @@ pub fn write_error(bytes: &[u8]) {
 
 /// The next line of standard input, with its newline if it has one.
 pub fn read_line() -> Option<Vec<u8>> {
+    read_line_within(usize::MAX)
+}
+
+/// Like [`read_line`], but a line longer than `limit` comes in pieces.
+pub fn read_line_within(limit: usize) -> Option<Vec<u8>> {
     let mut line = Vec::new();
-    while line.last() != Some(&b'\n') {
+    while line.last() != Some(&b'\n') && line.len() < limit {
         // SAFETY: the stream stays open.
         let Ok(byte) = u8::try_from(unsafe { libc::fgetc(stdin) }) else { break };
         line.push(byte);

@@ -71,9 +71,12 @@ fn setcstacklimit(vm: &mut Vm) -> Result<usize> {
 }
 
 fn debug(vm: &mut Vm) -> Result<usize> {
+    const LONGEST_COMMAND: usize = 249;
     loop {
         console::write_error(b"lua_debug> ");
-        let Some(line) = console::read_line().filter(|line| line != b"cont\n") else { return Ok(0) };
+        let Some(line) = console::read_line_within(LONGEST_COMMAND).filter(|line| line != b"cont\n") else {
+            return Ok(0);
+        };
         let outcome = load_bytes(vm, before_nul(&line), b"=(debug command)", ANY_MODE)
             .and_then(|command| vm.protect(|vm| vm.call_with(command.into(), &[], Some(0))));
         if let Err(failure) = outcome {

@@ -121,12 +121,11 @@ macro_rules! float_function {
     };
 }
 
-static FUNCTIONS: [(&str, NativeInfo); 31] = [
+static FUNCTIONS: [(&str, NativeInfo); 30] = [
     ("abs", pure!(abs).with_intrinsic(Intrinsic::MathAbs)),
     ("acos", float_function!(c::acos)),
     ("asin", float_function!(c::asin)),
     ("atan", pure!(atan)),
-    ("atan2", pure!(atan)),
     ("ceil", pure!(|operands| round(operands, ceil_to_integer)).with_intrinsic(Intrinsic::MathCeil)),
     ("cos", float_function!(c::cos)),
     ("cosh", float_function!(c::cosh)),
@@ -156,8 +155,10 @@ static FUNCTIONS: [(&str, NativeInfo); 31] = [
 ];
 
 pub fn open(vm: &mut Vm) -> Result<Table> {
-    let library = vm.new_dictionary(FUNCTIONS.len() + 4)?;
+    let library = vm.new_dictionary(FUNCTIONS.len() + 5)?;
     vm.set_functions(library, &FUNCTIONS)?;
+    let atan = vm.raw_get_field(library, "atan")?;
+    vm.raw_set_field(library, "atan2", atan)?;
     vm.raw_set_field(library, "pi", std::f64::consts::PI)?;
     vm.raw_set_field(library, "huge", f64::INFINITY)?;
     vm.raw_set_field(library, "maxinteger", i64::MAX)?;

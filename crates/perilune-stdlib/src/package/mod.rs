@@ -54,8 +54,10 @@ fn check_name(vm: &mut Vm) -> Result<Str> {
 }
 
 fn require(vm: &mut Vm) -> Result<usize> {
+    let given = vm.check_string(1)?;
     let name = check_name(vm)?;
     vm.set_height(1)?;
+    vm.push(given)?;
     let loaded = get_field(vm, vm.registry(), LOADED)?;
     vm.push(loaded)?;
     let module = vm.index(loaded, name)?;
@@ -66,7 +68,7 @@ fn require(vm: &mut Vm) -> Result<usize> {
     vm.push(data)?;
     // In LuaJIT's dialect, neither the loader nor the caller sees the data.
     let shown = if vm.dialect().is_luajit() { 1 } else { 2 };
-    let module = vm.call_for_value(loader, &[name.into(), data][..shown])?;
+    let module = vm.call_for_value(loader, &[given.into(), data][..shown])?;
     if !module.is_nil() {
         vm.set_index(loaded, name, module)?;
     }

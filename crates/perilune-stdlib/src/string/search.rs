@@ -158,7 +158,9 @@ struct Cursor {
 
 impl Cursor {
     fn start(vm: &mut Vm, (subject, source, from): (Str, Str, usize)) -> Result<Native> {
-        vm.new_native(&ITERATOR, &[subject.into(), source.into()]).inspect(|iterator| iterator.data[0].set(from))
+        // `debug` finds a third upvalue in 5.4.8, a userdata.
+        let upvalues = [subject.into(), source.into(), Value::light_userdata(std::ptr::null_mut())];
+        vm.new_native(&ITERATOR, &upvalues).inspect(|iterator| iterator.data[0].set(from))
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Traversal: the array, then the fields in the order they were added, then the hash part. A *position* counts
 //! through the three.
 
-use super::{Table, normalize_key};
+use super::Table;
 use crate::{Value, Vm};
 
 /// `next` was given a key that the table never had.
@@ -53,7 +53,7 @@ impl Table {
 
     #[inline(never)]
     fn position_after(self, key: Value) -> Option<usize> {
-        let (key, shape) = (normalize_key(key), self.shape());
+        let shape = self.shape();
         let index = match (key.as_integer(), key.as_string()) {
             (Some(integer), _) if self.array_get(integer).is_some() => return Some(integer as usize),
             (_, Some(string)) if string.is_short() && !shape.is_dictionary() => shape.slot_of(string)?,
