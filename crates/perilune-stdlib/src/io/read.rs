@@ -162,13 +162,14 @@ fn read_number(file: File) -> Value {
     number::parse(&numeral.text).filter(|_| !numeral.too_long).into()
 }
 
-/// Its upvalues are the handle, whether to close it at the end, and the formats.
+/// Its upvalues are the handle, the number of formats, whether to close it at the end, and the formats, as in 5.4.8.
 static ITERATOR: NativeInfo = NativeInfo::new(next_lines);
 
 /// Pushes an iterator over the handle and the formats that make up the current frame.
 pub fn push_iterator(vm: &mut Vm, closes: bool) -> Result<()> {
     vm.check_argument(MAX_FORMATS + 2, vm.height() - 1 <= MAX_FORMATS, "too many arguments")?;
-    let upvalues = [&[vm.argument(1), closes.into()], &vm.frame_values()[1..]].concat();
+    let upvalues =
+        [&[vm.argument(1), (vm.height() as i64 - 1).into(), closes.into()], &vm.frame_values()[1..]].concat();
     let iterator = vm.new_native(&ITERATOR, &upvalues)?;
     vm.push(iterator)
 }
@@ -179,12 +180,12 @@ fn next_lines(vm: &mut Vm) -> Result<usize> {
     let stream = stream.ok_or_else(|| vm.error("file is already closed"))?;
     vm.set_height(0)?;
     vm.push(iterator.upvalue(0))?;
-    vm.push_all((2..iterator.upvalue_count()).map(|index| iterator.upvalue(index)))?;
+    vm.push_all((3..iterator.upvalue_count()).map(|index| iterator.upvalue(index)))?;
     let count = read_formats(vm, stream, 2..vm.height() + 1)?.map_err(|errno| vm.error(errno.message()))?;
     if vm.argument(vm.height() + 1 - count).is_truthy() {
         return Ok(count);
     }
-    if iterator.upvalue(1).is_truthy() {
+    if iterator.upvalue(2).is_truthy() {
         vm.set_height(1)?;
         stream.close(vm)?;
     }

@@ -121,7 +121,7 @@ macro_rules! float_function {
     };
 }
 
-static FUNCTIONS: [(&str, NativeInfo); 30] = [
+static FUNCTIONS: [(&str, NativeInfo); 28] = [
     ("abs", pure!(abs).with_intrinsic(Intrinsic::MathAbs)),
     ("acos", float_function!(c::acos)),
     ("asin", float_function!(c::asin)),
@@ -142,8 +142,6 @@ static FUNCTIONS: [(&str, NativeInfo); 30] = [
     ("modf", pure!(modf)),
     ("pow", pure!(pow)),
     ("rad", float_function!(radians)),
-    ("random", NativeInfo::new(random::random).with_leaf(random::random_leaf)),
-    ("randomseed", NativeInfo::new(random::randomseed)),
     ("sin", float_function!(c::sin)),
     ("sinh", float_function!(c::sinh)),
     ("sqrt", pure!(|operands| apply(operands, square_root)).with_intrinsic(Intrinsic::MathSqrt)),
@@ -154,9 +152,19 @@ static FUNCTIONS: [(&str, NativeInfo); 30] = [
     ("ult", pure!(unsigned_less)),
 ];
 
+/// `debug` finds an upvalue in these in 5.4.8, a userdata.
+static GENERATORS: [(&str, NativeInfo); 2] = [
+    ("random", NativeInfo::new(random::random).with_leaf(random::random_leaf)),
+    ("randomseed", NativeInfo::new(random::randomseed)),
+];
+
 pub fn open(vm: &mut Vm) -> Result<Table> {
-    let library = vm.new_dictionary(FUNCTIONS.len() + 5)?;
+    let library = vm.new_dictionary(FUNCTIONS.len() + GENERATORS.len() + 5)?;
     vm.set_functions(library, &FUNCTIONS)?;
+    for (name, info) in &GENERATORS {
+        let native = vm.new_native(info, &[Value::light_userdata(std::ptr::null_mut())])?;
+        vm.raw_set_field(library, name, native)?;
+    }
     let atan = vm.raw_get_field(library, "atan")?;
     vm.raw_set_field(library, "atan2", atan)?;
     vm.raw_set_field(library, "pi", std::f64::consts::PI)?;

@@ -21,6 +21,9 @@ impl Vm {
             return Ok(());
         }
         if self.metamethod(slot.get(), Event::Close).is_nil() {
+            if !self.in_native_frame() {
+                self.raise_top_above_registers();
+            }
             let frame = self.thread.frames().next();
             let local = frame.and_then(|frame| frame.local((slot - frame.base()) as i64 + 1));
             let name = local.map_or(&b"?"[..], |(name, _)| name);

@@ -99,6 +99,8 @@ observe("xpcall_in_coroutine", function() local x <close> = closers.quiet "x" lo
 local n = 1 local _ <close> = setmetatable({}, {__close = function() n = 2 end}) return n
 local t = {1} local _ <close> = setmetatable({}, {__close = function() t[1] = 2 end}) return t[1], t
 local x <close> = 0
+load(string.dump(function() local a, b, c = 1, 2, 3 local x <close> = 0 end, true))()
+load(string.dump(function() local a, b = 1, 2 for _ in a, b, nil, 0 do end end, true))()
 for _ in next, {}, nil, "text" do end
 local x <close> = setmetatable({}, {__close = false})
 local x <close> = setmetatable({}, {__close = function() error("x", 2) end})
