@@ -2,6 +2,7 @@
 //!
 //! Safepoints are function entries, loop back edges, and wherever a native calls [`Vm::poll`].
 
+use crate::debug::{SampleObserver, Spender};
 use crate::{Result, Vm};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
@@ -65,6 +66,7 @@ pub type InterruptHandler = fn(&mut Vm) -> Result<()>;
 
 #[derive(Default)]
 pub(crate) struct InterruptHandlers {
+    pub sample_observer: Option<SampleObserver>,
     sample: Option<InterruptHandler>,
     host: Option<InterruptHandler>,
 }
@@ -102,7 +104,7 @@ impl Vm {
     #[cold]
     fn serve_collector(&mut self) {
         if self.interrupts.take(Reason::Collect) {
-            self.collect_as_due();
+            self.spend(Spender::Collector, Vm::collect_as_due);
             self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
             if self.has_pending_finalizers() {
                 self.run_finalizers();

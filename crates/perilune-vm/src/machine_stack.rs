@@ -25,7 +25,8 @@ pub(crate) fn stack_pointer() -> usize {
     marker.as_ptr() as usize
 }
 
-fn bounds_of_this_thread() -> Range<usize> {
+/// The calling thread's stack, or an empty range if the system does not know it.
+pub fn bounds_of_this_thread() -> Range<usize> {
     let mut attributes = std::mem::MaybeUninit::uninit();
     let (mut start, mut size) = (std::ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only once the first call has initialized them.

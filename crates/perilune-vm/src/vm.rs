@@ -4,6 +4,7 @@ use crate::dialect::BoxNumeral;
 use crate::error::PendingError;
 use crate::gc::Collector;
 use crate::heap::{Allocator, Heap};
+use crate::interpreter::CountsFor;
 use crate::interrupt::{InterruptHandlers, Interrupts};
 use crate::machine_stack::MachineStack;
 use crate::native::Builtin;
@@ -47,6 +48,7 @@ pub struct Vm {
     pub(crate) dialect: Dialect,
     pub(crate) box_numeral: Option<BoxNumeral>,
     pub(crate) c_data_to_number: Option<crate::c_data::ToNumberFn>,
+    pub(crate) counts_for: Option<CountsFor>,
     warn: Option<WarnFn>,
     attachments: Vec<(TypeId, Box<dyn Any>)>,
     _pinned: PhantomPinned,
@@ -126,6 +128,7 @@ impl Vm {
             dialect: Dialect::Lua54,
             box_numeral: None,
             c_data_to_number: None,
+            counts_for: None,
             warn: None,
             attachments: Vec::new(),
             _pinned: PhantomPinned,

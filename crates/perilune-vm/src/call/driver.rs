@@ -1,7 +1,7 @@
 //! The driver: it enters frames, and hands their results to whoever called them.
 
 use super::{Link, LinkKind};
-use crate::debug::HookEvent;
+use crate::debug::{HookEvent, Spender};
 use crate::native::Leaf;
 use crate::rules::Operand;
 use crate::stack::Slot;
@@ -129,11 +129,18 @@ impl Vm {
         let parameters_end = thread.base() + usize::from(proto.param_count);
         thread.top().clear_until(parameters_end);
         thread.set_top(thread.top().max(parameters_end));
-        self.poll()?;
+        self.poll_at_entry()?;
         if thread.hook.is_set() && !proto.bytecode.is_vararg {
             self.hook_lua_call()?;
         }
         Ok(Step::Run)
+    }
+
+    /// The safepoint at the start of a function.
+    #[inline]
+    pub fn poll_at_entry(&mut self) -> Result<()> {
+        self.offer_sample(Spender::Caller);
+        self.poll()
     }
 
     /// An overflow belongs to the caller, as the function has not begun.
@@ -151,8 +158,13 @@ impl Vm {
         let proto = closure.proto;
         match self.jit() {
             _ if proto.code().is_none() => self.prepare(closure),
+            _ if proto.counts().is_some() => {}
             Some(jit) => jit.function_is_hot(self, closure),
             None => proto.countdown.set(u32::MAX),
+        }
+        if let Some(counts) = proto.counts() {
+            counts.count_call();
+            proto.countdown.set(1);
         }
     }
 
@@ -172,7 +184,7 @@ impl Vm {
     #[inline]
     pub fn run_native(&mut self, native: Native) -> Result<Step> {
         if self.thread.hook.is_set() || self.interrupts.any_pending() {
-            self.poll()?;
+            self.poll_at_entry()?;
             self.call_hook(HookEvent::Call, 1, self.height())?;
         }
         match (native.info.function)(self)? {
@@ -197,6 +209,7 @@ impl Vm {
     #[inline]
     pub(crate) fn finish_native(&mut self, count: usize) -> Result<Step> {
         assert!(count <= self.height(), "a native returns only values that it has");
+        self.offer_sample(Spender::CurrentFrame);
         let thread = self.thread;
         if thread.hook.is_set() {
             self.hook_return(self.height() - count, count)?;

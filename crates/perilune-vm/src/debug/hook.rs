@@ -172,6 +172,9 @@ impl Vm {
                 self.poll()?;
                 self.hook_instruction()?;
             }
+            if let Some(counts) = self.current_closure().proto.counts() {
+                counts.count_instruction(self.thread.pc.get() as usize);
+            }
             match self.execute()? {
                 Step::Run => previous = Some(opcode),
                 step => return Ok(step),

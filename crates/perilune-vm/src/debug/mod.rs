@@ -2,7 +2,9 @@
 
 mod frame;
 mod hook;
+mod sample;
 mod traceback;
 
 pub use frame::{Frame, FunctionInfo};
 pub use hook::{Hook, HookEvent, HookFn, HookState, mask};
+pub use sample::{SampleObserver, Spender};

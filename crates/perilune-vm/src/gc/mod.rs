@@ -15,6 +15,7 @@ mod trace;
 mod verify;
 mod weak;
 
+use crate::debug::Spender;
 use crate::object::Object;
 use crate::{Table, Vm};
 pub use direct::{DirectFinalizerCounts, DirectFinalizers};
@@ -82,7 +83,7 @@ impl Vm {
 
     /// A complete collection, and then the finalizers that it made due. This is a safepoint.
     pub fn collect_garbage(&mut self) {
-        self.collect_completely(true);
+        self.spend(Spender::Collector, |vm| vm.collect_completely(true));
         self.run_finalizers();
     }
 

@@ -2,6 +2,7 @@
 
 use super::Phase;
 use crate::Vm;
+use crate::debug::Spender;
 use crate::interrupt::Reason;
 
 const KIB: usize = 1024;
@@ -199,6 +200,7 @@ impl Vm {
             self.mark_step(budget)
         };
         self.schedule_collection();
+        self.offer_sample(Spender::Collector);
         self.run_finalizers();
         ended
     }

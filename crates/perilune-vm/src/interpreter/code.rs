@@ -1,11 +1,13 @@
 //! What the interpreter keeps about a function, from its first call on.
 
+use super::Counts;
 use super::feedback::Feedback;
 use super::op::{Kind, Op};
 use crate::table::{KeySource, MAX_FIELDS, SITE_COUNT, Shape, TablePlan};
 use crate::{Closure, Proto, Result, Str, Vm};
 use perilune_bytecode::OpCode;
 use std::cell::Cell;
+use std::sync::Arc;
 
 pub struct Code {
     pub(super) ops: Box<[Op]>,
@@ -14,6 +16,7 @@ pub struct Code {
     /// One for each instruction; empty without a JIT.
     feedback: Box<[Feedback]>,
     is_observed: Cell<bool>,
+    pub(super) counts: Option<Arc<Counts>>,
 }
 
 impl Code {
@@ -37,6 +40,12 @@ impl Code {
     /// Like [`Code::set_turns_left`], for every loop.
     pub fn set_all_turns_left(&self, turns: u16) {
         self.ops.iter().filter(|op| op.is_back_edge()).for_each(|op| op.c.set(turns.max(1)));
+    }
+
+    /// The instruction that the fast loop is at, if `word` is its pointer. A profiler finds that among the registers.
+    pub fn instruction_at(&self, word: usize) -> Option<usize> {
+        let offset = word.wrapping_sub(self.ops.as_ptr() as usize);
+        (offset < size_of_val(&*self.ops) && offset.is_multiple_of(size_of::<Op>())).then(|| offset / size_of::<Op>())
     }
 
     /// The plan of the `NewTable` at `pc`, if it has ever run.
@@ -80,6 +89,7 @@ impl Vm {
     /// Makes a function ready for its first call.
     pub(crate) fn prepare(&mut self, closure: Closure) {
         let (proto, thresholds) = (closure.proto, self.jit().map(|jit| jit.thresholds()));
+        let counts = self.counts_for.as_mut().and_then(|counts_for| counts_for(&proto.bytecode));
         let (length, mut plans) = (proto.bytecode.code.len(), 0);
         let in_dialect = |op: Op| if self.dialect.is_luajit() { op.on_doubles() } else { op };
         let code = proto.code.get_or_init(|| Code {
@@ -87,7 +97,9 @@ impl Vm {
             plans: (0..plans).map(|_| Cell::new(None)).collect(),
             feedback: (0..thresholds.map_or(0, |_| length)).map(|_| Feedback::default()).collect(),
             is_observed: Cell::new(false),
+            counts,
         });
+        code.set_observed(code.counts.is_some());
         proto.ops.set(code.ops.as_ptr());
         proto.countdown.set(thresholds.map_or(u32::MAX, |thresholds| thresholds.calls.max(1)));
         if let Some(thresholds) = thresholds {

@@ -5,6 +5,7 @@
 
 use super::op::{Kind, Op, REGISTER};
 use crate::call::{Link, LinkKind, Step};
+use crate::debug::Spender;
 use crate::native::{Intrinsic, Leaf};
 use crate::object::{Gc, flag};
 use crate::rules::integer_loop_count;
@@ -173,7 +174,9 @@ impl Vm {
         }
         self.poll()?;
         match self.jit() {
-            Some(jit) if is_hot && !self.thread.hook.is_set() => jit.loop_is_hot(self, pc),
+            Some(jit) if is_hot && !self.thread.hook.is_set() && self.current_closure().proto.counts().is_none() => {
+                jit.loop_is_hot(self, pc)
+            }
             _ => Ok(Step::Run),
         }
     }
@@ -401,6 +404,14 @@ impl Vm {
                     next!(1);
                 }};
             }
+            macro_rules! after_leaf {
+                ($native:expr) => {
+                    if self.interrupts.any_pending() {
+                        thread.pc.set(pc_of!(ip) as u32);
+                        self.offer_sample(Spender::Leaf($native));
+                    }
+                };
+            }
             macro_rules! arguments_end {
                 () => {
                     if op.b.get() == 0 { thread.top() } else { slot!(a).at(op.b.get()) }
@@ -587,8 +598,10 @@ impl Vm {
                         }
                     } else if let Some(native) = function.get().as_native() {
                         if let Some(leaf) = native.info.leaf
+                            && !self.interrupts.any_pending()
                             && let Some(count) = leaf(self, Leaf::new(function, top - function - 1))
                         {
+                            after_leaf!(native);
                             complete_call!(op, function, count);
                         }
                         thread.set_top(top);
@@ -596,6 +609,8 @@ impl Vm {
                         return self.call_native_in_frame(native, function, Link::from_bits(op.x), wanted);
                     }
                 }
+                // A profiler may want to see the frame before it goes.
+                Kind::TailCall | Kind::Return | Kind::Return0 | Kind::Return1 if self.interrupts.any_pending() => {}
                 Kind::TailCall => {
                     let (function, count) = (slot!(a), arguments_end!() - slot!(a));
                     if op.c.get() != 0 {
@@ -609,9 +624,11 @@ impl Vm {
                             own.set_link(Tag::Closure, own.link().as_tail_call());
                             enter!(proto, own + count);
                         }
-                    } else if let Some(leaf) = function.get().as_native().and_then(|native| native.info.leaf)
+                    } else if let Some(native) = function.get().as_native()
+                        && let Some(leaf) = native.info.leaf
                         && let Some(count) = leaf(self, Leaf::new(function, count - 1))
                     {
+                        after_leaf!(native);
                         (base - 1).copy_down_from(function, count);
                         leave!(count);
                     }

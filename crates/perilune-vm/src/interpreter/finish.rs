@@ -1,6 +1,7 @@
 //! The ends of Lua frames and of the instructions that called them, and the frames of vararg functions.
 
 use crate::call::{Link, LinkKind, Step};
+use crate::debug::Spender;
 use crate::stack::Slot;
 use crate::{Result, Value, Vm};
 use perilune_bytecode::OpCode;
@@ -47,6 +48,7 @@ impl Vm {
 
     /// Ends the current Lua frame, whose upvalues are closed, with `count` results from `first`.
     pub(super) fn return_values(&mut self, mut first: Slot, count: usize) -> Result<Step> {
+        self.offer_sample(Spender::CurrentFrame);
         let thread = self.thread;
         if thread.hook.is_set() {
             let offset = first - thread.base();
@@ -62,6 +64,7 @@ impl Vm {
     /// Calls the function in `function`, with the arguments up to the top, in place of the current one. A native is
     /// called above the frame, whose instruction then returns its results.
     pub fn tail_call(&mut self, function: Slot, closes: bool) -> Result<Step> {
+        self.offer_sample(Spender::CurrentFrame);
         let thread = self.thread;
         if closes {
             self.close_upvalues(thread.base());

@@ -6,6 +6,7 @@
 //! detour through `observe`, which records `feedback`.
 
 mod code;
+mod count;
 mod dispatch;
 mod execute;
 pub mod feedback;
@@ -14,5 +15,6 @@ mod observe;
 mod op;
 
 pub use code::Code;
+pub use count::{Counts, CountsFor};
 pub use execute::{fallback_operands, list_start};
 pub(crate) use op::Op;

@@ -45,6 +45,9 @@ impl Vm {
         use OpCode::*;
         let (proto, base) = (closure.proto, self.thread.base());
         let Some(code) = proto.code() else { return };
+        if let Some(counts) = &code.counts {
+            return counts.count_instruction(pc);
+        }
         let (instruction, feedback) = (proto.bytecode.code[pc], code.feedback(pc));
         let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
         let slot = |index: u8| base + usize::from(index);

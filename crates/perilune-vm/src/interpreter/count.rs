@@ -1,0 +1,56 @@
+//! Counting calls and instructions, for coverage. A counted function is never compiled.
+
+use crate::{Proto, Vm};
+use perilune_bytecode::Prototype;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// How often a function was called, and how often each instruction began. The second of a pair, such as the jump
+/// after a test, may go uncounted.
+pub struct Counts {
+    calls: AtomicU64,
+    instructions: Box<[AtomicU64]>,
+}
+
+/// Only the state's thread writes, so this needs no lock.
+fn increment(count: &AtomicU64) {
+    count.store(count.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+}
+
+impl Counts {
+    pub fn new(function: &Prototype) -> Counts {
+        Counts { calls: AtomicU64::new(0), instructions: function.code.iter().map(|_| AtomicU64::new(0)).collect() }
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.calls.load(Ordering::Relaxed)
+    }
+
+    pub fn instruction(&self, pc: usize) -> u64 {
+        self.instructions[pc].load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn count_call(&self) {
+        increment(&self.calls);
+    }
+
+    pub(crate) fn count_instruction(&self, pc: usize) {
+        increment(&self.instructions[pc]);
+    }
+}
+
+/// Asked at a function's first call whether, and where, it is to be counted.
+pub type CountsFor = Box<dyn FnMut(&Arc<Prototype>) -> Option<Arc<Counts>>>;
+
+impl Vm {
+    pub fn count_functions(&mut self, counts_for: CountsFor) {
+        self.counts_for = Some(counts_for);
+    }
+}
+
+impl Proto {
+    #[inline]
+    pub(crate) fn counts<'a>(self) -> Option<&'a Counts> {
+        self.code()?.counts.as_deref()
+    }
+}
