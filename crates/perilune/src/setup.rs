@@ -90,6 +90,7 @@ impl Setup {
 
     /// What Lua 5.4.8 does not have.
     fn add_extensions(&self, vm: &mut Vm) -> Result<()> {
+        perilune_stdlib::package::add_extension(vm, "jit.profile", crate::profiler::lua::open);
         perilune_ext::install(vm)?;
         perilune_ext::install_ffi(vm);
         if self.luajit {

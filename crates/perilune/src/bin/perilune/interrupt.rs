@@ -1,5 +1,6 @@
 //! Ctrl-C. The first raises an error in the running code; a second, before that call has ended, kills the process.
 
+use perilune::system::on_next_interrupt;
 use perilune_vm::interrupt::{InterruptHandler, Interrupts, Reason};
 use perilune_vm::{Result, Vm};
 use std::cell::Cell;
@@ -33,13 +34,15 @@ pub fn check(vm: &mut Vm) -> Result<()> {
 pub struct Armed(());
 
 pub fn arm() -> Armed {
-    set_action(on_signal as extern "C" fn(c_int) as libc::sighandler_t);
+    // SAFETY: the handler only touches atomics.
+    unsafe { on_next_interrupt(Some(on_signal)) };
     Armed(())
 }
 
 impl Drop for Armed {
     fn drop(&mut self) {
-        set_action(libc::SIG_DFL);
+        // SAFETY: there is no handler.
+        unsafe { on_next_interrupt(None) };
         PRESSED.store(false, Ordering::SeqCst);
     }
 }
@@ -49,14 +52,5 @@ extern "C" fn on_signal(_: c_int) {
     // SAFETY: the pointer is null, or into the state given to `install`.
     if let Some(interrupts) = unsafe { TARGET.load(Ordering::SeqCst).as_ref() } {
         interrupts.raise(Reason::Host);
-    }
-}
-
-/// Without `SA_RESTART`, so that a read from the terminal gives up.
-fn set_action(handler: libc::sighandler_t) {
-    // SAFETY: zeroes are an action with an empty mask, and `on_signal` only touches atomics.
-    unsafe {
-        let action = libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_RESETHAND, ..std::mem::zeroed() };
-        libc::sigaction(libc::SIGINT, &action, ptr::null_mut());
     }
 }

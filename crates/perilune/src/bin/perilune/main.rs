@@ -6,6 +6,7 @@
 mod interrupt;
 mod options;
 mod repl;
+mod reports;
 mod run;
 mod session;
 
@@ -24,6 +25,10 @@ const VERSION: &str = concat!(
 extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
     let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
     let succeeded = match Options::parse(arguments) {
+        Ok(Options { notice: Some(text), .. }) => {
+            console::write_output(text.as_bytes());
+            true
+        }
         Ok(options) => session::run(options),
         Err(usage) => {
             console::write_error(&usage);

@@ -1,5 +1,8 @@
-//! The command line. To add an option, add a row to [`FLAGS`] and a field to [`Options`] or to `Setup`.
+//! The command line. To add an option, add a row to [`FLAGS`], a field to [`Options`] or to `Setup`, and its
+//! description to `help.txt`, `docs/cli.md` and `docs/perilune.1`.
 
+use crate::VERSION;
+use crate::reports::{ProfileRequest, Reports};
 use perilune::setup::{JitMode, Setup};
 
 /// Something to do before the script, in the order given.
@@ -19,7 +22,10 @@ pub struct Options {
     pub actions: Vec<Action>,
     pub interactive: bool,
     pub version: bool,
+    /// Text to show in place of running anything.
+    pub notice: Option<&'static str>,
     pub setup: Setup,
+    pub reports: Reports,
 }
 
 /// Applies an option's value, or gives nothing if the value is bad.
@@ -51,6 +57,13 @@ const fn prefix(name: &'static str, apply: Apply) -> Flag {
     Flag { name, form: Form::Prefix(apply) }
 }
 
+fn set<T>(option: &mut Option<T>, value: T) -> Option<()> {
+    *option = Some(value);
+    Some(())
+}
+
+const HELP: &str = include_str!("help.txt");
+
 /// The first that matches counts.
 const FLAGS: &[Flag] = &[
     valued("-e", |options, code| options.add(Action::Execute(code.to_vec()))),
@@ -62,6 +75,12 @@ const FLAGS: &[Flag] = &[
     switch("--pure", |options| options.setup.pure = true),
     switch("--luajit", |options| options.setup.luajit = true),
     switch("-jv", |options| options.setup.jit_verbose = true),
+    switch("-h", |options| options.notice = Some(HELP)),
+    switch("--help", |options| options.notice = Some(HELP)),
+    switch("--version", |options| options.notice = Some(VERSION)),
+    valued("--coverage", |options, file| set(&mut options.reports.coverage, file.to_vec())),
+    valued("--flamegraph", |options, file| set(&mut options.reports.flamegraph, file.to_vec())),
+    prefix("-jp", |options, text| set(&mut options.reports.profile, ProfileRequest::parse(text)?)),
     prefix("-j", |options, mode| JitMode::from_name(mode).map(|mode| options.setup.jit = Some(mode))),
 ];
 

@@ -37,6 +37,9 @@ pub fn run(options: Options) -> bool {
     };
     vm.set_gc_mode(GcMode::Generational);
     interrupt::install(vm);
+    if options.reports.start(vm, &program).is_none() {
+        return false;
+    }
     vm.attachment::<Pending>().0.set(Some(options));
     let outcome = vm.protect(|vm| {
         let main = vm.new_native(&MAIN, &[])?;
@@ -64,10 +67,10 @@ fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
         return Ok(false);
     }
     if options.interactive {
-        repl::run(vm)?;
+        repl::run(vm, &options.setup)?;
     } else if options.is_idle() && std::io::stdin().is_terminal() {
         print_version();
-        repl::run(vm)?;
+        repl::run(vm, &options.setup)?;
     } else if options.is_idle() {
         // As in `lua`, an error in this program does not change the exit status.
         let outcome = run_file(vm, None);

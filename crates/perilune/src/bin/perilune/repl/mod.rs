@@ -1,63 +1,91 @@
 //! The interactive loop.
 
+mod completion;
+mod editor;
+
 use crate::run::{call, report};
+use editor::Editor;
+use perilune::setup::Setup;
 use perilune_bytecode::before_nul;
+use perilune_bytecode::dialect::Dialect;
+use perilune_compiler::{CompileError, compile_in};
 use perilune_stdlib::chunk::{ANY_MODE, is_incomplete, load_bytes};
 use perilune_stdlib::console;
 use perilune_stdlib::fields::get_field;
-use perilune_vm::{Closure, Failure, Result, Status, Vm};
+use perilune_vm::{Closure, Failure, Result, Vm};
 
-pub fn run(vm: &mut Vm) -> Result<()> {
+const CHUNK_NAME: &[u8] = b"=stdin";
+
+pub fn run(vm: &mut Vm, setup: &Setup) -> Result<()> {
+    let mut editor = Editor::open(setup);
     vm.set_height(0)?;
-    while let Some(entry) = read_entry(vm)? {
+    while let Some(entry) = read_entry(vm, &mut editor)? {
         let outcome = entry.map_err(|failure| failure.value).and_then(|chunk| call(vm, chunk.into(), &[], None));
         if report(vm, None, outcome) && vm.height() > 0 {
             print_results(vm)?;
         }
         vm.set_height(0)?;
     }
-    console::write_output(b"\n");
+    // The editor ends its own line.
+    if editor.is_none() {
+        console::write_output(b"\n");
+    }
     console::flush_output();
     Ok(())
 }
 
 /// Reads lines until they make an expression, a statement or an error. Gives nothing at the end of the input.
-fn read_entry(vm: &mut Vm) -> Result<Option<Result<Closure, Failure>>> {
-    let Some(mut text) = read_line(vm, "_PROMPT", "> ")? else { return Ok(None) };
-    if text.starts_with(b"=") {
-        text.splice(..1, *b"return ");
-    }
-    if let Ok(expression) = load(vm, &[b"return ", &text[..], b";"].concat()) {
+fn read_entry(vm: &mut Vm, editor: &mut Option<Editor>) -> Result<Option<Result<Closure, Failure>>> {
+    let Some(first) = read_line(vm, editor, "_PROMPT", "> ")? else { return Ok(None) };
+    let mut text = as_statement(&first);
+    if let Ok(expression) = load(vm, &as_expression(&text)) {
         return Ok(Some(Ok(expression)));
     }
-    loop {
-        let loaded = load(vm, &text);
-        if !loaded.is_err_and(needs_more) {
-            return Ok(Some(loaded));
-        }
-        match read_line(vm, "_PROMPT2", ">> ")? {
-            Some(line) => text.extend([b"\n", &line[..]].concat()),
-            // The prompt may have run a collection, so the error is made again.
-            None => return Ok(Some(load(vm, &text))),
-        }
+    while lacks_end(vm.dialect(), &text)
+        && let Some(line) = read_line(vm, editor, "_PROMPT2", ">> ")?
+    {
+        text.extend([b"\n", &line[..]].concat());
     }
+    Ok(Some(load(vm, &text)))
+}
+
+/// A leading `=` stands for `return`, as it did in Lua 5.2.
+fn as_statement(entry: &[u8]) -> Vec<u8> {
+    entry.strip_prefix(b"=").map_or(entry.to_vec(), |values| [b"return ", values].concat())
+}
+
+fn as_expression(text: &[u8]) -> Vec<u8> {
+    [b"return ", text, b";"].concat()
+}
+
+fn lacks_end(dialect: Dialect, text: &[u8]) -> bool {
+    matches!(compile_in(dialect, text, CHUNK_NAME, 0), Err(CompileError::Syntax(message)) if is_incomplete(&message))
+}
+
+/// Whether the editor should wait for more lines. There an expression too may span several.
+fn is_unfinished(dialect: Dialect, entry: &[u8]) -> bool {
+    let text = as_statement(entry);
+    compile_in(dialect, &as_expression(&text), CHUNK_NAME, 0).is_err()
+        && (lacks_end(dialect, &text)
+            || compile_in(dialect, &text, CHUNK_NAME, 0).is_err()
+                && lacks_end(dialect, &[b"return ", &text[..]].concat()))
 }
 
 fn load(vm: &mut Vm, text: &[u8]) -> Result<Closure, Failure> {
-    load_bytes(vm, text, b"=stdin", ANY_MODE)
+    load_bytes(vm, text, CHUNK_NAME, ANY_MODE)
 }
 
-fn needs_more(failure: Failure) -> bool {
-    failure.status == Status::Syntax && failure.value.as_string().is_some_and(|message| is_incomplete(message.bytes()))
-}
-
-fn read_line(vm: &mut Vm, prompt_variable: &str, default_prompt: &str) -> Result<Option<Vec<u8>>> {
-    let prompt = get_field(vm, vm.globals(), prompt_variable)?;
+fn read_line(vm: &mut Vm, editor: &mut Option<Editor>, variable: &str, default: &str) -> Result<Option<Vec<u8>>> {
+    let prompt = get_field(vm, vm.globals(), variable)?;
     vm.push(prompt)?;
-    let prompt = if prompt.is_nil() { default_prompt.as_bytes() } else { before_nul(vm.display(prompt)?.bytes()) };
+    let prompt = if prompt.is_nil() { default.as_bytes() } else { before_nul(vm.display(prompt)?.bytes()) };
+    vm.pop();
+    if let Some(editor) = editor {
+        console::flush_output();
+        return Ok(editor.read(vm, prompt));
+    }
     console::write_output(prompt);
     console::flush_output();
-    vm.pop();
     Ok(console::read_line().map(|line| before_nul(line.strip_suffix(b"\n").unwrap_or(&line)).to_vec()))
 }
 

@@ -1,0 +1,134 @@
+//! The functions that samples have met, and their names. Nothing here keeps a Lua object alive.
+
+use perilune_bytecode::Bytes;
+use perilune_bytecode::names::VariableName;
+use perilune_vm::{Native, Proto, Value, Vm};
+use std::collections::HashMap;
+use std::fmt;
+
+/// How often to ask the callers of a function that has no name yet. Each time means reading bytecode.
+const NAMING_ATTEMPTS: u8 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(u32);
+
+impl FunctionId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: Option<String>,
+    /// The file or chunk of a Lua function.
+    pub source: Option<String>,
+    /// Zero for a main chunk or a native.
+    pub line_defined: u32,
+    naming_attempts: u8,
+}
+
+impl Function {
+    pub fn shown_name(&self) -> &str {
+        self.name.as_deref().unwrap_or("?")
+    }
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.source, self.line_defined) {
+            (None, _) => write!(f, "{} (native)", self.shown_name()),
+            (Some(source), 0) => write!(f, "main chunk ({source})"),
+            (Some(source), line) => write!(f, "{} ({source}:{line})", self.shown_name()),
+        }
+    }
+}
+
+/// A chunk that is loaded again has the same functions.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Lua { source: Bytes, lines: (u32, u32), length: usize },
+    Native { code: usize, data: usize },
+}
+
+#[derive(Default)]
+pub struct Functions {
+    list: Vec<Function>,
+    ids: HashMap<Identity, FunctionId>,
+    /// A native's data may be its state rather than its identity, so those of one name are one function.
+    named_natives: HashMap<Option<String>, FunctionId>,
+}
+
+/// Text that is safe on a terminal and in XML, and stays on its line.
+fn printable(bytes: &[u8]) -> String {
+    let is_unsafe = |character: char| character.is_control() || matches!(character, '\u{FFFE}' | '\u{FFFF}');
+    String::from_utf8_lossy(bytes).replace(is_unsafe, "\u{FFFD}")
+}
+
+fn called_as(name: VariableName) -> Option<String> {
+    match name.kind {
+        "metamethod" if !name.name.starts_with(b"__") => Some(format!("__{}", printable(&name.name))),
+        _ => Some(printable(&name.name)).filter(|name| name != "?"),
+    }
+}
+
+impl Functions {
+    pub fn get(&self, id: FunctionId) -> &Function {
+        &self.list[id.index()]
+    }
+
+    pub fn into_list(self) -> Vec<Function> {
+        self.list
+    }
+
+    fn add(&mut self, name: Option<String>, source: Option<String>, line_defined: u32) -> FunctionId {
+        self.list.push(Function { name, source, line_defined, naming_attempts: 0 });
+        FunctionId(self.list.len() as u32 - 1)
+    }
+
+    /// `closure` is nil where there is none to look for among the loaded modules.
+    pub fn lua(
+        &mut self,
+        vm: &mut Vm,
+        proto: Proto,
+        closure: Value,
+        caller_name: impl FnOnce() -> Option<VariableName>,
+    ) -> FunctionId {
+        let bytecode = proto.bytecode();
+        let source = match bytecode.source.as_deref() {
+            Some([b'@', path @ ..]) => path.into(),
+            _ => proto.short_source().into(),
+        };
+        let lines = (bytecode.line_defined, bytecode.last_line_defined);
+        let identity = Identity::Lua { source: Bytes::clone(&source), lines, length: bytecode.code.len() };
+        let id = self.ids.get(&identity).copied().unwrap_or_else(|| {
+            let name = if closure.is_nil() { None } else { vm.global_name(closure).map(|name| printable(&name)) };
+            let id = self.add(name, Some(printable(&source)), bytecode.line_defined);
+            self.ids.insert(identity, id);
+            id
+        });
+        let function = &mut self.list[id.index()];
+        if function.name.is_none() && function.naming_attempts < NAMING_ATTEMPTS {
+            function.naming_attempts += 1;
+            function.name = caller_name().and_then(called_as);
+        }
+        id
+    }
+
+    pub fn native(
+        &mut self,
+        vm: &mut Vm,
+        native: Native,
+        caller_name: impl FnOnce() -> Option<VariableName>,
+    ) -> FunctionId {
+        let identity = Identity::Native { code: std::ptr::from_ref(native.info).addr(), data: native.data[0].get() };
+        if let Some(&id) = self.ids.get(&identity) {
+            return id;
+        }
+        let name = vm.global_name(native.into()).map(|name| printable(&name)).or_else(|| called_as(caller_name()?));
+        let id = self.named_natives.get(&name).copied().unwrap_or_else(|| self.add(name.clone(), None, 0));
+        self.named_natives.insert(name, id);
+        self.ids.insert(identity, id);
+        id
+    }
+}

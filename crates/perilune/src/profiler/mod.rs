@@ -1,0 +1,80 @@
+//! The sampling profiler.
+//!
+//! A timer's signal notes the machine's registers and interrupts the state. The state offers its stack before the
+//! running function changes, and `sampler` joins the two into a sample. `profile` adds samples up, and `lua` passes
+//! them to a script.
+
+#[cfg(feature = "flamegraph")]
+mod flamegraph;
+mod functions;
+pub(crate) mod lua;
+mod profile;
+mod report;
+mod sampler;
+
+pub use profile::{Activity, HotFunction, HotLine, Profile};
+#[doc(hidden)]
+pub use report::Layout;
+
+use perilune_vm::Vm;
+use perilune_vm::debug::Spender;
+use sampler::Sampler;
+use std::cell::RefCell;
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// The profile that a state is recording. It can be read even while the state is in use.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Recording(Arc<Mutex<Option<(Sampler, Profile)>>>);
+
+/// Stops the timer before the state goes.
+#[derive(Default)]
+struct Current(RefCell<Option<Recording>>);
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        self.0.take().and_then(Recording::finish);
+    }
+}
+
+impl Recording {
+    /// Samples the state after each `interval` of this thread's CPU time, in place of any earlier recording.
+    pub fn start(vm: &mut Vm, interval: Duration) -> io::Result<Recording> {
+        Recording::stop(vm);
+        // SAFETY: `Current` drops the sampler with the state.
+        let sampler = unsafe { Sampler::start(vm, interval) }?;
+        let recording = Recording(Arc::new(Mutex::new(Some((sampler, Profile::default())))));
+        vm.attachment::<Current>().0.replace(Some(recording.clone()));
+        Ok(recording)
+    }
+
+    pub fn stop(vm: &mut Vm) -> Option<Profile> {
+        vm.attachment::<Current>().0.take()?.finish()
+    }
+
+    /// Gives the profile, unless that was done before.
+    pub fn finish(self) -> Option<Profile> {
+        let (sampler, profile) = self.0.lock().unwrap().take()?;
+        Some(Profile { cpu_time: sampler.elapsed(), functions: sampler.functions.into_list(), ..profile })
+    }
+}
+
+fn observe(vm: &mut Vm, spender: Spender) {
+    if let Some(recording) = &*vm.attachment::<Current>().0.borrow()
+        && let Some((sampler, profile)) = &mut *recording.0.lock().unwrap()
+        && let Some(sample) = sampler.take(vm, spender)
+    {
+        profile.add(sample);
+    }
+    lua::observe(vm, spender);
+}
+
+fn attach(vm: &mut Vm) {
+    vm.set_sample_observer(Some(observe));
+    vm.set_sample_handler(Some(|vm| {
+        observe(vm, Spender::CurrentFrame);
+        lua::deliver(vm)
+    }));
+}
