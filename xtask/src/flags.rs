@@ -26,6 +26,12 @@ xflags::xflags! {
             repeated --jit mode: Mode
         }
 
+        /// Run OpenResty's test suites under --luajit, from $LUAJIT_TESTS and $LUAJIT2_TESTS, and $LJSYSCALL.
+        cmd luajit {
+            /// off, on, eager or stress; by default the first three.
+            repeated --jit mode: Mode
+        }
+
         /// Time Perilune beside its peers, and print Markdown.
         cmd bench {
             /// Only benchmarks whose group/name holds one of these.

@@ -4,6 +4,7 @@ mod bench;
 mod bless;
 mod flags;
 mod fuzz;
+mod luajit;
 mod programs;
 mod reduce;
 mod suite;
@@ -22,6 +23,7 @@ fn main() -> anyhow::Result<()> {
         XtaskCmd::Bench(flags) => bench::run(&flags, &perilune()?),
         XtaskCmd::Fuzz(flags) if flags.print => fuzz::print(&flags),
         XtaskCmd::Fuzz(flags) => fuzz::run(&flags, &perilune()?),
+        XtaskCmd::Luajit(flags) => luajit::run(&flags, &perilune()?),
         XtaskCmd::Reduce(flags) => reduce::run(&flags, &perilune()?),
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use crate::OpCode::*;
 use crate::number::{ArithOp, Number, NumberText};
-use crate::{Constant, Prototype, SIGNATURE, UpvalueInfo, before_nul};
+use crate::{Constant, OpCode, Prototype, SIGNATURE, UpvalueInfo, before_nul, chunk_id};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -21,11 +21,7 @@ pub fn list(function: &Prototype, detail: Detail, out: &mut impl Write) -> io::R
     let mut lines = function.instruction_lines();
     for (pc, instruction) in function.code.iter().enumerate() {
         let line = lines.next().filter(|&line| line > 0).map_or("-".into(), |line| line.to_string());
-        let name = match instruction.opcode() {
-            SelfCall => "SELF".into(),
-            op => format!("{op:?}").to_uppercase(),
-        };
-        write!(out, "\t{}\t[{line}]\t{name:<9}\t{}", pc + 1, operands(function, pc))?;
+        write!(out, "\t{}\t[{line}]\t{:<9}\t{}", pc + 1, mnemonic(instruction.opcode()), operands(function, pc))?;
         if let Some(comment) = comment(function, pc) {
             out.write_all(b"\t; ")?;
             out.write_all(&comment)?;
@@ -36,6 +32,35 @@ pub fn list(function: &Prototype, detail: Detail, out: &mut impl Write) -> io::R
         write_tables(function, out)?;
     }
     function.children.iter().try_for_each(|child| list(child, detail, out))
+}
+
+/// Lists in the layout of `luajit -bl`: the innermost functions first, each with its constants.
+pub fn list_as_luajit(function: &Prototype, with_lines: bool, out: &mut impl Write) -> io::Result<()> {
+    function.children.iter().try_for_each(|child| list_as_luajit(child, with_lines, out))?;
+    let last_line = function.instruction_lines().max().unwrap_or(0).max(function.last_line_defined);
+    let source = chunk_id(function.source.as_deref().unwrap_or(b"=?"));
+    let source = source.strip_prefix(b"[string ").and_then(|text| text.strip_suffix(b"]")).unwrap_or(&source);
+    out.write_all(&[b"-- BYTECODE -- ", source].concat())?;
+    writeln!(out, ":{}-{last_line}", function.line_defined)?;
+    for (index, constant) in function.constants.iter().enumerate() {
+        let kind = if matches!(constant, Constant::Integer(_) | Constant::Float(_)) { "KN" } else { "KGC" };
+        writeln!(out, "{kind}    {index}    {constant}")?;
+    }
+    let mut lines = function.instruction_lines();
+    for (pc, instruction) in function.code.iter().enumerate() {
+        let line =
+            lines.next().filter(|_| with_lines).map_or(String::new(), |line| format!("{:<7}", format!("[{line}]")));
+        let text = format!("{:04}    {line}{:<11}{}", pc + 1, mnemonic(instruction.opcode()), operands(function, pc));
+        match comment(function, pc) {
+            Some(comment) => out.write_all(&[format!("{text:<40}; ").as_bytes(), &comment, b"\n"].concat())?,
+            None => writeln!(out, "{}", text.trim_end())?,
+        }
+    }
+    writeln!(out)
+}
+
+fn mnemonic(opcode: OpCode) -> String {
+    if opcode == SelfCall { "SELF".into() } else { format!("{opcode:?}").to_uppercase() }
 }
 
 fn write_header(function: &Prototype, out: &mut impl Write) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! A state's dialect. The rules that differ ask for it; the libraries that differ are `perilune-ext`'s.
 
+use crate::call::MAX_C_LEVELS;
 use crate::{Result, Status, Value, Vm};
 use perilune_bytecode::dialect::{BoxedNumeral, Dialect};
 use perilune_bytecode::number::{Number, NumberText};
@@ -22,6 +23,17 @@ impl Vm {
     #[inline]
     pub fn number_text(&self, number: Number) -> NumberText {
         self.dialect.number_text(number)
+    }
+
+    /// LuaJIT counts no levels, so there only the stacks' sizes should be felt.
+    #[inline]
+    pub(crate) fn c_level_limit(&self) -> u32 {
+        if self.dialect.is_luajit() { 5000 } else { MAX_C_LEVELS }
+    }
+
+    /// The levels that count against a chunk's nesting.
+    pub(crate) fn syntax_nesting(&self) -> u32 {
+        if self.dialect.is_luajit() { 0 } else { self.c_levels }
     }
 
     pub(crate) fn boxed_constant(&mut self, numeral: BoxedNumeral) -> Result<Value> {

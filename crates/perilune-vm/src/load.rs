@@ -25,7 +25,7 @@ impl Vm {
         let loaded = if self.admit_chunk(chunk, mode)? {
             undump(chunk, name).map_err(CompileError::Syntax)
         } else {
-            compile_in(self.dialect, chunk, name, self.c_levels)
+            compile_in(self.dialect, chunk, name, self.syntax_nesting())
         };
         self.finish_loading(loaded)
     }
@@ -40,7 +40,7 @@ impl Vm {
     ) -> Result<Closure> {
         let mut first = Some(next(self)?);
         let is_binary = self.admit_chunk(first.unwrap_or_default(), mode)?;
-        let (dialect, nesting, mut failure) = (self.dialect, self.c_levels, None);
+        let (dialect, nesting, mut failure) = (self.dialect, self.syntax_nesting(), None);
         let mut read = |text: &mut Vec<u8>| {
             let appended = first.take().map_or_else(|| next(self), Ok).and_then(|piece| {
                 if !self.has_room_for(text.len() + piece.len()) || text.try_reserve(piece.len()).is_err() {

@@ -1,16 +1,18 @@
 //! The `jit` module.
 
+mod gcstats;
 mod options;
 mod seed;
 
-pub use options::{Flag, parse_flag};
+pub use options::{Flag, parse_flags};
 use perilune_vm::{NativeInfo, Result, Tag, Value, Vm};
 
-static FUNCTIONS: [(&str, NativeInfo); 5] = [
+static FUNCTIONS: [(&str, NativeInfo); 6] = [
     ("on", NativeInfo::new(control)),
     ("off", NativeInfo::new(control)),
     ("flush", NativeInfo::new(|_| Ok(0))),
     ("status", NativeInfo::new(|vm| vm.give(vm.jit().is_some()))),
+    ("gcstats", NativeInfo::new(gcstats::gcstats)),
     ("prngstate", NativeInfo::new(seed::prngstate)),
 ];
 

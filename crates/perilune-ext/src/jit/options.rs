@@ -20,7 +20,21 @@ pub enum Flag {
     Parameter(&'static str, u32),
 }
 
-pub fn parse_flag(text: &[u8]) -> Option<Flag> {
+impl Flag {
+    /// A state without a JIT has nothing to set.
+    pub fn apply(self, _: &mut Vm) {}
+}
+
+/// What follows `-O`: flags between commas.
+pub fn parse_flags(text: &[u8]) -> Option<Vec<Flag>> {
+    if text.is_empty() {
+        Some(vec![Flag::Level(3)])
+    } else {
+        text.split(|&byte| byte == b',').map(parse_flag).collect()
+    }
+}
+
+fn parse_flag(text: &[u8]) -> Option<Flag> {
     let text = str::from_utf8(text).ok()?;
     if let [digit @ b'0'..=b'9'] = text.as_bytes() {
         return Some(Flag::Level(digit - b'0'));

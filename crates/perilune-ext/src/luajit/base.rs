@@ -11,7 +11,7 @@ pub static FUNCTIONS: [(&str, NativeInfo); 9] = [
     ("error", NativeInfo::new(error)),
     ("gcinfo", NativeInfo::new(|vm| vm.give((vm.memory_used() / 1024) as i64))),
     ("ipairs", NativeInfo::new(ipairs).with_leaf(ipairs_leaf)),
-    ("pairs", NativeInfo { function: pairs, ..perilune_stdlib::base::PAIRS }),
+    ("pairs", NativeInfo::new(pairs).with_leaf(pairs_leaf).with_intrinsic(Intrinsic::Pairs)),
     ("load", NativeInfo::new(environment::load::<4>)),
     ("loadfile", NativeInfo::new(environment::load::<3>)),
     ("newproxy", NativeInfo::new(newproxy)),
@@ -35,6 +35,11 @@ fn pairs(vm: &mut Vm) -> Result<usize> {
         vm.check_table(1)?;
     }
     run_original(vm)
+}
+
+fn pairs_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let table = call.argument(1).as_table().filter(|table| table.lacks_metamethod(Event::Pairs))?;
+    call.give_all([vm.builtin(Builtin::Next).into(), table.into(), Value::NIL])
 }
 
 static RAW_STEP: NativeInfo = NativeInfo::new(raw_step).with_leaf(raw_step_leaf);

@@ -6,7 +6,6 @@ mod load;
 mod tables;
 pub mod warnings;
 
-pub use tables::PAIRS;
 pub(crate) use tables::check_metatable;
 
 use crate::console;

@@ -79,13 +79,15 @@ fn find_text(subject: &[u8], text: &[u8], from: usize) -> Option<[Value; 2]> {
 #[inline]
 fn check_arguments(vm: &mut Vm) -> Result<(Str, Str, usize)> {
     let (subject, source) = (vm.check_string(1)?, vm.check_string(2)?);
-    Ok((subject, source, start_offset(vm.optional_integer(3, 1)?, subject.len())))
+    let from = start_offset(vm.optional_integer(3, 1)?, subject.len());
+    Ok((subject, source, if vm.dialect().is_luajit() { from.min(subject.len()) } else { from }))
 }
 
 #[inline(always)]
 fn leaf_arguments(call: Leaf) -> Option<(Str, Str, usize)> {
     let (subject, source) = (call.argument(1).as_string()?, call.argument(2).as_string()?);
-    Some((subject, source, start_offset(call.optional_integer(3, 1)?, subject.len())))
+    let from = start_offset(call.optional_integer(3, 1)?, subject.len());
+    (from <= subject.len()).then_some((subject, source, from))
 }
 
 pub fn find(vm: &mut Vm) -> Result<usize> {

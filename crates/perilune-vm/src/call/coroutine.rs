@@ -2,7 +2,7 @@
 //! are. Rust and C frames are lost on the way, so a native that lets a yield through leaves a continuation.
 
 use super::protect::Catcher;
-use super::{FRAME_PUSHED, Handler, LinkKind, MAX_C_LEVELS, Step};
+use super::{FRAME_PUSHED, Handler, LinkKind, Step};
 use crate::object::ThreadStatus;
 use crate::stack::Slot;
 use crate::{Failure, Raised, Result, Status, Thread, Value, Vm};
@@ -107,7 +107,7 @@ impl Vm {
     #[inline]
     fn resume_refusal(&self, arguments: usize) -> Option<&'static str> {
         let too_deep =
-            self.c_levels >= MAX_C_LEVELS || crate::machine_stack::stack_pointer() < self.machine_stack.floor;
+            self.c_levels >= self.c_level_limit() || crate::machine_stack::stack_pointer() < self.machine_stack.floor;
         match self.thread.status() {
             ThreadStatus::Ok if self.thread.has_frames() => Some("cannot resume non-suspended coroutine"),
             ThreadStatus::Ok if self.height() == arguments => Some("cannot resume dead coroutine"),

@@ -17,9 +17,10 @@ impl Vm {
 
     #[cold]
     fn check_deep_c_level(&mut self) -> Result<()> {
-        if self.c_levels == MAX_C_LEVELS {
+        let limit = self.c_level_limit();
+        if self.c_levels == limit {
             Err(self.c_stack_overflow())
-        } else if self.c_levels >= MAX_C_LEVELS / 10 * 11 {
+        } else if self.c_levels >= limit / 10 * 11 {
             Err(self.error_in_handler())
         } else {
             Ok(())

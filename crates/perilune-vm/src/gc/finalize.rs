@@ -49,8 +49,13 @@ impl Vm {
 
     /// Queues the unreached objects that have finalizers, newest first, and brings them back to life.
     pub(super) fn resurrect(&mut self, major: bool) {
+        let examined =
+            self.collector.finalizable.len() - if major { 0 } else { self.collector.finalizable.first_young };
         let mut unreached = self.collector.finalizable.remove_unmarked(major);
+        self.collector.statistics.counts.finalizable_examined += examined as u64;
+        self.collector.statistics.counts.finalizable_dead += unreached.len() as u64;
         self.set_doomed_aside(&mut unreached);
+        unreached.iter().for_each(|&object| self.count_revival(object));
         self.collector.to_finalize.extend(unreached.iter().rev());
         let mut marker = self.marker();
         unreached.into_iter().for_each(|object| marker.object(object));
@@ -78,6 +83,7 @@ impl Vm {
 
     pub(super) fn call_finalizer(&mut self, object: Value) {
         let finalizer = self.metamethod(object, Event::Gc);
+        self.count_finalizer(finalizer);
         if finalizer.is_nil() || self.finalize_directly(object, finalizer) {
             return;
         }
@@ -93,6 +99,7 @@ impl Vm {
     }
 
     pub(super) fn warn_of_finalizer_error(&mut self, error: Value) {
+        self.collector.statistics.counts.finalizer_errors += 1;
         let message = error.as_string().map_or(&b"error object is not a string"[..], |text| text.bytes());
         for piece in [&b"error in "[..], b"__gc", b" (", message] {
             self.warn(piece, true);

@@ -67,6 +67,7 @@ impl Marker<'_> {
             if let Some(object) = self.collector.gray.pop() {
                 object.set_flag(flag::BARRIER);
                 self.work += 4;
+                self.collector.statistics.counts.objects_scanned += 1;
                 trace(self, object);
             } else if let Some((table, start)) =
                 self.collector.slice.take().or_else(|| Some((self.collector.big_tables.pop()?, 0)))
@@ -124,9 +125,12 @@ impl Vm {
 
     #[inline(never)]
     fn record_store(&mut self, owner: Object, target: Object) {
+        self.collector.statistics.counts.upvalue_barriers += u64::from(owner.kind() == Kind::Upvalue);
         if !self.is_marked_big_table(owner) {
+            self.collector.statistics.counts.backward_barriers += 1;
             self.remember(owner);
         } else if !target.is_marked() {
+            self.collector.statistics.counts.forward_barriers += 1;
             self.marker().object(target);
         }
     }
@@ -170,6 +174,7 @@ impl Vm {
     /// Lets a weak reference to `object` go unchecked until the end of a major collection.
     pub fn keep_until_major(&mut self, object: Object) {
         if self.collector.phase == Phase::Idle {
+            self.collector.statistics.counts.kept_for_the_jit += 1;
             self.marker().object(object);
         }
     }

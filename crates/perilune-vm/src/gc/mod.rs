@@ -7,6 +7,7 @@
 //!
 //! Allocation never collects. It raises an interrupt, and the next safepoint does the work.
 
+mod counts;
 mod direct;
 mod finalize;
 mod mark;
@@ -18,6 +19,7 @@ mod weak;
 use crate::debug::Spender;
 use crate::object::Object;
 use crate::{Table, Vm};
+pub use counts::GcCounts;
 pub use direct::{DirectFinalizerCounts, DirectFinalizers};
 use finalize::Generations;
 pub use pace::{GcMode, GcParameters};
@@ -44,6 +46,7 @@ pub struct GcStatistics {
     pub bytes_allocated: u64,
     pub bytes_freed: u64,
     pub direct_finalizers: DirectFinalizerCounts,
+    pub counts: GcCounts,
 }
 
 #[derive(Default)]
@@ -95,6 +98,7 @@ impl Vm {
     fn collect_completely(&mut self, may_finalize: bool) {
         if !self.collector.direct.is_inside_collection {
             self.collector.direct.is_held_back = !may_finalize;
+            self.collector.statistics.counts.complete_collections += 1;
             self.begin_major();
             self.finish_collection();
             self.collector.direct.is_held_back = false;
@@ -169,11 +173,13 @@ impl Vm {
         if major {
             self.forget_dead_in_caches();
         }
-        self.strings.remove_dead(major);
+        self.collector.statistics.counts.strings_swept += self.strings.remove_dead(major) as u64;
         self.release_dead_owners(major);
         if self.heap.stress && self.collector.pace.take_verification_turn(self.heap.marked_bytes) {
             self.verify_heap();
         }
+        let already_old = if major { 0 } else { self.heap.old_bytes };
+        self.collector.statistics.counts.bytes_marked += self.heap.marked_bytes.saturating_sub(already_old) as u64;
         if major {
             self.heap.end_major(self.spare_bytes());
         } else {
@@ -182,6 +188,7 @@ impl Vm {
         self.collector.phase = Phase::Idle;
         self.record_collection(major, before, work);
         if std::mem::take(&mut self.collector.cleared_entries) {
+            self.collector.statistics.counts.disturbances += 1;
             self.disturb();
         }
         self.note_moved_stacks();
@@ -190,6 +197,7 @@ impl Vm {
 
     fn note_moved_stacks(&mut self) {
         if std::mem::take(&mut self.collector.stack_moved) {
+            self.collector.statistics.counts.disturbances += 1;
             self.disturb();
         }
     }

@@ -130,6 +130,11 @@ impl Vm {
         self.heap.used_bytes()
     }
 
+    /// By how much the state has grown since the last collection.
+    pub fn bytes_since_collection(&self) -> usize {
+        self.heap.used_bytes().saturating_sub(self.collector.pace.size_after_collection)
+    }
+
     /// Makes allocation fail when it would take the state above `limit` bytes.
     pub fn set_memory_limit(&mut self, limit: Option<usize>) {
         self.heap.limit = limit.unwrap_or(usize::MAX);

@@ -40,6 +40,7 @@ fn fixed_values(table: Table) -> impl Iterator<Item = Value> {
 impl Marker<'_> {
     /// Marks what is strong in a weak table, and lists it to be cleared.
     pub(super) fn scan_weak(&mut self, table: Table, weakness: Weakness) {
+        self.collector.statistics.counts.weak_tables += 1;
         self.collector.weak_tables.push((table, weakness));
         // A string must not outlive its entry, and here either half of an entry may die.
         if weakness != Weakness::Both {
@@ -109,10 +110,12 @@ impl Marker<'_> {
                     None => _ = table.array_put(position as i64 + 1, Value::NIL),
                 }
                 self.collector.cleared_entries = true;
+                self.collector.statistics.counts.weak_entries_cleared += 1;
             }
             for node in table.hash_part().nodes().iter().filter(|node| is_unreached(node.value())) {
                 node.retire();
                 self.collector.cleared_entries = true;
+                self.collector.statistics.counts.weak_entries_cleared += 1;
             }
         }
     }
@@ -126,6 +129,7 @@ impl Marker<'_> {
                     node.retire();
                 }
                 self.collector.cleared_entries |= dies;
+                self.collector.statistics.counts.weak_entries_cleared += u64::from(dies);
             }
             if weakness == Weakness::Both {
                 self.mark_strong_parts(table, weakness);

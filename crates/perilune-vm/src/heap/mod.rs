@@ -34,6 +34,20 @@ struct Supply {
     partly_free: Vec<Block>,
 }
 
+/// Counts of cells. They are kept a run or a collection at a time, so allocation pays nothing for them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HeapCounts {
+    pub cells_allocated: u64,
+    pub cells_freed: u64,
+    /// Blocks outside the heap, for stacks.
+    pub externals_allocated: u64,
+    pub externals_freed: u64,
+    /// Parts of tables that were replaced by others, and their bytes.
+    pub parts_replaced: u64,
+    pub part_bytes_replaced: u64,
+    pub blocks_swept: u64,
+}
+
 pub struct Heap {
     pub(crate) runs: [Run; CLASS_COUNT],
     supplies: [Supply; CLASS_COUNT],
@@ -55,6 +69,9 @@ pub struct Heap {
     pub(crate) stress: bool,
     /// Fails the allocation that finds this at zero, for tests of out-of-memory paths.
     pub(crate) failure_countdown: Option<u64>,
+    marked_cells: u64,
+    /// Whole runs count as allocated here.
+    counts: HeapCounts,
 }
 
 impl Heap {
@@ -73,6 +90,8 @@ impl Heap {
             limit: usize::MAX,
             stress: false,
             failure_countdown: None,
+            marked_cells: 0,
+            counts: HeapCounts::default(),
         }
     }
 
@@ -99,6 +118,7 @@ impl Heap {
         if size > MAX_SMALL {
             let cell = self.large.allocate(self.allocator, size)?;
             self.young_bytes += size;
+            self.counts.cells_allocated += 1;
             return Some(cell);
         }
         self.next_run(class_of(size))?;
@@ -135,6 +155,7 @@ impl Heap {
                 supply.cursor = Some((block, cells.end));
                 self.runs[class] = Run { next: block.cell_address(cells.start), end: block.cell_address(cells.end) };
                 self.young_bytes += cells.len() * block.cell_size();
+                self.counts.cells_allocated += cells.len() as u64;
                 return Some(());
             }
             let block = supply.partly_free.pop().or_else(|| self.pool.take(self.allocator, class))?;
@@ -148,11 +169,14 @@ impl Heap {
     /// # Safety
     /// `cell` was allocated with `size`, and is not used again.
     pub(crate) unsafe fn discard(&mut self, cell: usize, size: usize) {
+        self.counts.parts_replaced += 1;
+        self.counts.part_bytes_replaced += size as u64;
         if size <= MAX_SMALL {
             return;
         }
         if large::is_marked(cell) {
             self.marked_bytes -= size;
+            self.marked_cells -= 1;
         }
         let from_young = size.min(self.young_bytes.saturating_sub(self.unused_run_bytes()));
         self.young_bytes -= from_young;
@@ -165,6 +189,7 @@ impl Heap {
     pub(crate) fn allocate_external(&mut self, size: usize) -> Option<NonNull<u8>> {
         let memory = self.admits(size).then(|| self.allocator.allocate(size))??;
         self.external_bytes += size;
+        self.counts.externals_allocated += 1;
         Some(memory)
     }
 
@@ -172,6 +197,7 @@ impl Heap {
     /// `memory` came from [`Heap::allocate_external`] with `size`, and is not used again.
     pub(crate) unsafe fn free_external(&mut self, memory: NonNull<u8>, size: usize) {
         self.external_bytes -= size;
+        self.counts.externals_freed += 1;
         // SAFETY: the caller's promise.
         unsafe { self.allocator.free(memory, size) };
     }
@@ -180,15 +206,26 @@ impl Heap {
     #[inline]
     pub(crate) fn mark(&mut self, cell: usize, large: bool) -> bool {
         if large {
-            return large::mark(cell).inspect(|size| self.marked_bytes += size).is_some();
+            return large::mark(cell).inspect(|&size| self.note_marked(size)).is_some();
         }
         // SAFETY: a live small cell lies in a block.
         let block = unsafe { Block::containing(cell) };
         let fresh = block.mark(cell);
         if fresh {
-            self.marked_bytes += block.cell_size();
+            self.note_marked(block.cell_size());
         }
         fresh
+    }
+
+    #[inline]
+    fn note_marked(&mut self, size: usize) {
+        self.marked_bytes += size;
+        self.marked_cells += 1;
+    }
+
+    pub(crate) fn counts(&self) -> HeapCounts {
+        let unused = self.runs.iter().zip(CELL_SIZES).map(|(run, size)| (run.end - run.next) / usize::from(size));
+        HeapCounts { cells_allocated: self.counts.cells_allocated - unused.sum::<usize>() as u64, ..self.counts }
     }
 
     #[inline]
@@ -214,6 +251,7 @@ impl Heap {
 
     pub(crate) fn abandon_runs(&mut self) {
         self.young_bytes -= self.unused_run_bytes();
+        self.counts = self.counts();
         self.runs = [Run::default(); CLASS_COUNT];
     }
 
@@ -229,7 +267,7 @@ impl Heap {
         self.forget_supplies();
         self.pool.all_blocks().for_each(Block::clear_marks);
         self.large.clear_marks();
-        self.marked_bytes = 0;
+        (self.marked_bytes, self.marked_cells) = (0, 0);
     }
 
     /// Frees every unmarked cell, keeping about `spare` bytes of empty chunks for reuse.
@@ -243,6 +281,9 @@ impl Heap {
     /// Frees the unmarked cells among those allocated since the last collection.
     pub(crate) fn end_minor(&mut self) {
         let mut blocks = std::mem::take(&mut self.young_blocks);
+        self.counts = self.counts();
+        self.counts.cells_freed = self.counts.cells_allocated - self.marked_cells;
+        self.counts.blocks_swept += blocks.len() as u64;
         // In reverse, so that they are taken again in the order of their last use.
         for block in blocks.drain(..).rev() {
             let supply = &mut self.supplies[block.class()];

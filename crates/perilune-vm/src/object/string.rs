@@ -117,7 +117,9 @@ pub(crate) struct StringTable {
 }
 
 impl StringTable {
-    pub fn remove_dead(&mut self, major: bool) {
+    /// Returns how many it looked at.
+    pub fn remove_dead(&mut self, major: bool) -> usize {
+        let examined = if major { self.strings.len() } else { self.young.len() };
         if major {
             self.strings.retain(|string| string.is_marked());
             if self.strings.capacity() > 4096 + self.strings.len() * 8 {
@@ -131,6 +133,7 @@ impl StringTable {
             }
         }
         self.young.clear();
+        examined
     }
 }
 

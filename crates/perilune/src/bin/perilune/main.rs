@@ -3,6 +3,7 @@
 // Rust's own start-up would ignore SIGPIPE, here and in every child process, and it takes time.
 #![no_main]
 
+mod bytecode;
 mod interrupt;
 mod options;
 mod repl;

@@ -4,6 +4,7 @@
 use crate::VERSION;
 use crate::reports::{ProfileRequest, Reports};
 use perilune::setup::{JitMode, Setup};
+use perilune_ext::jit;
 
 /// Something to do before the script, in the order given.
 pub enum Action {
@@ -11,6 +12,8 @@ pub enum Action {
     /// `module` or `global=module`.
     Require(Vec<u8>),
     EnableWarnings,
+    /// The flags of `-O`.
+    Optimize(Vec<jit::Flag>),
 }
 
 #[derive(Default)]
@@ -19,6 +22,8 @@ pub struct Options {
     pub arguments: Vec<Vec<u8>>,
     /// The script's index among the arguments.
     pub script: Option<usize>,
+    /// The index of `-b`, to which all that follows belongs.
+    pub bytecode: Option<usize>,
     pub actions: Vec<Action>,
     pub interactive: bool,
     pub version: bool,
@@ -74,6 +79,7 @@ const FLAGS: &[Flag] = &[
     switch("-W", |options| options.actions.push(Action::EnableWarnings)),
     switch("--pure", |options| options.setup.pure = true),
     switch("--luajit", |options| options.setup.luajit = true),
+    prefix("-O", |options, flags| options.add(Action::Optimize(jit::parse_flags(flags)?))),
     switch("-jv", |options| options.setup.jit_verbose = true),
     switch("-h", |options| options.notice = Some(HELP)),
     switch("--help", |options| options.notice = Some(HELP)),
@@ -104,6 +110,9 @@ impl Options {
         let mut options = Options { arguments, ..Options::default() };
         let mut index = 1;
         while let Some(argument) = options.arguments.get(index).filter(|text| text.len() > 1 && text[0] == b'-') {
+            if argument.starts_with(b"-b") {
+                return Ok(Options { bytecode: Some(index), ..options });
+            }
             if argument == b"--" {
                 index += 1;
                 break;

@@ -2,7 +2,7 @@
 
 use crate::options::{Action, Options};
 use crate::run::{Outcome, call, report};
-use crate::{interrupt, print_version, repl};
+use crate::{bytecode, interrupt, print_version, repl};
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
 use perilune_stdlib::console;
 use perilune_stdlib::fields::{get_field, set_field};
@@ -53,6 +53,9 @@ pub fn run(options: Options) -> bool {
 
 fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
     let program = Some(options.program_name());
+    if let Some(index) = options.bytecode {
+        return Ok(bytecode::run(vm, options.program_name(), &options.arguments[index..]));
+    }
     set_arg_table(vm, options)?;
     let mut outcome = run_init(vm, options);
     for action in &options.actions {
@@ -113,6 +116,10 @@ fn perform(vm: &mut Vm, action: &Action) -> Result<Outcome> {
     match action {
         Action::Execute(code) => Ok(run_text(vm, code, "=(command line)")),
         Action::Require(request) => require(vm, request),
+        Action::Optimize(flags) => {
+            flags.iter().for_each(|flag| flag.apply(vm));
+            Ok(Ok(()))
+        }
         Action::EnableWarnings => {
             vm.warn(b"@on", false);
             Ok(Ok(()))
