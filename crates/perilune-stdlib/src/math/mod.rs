@@ -152,19 +152,10 @@ static FUNCTIONS: [(&str, NativeInfo); 28] = [
     ("ult", pure!(unsigned_less)),
 ];
 
-/// `debug` finds an upvalue in these in 5.4.8, a userdata.
-static GENERATORS: [(&str, NativeInfo); 2] = [
-    ("random", NativeInfo::new(random::random).with_leaf(random::random_leaf)),
-    ("randomseed", NativeInfo::new(random::randomseed)),
-];
-
 pub fn open(vm: &mut Vm) -> Result<Table> {
-    let library = vm.new_dictionary(FUNCTIONS.len() + GENERATORS.len() + 5)?;
+    let library = vm.new_dictionary(FUNCTIONS.len() + 7)?;
     vm.set_functions(library, &FUNCTIONS)?;
-    for (name, info) in &GENERATORS {
-        let native = vm.new_native(info, &[Value::light_userdata(std::ptr::null_mut())])?;
-        vm.raw_set_field(library, name, native)?;
-    }
+    random::add_functions(vm, library)?;
     let atan = vm.raw_get_field(library, "atan")?;
     vm.raw_set_field(library, "atan2", atan)?;
     vm.raw_set_field(library, "pi", std::f64::consts::PI)?;

@@ -3,19 +3,41 @@
 use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 
-use perilune_vm::{Leaf, Result, Value, Vm};
+use perilune_vm::object::UserdataClass;
+use perilune_vm::{Leaf, Native, NativeInfo, Result, Table, Value, Vm};
 
 use super::Operands;
 use super::xoshiro::Xoshiro;
 
-/// A state's generator. Unless a script seeds it first, it is seeded when first used.
-struct Generator(Cell<Xoshiro>);
+static FUNCTIONS: [(&str, NativeInfo); 2] =
+    [("random", NativeInfo::new(random).with_leaf(random_leaf)), ("randomseed", NativeInfo::new(randomseed))];
 
-impl Default for Generator {
-    fn default() -> Generator {
-        let [first, second] = unpredictable_seeds();
-        Generator(Cell::new(Xoshiro::new(first as u64, second as u64)))
-    }
+/// A userdata that holds a generator: the upvalue that both functions share.
+static GENERATOR: UserdataClass = UserdataClass { type_name: None, drop: None, trace: None };
+
+pub fn add_functions(vm: &mut Vm, library: Table) -> Result<()> {
+    let generator = vm.new_userdata(size_of::<Xoshiro>(), 0, Some(&GENERATOR))?;
+    // SAFETY: the userdata has a generator's size, and is aligned for words.
+    unsafe { generator.data().cast::<Xoshiro>().write(seeded(unpredictable_seeds())) };
+    FUNCTIONS.iter().try_for_each(|(name, info)| {
+        let function = vm.new_native(info, &[generator.into()])?;
+        vm.raw_set_field(library, name, function)
+    })
+}
+
+#[inline]
+fn generator_of<'a>(function: Native) -> Option<&'a Cell<Xoshiro>> {
+    let userdata = function.upvalue(0).as_userdata().filter(|userdata| userdata.is(&GENERATOR))?;
+    // SAFETY: `add_functions` fills every userdata of this class, and the callers reach no safepoint.
+    Some(unsafe { &*userdata.data().cast() })
+}
+
+fn check_generator<'a>(vm: &mut Vm) -> Result<&'a Cell<Xoshiro>> {
+    generator_of(vm.current_native()).ok_or_else(|| vm.error("the random generator has been replaced"))
+}
+
+fn seeded([first, second]: [i64; 2]) -> Xoshiro {
+    Xoshiro::new(first as u64, second as u64)
 }
 
 fn unpredictable_seeds() -> [i64; 2] {
@@ -40,8 +62,8 @@ fn draw<O: Operands>(generator: &mut Xoshiro, operands: &mut O) -> Result<Value,
     Ok(low.wrapping_add_unsigned(generator.up_to(high.abs_diff(low))).into())
 }
 
-pub fn random(vm: &mut Vm) -> Result<usize> {
-    let state = &vm.attachment::<Generator>().0;
+fn random(vm: &mut Vm) -> Result<usize> {
+    let state = check_generator(vm)?;
     let mut generator = state.get();
     // A call that fails uses up a number too.
     let drawn = draw(&mut generator, vm).inspect_err(|_| _ = generator.bits());
@@ -49,19 +71,19 @@ pub fn random(vm: &mut Vm) -> Result<usize> {
     vm.give(drawn?)
 }
 
-pub fn random_leaf(vm: &mut Vm, mut call: Leaf) -> Option<usize> {
-    let state = &vm.attachment::<Generator>().0;
+fn random_leaf(_: &mut Vm, mut call: Leaf) -> Option<usize> {
+    let state = generator_of(call.native()?)?;
     let mut generator = state.get();
     let drawn = draw(&mut generator, &mut call).ok()?;
     state.set(generator);
     call.give(drawn)
 }
 
-pub fn randomseed(vm: &mut Vm) -> Result<usize> {
+fn randomseed(vm: &mut Vm) -> Result<usize> {
     let seeds = match vm.height() {
         0 => unpredictable_seeds(),
         _ => [vm.check_integer(1)?, vm.optional_integer(2, 0)?],
     };
-    vm.attachment::<Generator>().0.set(Xoshiro::new(seeds[0] as u64, seeds[1] as u64));
+    check_generator(vm)?.set(seeded(seeds));
     vm.push_all(seeds.map(Value::from))
 }
