@@ -1,5 +1,9 @@
 //! The bytes of a string under construction.
 
+use std::ops::Range;
+
+use perilune_vm::Str;
+
 /// A growable byte buffer whose size is up to a script, so that growth may fail.
 ///
 /// A failure is remembered instead of returned: writers stay simple, and whoever takes the bytes finds out.
@@ -32,9 +36,39 @@ impl Buffer {
 
     #[inline]
     pub fn extend(&mut self, bytes: &[u8]) {
-        if self.reserve(bytes.len()) {
+        if !bytes.is_empty() && self.reserve(bytes.len()) {
             self.bytes.extend_from_slice(bytes);
         }
+    }
+
+    #[inline(always)]
+    pub fn push_string(&mut self, string: Str) {
+        if string.len() + Str::COPY_SLACK > self.bytes.capacity() - self.bytes.len() {
+            return self.extend_slowly(string.bytes());
+        }
+        // SAFETY: the room was just checked, and the new length covers only the string's bytes.
+        unsafe {
+            string.copy_to(self.bytes.as_mut_ptr().add(self.bytes.len()));
+            self.bytes.set_len(self.bytes.len() + string.len());
+        }
+    }
+
+    /// Writes the bytes in `range`. A short run is copied with those after it, which saves a branch on its length.
+    #[inline(always)]
+    pub fn extend_within(&mut self, source: &[u8], range: Range<usize>) {
+        let length = self.bytes.len();
+        match source[range.start..].first_chunk::<32>() {
+            Some(chunk) if range.len() <= chunk.len() && self.bytes.capacity() - length >= chunk.len() => {
+                self.bytes.extend_from_slice(chunk);
+                self.bytes.truncate(length + range.len());
+            }
+            _ => self.extend(&source[range]),
+        }
+    }
+
+    #[inline(never)]
+    fn extend_slowly(&mut self, bytes: &[u8]) {
+        self.extend(bytes);
     }
 
     #[inline]

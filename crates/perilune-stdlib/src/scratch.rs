@@ -46,10 +46,10 @@ impl Buffer {
     }
 
     /// Writes a string or a number, and tells whether the value is one.
-    #[inline]
+    #[inline(always)]
     pub fn push_text(&mut self, vm: &Vm, value: Value) -> bool {
         match (value.as_string(), value.as_number()) {
-            (Some(string), _) => self.extend(string.bytes()),
+            (Some(string), _) => self.push_string(string),
             (_, Some(number)) => self.extend(vm.number_text(number).as_bytes()),
             _ => return false,
         }

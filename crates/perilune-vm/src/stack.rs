@@ -108,6 +108,8 @@ impl Slot {
     #[inline]
     pub fn copy_down_from(self, source: Slot, count: usize) {
         for index in 0..count {
+            // Counts are small, and an unrolled loop would only delay them.
+            crate::value::keep_branch();
             (self + index).set((source + index).get());
         }
     }

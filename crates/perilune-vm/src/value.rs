@@ -194,8 +194,12 @@ impl Value {
 
     #[inline]
     pub fn as_object(self) -> Option<Object> {
+        if !self.tag.is_collectable() {
+            return None;
+        }
+        keep_branch();
         // SAFETY: a collectable tag promises a live object, and every object starts with a header.
-        self.tag.is_collectable().then(|| unsafe { Gc::from_address(self.payload as usize) })
+        Some(unsafe { Gc::from_address(self.payload as usize) })
     }
 
     /// The value that refers to `object`, unless the object is internal to the runtime.
@@ -257,6 +261,17 @@ impl Value {
     }
 }
 
+/// Keeps a choice a branch, which the processor predicts, rather than a select. A select between a handle and nothing
+/// would also be followed by a needless test for null.
+#[inline(always)]
+pub(crate) fn keep_branch() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there are no instructions.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
 macro_rules! object_conversions {
     ($($kind:ident $tag:ident $accessor:ident,)*) => {$(
         impl From<$kind> for Value {
@@ -269,8 +284,12 @@ macro_rules! object_conversions {
         impl Value {
             #[inline]
             pub fn $accessor(self) -> Option<$kind> {
+                if self.tag != Tag::$tag {
+                    return None;
+                }
+                keep_branch();
                 // SAFETY: the tag promises a live object of this kind.
-                (self.tag == Tag::$tag).then(|| unsafe { Gc::from_address(self.payload as usize) })
+                Some(unsafe { Gc::from_address(self.payload as usize) })
             }
         }
     )*};

@@ -40,7 +40,7 @@ impl<'a> Progress<'a> {
     /// Brings the output up to the match, and drops the match.
     #[inline]
     fn drop_match(&mut self, found: &Found) {
-        self.out.extend(&self.subject.bytes()[self.copied.unwrap_or(0)..found.whole.start]);
+        self.out.extend_within(self.subject.bytes(), self.copied.unwrap_or(0)..found.whole.start);
         self.copied = Some(found.whole.end);
     }
 

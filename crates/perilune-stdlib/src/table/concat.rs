@@ -33,7 +33,7 @@ pub fn concat(vm: &mut Vm) -> Result<usize> {
 
 pub fn concat_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let table = plain_table(vm, call.argument(1), [Event::Len])?;
-    let separator = if call.argument(2).is_nil() { b"" } else { call.bytes(2)? };
+    let separator = if call.argument(2).is_nil() { None } else { Some(call.argument(2).as_string()?) };
     let (first, last) = (call.optional_integer(3, 1)?, call.optional_integer(4, table.length())?);
     let count = Some(count_between(first, last)).filter(|&count| count <= MAX_LEAF_ELEMENTS)?;
     if let Some(only) = table.get_integer(first).as_string().filter(|_| count == 1) {
@@ -41,8 +41,8 @@ pub fn concat_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     }
     let string = with_buffer(vm, |vm, out| {
         for offset in 0..count {
-            if offset > 0 && !separator.is_empty() {
-                out.extend(separator);
+            if let Some(separator) = separator.filter(|_| offset > 0) {
+                out.push_string(separator);
             }
             out.push_text(vm, table.get_integer(first + offset as i64)).then_some(())?;
         }

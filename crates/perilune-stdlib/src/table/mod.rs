@@ -153,7 +153,7 @@ fn move_elements(vm: &mut Vm) -> Result<usize> {
 #[inline]
 fn packed(vm: &mut Vm, values: &[Value]) -> Result<Table> {
     let table = vm.new_table_sized(values.len(), 1)?;
-    (1..).zip(values).for_each(|(key, &value)| _ = vm.array_set(table, key, value));
+    vm.array_fill(table, 0, values);
     vm.raw_set_field(table, "n", size_value(values.len())).map(|()| table)
 }
 

@@ -168,12 +168,19 @@ impl Heap {
     ///
     /// # Safety
     /// `cell` was allocated with `size`, and is not used again.
+    #[inline]
     pub(crate) unsafe fn discard(&mut self, cell: usize, size: usize) {
         self.counts.parts_replaced += 1;
         self.counts.part_bytes_replaced += size as u64;
-        if size <= MAX_SMALL {
-            return;
+        if size > MAX_SMALL {
+            // SAFETY: the caller's promise.
+            unsafe { self.discard_large(cell, size) };
         }
+    }
+
+    /// # Safety
+    /// As for [`Heap::discard`].
+    unsafe fn discard_large(&mut self, cell: usize, size: usize) {
         if large::is_marked(cell) {
             self.marked_bytes -= size;
             self.marked_cells -= 1;

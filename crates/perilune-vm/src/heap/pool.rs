@@ -16,7 +16,7 @@ struct Chunk {
 }
 
 impl Chunk {
-    /// One block more than it holds, since the allocator does not align.
+    /// One block more than it holds, since the allocator does not align. At least a word is left after the last block.
     fn size(blocks: usize) -> usize {
         (blocks + 1) * BLOCK_SIZE
     }

@@ -11,20 +11,11 @@ use crate::object::{Gc, flag};
 use crate::rules::integer_loop_count;
 use crate::stack::Slot;
 use crate::table::KeySource;
+use crate::value::keep_branch;
 use crate::{Closure, Event, Native, Result, Str, Table, Tag, Type, Value, Vm};
 use perilune_bytecode::dialect::arith_as_doubles;
 use perilune_bytecode::number::{self, ArithOp};
 use std::cell::Cell;
-
-/// Keeps a choice between two instructions a branch, which the processor predicts, rather than a select.
-#[inline(always)]
-fn keep_branch() {
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    // SAFETY: there are no instructions.
-    unsafe {
-        std::arch::asm!("", options(nomem, nostack, preserves_flags));
-    }
-}
 
 #[inline(always)]
 fn closure_at(base: Slot) -> Closure {

@@ -366,7 +366,7 @@ impl Vm {
     pub fn set_list(&mut self, table: Value, start: usize, values: &[Value]) -> Result<()> {
         let table = table.as_table().ok_or_else(|| self.operand_error(table, Operand::Unnamed, "index"))?;
         self.reserve_array(table, start + values.len())?;
-        (start as i64 + 1..).zip(values).for_each(|(key, &value)| _ = self.array_set(table, key, value));
+        self.array_fill(table, start, values);
         Ok(())
     }
 

@@ -5,6 +5,7 @@
 //! on the Lua stack every object that it will still use.
 
 mod function;
+mod intern;
 mod proto;
 mod string;
 mod thread;
@@ -12,8 +13,8 @@ mod upvalue;
 mod userdata;
 
 pub use function::{Closure, ClosureObject, ImmortalNative, Native, NativeObject};
+pub(crate) use intern::StringTable;
 pub use proto::{Proto, ProtoObject};
-pub(crate) use string::StringTable;
 pub use string::{Str, StringObject};
 pub use thread::{Thread, ThreadObject, ThreadStatus};
 pub use upvalue::{Upvalue, UpvalueObject};

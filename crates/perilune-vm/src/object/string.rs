@@ -6,7 +6,6 @@
 use super::{Gc, Header, Kind, Object, flag};
 use crate::{Result, Value, Vm};
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use perilune_bytecode::MAX_SHORT_STRING;
 use perilune_bytecode::number::Number;
 use std::cell::Cell;
@@ -68,13 +67,42 @@ impl Str {
     }
 
     /// The hash of any string. A long one needs no seed from its state: equal lengths alone do not collide.
+    #[inline]
     pub(crate) fn any_hash(self) -> u32 {
         if !self.is_short() && !self.has_flag(flag::HASHED) {
-            static SEED: std::sync::LazyLock<RandomState> = std::sync::LazyLock::new(RandomState::default);
-            self.hash.set(hash_bytes(&SEED, self.bytes()));
-            self.set_flag(flag::HASHED);
+            self.hash_long();
         }
         self.hash.get()
+    }
+
+    #[inline(never)]
+    fn hash_long(self) {
+        static SEED: std::sync::LazyLock<RandomState> = std::sync::LazyLock::new(RandomState::default);
+        let mut hasher = SEED.build_hasher();
+        hasher.write(self.bytes());
+        let hash = hasher.finish();
+        self.hash.set((hash ^ (hash >> 32)) as u32);
+        self.set_flag(flag::HASHED);
+    }
+
+    /// The room that [`Str::copy_to`] needs beyond the string's length.
+    pub const COPY_SLACK: usize = 16;
+
+    /// Copies the bytes, and perhaps some rubbish after them, which spares most strings a branch on their length.
+    ///
+    /// # Safety
+    /// `target` has room for [`Str::COPY_SLACK`] more bytes than the string has.
+    #[inline(always)]
+    pub unsafe fn copy_to(self, target: *mut u8) {
+        // SAFETY: the caller's promise. A short string's bytes take at least a word of their cell, and the heap
+        // owns the word after every cell.
+        unsafe {
+            if self.length <= Self::COPY_SLACK {
+                target.copy_from_nonoverlapping(self.data.get(), Self::COPY_SLACK);
+            } else {
+                target.copy_from_nonoverlapping(std::hint::black_box(self.data.get()), self.length);
+            }
+        }
     }
 
     #[inline]
@@ -93,58 +121,19 @@ impl Str {
     }
 }
 
-#[inline]
-fn hash_bytes(seed: &RandomState, bytes: &[u8]) -> u32 {
-    let mut hasher = seed.build_hasher();
-    hasher.write(bytes);
-    let hash = hasher.finish();
-    (hash ^ (hash >> 32)) as u32
-}
-
-/// The table uses the top bits of a hash as well as the bottom ones.
-#[inline]
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-/// The interned strings, held weakly.
-#[derive(Default)]
-pub(crate) struct StringTable {
-    strings: HashTable<Str>,
-    /// Those made since the last collection: all that a minor one can free.
-    young: Vec<Str>,
-    seed: RandomState,
-}
-
-impl StringTable {
-    /// Returns how many it looked at.
-    pub fn remove_dead(&mut self, major: bool) -> usize {
-        let examined = if major { self.strings.len() } else { self.young.len() };
-        if major {
-            self.strings.retain(|string| string.is_marked());
-            if self.strings.capacity() > 4096 + self.strings.len() * 8 {
-                self.strings.shrink_to(self.strings.len() * 2, |string| widen(string.short_hash()));
-            }
-        } else {
-            for &string in self.young.iter().filter(|string| !string.is_marked()) {
-                if let Ok(entry) = self.strings.find_entry(widen(string.short_hash()), |&other| other == string) {
-                    entry.remove();
-                }
-            }
-        }
-        self.young.clear();
-        examined
-    }
-}
-
 impl Vm {
     #[inline]
     pub fn new_string(&mut self, bytes: &[u8]) -> Result<Str> {
         match *bytes {
             [byte] => self.byte_string(byte),
             _ if bytes.len() <= MAX_SHORT_STRING => self.intern(bytes),
-            _ => self.new_flat(bytes.len(), |space| space.copy_from_slice(bytes)),
+            _ => self.new_long_string(bytes),
         }
+    }
+
+    #[inline(never)]
+    fn new_long_string(&mut self, bytes: &[u8]) -> Result<Str> {
+        self.new_flat(bytes.len(), |space| space.copy_from_slice(bytes))
     }
 
     /// A string of `length` bytes that `fill` writes in place. It must write all of them.
@@ -181,25 +170,8 @@ impl Vm {
         }
     }
 
-    fn intern(&mut self, bytes: &[u8]) -> Result<Str> {
-        let hash = hash_bytes(&self.strings.seed, bytes);
-        let same = |string: &Str| string.short_hash() == hash && string.bytes() == bytes;
-        if let Some(&string) = self.strings.strings.find(widen(hash), same) {
-            return Ok(string);
-        }
-        let rehash = |string: &Str| widen(string.short_hash());
-        if self.strings.strings.try_reserve(1, rehash).is_err() {
-            return Err(self.memory_error());
-        }
-        let string = self.new_flat(bytes.len(), |space| space.copy_from_slice(bytes))?;
-        string.hash.set(hash);
-        self.strings.strings.insert_unique(widen(hash), string, rehash);
-        self.strings.young.push(string);
-        Ok(string)
-    }
-
     #[inline]
-    fn new_string_object(&mut self, length: usize, tail: usize) -> Result<Str> {
+    pub(super) fn new_string_object(&mut self, length: usize, tail: usize) -> Result<Str> {
         let (memo, hash, data) = (Cell::new(0), Cell::new(0), Cell::new(std::ptr::null()));
         self.new_object(Kind::String, tail, |header| StringObject { header, memo, hash, length, data })
     }

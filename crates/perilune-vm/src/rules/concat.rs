@@ -4,6 +4,7 @@ use super::Operand;
 use crate::stack::Slot;
 use crate::{Event, Result, Str, Tag, Value, Vm};
 use perilune_bytecode::MAX_SHORT_STRING;
+use perilune_bytecode::number::NumberText;
 use smallvec::SmallVec;
 
 /// How far concatenation got.
@@ -57,40 +58,56 @@ impl Vm {
     }
 
     /// Joins values that are all strings or numbers.
-    #[inline]
     pub fn join(&mut self, values: &[Value]) -> Result<Str> {
-        let (mut short, mut length) = ([0; MAX_SHORT_STRING], 0);
+        let (mut short, mut length) = ([0; MAX_SHORT_STRING + Str::COPY_SLACK], 0);
         for value in values {
-            let number;
-            let bytes = match (value.as_string(), value.as_number()) {
-                (Some(string), _) => string.bytes(),
-                (_, Some(value)) => {
-                    number = self.number_text(value);
-                    number.as_bytes()
+            if let Some(string) = value.as_string() {
+                if string.len() > MAX_SHORT_STRING - length {
+                    return self.join_long(values);
                 }
-                _ => &[],
-            };
-            let Some(space) = short.get_mut(length..length + bytes.len()) else { return self.join_long(values) };
-            space.copy_from_slice(bytes);
-            length += bytes.len();
+                // SAFETY: the string ends within a short one's length, which leaves the slack.
+                unsafe { string.copy_to(short.as_mut_ptr().add(length)) };
+                length += string.len();
+            } else if let Some(number) = value.as_number() {
+                let text = self.number_text(number);
+                let bytes = text.as_bytes();
+                let Some(space) = short[length..MAX_SHORT_STRING].get_mut(..bytes.len()) else {
+                    return self.join_long(values);
+                };
+                space.copy_from_slice(bytes);
+                length += bytes.len();
+            }
         }
-        self.new_string(&short[..length])
+        self.new_string_within(&short, 0..length)
     }
 
+    /// The result is too long to be interned.
+    #[inline(never)]
     fn join_long(&mut self, values: &[Value]) -> Result<Str> {
-        let mut pieces = SmallVec::<[Str; 8]>::new();
-        for &value in values {
-            pieces.extend(self.coerce_to_string(value)?.filter(|piece| !piece.is_empty()));
+        let skipped = values.iter().take_while(|value| value.as_string().is_some_and(Str::is_empty)).count();
+        let prefix = values[skipped].as_string();
+        let rest = &values[skipped + usize::from(prefix.is_some())..];
+        let (mut numbers, mut added) = (SmallVec::<[NumberText; 4]>::new(), 0usize);
+        for value in rest {
+            added = added.saturating_add(match value.as_number().map(|number| self.number_text(number)) {
+                Some(text) => {
+                    numbers.push(text);
+                    text.as_bytes().len()
+                }
+                None => value.as_string().map_or(0, Str::len),
+            });
         }
-        let (prefix, rest) = (pieces[0], &pieces[1..]);
-        if rest.is_empty() {
-            return Ok(prefix);
-        }
-        let added = rest.iter().fold(0usize, |sum, piece| sum.saturating_add(piece.len()));
+        let prefix = match prefix {
+            Some(whole) if added == 0 => return Ok(whole),
+            _ => prefix.map_or_else(|| self.new_string(b""), Ok)?,
+        };
+        let mut numbers = numbers.iter();
         self.extend_string(prefix, added, |mut space| {
-            for piece in rest {
+            for value in rest {
+                let piece = value.as_string().map(Str::bytes).or_else(|| numbers.next().map(NumberText::as_bytes));
+                let piece = piece.unwrap_or_default();
                 let (head, tail) = space.split_at_mut(piece.len());
-                head.copy_from_slice(piece.bytes());
+                head.copy_from_slice(piece);
                 space = tail;
             }
         })

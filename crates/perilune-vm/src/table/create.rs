@@ -92,7 +92,7 @@ impl Vm {
     /// A sequence of the given values.
     pub fn new_sequence(&mut self, values: &[Value]) -> Result<Table> {
         let table = self.new_table_sized(values.len(), 0)?;
-        (1..).zip(values).for_each(|(key, &value)| _ = table.array_put(key, value));
+        self.array_fill(table, 0, values);
         Ok(table)
     }
 

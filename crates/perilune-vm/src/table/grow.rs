@@ -14,8 +14,16 @@ const MIN_ARRAY_CAPACITY: usize = 4;
 /// The most fields that a constructor learns to make room for.
 const MAX_LEARNED_FIELDS: u8 = 32;
 
+#[inline]
 pub(crate) fn quota_bits_for(keys: usize) -> u8 {
-    if keys == 0 { 0 } else { keys.next_power_of_two().ilog2() as u8 + 1 }
+    (keys * 2).saturating_sub(1).checked_ilog2().map_or(0, |bits| bits as u8 + 1)
+}
+
+/// Counts in bytes, so that long arrays are counted many tags at a time.
+#[inline]
+fn count_present(tags: &[Tag]) -> usize {
+    let count = |tags: &[Tag]| tags.iter().fold(0u8, |count, &tag| count + u8::from(tag != Tag::Nil));
+    tags.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 /// Counts of the keys that could be in an array, by the power of two that would cover each.
@@ -32,7 +40,7 @@ impl Census {
         let (mut start, mut bits) = (0, 0);
         while start < tags.len() {
             let end = tags.len().min(1 << bits);
-            let present = tags[start..end].iter().filter(|&&tag| tag != Tag::Nil).count();
+            let present = count_present(&tags[start..end]);
             census.by_bits[bits] = present as u32;
             census.integers += present;
             (start, bits) = (end, bits + 1);
@@ -65,6 +73,7 @@ impl Census {
 
 impl Table {
     /// A table with only fields has nothing to rebalance, so its quota is brought up to date only when asked for.
+    #[inline]
     fn quota(self) -> usize {
         self.quota_bits.update(|bits| bits.max(quota_bits_for(self.shape().field_count())));
         1 << self.quota_bits.get() >> 1
@@ -78,6 +87,17 @@ impl Table {
         self.shape().field_count() + self.hash_part().used() >= self.quota()
     }
 
+    /// Whether adding `key` would rebalance the table, and find nothing to do but lengthen its array.
+    #[inline]
+    pub(super) fn extends_full_array(self, key: i64) -> bool {
+        key == self.array_size() as i64 + 1
+            && self.hash_part().size() == 0
+            && self.array_size() < 1 << MAX_ARRAY_BITS
+            && self.is_at_quota()
+            && count_present(self.array_tags()) == self.array_size()
+    }
+
+    #[inline]
     fn update_field_limit(self) {
         let room =
             if self.has_only_fields() { MAX_FIELDS } else { self.quota().saturating_sub(self.hash_part().used()) };
@@ -105,6 +125,7 @@ impl Table {
 }
 
 impl Vm {
+    #[inline(always)]
     fn new_slots(&mut self, capacity: usize) -> Result<Slots> {
         let cell = self.allocate(Slots::size_for(capacity))?;
         // SAFETY: the cell is new and has that size.
@@ -156,7 +177,7 @@ impl Vm {
             let capacity = (count * 2).clamp(4, MAX_FIELDS);
             let fields = self.new_slots(capacity)?;
             // SAFETY: both hold at least `count`.
-            unsafe { fields.copy_from(0, table.fields.get(), 0, count) };
+            unsafe { fields.copy_start_from(table.fields.get(), count) };
             table.fields.set(fields);
             table.field_capacity.set(capacity as u8);
             table.set_flag(flag::FIELDS_OUTSIDE);
@@ -213,6 +234,41 @@ impl Vm {
         Ok(())
     }
 
+    /// Adds the key that [`Table::extends_full_array`], with the outcome that rebalancing would have.
+    #[inline]
+    pub(super) fn append_by_doubling(&mut self, table: Table, value: Value) -> Result<()> {
+        let key = table.array_size() + 1;
+        self.lengthen_array(table, key.next_power_of_two())?;
+        table.quota_bits.set(quota_bits_for(table.shape().field_count()));
+        table.update_field_limit();
+        table.border_hint.set(key as u32);
+        self.array_set(table, key as i64, value);
+        Ok(())
+    }
+
+    /// Makes the array longer, and leaves the other parts alone.
+    #[inline]
+    fn lengthen_array(&mut self, table: Table, size: usize) -> Result<()> {
+        let (old, old_size, old_capacity) = (table.array.get(), table.array_size(), table.array_capacity());
+        if size > old_capacity {
+            let array = self.new_slots(size.max(MIN_ARRAY_CAPACITY))?;
+            // SAFETY: both hold at least the old size, and only this table knew the old cell.
+            unsafe {
+                array.copy_start_from(old, old_size);
+                if table.has_flag(flag::ARRAY_OUTSIDE) {
+                    self.heap.discard(old.start(old_capacity), Slots::size_for(old_capacity));
+                }
+            }
+            table.array.set(array);
+            table.set_flag(flag::ARRAY_OUTSIDE);
+        }
+        table.array_size.set(size as u32);
+        if size > old_capacity {
+            self.parts_replaced(table);
+        }
+        Ok(())
+    }
+
     /// Sizes the array and the hash part afresh for the table's keys and one more.
     fn rebalance(&mut self, table: Table, new_key: Value) -> Result<()> {
         let mut census = Census::of(table);
@@ -234,38 +290,50 @@ impl Vm {
         if size > 1 << MAX_ARRAY_BITS {
             return Err(self.runtime_error("table overflow"));
         }
-        self.resize(table, size, table.hash_part().size())
+        if table.hash_part().size() > 0 {
+            return self.resize(table, size, table.hash_part().size());
+        }
+        self.lengthen_array(table, size).map(|()| table.update_field_limit())
     }
 
     /// Everything is allocated before anything changes, so a failure leaves the table as it was.
     fn resize(&mut self, table: Table, size: usize, hash_keys: usize) -> Result<()> {
         let hash = self.new_hash_part(hash_keys)?;
-        let (old, old_size, old_capacity) = (table.array.get(), table.array_size(), table.array_capacity());
-        if (old_size..=old_capacity).contains(&size) {
-            table.array_size.set(size as u32);
+        if size < table.array_size() {
+            self.shorten_array(table, size, hash)?;
         } else {
-            let array = if size == 0 { Slots::EMPTY } else { self.new_slots(size.max(MIN_ARRAY_CAPACITY))? };
-            for key in size as i64 + 1..=old_size as i64 {
-                let value = table.get_integer(key);
-                if !value.is_nil() {
-                    hash.insert(key.into(), value);
-                }
-            }
-            // SAFETY: both hold at least the smaller size, and only this table knew the old cell.
-            unsafe {
-                array.copy_from(0, old, 0, size.min(old_size));
-                if table.has_flag(flag::ARRAY_OUTSIDE) {
-                    self.heap.discard(old.start(old_capacity), Slots::size_for(old_capacity));
-                }
-            }
-            table.array.set(array);
-            table.array_size.set(size as u32);
-            if size == 0 { table.clear_flag(flag::ARRAY_OUTSIDE) } else { table.set_flag(flag::ARRAY_OUTSIDE) }
-        }
-        if size < old_size {
-            table.border_hint.set(0);
+            self.lengthen_array(table, size)?;
         }
         self.replace_hash_part(table, hash);
+        Ok(())
+    }
+
+    /// Moves the elements past `size` into `hash`, which is about to become the table's.
+    #[cold]
+    fn shorten_array(&mut self, table: Table, size: usize, hash: HashPart) -> Result<()> {
+        let (old, old_capacity) = (table.array.get(), table.array_capacity());
+        let array = if size == 0 { Slots::EMPTY } else { self.new_slots(size.max(MIN_ARRAY_CAPACITY))? };
+        for key in size as i64 + 1..=table.array_size() as i64 {
+            let value = table.get_integer(key);
+            if !value.is_nil() {
+                hash.insert(key.into(), value);
+            }
+        }
+        // SAFETY: both hold at least `size`, and only this table knew the old cell.
+        unsafe {
+            array.copy_start_from(old, size);
+            if table.has_flag(flag::ARRAY_OUTSIDE) {
+                self.heap.discard(old.start(old_capacity), Slots::size_for(old_capacity));
+            }
+        }
+        table.array.set(array);
+        table.array_size.set(size as u32);
+        table.border_hint.set(0);
+        if size == 0 {
+            table.clear_flag(flag::ARRAY_OUTSIDE)
+        } else {
+            table.set_flag(flag::ARRAY_OUTSIDE)
+        }
         Ok(())
     }
 

@@ -104,7 +104,12 @@ impl HashPart {
         // SAFETY: the caller's promise; a node of zeros is free.
         unsafe {
             header.write(HashHeader { mask: size32 - 1, size: size32, free_end: size32.into(), used: 0.into() });
-            header.add(1).cast::<Node>().write_bytes(0, size);
+            let nodes = header.add(1).cast::<Node>();
+            match size {
+                1 => nodes.write_bytes(0, 1),
+                2..=8 => (0..size / 2).for_each(|pair| nodes.cast::<[u64; 6]>().add(pair).write_volatile([0; 6])),
+                _ => nodes.write_bytes(0, size),
+            }
         }
         HashPart(header)
     }
@@ -144,6 +149,9 @@ impl HashPart {
     #[inline]
     fn integer_home<'a>(self, key: u64) -> &'a Node {
         let modulus = self.header().mask | 1;
+        if key < u64::from(modulus) {
+            return self.masked(key as u32);
+        }
         self.masked(u32::try_from(key).map_or_else(|_| (key % u64::from(modulus)) as u32, |key| key % modulus))
     }
 
@@ -152,13 +160,21 @@ impl HashPart {
         (address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn home<'a>(self, key: Value) -> &'a Node {
         if let Some(string) = key.as_string() {
             return self.masked(string.any_hash());
         }
         match key.tag {
             Tag::Integer => self.integer_home(key.payload),
+            Tag::Table => self.masked(Self::address_hash(key.payload)),
+            _ => self.unusual_home(key),
+        }
+    }
+
+    #[inline(never)]
+    fn unusual_home<'a>(self, key: Value) -> &'a Node {
+        match key.tag {
             Tag::Float => self.integer_home(u64::from(float_hash(f64::from_bits(key.payload)))),
             Tag::Nil | Tag::False => self.masked(0),
             Tag::True => self.masked(1),
@@ -190,11 +206,18 @@ impl HashPart {
         Self::search(self.integer_home(key as u64), same)
     }
 
+    /// Finds an object other than a string.
+    #[inline]
+    pub fn find_object<'a>(self, key: Value) -> Option<&'a Node> {
+        let same = |node: &Node| node.key.get() == key.payload && node.key_tag.get() == key.tag;
+        Self::search(self.masked(Self::address_hash(key.payload)), same)
+    }
+
     /// Finds any key but a float with an integer value.
     #[inline]
     pub fn find<'a>(self, key: Value) -> Option<&'a Node> {
         if key.tag > Tag::String {
-            Self::search(self.home(key), |node| node.key.get() == key.payload && node.key_tag.get() == key.tag)
+            self.find_object(key)
         } else {
             Self::search(self.home(key), |node| node.key_tag.get() == key.tag && node.key().raw_equals(key))
                 .filter(|_| !key.is_nil())

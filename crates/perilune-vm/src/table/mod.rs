@@ -24,6 +24,7 @@ pub(crate) use slots::Slots;
 pub use traverse::UnknownKey;
 
 use crate::object::{Gc, Header, Str, flag};
+use crate::value::keep_branch;
 use crate::{Result, Tag, Value, Vm};
 use perilune_bytecode::number::float_to_integer;
 use std::cell::Cell;
@@ -117,13 +118,13 @@ impl Table {
         unsafe { self.fields.get().set(slot, value) };
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_integer(self, key: i64) -> Value {
         self.array_get(key).unwrap_or_else(|| self.hash.get().find_integer(key).map_or(Value::NIL, Node::value))
     }
 
     /// Looks up a string that is known to be short.
-    #[inline]
+    #[inline(always)]
     pub fn get_short(self, key: Str) -> Value {
         let shape = self.shape();
         if shape.is_dictionary() {
@@ -144,6 +145,9 @@ impl Table {
     }
 
     fn get_other(self, key: Value) -> Value {
+        if key.tag > Tag::String {
+            return self.hash.get().find_object(key).map_or(Value::NIL, Node::value);
+        }
         match normalize_key(key).as_integer() {
             Some(integer) => self.get_integer(integer),
             None => self.hash.get().find(key).map_or(Value::NIL, Node::value),
@@ -168,6 +172,14 @@ impl Vm {
         if self.array_set(table, key, value) {
             return Ok(());
         }
+        self.set_past_array(table, key, value)
+    }
+
+    #[inline(never)]
+    fn set_past_array(&mut self, table: Table, key: i64, value: Value) -> Result<()> {
+        if table.extends_full_array(key) && !value.is_nil() {
+            return self.append_by_doubling(table, value);
+        }
         self.set_in_hash(table, table.hash.get().find_integer(key), key.into(), value)
     }
 
@@ -179,6 +191,22 @@ impl Vm {
             self.barrier(table.object(), value);
         }
         covered
+    }
+
+    /// Stores `values` after the first `start` elements of an array that covers them.
+    #[inline]
+    pub fn array_fill(&mut self, table: Table, start: usize, values: &[Value]) {
+        assert!(start <= table.array_size() && values.len() <= table.array_size() - start);
+        let array = table.array.get();
+        for (index, &value) in (start..).zip(values) {
+            // Short lists are the rule, and a vector loop would only delay them.
+            keep_branch();
+            // SAFETY: the range was just checked.
+            unsafe { array.set(index, value) };
+        }
+        if table.has_flag(flag::BARRIER) {
+            values.iter().for_each(|&value| self.barrier(table.object(), value));
+        }
     }
 
     /// Copies `count` elements from key `from` of one array to key `to` of another or the same, if the arrays cover
@@ -234,7 +262,9 @@ impl Vm {
     }
 
     fn set_other(&mut self, table: Table, key: Value, value: Value) -> Result<()> {
-        if let Some(integer) = normalize_key(key).as_integer() {
+        if key.tag > Tag::String {
+            self.set_in_hash(table, table.hash.get().find_object(key), key, value)
+        } else if let Some(integer) = normalize_key(key).as_integer() {
             self.raw_set_integer(table, integer, value)
         } else if key.is_nil() {
             Err(self.runtime_error("table index is nil"))

@@ -30,6 +30,10 @@ impl Slots {
             match capacity {
                 0 => {}
                 1..=8 => slots.0.cast::<u64>().write(0),
+                9..=32 => {
+                    let last = capacity.next_multiple_of(8) - 16;
+                    [0, last].into_iter().for_each(|at| slots.0.add(at).cast::<[u64; 2]>().write([0; 2]));
+                }
                 _ => slots.0.write_bytes(0, capacity.next_multiple_of(8)),
             }
         }
@@ -71,6 +75,23 @@ impl Slots {
     pub unsafe fn tags<'a>(self, count: usize) -> &'a [Tag] {
         // SAFETY: the caller's promise.
         unsafe { std::slice::from_raw_parts(self.0.cast(), count) }
+    }
+
+    /// Copies the first `count` values of other slots.
+    ///
+    /// # Safety
+    /// Both have that capacity.
+    #[inline]
+    pub unsafe fn copy_start_from(self, source: Slots, count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match count {
+                0 => {}
+                4 => self.copy_from(0, source, 0, 4),
+                8 => self.copy_from(0, source, 0, 8),
+                _ => self.copy_from(0, source, 0, count),
+            }
+        }
     }
 
     /// Copies `count` values. The ranges may overlap.

@@ -1,0 +1,258 @@
+//! Interning short strings.
+//!
+//! Their lengths vary without a pattern, so each branch on a length is a likely misprediction. A text is therefore
+//! loaded into registers once, in one of two forms, and is hashed, compared and stored from there.
+
+use super::Str;
+use crate::{Result, Vm};
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use perilune_bytecode::MAX_SHORT_STRING;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+const CHUNK: usize = size_of::<u128>();
+
+/// A text on its way into the table.
+trait Text: Copy {
+    fn len(self) -> usize;
+    fn hash(self, seeds: &[u64; 6]) -> u32;
+    /// # Safety
+    /// `data` holds the bytes of an interned string of the same length.
+    unsafe fn matches(self, data: *const u8) -> bool;
+    /// # Safety
+    /// `data` has room for the bytes and a NUL, rounded up to whole words.
+    unsafe fn store(self, data: *mut u8);
+}
+
+#[inline(always)]
+fn mix(chunk: u128, seeds: &[u64]) -> u64 {
+    let product = u128::from(chunk as u64 ^ seeds[0]) * u128::from((chunk >> 64) as u64 ^ seeds[1]);
+    product as u64 ^ (product >> 64) as u64
+}
+
+#[inline(always)]
+fn narrow(hash: u64) -> u32 {
+    (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+}
+
+/// Fewer than sixteen bytes, padded with zeros. So are the words of the string that is made from it.
+#[derive(Clone, Copy)]
+struct Tiny {
+    bytes: u128,
+    length: usize,
+}
+
+impl Tiny {
+    #[inline(always)]
+    fn new(text: &[u8]) -> Tiny {
+        let length = text.len();
+        let bytes = if let (Some(&first), Some(&last)) = (text.first_chunk(), text.last_chunk()) {
+            let rest = u64::from_le_bytes(last) >> 8 >> (8 * (15 - length));
+            u128::from(u64::from_le_bytes(first)) | u128::from(rest) << 64
+        } else if let (Some(&first), Some(&last)) = (text.first_chunk(), text.last_chunk()) {
+            (u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(last)) << (8 * (length - 4))).into()
+        } else if length > 0 {
+            [0, length / 2, length - 1].iter().fold(0, |word, &at| word | u64::from(text[at]) << (8 * at)).into()
+        } else {
+            0
+        };
+        Tiny { bytes, length }
+    }
+
+    #[inline(always)]
+    fn start_of(chunk: [u8; CHUNK], length: usize) -> Tiny {
+        Tiny { bytes: u128::from_le_bytes(chunk) & !(u128::MAX << (8 * length)), length }
+    }
+
+    /// The first word and the one that holds the NUL, which may be the same, with their offsets.
+    #[inline(always)]
+    fn words(self) -> [(usize, u64); 2] {
+        let (low, high) = (self.bytes as u64, (self.bytes >> 64) as u64);
+        [(0, low.to_le()), (self.length & 8, std::hint::select_unpredictable(self.length < 8, low, high).to_le())]
+    }
+}
+
+impl Text for Tiny {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.length
+    }
+
+    #[inline(always)]
+    fn hash(self, seeds: &[u64; 6]) -> u32 {
+        narrow(mix(self.bytes | (self.length as u128) << 120, seeds))
+    }
+
+    #[inline(always)]
+    unsafe fn matches(self, data: *const u8) -> bool {
+        // SAFETY: `store` wrote these words of that string.
+        self.words().iter().all(|&(offset, word)| unsafe { data.add(offset).cast::<u64>().read() } == word)
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, data: *mut u8) {
+        // SAFETY: the caller's promise.
+        self.words().iter().for_each(|&(offset, word)| unsafe { data.add(offset).cast::<u64>().write(word) });
+    }
+}
+
+/// From sixteen bytes on, as three chunks that overlap.
+#[derive(Clone, Copy)]
+struct Overlapping<'a>(&'a [u8]);
+
+impl Overlapping<'_> {
+    #[inline(always)]
+    fn chunks(self) -> [(usize, u128); 3] {
+        const { assert!(MAX_SHORT_STRING <= 3 * CHUNK) };
+        let last = self.0.len() - CHUNK;
+        [0, last / 2, last].map(|at| (at, self.0[at..].first_chunk().map_or(0, |&chunk| u128::from_ne_bytes(chunk))))
+    }
+}
+
+impl Text for Overlapping<'_> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.0.len()
+    }
+
+    #[inline(always)]
+    fn hash(self, seeds: &[u64; 6]) -> u32 {
+        let mixed = self.chunks().into_iter().zip(seeds.chunks(2)).map(|((_, chunk), seeds)| mix(chunk, seeds));
+        narrow(mixed.fold(self.len() as u64, u64::wrapping_add))
+    }
+
+    #[inline(always)]
+    unsafe fn matches(self, data: *const u8) -> bool {
+        // SAFETY: each chunk lies within the length.
+        self.chunks().iter().all(|&(at, chunk)| unsafe { data.add(at).cast::<u128>().read_unaligned() } == chunk)
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, data: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.chunks().iter().for_each(|&(at, chunk)| data.add(at).cast::<u128>().write_unaligned(chunk));
+            data.add(self.len()).write(0);
+        }
+    }
+}
+
+/// The table uses the top bits of a hash as well as the bottom ones.
+#[inline(always)]
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+fn hash_of(string: &Str) -> u64 {
+    widen(string.short_hash())
+}
+
+/// The interned strings, held weakly.
+pub(crate) struct StringTable {
+    strings: HashTable<Str>,
+    /// Those made since the last collection: all that a minor one can free.
+    young: Vec<Str>,
+    seeds: [u64; 6],
+}
+
+impl Default for StringTable {
+    fn default() -> StringTable {
+        let entropy = RandomState::default();
+        let seeds = std::array::from_fn(|index| entropy.hash_one(entropy.hash_one(index)));
+        StringTable { strings: HashTable::with_capacity(400), young: Vec::new(), seeds }
+    }
+}
+
+impl StringTable {
+    /// Returns how many it looked at.
+    pub fn remove_dead(&mut self, major: bool) -> usize {
+        let examined = if major { self.strings.len() } else { self.young.len() };
+        // A short string is never large, so its mark is found without touching it.
+        let is_live = |string: Str| crate::heap::Heap::is_marked(string.address(), false);
+        if major {
+            self.strings.retain(|string| is_live(*string));
+            if self.strings.capacity() > 4096 + self.strings.len() * 8 {
+                self.strings.shrink_to(self.strings.len() * 2, hash_of);
+            }
+        } else {
+            for string in self.young.iter().filter(|&&string| !is_live(string)) {
+                if let Ok(entry) = self.strings.find_entry(hash_of(string), |other| other == string) {
+                    entry.remove();
+                }
+            }
+        }
+        self.young.clear();
+        examined
+    }
+}
+
+impl Vm {
+    /// The one string with these bytes, of which there are few enough.
+    #[inline(never)]
+    pub(super) fn intern(&mut self, bytes: &[u8]) -> Result<Str> {
+        if bytes.len() < CHUNK { self.find_or_add(Tiny::new(bytes)) } else { self.find_or_add(Overlapping(bytes)) }
+    }
+
+    /// A string of the bytes in `range`. It is quicker than [`Vm::new_string`] where more bytes follow them.
+    #[inline]
+    pub fn new_string_within(&mut self, source: &[u8], range: Range<usize>) -> Result<Str> {
+        match source[range.start..].first_chunk() {
+            Some(chunk) if (2..CHUNK).contains(&range.len()) => self.intern_start(chunk, range.len()),
+            _ => self.new_string(&source[range]),
+        }
+    }
+
+    #[inline(never)]
+    fn intern_start(&mut self, chunk: &[u8; CHUNK], length: usize) -> Result<Str> {
+        self.find_or_add(Tiny::start_of(*chunk, length))
+    }
+
+    #[inline(always)]
+    fn find_or_add(&mut self, text: impl Text) -> Result<Str> {
+        let hash = text.hash(&self.strings.seeds);
+        // SAFETY: the string is interned, so its bytes follow it, and it has the text's length.
+        let same = |string: &Str| string.len() == text.len() && unsafe { text.matches(string.tail()) };
+        match self.strings.strings.find(widen(hash), same) {
+            Some(&string) => Ok(string),
+            None => self.add_string(text, hash),
+        }
+    }
+
+    #[inline(always)]
+    fn add_string(&mut self, text: impl Text, hash: u32) -> Result<Str> {
+        if self.strings.strings.try_reserve(1, hash_of).is_err() {
+            return Err(self.memory_error());
+        }
+        let string = self.new_string_object(text.len(), (text.len() | 7) + 1)?;
+        string.data.set(string.tail());
+        string.hash.set(hash);
+        // SAFETY: the tail has just that room.
+        unsafe { text.store(string.tail()) };
+        self.strings.strings.insert_unique(widen(hash), string, hash_of);
+        self.strings.young.push(string);
+        Ok(string)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Vm;
+
+    #[test]
+    fn strings_are_one_exactly_when_their_bytes_are() {
+        let mut vm = Vm::new(Default::default()).unwrap();
+        let source: Vec<u8> = (1..=80).collect();
+        for length in 0..=40 {
+            let string = vm.new_string(&source[..length]).unwrap();
+            assert_eq!(string.bytes(), &source[..length]);
+            assert_eq!(vm.new_string_within(&source, 0..length).unwrap(), string);
+            for place in 0..length {
+                let mut other = source[..length].to_vec();
+                other[place] = 0;
+                assert_eq!(vm.new_string(&other).unwrap().bytes(), other);
+            }
+            assert_eq!(vm.new_string(&vec![0; length]).unwrap().len(), length);
+        }
+    }
+}
