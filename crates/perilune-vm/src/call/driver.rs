@@ -29,7 +29,7 @@ impl Vm {
         loop {
             outcome = match outcome {
                 Ok(Step::Enter) => self.enter(),
-                Ok(Step::Run) => self.interpret(),
+                Ok(Step::Run) => self.interpret(floor),
                 Ok(Step::Returned(count)) if self.thread.index_of(self.thread.base()) == floor + 1 => return Ok(count),
                 Ok(Step::Returned(count)) => self.deliver(count),
                 Err(raised) if self.can_catch(floor) => self.catch(raised),

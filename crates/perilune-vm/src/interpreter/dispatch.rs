@@ -4,18 +4,16 @@
 //! The thread's base is always current, but its instruction index is stored only on the way out.
 
 use super::op::{Kind, Op, REGISTER};
-use crate::call::{Link, LinkKind, Step};
+use crate::call::{Link, LinkKind, MAX_C_LEVELS, Step};
 use crate::debug::Spender;
-use crate::native::{Intrinsic, Leaf};
-use crate::object::{Gc, flag};
+use crate::native::Leaf;
+use crate::object::Gc;
 use crate::rules::integer_loop_count;
 use crate::stack::Slot;
-use crate::table::KeySource;
 use crate::value::keep_branch;
-use crate::{Closure, Event, Native, Result, Str, Table, Tag, Type, Value, Vm};
+use crate::{Closure, Event, Native, Result, Str, Table, Tag, Value, Vm};
 use perilune_bytecode::dialect::arith_as_doubles;
 use perilune_bytecode::number::{self, ArithOp};
-use std::cell::Cell;
 
 #[inline(always)]
 fn closure_at(base: Slot) -> Closure {
@@ -36,6 +34,12 @@ impl Op {
     }
 
     #[inline(always)]
+    fn fallback_constant(&self) -> Value {
+        // SAFETY: `translate` put the tag and the payload of one number there.
+        unsafe { Value::from_parts(std::mem::transmute::<u8, Tag>(self.b.get() as u8), self.x) }
+    }
+
+    #[inline(always)]
     fn constant(&self) -> Value {
         // SAFETY: `translate` put the tag and the payload of one constant there.
         unsafe { Value::from_parts(std::mem::transmute::<u8, Tag>(self.c.get() as u8), self.x) }
@@ -50,98 +54,7 @@ impl Slot {
     }
 }
 
-impl Table {
-    /// The slot of a field, tried first where `hint` says.
-    #[inline(always)]
-    fn hinted_slot(self, key: Str, hint: &Cell<u16>) -> Option<usize> {
-        let (shape, slot) = (self.shape(), usize::from(hint.get()));
-        if shape.has_at(slot, key) { Some(slot) } else { shape.slot_of(key).inspect(|&slot| hint.set(slot as u16)) }
-    }
-
-    #[inline(always)]
-    fn hinted_get(self, key: Str, hint: &Cell<u16>) -> Value {
-        match self.hinted_slot(key, hint) {
-            Some(slot) => self.field(slot),
-            None if self.shape().is_dictionary() => self.hash_part().find_short(key).map_or(Value::NIL, |n| n.value()),
-            None => Value::NIL,
-        }
-    }
-}
-
 impl Vm {
-    #[inline(always)]
-    fn quick_field(&self, object: Value, key: Str, hint: &Cell<u16>) -> Option<Value> {
-        let table = object.as_table()?;
-        let value = table.hinted_get(key, hint);
-        if value.is_nil() { self.inherited_field(table.metatable(), key) } else { Some(value) }
-    }
-
-    #[inline(always)]
-    fn quick_get(object: Value, key: Value) -> Option<Value> {
-        let table = object.as_table()?;
-        let value = table.get(key);
-        (!value.is_nil() || table.lacks_metamethod(Event::Index)).then_some(value)
-    }
-
-    /// A failure is not reported: the instruction runs again in `execute`, and meets it there.
-    #[inline(always)]
-    fn quick_set_field(&mut self, object: Value, key: Str, hint: &Cell<u16>, value: Value) -> Option<()> {
-        let table = object.as_table()?;
-        if let Some(slot) = table.hinted_slot(key, hint)
-            && !table.has_flag(flag::WATCHED)
-            && (!table.field(slot).is_nil() || table.lacks_metamethod(Event::NewIndex))
-        {
-            table.put_field(slot, value);
-            self.barrier(table.object(), value);
-            return Some(());
-        }
-        self.set_field_plainly(table, key, value)
-    }
-
-    #[inline(never)]
-    fn set_field_plainly(&mut self, table: Table, key: Str, value: Value) -> Option<()> {
-        table.lacks_metamethod(Event::NewIndex).then(|| self.set_short(table, key, value, KeySource::Constant).ok())?
-    }
-
-    #[inline(always)]
-    fn quick_set(&mut self, object: Value, key: Value, value: Value) -> Option<()> {
-        let table = object.as_table()?;
-        if let Some(key) = key.as_integer()
-            && let Some(old) = table.array_get(key)
-            && (!old.is_nil() || table.lacks_metamethod(Event::NewIndex))
-        {
-            self.array_set(table, key, value);
-            return Some(());
-        }
-        self.set_plainly(table, key, value)
-    }
-
-    #[inline(never)]
-    fn set_plainly(&mut self, table: Table, key: Value, value: Value) -> Option<()> {
-        table.lacks_metamethod(Event::NewIndex).then(|| self.raw_set(table, key, value).ok())?
-    }
-
-    /// A step of `next` or `ipairs` over a table, for the loop at `state`. The payload of its nil closing value is
-    /// free to hold the position.
-    #[inline(always)]
-    fn quick_iteration(state: Slot) -> Option<(Value, Value)> {
-        let (table, control) = ((state + 1).get().as_table()?, (state + 2).get());
-        match state.get().as_native()?.info.intrinsic {
-            Intrinsic::IpairsStep => {
-                let key = control.as_integer()?.wrapping_add(1);
-                let value = Self::quick_get(table.into(), key.into())?;
-                Some((if value.is_nil() { value } else { key.into() }, value))
-            }
-            Intrinsic::Next if (state + 3).tag() == Tag::Nil => {
-                let mut hint = (state + 3).payload() as usize;
-                let entry = table.entry_after(control, &mut hint).ok()?;
-                (state + 3).set_payload(hint as u64);
-                Some(entry.unwrap_or((Value::NIL, Value::NIL)))
-            }
-            _ => None,
-        }
-    }
-
     /// Calls a native that is not a leaf, or that declined, for a `Call` instruction.
     #[inline(never)]
     fn call_native_in_frame(&mut self, native: Native, function: Slot, link: Link, wanted: usize) -> Result<Step> {
@@ -153,6 +66,23 @@ impl Vm {
         self.thread.set_top(results + count);
         results.pad_results(count, wanted);
         self.advance(1)
+    }
+
+    /// Pops the frame of an iterator or an operator's metamethod, and returns the operation that comes next.
+    #[inline(never)]
+    fn quick_meta_return(&mut self, count: usize) -> Option<*const Op> {
+        let results = self.thread.base() - 1;
+        let base = results - results.link().distance();
+        let ops = &(base - 1).get().as_closure()?.proto.code()?.ops;
+        let pc = results.link().pc() as usize;
+        match ops[pc].real {
+            Kind::TForCall => results.pad_results(count, ops[pc].c.get().into()),
+            Kind::Fallback | Kind::FallbackK if count > 0 => base.at(ops[pc - 1].a).set(results.get()),
+            _ => return None,
+        }
+        self.leave_c_level();
+        self.thread.base.set(base);
+        Some(ops.as_ptr().wrapping_add(pc + 1))
     }
 
     /// The current frame has taken the back edge at `pc`, and has to poll or is hot.
@@ -173,12 +103,13 @@ impl Vm {
     }
 
     /// Runs the current Lua frame, and those that it calls and returns to, for as long as no other step is needed.
-    pub(crate) fn interpret(&mut self) -> Result<Step> {
+    /// The frame whose function is at index `floor` returns to the driver.
+    pub(crate) fn interpret(&mut self, floor: u32) -> Result<Step> {
         loop {
             if self.thread.hook.is_set() {
                 return self.interpret_with_hooks();
             }
-            match self.dispatch()? {
+            match self.dispatch(floor)? {
                 Step::Run => {}
                 step => return Ok(step),
             }
@@ -186,7 +117,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn dispatch(&mut self) -> Result<Step> {
+    fn dispatch(&mut self, floor: u32) -> Result<Step> {
         let thread = self.thread;
         let mut base = thread.base();
         let mut ip = closure_at(base).proto.ops.get().wrapping_add(thread.pc.get() as usize);
@@ -253,8 +184,15 @@ impl Vm {
             }
             macro_rules! store {
                 ($stored:expr) => {
-                    if $stored.is_some() {
+                    if $stored {
                         next!(1);
+                    }
+                };
+            }
+            macro_rules! index {
+                ($object:expr, $key:expr, $lookup:ident $(, $hint:expr)?) => {
+                    if let Some(table) = $object.as_table() {
+                        store!(self.$lookup(slot!(a), table, $key $(, $hint)?));
                     }
                 };
             }
@@ -278,6 +216,9 @@ impl Vm {
                     if let (Some(left), Some(right)) = (to_float(left), to_float(right)) {
                         slot!(a).set($operation(left, right));
                         next!(2);
+                    }
+                    if left.tag() == Tag::Table || right.tag() == Tag::Table {
+                        next!(1);
                     }
                 }};
             }
@@ -329,6 +270,9 @@ impl Vm {
                     if let (Some(left), Some(right)) = (exact(left), exact(right)) {
                         test!(left $operator right);
                     }
+                    if let (Some(left), Some(right)) = (left.as_string(), right.as_string()) {
+                        test!(self.compare_strings(left, right) $operator std::cmp::Ordering::Equal);
+                    }
                 }};
             }
             macro_rules! string_test {
@@ -371,12 +315,46 @@ impl Vm {
                     go!($proto.ops.get());
                 }};
             }
+            // Enters a metamethod or an iterator written in Lua, with its frame at `$at`.
+            macro_rules! call_metamethod {
+                ($at:expr, $function:expr, $first:expr, $second:expr) => {{
+                    let (at, function, first, second) = ($at, $function, $first, $second);
+                    if let Some(proto) = function.as_closure().map(|closure| closure.proto)
+                        && admits!(proto, at + 1)
+                        && self.c_levels + 1 < MAX_C_LEVELS
+                    {
+                        self.c_levels += 1;
+                        at.set_payload(function.payload());
+                        at.set_link(Tag::Closure, Link::new(LinkKind::Meta, at - base, pc_of!(ip) as u32));
+                        base = at + 1;
+                        base.set(first);
+                        (base + 1).set(second);
+                        thread.base.set(base);
+                        enter!(proto, base + 2);
+                    }
+                }};
+            }
+            // Goes back to the original of a vararg function's frame.
+            macro_rules! leave_varargs {
+                () => {
+                    if op.x != 0 {
+                        base = base - 1 - (base - 1).link().distance();
+                        thread.base.set(base);
+                    }
+                };
+            }
             // The results are in place.
             macro_rules! leave {
                 ($count:expr) => {{
                     let (results, link) = (base - 1, (base - 1).link());
                     if link.kind() != LinkKind::Call {
-                        return Ok(Step::Returned($count));
+                        let resumed = match link.kind() {
+                            LinkKind::Meta if thread.index_of(results) != floor => self.quick_meta_return($count),
+                            _ => None,
+                        };
+                        let Some(resumed) = resumed else { return Ok(Step::Returned($count)) };
+                        base = thread.base();
+                        go!(resumed);
                     }
                     base = results - link.distance();
                     thread.base.set(base);
@@ -446,32 +424,15 @@ impl Vm {
                     next!(1);
                 }
                 Kind::GetTabUp => {
-                    if let Some(table) = closure_at(base).upvalue(op.b.get() as u8).get().as_table() {
-                        let value = table.get_short(op.key());
-                        load!(if value.is_nil() {
-                            self.inherited_field(table.metatable(), op.key())
-                        } else {
-                            Some(value)
-                        });
-                    }
+                    index!(closure_at(base).upvalue(op.b.get() as u8).get(), op.key(), quick_field, &op.c)
                 }
-                Kind::GetTable => load!(Self::quick_get(value!(b), value!(c))),
-                Kind::GetI => load!(Self::quick_get(value!(b), (op.x as i64).into())),
-                Kind::GetField => load!(self.quick_field(value!(b), op.key(), &op.c)),
+                Kind::GetTable => index!(value!(b), value!(c), quick_get),
+                Kind::GetI => index!(value!(b), (op.x as i64).into(), quick_get),
+                Kind::GetField => index!(value!(b), op.key(), quick_field, &op.c),
                 Kind::SelfCall => {
                     let object = value!(b);
-                    let method = match object.as_table() {
-                        Some(table) => match table.get_short(op.key()) {
-                            own if own.is_nil() => self.inherited_field(table.metatable(), op.key()),
-                            own => Some(own),
-                        },
-                        None if object.tag() == Tag::String => {
-                            self.inherited_field(self.type_metatable(Type::String), op.key()).filter(|m| !m.is_nil())
-                        }
-                        None => self.inherited_field(self.metatable_of(object), op.key()).filter(|m| !m.is_nil()),
-                    };
                     (slot!(a) + 1).set(object);
-                    load!(method);
+                    store!(self.quick_method(slot!(a), object, op.key(), &op.c));
                 }
                 Kind::SetTable => store!(self.quick_set(value!(a), value!(b), value!(c))),
                 Kind::SetTableK => store!(self.quick_set(value!(a), value!(b), value!(stored))),
@@ -483,6 +444,14 @@ impl Vm {
                     if let Some(plan) = closure_at(base).proto.code().and_then(|code| code.plans[op.x as usize].get()) {
                         allocated!(self.new_table_planned(&plan), 2);
                     }
+                }
+                Kind::SetList => {
+                    let first = slot!(a) + 1;
+                    let count = if op.b.get() == 0 { thread.top() - first } else { op.b.get().into() };
+                    store!(
+                        slot!(a).tag() == Tag::Table
+                            && self.set_list(value!(a), op.x as usize, first.values(count)).is_ok()
+                    );
                 }
                 Kind::AddI => ring!(Value::from(op.x as i64), wrapping_add, +),
                 Kind::AddK => ring!(value!(k), wrapping_add, +),
@@ -514,6 +483,23 @@ impl Vm {
                 Kind::DoubleMulK => doubles!(value!(k), Mul),
                 Kind::DoubleMod => doubles!(value!(c), Mod),
                 Kind::DoubleModK => doubles!(value!(k), Mod),
+                Kind::Fallback | Kind::FallbackK => {
+                    let (left, right) =
+                        (value!(a), if op.real == Kind::Fallback { value!(b) } else { op.fallback_constant() });
+                    let (left, right) = if op.c.get() >> 8 == 0 { (left, right) } else { (right, left) };
+                    let (owner, event) = (if left.as_number().is_some() { right } else { left }, op.c.get() as u8);
+                    if let Some(metatable) = owner.as_table().and_then(Table::metatable)
+                        && (left.tag() == Tag::Table || self.type_metatable(crate::Type::Number).is_none())
+                    {
+                        let end = base + usize::from(closure_at(base).proto.max_stack);
+                        call_metamethod!(
+                            end,
+                            self.metamethod_in(metatable, Event::ALL[usize::from(event)]),
+                            left,
+                            right
+                        );
+                    }
+                }
                 Kind::Unm => {
                     load!(value!(b).as_integer().map(i64::wrapping_neg));
                     load!(value!(b).as_float().map(|float| -float));
@@ -542,6 +528,9 @@ impl Vm {
                     let (left, right) = (value!(a), value!(b));
                     if left.tag() == Tag::Integer && right.tag() == Tag::Integer {
                         test!(left.payload() == right.payload());
+                    }
+                    if let (Some(left), Some(right)) = (left.as_string(), right.as_string()) {
+                        test!(left.equals(right));
                     }
                     let asks = |value: Value| value.as_table().is_none_or(|table| !table.lacks_metamethod(Event::Eq));
                     let has = |tag| left.tag() == tag || right.tag() == tag;
@@ -610,6 +599,7 @@ impl Vm {
                     if let Some(closure) = function.get().as_closure() {
                         let proto = closure.proto;
                         if admits!(proto, base) {
+                            leave_varargs!();
                             let own = base - 1;
                             own.copy_down_from(function, count);
                             own.set_link(Tag::Closure, own.link().as_tail_call());
@@ -620,6 +610,7 @@ impl Vm {
                         && let Some(count) = leaf(self, Leaf::new(function, count - 1))
                     {
                         after_leaf!(native);
+                        leave_varargs!();
                         (base - 1).copy_down_from(function, count);
                         leave!(count);
                     }
@@ -630,7 +621,9 @@ impl Vm {
                             self.close_upvalues(base);
                         }
                         let count = usize::from(op.b.get()).checked_sub(1).unwrap_or_else(|| thread.top() - slot!(a));
-                        (base - 1).copy_down_from(slot!(a), count);
+                        let first = slot!(a);
+                        leave_varargs!();
+                        (base - 1).copy_down_from(first, count);
                         leave!(count);
                     }
                 }
@@ -662,11 +655,34 @@ impl Vm {
                     }
                 }
                 Kind::TForCall => {
-                    if let Some((key, value)) = Self::quick_iteration(slot!(a)) {
-                        let results = slot!(a) + 4;
-                        results.set(key);
-                        (results + 1).set(value);
-                        results.pad_results(2, op.c.get().into());
+                    let (state, results) = (slot!(a), slot!(a) + 4);
+                    if let Some(native) = state.get().as_native() {
+                        if Self::quick_iteration(state, &native.info.intrinsic).is_some() {
+                            results.pad_results(2, op.c.get().into());
+                            next!(1);
+                        }
+                        results.copy_down_from(state, 3);
+                        if let Some(count) = native.info.leaf.and_then(|leaf| leaf(self, Leaf::new(results, 2))) {
+                            results.pad_results(count, op.c.get().into());
+                            next!(1);
+                        }
+                    } else {
+                        call_metamethod!(results, state.get(), (state + 1).get(), (state + 2).get());
+                    }
+                }
+                Kind::VarargPrep => {
+                    if thread.reaches(thread.top().at(op.b.get())) && self.set_varargs_aside().is_ok() {
+                        base = thread.base();
+                        next!(1);
+                    }
+                }
+                Kind::Vararg => {
+                    let available = (base - 1).link().distance() - usize::from(op.b.get());
+                    let (target, wanted) = (slot!(a), usize::from(op.c.get()).checked_sub(1).unwrap_or(available));
+                    if thread.reaches(target + wanted) {
+                        target.copy_down_from(base - 1 - available, wanted.min(available));
+                        target.pad_results(available, wanted);
+                        thread.set_top(target + wanted);
                         next!(1);
                     }
                 }

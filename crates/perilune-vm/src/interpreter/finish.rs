@@ -83,6 +83,7 @@ impl Vm {
     }
 
     /// Moves the frame that has just been entered above its extra arguments.
+    #[inline]
     pub fn set_varargs_aside(&mut self) -> Result<()> {
         let (thread, proto) = (self.thread, self.current_closure().proto);
         self.reserve(usize::from(proto.max_stack) + 1)?;

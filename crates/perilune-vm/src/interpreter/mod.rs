@@ -13,6 +13,7 @@ pub mod feedback;
 mod finish;
 mod observe;
 mod op;
+mod quick;
 
 pub use code::Code;
 pub use count::{Counts, CountsFor};

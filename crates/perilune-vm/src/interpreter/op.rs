@@ -16,21 +16,26 @@ pub(crate) enum Kind {
     Observe,
     Move, Load, LoadNil, LFalseSkip, GetUpval, SetUpval,
     GetTabUp, GetTable, GetI, GetField, SelfCall,
-    SetTable, SetTableK, SetI, SetIK, SetField, SetFieldK, NewTable,
+    SetTable, SetTableK, SetI, SetIK, SetField, SetFieldK, NewTable, SetList,
     AddI, AddK, SubK, MulK, ModK, DivK, IDivK, BAndK, BOrK, BXorK, ShlK,
     Add, Sub, Mul, Mod, Div, IDiv, BAnd, BOr, BXor, Shl, Shr,
     // Arithmetic in LuaJIT's dialect.
     DoubleAdd, DoubleAddK, DoubleSub, DoubleSubK, DoubleMul, DoubleMulK, DoubleMod, DoubleModK,
+    // The metamethod of the arithmetic operation before.
+    Fallback, FallbackK,
     Unm, Not, Len, Concat, Close, Closure,
     Jump, Loop,
     Eq, Lt, Le, EqTag, EqString, NeString, EqI, LtI, LeI, GtI, GeI, Test, TestSet,
     Call, TailCall, Return, Return0, Return1,
     ForPrep, ForLoop, TForPrep, TForCall, TForLoop,
+    VarargPrep, Vararg,
 }
 
 /// `a`, `b` and `c` are register offsets where the instruction has registers. Otherwise: a field operation keeps the
 /// slot where it last found its key; a test keeps in `c` the outcome on which it jumps; a back edge keeps in `c` the
-/// turns left before it is hot; a constant keeps its tag in `c`. `x` is a payload, a jump in bytes, or a link.
+/// turns left before it is hot; a constant keeps its tag in `c`; a fallback keeps its operator there, and above it
+/// whether the operands are swapped. `x` is a payload, a jump in bytes, a link, or whether a function that ends has
+/// varargs.
 #[repr(C)]
 pub(crate) struct Op {
     pub kind: Cell<Kind>,
@@ -155,8 +160,8 @@ impl Op {
             }
             opcode if opcode.is_test() => Op::test(proto, instruction, proto.bytecode.code[pc + 1]),
             OpCode::Call => Op::new(Kind::Call, a, b, raw_c, link(LinkKind::Call, instruction.a())),
-            OpCode::TailCall if raw_c == 0 => Op::new(Kind::TailCall, a, b, instruction.k().into(), 0),
-            OpCode::Return if raw_c == 0 => Op::new(Kind::Return, a, raw_b, instruction.k().into(), 0),
+            OpCode::TailCall => Op::new(Kind::TailCall, a, b, instruction.k().into(), raw_c.into()),
+            OpCode::Return => Op::new(Kind::Return, a, raw_b, instruction.k().into(), raw_c.into()),
             OpCode::Return0 => plain(Kind::Return0),
             OpCode::Return1 => plain(Kind::Return1),
             OpCode::ForPrep => Op::new(Kind::ForPrep, a, 0, 0, jump(2 + i64::from(instruction.bx()))),
@@ -164,6 +169,19 @@ impl Op {
             OpCode::TForPrep => Op::new(Kind::TForPrep, a, 0, 0, jump(1 + i64::from(instruction.bx()))),
             OpCode::TForCall => Op::new(Kind::TForCall, a, 0, raw_c, 0),
             OpCode::TForLoop => Op::new(Kind::TForLoop, a, 0, 0, back),
+            OpCode::SetList if !instruction.k() => Op::new(Kind::SetList, a, raw_b, 0, raw_c.into()),
+            OpCode::VarargPrep => Op::new(Kind::VarargPrep, 0, register(proto.max_stack) + REGISTER, 0, 0),
+            OpCode::Vararg => Op::new(Kind::Vararg, a, proto.param_count.into(), raw_c, 0),
+            opcode if opcode.is_fallback() => match super::fallback_operands(proto, instruction) {
+                (operator, Ok(_), _) => Op::new(Kind::Fallback, a, b, operator as u16, 0),
+                (operator, Err(value), swapped) => Op::new(
+                    Kind::FallbackK,
+                    a,
+                    value.tag() as u16,
+                    operator as u16 | u16::from(swapped) << 8,
+                    value.payload(),
+                ),
+            },
             _ => plain(Kind::General),
         }
     }

@@ -144,7 +144,7 @@ impl Table {
         }
     }
 
-    fn get_other(self, key: Value) -> Value {
+    pub(crate) fn get_other(self, key: Value) -> Value {
         if key.tag > Tag::String {
             return self.hash.get().find_object(key).map_or(Value::NIL, Node::value);
         }

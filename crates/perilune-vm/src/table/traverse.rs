@@ -9,7 +9,7 @@ pub struct UnknownKey;
 
 impl Table {
     /// The first entry at or after `position`, which is left just past it.
-    #[inline]
+    #[inline(always)]
     pub fn entry_from(self, position: &mut usize) -> Option<(Value, Value)> {
         while let Some(value) = self.array_get(*position as i64 + 1) {
             *position += 1;
