@@ -241,7 +241,6 @@ impl Vm {
         self.lengthen_array(table, key.next_power_of_two())?;
         table.quota_bits.set(quota_bits_for(table.shape().field_count()));
         table.update_field_limit();
-        table.border_hint.set(key as u32);
         self.array_set(table, key as i64, value);
         Ok(())
     }
