@@ -91,3 +91,15 @@ in_both_modes("collections during a traversal", function()
   end
   return visits
 end)
+
+local spare = {"sin", "cos", "tan", "asin", "acos", "exp", "log", "sqrt", "abs", "ceil", "deg", "rad"}
+for _, mode in ipairs {"v", "k", "kv"} do
+  in_both_modes("library functions held by nothing else, mode " .. mode, function()
+    local t, as_value, as_key = setmetatable({}, {__mode = mode}), table.remove(spare), table.remove(spare)
+    t.value, t[math[as_key]], math[as_value], math[as_key] = math[as_value], "key", nil, nil
+    collectgarbage()
+    collectgarbage()
+    for key, value in pairs(t) do (key == "value" and value or key)(1) end
+    return keys(t)
+  end)
+end

@@ -26,9 +26,13 @@ impl Weakness {
     }
 }
 
-/// Strings are values, not objects, so a weak table never loses one.
+/// Strings and natives without upvalues are values to Lua, not objects, so a weak table never loses one.
+fn is_never_cleared(value: Value) -> bool {
+    value.tag() == Tag::String || value.as_native().is_some_and(|native| native.upvalue_count() == 0)
+}
+
 fn is_unreached(value: Value) -> bool {
-    value.tag() != Tag::String && value.as_object().is_some_and(|object| !object.is_marked())
+    !is_never_cleared(value) && value.as_object().is_some_and(|object| !object.is_marked())
 }
 
 /// The values of the array and the fields, whose keys cannot die.
@@ -50,7 +54,7 @@ impl Marker<'_> {
 
     fn mark_strong_parts(&mut self, table: Table, weakness: Weakness) {
         let strong_values = weakness == Weakness::Keys;
-        for value in fixed_values(table).filter(|value| strong_values || value.tag() == Tag::String) {
+        for value in fixed_values(table).filter(|&value| strong_values || is_never_cleared(value)) {
             self.value(value);
         }
         for node in table.hash_part().nodes() {
@@ -58,10 +62,10 @@ impl Marker<'_> {
                 node.retire();
                 continue;
             }
-            if weakness == Weakness::Values || node.key().tag() == Tag::String {
+            if weakness == Weakness::Values || is_never_cleared(node.key()) {
                 self.value(node.key());
             }
-            if node.value().tag() == Tag::String && !strong_values {
+            if is_never_cleared(node.value()) && !strong_values {
                 self.value(node.value());
             }
         }
