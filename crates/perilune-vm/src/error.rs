@@ -65,6 +65,17 @@ impl Vm {
         Raised(())
     }
 
+    #[inline]
+    pub(crate) fn raise_yield(&mut self) -> Raised {
+        match self.error.abort {
+            Some(value) => self.raise(value),
+            None => {
+                self.error.status = Status::Yield;
+                Raised(())
+            }
+        }
+    }
+
     /// Raises a message as it is, with no position.
     #[cold]
     pub fn raise_message(&mut self, status: Status, message: &[u8]) -> Raised {

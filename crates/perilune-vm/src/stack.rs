@@ -86,8 +86,10 @@ impl Slot {
     /// The link of the frame whose function is in this slot.
     #[inline]
     pub fn link(self) -> Link {
+        // A result has usually just stored its tag, and a load that spanned that byte would stall.
         // SAFETY: as in `tag`; the second word of a slot is always initialized.
-        Link::from_bits(unsafe { self.0.cast::<u64>().add(1).read() })
+        let [low, high] = [9, 12].map(|offset| unsafe { self.0.byte_add(offset).cast::<u32>().read_unaligned() });
+        Link::from_bits(u64::from(low << 8) | u64::from(high) << 32)
     }
 
     /// Writes the tag and the link of a frame's function together.

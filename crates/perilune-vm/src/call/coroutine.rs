@@ -57,25 +57,28 @@ impl Vm {
     }
 
     /// Moves the last `count` values of `from` to `to`, and tells whether there was room.
-    #[inline]
+    #[inline(always)]
     pub fn move_values(&mut self, from: Thread, to: Thread, count: usize) -> bool {
         assert!(count <= from.top() - from.base());
         if from == to {
             return true;
         }
-        if !to.reaches(to.top() + count) {
-            let current = self.switch_thread(to);
-            let grown = self.try_reserve(count);
-            self.switch_thread(current);
-            if !grown {
-                return false;
-            }
+        if !to.reaches(to.top() + count) && !self.try_reserve_in(to, count) {
+            return false;
         }
         from.set_top(from.top() - count);
         to.top().copy_down_from(from.top(), count);
         to.set_top(to.top() + count);
         self.remember(to.object());
         true
+    }
+
+    #[cold]
+    fn try_reserve_in(&mut self, thread: Thread, count: usize) -> bool {
+        let current = self.switch_thread(thread);
+        let grown = self.try_reserve(count);
+        self.switch_thread(current);
+        grown
     }
 
     /// Starts or continues `thread` with the last `arguments` values of its stack. To start, its function lies under
@@ -164,6 +167,11 @@ impl Vm {
         let base = thread.index_of(thread.base());
         if thread.records.borrow().continuations.last().is_some_and(|pending| pending.base == base) {
             self.run_continuation(Status::Yield)
+        } else if (thread.base() - 1).link().kind() == LinkKind::Call && !thread.hook.is_set() {
+            let (results, _) = self.pop_frame();
+            results.copy_down_from(thread.top() - arguments, arguments);
+            thread.set_top(results + arguments);
+            self.finish_call(results, arguments)
         } else {
             self.finish_native(arguments)
         }
@@ -248,7 +256,7 @@ impl Vm {
             self.push_continuation(continuation, None, false);
         }
         self.thread.yielded.set(count as u32);
-        self.raise_failure(Failure { status: Status::Yield, value: Value::NIL })
+        self.raise_yield()
     }
 
     /// Whether an interrupt handler, or a line or count hook, may [`Vm::preempt`] the thread.

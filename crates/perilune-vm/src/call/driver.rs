@@ -181,7 +181,7 @@ impl Vm {
     }
 
     /// Runs the general form of the native whose frame has just been pushed.
-    #[inline]
+    #[inline(always)]
     pub fn run_native(&mut self, native: Native) -> Result<Step> {
         if self.thread.hook.is_set() || self.interrupts.any_pending() {
             self.poll_at_entry()?;
@@ -223,7 +223,8 @@ impl Vm {
         let (results, link) = self.pop_frame();
         self.thread.set_top(results + count);
         match link.kind() {
-            LinkKind::Call | LinkKind::Compiled => self.finish_instruction(results, count),
+            LinkKind::Call => self.finish_call(results, count),
+            LinkKind::Compiled => self.finish_instruction(results, count),
             LinkKind::Meta => {
                 self.leave_c_level();
                 self.finish_instruction(results, count)

@@ -15,6 +15,15 @@ impl Slot {
 }
 
 impl Vm {
+    /// [`Vm::finish_instruction`] for an interpreted `Call`, the commonest by far.
+    #[inline(always)]
+    pub(crate) fn finish_call(&mut self, results: Slot, count: usize) -> Result<Step> {
+        let call = self.current_closure().proto.ops.get().wrapping_add(self.thread.pc.get() as usize);
+        // SAFETY: an interpreted frame's function has its operations, and the frame is at one of them.
+        results.pad_results(count, usize::from(unsafe { &*call }.c.get()).saturating_sub(1));
+        self.advance(1)
+    }
+
     /// Completes the current instruction with the results of the frame that it had pushed. The top is after them.
     pub(crate) fn finish_instruction(&mut self, results: Slot, count: usize) -> Result<Step> {
         use OpCode::*;

@@ -90,15 +90,18 @@ impl ThreadObject {
 }
 
 impl Thread {
+    #[inline]
     pub fn status(self) -> ThreadStatus {
         self.status.get()
     }
 
+    #[inline]
     pub fn is_yieldable(self) -> bool {
         self.unyieldable.get() == 0
     }
 
     /// Whether any function is active on the thread.
+    #[inline]
     pub fn has_frames(self) -> bool {
         self.base.get() != self.start.get() + 1
     }
