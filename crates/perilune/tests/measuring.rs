@@ -1,0 +1,99 @@
+//! The profiler and line coverage, on programs whose hot spots and paths are known.
+
+use perilune_testkit::{Finished, Mode, Runtime};
+use std::fs;
+use std::time::Duration;
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/measured");
+
+fn run(mode: Mode, arguments: &[&str]) -> Finished {
+    let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
+    command.args(arguments).current_dir(FOLDER);
+    perilune_testkit::run(command, Duration::from_secs(120)).unwrap()
+}
+
+fn scratch(name: &str) -> String {
+    format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"))
+}
+
+fn report(mode: Mode, job: &str) -> String {
+    let finished = run(mode, &["-jp", "hot.lua", job]);
+    finished.expect_output(b"").unwrap();
+    String::from_utf8(finished.stderr).unwrap()
+}
+
+/// The percentage at the start of the rows that end in one of `ends`.
+fn share(report: &str, ends: &[&str]) -> f64 {
+    let rows = report.lines().filter(|row| ends.iter().any(|end| row.ends_with(end)));
+    rows.map(|row| row.split('%').next().unwrap().trim().parse::<f64>().unwrap()).sum()
+}
+
+#[test]
+fn a_function_without_loops_and_its_lines_are_named() {
+    let report = report(Mode::Off, "arithmetic");
+    assert!(share(&report, &["interpreter"]) > 80.0, "{report}");
+    assert!(share(&report, &["heavy (hot.lua:2)"]) > 50.0, "{report}");
+    assert!(share(&report, &["hot.lua:4 in heavy", "hot.lua:5 in heavy"]) > 50.0, "{report}");
+}
+
+#[test]
+fn a_library_function_is_named_with_the_line_that_calls_it() {
+    let report = report(Mode::Off, "library");
+    assert!(share(&report, &["libraries"]) > 80.0, "{report}");
+    assert!(share(&report, &["string.find (native)"]) > 80.0, "{report}");
+    assert!(share(&report, &["hot.lua:26 in <library> & ;\u{FFFD}"]) > 80.0, "{report}");
+}
+
+#[test]
+fn the_collector_has_its_own_share() {
+    let report = report(Mode::On, "collector");
+    assert!(share(&report, &["collector"]) > 60.0, "{report}");
+}
+
+#[test]
+fn names_stay_text_in_the_flame_graph() {
+    let file = scratch("flame.svg");
+    run(Mode::On, &["--flamegraph", &file, "hot.lua", "library"]).expect_output(b"").unwrap();
+    let picture = fs::read_to_string(file).unwrap();
+    assert!(picture.contains("<title>&lt;library&gt; &amp; ；\u{FFFD} (hot.lua:24) ("), "{picture}");
+}
+
+#[test]
+fn a_script_gets_its_samples() {
+    let script = r#"
+        local profile, counts, total = require "jit.profile", {}, 0
+        profile.start("li1", function(thread, samples, state)
+          local key = state .. " " .. profile.dumpstack(thread, "FZ<", 2)
+          counts[key], total = (counts[key] or 0) + samples, total + samples
+        end)
+        loadfile "hot.lua" "arithmetic"
+        profile.start("i1", function() profile.stop() error("from the callback", 0) end)
+        print(counts["I hot.lua:heavy<hot.lua:16"] > total / 2, pcall(function() while true do end end))
+        print(profile.dumpstack("l;", -2))"#;
+    let expected = b"true\tfalse\tfrom the callback\n(command line):10;jit.profile.dumpstack;\n";
+    run(Mode::Off, &["-e", script]).expect_output(expected).unwrap();
+}
+
+#[test]
+fn coverage_adds_up_every_run_of_a_file_and_outlasts_exit() {
+    let file = scratch("coverage.info");
+    let finished = run(Mode::Eager, &["--coverage", &file, "-e", "dofile './covered.lua'", "covered.lua", "exit"]);
+    assert_eq!(finished.status.unwrap().code(), Some(3), "{}", finished.ending());
+    let folder = fs::canonicalize(FOLDER).unwrap();
+    let expected = "FN:2,sign@2 FN:11,never@11 FN:14,down@14 FNDA:6,sign@2 FNDA:0,never@11 FNDA:2,down@14 FNF:3 FNH:2 \
+        DA:1,2 DA:2,2 DA:3,6 DA:4,4 DA:5,2 DA:6,0 DA:8,2 DA:10,2 DA:12,0 DA:13,2 DA:15,12 DA:16,10 DA:18,2 DA:19,6 \
+        DA:20,6 DA:22,2 DA:23,2 DA:24,2 DA:25,2 DA:26,1 DA:27,0 DA:28,1 LF:22 LH:19 end_of_record ";
+    let expected = format!("TN:\nSF:{}/covered.lua\n{}", folder.display(), expected.replace(' ', "\n"));
+    assert_eq!(fs::read_to_string(file).unwrap(), expected);
+}
+
+#[test]
+fn a_report_that_cannot_be_written_is_a_failure() {
+    for (option, ran) in
+        [("--coverage=missing/file", false), ("--flamegraph=/dev/full", true), ("-jp=,/dev/full", true)]
+    {
+        let finished = run(Mode::On, &[option, "-e", "io.write 'ran'"]);
+        assert_eq!((finished.status.unwrap().code(), finished.stdout == b"ran"), (Some(1), ran));
+        assert!(finished.ending().contains("cannot write /dev/full: No space left on device") == ran);
+    }
+}
