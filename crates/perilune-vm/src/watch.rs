@@ -24,6 +24,8 @@ pub enum WatchKey {
     TypeMetatables,
     /// That the state has no C data, whose `__eq` is asked about values of every type.
     NoCData,
+    /// That the FFI has made no callback, so that a C function cannot run Lua code.
+    NoCallbacks,
 }
 
 enum Watch {
@@ -41,7 +43,7 @@ impl Watches {
             WatchKey::Metatable(table) => table.is_marked(),
             WatchKey::Upvalue(upvalue) => upvalue.is_marked(),
             WatchKey::Closure(closure) => closure.is_marked(),
-            WatchKey::TypeMetatables | WatchKey::NoCData => true,
+            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks => true,
         });
     }
 }
@@ -55,7 +57,7 @@ impl Vm {
         match key {
             WatchKey::Field(table, _) | WatchKey::Metatable(table) => self.make_watchable(table),
             WatchKey::Upvalue(upvalue) => !upvalue.has_flag(flag::ASSIGNED),
-            WatchKey::Closure(_) | WatchKey::TypeMetatables | WatchKey::NoCData => true,
+            WatchKey::Closure(_) | WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks => true,
         }
     }
 
@@ -98,7 +100,7 @@ impl Vm {
             WatchKey::Metatable(table) => [Some(table.object()), None],
             WatchKey::Upvalue(upvalue) => [Some(upvalue.object()), None],
             WatchKey::Closure(closure) => [Some(closure.object()), None],
-            WatchKey::TypeMetatables | WatchKey::NoCData => [None; 2],
+            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks => [None; 2],
         }
         .into_iter()
         .flatten()

@@ -47,7 +47,8 @@ impl Interface {
         Ok(Interface { arguments, result, frame_words, returns_float: false, general })
     }
 
-    fn in_registers(types: &Types, result: TypeId, arguments: &[TypeId]) -> Option<Interface> {
+    /// The interface, if it needs no libffi.
+    pub fn in_registers(types: &Types, result: TypeId, arguments: &[TypeId]) -> Option<Interface> {
         let returns_float = types.kind(result) != Kind::Void && types.scalar(result)?.is_float();
         let (mut integers, mut floats) = (0..INTEGER_REGISTERS, FIRST_FLOAT..FIRST_FLOAT + FLOAT_REGISTERS);
         let place = |&ty| if types.scalar(ty).map(Scalar::is_float)? { floats.next() } else { integers.next() };
@@ -60,10 +61,6 @@ impl Interface {
             returns_float,
             general: None,
         })
-    }
-
-    pub fn uses_only_registers(&self) -> bool {
-        self.general.is_none()
     }
 
     /// # Safety

@@ -10,6 +10,7 @@ use crate::abi::{Description, Trampoline};
 use crate::types::{Kind, Scalar, SignatureId};
 use foldhash::HashMap;
 use libffi::low::ffi_cif;
+use perilune_vm::watch::WatchKey;
 use perilune_vm::{Failure, NativeInfo, Status, Table, Type, Value, Vm};
 use std::ffi::c_void;
 
@@ -68,6 +69,7 @@ impl Ffi<'_> {
         let (metatype, methods) = (self.permanent_table()?, self.vm.new_library(&METHODS)?);
         self.vm.raw_set_field(metatype, "__index", methods)?;
         self.callbacks.metatype = Some(metatype);
+        self.vm.declare_mutable(WatchKey::NoCallbacks);
         let functions = self.permanent_table()?;
         Ok(*self.callbacks.functions.insert(functions))
     }

@@ -10,7 +10,7 @@ use perilune_vm::{Event, Leaf, NativeInfo, Value, Vm};
 pub static INDEX: NativeInfo = NativeInfo::new(index).with_leaf(index_leaf);
 pub static NEW_INDEX: NativeInfo = NativeInfo::new(new_index).with_leaf(new_index_leaf);
 
-enum Selection {
+pub enum Selection {
     Part {
         base: Address,
         field: Field,
@@ -64,7 +64,7 @@ impl Ffi<'_> {
         Ok(self.select_constant(self.metatype_owner(ctype.ty()), key))
     }
 
-    fn select_constant(&self, ty: TypeId, key: Value) -> Selection {
+    pub(super) fn select_constant(&self, ty: TypeId, key: Value) -> Selection {
         let constant = match (self.types.kind(ty), key.as_string()) {
             (Kind::Record(record), Some(name)) => self.types.record(record).constants.get(name.bytes()),
             _ => None,

@@ -7,6 +7,7 @@ use super::cdata::check_type_id;
 use super::{Cdata, Fault, Ffi, Result, call, display, index, operators};
 use crate::types::{Kind, TypeId};
 use foldhash::HashMap;
+use perilune_vm::c_data::METATYPE_FIELD;
 use perilune_vm::{Event, NativeInfo, Str, Table, Value, Vm};
 
 #[derive(Default)]
@@ -64,6 +65,7 @@ impl Ffi<'_> {
 
     fn apply_metatype(&mut self, ty: TypeId) -> Result<()> {
         let metatable = self.instance_metatable(ty)?;
+        self.vm.raw_set_field(metatable, METATYPE_FIELD, self.metatype(ty))?;
         let is_record = matches!(self.types.kind(self.types.referent(ty)), Kind::Record(_));
         let direct = operators::OPERATORS.iter().map(|&(event, _)| event).chain([Event::Call]).filter(|_| is_record);
         for event in direct.chain([Event::Close]) {
@@ -105,7 +107,7 @@ impl Ffi<'_> {
 
     /// The first cdata is about to be made.
     fn new_template(&mut self) -> Result<Table> {
-        self.vm.enable_c_data(super::exchange::to_number);
+        self.vm.enable_c_data(&super::rules::Rules);
         let template = self.vm.new_table()?;
         let accessors =
             [(Event::Index, &index::INDEX), (Event::NewIndex, &index::NEW_INDEX), (Event::Call, &call::CALL)];

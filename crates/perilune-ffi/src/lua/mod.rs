@@ -19,16 +19,20 @@ pub mod module;
 mod number;
 mod operators;
 mod read;
+mod rules;
 mod write;
 
 use crate::abi::Interface;
 use crate::types::{Field, Kind, RecordId, SignatureId, Target, TypeId, Types};
 use cdata::{Cdata, Place};
 use foldhash::HashMap;
-use perilune_vm::{Raised, Str, Table, Value, Vm};
+use perilune_vm::c_data::CIntrinsic;
+use perilune_vm::{Intrinsic, Raised, Str, Table, Value, Vm};
 use std::cell::{RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
+
+const METAMETHOD: Intrinsic = Intrinsic::C(CIntrinsic::Metamethod);
 
 /// What has been made for one type. All its objects are permanent.
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,8 @@ use super::write::Conversion;
 use super::{Cdata, Fault, Ffi, Result, library};
 use crate::parse::{self, Parameter, ParseError};
 use crate::types::{Kind, Qualifiers, TypeId};
-use perilune_vm::{Leaf, NativeInfo, Value, Vm};
+use perilune_vm::c_data::CIntrinsic;
+use perilune_vm::{Intrinsic, Leaf, NativeInfo, Value, Vm};
 
 /// A native, and its leaf, from a method that takes the arguments and gives at most one result.
 macro_rules! native {
@@ -19,10 +20,10 @@ macro_rules! native {
 }
 
 pub static FUNCTIONS: [(&str, NativeInfo); 16] = [
-    ("new", native!(new_object)),
-    ("cast", native!(cast)),
-    ("istype", native!(is_type)),
-    ("sizeof", native!(size_of)),
+    ("new", native!(new_object).with_intrinsic(Intrinsic::C(CIntrinsic::New))),
+    ("cast", native!(cast).with_intrinsic(Intrinsic::C(CIntrinsic::Cast))),
+    ("istype", native!(is_type).with_intrinsic(Intrinsic::C(CIntrinsic::IsType))),
+    ("sizeof", native!(size_of).with_intrinsic(Intrinsic::C(CIntrinsic::SizeOf))),
     ("alignof", native!(align_of)),
     ("string", native!(string)),
     ("copy", native!(copy)),

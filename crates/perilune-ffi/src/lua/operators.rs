@@ -11,7 +11,9 @@ macro_rules! operators {
     ($($event:ident)*) => {
         pub static OPERATORS: [(Event, NativeInfo); [$(Event::$event),*].len()] = [$((
             Event::$event,
-            NativeInfo::new(|vm| apply(vm, Event::$event)).with_leaf(|vm, call| apply_leaf(vm, call, Event::$event)),
+            NativeInfo::new(|vm| apply(vm, Event::$event))
+                .with_leaf(|vm, call| apply_leaf(vm, call, Event::$event))
+                .with_intrinsic(super::METAMETHOD),
         )),*];
     };
 }

@@ -7,8 +7,8 @@ mod record;
 mod scalar;
 
 pub use compatible::Leniency;
-pub use record::{Bits, Enum, Field, Member, Record};
-pub use scalar::Scalar;
+pub use perilune_vm::c_data::{Bits, Scalar};
+pub use record::{Enum, Field, Member, Record};
 
 use foldhash::HashMap;
 

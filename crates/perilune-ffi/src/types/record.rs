@@ -1,22 +1,7 @@
 //! Structs, unions and enums, once declared.
 
-use super::{Constant, Name, TypeId};
+use super::{Bits, Constant, Name, TypeId};
 use foldhash::HashMap;
-
-/// The place of a bit field, counted from the lowest bit of the byte at its offset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Bits {
-    /// Less than 8.
-    pub shift: u8,
-    pub width: u8,
-}
-
-impl Bits {
-    /// How many bytes the field touches.
-    pub fn span(self) -> usize {
-        usize::from(self.shift + self.width).div_ceil(8)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {

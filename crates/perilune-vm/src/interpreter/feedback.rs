@@ -178,6 +178,8 @@ pub struct Site {
     pub shapes: Few<Shape>,
     pub lineages: Few<Lineage>,
     pub callees: Few<Callee>,
+    /// For the times when an operand was C data: the tags of each operand, and the permanent metatables of its C types.
+    pub c_operands: Vec<(Tags, Few<Table>)>,
 }
 
 #[derive(Default)]

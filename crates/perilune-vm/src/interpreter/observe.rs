@@ -29,6 +29,21 @@ impl Feedback {
         }
     }
 
+    fn note_c_operands(&self, operands: &[Value]) {
+        if !operands.iter().any(|operand| operand.is_c_data()) {
+            return;
+        }
+        let seen = &mut self.site_mut().c_operands;
+        seen.resize_with(seen.len().max(operands.len().min(16)), Default::default);
+        for ((tags, metatables), operand) in seen.iter_mut().zip(operands) {
+            *tags = *tags | operand.tag();
+            let metatable = operand.as_userdata().filter(|_| operand.is_c_data()).and_then(|data| data.metatable());
+            if let Some(metatable) = metatable.filter(|metatable| !metatables.items.contains(metatable)) {
+                metatables.push(metatable);
+            }
+        }
+    }
+
     fn note_length(&self, length: usize) {
         let mut seen = self.length.get();
         match u8::try_from(length) {
@@ -78,7 +93,7 @@ impl Vm {
             Le => self.observe_operator(feedback, register(a), register(b), Event::Le),
             EqK | EqI | LtI | LeI | GtI | GeI if register(a).is_c_data() => {
                 note(&feedback.left, register(a));
-                self.observe_lineage(feedback, register(a), Event::Eq);
+                feedback.note_c_operands(&[register(a)]);
             }
             EqK | EqI | LtI | LeI | GtI | GeI | Test => note(&feedback.left, register(a)),
             TestSet => note(&feedback.left, register(b)),
@@ -103,13 +118,14 @@ impl Vm {
 
     fn observe_operator(&mut self, feedback: &Feedback, left: Value, right: Value, event: Event) {
         feedback.note_operands(left, right);
+        feedback.note_c_operands(&[left, right]);
         if self.dialect.is_luajit()
             && let (Some(left), Some(right)) = (left.as_integer(), right.as_integer())
             && ArithOp::ALL.get(event as usize).is_some_and(|&op| exact_result(op, left, right).is_none())
         {
             feedback.note_event(event::INEXACT);
         }
-        if event != Event::Eq || left.tag() == right.tag() || left.is_c_data() || right.is_c_data() {
+        if event != Event::Eq || left.tag() == right.tag() {
             for operand in
                 [left, right].into_iter().filter(|operand| matches!(operand.tag(), Tag::Table | Tag::Userdata))
             {
@@ -119,6 +135,7 @@ impl Vm {
     }
 
     fn observe_get(&mut self, feedback: &Feedback, object: Value, key: Value) {
+        feedback.note_c_operands(&[object, key]);
         let own = self.observe_access(feedback, object, key);
         if own.is_nil() {
             self.observe_lineage(feedback, object, Event::Index);
@@ -129,6 +146,7 @@ impl Vm {
 
     fn observe_set(&mut self, feedback: &Feedback, object: Value, key: Value, value: Value, is_named: bool) {
         note(&feedback.value, value);
+        feedback.note_c_operands(&[object, key, value]);
         if self.observe_access(feedback, object, key).is_nil() {
             return self.observe_lineage(feedback, object, Event::NewIndex);
         }
@@ -190,6 +208,9 @@ impl Vm {
     /// `right` and `value` take the tags of the first two arguments, by which intrinsics are specialised.
     fn observe_call(&mut self, feedback: &Feedback, function: Slot, count: usize) {
         note(&feedback.left, function.get());
+        if function.get().as_closure().is_none() {
+            feedback.note_c_operands(function.values(count + 1));
+        }
         for (tags, &argument) in [&feedback.right, &feedback.value].into_iter().zip((function + 1).values(count)) {
             note(tags, argument);
         }

@@ -50,4 +50,5 @@ pub enum Intrinsic {
     TableCount(extern "C" fn(Table) -> i64),
     Bit(BitOp),
     Vector(VectorOp),
+    C(crate::c_data::CIntrinsic),
 }

@@ -18,7 +18,7 @@ pub use proto::{Proto, ProtoObject};
 pub use string::{Str, StringObject};
 pub use thread::{Thread, ThreadObject, ThreadStatus};
 pub use upvalue::{Upvalue, UpvalueObject};
-pub use userdata::{Userdata, UserdataClass, UserdataObject};
+pub use userdata::{Userdata, UserdataClass, UserdataLayout, UserdataObject};
 
 use crate::heap::{Heap, MAX_SMALL};
 use crate::{Result, Vm};

@@ -5,6 +5,7 @@ use crate::{Result, Table, Value, Vm};
 use std::cell::Cell;
 
 /// What the runtime knows of the Rust value in a userdata. Its address identifies the type.
+#[derive(Debug)]
 pub struct UserdataClass {
     /// What `type` and error messages call it, if not "userdata".
     pub type_name: Option<&'static str>,
@@ -29,6 +30,33 @@ pub struct UserdataObject {
 }
 
 pub type Userdata = Gc<UserdataObject>;
+
+/// What [`Vm::new_c_data`] is given, for compiled code to make the same object. The metatable is permanent.
+#[derive(Clone, Copy, Debug)]
+pub struct UserdataLayout {
+    pub metatable: Table,
+    pub class: &'static UserdataClass,
+    pub c_type: u32,
+    pub length: u32,
+}
+
+impl PartialEq for UserdataLayout {
+    fn eq(&self, other: &UserdataLayout) -> bool {
+        self.metatable == other.metatable && self.length == other.length
+    }
+}
+
+impl UserdataLayout {
+    /// The object's first word, if it is small.
+    pub fn header_word(&self) -> u64 {
+        Kind::Userdata as u64 | u64::from(self.c_type) << (8 * std::mem::offset_of!(UserdataObject, c_type))
+    }
+
+    /// With the bytes rounded up to whole words, which a cell always has room for.
+    pub fn size(&self) -> usize {
+        size_of::<UserdataObject>() + (self.length as usize).next_multiple_of(8)
+    }
+}
 
 impl Userdata {
     #[inline]
