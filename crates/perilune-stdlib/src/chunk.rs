@@ -1,6 +1,7 @@
 //! Loading chunks from strings, readers and files, with failures returned instead of raised.
 
 use crate::console;
+use crate::system::Errno;
 use perilune_bytecode::{SIGNATURE, before_nul};
 use perilune_compiler::{CompileError, compile_in, skip_file_prefix};
 use perilune_vm::call::Handler;
@@ -50,7 +51,7 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
         Err((_, error)) if error.kind() == io::ErrorKind::OutOfMemory => vm.memory_error(),
         Err((action, error)) => {
             let reason = system_message(&error);
-            match vm.new_string(&[b"cannot ", action.as_bytes(), b" ", &name[1..], b": ", reason.as_bytes()].concat()) {
+            match vm.new_string(&[b"cannot ", action.as_bytes(), b" ", &name[1..], b": ", &reason].concat()) {
                 Ok(message) => return Err(FileError::Unreadable(message.into())),
                 Err(raised) => raised,
             }
@@ -60,8 +61,8 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
 }
 
 /// The system's words for an error, without the number that Rust adds.
-pub fn system_message(error: &io::Error) -> String {
-    error.to_string().split(" (os error").next().unwrap_or_default().to_owned()
+pub fn system_message(error: &io::Error) -> Vec<u8> {
+    error.raw_os_error().map_or_else(|| error.to_string().into_bytes(), |number| Errno(number).message())
 }
 
 fn read_chunk(vm: &Vm, mut source: impl Read, expected_size: usize) -> io::Result<Vec<u8>> {

@@ -61,6 +61,10 @@ pub fn getupvalue(vm: &mut Vm) -> Result<usize> {
 pub fn setupvalue(vm: &mut Vm) -> Result<usize> {
     vm.check_any(3)?;
     let (function, index) = check_upvalue(vm, 1)?;
+    // A native may still be using the old value, such as the coroutine that it has resumed.
+    if let (Some(_), Some((_, old))) = (function.as_native(), vm.upvalue_of(function, index)) {
+        _ = old.as_object().map(|object| vm.make_permanent(object));
+    }
     // Of extra arguments, 5.4.8 takes the last.
     vm.set_upvalue_of(function, index, vm.argument(vm.height())).map_or(Ok(0), |name| vm.give_string(name))
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use perilune_bytecode::{Detail, Prototype, SIGNATURE, dump, list, undump, verify};
 use perilune_compiler::{CompileError, compile, skip_file_prefix};
+use perilune_stdlib::chunk::system_message;
 
 const DEFAULT_OUTPUT: &str = "luac.out";
 /// The name of standard input and output on the command line.
@@ -36,10 +37,8 @@ enum Failure {
 
 impl Failure {
     fn io(action: &str, name: &OsStr, error: io::Error) -> Self {
-        // Rust adds the error's number to the system's text.
-        let error = error.to_string();
-        let reason = error.split(" (os error").next().unwrap_or_default();
-        Self::Other([b"cannot ", action.as_bytes(), b" ", name.as_encoded_bytes(), b": ", reason.as_bytes()].concat())
+        let reason = system_message(&error);
+        Self::Other([b"cannot ", action.as_bytes(), b" ", name.as_encoded_bytes(), b": ", &reason].concat())
     }
 }
 

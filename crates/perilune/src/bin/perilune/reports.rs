@@ -74,7 +74,7 @@ struct Destination {
 }
 
 fn complain(start: &[u8], error: &io::Error) {
-    console::write_error(&[start, b": ", system_message(error).as_bytes(), b"\n"].concat());
+    console::write_error(&[start, b": ", &system_message(error), b"\n"].concat());
 }
 
 impl Destination {
