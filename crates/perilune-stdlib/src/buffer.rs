@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use perilune_bytecode::number::{Number, NumberText};
 use perilune_vm::Str;
 
 /// A growable byte buffer whose size is up to a script, so that growth may fail.
@@ -36,8 +37,11 @@ impl Buffer {
 
     #[inline]
     pub fn extend(&mut self, bytes: &[u8]) {
-        if !bytes.is_empty() && self.reserve(bytes.len()) {
-            self.bytes.extend_from_slice(bytes);
+        match *bytes {
+            [] => {}
+            [byte] => self.push(byte),
+            _ if self.reserve(bytes.len()) => self.bytes.extend_from_slice(bytes),
+            _ => {}
         }
     }
 
@@ -57,7 +61,7 @@ impl Buffer {
     #[inline(always)]
     pub fn extend_within(&mut self, source: &[u8], range: Range<usize>) {
         let length = self.bytes.len();
-        match source[range.start..].first_chunk::<32>() {
+        match source[range.start..].first_chunk::<24>() {
             Some(chunk) if range.len() <= chunk.len() && self.bytes.capacity() - length >= chunk.len() => {
                 self.bytes.extend_from_slice(chunk);
                 self.bytes.truncate(length + range.len());
@@ -79,7 +83,12 @@ impl Buffer {
     }
 
     pub fn push_integer(&mut self, value: i64) {
-        self.extend(itoa::Buffer::new().format(value).as_bytes());
+        self.push_number(&NumberText::new(Number::Integer(value)));
+    }
+
+    #[inline]
+    pub fn push_number(&mut self, text: &NumberText) {
+        self.extend_within(text.padded(), 0..text.as_bytes().len());
     }
 
     /// Whether a write has been lost.

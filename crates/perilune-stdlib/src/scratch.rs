@@ -50,7 +50,7 @@ impl Buffer {
     pub fn push_text(&mut self, vm: &Vm, value: Value) -> bool {
         match (value.as_string(), value.as_number()) {
             (Some(string), _) => self.push_string(string),
-            (_, Some(number)) => self.extend(vm.number_text(number).as_bytes()),
+            (_, Some(number)) => self.push_number(&vm.number_text(number)),
             _ => return false,
         }
         true

@@ -57,6 +57,7 @@ impl Vm {
     }
 
     /// Raises an error with a given status, as when passing on one that was caught.
+    #[inline]
     pub fn raise_failure(&mut self, failure: Failure) -> Raised {
         (self.error.status, self.error.value) = match self.error.abort {
             Some(value) => (Status::Abort, value),

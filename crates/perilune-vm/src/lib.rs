@@ -1,6 +1,7 @@
 //! Perilune's virtual machine: values, heap, collector and interpreter. Internal to Perilune: this API may change in
 //! any release, and it is not safe on its own. Its handles are valid only as [`object`] describes.
 
+mod attachments;
 pub mod c_data;
 pub mod call;
 pub mod debug;

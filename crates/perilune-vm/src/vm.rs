@@ -1,5 +1,6 @@
 //! A Lua state: everything that its threads share.
 
+use crate::attachments::Attachments;
 use crate::dialect::BoxNumeral;
 use crate::error::PendingError;
 use crate::gc::Collector;
@@ -13,7 +14,6 @@ use crate::table::{SITE_COUNT, Shape, ShapeTraits, Transitions};
 use crate::tier::Tier;
 use crate::watch::{WatchKey, Watches};
 use crate::{Dialect, Event, Result, Table, Type, Value};
-use std::any::{Any, TypeId};
 use std::marker::PhantomPinned;
 use std::rc::Rc;
 
@@ -50,7 +50,7 @@ pub struct Vm {
     pub(crate) c_rules: Option<&'static dyn crate::c_data::CRules>,
     pub(crate) counts_for: Option<CountsFor>,
     warn: Option<WarnFn>,
-    attachments: Vec<(TypeId, Box<dyn Any>)>,
+    pub(crate) attachments: Attachments,
     _pinned: PhantomPinned,
 }
 
@@ -130,7 +130,7 @@ impl Vm {
             c_rules: None,
             counts_for: None,
             warn: None,
-            attachments: Vec::new(),
+            attachments: Attachments::default(),
             _pinned: PhantomPinned,
         });
         vm.collector.owners.push(thread.object());
@@ -240,25 +240,6 @@ impl Vm {
         if let Some(warn) = self.warn.clone() {
             warn(self, piece, continued);
         }
-    }
-
-    /// The state's one `T`, made on first use. It stays in place until the state is dropped, and the collector does
-    /// not look into it.
-    #[inline]
-    pub fn attachment<'a, T: Any + Default>(&mut self) -> &'a T {
-        let found = self.attachments.iter().find(|(id, _)| *id == TypeId::of::<T>());
-        let attachment: *const dyn Any = match found {
-            Some((_, attachment)) => &**attachment,
-            None => self.attach(TypeId::of::<T>(), Box::<T>::default()),
-        };
-        // SAFETY: the entry for `T`'s identifier holds a `T`, in a box that outlasts every use of the state.
-        unsafe { &*attachment.cast() }
-    }
-
-    #[cold]
-    fn attach(&mut self, id: TypeId, attachment: Box<dyn Any>) -> &dyn Any {
-        self.attachments.push((id, attachment));
-        &*self.attachments[self.attachments.len() - 1].1
     }
 
     /// Closes the main thread's pending variables and calls every finalizer. Dropping a state does this too.

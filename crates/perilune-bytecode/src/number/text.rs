@@ -32,6 +32,13 @@ impl NumberText {
     pub fn new(number: Number) -> Self {
         let mut text = Self { bytes: [0; 31], len: 0 };
         match number {
+            Number::Integer(small @ 0..100_000_000) => {
+                let digits = eight_digits(small as u64);
+                let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+                text.bytes[..8]
+                    .copy_from_slice(&((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros)).to_le_bytes());
+                text.len = 8 - zeros as u8;
+            }
             Number::Integer(integer) => text.push(itoa::Buffer::new().format(integer).as_bytes()),
             Number::Float(float) => text.push_float(float),
         }
@@ -59,6 +66,12 @@ impl NumberText {
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..self.len.into()]
+    }
+
+    /// The text and the padding after it, for those who copy a fixed size.
+    #[inline]
+    pub fn padded(&self) -> &[u8; 31] {
+        &self.bytes
     }
 
     #[inline]
@@ -112,6 +125,16 @@ impl NumberText {
     }
 }
 
+/// A digit in each byte, the first in the lowest. Each step divides all its lanes at once, and none branches.
+#[inline]
+fn eight_digits(value: u64) -> u64 {
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7F_0000_007F;
+    let twos = hundreds | (fours - hundreds * 100) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    tens | (twos - tens * 10) << 8
+}
+
 /// The first `PRECISION` digits of a positive float and the decimal exponent of the first, by exact integer
 /// arithmetic. `None` outside about 1e-18 to 1e14.
 fn round_by_scaling(float: f64) -> Option<(u64, i32)> {
@@ -141,4 +164,17 @@ fn round_by_formatting(float: f64) -> (u64, i32) {
     let (digits, exponent) = buffer.split_at(PRECISION as usize + 2);
     let sign = if exponent[0] == b'-' { -1 } else { 1 };
     (value(digits), sign * value(exponent) as i32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_have_their_decimal_digits() {
+        let halves = (0..10_000).flat_map(|half| [half, half * 10_000, half * 10_001, 99_999_999 - half]);
+        for integer in halves.chain([-1, 100_000_000, i64::MIN, i64::MAX]) {
+            assert_eq!(NumberText::new(Number::Integer(integer)).as_bytes(), integer.to_string().as_bytes());
+        }
+    }
 }

@@ -12,7 +12,7 @@ use crate::scratch::build_string;
 const MAX_REPEATED: usize = i32::MAX as usize;
 
 /// The bytes of `string` in `range`. All of them are the string itself, which saves a copy.
-#[inline]
+#[inline(always)]
 pub fn substring(vm: &mut Vm, string: Str, range: Range<usize>) -> Result<Str> {
     if range.len() == string.len() { Ok(string) } else { vm.new_string_within(string.bytes(), range) }
 }

@@ -84,21 +84,32 @@ fn write_literal(vm: &mut Vm, position: usize, out: &mut Buffer) -> Result<()> {
 
 pub fn format_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let mut format = call.bytes(1)?;
+    let strings_are_plain = vm.metamethod(call.argument(1), Event::ToString).is_nil();
     let string = with_buffer(vm, |vm, out| {
         let mut values = call.arguments()[1..].iter();
         while let Some(conversion) = copy_text(format, out) {
-            let spec;
-            (spec, format) = Spec::read(conversion).ok()?;
-            convert_plainly(vm, &spec, *values.next()?, out)?;
+            let value = *values.next()?;
+            match (conversion, value.as_string(), value.as_integer()) {
+                ([b's', rest @ ..], Some(string), _) if strings_are_plain => {
+                    out.push_string(string);
+                    format = rest;
+                }
+                ([b'd', rest @ ..], _, Some(integer)) => {
+                    out.push_integer(integer);
+                    format = rest;
+                }
+                _ => format = convert_plainly(vm, conversion, value, out)?,
+            }
         }
         out.to_string(vm).ok()
     })?;
     call.give(string)
 }
 
-/// Declines a conversion that is faulty, or that needs a metamethod or a coercion.
-#[inline(always)]
-fn convert_plainly(vm: &mut Vm, spec: &Spec, value: Value, out: &mut Buffer) -> Option<()> {
+/// Returns what follows the conversion. Declines one that is faulty, or that needs a metamethod or a coercion.
+#[inline(never)]
+fn convert_plainly<'a>(vm: &mut Vm, conversion: &'a [u8], value: Value, out: &mut Buffer) -> Option<&'a [u8]> {
+    let (spec, rest) = Spec::read(conversion).ok()?;
     spec.check().ok()?;
     match spec.kind {
         Kind::Char => spec.write_string(&[value.as_number()?.to_integer()? as u8], out),
@@ -114,5 +125,5 @@ fn convert_plainly(vm: &mut Vm, spec: &Spec, value: Value, out: &mut Buffer) -> 
             spec.write_string(Some(vm.display(value).ok()?.bytes()).filter(|text| !text.contains(&0))?, out)
         }
     }
-    Some(())
+    Some(rest)
 }

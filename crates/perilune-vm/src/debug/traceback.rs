@@ -46,12 +46,12 @@ impl Vm {
     pub fn global_name(&mut self, function: Value) -> Option<Vec<u8>> {
         let loaded = self.raw_get_field(self.registry(), "_LOADED").ok()?.as_table()?;
         let named = |(key, value): (Value, Value)| Some((before_nul(key.as_string()?.bytes()), value));
+        let is_it = |value: Value| value.payload() == function.payload() && value.tag() == function.tag();
         let name = loaded.entries().filter_map(named).find_map(|(module_name, module)| {
-            if module.raw_equals(function) {
+            if is_it(module) {
                 return Some(module_name.to_vec());
             }
-            let (name, _) =
-                module.as_table()?.entries().filter_map(named).find(|(_, value)| value.raw_equals(function))?;
+            let (name, _) = module.as_table()?.entries().filter(|&(_, value)| is_it(value)).find_map(named)?;
             Some([module_name, b".", name].concat())
         })?;
         Some(name.strip_prefix(b"_G.").unwrap_or(&name).to_vec())

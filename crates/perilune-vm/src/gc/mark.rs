@@ -11,10 +11,12 @@ use super::{Collector, Phase};
 use crate::heap::{Heap, MAX_SMALL};
 use crate::object::{Kind, Object, Str, Thread, flag};
 use crate::stack::SPARE_SLOTS;
+use crate::table::Shape;
 use crate::{Table, Value, Vm};
 
 /// A table with more entries than this is *big*: it is marked in slices of this many, and never rescanned.
 const BIG_TABLE: usize = 512;
+const LOOKAHEAD: usize = 16;
 
 pub(super) struct Marker<'a> {
     pub heap: &'a mut Heap,
@@ -25,7 +27,7 @@ pub(super) struct Marker<'a> {
 }
 
 impl Tracer for Marker<'_> {
-    #[inline]
+    #[inline(always)]
     fn object(&mut self, object: Object) {
         if self.heap.mark(object.address(), object.has_flag(flag::LARGE))
             && (object.kind() != Kind::String || object.has_flag(flag::BUFFERED))
@@ -39,16 +41,8 @@ impl Tracer for Marker<'_> {
         self.heap.mark(address, size > MAX_SMALL);
     }
 
-    #[inline]
     fn entries(&mut self, table: Table) {
-        let positions = entry_positions(table);
-        if let Some(weakness) = Weakness::of(table, self.mode_key) {
-            self.work += positions;
-            self.scan_weak(table, weakness);
-        } else if positions > BIG_TABLE {
-            self.collector.big_tables.push(table);
-        } else {
-            self.work += positions + table.shape().field_count();
+        if let Some(positions) = self.entries_to_mark_now(table) {
             trace_entries(self, table, 0..positions);
         }
     }
@@ -60,27 +54,110 @@ impl Tracer for Marker<'_> {
     }
 }
 
+/// Marks an object a while after finding it, so that its memory is fetched while others are worked on.
+struct Scanner<'a, 'b> {
+    marker: &'a mut Marker<'b>,
+    /// A queue, from `oldest` up to `next`, both modulo its size.
+    found: [Option<Object>; LOOKAHEAD],
+    oldest: usize,
+    next: usize,
+}
+
+impl Tracer for Scanner<'_, '_> {
+    #[inline(always)]
+    fn object(&mut self, object: Object) {
+        if self.next - self.oldest == LOOKAHEAD {
+            self.mark_oldest();
+        }
+        Heap::prefetch(object.address());
+        self.found[self.next % LOOKAHEAD] = Some(object);
+        self.next += 1;
+    }
+
+    #[inline(always)]
+    fn shape(&mut self, shape: Shape) {
+        self.marker.object(shape.object());
+    }
+
+    #[inline(always)]
+    fn part(&mut self, address: usize, size: usize) {
+        self.marker.part(address, size);
+    }
+
+    #[inline(always)]
+    fn entries(&mut self, table: Table) {
+        if let Some(positions) = self.marker.entries_to_mark_now(table) {
+            trace_entries(self, table, 0..positions);
+        }
+    }
+
+    fn thread_scanned(&mut self, thread: Thread) {
+        self.marker.thread_scanned(thread);
+    }
+}
+
+impl Scanner<'_, '_> {
+    /// Tells whether there was one.
+    #[inline(always)]
+    fn mark_oldest(&mut self) -> bool {
+        let Some(object) = self.found[self.oldest % LOOKAHEAD].take() else { return false };
+        self.oldest += 1;
+        self.marker.object(object);
+        true
+    }
+
+    /// Does one piece of work, and tells whether there was any.
+    #[inline(always)]
+    fn advance(&mut self) -> bool {
+        if let Some(object) = self.marker.collector.gray.pop() {
+            object.set_flag(flag::BARRIER);
+            self.marker.work += 4;
+            self.marker.collector.statistics.counts.objects_scanned += 1;
+            trace(self, object);
+            return true;
+        }
+        self.mark_oldest() || self.scan_slice()
+    }
+
+    #[inline(never)]
+    fn scan_slice(&mut self) -> bool {
+        let Collector { slice, big_tables, .. } = self.marker.collector;
+        let Some((table, start)) = slice.take().or_else(|| Some((big_tables.pop()?, 0))) else { return false };
+        let positions = entry_positions(table);
+        let end = positions.min(start + BIG_TABLE);
+        *slice = (end < positions).then_some((table, end));
+        trace_entries(self, table, start.min(end)..end);
+        self.marker.work += BIG_TABLE;
+        true
+    }
+}
+
 impl Marker<'_> {
+    /// How many positions a small, strong table has. Any other is dealt with, or queued, here.
+    #[inline(always)]
+    fn entries_to_mark_now(&mut self, table: Table) -> Option<usize> {
+        let positions = entry_positions(table);
+        if let Some(weakness) = Weakness::of(table, self.mode_key) {
+            self.work += positions;
+            self.scan_weak(table, weakness);
+        } else if positions > BIG_TABLE {
+            self.collector.big_tables.push(table);
+        } else {
+            self.work += positions + table.shape().field_count();
+            return Some(positions);
+        }
+        None
+    }
+
     /// Scans until there is nothing left, and says so, or until the work reaches `budget`.
     pub fn drain(&mut self, budget: usize) -> bool {
-        while self.work < budget {
-            if let Some(object) = self.collector.gray.pop() {
-                object.set_flag(flag::BARRIER);
-                self.work += 4;
-                self.collector.statistics.counts.objects_scanned += 1;
-                trace(self, object);
-            } else if let Some((table, start)) =
-                self.collector.slice.take().or_else(|| Some((self.collector.big_tables.pop()?, 0)))
-            {
-                let positions = entry_positions(table);
-                let end = positions.min(start + BIG_TABLE);
-                trace_entries(self, table, start.min(end)..end);
-                self.work += BIG_TABLE;
-                self.collector.slice = (end < positions).then_some((table, end));
-            } else {
+        let mut scanner = Scanner { marker: self, found: [None; LOOKAHEAD], oldest: 0, next: 0 };
+        while scanner.marker.work < budget {
+            if !scanner.advance() {
                 return true;
             }
         }
+        while scanner.mark_oldest() {}
         false
     }
 

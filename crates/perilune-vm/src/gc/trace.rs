@@ -2,7 +2,7 @@
 
 use crate::object::{Closure, Kind, Native, Object, Proto, Str, Thread, Upvalue, Userdata};
 use crate::table::{Shape, Table};
-use crate::{Value, Vm};
+use crate::{Tag, Value, Vm};
 use std::ops::Range;
 
 pub(crate) trait Tracer {
@@ -15,6 +15,11 @@ pub(crate) trait Tracer {
     fn entries(&mut self, table: Table);
 
     #[inline]
+    fn shape(&mut self, shape: Shape) {
+        self.object(shape.object());
+    }
+
+    #[inline(always)]
     fn value(&mut self, value: Value) {
         if let Some(object) = value.as_object() {
             self.object(object);
@@ -67,11 +72,11 @@ impl Object {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn trace(tracer: &mut impl Tracer, object: Object) {
     match object.typed() {
         Typed::Table(table) => {
-            tracer.object(table.shape().object());
+            tracer.shape(table.shape());
             tracer.optional(table.metatable());
             table.outside_parts(|address, size| tracer.part(address, size));
             tracer.entries(table);
@@ -119,17 +124,18 @@ pub(crate) fn entry_positions(table: Table) -> usize {
 }
 
 /// Visits a range of a table's entries as strong ones. The fields go with position zero.
-#[inline]
+#[inline(always)]
 pub(crate) fn trace_entries(tracer: &mut impl Tracer, table: Table, positions: Range<usize>) {
     if positions.start == 0 {
         (0..table.shape().field_count()).for_each(|slot| tracer.value(table.field(slot)));
     }
     let (tags, size) = (table.array_tags(), table.array_size());
     let elements = positions.start.min(size)..positions.end.min(size);
-    for (index, tag) in elements.clone().zip(&tags[elements]) {
-        if tag.is_collectable() {
-            tracer.value(table.get_integer(index as i64 + 1));
-        }
+    // A long run of numbers is passed over many tags at a time.
+    if elements.len() < 16
+        || tags[elements.clone()].iter().fold(0, |most, &tag| most.max(tag as u8)) >= Tag::String as u8
+    {
+        elements.filter_map(|index| table.array_get(index as i64 + 1)).for_each(|value| tracer.value(value));
     }
     for node in &table.hash_part().nodes()[positions.start.saturating_sub(size)..positions.end.saturating_sub(size)] {
         if node.is_empty() {

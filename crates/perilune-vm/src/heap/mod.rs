@@ -210,7 +210,7 @@ impl Heap {
     }
 
     /// Marks a live cell, and tells whether it was unmarked. `large` says which kind of cell it is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn mark(&mut self, cell: usize, large: bool) -> bool {
         if large {
             return large::mark(cell).inspect(|&size| self.note_marked(size)).is_some();
@@ -233,6 +233,20 @@ impl Heap {
     pub(crate) fn counts(&self) -> HeapCounts {
         let unused = self.runs.iter().zip(CELL_SIZES).map(|(run, size)| (run.end - run.next) / usize::from(size));
         HeapCounts { cells_allocated: self.counts.cells_allocated - unused.sum::<usize>() as u64, ..self.counts }
+    }
+
+    /// Starts to fetch what marking a cell, and then scanning it, will read.
+    #[inline(always)]
+    pub(crate) fn prefetch(cell: usize) {
+        for address in [cell, cell + 64, cell & !(block::BLOCK_SIZE - 1)] {
+            // SAFETY: a prefetch is only a hint, and may name any address.
+            unsafe {
+                #[cfg(target_arch = "x86_64")]
+                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+                #[cfg(target_arch = "aarch64")]
+                std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
+            }
+        }
     }
 
     #[inline]

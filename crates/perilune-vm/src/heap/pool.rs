@@ -51,7 +51,8 @@ impl BlockPool {
     fn cut(&mut self, allocator: Allocator) -> Option<usize> {
         if self.chunks.last().is_none_or(|chunk| chunk.used == chunk.blocks) {
             let wanted = (MIN_CHUNK_BLOCKS << self.chunks.len().min(8)).min(MAX_CHUNK_BLOCKS);
-            let try_size = |blocks| Some(Chunk { start: allocator.allocate(Chunk::size(blocks))?, blocks, used: 0 });
+            let try_size =
+                |blocks| Some(Chunk { start: allocator.allocate_huge(Chunk::size(blocks))?, blocks, used: 0 });
             // A host that caps its memory may still grant less.
             self.chunks.push([wanted, wanted / 4, 1].into_iter().find_map(try_size)?);
         }

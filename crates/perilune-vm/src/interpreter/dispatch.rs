@@ -55,7 +55,7 @@ impl Slot {
 }
 
 impl Vm {
-    /// Calls a native that is not a leaf, or that declined, for a `Call` instruction.
+    /// Calls a native that is not a leaf, or that declined, for a `Call` or a `TForCall` instruction.
     #[inline(never)]
     fn call_native_in_frame(&mut self, native: Native, function: Slot, link: Link, wanted: usize) -> Result<Step> {
         function.set_link(Tag::Native, link);
@@ -63,6 +63,9 @@ impl Vm {
         let step = self.run_native(native)?;
         let Step::Returned(count) = step else { return Ok(step) };
         let (results, _) = self.pop_frame();
+        if link.kind() == LinkKind::Meta {
+            self.leave_c_level();
+        }
         self.thread.set_top(results + count);
         results.pad_results(count, wanted);
         self.advance(1)
@@ -663,8 +666,15 @@ impl Vm {
                         }
                         results.copy_down_from(state, 3);
                         if let Some(count) = native.info.leaf.and_then(|leaf| leaf(self, Leaf::new(results, 2))) {
+                            after_leaf!(native);
                             results.pad_results(count, op.c.get().into());
                             next!(1);
+                        }
+                        if self.c_levels + 1 < MAX_C_LEVELS {
+                            self.c_levels += 1;
+                            thread.set_top(results + 3);
+                            let link = Link::new(LinkKind::Meta, results - base, pc_of!(ip) as u32);
+                            return self.call_native_in_frame(native, results, link, op.c.get().into());
                         }
                     } else {
                         call_metamethod!(results, state.get(), (state + 1).get(), (state + 2).get());

@@ -1,5 +1,6 @@
 //! The ends of Lua frames and of the instructions that called them, and the frames of vararg functions.
 
+use super::op::Kind;
 use crate::call::{Link, LinkKind, Step};
 use crate::debug::Spender;
 use crate::stack::Slot;
@@ -25,7 +26,22 @@ impl Vm {
     }
 
     /// Completes the current instruction with the results of the frame that it had pushed. The top is after them.
+    #[inline(always)]
     pub(crate) fn finish_instruction(&mut self, results: Slot, count: usize) -> Result<Step> {
+        let Some(wanted) = self.results_wanted() else { return self.finish_any_instruction(results, count) };
+        results.pad_results(count, wanted);
+        self.advance(1)
+    }
+
+    /// How many results the current instruction pads to, if it is a plain call or a loop's, which is all they do.
+    #[inline(always)]
+    fn results_wanted(&self) -> Option<usize> {
+        let op = self.current_closure().proto.code()?.ops.get(self.thread.pc.get() as usize)?;
+        let is_call = op.real == Kind::Call;
+        (is_call || op.real == Kind::TForCall).then(|| usize::from(op.c.get().saturating_sub(is_call.into())))
+    }
+
+    fn finish_any_instruction(&mut self, results: Slot, count: usize) -> Result<Step> {
         use OpCode::*;
         let (base, instruction) = (self.thread.base(), self.current_instruction());
         let (target, c) = (base + usize::from(instruction.a()), usize::from(instruction.c()));

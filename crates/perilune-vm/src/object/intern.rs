@@ -12,6 +12,7 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 const CHUNK: usize = size_of::<u128>();
+const SHARDS: usize = 32;
 
 /// A text on its way into the table.
 trait Text: Copy {
@@ -150,9 +151,10 @@ fn hash_of(string: &Str) -> u64 {
 
 /// The interned strings, held weakly.
 pub(crate) struct StringTable {
-    strings: HashTable<Str>,
+    /// A table that grows visits all its strings at once, so there are many, and each stall is short.
+    shards: [HashTable<Str>; SHARDS],
     /// Those made since the last collection: all that a minor one can free.
-    young: Vec<Str>,
+    young: Vec<(Str, u32)>,
     seeds: [u64; 6],
 }
 
@@ -160,24 +162,33 @@ impl Default for StringTable {
     fn default() -> StringTable {
         let entropy = RandomState::default();
         let seeds = std::array::from_fn(|index| entropy.hash_one(entropy.hash_one(index)));
-        StringTable { strings: HashTable::with_capacity(400), young: Vec::new(), seeds }
+        StringTable { shards: std::array::from_fn(|_| HashTable::with_capacity(14)), young: Vec::new(), seeds }
     }
 }
 
 impl StringTable {
+    /// Chosen by bits that the shard itself does not use until it holds a million strings.
+    #[inline(always)]
+    fn shard(shards: &mut [HashTable<Str>; SHARDS], hash: u32) -> &mut HashTable<Str> {
+        &mut shards[(hash >> 20) as usize % SHARDS]
+    }
+
     /// Returns how many it looked at.
     pub fn remove_dead(&mut self, major: bool) -> usize {
-        let examined = if major { self.strings.len() } else { self.young.len() };
+        let examined = if major { self.shards.iter().map(HashTable::len).sum() } else { self.young.len() };
         // A short string is never large, so its mark is found without touching it.
         let is_live = |string: Str| crate::heap::Heap::is_marked(string.address(), false);
         if major {
-            self.strings.retain(|string| is_live(*string));
-            if self.strings.capacity() > 4096 + self.strings.len() * 8 {
-                self.strings.shrink_to(self.strings.len() * 2, hash_of);
+            for shard in &mut self.shards {
+                shard.retain(|string| is_live(*string));
+                if shard.capacity() > 1024 + shard.len() * 8 {
+                    shard.shrink_to(shard.len() * 2, hash_of);
+                }
             }
         } else {
-            for string in self.young.iter().filter(|&&string| !is_live(string)) {
-                if let Ok(entry) = self.strings.find_entry(hash_of(string), |other| other == string) {
+            for &(string, hash) in self.young.iter().filter(|&&(string, _)| !is_live(string)) {
+                if let Ok(entry) = Self::shard(&mut self.shards, hash).find_entry(widen(hash), |&other| other == string)
+                {
                     entry.remove();
                 }
             }
@@ -213,7 +224,7 @@ impl Vm {
         let hash = text.hash(&self.strings.seeds);
         // SAFETY: the string is interned, so its bytes follow it, and it has the text's length.
         let same = |string: &Str| string.len() == text.len() && unsafe { text.matches(string.tail()) };
-        match self.strings.strings.find(widen(hash), same) {
+        match StringTable::shard(&mut self.strings.shards, hash).find(widen(hash), same) {
             Some(&string) => Ok(string),
             None => self.add_string(text, hash),
         }
@@ -221,7 +232,7 @@ impl Vm {
 
     #[inline(always)]
     fn add_string(&mut self, text: impl Text, hash: u32) -> Result<Str> {
-        if self.strings.strings.try_reserve(1, hash_of).is_err() {
+        if StringTable::shard(&mut self.strings.shards, hash).try_reserve(1, hash_of).is_err() {
             return Err(self.memory_error());
         }
         let string = self.new_string_object(text.len(), (text.len() | 7) + 1)?;
@@ -229,8 +240,8 @@ impl Vm {
         string.hash.set(hash);
         // SAFETY: the tail has just that room.
         unsafe { text.store(string.tail()) };
-        self.strings.strings.insert_unique(widen(hash), string, hash_of);
-        self.strings.young.push(string);
+        StringTable::shard(&mut self.strings.shards, hash).insert_unique(widen(hash), string, hash_of);
+        self.strings.young.push((string, hash));
         Ok(string)
     }
 }

@@ -158,7 +158,8 @@ impl Vm {
 
     /// A number as `tostring` writes it.
     pub fn number_to_string(&mut self, number: Number) -> Result<Str> {
-        self.new_string(self.number_text(number).as_bytes())
+        let text = self.number_text(number);
+        self.new_string_within(text.padded(), 0..text.as_bytes().len())
     }
 
     /// A string as it is, or a number as text; nothing for other values.

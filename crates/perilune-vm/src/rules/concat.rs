@@ -59,7 +59,7 @@ impl Vm {
 
     /// Joins values that are all strings or numbers.
     pub fn join(&mut self, values: &[Value]) -> Result<Str> {
-        let (mut short, mut length) = ([0; MAX_SHORT_STRING + Str::COPY_SLACK], 0);
+        let (mut short, mut length) = ([0; MAX_SHORT_STRING + 2 * Str::COPY_SLACK], 0);
         for value in values {
             if let Some(string) = value.as_string() {
                 if string.len() > MAX_SHORT_STRING - length {
@@ -70,12 +70,11 @@ impl Vm {
                 length += string.len();
             } else if let Some(number) = value.as_number() {
                 let text = self.number_text(number);
-                let bytes = text.as_bytes();
-                let Some(space) = short[length..MAX_SHORT_STRING].get_mut(..bytes.len()) else {
+                short[length..][..text.padded().len()].copy_from_slice(text.padded());
+                length += text.as_bytes().len();
+                if length > MAX_SHORT_STRING {
                     return self.join_long(values);
-                };
-                space.copy_from_slice(bytes);
-                length += bytes.len();
+                }
             }
         }
         self.new_string_within(&short, 0..length)

@@ -221,7 +221,7 @@ impl Vm {
         unsafe { target.array.get().copy_from(to, source.array.get(), from, count) };
         if source == target {
             self.entries_moved(target);
-        } else {
+        } else if target.has_flag(flag::BARRIER) {
             for key in to as i64 + 1..=(to + count) as i64 {
                 self.barrier(target.object(), target.get_integer(key));
             }

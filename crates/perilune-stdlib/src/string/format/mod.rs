@@ -6,7 +6,6 @@ mod float;
 pub mod literal;
 
 use crate::buffer::Buffer;
-use crate::string::pattern::find_plain;
 
 /// The most bytes that may follow a `%`.
 const MAX_SPEC: usize = 21;
@@ -66,11 +65,11 @@ pub struct Spec<'a> {
 }
 
 /// Copies `format` to `out` up to its next conversion, and returns what follows that conversion's `%`.
-#[inline]
+#[inline(always)]
 pub fn copy_text<'a>(mut format: &'a [u8], out: &mut Buffer) -> Option<&'a [u8]> {
     loop {
-        let (text, rest) = format.split_at(find_plain(format, b"%").unwrap_or(format.len()));
-        out.extend(text);
+        let (text, rest) = format.split_at(format.iter().position(|&byte| byte == b'%').unwrap_or(format.len()));
+        out.extend_within(format, 0..text.len());
         match rest {
             [] => return None,
             [_, b'%', rest @ ..] => format = rest,
@@ -82,7 +81,7 @@ pub fn copy_text<'a>(mut format: &'a [u8], out: &mut Buffer) -> Option<&'a [u8]>
 
 impl<'a> Spec<'a> {
     /// Reads the conversion whose `%` comes just before `format`, and returns what follows it too.
-    #[inline]
+    #[inline(always)]
     pub fn read(format: &'a [u8]) -> Result<(Spec<'a>, &'a [u8]), FormatError<'a>> {
         let is_modifier = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b' ' | b'#');
         let length = format.iter().take_while(is_modifier).count();

@@ -19,6 +19,10 @@ impl Class {
         Class { members, set }
     }
 
+    pub fn members(&self) -> [bool; 256] {
+        self.members
+    }
+
     pub fn set(&self) -> ByteSet {
         self.set
     }

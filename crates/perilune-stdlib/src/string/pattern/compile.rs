@@ -150,7 +150,12 @@ pub fn compile(parsed: Parsed, counts_depth: bool) -> Pattern {
     let longest_needle = (0..).zip(&compiler.needles).max_by_key(|(_, needle)| needle.len()).map(|(index, _)| index);
     let leading_run = tail.futile_run().filter(|_| searches).map(|set| compiler.class(set));
     let slot = |kind| CaptureSlot { kind, start: Cell::new(0), end: Cell::new(0) };
+    let may_start = match start {
+        Start::Class { class, .. } if anchored => compiler.classes[class as usize].members(),
+        _ => [true; 256],
+    };
     Pattern {
+        may_start,
         ops: compiler.ops.into(),
         classes: compiler.classes.into(),
         needles: compiler.needles.into(),

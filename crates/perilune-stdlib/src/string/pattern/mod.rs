@@ -91,6 +91,8 @@ pub struct Pattern {
     needles: Box<[Needle]>,
     captures: Box<[CaptureSlot]>,
     start: Start,
+    /// The bytes at which a search is worth starting: all of them, unless the pattern is anchored.
+    may_start: [bool; 256],
     /// A needle that every match contains, if the search for a start does not already look for one.
     required: Option<u32>,
     /// The class of a leading repeat: after a failure, the rest of its run must fail too.
@@ -142,18 +144,13 @@ impl Pattern {
     }
 
     /// The first match that starts at `from` or, unless the pattern is anchored, later.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, subject: &[u8], from: usize, poll: Poll) -> Result<Option<Range<usize>>, PatternError> {
-        if from > subject.len() {
+        // Lexers try many anchored patterns at each position, and most fail on the first byte.
+        if !subject.get(from).map_or(from == subject.len(), |&byte| self.may_start[usize::from(byte)]) {
             return Ok(None);
         }
         match self.start {
-            // Lexers try many anchored patterns at each position, and most fail on the first byte.
-            Start::Class { class, .. }
-                if self.anchored && subject.get(from).is_some_and(|&byte| !self.class(class).contains(byte)) =>
-            {
-                Ok(None)
-            }
             Start::WholeClass(class) => {
                 let at = self.class(class).next_member(subject, from);
                 Ok((at < subject.len()).then_some(at..at + 1))
@@ -167,7 +164,7 @@ impl Pattern {
     }
 
     /// The next match for `gmatch` and `gsub`, which pass over an empty match where the one before it ended.
-    #[inline]
+    #[inline(always)]
     pub fn find_next(
         &self,
         subject: &[u8],
@@ -176,9 +173,14 @@ impl Pattern {
         poll: Poll,
     ) -> Result<Option<Range<usize>>, PatternError> {
         match self.find(subject, from, poll)? {
-            Some(found) if after_match && found.end == from => self.find(subject, from + 1, poll),
+            Some(found) if after_match && found.end == from => self.find_after_empty(subject, from, poll),
             found => Ok(found),
         }
+    }
+
+    #[inline(never)]
+    fn find_after_empty(&self, subject: &[u8], from: usize, poll: Poll) -> Result<Option<Range<usize>>, PatternError> {
+        self.find(subject, from + 1, poll)
     }
 
     /// The bytes of memory that the program holds, roughly.

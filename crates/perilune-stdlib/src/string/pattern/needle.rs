@@ -60,6 +60,10 @@ pub fn find_plain(subject: &[u8], text: &[u8]) -> Option<usize> {
         [first, ..] if subject.len() < SHORT_SUBJECT => {
             (0..subject.len()).find(|&at| subject[at] == first && starts_with(&subject[at..], text))
         }
+        // Few enough candidates that trying each costs less than building a searcher.
+        [first, ..] if subject.len() < 16 * SHORT_SUBJECT => {
+            memchr::memchr_iter(first, subject).find(|&at| starts_with(&subject[at..], text))
+        }
         _ => memmem::find(subject, text),
     }
 }
