@@ -273,11 +273,17 @@ impl Vm {
     /// Unwinds a thread that is not running, closing its pending variables, and leaves it empty. Fails with the error
     /// that had ended it, or that a `__close` raised.
     pub fn close_thread(&mut self, thread: Thread) -> Result<(), Failure> {
-        let current = self.switch_thread(thread);
-        let mut failure = match thread.status.replace(ThreadStatus::Ok) {
+        let failure = match thread.status() {
             ThreadStatus::Failed(status) => Some(Failure { status, value: (thread.top() - 1).get() }),
             _ => None,
         };
+        self.close_thread_after(thread, failure)
+    }
+
+    /// Like [`Vm::close_thread`], given the error that ended the thread.
+    pub fn close_thread_after(&mut self, thread: Thread, mut failure: Option<Failure>) -> Result<(), Failure> {
+        let current = self.switch_thread(thread);
+        thread.status.set(ThreadStatus::Ok);
         let bottom = thread.start.get() + 1;
         thread.base.set(bottom);
         thread.hook.unwind_to(0, false);

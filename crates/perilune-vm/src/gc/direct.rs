@@ -35,8 +35,6 @@ pub struct DirectFinalizerCounts {
 pub(super) struct Direct {
     promise: Option<DirectFinalizers>,
     doomed: Vec<Object>,
-    /// Set during a collection that must call no finalizer.
-    pub is_held_back: bool,
     /// Set while the finalizers of doomed objects run, when no other collection can start.
     pub is_inside_collection: bool,
 }
@@ -86,7 +84,7 @@ impl Vm {
     /// Takes the doomed objects out of `unreached`. One that another finalizer can still reach is not doomed.
     pub(super) fn set_doomed_aside(&mut self, unreached: &mut Vec<Object>) {
         let Some(promise) = self.collector.direct.promise.filter(|promise| promise.never_resurrect) else { return };
-        let may_finalize = !self.collector.direct.is_held_back && !self.collector.finalizing;
+        let may_finalize = !self.collector.is_short_of_memory && !self.collector.finalizing;
         for &object in unreached.iter() {
             let value = Value::from_object(object).expect("only tables and userdata have finalizers");
             if !may_finalize || !promise.cover(value, self.metamethod(value, Event::Gc)) {

@@ -64,6 +64,8 @@ pub(crate) struct Collector {
     to_finalize: VecDeque<Object>,
     /// Whether a finalizer is running, during which nothing is collected.
     finalizing: bool,
+    /// Set during a collection that makes room for an allocation, and that must call no finalizer.
+    is_short_of_memory: bool,
     direct: direct::Direct,
     /// Objects that own something outside the heap: threads, prototypes, and userdata with Rust values.
     pub owners: Generations,
@@ -97,11 +99,12 @@ impl Vm {
 
     fn collect_completely(&mut self, may_finalize: bool) {
         if !self.collector.direct.is_inside_collection {
-            self.collector.direct.is_held_back = !may_finalize;
+            self.collector.pace.emergency = false;
+            self.collector.is_short_of_memory = !may_finalize;
             self.collector.statistics.counts.complete_collections += 1;
             self.begin_major();
             self.finish_collection();
-            self.collector.direct.is_held_back = false;
+            self.collector.is_short_of_memory = false;
         }
     }
 

@@ -58,7 +58,7 @@ pub(super) struct Pace {
     /// A new state reports incremental mode, as 5.4.8's does, yet has minor collections until that mode is asked for.
     minors: bool,
     stopped: bool,
-    emergency: bool,
+    pub emergency: bool,
     parameters: GcParameters,
     /// The heap's size at which the next piece of work is due.
     threshold: usize,
@@ -261,6 +261,10 @@ impl Vm {
     }
 
     pub(super) fn spare_bytes(&self) -> usize {
+        // What was refused may be a large block, for which empty chunks are of no use.
+        if self.collector.is_short_of_memory {
+            return 0;
+        }
         (self.heap.marked_bytes / 2 + self.collector.pace.nursery * 2).min(self.heap.limit / 4)
     }
 
