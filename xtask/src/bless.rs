@@ -13,6 +13,7 @@ const FOLDERS: [&str; 2] = ["tests/lua", "bench"];
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 pub fn run(flags: &Bless) -> Result<()> {
+    programs::build_benchmark_module()?;
     let (lua, luajit2) = (programs::reference(), programs::luajit2());
     let (mut agreed, mut without_oracle, mut failed) = (0, 0, 0);
     for folder in FOLDERS {

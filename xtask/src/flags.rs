@@ -18,6 +18,15 @@ xflags::xflags! {
             optional --check
         }
 
+        /// Build and install the programs, the C libraries, their headers and a pkg-config file.
+        cmd install {
+            required --prefix folder: PathBuf
+            /// Take Lua's names (lua, luac, liblua5.4.so.0) even where that replaces or hides another Lua.
+            optional --replace-lua
+            /// Cargo's profile (release). With dev, the libraries check for misuse of the C API.
+            optional --profile name: String
+        }
+
         /// Run Lua 5.4.8's own test suite, from $LUA_TESTS.
         cmd suite {
             /// Also run the slow and the non-portable tests.

@@ -4,6 +4,7 @@ mod bench;
 mod bless;
 mod flags;
 mod fuzz;
+mod install;
 mod luajit;
 mod programs;
 mod reduce;
@@ -17,6 +18,7 @@ fn main() -> anyhow::Result<()> {
     let perilune = || programs::perilune(perilune.as_deref());
     match subcommand {
         XtaskCmd::Bless(flags) => bless::run(&flags),
+        XtaskCmd::Install(flags) => install::run(&flags),
         XtaskCmd::Suite(flags) => suite::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.check => bench::check(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.scaling => bench::scaling::run(&flags, &perilune()?),

@@ -8,6 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use perilune_testkit::{Runtime, repository};
 
+use crate::install;
+
 /// The given program, or else the release build, brought up to date.
 pub fn perilune(given: Option<&Path>) -> Result<PathBuf> {
     if let Some(given) = given {
@@ -21,6 +23,13 @@ pub fn perilune(given: Option<&Path>) -> Result<PathBuf> {
         .status()?;
     ensure!(status.success(), "cannot build perilune");
     Ok(target_folder()?.join("release/perilune"))
+}
+
+/// Builds the C module that the `c_api` benchmarks load, beside its source.
+pub fn build_benchmark_module() -> Result<()> {
+    let mut compiler = install::c_compiler();
+    compiler.args(["-O2", "-shared", "-fPIC", "-o", "crossing.so", "crossing.c", "-I"]).arg(install::headers());
+    install::succeed(compiler.current_dir(repository().join("bench/c_api/support")))
 }
 
 pub fn target_folder() -> Result<PathBuf> {

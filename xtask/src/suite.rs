@@ -4,10 +4,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use perilune_testkit::{Mode, Runtime};
 
 use crate::flags::{Suite, modes};
+use crate::install::succeed;
 use crate::programs;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
@@ -21,8 +22,8 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         // The suite writes beside its files, so each run gets a copy.
         let scratch = tempfile::tempdir()?;
         let copy = scratch.path().join("testes");
-        prepare(Command::new("cp").arg("-RL").arg(&suite).arg(&copy))?;
-        prepare(Command::new("chmod").args(["-R", "u+w"]).arg(&copy))?;
+        succeed(Command::new("cp").arg("-RL").arg(&suite).arg(&copy))?;
+        succeed(Command::new("chmod").args(["-R", "u+w"]).arg(&copy))?;
         let mut command = Runtime::perilune(perilune, mode).command();
         if flags.complete {
             build_c_modules(&suite, &copy)?;
@@ -56,10 +57,5 @@ fn build_c_modules(suite: &Path, copy: &Path) -> Result<()> {
             std::fs::copy(entry.path(), scratch.join(entry.file_name()))?;
         }
     }
-    prepare(Command::new("make").arg("--silent").current_dir(copy.join("libs")))
-}
-
-fn prepare(command: &mut Command) -> Result<()> {
-    ensure!(command.status().with_context(|| format!("{command:?}"))?.success(), "{command:?} failed");
-    Ok(())
+    succeed(Command::new("make").arg("--silent").current_dir(copy.join("libs")))
 }

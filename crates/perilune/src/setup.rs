@@ -75,6 +75,7 @@ impl Setup {
     /// Equips a state that has loaded no chunk yet.
     pub fn equip(&self, vm: &mut Vm) -> Result<()> {
         warnings::install_default(vm);
+        perilune_capi::install(vm);
         if self.ignore_environment {
             vm.raw_set_field(vm.registry(), NO_ENVIRONMENT, true)?;
         }

@@ -75,6 +75,7 @@ impl Benchmark {
 }
 
 pub fn scripts() -> Result<Vec<Benchmark>> {
+    programs::build_benchmark_module()?;
     let benchmark = |script: Script| {
         let (folder, name) = script.name.split_once('/').with_context(|| format!("{} is in no group", script.name))?;
         let group = match folder {
@@ -112,6 +113,7 @@ pub fn title(group: &str) -> &str {
         "held_out" => "Real libraries, held out from tuning",
         "self_contained" => "Self-contained workloads",
         "awfy" => "Are We Fast Yet",
+        "c_api" => "C modules",
         "kernels" => "Kernels",
         other => other,
     }

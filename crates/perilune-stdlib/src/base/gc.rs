@@ -12,6 +12,8 @@ pub enum Request {
     Step { kibibytes: i32 },
     SetPause(i32),
     SetStepMultiplier(i32),
+    /// OpenResty's addition, in KiB.
+    SetStepQuantum(i64),
     IsRunning,
     Generational { minor_multiplier: i32, major_multiplier: i32 },
     Incremental { pause: i32, step_multiplier: i32, step_size: i32 },
@@ -61,6 +63,7 @@ pub fn serve(vm: &mut Vm, request: Request) -> Option<Answer> {
         Request::SetStepMultiplier(multiplier) => {
             Answer::Integer(std::mem::replace(&mut parameters.step_multiplier, percentage(multiplier)))
         }
+        Request::SetStepQuantum(kibibytes) => Answer::Integer(parameters.set_step_quantum(kibibytes)),
         Request::IsRunning => Answer::Boolean(vm.gc_is_running()),
         Request::Generational { minor_multiplier, major_multiplier } => {
             update(&mut parameters.minor_multiplier, minor_multiplier, byte);
@@ -82,7 +85,7 @@ fn parameter(vm: &mut Vm, position: usize) -> Result<i32> {
 
 type ReadRequest = fn(&mut Vm) -> Result<Request>;
 
-const OPTIONS: [(&str, ReadRequest); 10] = [
+const OPTIONS: [(&str, ReadRequest); 11] = [
     ("collect", |_| Ok(Request::Collect)),
     ("count", |_| Ok(Request::Count)),
     ("step", |vm| Ok(Request::Step { kibibytes: parameter(vm, 2)? })),
@@ -91,6 +94,7 @@ const OPTIONS: [(&str, ReadRequest); 10] = [
     ("isrunning", |_| Ok(Request::IsRunning)),
     ("setpause", |vm| parameter(vm, 2).map(Request::SetPause)),
     ("setstepmul", |vm| parameter(vm, 2).map(Request::SetStepMultiplier)),
+    ("setstepsize", |vm| vm.optional_integer(2, 0).map(Request::SetStepQuantum)),
     ("generational", |vm| {
         Ok(Request::Generational { minor_multiplier: parameter(vm, 2)?, major_multiplier: parameter(vm, 3)? })
     }),

@@ -1,0 +1,74 @@
+//! Threads, resuming and yielding.
+
+use super::call::report;
+use crate::functions::continuation;
+use crate::state::State;
+use crate::types::{KFunction, OK, Out, status_code};
+use perilune_vm::call::{Continuation, Resumed};
+use perilune_vm::object::ThreadStatus;
+use perilune_vm::{Status, Vm};
+use std::ffi::c_int;
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lua_newthread(state: State) -> State {
+    State::of(state.vm(), state.create(Vm::new_thread))
+}
+
+/// The state counts nested calls by itself, so it has no use for the resuming thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn lua_resume(state: State, _from: Option<State>, arguments: c_int, results: Out<c_int>) -> c_int {
+    state.require_values(arguments);
+    let (code, count) = match state.vm().resume(state.thread(), arguments as usize) {
+        Resumed::Yielded(count) => (status_code(Status::Yield), count),
+        Resumed::Returned(_) => (OK, state.height()),
+        Resumed::Failed(status) => (status_code(status), state.height()),
+    };
+    results.set(count as c_int);
+    code
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lua_yieldk(state: State, count: c_int, context: isize, rest: Option<KFunction>) -> c_int {
+    state.require_values(count);
+    let (vm, thread, count) = (state.vm(), state.thread(), count as usize);
+    if !state.is_current() {
+        state.fail(|vm| vm.runtime_error("attempt to yield from outside a coroutine"));
+    }
+    if !vm.in_native_frame() && vm.yield_after_hook() {
+        require!(count == 0 && rest.is_none(), "a hook yields values, or has a continuation");
+        return 0;
+    }
+    let rest = match rest {
+        Some(rest) => Some(continuation(rest, context)),
+        // The function's results will be whatever the resumer puts in place of the yielded values.
+        None => thread.has_variable_to_close(thread.base()).then(|| Continuation {
+            function: |vm, _, [kept, _]| vm.close_variables_and_return(vm.height().saturating_sub(kept)),
+            data: [state.height() - count, 0],
+        }),
+    };
+    state.throw(vm.yield_values(count, rest))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lua_status(state: State) -> c_int {
+    match state.thread().status() {
+        ThreadStatus::Ok => OK,
+        ThreadStatus::Yielded => status_code(Status::Yield),
+        ThreadStatus::Failed(status) => status_code(status),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lua_isyieldable(state: State) -> c_int {
+    state.thread().is_yieldable().into()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lua_closethread(state: State, _from: Option<State>) -> c_int {
+    state.vm().close_thread(state.thread()).map_or_else(|failure| report(state, failure), |()| OK)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lua_resetthread(state: State) -> c_int {
+    lua_closethread(state, None)
+}

@@ -1,0 +1,47 @@
+//! The program loads C modules. The expected text is what Lua 5.4.8 prints.
+
+use perilune_testkit::{Mode, Runtime, repository, run};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+const MODULE: &str = r#"
+#include "lauxlib.h"
+static int twice(lua_State *L) { return lua_pushinteger(L, 2 * luaL_checkinteger(L, 1)), 1; }
+static int farewell(lua_State *L) { return puts("finalized before unloading"), 0; }
+int luaopen_outer(lua_State *L) { return lua_pushcfunction(L, twice), 1; }
+int luaopen_outer_inner(lua_State *L) { return lua_pushcfunction(L, farewell), 1; }
+"#;
+
+const SCRIPT: &str = r#"
+package.cpath = "./?.so"
+local twice, path = require "outer"
+local sum = 0
+for n = 1, 10000 do sum = sum + twice(n) end
+print(sum, path, pcall(twice, "x"))
+print(package.loadlib(path, "luaopen_outer")() == twice, package.loadlib(path, "*"))
+print(select(3, package.loadlib(path, "absent")), select(3, package.loadlib("./absent.so", "luaopen_absent")))
+kept = setmetatable({}, { __gc = require "outer.inner" })
+"#;
+
+const EXPECTED: &str = "\
+100010000\t./outer.so\tfalse\tbad argument #1 to 'outer' (number expected, got string)
+true\ttrue
+init\topen
+finalized before unloading
+";
+
+#[test]
+fn require_and_loadlib_find_c_functions() {
+    let (folder, timeout) = (Path::new(env!("CARGO_TARGET_TMPDIR")), Duration::from_secs(300));
+    std::fs::write(folder.join("outer.c"), MODULE).unwrap();
+    let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
+    compiler.args(["-shared", "-fPIC", "-o", "outer.so", "outer.c", "-I"]).current_dir(folder);
+    compiler.arg(repository().join("crates/perilune-capi/include"));
+    run(compiler, timeout).unwrap().expect_success().unwrap();
+    for mode in Mode::ALL {
+        let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
+        command.args(["-e", SCRIPT]).current_dir(folder);
+        run(command, timeout).unwrap().expect_output(EXPECTED.as_bytes()).unwrap();
+    }
+}
