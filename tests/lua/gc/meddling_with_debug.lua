@@ -22,7 +22,7 @@ local function meddle()
     pcall(yield, junk())
   elseif action <= 3 then
     debug.setlocal(thread, level, random(-2, 7), junk())
-  elseif action == 4 and info.what == "C" and info.func ~= require then
+  elseif action == 4 and info.what == "C" and info.func ~= random then
     setupvalue(info.func, random(3), junk())
   elseif action == 5 then
     debug.traceback(thread)
