@@ -9,14 +9,23 @@ pub enum Request {
     Restart,
     Collect,
     Count,
-    Step { kibibytes: i32 },
+    Step {
+        kibibytes: i32,
+    },
     SetPause(i32),
     SetStepMultiplier(i32),
     /// OpenResty's addition, in KiB.
     SetStepQuantum(i64),
     IsRunning,
-    Generational { minor_multiplier: i32, major_multiplier: i32 },
-    Incremental { pause: i32, step_multiplier: i32, step_size: i32 },
+    Generational {
+        minor_multiplier: i32,
+        major_multiplier: i32,
+    },
+    Incremental {
+        pause: i32,
+        step_multiplier: i32,
+        step_size: i32,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
