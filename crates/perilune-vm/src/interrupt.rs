@@ -105,11 +105,37 @@ impl Vm {
     fn serve_collector(&mut self) {
         if self.interrupts.take(Reason::Collect) {
             self.spend(Spender::Collector, Vm::collect_as_due);
-            self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
+            self.rearm_interrupts();
             if self.has_pending_finalizers() {
                 self.run_finalizers();
             }
         }
+    }
+
+    /// A safepoint for compiled code that is to go on afterwards: it collects and samples, but leaves finalizers and the
+    /// host for [`Vm::poll`]. Tells whether nothing is left.
+    pub fn poll_without_lua(&mut self) -> Result<bool> {
+        self.offer_sample(Spender::CurrentFrame);
+        if self.interrupts.take(Reason::Collect) {
+            self.spend(Spender::Collector, Vm::collect_as_due);
+            if self.has_pending_finalizers() {
+                self.interrupts.raise(Reason::Collect);
+            }
+        }
+        if self.interrupts.take(Reason::Sample)
+            && let Some(handler) = self.handlers.sample
+        {
+            // The handler may call a profiler's Lua callback.
+            self.disturb();
+            handler(self)?;
+        }
+        self.rearm_interrupts();
+        Ok(!self.interrupts.any_pending())
+    }
+
+    /// Lets compiled code pass its checks again, unless an interrupt is pending.
+    pub fn rearm_interrupts(&mut self) {
+        self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
     }
 
     #[cold]
@@ -124,7 +150,7 @@ impl Vm {
         let sample = self.handlers.sample;
         let sampled = if self.interrupts.take(Reason::Sample) { sample.map(|handler| handler(self)) } else { None };
         let wants_host = sampled.as_ref().is_none_or(Result::is_ok) && self.interrupts.take(Reason::Host);
-        self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
+        self.rearm_interrupts();
         sampled.transpose()?;
         self.handlers.host.filter(|_| wants_host).map_or(Ok(()), |handler| handler(self))
     }

@@ -21,6 +21,7 @@ offsets! {
     VM_C_LEVELS = offset_of!(Vm, c_levels);
     VM_RUNS = offset_of!(Vm, heap) + offset_of!(Heap, runs);
     VM_BYTE_STRINGS = offset_of!(Vm, roots) + offset_of!(Roots, byte_strings);
+    VM_TAG_NAMES = offset_of!(Vm, roots) + offset_of!(Roots, tag_names);
     VM_JIT_WORDS = offset_of!(Vm, tier) + offset_of!(Tier, words);
     RUN_SIZE = size_of::<Run>();
     RUN_NEXT = offset_of!(Run, next);
@@ -52,6 +53,7 @@ offsets! {
     SHAPE_LENGTH = offset_of!(ShapeObject, length);
     SHAPE_INDEX_MASK = offset_of!(ShapeObject, index_mask);
     SHAPE_IS_DICTIONARY = offset_of!(ShapeObject, is_dictionary);
+    SHAPE_INDEX_SLOT = offset_of!(ShapeObject, index_slot);
     SHAPE_EVENTS = offset_of!(ShapeObject, events);
     SHAPE_KEYS = size_of::<ShapeObject>();
 

@@ -42,6 +42,12 @@ impl Slot {
         Slot(self.0.wrapping_byte_add(offset.into()))
     }
 
+    /// The slot at an address that compiled code has worked out.
+    #[inline]
+    pub fn from_address(address: usize) -> Slot {
+        Slot(address as *mut Value)
+    }
+
     #[inline]
     pub fn address(self) -> usize {
         self.0 as usize
@@ -187,6 +193,24 @@ impl Thread {
     #[inline]
     pub fn set_top(self, top: Slot) {
         self.top.set(top);
+    }
+
+    /// The index of the current frame's instruction.
+    #[inline]
+    pub fn pc(self) -> usize {
+        self.pc.get() as usize
+    }
+
+    /// Makes a frame that compiled code has written the current one.
+    #[inline]
+    pub fn set_frame(self, base: Slot, pc: u32) {
+        self.base.set(base);
+        self.pc.set(pc);
+    }
+
+    /// Whether a slot is in this thread's stack.
+    pub fn holds(self, slot: Slot) -> bool {
+        (self.start.get()..self.limit.get()).contains(&slot)
     }
 
     /// Whether the slots below `end` can be used without growing the stack.

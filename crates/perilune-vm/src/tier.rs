@@ -6,7 +6,7 @@ use std::any::Any;
 use std::rc::Rc;
 
 /// Names a piece of compiled code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CodeId(pub u64);
 
 pub trait Jit: Any {
@@ -45,7 +45,7 @@ pub(crate) struct Tier {
     /// Counts the events after which compiled frames must not go on.
     pub epoch: u64,
     /// Free for compiled code, which reaches them through the state's address.
-    pub words: [usize; 4],
+    pub words: [usize; 5],
 }
 
 impl Vm {
@@ -76,7 +76,7 @@ impl Vm {
     }
 
     #[inline]
-    pub fn jit_words(&mut self) -> &mut [usize; 4] {
+    pub fn jit_words(&mut self) -> &mut [usize; 5] {
         &mut self.tier.words
     }
 

@@ -13,7 +13,7 @@ use crate::object::{Gc, Header, Kind, Native, Object, Str, StringTable, Thread, 
 use crate::table::{SITE_COUNT, Shape, ShapeTraits, Transitions};
 use crate::tier::Tier;
 use crate::watch::{WatchKey, Watches};
-use crate::{Dialect, Event, Result, Table, Type, Value};
+use crate::{Dialect, Event, Result, Table, Tag, Type, Value};
 use std::marker::PhantomPinned;
 use std::rc::Rc;
 
@@ -62,6 +62,10 @@ pub(crate) struct Roots {
     pub registry: Table,
     pub type_metatables: [Option<Table>; Type::COUNT],
     pub type_names: [Str; Type::COUNT],
+    /// The same names, by tag.
+    pub tag_names: [Str; Tag::ALL.len()],
+    /// An empty table, which stands in for a missing metatable.
+    pub bare_table: Table,
     pub event_names: [Str; Event::COUNT],
     pub builtins: [Native; Builtin::ALL.len()],
     pub memory_message: Str,
@@ -107,6 +111,8 @@ impl Vm {
                 registry: Gc::UNSET,
                 type_metatables: [None; Type::COUNT],
                 type_names: [Gc::UNSET; Type::COUNT],
+                tag_names: [Gc::UNSET; Tag::ALL.len()],
+                bare_table: Gc::UNSET,
                 event_names: [Gc::UNSET; Event::COUNT],
                 builtins: [Gc::UNSET; Builtin::ALL.len()],
                 memory_message: Gc::UNSET,
@@ -151,6 +157,9 @@ impl Vm {
         self.roots.empty_shape = self.make_permanent(empty);
         let dictionary = self.new_shape(&[], None, ShapeTraits { is_dictionary: true, ..Default::default() })?;
         self.roots.dictionary_shape = self.make_permanent(dictionary);
+        self.roots.tag_names = Tag::ALL.map(|tag| self.type_name(tag.lua_type()));
+        let bare = self.new_table()?;
+        self.roots.bare_table = self.make_permanent(bare);
         for builtin in Builtin::ALL {
             let native = self.new_native(builtin.info(), &[])?;
             self.roots.builtins[builtin as usize] = self.make_permanent(native);
@@ -220,6 +229,11 @@ impl Vm {
     pub(crate) fn set_type_metatable(&mut self, lua_type: Type, metatable: Option<Table>) {
         self.fire_watch(WatchKey::TypeMetatables);
         self.roots.type_metatables[lua_type as usize] = metatable;
+    }
+
+    /// An empty table that no program can reach.
+    pub fn bare_table(&self) -> Table {
+        self.roots.bare_table
     }
 
     /// The name of a type, as a Lua string.

@@ -87,6 +87,10 @@ impl Vm {
         true
     }
 
+    pub fn is_watched(&self, key: WatchKey) -> bool {
+        matches!(self.watches.0.get(&key), Some(Watch::Watched(_)))
+    }
+
     /// Forgets that `code`, which is gone, relied on `key`.
     pub fn unwatch(&mut self, key: WatchKey, code: CodeId) {
         if let Some(Watch::Watched(codes)) = self.watches.0.get_mut(&key) {
@@ -118,7 +122,7 @@ impl Vm {
     }
 
     pub(crate) fn fire_watch(&mut self, key: WatchKey) {
-        if matches!(self.watches.0.get(&key), Some(Watch::Watched(_))) {
+        if self.is_watched(key) {
             self.declare_mutable(key);
         }
     }

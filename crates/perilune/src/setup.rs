@@ -1,5 +1,6 @@
 //! Making a fully equipped state. Shared with the `perilune` program, and not part of the stable API.
 
+use perilune_jit::{Engine, Options};
 use perilune_stdlib::Library;
 use perilune_stdlib::base::warnings;
 use perilune_stdlib::fields::NO_ENVIRONMENT;
@@ -74,6 +75,7 @@ impl Setup {
 
     /// Equips a state that has loaded no chunk yet.
     pub fn equip(&self, vm: &mut Vm) -> Result<()> {
+        self.install_jit(vm)?;
         warnings::install_default(vm);
         perilune_capi::install(vm);
         if self.ignore_environment {
@@ -89,9 +91,25 @@ impl Setup {
         Ok(())
     }
 
+    fn install_jit(&self, vm: &mut Vm) -> Result<()> {
+        let mut options = match self.jit_mode() {
+            JitMode::Off => return Ok(()),
+            JitMode::On => Options::default(),
+            JitMode::Eager => Options::eager(),
+        };
+        options.verbose = self.jit_verbose;
+        let list = self.variable("PERILUNE_JIT_DEBUG").unwrap_or_default();
+        if let Err(item) = options.apply_debug_list(&String::from_utf8_lossy(&list)) {
+            return Err(vm.error(format!("PERILUNE_JIT_DEBUG: cannot understand '{item}'")));
+        }
+        Engine::install(vm, options);
+        Ok(())
+    }
+
     /// What Lua 5.4.8 does not have.
     fn add_extensions(&self, vm: &mut Vm) -> Result<()> {
         perilune_stdlib::package::add_extension(vm, "jit.profile", crate::profiler::lua::open);
+        perilune_stdlib::package::add_extension(vm, "jit.stats", perilune_jit::open_statistics);
         perilune_ext::install(vm)?;
         perilune_ext::install_ffi(vm);
         if self.luajit {

@@ -28,6 +28,7 @@ pub enum LinkKind {
 /// From the low bits up: the function's tag (8), the kind (3), whether a tail call replaced the first function (1),
 /// the distance from the caller's base to the function (20), and the index of the caller's instruction (32).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Link(u64);
 
 impl Link {

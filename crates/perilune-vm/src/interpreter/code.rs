@@ -1,10 +1,10 @@
 //! What the interpreter keeps about a function, from its first call on.
 
 use super::Counts;
-use super::feedback::Feedback;
+use super::feedback::{Feedback, Seen};
 use super::op::{Kind, Op};
 use crate::table::{KeySource, MAX_FIELDS, SITE_COUNT, Shape, TablePlan};
-use crate::{Closure, Proto, Result, Str, Vm};
+use crate::{Closure, Proto, Result, Str, Upvalue, Vm};
 use perilune_bytecode::OpCode;
 use std::cell::Cell;
 use std::sync::Arc;
@@ -15,6 +15,8 @@ pub struct Code {
     pub(super) plans: Box<[Cell<Option<TablePlan>>]>,
     /// One for each instruction; empty without a JIT.
     feedback: Box<[Feedback]>,
+    /// For each upvalue, which objects its closures have had there.
+    pub(super) upvalues: Box<[Cell<Seen<Upvalue>>]>,
     is_observed: Cell<bool>,
     pub(super) counts: Option<Arc<Counts>>,
 }
@@ -22,6 +24,11 @@ pub struct Code {
 impl Code {
     pub fn feedback(&self, pc: usize) -> &Feedback {
         &self.feedback[pc]
+    }
+
+    /// The upvalue that every closure seen so far has at `index`.
+    pub fn only_upvalue(&self, index: u8) -> Option<Upvalue> {
+        self.upvalues[usize::from(index)].get().only()
     }
 
     /// Turns the recording of feedback on or off.
@@ -59,6 +66,8 @@ impl Code {
 
     pub(crate) fn forget_dead(&self) {
         self.feedback.iter().for_each(Feedback::forget_dead);
+        let is_dead = |seen: &&Cell<Seen<Upvalue>>| seen.get().only().is_some_and(|upvalue| !upvalue.is_marked());
+        self.upvalues.iter().filter(is_dead).for_each(|seen| seen.set(Seen::Several));
     }
 }
 
@@ -96,6 +105,7 @@ impl Vm {
             ops: (0..length).map(|pc| Op::translate(proto, pc, &mut plans)).map(in_dialect).collect(),
             plans: (0..plans).map(|_| Cell::new(None)).collect(),
             feedback: (0..thresholds.map_or(0, |_| length)).map(|_| Feedback::default()).collect(),
+            upvalues: (0..thresholds.map_or(0, |_| proto.bytecode.upvalues.len())).map(|_| Cell::default()).collect(),
             is_observed: Cell::new(false),
             counts,
         });

@@ -70,6 +70,14 @@ impl Vm {
         let constant = |index: u8| proto.constants[usize::from(index)];
         let stored = || if instruction.k() { constant(c) } else { register(c) };
         feedback.count.update(|count| count.saturating_add(1));
+        if matches!(instruction.opcode(), GetUpval | SetUpval | GetTabUp | SetTabUp) {
+            let index = if instruction.opcode() == SetTabUp { a } else { b };
+            let (upvalue, mut seen) = (closure.upvalue(index), code.upvalues[usize::from(index)].get());
+            if seen.add(upvalue) {
+                self.keep_until_major(upvalue.object());
+            }
+            code.upvalues[usize::from(index)].set(seen);
+        }
         match instruction.opcode() {
             GetUpval => note(&feedback.value, closure.upvalue(b).get()),
             GetTabUp => self.observe_get(feedback, closure.upvalue(b).get(), constant(c)),

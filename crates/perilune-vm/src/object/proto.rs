@@ -19,8 +19,6 @@ pub struct ProtoObject {
     pub entry: Cell<usize>,
     /// The instructions of `code`; null until the first call.
     pub(crate) ops: Cell<*const Op>,
-    /// Free for the JIT, to find its record of the function.
-    pub jit_record: Cell<u32>,
     pub(crate) closure_count: Cell<u8>,
     /// The function's one closure, once a call site has seen it. Held weakly.
     pub(crate) first_closure: Cell<Option<Closure>>,
@@ -100,7 +98,6 @@ impl Vm {
             countdown: Cell::new(1),
             entry,
             ops: Cell::new(std::ptr::null()),
-            jit_record: Cell::new(0),
             closure_count: Cell::new(0),
             first_closure: Cell::new(None),
             bytecode,

@@ -156,6 +156,11 @@ impl Vm {
         Ok(string)
     }
 
+    /// Makes every one-byte string, so that compiled code can load them without a check.
+    pub fn make_byte_strings(&mut self) -> Result<()> {
+        (0..=u8::MAX).try_for_each(|byte| self.byte_string(byte).map(drop))
+    }
+
     /// A number as `tostring` writes it.
     pub fn number_to_string(&mut self, number: Number) -> Result<Str> {
         let text = self.number_text(number);

@@ -62,6 +62,16 @@ impl TableLayout {
     }
 }
 
+impl Table {
+    /// Gives a table that has just been laid out its contents, with no barrier and no finalizer.
+    pub fn fill_new(self, metatable: Option<Table>, fields: &[Value], elements: &[Value]) {
+        assert!(fields.len() <= self.shape().field_count());
+        self.metatable.set(metatable);
+        fields.iter().enumerate().for_each(|(slot, &value)| self.put_field(slot, value));
+        (1..).zip(elements).for_each(|(key, &value)| _ = self.array_put(key, value));
+    }
+}
+
 impl Vm {
     #[inline]
     pub fn new_table(&mut self) -> Result<Table> {

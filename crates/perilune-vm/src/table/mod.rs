@@ -18,8 +18,8 @@ pub(crate) use create::SITE_COUNT;
 pub use create::{TableLayout, TablePlan};
 pub(crate) use grow::quota_bits_for;
 pub use hash::{HashHeader, HashPart, Node};
-pub(crate) use shape::{KeySource, ShapeTraits, Transitions};
-pub use shape::{MAX_FIELDS, Shape, ShapeObject};
+pub use shape::{KeySource, MAX_FIELDS, Shape, ShapeObject};
+pub(crate) use shape::{ShapeTraits, Transitions};
 pub(crate) use slots::Slots;
 pub use traverse::UnknownKey;
 
@@ -244,7 +244,7 @@ impl Vm {
     }
 
     #[inline]
-    pub(crate) fn set_short(&mut self, table: Table, key: Str, value: Value, source: KeySource) -> Result<()> {
+    pub fn set_short(&mut self, table: Table, key: Str, value: Value, source: KeySource) -> Result<()> {
         if table.has_flag(flag::WATCHED) {
             self.field_changing(table, key, value);
         }

@@ -100,7 +100,7 @@ impl Shape {
 
 /// Where a key comes from, which decides how far the tree of shapes may grow for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum KeySource {
+pub enum KeySource {
     Constant,
     Computed,
 }
@@ -183,7 +183,7 @@ impl Vm {
 
     /// The shape with one more key, or nothing if the table should become a dictionary.
     #[inline]
-    pub(crate) fn shape_with(&mut self, parent: Shape, key: Str, source: KeySource) -> Result<Option<Shape>> {
+    pub fn shape_with(&mut self, parent: Shape, key: Str, source: KeySource) -> Result<Option<Shape>> {
         match parent.last_child.get() {
             Some(child) if child.keys().last() == Some(&key) => Ok(Some(child)),
             _ => self.find_or_make_child(parent, key, source),

@@ -1,0 +1,180 @@
+//! Register allocation: each value gets one place for its whole life, the busiest first.
+//!
+//! Ranges are never split. That costs little here, because the builder keeps nothing in registers across a Lua call,
+//! and the few live registers are saved around other calls. It makes an exit one table for the whole function.
+
+use super::liveness::{FoldsLoad, Liveness, Ranges};
+use crate::bits::Bits;
+use crate::ir::{Class, Graph, Node, Op};
+
+/// The registers that may be allocated, for integers and for floats.
+pub struct Registers {
+    /// Those that a C function may overwrite.
+    pub volatile: [&'static [u8]; 2],
+    pub preserved: [&'static [u8]; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// A constant, a fixed register, or a load that was folded.
+    None,
+    Int(u8),
+    Float(u8),
+    Spill(u32),
+}
+
+pub struct Allocation {
+    pub locations: Vec<Location>,
+    pub spill_slots: u32,
+    pub is_folded: Vec<bool>,
+    positions: Vec<u32>,
+    /// For each class and register, the positions at which it is taken.
+    occupied: [[Bits; 32]; 2],
+    registers: &'static Registers,
+}
+
+impl Allocation {
+    pub fn location(&self, node: Node) -> Location {
+        self.locations[node.index()]
+    }
+
+    /// The registers that a C call made by `node` must keep for later.
+    pub fn live_across(&self, node: Node) -> impl Iterator<Item = Location> {
+        let after = self.positions[node.index()] as usize + 1;
+        let live = move |class: usize| {
+            self.registers.volatile[class]
+                .iter()
+                .copied()
+                .filter(move |&r| self.occupied[class][usize::from(r)].contains(after))
+        };
+        live(0)
+            .map(Location::Int)
+            .chain(live(1).map(Location::Float))
+            .filter(move |&place| place != self.location(node))
+    }
+}
+
+fn are_disjoint(first: &Ranges, second: &Ranges) -> bool {
+    let (mut a, mut b) = (0, 0);
+    while a < first.len() && b < second.len() {
+        if first[a].1 <= second[b].0 {
+            a += 1;
+        } else if second[b].1 <= first[a].0 {
+            b += 1;
+        } else {
+            return false;
+        }
+    }
+    true
+}
+
+fn leader(leaders: &[Node], mut node: Node) -> Node {
+    while leaders[node.index()] != node {
+        node = leaders[node.index()];
+    }
+    node
+}
+
+/// Gives a phi and its inputs one place where their lives do not overlap, so that no move is needed. Returns for each
+/// node another of its group, on the way to the one that has the group's ranges.
+fn coalesce(graph: &Graph, liveness: &mut Liveness) -> Vec<Node> {
+    let mut leaders: Vec<Node> = (0..graph.insts.len() as u32).map(Node).collect();
+    let mut copies = Vec::new();
+    for &block in &graph.order {
+        for &phi in &graph[block].phis {
+            for (&arg, &from) in graph[phi].args.iter().zip(&graph[block].predecessors) {
+                // Joining a value from outside a loop would make it compete for the register over both lives.
+                let enters_loop = graph[block].is_loop_header && from == graph[block].predecessors[0];
+                if !graph[arg].op.is_floating() && !enters_loop {
+                    copies.push((graph[from].is_cold, u8::MAX - graph[from].loop_depth, phi, arg));
+                }
+            }
+        }
+    }
+    copies.sort_unstable();
+    for (_, _, phi, arg) in copies {
+        let (kept, joined) = (leader(&leaders, phi), leader(&leaders, arg));
+        if kept != joined && are_disjoint(&liveness.ranges[kept.index()], &liveness.ranges[joined.index()]) {
+            let added = std::mem::take(&mut liveness.ranges[joined.index()]);
+            liveness.ranges[kept.index()].extend(added);
+            liveness.ranges[kept.index()].sort_unstable();
+            liveness.weights[kept.index()] += liveness.weights[joined.index()];
+            leaders[joined.index()] = kept;
+        }
+    }
+    leaders
+}
+
+pub fn allocate(graph: &Graph, registers: &'static Registers, folds_load: FoldsLoad) -> Allocation {
+    let mut liveness = Liveness::of(graph, folds_load);
+    let leaders = coalesce(graph, &mut liveness);
+    let (mut c_calls, mut lua_calls) = (Bits::default(), Bits::default());
+    let mut hints = vec![[Node::UNDEFINED; 2]; graph.insts.len()];
+    let mut queue = Vec::new();
+    let mut hot_end = 0;
+    for &block in &graph.order {
+        for &node in graph[block].phis.iter().chain(&graph[block].body) {
+            let (inst, position) = (&graph[node], liveness.positions[node.index()]);
+            match inst.op {
+                op if op.clobbers_all_registers() => lua_calls.insert(position as usize),
+                Op::Call { .. } if !graph[block].is_cold => c_calls.insert(position as usize),
+                Op::Phi | Op::Binary(_) | Op::FloatBinary(_) | Op::Unary(_) => {
+                    let (result, operand) = (leader(&leaders, node), leader(&leaders, inst.args[0]));
+                    hints[result.index()][0] = operand;
+                    hints[operand.index()][1] = result;
+                }
+                _ => {}
+            }
+            hot_end = if graph[block].is_cold { hot_end } else { position + 2 };
+        }
+    }
+    for node in graph.nodes().filter(|node| !liveness.ranges[node.index()].is_empty()) {
+        let length: u32 =
+            liveness.ranges[node.index()].iter().map(|range| range.1.min(hot_end).saturating_sub(range.0)).sum();
+        // Positive floats order as their bits do.
+        queue.push((u32::MAX - (liveness.weights[node.index()] / (length + 16) as f32).to_bits(), node));
+    }
+    queue.sort_unstable();
+
+    let mut occupied: [[Bits; 32]; 2] = Default::default();
+    let (mut locations, mut spill_slots) = (vec![Location::None; graph.insts.len()], 0);
+    for (_, node) in queue {
+        let ranges = || liveness.ranges[node.index()].iter().map(|&(start, end)| start as usize..end as usize);
+        // A call is crossed by what is live both where it reads and where it writes.
+        let crosses =
+            |calls: &Bits| ranges().any(|range| range.len() > 1 && calls.overlaps(range.start..range.end - 1));
+        let class = usize::from(graph[node].class == Class::Float);
+        let (volatile, preserved) = (registers.volatile[class], registers.preserved[class]);
+        let crosses_c_call = crosses(&c_calls);
+        let hinted = hints[node.index()].into_iter().filter_map(|hint| match locations[hint.index()] {
+            Location::Int(register) | Location::Float(register) if graph[hint].class == graph[node].class => {
+                Some(register).filter(|register| !crosses_c_call || preserved.contains(register))
+            }
+            _ => None,
+        });
+        let preferred = if crosses_c_call { [preserved, volatile] } else { [volatile, preserved] };
+        let is_free = |&register: &u8| !ranges().any(|range| occupied[class][usize::from(register)].overlaps(range));
+        let mut candidates = hinted.chain(preferred.into_iter().flatten().copied());
+        locations[node.index()] = match if crosses(&lua_calls) { None } else { candidates.find(is_free) } {
+            Some(register) => {
+                ranges().for_each(|range| occupied[class][usize::from(register)].insert_range(range));
+                if class == 0 { Location::Int(register) } else { Location::Float(register) }
+            }
+            None => {
+                spill_slots += 1;
+                Location::Spill(spill_slots - 1)
+            }
+        };
+    }
+    for index in 0..locations.len() {
+        locations[index] = locations[leader(&leaders, Node(index as u32)).index()];
+    }
+    Allocation {
+        locations,
+        spill_slots,
+        is_folded: liveness.is_folded,
+        positions: liveness.positions,
+        occupied,
+        registers,
+    }
+}

@@ -1,0 +1,53 @@
+//! From IR to machine code. Only instruction selection, and the stubs that join compiled code to Rust, depend on the
+//! processor.
+//!
+//! Compiled code keeps the state and the frame's base in two fixed registers. A function is entered with the count of
+//! its arguments, and returns the count of its results with the base as it got it, though the stack may have moved. It
+//! preserves no other register.
+
+mod allocate;
+mod check;
+mod layout;
+mod liveness;
+mod moves;
+
+#[cfg(target_arch = "x86_64")]
+#[path = "x64/mod.rs"]
+mod target;
+#[cfg(not(target_arch = "x86_64"))]
+#[path = "unsupported.rs"]
+mod target;
+
+pub use allocate::{Allocation, Location};
+pub use target::{SavedRegisters, enter, interpreter_entry, is_supported};
+
+use crate::ir::Graph;
+
+/// What the code does before its first block.
+#[derive(Clone, Copy)]
+pub enum Prologue {
+    /// Checks for interrupts and for room on both stacks, and fills in missing arguments.
+    Function { parameters: u8, extent: u16 },
+    /// Nothing: whoever enters a loop has checked.
+    Loop,
+}
+
+/// Position-independent code.
+pub struct Assembled {
+    pub bytes: Vec<u8>,
+    /// Where the instructions end and their constants begin.
+    pub code_size: usize,
+    /// The bytes of machine stack between the stack pointer and the return address.
+    pub frame_size: u32,
+    pub allocation: Allocation,
+}
+
+/// `owner` is handed to the runtime at each exit. Fails only if the frame would be too large.
+pub fn assemble(graph: &mut Graph, prologue: Prologue, owner: usize, verify: bool) -> Option<Assembled> {
+    layout::move_cold_blocks_last(graph);
+    let allocation = allocate::allocate(graph, &target::REGISTERS, target::folds_load);
+    if verify {
+        check::check_allocation(graph, &allocation);
+    }
+    (allocation.spill_slots < 2048).then(|| target::emit(graph, allocation, prologue, owner))
+}

@@ -1,0 +1,202 @@
+//! Calls and returns, and the instructions that call the runtime when their fast path fails.
+
+use super::assembler::{Alu, Flag, Label, Operand};
+use super::emitter::Emitter;
+use super::{BASE, FLOAT_SCRATCH, RAX, RCX, RDI, RDX, RSI, RSP, VM, stubs};
+use crate::backend::moves::{Moves, Source};
+use crate::backend::{Location, Prologue};
+use crate::ir::{Class, Node, Op, Width};
+use crate::runtime::{self, word};
+use perilune_vm::Tag;
+use perilune_vm::heap::{CELL_SIZES, class_of};
+use perilune_vm::layout::*;
+use perilune_vm::object::flag;
+use smallvec::SmallVec;
+
+const INTEGER_ARGUMENTS: [u8; 6] = [RDI, RSI, RDX, RCX, 8, 9];
+
+fn code(address: *const ()) -> Operand {
+    Operand::Constant(address as u64)
+}
+
+impl Emitter<'_> {
+    /// Returns the labels of the failed checks, of missing arguments, and of the way back from those.
+    pub(super) fn prologue(&mut self, prologue: Prologue) -> [Label; 3] {
+        let labels @ [refused, missing, filled] = [(); 3].map(|()| self.asm.label());
+        if let Prologue::Function { parameters, extent } = prologue {
+            self.asm.alu(Alu::Cmp, RSP, Operand::at(VM, VM_MACHINE_LIMIT));
+            self.asm.jump_if(Flag::Below, refused);
+            self.asm.load(Width::Word, RCX, Operand::at(VM, VM_THREAD));
+            self.asm.lea(RDX, Operand::at(BASE, i32::from(extent) * VALUE_SIZE));
+            self.asm.alu(Alu::Cmp, RDX, Operand::at(RCX, THREAD_LIMIT));
+            self.asm.jump_if(Flag::Above, refused);
+            if parameters > 0 {
+                self.asm.alu_immediate(Alu::Cmp, Width::Half, Operand::Register(RAX), parameters.into());
+                self.asm.jump_if(Flag::Below, missing);
+            }
+        }
+        self.asm.bind(filled);
+        self.adjust(RSP, -self.frame_size);
+        labels
+    }
+
+    pub(super) fn slow_prologue(&mut self, prologue: Prologue, [refused, missing, filled]: [Label; 3]) {
+        let Prologue::Function { parameters, extent } = prologue else { return };
+        self.asm.bind(refused);
+        self.asm.load_immediate(RCX, extent.into());
+        self.asm.jump_indirect(code(stubs::refused_entry as *const ()));
+        self.asm.bind(missing);
+        self.asm.lea(RCX, Operand::Memory { base: RAX, index: Some((RAX, 0)), offset: 0 });
+        self.asm.store_immediate(
+            Width::Byte,
+            Operand::Memory { base: BASE, index: Some((RCX, 3)), offset: VALUE_TAG },
+            0,
+        );
+        self.adjust(RAX, 1);
+        self.asm.alu_immediate(Alu::Cmp, Width::Half, Operand::Register(RAX), parameters.into());
+        self.asm.jump_if(Flag::Below, missing);
+        self.asm.jump(filled);
+    }
+
+    fn adjust(&mut self, register: u8, by: i32) {
+        if by != 0 {
+            self.asm.alu_immediate(Alu::Add, Width::Word, Operand::Register(register), by);
+        }
+    }
+
+    /// Moves arguments into the registers of the C convention.
+    fn pass_arguments(&mut self, arguments: &[Node]) {
+        let (mut integers, mut floats) =
+            (INTEGER_ARGUMENTS.into_iter().map(Location::Int), (0..8).map(Location::Float));
+        let places = arguments.iter().map(|&argument| {
+            let place = if self.graph[argument].class == Class::Float { floats.next() } else { integers.next() };
+            (place.expect("every argument fits in a register"), Source::of(&self.allocation, argument))
+        });
+        let moves: Moves = places.collect();
+        // `rcx` is among the destinations, so cycles go another way.
+        crate::backend::moves::sequence(moves, Location::Int(RAX), |to, from| self.transfer(to, from));
+    }
+
+    /// Emits `call` between saving and restoring the registers that outlive `node`.
+    fn preserving(&mut self, node: Node, call: impl FnOnce(&mut Self)) {
+        let live = self.allocation.live_across(node).zip((self.allocation.spill_slots..).map(Location::Spill));
+        let live: SmallVec<[(Location, Location); 8]> = live.collect();
+        live.iter().for_each(|&(register, slot)| self.transfer(slot, Source::Place(register)));
+        call(self);
+        live.iter().for_each(|&(register, slot)| self.transfer(register, Source::Place(slot)));
+    }
+
+    pub(super) fn transfer_control(&mut self, node: Node) {
+        let (args, class) = (&self.graph[node].args, self.graph[node].class);
+        match self.graph[node].op {
+            Op::Call { address, .. } => {
+                self.preserving(node, |this| {
+                    this.pass_arguments(args);
+                    this.asm.call(Operand::Constant(address as u64));
+                    match class {
+                        Class::Float => {
+                            this.transfer(Location::Float(FLOAT_SCRATCH[0]), Source::Place(Location::Float(0)))
+                        }
+                        Class::Int => this.asm.load(Width::Word, RCX, Operand::Register(RDX)),
+                        Class::None => {}
+                    }
+                });
+                if class != Class::None {
+                    self.define(node, if class == Class::Float { FLOAT_SCRATCH[0] } else { RAX });
+                }
+            }
+            Op::CallRuntime { address, shift } => {
+                self.pass_arguments(args);
+                self.asm.load_immediate(RAX, address as i64);
+                self.asm.call(code(stubs::call_runtime as *const ()));
+                self.adjust(BASE, -shift);
+                self.define(node, RAX);
+            }
+            Op::CallLua { shift } => {
+                let entry = self.operand(args[0]);
+                self.copy_to(RAX, args[1]);
+                self.adjust(BASE, shift);
+                self.asm.call(entry);
+                self.adjust(BASE, -shift);
+                self.define(node, RAX);
+            }
+            Op::TailCall => {
+                self.copy_to(RCX, args[0]);
+                self.copy_to(RAX, args[1]);
+                self.adjust(RSP, self.frame_size);
+                self.asm.jump_indirect(Operand::Register(RCX));
+            }
+            Op::Return => {
+                self.copy_to(RAX, args[0]);
+                self.adjust(RSP, self.frame_size);
+                self.asm.raw(&[0xC3]);
+            }
+            Op::SetBase => self.copy_to(BASE, args[0]),
+            op => unreachable!("{op:?} is not an instruction"),
+        }
+    }
+
+    pub(super) fn fast_path(&mut self, node: Node) {
+        let (slow, done, args) = (self.asm.label(), self.asm.label(), &self.graph[node].args);
+        self.slow_paths.push((node, slow, done));
+        match self.graph[node].op {
+            Op::Poll(_) => {
+                self.asm.alu(Alu::Cmp, RSP, Operand::at(VM, VM_MACHINE_LIMIT));
+                self.asm.jump_if(Flag::Below, slow);
+            }
+            Op::Allocate(size) => {
+                let (class, cell) = (class_of(size.into()), self.target(node));
+                let run = VM_RUNS + class as i32 * RUN_SIZE;
+                self.asm.load(Width::Word, cell, Operand::at(VM, run + RUN_NEXT));
+                self.asm.alu(Alu::Cmp, cell, Operand::at(VM, run + RUN_END));
+                self.asm.jump_if(Flag::AboveEq, slow);
+                self.asm.lea(RCX, Operand::at(cell, CELL_SIZES[class].into()));
+                self.asm.store(Width::Word, Operand::at(VM, run + RUN_NEXT), RCX);
+                self.define(node, cell);
+            }
+            Op::Charge => {
+                self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::at(VM, word::offset(word::CREDIT)), 1);
+                self.asm.jump_if(Flag::Sign, slow);
+            }
+            _ => {
+                if self.immediate(args[1]).is_none() {
+                    let tag = self.in_register(args[1], RAX);
+                    self.asm.alu_immediate(Alu::Cmp, Width::Half, Operand::Register(tag), Tag::String as i32);
+                    self.asm.jump_if(Flag::Below, done);
+                }
+                let owner = self.in_register(args[0], RAX);
+                self.asm.test_immediate(Width::Byte, Operand::at(owner, OBJECT_FLAGS), flag::BARRIER.into());
+                self.asm.jump_if(Flag::NotEqual, slow);
+            }
+        }
+        self.asm.bind(done);
+    }
+
+    pub(super) fn slow_path(&mut self, node: Node) {
+        let args = &self.graph[node].args;
+        match self.graph[node].op {
+            Op::Poll(exit) => {
+                self.asm.load_immediate(RAX, exit.0.into());
+                self.asm.load_immediate(RCX, self.owner as i64);
+                self.asm.call(code(stubs::exit as *const ()));
+            }
+            Op::Allocate(size) => {
+                self.preserving(node, |this| {
+                    this.pass_arguments(&[Node::VM, Node::BASE]);
+                    this.asm.load_immediate(RDX, size.into());
+                    this.asm.load_immediate(RAX, runtime::allocate as *const () as i64);
+                    this.asm.call(code(stubs::call_fallible as *const ()));
+                });
+                self.define(node, RAX);
+            }
+            Op::Charge => self.preserving(node, |this| {
+                this.pass_arguments(&[Node::VM]);
+                this.asm.call(code(runtime::charge as *const ()));
+            }),
+            _ => self.preserving(node, |this| {
+                this.pass_arguments(&[Node::VM, args[0], args[2]]);
+                this.asm.call(code(runtime::barrier as *const ()));
+            }),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The walk over the graph: blocks, jumps and exits.
+
+use super::assembler::{Alu, Assembler, Label, Operand};
+use super::{RAX, RCX, RSP, stubs};
+use crate::backend::moves::phi_moves;
+use crate::backend::{Allocation, Assembled, Prologue};
+use crate::ir::{BlockId, ExitId, Graph, Node, Op, Width};
+
+pub(super) struct Emitter<'a> {
+    pub graph: &'a Graph,
+    pub allocation: Allocation,
+    pub asm: Assembler,
+    pub frame_size: i32,
+    pub owner: usize,
+    /// Instructions with a part that is emitted out of line: where that starts, and where it comes back to.
+    pub slow_paths: Vec<(Node, Label, Label)>,
+    blocks: Vec<Label>,
+    exits: Vec<Option<Label>>,
+}
+
+pub fn emit(graph: &Graph, allocation: Allocation, prologue: Prologue, owner: usize) -> Assembled {
+    let calls_c = |&node: &Node| matches!(graph[node].op, Op::Call { .. } | Op::Allocate(_) | Op::Barrier | Op::Charge);
+    let saved = graph.nodes().filter(calls_c).map(|node| allocation.live_across(node).count()).max().unwrap_or(0);
+    // With the return address, the frame keeps the stack aligned to 16 bytes.
+    let frame_size = ((allocation.spill_slots as i32 + saved as i32) | 1) * 8;
+    let mut asm = Assembler::default();
+    let blocks = graph.blocks.iter().map(|_| asm.label()).collect();
+    let exits = vec![None; graph.exits.len()];
+    let mut emitter = Emitter { graph, allocation, asm, frame_size, owner, slow_paths: Vec::new(), blocks, exits };
+    let prologue_labels = emitter.prologue(prologue);
+    emitter.blocks();
+    emitter.slow_prologue(prologue, prologue_labels);
+    for (node, start, resume) in std::mem::take(&mut emitter.slow_paths) {
+        emitter.asm.bind(start);
+        emitter.slow_path(node);
+        emitter.asm.jump(resume);
+    }
+    emitter.exit_stubs();
+    let (bytes, code_size) = emitter.asm.finish();
+    Assembled { bytes, code_size, frame_size: frame_size as u32, allocation: emitter.allocation }
+}
+
+impl Emitter<'_> {
+    /// What a block that does nothing else leads to.
+    fn shortcut(&self, block: BlockId) -> Option<Op> {
+        let &[only] = &self.graph[block].body[..] else { return None };
+        Some(self.graph[only].op).filter(|&op| {
+            let is_inner = block != self.graph.order[0] && !self.graph[block].is_loop_header;
+            is_inner
+                && match op {
+                    Op::Jump(to) => phi_moves(self.graph, &self.allocation, block, to).is_empty(),
+                    _ => matches!(op, Op::Exit(_)),
+                }
+        })
+    }
+
+    fn blocks(&mut self) {
+        let graph = self.graph;
+        let mut shortcuts = vec![None; graph.blocks.len()];
+        graph.order.iter().for_each(|&block| shortcuts[block.0 as usize] = self.shortcut(block));
+        let destination = |this: &mut Self, mut block: BlockId| loop {
+            match shortcuts[block.0 as usize] {
+                Some(Op::Jump(to)) => block = to,
+                Some(Op::Exit(exit)) => return this.exit_label(exit),
+                _ => return this.blocks[block.0 as usize],
+            }
+        };
+        let mut order = graph.order.iter().copied().filter(|block| shortcuts[block.0 as usize].is_none()).peekable();
+        while let Some(block) = order.next() {
+            let next = order.peek().map(|next| self.blocks[next.0 as usize]);
+            if graph[block].is_loop_header && !graph[block].is_cold {
+                self.asm.align(16);
+            }
+            self.asm.bind(self.blocks[block.0 as usize]);
+            for &node in &graph[block].body {
+                let last = match graph[node].op {
+                    Op::Jump(to) => {
+                        self.transfer_all(phi_moves(graph, &self.allocation, block, to));
+                        destination(self, to)
+                    }
+                    Op::Branch(cond, yes, no) => {
+                        let labels = (destination(self, yes), destination(self, no));
+                        let inverts = Some(labels.0) == next || (Some(labels.1) != next && graph[no].is_cold);
+                        self.jump_if(
+                            if inverts { cond.opposite() } else { cond },
+                            node,
+                            if inverts { labels.1 } else { labels.0 },
+                        );
+                        if inverts { labels.0 } else { labels.1 }
+                    }
+                    Op::Exit(exit) => self.exit_label(exit),
+                    _ => {
+                        self.instruction(node);
+                        continue;
+                    }
+                };
+                if Some(last) != next {
+                    self.asm.jump(last);
+                }
+            }
+        }
+    }
+
+    fn instruction(&mut self, node: Node) {
+        match self.graph[node].op {
+            _ if self.allocation.is_folded[node.index()] => {}
+            Op::ArgumentCount => self.define(node, RAX),
+            Op::Second => self.define(node, RCX),
+            Op::Binary(op) => self.binary(op, node),
+            Op::FloatBinary(op) => self.float_binary(op, node),
+            Op::Unary(op) => self.unary(op, node),
+            Op::Select(cond) => self.select(cond, node),
+            Op::Load(at) => self.load(at, node),
+            Op::Store(at) => self.store(at, node),
+            Op::Guard(cond, exit) => {
+                let label = self.exit_label(exit);
+                self.jump_if(cond.opposite(), node, label);
+            }
+            Op::Poll(_) | Op::Allocate(_) | Op::Charge | Op::Barrier => self.fast_path(node),
+            _ => self.transfer_control(node),
+        }
+    }
+
+    fn exit_label(&mut self, exit: ExitId) -> Label {
+        *self.exits[exit.0 as usize].get_or_insert_with(|| self.asm.label())
+    }
+
+    fn exit_stubs(&mut self) {
+        let common = self.asm.label();
+        self.asm.bind(common);
+        self.asm.load_immediate(RCX, self.owner as i64);
+        // A jump with room for a return address leaves the processor's prediction of returns intact.
+        self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::Register(RSP), 8);
+        self.asm.jump_indirect(Operand::Constant(stubs::exit as *const () as u64));
+        for (index, label) in self.exits.iter().enumerate().filter_map(|(index, label)| Some((index, (*label)?))) {
+            self.asm.bind(label);
+            self.asm.load_immediate(RAX, index as i64);
+            self.asm.jump(common);
+        }
+    }
+}

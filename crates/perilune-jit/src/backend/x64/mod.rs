@@ -1,0 +1,52 @@
+//! The x86-64 back end, for the System V ABI and SSE 4.1.
+//!
+//! `rbx` is the base and `r14` the state. `rax`, `rcx`, `xmm14` and `xmm15` are never allocated: they carry spilled
+//! operands, and the counts of arguments and results travel in `rax`.
+
+mod arithmetic;
+mod assembler;
+mod calls;
+mod emitter;
+mod operands;
+mod stubs;
+
+pub use emitter::emit;
+pub use stubs::{SavedRegisters, enter, interpreter_entry};
+
+use super::allocate::Registers;
+use crate::ir::{Class, Cond, Graph, IntOp, Node, Op, Width};
+
+const RAX: u8 = 0;
+const RCX: u8 = 1;
+const RDX: u8 = 2;
+const BASE: u8 = 3;
+const RSP: u8 = 4;
+const RSI: u8 = 6;
+const RDI: u8 = 7;
+const VM: u8 = 14;
+const FLOAT_SCRATCH: [u8; 2] = [15, 14];
+
+pub const REGISTERS: Registers = Registers {
+    volatile: [&[RSI, RDI, RDX, 8, 9, 10, 11], &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]],
+    preserved: [&[5, 12, 13, 15], &[]],
+};
+
+pub fn is_supported() -> bool {
+    std::arch::is_x86_feature_detected!("sse4.1")
+}
+
+pub fn folds_load(graph: &Graph, load: Node, user: Node) -> bool {
+    let (Op::Load(at), args) = (graph[load].op, &graph[user].args) else { return false };
+    let is_word = at.width == Width::Word;
+    match graph[user].op {
+        Op::Guard(cond, _) | Op::Branch(cond, ..) if !cond.is_float() => {
+            let is_small = graph.as_int(args[1]).is_some_and(|constant| (0..128).contains(&constant));
+            // A narrow comparison would take the top bit for a sign.
+            is_word || (is_small && !matches!(cond, Cond::Lt | Cond::Le | Cond::Gt | Cond::Ge))
+        }
+        Op::Binary(IntOp::Add | IntOp::Sub | IntOp::And | IntOp::Or | IntOp::Xor) => is_word && args[1] == load,
+        Op::FloatBinary(_) => graph[load].class == Class::Float && args[1] == load,
+        Op::CallLua { .. } | Op::TailCall => is_word && args[0] == load,
+        _ => false,
+    }
+}

@@ -1,0 +1,203 @@
+//! The fixed pieces of machine code between Rust and compiled code.
+//!
+//! Compiled frames hold nothing that the Lua stack lacks whenever the runtime has control, so they are dropped by
+//! resetting the stack pointer to that of the innermost [`enter`]. The stubs do so themselves, and never return to
+//! code that may have been freed.
+
+use super::BASE;
+use crate::runtime::{self, RETRY, UNWIND, word};
+use perilune_vm::Vm;
+use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_THREAD};
+use std::arch::naked_asm;
+
+const ENTRY_STACK: i32 = word::offset(word::ENTRY_STACK);
+
+/// Every register at an exit. It lies on the machine stack, just under the frame.
+#[repr(C)]
+pub struct SavedRegisters {
+    pub integers: [u64; 16],
+    pub floats: [u64; 16],
+    padding: u64,
+    return_address: u64,
+}
+
+impl SavedRegisters {
+    pub fn base(&self) -> usize {
+        self.integers[usize::from(BASE)] as usize
+    }
+
+    pub fn spill_slot(&self, slot: u32) -> u64 {
+        let frame = std::ptr::from_ref(self) as usize + size_of::<SavedRegisters>();
+        // SAFETY: only `exit` makes one of these, and the frame of the code that took the exit follows it.
+        unsafe { (frame as *const u64).add(slot as usize).read() }
+    }
+}
+
+/// Runs compiled code. Returns the count of its results, or `UNWIND`.
+///
+/// # Safety
+/// `entry` is live compiled code for the current frame, whose base is `base`.
+#[unsafe(naked)]
+pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> usize {
+    naked_asm!(
+        ".irp register, rbp, rbx, r12, r13, r14, r15",
+        "push \\register",
+        ".endr",
+        "push qword ptr [rdi + {entry_stack}]",
+        "mov [rdi + {entry_stack}], rsp",
+        "mov r14, rdi",
+        "mov rbx, rdx",
+        "mov rax, rcx",
+        "call rsi",
+        "mov rcx, [r14 + {thread}]",
+        "mov [rcx + {base}], rbx",
+        "jmp {unwind}",
+        entry_stack = const ENTRY_STACK,
+        thread = const VM_THREAD,
+        base = const THREAD_BASE,
+        unwind = sym unwind,
+    )
+}
+
+/// Returns `rax` from the innermost `enter`.
+#[unsafe(naked)]
+extern "C" fn unwind() {
+    naked_asm!(
+        "mov rsp, [r14 + {entry_stack}]",
+        "pop qword ptr [r14 + {entry_stack}]",
+        ".irp register, r15, r14, r13, r12, rbx, rbp",
+        "pop \\register",
+        ".endr",
+        "ret",
+        entry_stack = const ENTRY_STACK,
+    )
+}
+
+/// Calls the function in `rax`, and unwinds if it says so.
+#[unsafe(naked)]
+pub extern "C" fn call_fallible() {
+    naked_asm!(
+        "push rax",
+        "call rax",
+        "pop rcx",
+        "cmp rax, {code}",
+        "je {unwind}",
+        "ret",
+        code = const UNWIND as isize,
+        unwind = sym unwind,
+    )
+}
+
+/// Like `call_fallible`, and takes the base from the thread afterwards.
+#[unsafe(naked)]
+pub extern "C" fn call_runtime() {
+    naked_asm!(
+        "push rax",
+        "call rax",
+        "pop rcx",
+        "cmp rax, {code}",
+        "je {unwind}",
+        "mov rcx, [r14 + {thread}]",
+        "mov rbx, [rcx + {base}]",
+        "ret",
+        code = const UNWIND as isize,
+        thread = const VM_THREAD,
+        base = const THREAD_BASE,
+        unwind = sym unwind,
+    )
+}
+
+/// The entry of a function that has no compiled code.
+#[unsafe(naked)]
+pub extern "C" fn interpreter_entry() {
+    naked_asm!(
+        "mov rdi, r14",
+        "mov rsi, rbx",
+        "mov rdx, rax",
+        "lea rcx, [rsp + 8]",
+        "lea rax, [rip + {function}]",
+        "jmp {call_runtime}",
+        function = sym runtime::call_interpreter,
+        call_runtime = sym call_runtime,
+    )
+}
+
+/// Where a prologue goes when one of its checks fails, with the frame's extent in `rcx`.
+#[unsafe(naked)]
+pub extern "C" fn refused_entry() {
+    naked_asm!(
+        "mov r8, rcx",
+        "mov rdi, r14",
+        "mov rsi, rbx",
+        "mov rdx, rax",
+        "lea rcx, [rsp + 8]",
+        "lea rax, [rip + {function}]",
+        "push rax",
+        "call {call_runtime}",
+        "pop rdx",
+        "cmp rax, {retry}",
+        "je 2f",
+        "ret",
+        "2:",
+        "mov rax, [rcx + {top}]",
+        "sub rax, rbx",
+        "shr rax, 4",
+        "mov rcx, [rbx - {value_size}]",
+        "mov rcx, [rcx + {proto}]",
+        "jmp qword ptr [rcx + {entry}]",
+        function = sym runtime::prepare_entry,
+        call_runtime = sym call_runtime,
+        retry = const RETRY as isize,
+        top = const THREAD_TOP,
+        value_size = const VALUE_SIZE,
+        proto = const CLOSURE_PROTO,
+        entry = const PROTO_ENTRY,
+    )
+}
+
+/// Takes exit number `rax` of the code whose owner is in `rcx`. Only a poll may come back.
+#[unsafe(naked)]
+pub extern "C" fn exit() {
+    naked_asm!(
+        "sub rsp, {size} - 8",
+        "mov [rsp + 16], rdx",
+        "mov [rsp + 24], rbx",
+        "mov [rsp + 40], rbp",
+        "mov [rsp + 48], rsi",
+        "mov [rsp + 56], rdi",
+        ".irp n, 8, 9, 10, 11, 12, 13, 14, 15",
+        "mov [rsp + 8 * \\n], r\\n",
+        ".endr",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13",
+        "movsd [rsp + 128 + 8 * \\n], xmm\\n",
+        ".endr",
+        "mov rdi, r14",
+        "mov rsi, rsp",
+        "mov rdx, rax",
+        "call {take_exit}",
+        "test rax, rax",
+        "jz 2f",
+        // The frame, whose size is in `rax`, is done with.
+        "lea rsp, [rsp + rax + {size}]",
+        "mov rdi, r14",
+        "lea rsi, [rsp + 8]",
+        "lea rax, [rip + {continue_after_exit}]",
+        "jmp {call_runtime}",
+        "2:",
+        "mov rdx, [rsp + 16]",
+        "mov rsi, [rsp + 48]",
+        "mov rdi, [rsp + 56]",
+        ".irp n, 8, 9, 10, 11",
+        "mov r\\n, [rsp + 8 * \\n]",
+        ".endr",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13",
+        "movsd xmm\\n, [rsp + 128 + 8 * \\n]",
+        ".endr",
+        "add rsp, {size} - 8",
+        "ret",
+        size = const size_of::<SavedRegisters>(),
+        take_exit = sym runtime::take_exit,
+        continue_after_exit = sym runtime::continue_after_exit,
+        call_runtime = sym call_runtime,
+    )
+}

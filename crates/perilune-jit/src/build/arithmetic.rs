@@ -1,0 +1,194 @@
+//! Arithmetic and bitwise operators.
+
+use super::emit::{Test, function};
+use super::facts::Memory;
+use super::{Builder, Flow};
+use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use perilune_bytecode::number::{self, ArithOp};
+use perilune_bytecode::{Instruction, OpCode};
+use perilune_vm::Tag;
+use perilune_vm::interpreter::fallback_operands;
+use perilune_vm::interpreter::feedback::Tags;
+
+impl Builder<'_> {
+    pub(super) fn binary_operator(&mut self, instruction: Instruction) -> Flow<Pair> {
+        let (proto, feedback) = (self.frame.proto, self.feedback());
+        let (op, second, swapped) = fallback_operands(proto, proto.bytecode.code[self.frame.pc + 1]);
+        let second = match second {
+            Ok(register) => self.operand(register),
+            Err(constant) => self.constant(constant),
+        };
+        let first = self.operand(instruction.b());
+        let mut operands = [(first, feedback.left.get()), (second, feedback.right.get())];
+        if swapped {
+            operands.swap(0, 1);
+        }
+        if let Some(result) = self.operator_metamethod(op.into(), operands, self.frame.pc + 1) {
+            return result;
+        }
+        // `x - 0` is compiled as `x + 0`, and the two differ for a negative zero.
+        if instruction.opcode() == OpCode::AddI {
+            let addend = Pair::integer(self.int(instruction.sc()));
+            return self.arithmetic(ArithOp::Add, [(first, feedback.left.get()), (addend, Tags::NONE)]);
+        }
+        self.arithmetic(op, operands)
+    }
+
+    pub(super) fn unary_operator(&mut self, op: ArithOp, register: u8) -> Flow<Pair> {
+        let operands = [(self.operand(register), self.feedback().left.get()); 2];
+        self.operator_metamethod(op.into(), operands, self.frame.pc).unwrap_or_else(|| self.arithmetic(op, operands))
+    }
+
+    /// Each operand comes with the tags that were seen for it.
+    pub(super) fn arithmetic(&mut self, op: ArithOp, [left, right]: [(Pair, Tags); 2]) -> Flow<Pair> {
+        if self.vm.dialect().is_luajit() {
+            return Err(self.fall_back());
+        }
+        let (left, right) = (self.insist(left.0, left.1, Tags::NUMBER)?, self.insist(right.0, right.1, Tags::NUMBER)?);
+        let constants = [left, right].map(|operand| self.as_constant(operand).and_then(|value| value.as_number()));
+        if let [Some(left), Some(right)] = constants {
+            return number::arith(op, left, right)
+                .map(|result| self.constant(result.into()))
+                .map_err(|_| self.fall_back());
+        }
+        if op.is_bitwise() {
+            let (left, right) = (self.exact_integer(left)?, self.exact_integer(right)?);
+            return self.integer_arithmetic(op, left, right);
+        }
+        let on_floats = |builder: &mut Self| {
+            let (left, right) = (builder.number_as_float(left), builder.number_as_float(right));
+            Ok(Pair::float(builder.float_arithmetic(op, left, right)))
+        };
+        if matches!(op, ArithOp::Div | ArithOp::Pow) {
+            return on_floats(self);
+        }
+        let test = self.are_integers(left, right);
+        self.choose(test, |builder| builder.integer_arithmetic(op, left.payload, right.payload), on_floats)
+    }
+
+    /// The test that two numbers are both integers.
+    pub(super) fn are_integers(&mut self, left: Pair, right: Pair) -> Test {
+        match (self.tag(left), self.tag(right)) {
+            (Some(Tag::Float), _) | (_, Some(Tag::Float)) => Test::known(false),
+            (Some(_), _) => self.is(right, Tag::Integer),
+            (_, Some(_)) => self.is(left, Tag::Integer),
+            _ => {
+                let both = self.binary(IntOp::Or, left.tag, right.tag);
+                self.test(both, Cond::Eq, Tag::Integer as u8)
+            }
+        }
+    }
+
+    /// A number as a float.
+    pub(super) fn number_as_float(&mut self, number: Pair) -> Node {
+        match self.tag(number) {
+            Some(Tag::Float) => self.float_payload(number),
+            Some(_) => self.unary(UnaryOp::IntToFloat, number.payload),
+            None => {
+                let converted = self.unary(UnaryOp::IntToFloat, number.payload);
+                let (converted, test) = (self.unary(UnaryOp::FloatToBits, converted), self.is(number, Tag::Integer));
+                let bits = self.select(test, converted, number.payload);
+                self.unary(UnaryOp::FloatFromBits, bits)
+            }
+        }
+    }
+
+    /// A float that has been rounded, as an integer, guarding that it fits.
+    pub(super) fn rounded_to_integer(&mut self, float: Node, reason: Reason) -> Flow<Node> {
+        let (magnitude, bound) = (self.unary(UnaryOp::Abs, float), self.graph.float(i64::MAX as f64));
+        self.guard(Test::new(magnitude, Cond::FloatLt, bound), reason)?;
+        Ok(self.unary(UnaryOp::FloatToInt, float))
+    }
+
+    /// A number as an integer, guarding that it has an integer's value.
+    pub(super) fn exact_integer(&mut self, number: Pair) -> Flow<Node> {
+        let test = self.is(number, Tag::Integer);
+        let convert = |builder: &mut Self| {
+            let float = builder.float_payload(number);
+            let integer = builder.rounded_to_integer(float, Reason::Range)?;
+            let back = builder.unary(UnaryOp::IntToFloat, integer);
+            builder.guard(Test::new(back, Cond::FloatEq, float), Reason::Range).map(|()| Pair::integer(integer))
+        };
+        Ok(self.choose(test, |_| Ok(Pair::integer(number.payload)), convert)?.payload)
+    }
+
+    fn integer_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Flow<Pair> {
+        Ok(Pair::integer(match op {
+            ArithOp::Add => self.binary(IntOp::Add, left, right),
+            ArithOp::Sub => self.binary(IntOp::Sub, left, right),
+            ArithOp::Mul => self.binary(IntOp::Mul, left, right),
+            ArithOp::BAnd => self.binary(IntOp::And, left, right),
+            ArithOp::BOr => self.binary(IntOp::Or, left, right),
+            ArithOp::BXor => self.binary(IntOp::Xor, left, right),
+            ArithOp::Unm => self.binary(IntOp::Sub, Node::ZERO, left),
+            ArithOp::BNot => self.with_constant(IntOp::Xor, left, -1),
+            ArithOp::Shl => self.shift(left, right, [IntOp::Shl, IntOp::Shr])?,
+            ArithOp::Shr => self.shift(left, right, [IntOp::Shr, IntOp::Shl])?,
+            _ => self.integer_division(op == ArithOp::Mod, left, right)?,
+        }))
+    }
+
+    /// A negative count shifts the other way, and one of 64 or more gives zero.
+    fn shift(&mut self, value: Node, count: Node, [forward, backward]: [IntOp; 2]) -> Flow<Node> {
+        let is_small = self.test(count, Cond::Below, 64);
+        let shifted = self.binary(forward, value, count);
+        if self.graph.as_int(count).is_none() && !self.has_failed(Reason::Range) {
+            return self.guard(is_small, Reason::Range).map(|()| shifted);
+        }
+        let negated = self.binary(IntOp::Sub, Node::ZERO, count);
+        let (reversed, is_small_negative) =
+            (self.binary(backward, value, negated), self.test(negated, Cond::Below, 64));
+        let otherwise = self.select(is_small_negative, reversed, Node::ZERO);
+        Ok(self.select(is_small, shifted, otherwise))
+    }
+
+    /// For a positive divisor, the floored quotient of a negative `x` is the complement of that of `!x`.
+    fn integer_division(&mut self, wants_remainder: bool, dividend: Node, divisor: Node) -> Flow<Node> {
+        let constant = self.graph.as_int(divisor);
+        if constant.map_or(self.has_failed(Reason::Range), |divisor| divisor <= 0) {
+            self.guard_that(divisor, Cond::Ne, 0, Reason::Range)?;
+            let function = if wants_remainder { function!(integer_modulo) } else { function!(integer_floor_division) };
+            return Ok(self.call_pure(function, Class::Int, &[dividend, divisor], Memory::FIXED));
+        }
+        self.guard_that(divisor, Cond::Gt, 0, Reason::Range)?;
+        if let Some(power) = constant.filter(|divisor| divisor.count_ones() == 1) {
+            let (op, operand) =
+                if wants_remainder { (IntOp::And, power - 1) } else { (IntOp::Sar, power.ilog2().into()) };
+            return Ok(self.with_constant(op, dividend, operand));
+        }
+        let sign = self.with_constant(IntOp::Sar, dividend, 63);
+        let magnitude = self.binary(IntOp::Xor, dividend, sign);
+        let unsigned = match constant {
+            // This reciprocal is exact for every dividend below 2^63.
+            Some(divisor) => {
+                let reciprocal = (1u128 << (64 + divisor.ilog2())) / divisor as u128 + 1;
+                let high = self.with_constant(IntOp::MulHigh, magnitude, reciprocal as i64);
+                self.with_constant(IntOp::Shr, high, divisor.ilog2().into())
+            }
+            None => self.binary(IntOp::UnsignedDiv, magnitude, divisor),
+        };
+        let quotient = self.binary(IntOp::Xor, unsigned, sign);
+        if !wants_remainder {
+            return Ok(quotient);
+        }
+        let product = self.binary(IntOp::Mul, quotient, divisor);
+        Ok(self.binary(IntOp::Sub, dividend, product))
+    }
+
+    fn float_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Node {
+        match op {
+            ArithOp::Add => self.float_binary(FloatOp::Add, left, right),
+            ArithOp::Sub => self.float_binary(FloatOp::Sub, left, right),
+            ArithOp::Mul => self.float_binary(FloatOp::Mul, left, right),
+            ArithOp::Div => self.float_binary(FloatOp::Div, left, right),
+            ArithOp::IDiv => {
+                let quotient = self.float_binary(FloatOp::Div, left, right);
+                self.unary(UnaryOp::Floor, quotient)
+            }
+            ArithOp::Pow if self.graph.as_float(right) == Some(2.0) => self.float_binary(FloatOp::Mul, left, left),
+            ArithOp::Pow => self.call_pure(function!(float_power), Class::Float, &[left, right], Memory::FIXED),
+            ArithOp::Mod => self.call_pure(function!(float_modulo), Class::Float, &[left, right], Memory::FIXED),
+            _ => self.unary(UnaryOp::FloatNeg, left),
+        }
+    }
+}

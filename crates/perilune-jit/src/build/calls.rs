@@ -1,0 +1,381 @@
+//! Calls: finding the callee, and calling it if it is not inlined.
+
+use super::emit::{Place, Test, function};
+use super::facts::Memory;
+use super::{Builder, Count, Edge, Ended, Flow};
+use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
+use perilune_bytecode::Instruction;
+use perilune_vm::call::{Link, LinkKind, MAX_C_LEVELS};
+use perilune_vm::interpreter::feedback::{Callee, Tags};
+use perilune_vm::layout::*;
+use perilune_vm::{Event, NativeInfo, Proto, Tag, Value};
+use smallvec::SmallVec;
+
+/// A call about to be made. The function and its arguments are in registers from `slot` up.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub slot: usize,
+    pub arguments: Count,
+    pub wanted: Option<usize>,
+    /// The instruction that the caller is at meanwhile.
+    pub pc: usize,
+    pub kind: CallKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CallKind {
+    Plain,
+    Tail,
+    /// Of a metamethod or an iterator.
+    Counted,
+}
+
+/// The paths on which a call has returned, and how many results each has.
+pub type Results = Vec<(Edge, Count)>;
+
+impl Builder<'_> {
+    pub(super) fn count_node(&mut self, count: Count) -> Node {
+        match count {
+            Count::Known(count) => self.size(count),
+            Count::Dynamic(count) => count,
+        }
+    }
+
+    pub(super) fn count_plus(&mut self, count: Count, more: isize) -> Count {
+        match count {
+            Count::Known(count) => Count::Known(count.wrapping_add_signed(more)),
+            Count::Dynamic(count) => Count::Dynamic(self.with_constant(IntOp::Add, count, more as i64)),
+        }
+    }
+
+    /// How many values there are from `slot` to the end of the open list.
+    pub(super) fn open_list_length(&mut self, slot: usize) -> Count {
+        let (first, count) = self.state.open.expect("verified bytecode opens a list before taking it");
+        self.count_plus(count, first as isize - slot as isize)
+    }
+
+    /// Like [`Builder::open_list_length`], guarding the length if it has always been the same.
+    pub(super) fn open_list_from(&mut self, slot: usize) -> Flow<Count> {
+        let seen =
+            self.feedback().length.get().only().filter(|&length| length <= 16 && !self.has_failed(Reason::Count));
+        if let (Some((first, Count::Dynamic(count))), Some(seen)) = (self.state.open, seen)
+            && let Some(expected) = (slot + usize::from(seen)).checked_sub(first)
+            && !self.frame.is_cautious
+        {
+            self.guard_that(count, Cond::Eq, expected as i64, Reason::Count)?;
+            self.state.open = Some((first, Count::Known(expected)));
+            self.register(first + expected);
+            self.discard_from(first + expected);
+        }
+        Ok(self.open_list_length(slot))
+    }
+
+    /// The call that the current `Call` or `TailCall` makes.
+    pub(super) fn describe_call(&mut self, instruction: Instruction, kind: CallKind, speculates: bool) -> Flow<Call> {
+        let slot = self.slot(instruction.a());
+        let arguments = match instruction.b() {
+            0 if speculates => self.open_list_from(slot + 1)?,
+            0 => self.open_list_length(slot + 1),
+            count => Count::Known(usize::from(count) - 1),
+        };
+        let wanted =
+            if kind == CallKind::Tail { self.frame.wanted } else { usize::from(instruction.c()).checked_sub(1) };
+        Ok(Call { slot, arguments, wanted, pc: self.frame.pc, kind })
+    }
+
+    pub(super) fn call_instruction(&mut self, instruction: Instruction) -> Flow {
+        let (call, mut results) = (self.describe_call(instruction, CallKind::Plain, true)?, Results::new());
+        self.dispatch(call, &mut results);
+        self.receive(call, results)
+    }
+
+    pub(super) fn general_call(&mut self, instruction: Instruction) -> Flow {
+        let (call, mut results) = (self.describe_call(instruction, CallKind::Plain, false)?, Results::new());
+        self.call_unknown(call, &mut results);
+        self.receive(call, results)
+    }
+
+    /// Calls a metamethod or an iterator.
+    pub(super) fn call_counted(&mut self, slot: usize, arguments: usize, wanted: usize, pc: usize) -> Flow {
+        let call = Call { slot, arguments: Count::Known(arguments), wanted: Some(wanted), pc, kind: CallKind::Counted };
+        let mut results = Results::new();
+        self.dispatch(call, &mut results);
+        self.receive(call, results)
+    }
+
+    /// Merges the paths on which a call has returned.
+    fn receive(&mut self, call: Call, results: Results) -> Flow {
+        let with_list = |(mut edge, count): (Edge, Count)| {
+            edge.state.open = call.wanted.is_none().then_some((call.slot, count));
+            edge
+        };
+        self.merge(results.into_iter().map(with_list).collect())
+    }
+
+    /// Ends the current path, on which a call's results start at its slot.
+    pub(super) fn deliver(&mut self, call: Call, count: Count, results: &mut Results) {
+        self.state.open = None;
+        if call.kind == CallKind::Tail {
+            self.return_values(call.slot, count);
+        } else {
+            let count = self.adjust_results(call.slot, count, call.wanted);
+            results.push((self.suspend(), count));
+        }
+    }
+
+    /// Cuts or pads a list of values.
+    pub(super) fn adjust_results(&mut self, first: usize, count: Count, wanted: Option<usize>) -> Count {
+        match (count, wanted) {
+            (Count::Known(count), _) => {
+                (count..wanted.unwrap_or(0)).for_each(|index| self.write(first + index, Pair::NIL))
+            }
+            (Count::Dynamic(_), None) => return count,
+            // A list of no results has nil in its first slot.
+            (Count::Dynamic(count), Some(wanted)) => self.pad_list(first, count, 1..wanted),
+        }
+        let length = wanted.unwrap_or(if let Count::Known(count) = count { count } else { 0 });
+        self.register(first + length);
+        self.discard_from(first + length);
+        Count::Known(length)
+    }
+
+    /// Makes nil those of the `positions` that a list of `count` values does not reach.
+    pub(super) fn pad_list(&mut self, first: usize, count: Node, positions: std::ops::Range<usize>) {
+        for index in positions {
+            let (value, is_there) = (self.read(first + index), self.test(count, Cond::Above, index as i64));
+            let tag = self.select(is_there, value.tag, Node::ZERO);
+            self.write(first + index, Pair { tag, ..value });
+        }
+    }
+
+    /// The function in a register, if enough is known of it.
+    fn known_callee(&mut self, function: Pair) -> Option<Callee> {
+        match self.as_constant(function) {
+            Some(value) => value
+                .as_closure()
+                .map(|closure| Callee::Lua(closure.proto))
+                .or(value.as_native().map(|n| Callee::Native(n.info))),
+            None if self.tag(function) == Some(Tag::Closure) => {
+                let proto = self.simplest(self.recall(Place::word(function.payload, CLOSURE_PROTO).key())?);
+                // SAFETY: a constant that a closure's prototype is known to equal came from `address_of`.
+                self.graph.as_int(proto).map(|address| Callee::Lua(unsafe { Proto::from_address(address as usize) }))
+            }
+            None => None,
+        }
+    }
+
+    /// Makes a call, which ends the current path.
+    pub(super) fn dispatch(&mut self, call: Call, results: &mut Results) {
+        let function = self.read(call.slot);
+        if let Some(callee) = self.known_callee(function) {
+            return self.call_known(callee, call, results);
+        }
+        let (site, likely) = (self.site(), self.likely(function, self.feedback().left.get()));
+        if matches!(likely.single(), Some(Tag::Table | Tag::Userdata)) && call.kind != CallKind::Counted {
+            return self.call_object(function, likely, call, results);
+        }
+        let is_useful = |builder: &mut Self, callee: &Callee| match *callee {
+            Callee::Lua(proto) => builder.should_inline(proto, call),
+            Callee::Native(info) => info.leaf.is_some() || !matches!(info.intrinsic, perilune_vm::Intrinsic::None),
+        };
+        let seen = site.callees.all().unwrap_or_default();
+        let useful: SmallVec<[Callee; 4]> =
+            seen.iter().filter(|callee| is_useful(self, callee)).take(3).copied().collect();
+        let is_complete = useful.len() == seen.len() && likely.is_within(Tags::of(Tag::Closure) | Tag::Native);
+        for (index, &callee) in useful.iter().enumerate() {
+            let mut rest = SmallVec::new();
+            let is_last = is_complete && index + 1 == useful.len() && !self.has_failed(Reason::Callee);
+            if self.check_callee(call.slot, callee, (!is_last).then_some(&mut rest)).is_ok() {
+                self.call_known(callee, call, results);
+            }
+            if self.merge(rest).is_err() {
+                return;
+            }
+        }
+        self.call_unknown(call, results);
+    }
+
+    /// Goes on where the function in `slot` is `callee`. The other paths are added to `rest`, or fail a guard.
+    pub(super) fn check_callee(
+        &mut self,
+        slot: usize,
+        callee: Callee,
+        mut rest: Option<&mut super::flow::Outcomes>,
+    ) -> Flow {
+        let mut check = |builder: &mut Self, test: Test| match &mut rest {
+            Some(rest) => builder.divert(test, rest),
+            None => builder.guard(test, Reason::Callee),
+        };
+        let function = self.read(slot);
+        let has_tag = self.is(function, if matches!(callee, Callee::Lua(_)) { Tag::Closure } else { Tag::Native });
+        check(self, has_tag)?;
+        let function = self.read(slot);
+        let test = match (callee, self.known_callee(function)) {
+            (_, Some(known)) => Test::known(known == callee),
+            (Callee::Lua(proto), _) => match proto.only_closure() {
+                Some(closure) => Test::new(function.payload, Cond::Eq, self.address_of(closure)),
+                None => Test::new(
+                    self.load(Place::word(function.payload, CLOSURE_PROTO), Memory::FIXED),
+                    Cond::Eq,
+                    self.address_of(proto),
+                ),
+            },
+            (Callee::Native(info), _) => {
+                let actual = self.load(Place::word(function.payload, NATIVE_INFO), Memory::FIXED);
+                Test::new(actual, Cond::Eq, self.size(std::ptr::from_ref(info) as usize))
+            }
+        };
+        check(self, test)
+    }
+
+    /// Calls a table or userdata through `__call`.
+    fn call_object(&mut self, object: Pair, tags: Tags, call: Call, results: &mut Results) {
+        let Count::Known(count) = call.arguments else { return self.call_unknown(call, results) };
+        let Ok(object) = self.expect(object, tags) else { return };
+        self.for_metamethod(object, Event::Call, &mut |builder, handler| {
+            // Once the arguments have moved, the instruction cannot run again, so no guard may follow.
+            let Some(closure) = handler.and_then(Value::as_closure) else { return builder.call_unknown(call, results) };
+            for slot in (call.slot..=call.slot + count).rev() {
+                let value = builder.read(slot);
+                builder.write(slot + 1, value);
+            }
+            let function = builder.constant(closure.into());
+            builder.write(call.slot, function);
+            builder.call_known(
+                Callee::Lua(closure.proto),
+                Call { arguments: Count::Known(count + 1), ..call },
+                results,
+            );
+        });
+    }
+
+    fn call_known(&mut self, callee: Callee, call: Call, results: &mut Results) {
+        match callee {
+            Callee::Lua(proto) if self.should_inline(proto, call) => self.inline(proto, call, results),
+            Callee::Lua(proto) => self.call_closure(Some(proto), call, results),
+            Callee::Native(info) => self.call_native(info, call, results),
+        }
+    }
+
+    pub(super) fn call_unknown(&mut self, call: Call, results: &mut Results) {
+        let function = self.read(call.slot);
+        let (seen, is_closure) = (self.feedback().left.get(), self.is(function, Tag::Closure));
+        if self.decide(is_closure).is_none()
+            && seen == Tag::Closure.into()
+            && !self.frame.is_cautious
+            && !self.has_failed(Reason::Callee)
+        {
+            if self.guard(is_closure, Reason::Callee).is_ok() {
+                self.call_closure(None, call, results);
+            }
+            return;
+        }
+        let (closure, other) = self.fork(is_closure);
+        if let Some(edge) = closure {
+            self.resume(edge);
+            self.call_closure(None, call, results);
+        }
+        if let Some(edge) = other {
+            self.resume(edge);
+            let is_native = self.is(function, Tag::Native);
+            // A tail call through `__call` must not grow the stack.
+            if call.kind == CallKind::Tail && self.decide(is_native) != Some(true) {
+                let exit = self.new_exit(Reason::Leave);
+                self.push(Op::Guard(is_native.cond, exit), Class::None, &[is_native.left, is_native.right]);
+            }
+            self.call_by_runtime(call, results);
+        }
+    }
+
+    pub(super) fn link_for(&self, call: Call, kind: LinkKind) -> Link {
+        Link::new(kind, call.slot - self.frame.base, call.pc as u32)
+    }
+
+    /// The address of the code for the closure in `slot`.
+    pub(super) fn entry_of(&mut self, closure: Node, proto: Option<Proto>) -> Node {
+        let proto = match proto {
+            Some(proto) => self.address_of(proto),
+            None => self.load(Place::word(closure, CLOSURE_PROTO), Memory::FIXED),
+        };
+        self.load_afresh(Place::word(proto, PROTO_ENTRY))
+    }
+
+    /// Calls the closure in `slot`, leaving its results there.
+    pub(super) fn enter_closure(&mut self, proto: Option<Proto>, slot: usize, arguments: Count, link: Link) -> Count {
+        let closure = self.read(slot).payload;
+        self.push_link(slot, link);
+        self.flush_from(0);
+        self.links.pop();
+        let args = [self.count_node(arguments), self.entry_of(closure, proto)];
+        let count = self.push(Op::CallLua { shift: Self::slot_offset(slot + 1) }, Class::Int, &[args[1], args[0]]);
+        self.discard_from(slot);
+        self.forget_everything();
+        Count::Dynamic(count)
+    }
+
+    fn call_closure(&mut self, proto: Option<Proto>, call: Call, results: &mut Results) {
+        let levels = Place::new(Width::Half, Node::VM, VM_C_LEVELS);
+        let count = match call.kind {
+            CallKind::Tail => return self.tail_call_closure(proto, call),
+            CallKind::Plain => {
+                self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Compiled))
+            }
+            CallKind::Counted => {
+                let before = self.load_afresh(levels);
+                if self.guard_that(before, Cond::Below, MAX_C_LEVELS - 1, Reason::Depth).is_err() {
+                    return;
+                }
+                let during = self.with_constant(IntOp::Add, before, 1);
+                self.store(levels, during);
+                let count = self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Meta));
+                let during = self.load_afresh(levels);
+                let after = self.with_constant(IntOp::Sub, during, 1);
+                self.store(levels, after);
+                count
+            }
+        };
+        self.deliver(call, count, results);
+    }
+
+    /// Calls anything but a closure.
+    fn call_by_runtime(&mut self, call: Call, results: &mut Results) {
+        self.flush_from(0);
+        if call.kind == CallKind::Tail {
+            self.close_upvalues(self.frame.base);
+        }
+        let link = self.link_for(call, LinkKind::Compiled).with_tag(Tag::Native);
+        let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.int(link as i64)];
+        let count = self.call_runtime(function!(call_value), call.slot + 1, &args);
+        self.discard_from(call.slot);
+        self.forget_everything();
+        self.deliver(call, Count::Dynamic(count), results);
+    }
+
+    fn call_native(&mut self, info: &'static NativeInfo, call: Call, results: &mut Results) {
+        if call.kind != CallKind::Counted && !self.has_failed(Reason::Intrinsic) {
+            match self.intrinsic(info, call) {
+                Ok(Some(count)) => return self.deliver(call, count, results),
+                Ok(None) => {}
+                Err(Ended) => return,
+            }
+        }
+        let Some(leaf) = info.leaf.filter(|_| !info.leaf_writes) else { return self.call_by_runtime(call, results) };
+        self.flush_from(call.slot);
+        let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.size(leaf as usize)];
+        let count = self.call_c(function!(call_leaf), Class::Int, &args);
+        let (is_done, mut declined) = (self.test(count, Cond::Ge, 0), SmallVec::new());
+        let went_on = match self.has_failed(Reason::Declined) {
+            true => self.divert(is_done, &mut declined),
+            false => self.guard(is_done, Reason::Declined),
+        };
+        if went_on.is_ok() {
+            self.discard_from(call.slot);
+            self.kill(Memory::RAW);
+            self.deliver(call, Count::Dynamic(count), results);
+        }
+        if self.merge(declined).is_ok() {
+            self.mark_cold();
+            self.call_by_runtime(call, results);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! What is known on a path: values already computed or loaded, conditions that hold, and narrowed types.
+//!
+//! Every fact ever met has a number, and a path holds a set of numbers. So a branch copies a few words, a merge
+//! intersects them, and a store subtracts the facts of the classes that it may change.
+
+use super::Builder;
+use crate::bits::Bits;
+use crate::ir::{Cond, Node, Op};
+use crate::options::Pass;
+use hashbrown::HashMap;
+use perilune_vm::{Str, Tag};
+
+pub type Known = Bits;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Key {
+    /// The result of an operation.
+    Value(Op, Node, Node),
+    /// Whether a relation holds: the node's number is 0 or 1.
+    Holds(Cond, Node, Node),
+    /// The set that a tag lies in: the node's number is its bits.
+    Tags(Node),
+    /// The constant that a node equals.
+    Equals(Node),
+    /// No collection has run since the object was allocated, so it needs no barrier.
+    Fresh(Node),
+}
+
+/// A set of classes of facts. Facts of different classes are never about the same memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Memory(pub u64);
+
+impl Memory {
+    /// What never changes. These facts too end at a call, so that no value lives across one.
+    pub const FIXED: Memory = Memory(1);
+    pub const SHAPE: Memory = Memory(1 << 1);
+    pub const METATABLE: Memory = Memory(1 << 2);
+    /// Where a table's fields are.
+    pub const FIELDS: Memory = Memory(1 << 3);
+    /// Where a table's array is, and its size.
+    pub const ARRAY: Memory = Memory(1 << 4);
+    pub const ELEMENT: Memory = Memory(1 << 5);
+    pub const LENGTH: Memory = Memory(1 << 6);
+    /// Which node of a hash part holds a key.
+    pub const NODE: Memory = Memory(1 << 7);
+    /// Lookups made by the runtime, which any store to a table may change.
+    pub const LOOKUP: Memory = Memory(1 << 8);
+    pub const UPVALUE: Memory = Memory(1 << 9);
+    pub const UPVALUE_PLACE: Memory = Memory(1 << 10);
+    pub const FRESH: Memory = Memory(1 << 11);
+    /// The contents of userdata, and C's memory.
+    pub const RAW: Memory = Memory(1 << 12);
+    const FIRST_FIELD: u32 = 13;
+    pub const ANY_FIELD: Memory = Memory(u64::MAX << Memory::FIRST_FIELD);
+    pub const ALL: Memory = Memory(u64::MAX);
+
+    /// The values under one short string, in any table.
+    pub fn field(key: Str) -> Memory {
+        let hash = key.bytes().iter().fold(0u32, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        Memory(1 << (Memory::FIRST_FIELD + hash % (64 - Memory::FIRST_FIELD)))
+    }
+}
+
+impl std::ops::BitOr for Memory {
+    type Output = Memory;
+
+    fn bitor(self, other: Memory) -> Memory {
+        Memory(self.0 | other.0)
+    }
+}
+
+struct Fact {
+    value: Node,
+    /// The previous fact with the same key.
+    earlier: Option<u32>,
+}
+
+pub struct Facts {
+    latest: HashMap<Key, u32>,
+    facts: Vec<Fact>,
+    by_class: Vec<Bits>,
+    /// The facts that a stored tag is this one. Storing the same tag anywhere leaves them true.
+    by_tag: [Bits; Tag::ALL.len()],
+    any_tag: Bits,
+}
+
+impl Default for Facts {
+    fn default() -> Facts {
+        Facts {
+            latest: HashMap::with_capacity(400),
+            facts: Vec::with_capacity(400),
+            by_class: vec![Bits::default(); 64],
+            by_tag: Default::default(),
+            any_tag: Bits::default(),
+        }
+    }
+}
+
+impl Facts {
+    fn chain(&self, first: Option<u32>) -> impl Iterator<Item = usize> {
+        std::iter::successors(first, |&number| self.facts[number as usize].earlier).map(|number| number as usize)
+    }
+
+    fn subtract(&self, known: &mut Known, memory: Memory, spared: &Bits) {
+        let mut classes = memory.0;
+        while classes != 0 {
+            known.subtract(&self.by_class[classes.trailing_zeros() as usize], spared);
+            classes &= classes - 1;
+        }
+    }
+
+    /// Removes what a loop that stores to `memory` is sure to spoil. It may well leave tags as they were.
+    pub fn subtract_for_loop(&self, known: &mut Known, memory: Memory) {
+        self.subtract(known, memory, &self.any_tag);
+    }
+}
+
+impl Builder<'_> {
+    /// Every value that is known for the key, latest first.
+    pub(super) fn recall_all(&self, key: Key) -> impl Iterator<Item = Node> {
+        let known =
+            self.facts.chain(self.facts.latest.get(&key).copied()).filter(|&fact| self.state.known.contains(fact));
+        known.map(|fact| self.facts.facts[fact].value)
+    }
+
+    pub(super) fn recall(&self, key: Key) -> Option<Node> {
+        self.recall_all(key).next()
+    }
+
+    /// Adds a fact of one class, and returns its number.
+    pub(super) fn learn(&mut self, key: Key, value: Node, class: Memory) -> usize {
+        let facts = &mut self.facts;
+        let next = facts.facts.len();
+        let earlier = facts.latest.get(&key).copied();
+        let number = facts.chain(earlier).find(|&fact| facts.facts[fact].value == value).unwrap_or(next);
+        if number == next {
+            facts.latest.insert(key, next as u32);
+            facts.facts.push(Fact { value, earlier });
+        }
+        facts.by_class[class.0.trailing_zeros() as usize].insert(number);
+        if self.options.runs(Pass::Redundancy) || !matches!(key, Key::Value(..)) {
+            self.state.known.insert(number);
+        }
+        number
+    }
+
+    /// Adds the fact that the tag at some address is `tag`.
+    pub(super) fn learn_tag(&mut self, key: Key, tag: Tag, class: Memory) {
+        let node = self.tag_node(tag);
+        let number = self.learn(key, node, class);
+        self.facts.by_tag[tag as usize].insert(number);
+        self.facts.any_tag.insert(number);
+    }
+
+    /// Forgets what a store to `memory` may change.
+    pub(super) fn kill(&mut self, memory: Memory) {
+        self.kill_except(memory, None);
+    }
+
+    /// Like [`Builder::kill`], for a store of a value whose tag may be known.
+    pub(super) fn kill_except(&mut self, memory: Memory, stored: Option<Tag>) {
+        self.state.killed |= memory.0;
+        match stored {
+            _ if memory == Memory::ALL => self.state.known.clear(),
+            Some(tag) => self.facts.subtract(&mut self.state.known, memory, &self.facts.by_tag[tag as usize]),
+            None => self.facts.subtract(&mut self.state.known, memory, &Bits::default()),
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! Control flow: blocks, guards, choices, and the walk over a function's instructions.
+
+use super::analysis::successors;
+use super::emit::{Place, Test};
+use super::{Builder, Edge, Ended, Flow, MAX_NODES};
+use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Pair, Reason};
+use crate::runtime::word;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// The paths that end a choice, each with its value.
+pub type Outcomes = SmallVec<[Edge; 2]>;
+
+impl Builder<'_> {
+    pub(super) fn new_block(&mut self, predecessors: &[BlockId]) -> BlockId {
+        let is_cold = predecessors.iter().all(|&from| self.graph[from].is_cold);
+        let predecessors = SmallVec::from_slice(predecessors);
+        self.graph.add_block(Block { predecessors, is_cold, loop_depth: self.loop_depth, ..Block::default() })
+    }
+
+    pub(super) fn terminate(&mut self, op: Op, args: &[Node]) -> Ended {
+        self.push(op, Class::None, args);
+        self.graph[self.block].loop_depth = self.graph[self.block].loop_depth.min(self.loop_depth);
+        self.graph.order.push(self.block);
+        Ended
+    }
+
+    /// Sets the current path aside.
+    pub(super) fn suspend(&mut self) -> Edge {
+        Edge { block: self.block, state: std::mem::take(&mut self.state) }
+    }
+
+    pub(super) fn resume(&mut self, edge: Edge) {
+        (self.block, self.state, self.snapshot) = (edge.block, edge.state, None);
+    }
+
+    /// Does something at the end of a path that has been set aside.
+    pub(super) fn within<T>(&mut self, edge: &mut Edge, action: impl FnOnce(&mut Self) -> T) -> T {
+        let mut exchange = |builder: &mut Self| {
+            std::mem::swap(&mut builder.block, &mut edge.block);
+            std::mem::swap(&mut builder.state, &mut edge.state);
+            builder.snapshot = None;
+        };
+        exchange(self);
+        let result = action(self);
+        exchange(self);
+        result
+    }
+
+    /// Ends the current path in the two on which a test holds and fails. One may be known to be impossible.
+    pub(super) fn fork(&mut self, test: Test) -> (Option<Edge>, Option<Edge>) {
+        match self.decide(test) {
+            Some(true) => return (Some(self.suspend()), None),
+            Some(false) => return (None, Some(self.suspend())),
+            None => {}
+        }
+        let (yes, no) = (self.new_block(&[self.block]), self.new_block(&[self.block]));
+        self.terminate(Op::Branch(test.cond, yes, no), &[test.left, test.right]);
+        let mut other = Edge { block: no, state: self.state.clone() };
+        self.within(&mut other, |builder| builder.assume(test.opposite()));
+        self.assume(test);
+        (Some(Edge { block: yes, ..self.suspend() }), Some(other))
+    }
+
+    /// Goes on where a test holds, and adds the path on which it fails to `others`.
+    pub(super) fn divert(&mut self, test: Test, others: &mut Outcomes) -> Flow {
+        let (yes, no) = self.fork(test);
+        others.extend(no);
+        yes.map(|edge| self.resume(edge)).ok_or(Ended)
+    }
+
+    /// Sets the current path aside with a value, if it has not ended.
+    pub(super) fn finish_case(&mut self, outcome: Flow<Pair>, outcomes: &mut Outcomes) {
+        if let Ok(value) = outcome {
+            self.state.carried = Some(self.refine(value));
+            outcomes.push(self.suspend());
+        }
+    }
+
+    /// Merges paths that carry a value.
+    pub(super) fn join(&mut self, outcomes: Outcomes) -> Flow<Pair> {
+        self.merge(outcomes)?;
+        Ok(self.state.carried.take().expect("each path carries a value"))
+    }
+
+    /// The value of one of two computations. Tables that are used afterwards are read again from their registers.
+    pub(super) fn choose(
+        &mut self,
+        test: Test,
+        yes: impl FnOnce(&mut Self) -> Flow<Pair>,
+        no: impl FnOnce(&mut Self) -> Flow<Pair>,
+    ) -> Flow<Pair> {
+        let (mut outcomes, (first, second)) = (Outcomes::new(), self.fork(test));
+        if let Some(edge) = first {
+            self.resume(edge);
+            let outcome = yes(self);
+            self.finish_case(outcome, &mut outcomes);
+        }
+        if let Some(edge) = second {
+            self.resume(edge);
+            let outcome = no(self);
+            self.finish_case(outcome, &mut outcomes);
+        }
+        self.join(outcomes)
+    }
+
+    /// Runs `body` on the path of the first case whose test holds. If none does, a guard fails.
+    pub(super) fn switch<T: Copy>(
+        &mut self,
+        cases: &[T],
+        reason: Reason,
+        mut test: impl FnMut(&mut Self, T) -> Test,
+        mut body: impl FnMut(&mut Self, T),
+    ) {
+        for (index, &case) in cases.iter().enumerate() {
+            let (test, mut rest) = (test(self, case), Outcomes::new());
+            let entered =
+                if index + 1 == cases.len() { self.guard(test, reason) } else { self.divert(test, &mut rest) };
+            if entered.is_ok() {
+                body(self, case);
+            }
+            match rest.pop() {
+                Some(edge) => self.resume(edge),
+                None => return,
+            }
+        }
+        self.fall_back();
+    }
+
+    pub(super) fn mark_cold(&mut self) {
+        self.graph[self.block].is_cold = true;
+    }
+
+    pub(super) fn new_exit(&mut self, reason: Reason) -> ExitId {
+        let snapshot = self.take_snapshot();
+        self.graph.exits.push(Exit { reason, snapshot });
+        ExitId(self.graph.exits.len() as u32 - 1)
+    }
+
+    /// Hands the current instruction to the interpreter.
+    pub(super) fn exit(&mut self, reason: Reason) -> Ended {
+        let exit = self.new_exit(reason);
+        self.terminate(Op::Exit(exit), &[])
+    }
+
+    /// Leaves the current instruction to the runtime.
+    pub(super) fn fall_back(&mut self) -> Ended {
+        let edge = self.suspend();
+        self.frame.fallbacks.push(edge);
+        Ended
+    }
+
+    /// Goes on only where a test holds.
+    pub(super) fn guard(&mut self, test: Test, reason: Reason) -> Flow {
+        match self.decide(test) {
+            Some(true) => {}
+            Some(false) => return Err(if self.frame.is_cautious { self.fall_back() } else { self.exit(reason) }),
+            None if self.frame.is_cautious => {
+                let mut failed = Outcomes::new();
+                self.divert(test, &mut failed)?;
+                failed.iter().for_each(|edge| self.graph[edge.block].is_cold = true);
+                self.frame.fallbacks.extend(failed);
+            }
+            None => {
+                let exit = self.new_exit(reason);
+                self.push(Op::Guard(test.cond, exit), Class::None, &[test.left, test.right]);
+                self.assume(test);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn guard_that(&mut self, left: Node, cond: Cond, right: impl Into<i64>, reason: Reason) -> Flow {
+        let test = self.test(left, cond, right);
+        self.guard(test, reason)
+    }
+
+    fn discard_dead_at(&mut self, pc: usize) {
+        if self.state.open.is_none() {
+            self.discard_from(self.frame.base + self.frame.analysis.live_end(pc));
+        }
+    }
+
+    /// Ends the current path with a jump to an instruction.
+    pub(super) fn goto(&mut self, pc: usize) -> Ended {
+        self.discard_dead_at(pc);
+        let edge = self.suspend();
+        self.frame.pending.push((pc, edge));
+        Ended
+    }
+
+    pub(super) fn goto_from(&mut self, edges: impl IntoIterator<Item = Edge>, pc: usize) -> Ended {
+        for edge in edges {
+            self.resume(edge);
+            self.goto(pc);
+        }
+        Ended
+    }
+
+    /// Ends the current instruction, which has two successors, with a jump if the test holds.
+    pub(super) fn jump_if(&mut self, test: Test) -> Ended {
+        let targets = successors(&self.frame.proto.bytecode.code, self.frame.pc);
+        let (yes, no) = self.fork(test);
+        self.goto_from(yes, targets[0]);
+        self.goto_from(no, targets[1])
+    }
+
+    pub(super) fn take_pending(&mut self, pc: usize) -> Outcomes {
+        self.frame.pending.extract_if(.., |(target, _)| *target == pc).map(|(_, edge)| edge).collect()
+    }
+
+    /// Walks the whole of the current frame's function, from the current path.
+    pub(super) fn walk_function(&mut self) {
+        self.goto(0);
+        self.walk_pending(0..self.frame.proto.bytecode.code.len());
+    }
+
+    /// Continues the paths that wait within `range`, earliest first, so that each merge has all its paths.
+    pub(super) fn walk_pending(&mut self, range: Range<usize>) {
+        while let Some(pc) = self.frame.pending.iter().map(|(pc, _)| *pc).filter(|pc| range.contains(pc)).min() {
+            let edges = self.take_pending(pc);
+            if self.merge(edges).is_ok() {
+                match self.frame.analysis.loop_at(pc).filter(|_| self.is_reached(pc) && self.has_room()) {
+                    Some(body) => self.walk_loop(body),
+                    None => self.walk_straight(pc, range.end),
+                }
+            }
+        }
+    }
+
+    pub(super) fn is_reached(&self, pc: usize) -> bool {
+        self.request.is_final || self.frame.feedback_at(pc).count.get() > 0
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.graph.insts.len() <= MAX_NODES
+    }
+
+    /// Continues the current path from `pc`, for as long as no other can join it.
+    pub(super) fn walk_straight(&mut self, mut pc: usize, end: usize) {
+        while let Ok(next) = self.step(pc) {
+            let is_alone = self.frame.pending.iter().all(|(target, _)| !(pc..=next).contains(target) || *target == pc);
+            if next <= pc || next >= end || !is_alone || self.frame.analysis.loop_at(next).is_some() {
+                self.goto(next);
+                return;
+            }
+            pc = next;
+        }
+    }
+
+    /// Makes `pc` the current instruction.
+    pub(super) fn begin_instruction(&mut self, pc: usize) {
+        let failure = self.records.failure(self.frame.proto, pc);
+        self.frame.pc = pc;
+        self.frame.failures = if self.request.is_final { u32::MAX } else { failure.reasons };
+        self.frame.is_cautious = self.request.is_final || failure.is_chronic();
+        self.snapshot = None;
+    }
+
+    /// Builds one instruction. If the current path goes on, tells at which.
+    pub(super) fn step(&mut self, pc: usize) -> Flow<usize> {
+        self.begin_instruction(pc);
+        self.discard_dead_at(pc);
+        if !self.is_reached(pc) || !self.has_room() {
+            return Err(self.exit(Reason::Unreached));
+        }
+        if self.options.chaos.is_some() {
+            self.fail_at_random();
+        }
+        let next = self.instruction();
+        if self.frame.fallbacks.is_empty() {
+            return next;
+        }
+        if let Ok(next) = next {
+            self.goto(next);
+        }
+        let fallbacks = std::mem::take(&mut self.frame.fallbacks);
+        self.merge(fallbacks.into())?;
+        self.frame.pc = pc;
+        self.general_instruction().and_then(|next| Err(self.goto(next)))
+    }
+
+    /// Before one instruction in four, a guard that fails one time in 64.
+    fn fail_at_random(&mut self) {
+        const MULTIPLIER: i64 = 6_364_136_223_846_793_005;
+        self.random = self.random.wrapping_mul(MULTIPLIER as u64).wrapping_add(1);
+        if self.random >> 62 == 0 {
+            let place = Place::word(Node::VM, word::offset(word::CHAOS));
+            let old = self.load_afresh(place);
+            let product = self.with_constant(IntOp::Mul, old, MULTIPLIER);
+            let new = self.with_constant(IntOp::Add, product, 1);
+            self.store(place, new);
+            let (exit, bound) = (self.new_exit(Reason::Chaos), self.int(1i64 << 58));
+            self.push(Op::Guard(Cond::AboveEq, exit), Class::None, &[new, bound]);
+        }
+    }
+}

@@ -1,0 +1,340 @@
+//! Indexing and length.
+
+use super::emit::{Place, Test, function};
+use super::facts::Memory;
+use super::flow::Outcomes;
+use super::values::Cell;
+use super::{Builder, Flow};
+use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, Width};
+use perilune_vm::interpreter::feedback::{Site, Tags, event};
+use perilune_vm::layout::*;
+use perilune_vm::object::flag;
+use perilune_vm::table::Shape;
+use perilune_vm::watch::WatchKey;
+use perilune_vm::{Event, Str, Table, Tag, Value};
+use smallvec::SmallVec;
+
+pub type Shapes = SmallVec<[Shape; 4]>;
+
+/// What a lookup is expected to find.
+#[derive(Clone, Copy)]
+pub enum Expected {
+    Anything,
+    /// A value with one of these tags, which do not include nil.
+    Present(Tags),
+}
+
+impl Builder<'_> {
+    /// What the current instruction has found in tables themselves.
+    pub(super) fn expected(&self) -> Expected {
+        let feedback = self.feedback();
+        match feedback.value.get().single() {
+            _ if feedback.saw(event::MISSED) || self.has_failed(Reason::Missing) => Expected::Anything,
+            Some(tag) if !self.has_failed(Reason::Type) => Expected::Present(tag.into()),
+            _ => Expected::Present(Tags::ANY - Tag::Nil),
+        }
+    }
+
+    pub(super) fn get(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
+        let feedback = self.feedback();
+        let key = self.speculate(key, feedback.right.get())?;
+        let kind = self.likely(object, feedback.left.get()).single().unwrap_or(Tag::Table);
+        let object = self.insist(object, feedback.left.get(), kind)?;
+        if kind == Tag::Table { self.get_from_table(object, key) } else { self.inherit(object, key) }
+    }
+
+    pub(super) fn get_from_table(&mut self, table: Pair, key: Pair) -> Flow<Pair> {
+        let own = self.raw_get(table.payload, key, self.expected())?;
+        let is_nil = self.is(own, Tag::Nil);
+        let has_met_metatables =
+            self.feedback().site().is_some_and(|site| !site.lineages.items.is_empty() || site.lineages.overflowed);
+        if self.decide(is_nil).is_none()
+            && !has_met_metatables
+            && !self.has_failed(Reason::Metatable)
+            && !self.is_virtual(table.payload)
+        {
+            let metatable = self.metatable_of(table);
+            let obstacle = self.select(is_nil, metatable, Node::ZERO);
+            return self.guard_that(obstacle, Cond::Eq, 0, Reason::Metatable).map(|()| own);
+        }
+        self.choose(is_nil, |builder| builder.inherit(table, key), |_| Ok(own))
+    }
+
+    /// What `object`, which itself lacks the key, gets through `__index`.
+    fn inherit(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
+        let (mut outcomes, name) = (Outcomes::new(), self.constant_name(key));
+        self.for_metamethod(object, Event::Index, &mut |builder, handler| {
+            let inherited = handler
+                .and_then(Value::as_table)
+                .zip(name)
+                .and_then(|(table, name)| builder.inherited_field(table, name));
+            let outcome = match (inherited, handler) {
+                (Some(outcome), _) => outcome,
+                (_, Some(handler)) if handler.is_nil() && builder.tag(object) == Some(Tag::Table) => Ok(Pair::NIL),
+                (_, Some(handler)) if handler.is_function() => {
+                    builder.call_metamethod(handler, &[object, key], builder.frame.pc)
+                }
+                _ => builder.inherit_by_runtime(object, key),
+            };
+            builder.finish_case(outcome, &mut outcomes);
+        });
+        self.join(outcomes)
+    }
+
+    /// A field of a known table or of those that it inherits from, if the way there can be watched.
+    fn inherited_field(&mut self, mut table: Table, name: Str) -> Option<Flow<Pair>> {
+        for _ in 0..8 {
+            let Some(value) = self.watched_field(table, name) else {
+                let (address, present) = (self.address_of(table), Expected::Present(Tags::ANY - Tag::Nil));
+                let is_found = !table.get_short(name).is_nil() && !self.has_failed(Reason::Missing);
+                return is_found.then(|| self.get_field(address, name, &[table.shape()], present));
+            };
+            if !value.is_nil() {
+                return Some(Ok(self.constant(value)));
+            }
+            let handler = match self.watched_metatable(table)? {
+                Some(metatable) => self.watched_field(metatable, self.vm.event_name(Event::Index))?,
+                None => Value::NIL,
+            };
+            if handler.is_nil() {
+                return Some(Ok(Pair::NIL));
+            }
+            table = handler.as_table()?;
+        }
+        None
+    }
+
+    fn inherit_by_runtime(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
+        let calls = |handler: Option<_>| handler.and_then(Value::from_object).is_some_and(Value::is_function);
+        self.frame.is_cautious |= self.site().lineages.items.iter().any(|lineage| calls(lineage.handler));
+        let args = [Node::VM, self.bits(object), object.tag, self.bits(key), key.tag];
+        let value = self.call_for_value(function!(inherit), &args, Memory::LOOKUP);
+        self.guard_that(value.tag, Cond::Ne, Tag::DeadKey as u8, Reason::Declined).map(|()| value)
+    }
+
+    /// The value of a field, for as long as the code lives.
+    pub(super) fn watched_field(&mut self, table: Table, name: Str) -> Option<Value> {
+        let changes = table.shape().slot_of(name).is_some_and(|slot| table.shape().was_overwritten(slot));
+        // The collector empties a weak table's fields without notice.
+        let is_weak =
+            table.metatable().is_some_and(|metatable| !self.vm.metamethod_in(metatable, Event::Mode).is_nil());
+        let is_watched = !changes && !is_weak && self.watch(WatchKey::Field(table, name));
+        is_watched.then(|| {
+            self.references.push(table.object());
+            table.get_short(name)
+        })
+    }
+
+    pub(super) fn watched_metatable(&mut self, table: Table) -> Option<Option<Table>> {
+        self.watch(WatchKey::Metatable(table)).then(|| table.metatable())
+    }
+
+    /// Whether a field looks like part of a module or a class. Watching data would only split its shape.
+    fn is_worth_watching(table: Table, name: Str) -> bool {
+        let value = table.get_short(name);
+        value.is_function() || table.has_flag(flag::WATCHED) || (table.shape().is_dictionary() && !value.is_nil())
+    }
+
+    /// The shapes that the current instruction's table may have, or none if they are many.
+    pub(super) fn likely_shapes(&mut self, table: Node, site: &Site) -> Shapes {
+        let known = self.recall(Place::word(table, TABLE_SHAPE).key()).map(|shape| self.simplest(shape));
+        if let Some(shape) = known.and_then(|shape| self.constant_shape(shape)) {
+            return SmallVec::from_slice(&[shape]);
+        }
+        match self.constant_table(table).or(site.table.only()).filter(|_| !self.has_failed(Reason::Shape)) {
+            Some(table) => SmallVec::from_slice(&[table.shape()]),
+            None if self.frame.is_cautious => Shapes::new(),
+            None => site.shapes.all().map_or(Shapes::new(), SmallVec::from_slice),
+        }
+    }
+
+    fn constant_shape(&self, node: Node) -> Option<Shape> {
+        // SAFETY: a constant that a table's shape is known to equal came from `address_of`.
+        self.graph.as_int(node).map(|address| unsafe { Shape::from_address(address as usize) })
+    }
+
+    pub(super) fn raw_get(&mut self, table: Node, key: Pair, expected: Expected) -> Flow<Pair> {
+        let mut table = self.resolve(table);
+        if let Some(name) = self.constant_name(key) {
+            if let Some(planned) = self.virtual_table(table) {
+                return Ok(
+                    self.refine(planned.layout.shape.slot_of(name).map_or(Pair::NIL, |slot| planned.fields[slot]))
+                );
+            }
+            let site = self.site();
+            if let Some(only) = site.table.only().filter(|&only| Self::is_worth_watching(only, name))
+                && self.constant_table(table).is_none()
+                && !self.has_failed(Reason::Identity)
+                && only.shape().is_dictionary()
+            {
+                let address = self.address_of(only);
+                self.guard(Test::new(table, Cond::Eq, address), Reason::Identity)?;
+                table = address;
+            }
+            let known = self.constant_table(table).filter(|&table| Self::is_worth_watching(table, name));
+            if let Some(value) = known.and_then(|table| self.watched_field(table, name)) {
+                return Ok(self.constant(value));
+            }
+            let shapes = self.likely_shapes(table, &site);
+            return self.get_field(table, name, &shapes, expected);
+        }
+        if self.tag(key) == Some(Tag::Integer) {
+            return self.get_element(table, key.payload, expected);
+        }
+        let (table, bits) = (self.escape(table), self.bits(key));
+        let value = match self.tag(key) {
+            Some(Tag::String) => self.call_for_value(function!(get_string), &[table, bits], Memory::LOOKUP),
+            _ => self.call_for_value(function!(get_any), &[table, bits, key.tag], Memory::LOOKUP),
+        };
+        self.check_found(value, expected)
+    }
+
+    fn check_found(&mut self, value: Pair, expected: Expected) -> Flow<Pair> {
+        let Expected::Present(tags) = expected else { return Ok(value) };
+        let test = self.is(value, tags);
+        // Feedback from other callers of an inlined function may not fit here.
+        if self.decide(test).is_none() {
+            self.guard(test, if tags.single().is_some() { Reason::Type } else { Reason::Missing })?;
+        }
+        Ok(self.refine(value))
+    }
+
+    fn read_cell(&mut self, cell: Cell, expected: Expected) -> Flow<Pair> {
+        match expected {
+            Expected::Anything => Ok(self.load_value(cell)),
+            Expected::Present(tags) => {
+                self.load_expecting(cell, tags, if tags.single().is_some() { Reason::Type } else { Reason::Missing })
+            }
+        }
+    }
+
+    pub(super) fn shape_of(&mut self, table: Node) -> Node {
+        self.load(Place::word(table, TABLE_SHAPE), Memory::SHAPE)
+    }
+
+    /// The test that a table has one of the shapes.
+    pub(super) fn has_shape(&mut self, table: Node, shapes: &[Shape]) -> Test {
+        let (actual, mut expected) = (self.shape_of(table), self.address_of(shapes[0]));
+        for &shape in &shapes[1..] {
+            let other = self.address_of(shape);
+            expected = self.select(Test::new(actual, Cond::Eq, other), actual, expected);
+        }
+        Test::new(actual, Cond::Eq, expected)
+    }
+
+    /// The node of a dictionary that holds `name`, or an empty one.
+    pub(super) fn find_node(&mut self, table: Node, name: Str) -> Flow<Node> {
+        // A table never stops being a dictionary.
+        if !self.constant_table(table).is_some_and(|table| table.shape().is_dictionary()) {
+            let shape = self.shape_of(table);
+            let is_dictionary = self.load(Place::byte(shape, SHAPE_IS_DICTIONARY), Memory::FIXED);
+            self.guard_that(is_dictionary, Cond::Ne, 0, Reason::Shape)?;
+        }
+        let name = self.address_of(name);
+        Ok(self.call_pure(function!(find_node), Class::Int, &[table, name], Memory::NODE))
+    }
+
+    /// A field of a real table that has one of `shapes`, or any if there are none.
+    pub(super) fn get_field(&mut self, table: Node, name: Str, shapes: &[Shape], expected: Expected) -> Flow<Pair> {
+        let dictionaries = shapes.iter().filter(|shape| shape.is_dictionary()).count();
+        if shapes.is_empty() || (1..shapes.len()).contains(&dictionaries) {
+            let name = self.address_of(name);
+            let value = self.call_for_value(function!(get_short), &[table, name], Memory::LOOKUP);
+            return self.check_found(value, expected);
+        }
+        if dictionaries > 0 {
+            let node = self.find_node(table, name)?;
+            return self.read_cell(Self::node_cell(node, name), expected);
+        }
+        let mut slots: SmallVec<[Option<usize>; 4]> = shapes.iter().map(|shape| shape.slot_of(name)).collect();
+        slots.sort_unstable();
+        slots.dedup();
+        let mut outcomes = Outcomes::new();
+        let has_slot = |builder: &mut Self, slot: Option<usize>| {
+            builder.has_shape(
+                table,
+                &shapes.iter().copied().filter(|shape| shape.slot_of(name) == slot).collect::<Shapes>(),
+            )
+        };
+        self.switch(&slots, Reason::Shape, has_slot, |builder, slot| {
+            let outcome = slot.map_or(Ok(Pair::NIL), |slot| {
+                let cell = builder.field_cell(table, slot, name);
+                builder.read_cell(cell, expected)
+            });
+            builder.finish_case(outcome, &mut outcomes);
+        });
+        self.join(outcomes)
+    }
+
+    /// The test that an integer key lies in a table's array.
+    pub(super) fn is_in_array(&mut self, table: Node, key: Node) -> Test {
+        let size = self.load(Place::new(Width::Half, table, TABLE_ARRAY_SIZE), Memory::ARRAY);
+        Test::new(size, Cond::Above, self.with_constant(IntOp::Sub, key, 1))
+    }
+
+    pub(super) fn stays_in_array(&self) -> bool {
+        !self.feedback().saw(event::PAST_ARRAY) && !self.has_failed(Reason::Bounds)
+    }
+
+    pub(super) fn get_element(&mut self, table: Node, key: Node, expected: Expected) -> Flow<Pair> {
+        if let (Some(planned), Some(key)) = (self.virtual_table(table), self.graph.as_int(key)) {
+            return Ok(self.refine(planned.elements.get((key as usize).wrapping_sub(1)).copied().unwrap_or(Pair::NIL)));
+        }
+        let table = self.escape(table);
+        let in_array = self.is_in_array(table, key);
+        let from_array = |builder: &mut Self| {
+            let cell = builder.element_cell(table, key);
+            builder.read_cell(cell, expected)
+        };
+        if self.stays_in_array() && self.decide(in_array) != Some(false) {
+            self.guard(in_array, Reason::Bounds)?;
+            return from_array(self);
+        }
+        let is_rare = self.feedback().saw(event::IN_ARRAY);
+        self.choose(in_array, from_array, |builder| {
+            if is_rare {
+                builder.mark_cold();
+            }
+            let value = builder.call_for_value(function!(get_integer), &[table, key], Memory::LOOKUP);
+            builder.check_found(value, expected)
+        })
+    }
+
+    pub(super) fn string_length(&mut self, string: Pair) -> Node {
+        match self.as_constant(string).and_then(Value::as_string) {
+            Some(string) => self.size(string.len()),
+            None => self.load(Place::word(string.payload, STRING_LENGTH), Memory::FIXED),
+        }
+    }
+
+    pub(super) fn raw_length(&mut self, table: Node) -> Node {
+        if let Some(planned) = self.virtual_table(table)
+            && planned.elements.last().is_none_or(|&last| !self.tags(last).has(Tag::Nil))
+        {
+            return self.size(planned.elements.len());
+        }
+        let table = self.escape(table);
+        self.call_pure(function!(length), Class::Int, &[table], Memory::LENGTH)
+    }
+
+    pub(super) fn length(&mut self, value: Pair) -> Flow<Pair> {
+        let value = self.insist(value, self.feedback().left.get(), Tags::of(Tag::String) | Tag::Table)?;
+        let is_string = self.is(value, Tag::String);
+        self.choose(
+            is_string,
+            |builder| Ok(Pair::integer(builder.string_length(value))),
+            |builder| {
+                let (table, mut outcomes) = (builder.refine(value), Outcomes::new());
+                builder.for_metamethod(table, Event::Len, &mut |builder, handler| {
+                    let outcome = match handler {
+                        Some(handler) if handler.is_nil() => Ok(Pair::integer(builder.raw_length(table.payload))),
+                        Some(handler) => builder.call_metamethod(handler, &[table, table], builder.frame.pc),
+                        None => Err(builder.fall_back()),
+                    };
+                    builder.finish_case(outcome, &mut outcomes);
+                });
+                builder.join(outcomes)
+            },
+        )
+    }
+}

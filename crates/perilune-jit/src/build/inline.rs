@@ -1,0 +1,109 @@
+//! Inlining. The callee's frame lies where the interpreter would put it, so an exit or a real call only has to write
+//! its function's slot for the stack to be complete.
+
+use super::calls::{Call, CallKind, Results};
+use super::emit::Place;
+use super::{Builder, Count, Frame};
+use crate::ir::{IntOp, Node, Pair};
+use crate::options::Pass;
+use perilune_bytecode::OpCode;
+use perilune_vm::call::{Link, LinkKind};
+use perilune_vm::layout::VALUE_TAG;
+use perilune_vm::stack::MAX_COMPILED_EXTENT;
+use perilune_vm::{Proto, Tag};
+
+const MAX_DEPTH: usize = 7;
+/// Sizes count the instructions that have run. A function this small costs no more than a call to it.
+const TRIVIAL_SIZE: usize = 14;
+const MAX_SIZE: usize = 110;
+const BUDGET: usize = 450;
+
+fn size_of_function(proto: Proto) -> Option<usize> {
+    let (code, length) = (proto.code()?, proto.bytecode.code.len());
+    (length <= MAX_SIZE * 4).then(|| (0..length).filter(|&pc| code.feedback(pc).count.get() > 0).count())
+}
+
+impl Builder<'_> {
+    /// Whether a function may have variables that wait to be closed.
+    pub(super) fn may_close_variables(&mut self, proto: Proto) -> bool {
+        self.records.may_close_variables(self.vm, proto)
+    }
+
+    pub(super) fn should_inline(&mut self, proto: Proto, call: Call) -> bool {
+        let (Count::Known(arguments), Some(size @ 1..)) = (call.arguments, size_of_function(proto)) else {
+            return false;
+        };
+        let is_frequent =
+            u32::from(self.feedback().count.get()) >= self.options.thresholds.calls / 8 || self.loop_depth > 0;
+        let is_affordable = match self.active.iter().filter(|&&active| active == proto).count() {
+            0 if size <= TRIVIAL_SIZE => self.inlined < BUDGET * 2,
+            0 => is_frequent && size <= MAX_SIZE && self.inlined + size <= BUDGET && !self.graph[self.block].is_cold,
+            1 => is_frequent && size <= MAX_SIZE / 3 && self.inlined + size <= BUDGET / 4,
+            _ => false,
+        };
+        let end = call.slot + 2 * (arguments + usize::from(proto.max_stack)) + 8;
+        let replaces_moved_frame = call.kind == CallKind::Tail && self.frame.varargs == super::Varargs::Dynamic;
+        self.request.expands
+            && self.options.runs(Pass::Inline)
+            && is_affordable
+            && self.active.len() <= MAX_DEPTH
+            && end < MAX_COMPILED_EXTENT - 300
+            && !replaces_moved_frame
+            && !self.records.is_disabled(proto)
+            && !self.may_close_variables(proto)
+    }
+
+    pub(super) fn inline(&mut self, proto: Proto, call: Call, results: &mut Results) {
+        let Count::Known(arguments) = call.arguments else { unreachable!("only calls of known length are inlined") };
+        self.inlined += size_of_function(proto).unwrap_or(0);
+        self.references.push(proto.object());
+        let outer_links = self.links.clone();
+        let (origin, link) = if call.kind == CallKind::Tail {
+            self.move_over_frame(call.slot, call.arguments);
+            self.links.retain(|link| link.0 < self.frame.origin);
+            (self.frame.origin, self.frame.link.map(Link::as_tail_call))
+        } else {
+            (call.slot, Some(self.link_for(call, LinkKind::Compiled)))
+        };
+        match link {
+            Some(link) => self.push_link(origin, link),
+            None => self.mark_tail_call(),
+        }
+        let parameters = usize::from(proto.param_count);
+        let kept = if proto.bytecode.is_vararg { arguments.max(parameters) } else { parameters };
+        self.adjust_results(origin + 1, Count::Known(arguments), Some(kept));
+        self.state.open =
+            (proto.bytecode.code[0].opcode() == OpCode::VarargPrep).then_some((origin + 1, Count::Known(kept)));
+        self.extent = self.extent.max(origin + 1 + usize::from(proto.max_stack));
+
+        let frame = Frame::new(proto, self.records.analysis(self.vm, proto), origin, link, call.wanted);
+        let caller = std::mem::replace(&mut self.frame, frame);
+        self.active.push(proto);
+        self.walk_function();
+        self.active.pop();
+        let callee = std::mem::replace(&mut self.frame, caller);
+        self.links = outer_links;
+        if call.kind == CallKind::Tail { &mut self.frame.returns } else { results }.extend(callee.returns);
+    }
+
+    /// Notes in the compiled frame's own link that a tail call has replaced its function.
+    pub(super) fn mark_tail_call(&mut self) {
+        let place = Place::byte(Node::BASE, Self::slot_offset(0) + VALUE_TAG + 1);
+        let bits = self.load_afresh(place);
+        let marked = self.with_constant(IntOp::Or, bits, (Link::TAIL_BIT >> 8) as i64);
+        self.store(place, marked);
+    }
+
+    /// For a tail call: closes the current frame's upvalues, and moves a closure and its arguments to where the frame
+    /// was called.
+    pub(super) fn move_over_frame(&mut self, slot: usize, arguments: Count) {
+        self.close_upvalues(self.frame.origin);
+        let count = self.count_plus(arguments, 1);
+        let closure = Pair::of(Tag::Closure, self.read(slot).payload);
+        self.move_values(slot, count, self.frame.origin);
+        if let Count::Dynamic(_) = count {
+            self.write(self.frame.origin, closure);
+        }
+        self.state.open = None;
+    }
+}

@@ -1,0 +1,364 @@
+//! Library functions that are compiled in place. Each handles its common arguments, guards for them, and otherwise
+//! lets the function be called.
+
+use super::calls::Call;
+use super::compare::Verdict;
+use super::emit::{Function, Place, Test, function};
+use super::facts::Memory;
+use super::flow::Outcomes;
+use super::get::Expected;
+use super::{Builder, Count, Flow};
+use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, UnaryOp};
+use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::layout::*;
+use perilune_vm::native::Builtin;
+use perilune_vm::object::flag;
+use perilune_vm::{Event, Intrinsic, NativeInfo, Tag, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+/// The results, or nothing if the function is to be called after all.
+type Compiled = Flow<Option<SmallVec<[Pair; 3]>>>;
+
+fn one(value: Pair) -> Compiled {
+    Ok(Some(smallvec![value]))
+}
+
+impl Builder<'_> {
+    /// Puts the results at the call's slot, and returns their count; or declines, having only guarded.
+    pub(super) fn intrinsic(&mut self, info: &'static NativeInfo, call: Call) -> Flow<Option<Count>> {
+        let Count::Known(count) = call.arguments else { return Ok(self.count_selected(info, call)) };
+        if matches!(info.intrinsic, Intrinsic::None) {
+            return Ok(None);
+        }
+        let arguments: SmallVec<[Pair; 4]> = (1..=count).map(|index| self.read(call.slot + index)).collect();
+        // Any guard that fails here is a reason to call the function next time.
+        let first_exit = self.graph.exits.len();
+        let compiled = self.compile_intrinsic(info.intrinsic, &arguments);
+        let exits = self.graph.exits[first_exit..].iter_mut();
+        exits.filter(|exit| exit.reason != Reason::Metatable).for_each(|exit| exit.reason = Reason::Intrinsic);
+        let Some(results) = compiled? else { return Ok(None) };
+        (call.slot..).zip(&results).for_each(|(slot, &value)| self.write(slot, value));
+        Ok(Some(Count::Known(results.len())))
+    }
+
+    /// `select("#", ...)` with any number of arguments.
+    fn count_selected(&mut self, info: &NativeInfo, call: Call) -> Option<Count> {
+        let (Intrinsic::Select, Some((first, count))) = (info.intrinsic, self.state.open) else { return None };
+        let selector = Some(self.read(call.slot + 1)).filter(|_| first == call.slot + 2)?;
+        self.constant_name(selector).filter(|name| name.bytes() == b"#")?;
+        let count = self.count_node(count);
+        self.write(call.slot, Pair::integer(count));
+        Some(Count::Known(1))
+    }
+
+    /// The tags that an argument is likely to have. There is feedback for the first two.
+    fn likely_argument(&self, arguments: &[Pair], index: usize) -> Tags {
+        let feedback = self.feedback();
+        let seen = [feedback.right.get(), feedback.value.get()].get(index).copied().unwrap_or(Tags::ANY);
+        arguments.get(index).map_or(Tags::NONE, |&argument| self.likely(argument, seen))
+    }
+
+    /// The first arguments, guarded to have these tags; or nothing if one has been seen with another.
+    fn typed<const N: usize>(&mut self, arguments: &[Pair], tags: [Tags; N]) -> Flow<Option<[Pair; N]>> {
+        let likely: [Tags; N] = std::array::from_fn(|index| self.likely_argument(arguments, index));
+        let fits = |index: usize| {
+            let is_unconstrained = index >= 2 || tags[index] == Tags::ANY;
+            !(likely[index] & tags[index]).is_empty() && (is_unconstrained || likely[index].is_within(tags[index]))
+        };
+        if !(0..N).all(fits) {
+            return Ok(None);
+        }
+        let mut typed = [Pair::NIL; N];
+        for index in 0..N {
+            let expected = if tags[index] == Tags::ANY { Tags::ANY } else { likely[index] & tags[index] };
+            typed[index] = self.expect(arguments[index], expected)?;
+        }
+        Ok(Some(typed))
+    }
+
+    fn compile_intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[Pair]) -> Compiled {
+        use Intrinsic::*;
+        const ANY: Tags = Tags::ANY;
+        const INTEGER: Tags = Tags::of(Tag::Integer);
+        const NUMBER: Tags = Tags::NUMBER;
+        const STRING: Tags = Tags::of(Tag::String);
+        const TABLE: Tags = Tags::of(Tag::Table);
+        macro_rules! with {
+            ($($name:ident: $tags:expr),* => $body:expr) => {{
+                let Some([$($name),*]) = self.typed(arguments, [$($tags),*])? else { return Ok(Option::None) };
+                $body
+            }};
+        }
+        match (intrinsic, arguments.len()) {
+            (Assert, 1..) => {
+                let test = self.is_truthy(arguments[0]);
+                self.guard(test, Reason::Intrinsic).map(|()| Some(SmallVec::from_slice(arguments)))
+            }
+            (Type, 1..) => self.type_name(arguments[0], self.likely_argument(arguments, 0)),
+            (Select, 1..) => Ok(self.selected(arguments)),
+            (RawEqual, 2) => self.raw_equal(arguments),
+            (RawGet, 2) => with!(table: TABLE => {
+                let key = self.speculate(arguments[1], self.feedback().value.get())?;
+                one(self.raw_lookup(table.payload, key)?)
+            }),
+            (RawLen, 1) => with!(table: TABLE => one(Pair::integer(self.raw_length(table.payload)))),
+            (GetMetatable, 1) => with!(table: TABLE => self.get_metatable(table)),
+            (SetMetatable, 2) => with!(table: TABLE, metatable: TABLE => self.set_metatable(table, metatable)),
+            (Ipairs, 1) => {
+                let step = self.constant(self.vm.builtin(Builtin::IpairsStep).into());
+                Ok(Some(smallvec![step, arguments[0], Pair::integer(Node::ZERO)]))
+            }
+            (Pairs, 1) => with!(table: TABLE => {
+                self.require_no_metamethod(table, Event::Pairs)?;
+                Ok(Some(smallvec![self.constant(self.vm.builtin(Builtin::Next).into()), table, Pair::NIL]))
+            }),
+            (ToNumber, 1) => with!(number: NUMBER => one(number)),
+            (MathAbs | MathFloor | MathCeil, 1) => with!(number: NUMBER => self.round(intrinsic, number)),
+            (MathMin | MathMax, 2..=4) => self.extreme(matches!(intrinsic, MathMax), arguments),
+            (MathSqrt, 1) => with!(number: NUMBER => {
+                let float = self.number_as_float(number);
+                one(Pair::float(self.unary(UnaryOp::Sqrt, float)))
+            }),
+            (FloatFunction(function), 1) => with!(number: NUMBER => {
+                let (function, float) = (Function { address: function as usize, name: "math" }, self.number_as_float(number));
+                one(Pair::float(self.call_pure(function, Class::Float, &[float], Memory::FIXED)))
+            }),
+            (MathToInteger, 1) => with!(integer: INTEGER => one(integer)),
+            (MathType, 1) => with!(number: NUMBER => self.number_type(number)),
+            (StringLen, 1) => with!(string: STRING => one(Pair::integer(self.string_length(string)))),
+            (StringByte, 1) => with!(string: STRING => {
+                let first = self.int(1);
+                one(Pair::integer(self.string_byte(string, first)?))
+            }),
+            (StringByte, 2) => {
+                with!(string: STRING, at: INTEGER => one(Pair::integer(self.string_byte(string, at.payload)?)))
+            }
+            (StringByte, 3) if arguments[1] == arguments[2] => self.compile_intrinsic(intrinsic, &arguments[..2]),
+            (StringChar, 1) => with!(byte: INTEGER => {
+                self.guard_that(byte.payload, Cond::Below, 256, Reason::Intrinsic)?;
+                one(self.byte_string(byte.payload)?)
+            }),
+            (StringSub, 2) => with!(string: STRING, start: INTEGER => {
+                let end = self.int(-1);
+                one(self.substring(string, start.payload, end)?)
+            }),
+            (StringSub, 3) => with!(string: STRING, start: INTEGER, end: INTEGER => {
+                one(self.substring(string, start.payload, end.payload)?)
+            }),
+            (TableInsert, 2) => with!(table: TABLE, value: ANY => self.append(table, value)),
+            (TableRemove, 1) => with!(table: TABLE => self.remove_last(table)),
+            (TableUnpack, 1) => Ok(self.unpack_virtual(arguments[0])),
+            _ => Ok(Option::None),
+        }
+    }
+
+    fn type_name(&mut self, value: Pair, likely: Tags) -> Compiled {
+        // A userdata's class can give it another name.
+        if likely.has(Tag::Userdata) {
+            return Ok(None);
+        }
+        let types = |tags: Tags| tags.iter().map(Tag::lua_type);
+        let known = Some(self.tags(value)).filter(|&tags| types(tags).all(|own| Some(own) == types(tags).next()));
+        if let Some(lua_type) = known.and_then(|tags| types(tags).next()) {
+            return one(self.constant(self.vm.type_name(lua_type).into()));
+        }
+        let value = self.expect(value, Tags::ANY - Tag::Userdata)?;
+        let place = self.indexed(Place::word(Node::VM, VM_TAG_NAMES), value.tag, 3);
+        one(Pair::of(Tag::String, self.load(place, Memory::FIXED)))
+    }
+
+    /// If one value is what `type` gave and the other a constant, the test that they are equal, as a test of a tag.
+    pub(super) fn type_test(&mut self, name: Pair, constant: Pair) -> Option<Test> {
+        let (inst, constant) = (&self.graph[name.payload], self.constant_name(constant)?);
+        let is_name = matches!(inst.op, crate::ir::Op::Load(at) if at.offset == VM_TAG_NAMES && at.shift == 3);
+        let tag = is_name.then(|| inst.args[1]).filter(|_| inst.args[0] == Node::VM)?;
+        let named = |lua_type: Type| self.vm.type_name(lua_type) == constant;
+        let tags = Tags::ANY.iter().filter(|tag| named(tag.lua_type())).fold(Tags::NONE, |tags, tag| tags | tag);
+        Some(self.is(Pair { tag, payload: Node::UNDEFINED }, tags))
+    }
+
+    fn selected(&mut self, arguments: &[Pair]) -> Option<SmallVec<[Pair; 3]>> {
+        let (selector, rest) = (self.as_constant(arguments[0])?, &arguments[1..]);
+        if selector.as_string().is_some_and(|text| text.bytes() == b"#") {
+            return Some(smallvec![Pair::integer(self.size(rest.len()))]);
+        }
+        let skipped = match selector.as_integer()? {
+            position @ 1.. => (position as usize - 1).min(rest.len()),
+            position => rest.len().checked_sub(position.unsigned_abs() as usize).filter(|_| position < 0)?,
+        };
+        Some(SmallVec::from_slice(&rest[skipped..]))
+    }
+
+    fn raw_equal(&mut self, arguments: &[Pair]) -> Compiled {
+        let (mut verdict, mut outcomes) = (Verdict::default(), Outcomes::new());
+        let operands = [0, 1].map(|index| (arguments[index], self.likely_argument(arguments, index)));
+        let _ = self.equality(operands, false, &mut verdict);
+        for (edges, answer) in [(verdict.yes, Value::TRUE), (verdict.no, Value::FALSE)] {
+            let outcome = self.merge(edges).map(|()| self.constant(answer));
+            self.finish_case(outcome, &mut outcomes);
+        }
+        one(self.join(outcomes)?)
+    }
+
+    /// A lookup for which the current instruction has no feedback.
+    fn raw_lookup(&mut self, table: Node, key: Pair) -> Flow<Pair> {
+        self.frame.failures |= 1 << Reason::Bounds as u32;
+        self.raw_get(table, key, Expected::Anything)
+    }
+
+    fn get_metatable(&mut self, table: Pair) -> Compiled {
+        let metatable = self.metatable_of(table);
+        self.require_lack(metatable, Event::Metatable, &[])?;
+        let metatable = self.escape(metatable);
+        let tag = self.select(Test::new(metatable, Cond::Eq, Node::ZERO), Node::ZERO, self.tag_node(Tag::Table));
+        self.limit_tags(tag, Tags::of(Tag::Nil) | Tag::Table);
+        one(Pair { tag, payload: metatable })
+    }
+
+    fn set_metatable(&mut self, table: Pair, metatable: Pair) -> Compiled {
+        let old = self.metatable_of(table);
+        if self.is_virtual(old) {
+            return Ok(None);
+        }
+        self.guard_that(old, Cond::Eq, 0, Reason::Intrinsic)?;
+        self.require_lack(metatable.payload, Event::Gc, &[])?;
+        let address = self.resolve(metatable.payload);
+        if self.change_virtual(table.payload, |table| table.metatable = address).is_some() {
+            return one(table);
+        }
+        let (table, metatable) = (self.escaped(table), self.escaped(metatable));
+        let flags = self.load_afresh(Place::byte(table.payload, OBJECT_FLAGS));
+        self.guard_that(flags, Cond::Disjoint, flag::WATCHED, Reason::Intrinsic)?;
+        self.kill(Memory::METATABLE | Memory::LOOKUP);
+        self.store_and_learn(Place::word(table.payload, TABLE_METATABLE), metatable.payload, Memory::METATABLE);
+        self.barrier(table.payload, metatable);
+        one(table)
+    }
+
+    fn round(&mut self, intrinsic: Intrinsic, number: Pair) -> Compiled {
+        let is_abs = matches!(intrinsic, Intrinsic::MathAbs);
+        let on_integer = |builder: &mut Self| {
+            let (is_negative, negated) =
+                (builder.test(number.payload, Cond::Lt, 0), builder.binary(IntOp::Sub, Node::ZERO, number.payload));
+            Ok(Pair::integer(if is_abs {
+                builder.select(is_negative, negated, number.payload)
+            } else {
+                number.payload
+            }))
+        };
+        let on_float = |builder: &mut Self| {
+            let float = builder.float_payload(number);
+            if is_abs {
+                return Ok(Pair::float(builder.unary(UnaryOp::Abs, float)));
+            }
+            let rounded = builder
+                .unary(if matches!(intrinsic, Intrinsic::MathFloor) { UnaryOp::Floor } else { UnaryOp::Ceil }, float);
+            builder.rounded_to_integer(rounded, Reason::Intrinsic).map(Pair::integer)
+        };
+        let is_integer = self.is(number, Tag::Integer);
+        one(self.choose(is_integer, on_integer, on_float)?)
+    }
+
+    fn extreme(&mut self, wants_greatest: bool, arguments: &[Pair]) -> Compiled {
+        let Some([mut best, _]) = self.typed(arguments, [Tags::NUMBER; 2])? else { return Ok(None) };
+        for &candidate in &arguments[1..] {
+            let (candidate, mut verdict) = (self.expect(candidate, Tags::NUMBER)?, Verdict::default());
+            let (low, high) = if wants_greatest { (best, candidate) } else { (candidate, best) };
+            if self.tag(low) == Some(Tag::Integer) && self.tag(high) == Some(Tag::Integer) {
+                best = Pair::integer(self.select(
+                    Test::new(low.payload, Cond::Lt, high.payload),
+                    candidate.payload,
+                    best.payload,
+                ));
+                continue;
+            }
+            let _ = self.compare_numbers([Cond::Lt, Cond::FloatLt], low, high, &mut verdict);
+            let mut outcomes = Outcomes::new();
+            for (edges, value) in [(verdict.yes, candidate), (verdict.no, best)] {
+                let outcome = self.merge(edges).map(|()| value);
+                self.finish_case(outcome, &mut outcomes);
+            }
+            best = self.join(outcomes)?;
+        }
+        one(best)
+    }
+
+    fn number_type(&mut self, number: Pair) -> Compiled {
+        let (Ok(integer), Ok(float)) = (self.vm.new_string(b"integer"), self.vm.new_string(b"float")) else {
+            return Ok(None);
+        };
+        let (is_integer, integer, float) =
+            (self.is(number, Tag::Integer), self.address_of(integer), self.address_of(float));
+        one(Pair::of(Tag::String, self.select(is_integer, integer, float)))
+    }
+
+    fn is_within_string(&mut self, string: Pair, position: Node) -> Test {
+        Test::new(self.string_length(string), Cond::Above, self.with_constant(IntOp::Sub, position, 1))
+    }
+
+    /// The byte at a position that is within the string.
+    fn load_byte(&mut self, string: Pair, position: Node) -> Node {
+        let data = self.load(Place::word(string.payload, STRING_DATA), Memory::FIXED);
+        let place = self.indexed(Place::byte(data, -1), position, 0);
+        self.load(place, Memory::FIXED)
+    }
+
+    fn string_byte(&mut self, string: Pair, position: Node) -> Flow<Node> {
+        let is_within = self.is_within_string(string, position);
+        self.guard(is_within, Reason::Intrinsic).map(|()| self.load_byte(string, position))
+    }
+
+    fn byte_string(&mut self, byte: Node) -> Flow<Pair> {
+        if self.vm.make_byte_strings().is_err() {
+            return Err(self.fall_back());
+        }
+        let place = self.indexed(Place::word(Node::VM, VM_BYTE_STRINGS), byte, 3);
+        Ok(Pair::of(Tag::String, self.load(place, Memory::FIXED)))
+    }
+
+    fn substring(&mut self, string: Pair, start: Node, end: Node) -> Flow<Pair> {
+        let in_general = |builder: &mut Self| {
+            let piece = builder.call_c(function!(substring), Class::Int, &[Node::VM, string.payload, start, end]);
+            builder.guard_that(piece, Cond::Ne, 0, Reason::Intrinsic).map(|()| Pair::of(Tag::String, piece))
+        };
+        if start != end {
+            return in_general(self);
+        }
+        let is_within = self.is_within_string(string, start);
+        let one_byte = |builder: &mut Self| {
+            let byte = builder.load_byte(string, start);
+            builder.byte_string(byte)
+        };
+        self.choose(is_within, one_byte, in_general)
+    }
+
+    /// Guards that the table library can treat a table as it would a plain one.
+    fn require_plain(&mut self, table: Pair, events: &[Event]) -> Flow {
+        events.iter().try_for_each(|&event| self.require_no_metamethod(table, event))
+    }
+
+    fn append(&mut self, table: Pair, value: Pair) -> Compiled {
+        self.require_plain(table, &[Event::Len, Event::NewIndex])?;
+        let length = self.raw_length(table.payload);
+        let key = self.with_constant(IntOp::Add, length, 1);
+        self.set_element(self.resolve(table.payload), key, value, false, false).map(|()| Some(SmallVec::new()))
+    }
+
+    fn remove_last(&mut self, table: Pair) -> Compiled {
+        let table = self.escaped(table);
+        self.require_plain(table, &[Event::Len])?;
+        let length = self.raw_length(table.payload);
+        let in_array = self.is_in_array(table.payload, length);
+        self.guard(in_array, Reason::Intrinsic)?;
+        let cell = self.element_cell(table.payload, length);
+        let last = self.load_value(cell);
+        self.set_element(table.payload, length, Pair::NIL, false, true)?;
+        one(last)
+    }
+
+    fn unpack_virtual(&mut self, table: Pair) -> Option<SmallVec<[Pair; 3]>> {
+        let planned = self.virtual_table(table.payload).filter(|planned| planned.metatable == Node::ZERO)?;
+        let is_full = planned.elements.last().is_none_or(|&last| !self.tags(last).has(Tag::Nil));
+        is_full.then(|| SmallVec::from_slice(&planned.elements))
+    }
+}

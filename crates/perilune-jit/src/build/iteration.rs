@@ -1,0 +1,239 @@
+//! The two kinds of `for`.
+
+use super::emit::{Test, function};
+use super::facts::Memory;
+use super::flow::Outcomes;
+use super::{Builder, Ended, Flow};
+use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use perilune_vm::interpreter::feedback::{Callee, Tags, event};
+use perilune_vm::{Intrinsic, Tag};
+
+impl Builder<'_> {
+    pub(super) fn start_numeric_loop(&mut self, state: usize) -> Flow<usize> {
+        let feedback = self.feedback();
+        let mut operands = [Pair::NIL; 3];
+        for (index, seen) in [&feedback.left, &feedback.right, &feedback.value].into_iter().enumerate() {
+            let value = self.read(state + index);
+            let tag = (self.likely(value, seen.get()) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
+            operands[index] = self.insist(value, seen.get(), tag)?;
+        }
+        let [start, limit, step] = operands;
+        let (registers, is_empty) = match (self.tag(start), self.tag(step)) {
+            (Some(Tag::Integer), Some(Tag::Integer)) => self.integer_loop(start.payload, limit, step.payload)?,
+            _ => {
+                let [start, limit, step] = operands.map(|operand| self.number_as_float(operand));
+                let (low, high) = if self.is_ascending(step)? { (start, limit) } else { (limit, start) };
+                ([start, limit, step].map(Pair::float), Test::new(high, Cond::FloatLt, low))
+            }
+        };
+        [0, 1, 2, 0].into_iter().enumerate().for_each(|(index, source)| self.write(state + index, registers[source]));
+        Err(self.jump_if(is_empty))
+    }
+
+    /// Whether a float step is positive. One that is not a constant is guarded to be.
+    fn is_ascending(&mut self, step: Node) -> Flow<bool> {
+        if self.graph.as_float(step).is_some_and(|step| step < 0.0) {
+            return Ok(false);
+        }
+        let zero = self.graph.float(0.0);
+        self.guard(Test::new(zero, Cond::FloatLt, step), Reason::Range).map(|()| true)
+    }
+
+    /// The loop's hidden registers, and the test that it has no turn.
+    fn integer_loop(&mut self, start: Node, limit: Pair, step: Node) -> Flow<([Pair; 3], Test)> {
+        self.guard_that(step, Cond::Ne, 0, Reason::Range)?;
+        let ascends = self.test(step, Cond::Gt, 0);
+        let limit = if self.tag(limit) == Some(Tag::Float) {
+            let (descends, float) = (self.decide(ascends) == Some(false), self.float_payload(limit));
+            self.guard(if descends { ascends.opposite() } else { ascends }, Reason::Range)?;
+            let rounded = self.unary(if descends { UnaryOp::Ceil } else { UnaryOp::Floor }, float);
+            match self.graph.as_float(float).filter(|limit| limit.is_infinite() && (*limit < 0.0) == descends) {
+                Some(infinite) => self.int(infinite as i64),
+                None => self.rounded_to_integer(rounded, Reason::Range)?,
+            }
+        } else {
+            limit.payload
+        };
+        let (low, high) = (self.select(ascends, start, limit), self.select(ascends, limit, start));
+        let (span, negated) = (self.binary(IntOp::Sub, high, low), self.binary(IntOp::Sub, Node::ZERO, step));
+        let stride = self.select(ascends, step, negated);
+        let count = self.binary(IntOp::UnsignedDiv, span, stride);
+        Ok(([start, count, step].map(Pair::integer), Test::new(high, Cond::Lt, low)))
+    }
+
+    pub(super) fn advance_numeric_loop(&mut self, state: usize) -> Flow<usize> {
+        let [index, limit, step] = [0, 1, 2].map(|offset| self.read(state + offset));
+        let seen = self.feedback().value.get();
+        let tag = (self.likely(step, seen) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
+        let step = self.insist(step, seen, tag)?;
+        let (index, limit) = (self.expect(index, tag)?, self.expect(limit, tag)?);
+        let (next, goes_on) = if tag == Tag::Integer {
+            let left = self.with_constant(IntOp::Sub, limit.payload, 1);
+            self.write(state + 1, Pair::integer(left));
+            (Pair::integer(self.binary(IntOp::Add, index.payload, step.payload)), self.test(left, Cond::Ne, -1))
+        } else {
+            let [index, limit, step] = [index, limit, step].map(|value| self.float_payload(value));
+            let (ascends, next) = (self.is_ascending(step)?, self.float_binary(FloatOp::Add, index, step));
+            (
+                Pair::float(next),
+                if ascends { Test::new(next, Cond::FloatLe, limit) } else { Test::new(limit, Cond::FloatLe, next) },
+            )
+        };
+        self.write(state, next);
+        self.write(state + 3, next);
+        Err(self.jump_if(goes_on))
+    }
+
+    /// `TForPrep`. The first call of the iterator is built here, so that the loop's header is the top of its body.
+    pub(super) fn start_generic_loop(&mut self, state: usize) -> Flow<usize> {
+        let call_pc = self.frame.pc + 1 + self.current().bx() as usize;
+        let closing = self.read(state + 3);
+        if self.may_close_variables(self.frame.proto) && self.tag(closing) != Some(Tag::Nil) {
+            self.execute();
+        } else {
+            // The rest of the function counts on this, so it exits even where other guards would not.
+            let was_cautious = std::mem::replace(&mut self.frame.is_cautious, false);
+            let checked = self.expect(closing, Tags::FALSY);
+            self.frame.is_cautious = was_cautious;
+            checked?;
+        }
+        let mut next = self.step(call_pc);
+        if next.is_err() {
+            let edges = self.take_pending(call_pc + 1);
+            next = self.merge(edges).map(|()| call_pc + 1);
+        }
+        self.frame.pc = next?;
+        Err(self.test_generic_loop(state))
+    }
+
+    /// `TForLoop`.
+    pub(super) fn test_generic_loop(&mut self, state: usize) -> Ended {
+        let key = self.read(state + 4);
+        self.write(state + 2, key);
+        let goes_on = self.is(key, Tags::ANY - Tag::Nil);
+        self.jump_if(goes_on)
+    }
+
+    /// `TForCall`.
+    pub(super) fn advance_generic_loop(&mut self, state: usize, wanted: usize) -> Flow<usize> {
+        let (function, site, pc) = (self.read(state), self.site(), self.frame.pc);
+        let constant = self
+            .as_constant(function)
+            .and_then(|function| function.as_native())
+            .map(|native| Callee::Native(native.info));
+        let only = site.callees.all().and_then(|callees| if let [only] = callees { Some(*only) } else { None });
+        let subject = self.read(state + 1);
+        if let Some(callee @ Callee::Native(info)) = constant.or(only)
+            && matches!(info.intrinsic, Intrinsic::Next | Intrinsic::IpairsStep)
+            && self.likely(subject, self.feedback().right.get()).has(Tag::Table)
+        {
+            self.check_callee(state, callee, None)?;
+            let table = self.insist(subject, self.feedback().right.get(), Tag::Table)?;
+            let table = self.escaped(table);
+            return match info.intrinsic {
+                Intrinsic::Next => self.step_next(state, table, wanted),
+                _ => self.step_ipairs(state, table, wanted),
+            };
+        }
+        for offset in 0..3 {
+            let value = self.read(state + offset);
+            self.write(state + 4 + offset, value);
+        }
+        self.call_counted(state + 4, 2, wanted, pc).map(|()| pc + 1)
+    }
+
+    /// Goes round the loop again with an entry, past the `TForLoop`.
+    fn continue_with(&mut self, state: usize, key: Pair, value: Pair, wanted: usize) -> Ended {
+        self.write(state + 2, key);
+        for (index, value) in [key, value].into_iter().chain(std::iter::repeat(Pair::NIL)).take(wanted).enumerate() {
+            self.write(state + 4 + index, value);
+        }
+        let back_edge = self.frame.proto.bytecode.code[self.frame.pc + 1];
+        self.goto(self.frame.pc + 2 - back_edge.bx() as usize)
+    }
+
+    /// Guards that an element has the tag that those before it had.
+    fn speculate_on_entry(&mut self, value: Pair) -> Flow<Pair> {
+        if self.has_failed(Reason::Type) { Ok(value) } else { self.speculate(value, self.feedback().value.get()) }
+    }
+
+    fn step_ipairs(&mut self, state: usize, table: Pair, wanted: usize) -> Flow<usize> {
+        let control = self.read(state + 2);
+        let control = self.expect(control, Tag::Integer)?;
+        let key = Pair::integer(self.with_constant(IntOp::Add, control.payload, 1));
+        let (in_array, mut others, mut ends) =
+            (self.is_in_array(table.payload, key.payload), Outcomes::new(), Outcomes::new());
+        let mut entries = Outcomes::new();
+        let element = self.divert(in_array, &mut others).and_then(|()| {
+            let cell = self.element_cell(table.payload, key.payload);
+            let value = self.load_value(cell);
+            let is_present = self.is(value, Tags::ANY - Tag::Nil);
+            self.divert(is_present, &mut others)?;
+            self.speculate_on_entry(value)
+        });
+        self.finish_case(element, &mut entries);
+        let elsewhere = self.merge(others).and_then(|()| {
+            let args = [Node::VM, table.payload, key.payload];
+            let value = self.call_for_value(function!(index_integer), &args, Memory::LOOKUP);
+            self.frame.is_cautious |= self.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
+            self.guard_that(value.tag, Cond::Ne, Tag::DeadKey as u8, Reason::Declined)?;
+            let is_present = self.is(value, Tags::ANY - Tag::Nil);
+            self.divert(is_present, &mut ends)?;
+            self.mark_cold();
+            self.speculate_on_entry(value)
+        });
+        self.finish_case(elsewhere, &mut entries);
+        if let Ok(value) = self.join(entries) {
+            self.continue_with(state, key, value, wanted);
+        }
+        Err(self.goto_from(ends, self.frame.pc + 2))
+    }
+
+    fn step_next(&mut self, state: usize, table: Pair, wanted: usize) -> Flow<usize> {
+        let (feedback, mut others) = (self.feedback(), Outcomes::new());
+        let closing = self.read(state + 3);
+        self.expect(closing, Tag::Nil)?;
+        let control = self.read(state + 2);
+        if feedback.saw(event::IN_ARRAY) && self.tags(control).has(Tag::Integer) {
+            let _ = self.step_in_array(state, table, wanted, &mut others);
+            self.merge(others)?;
+        }
+        // The runtime keeps its position in the payload of the nil closing value, and leaves the entry in its slots.
+        let control = self.read(state + 2);
+        self.flush(state + 3);
+        let args = [table.payload, self.bits(control), control.tag, self.slot_address(state)];
+        let found = self.call_c(function!(next_entry), Class::Int, &args);
+        self.guard_that(found, Cond::Ge, 0, Reason::Declined)?;
+        self.discard_from(state + 4);
+        let (has_entry, mut ends) = (self.test(found, Cond::Ne, 0), Outcomes::new());
+        let _ = self.divert(has_entry, &mut ends).and_then(|()| {
+            self.register(state + 4).tags = Tags::ANY - Tag::Nil;
+            self.register(state + 5).tags = Tags::ANY - Tag::Nil;
+            let (mut key, value) = (self.read(state + 4), self.read(state + 5));
+            if feedback.saw(event::IN_ARRAY) && !feedback.saw(event::PAST_ARRAY) && !self.has_failed(Reason::Type) {
+                key = self.expect(key, Tag::Integer)?;
+            }
+            let value = self.speculate_on_entry(value)?;
+            Err::<(), _>(self.continue_with(state, key, value, wanted))
+        });
+        Err(self.goto_from(ends, self.frame.pc + 2))
+    }
+
+    /// The step from one element of the array to the next. Any other is added to `others`.
+    fn step_in_array(&mut self, state: usize, table: Pair, wanted: usize, others: &mut Outcomes) -> Flow {
+        let control = self.read(state + 2);
+        let is_integer = self.is(control, Tag::Integer);
+        self.divert(is_integer, others)?;
+        // Zero is a key of the hash part, not the position before the array.
+        let key = self.with_constant(IntOp::Add, control.payload, 1);
+        for test in [self.test(control.payload, Cond::Ne, 0), self.is_in_array(table.payload, key)] {
+            self.divert(test, others)?;
+        }
+        let cell = self.element_cell(table.payload, key);
+        let value = self.load_value(cell);
+        let is_present = self.is(value, Tags::ANY - Tag::Nil);
+        self.divert(is_present, others)?;
+        let value = self.speculate_on_entry(value)?;
+        Err(self.continue_with(state, Pair::integer(key), value, wanted))
+    }
+}

@@ -1,0 +1,343 @@
+//! Loops.
+//!
+//! A header is built on the guess that the loop keeps what is true on entry. If a back edge disagrees, the guess is
+//! weakened and the body built again. A small inner loop first has one turn peeled: whatever that turn loads or checks,
+//! and the loop does not change, is then known in the loop, which hoists it with no pass of its own.
+
+use super::analysis::{captured_at, written};
+use super::facts::{Known, Memory};
+use super::flow::Outcomes;
+use super::registers::Register;
+use super::{Builder, Edge, Flow, Varargs};
+use crate::bits::Bits;
+use crate::ir::{BlockId, Class, Cond, Op, Pair, Reason};
+use crate::options::Pass;
+use hashbrown::HashMap;
+use perilune_bytecode::OpCode;
+use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::{Proto, Tag};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+const MAX_PEELED_INSTRUCTIONS: usize = 150;
+const MAX_PEELED_NODES: usize = 1200;
+
+/// What a loop has turned out to change.
+#[derive(Clone, Default, PartialEq)]
+struct Lesson {
+    killed: u64,
+    /// The tags that back edges bring to slots.
+    tags: Vec<(usize, Tags)>,
+    captured: SmallVec<[u16; 4]>,
+    /// Whether a `for` variable can differ from the hidden index at the header.
+    variable_differs: bool,
+    is_too_large_to_peel: bool,
+}
+
+impl Lesson {
+    fn has_calls(&self) -> bool {
+        self.killed == Memory::ALL.0
+    }
+
+    fn tags(&self, slot: usize) -> Tags {
+        self.tags.iter().filter(|entry| entry.0 == slot).fold(Tags::NONE, |all, entry| all | entry.1)
+    }
+}
+
+/// Kept by function, header and base, so that rebuilding an outer loop does not relearn its inner ones.
+#[derive(Default)]
+pub struct Lessons {
+    lessons: HashMap<(Proto, usize, usize), Lesson>,
+    built: usize,
+}
+
+/// How a register passes through a header.
+#[derive(Clone, Copy)]
+enum Form {
+    /// In its slot, with one of these tags.
+    Memory(Tags),
+    Phi(Pair, Tags),
+    /// As the same value as another slot.
+    Like(usize),
+}
+
+/// Enough to undo an attempt.
+struct Mark {
+    entry: Edge,
+    blocks: usize,
+    order: usize,
+    inlined: usize,
+}
+
+impl Builder<'_> {
+    /// Compiles just one loop, for the current frame of the running thread.
+    pub(super) fn build_from_loop(&mut self, header: usize) {
+        let (bytecode, analysis) = (self.frame.proto.bytecode(), self.frame.analysis.clone());
+        self.frame.varargs = if bytecode.is_vararg { Varargs::Dynamic } else { Varargs::None };
+        self.state.captured =
+            captured_at(bytecode, header).into_iter().map(|register| u16::from(register) + 1).collect();
+        self.register(analysis.live_end(header));
+        self.begin_instruction(header);
+        self.frame.is_cautious = false;
+        if self.has_failed(Reason::LoopEntry) || self.expect_entry_types(header).is_ok() {
+            let body = analysis.loop_at(header).expect("a back edge leads to a header");
+            self.walk_loop(body.clone());
+            self.walk_pending(body);
+        }
+        for (pc, edge) in std::mem::take(&mut self.frame.pending) {
+            self.resume(edge);
+            self.frame.pc = pc;
+            self.exit(Reason::Leave);
+        }
+    }
+
+    /// Guards that the registers which the loop assigns, and a `for` step, are as they are now.
+    fn expect_entry_types(&mut self, header: usize) -> Flow {
+        let (code, base) = (&self.frame.proto.bytecode().code, self.vm.thread().base());
+        let assigned = self.assigned_in(self.frame.analysis.loop_at(header).unwrap_or_default());
+        for register in (0..self.frame.analysis.live_end(header)).filter(|&register| assigned.contains(register)) {
+            let actual = (base + register).get();
+            if Tags::NUMBER.has(actual.tag()) {
+                let value = self.read(register + 1);
+                let test = self.is(value, actual.tag());
+                self.guard(test, Reason::LoopEntry)?;
+            }
+        }
+        if let Some(index) = self.loop_index(header) {
+            let (is_literal, step) = (code[header - 2].opcode() == OpCode::LoadI, self.read(index + 2));
+            if let (true, Some(actual), Some(Tag::Integer)) =
+                (is_literal, (base + index + 1).get().as_integer(), self.tag(step))
+            {
+                self.guard_that(step.payload, Cond::Eq, actual, Reason::LoopEntry)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The slot of the hidden index, if a numeric `for` has its header at `pc`.
+    fn loop_index(&self, header: usize) -> Option<usize> {
+        let prepare = self.frame.proto.bytecode.code[header.checked_sub(2)? + 1];
+        (prepare.opcode() == OpCode::ForPrep).then(|| self.slot(prepare.a()))
+    }
+
+    fn assigned_in(&self, body: Range<usize>) -> Bits {
+        let mut assigned = Bits::default();
+        for &instruction in &self.frame.proto.bytecode.code[body] {
+            let registers = written(instruction);
+            if !registers.is_empty() {
+                assigned.insert_range(registers);
+            }
+        }
+        assigned
+    }
+
+    fn mark(&mut self) -> Mark {
+        let block = self.new_block(&[self.block]);
+        self.terminate(Op::Jump(block), &[]);
+        self.block = block;
+        let entry = Edge { block: self.block, state: self.state.clone() };
+        let (blocks, order) = (self.graph.blocks.len(), self.graph.order.len());
+        Mark { entry, blocks, order, inlined: self.inlined }
+    }
+
+    fn undo(&mut self, mark: &Mark) {
+        let is_older = |edge: &Edge| (edge.block.0 as usize) < mark.blocks && edge.block != mark.entry.block;
+        self.frame.pending.retain(|(_, edge)| is_older(edge));
+        self.frame.returns.retain(|(edge, _)| is_older(edge));
+        self.graph.blocks.truncate(mark.blocks);
+        self.graph.order.truncate(mark.order);
+        self.graph[mark.entry.block].body.clear();
+        self.inlined = mark.inlined;
+        self.resume(mark.entry.clone());
+    }
+
+    /// Builds a loop from the current path, which is at its header.
+    pub(super) fn walk_loop(&mut self, body: Range<usize>) {
+        // A `goto` into the middle gets a copy of the loop to itself, later.
+        let side_entries: Vec<_> = self.frame.pending.extract_if(.., |(pc, _)| body.contains(pc)).collect();
+        let key = (self.frame.proto, body.start, self.frame.base);
+        let mut lesson = self.loops.lessons.remove(&key).unwrap_or_default();
+        let (first_block, killed_before) = (self.graph.blocks.len(), std::mem::take(&mut self.state.killed));
+        self.loops.built += 1;
+        if self.peel(&body, &mut lesson).is_ok() {
+            self.walk_turns(&body, &mut lesson);
+        }
+        let is_new = |edge: &&mut Edge| edge.block.0 as usize >= first_block;
+        let exits =
+            self.frame.pending.iter_mut().map(|(_, edge)| edge).chain(self.frame.returns.iter_mut().map(|r| &mut r.0));
+        exits.filter(is_new).for_each(|edge| edge.state.killed |= killed_before | lesson.killed);
+        self.loops.lessons.insert(key, lesson);
+        self.frame.pending.extend(side_entries);
+    }
+
+    /// Walks the body once from the current path, and returns the paths that come back to the header.
+    fn walk_turn(&mut self, body: &Range<usize>) -> Outcomes {
+        self.walk_straight(body.start, body.end);
+        self.walk_pending(body.start + 1..body.end);
+        self.take_pending(body.start)
+    }
+
+    /// Builds the first turn apart, if that is worth it. The current path is then at the header again.
+    fn peel(&mut self, body: &Range<usize>, lesson: &mut Lesson) -> Flow {
+        let is_innermost =
+            !self.frame.analysis.loops().iter().any(|inner| inner.start > body.start && inner.start < body.end);
+        let is_wanted = self.request.expands && self.options.runs(Pass::Peel) && body.len() <= MAX_PEELED_INSTRUCTIONS;
+        if !is_wanted || !is_innermost || lesson.has_calls() || lesson.is_too_large_to_peel {
+            return Ok(());
+        }
+        let (mark, nodes, loops) = (self.mark(), self.graph.insts.len(), self.loops.built);
+        let back_edges = self.walk_turn(body);
+        lesson.killed |= back_edges.iter().fold(0, |killed, edge| killed | edge.state.killed);
+        lesson.is_too_large_to_peel = self.loops.built > loops || self.graph.insts.len() - nodes > MAX_PEELED_NODES;
+        if lesson.has_calls() || lesson.is_too_large_to_peel {
+            self.undo(&mark);
+            return Ok(());
+        }
+        self.inlined = mark.inlined;
+        self.merge(back_edges)
+    }
+
+    fn walk_turns(&mut self, body: &Range<usize>, lesson: &mut Lesson) {
+        self.escape_all();
+        let (assigned, mut allowed) = (self.assigned_in(body.clone()), self.state.known.clone());
+        let mark = self.mark();
+        let unlearned: SmallVec<[u16; 4]> =
+            self.state.captured.iter().copied().filter(|slot| !lesson.captured.contains(slot)).collect();
+        lesson.captured.extend(unlearned);
+        loop {
+            let before = lesson.clone();
+            if lesson.has_calls() || !self.options.runs(Pass::Hoist) {
+                allowed.clear();
+            }
+            self.facts.subtract_for_loop(&mut allowed, Memory(lesson.killed) | Memory::FRESH);
+            self.loop_depth += 1;
+            let (header, forms) = self.open_header(body.start, &assigned, lesson, &allowed);
+            let mut back_edges = self.walk_turn(body);
+            let mut holds = true;
+            for edge in &mut back_edges {
+                holds &= allowed.is_within(&edge.state.known);
+                allowed.intersect(&edge.state.known);
+                self.within(edge, |builder| builder.learn_from_back_edge(&forms, lesson));
+            }
+            let holds = holds
+                && lesson.has_calls() == before.has_calls()
+                && *lesson == Lesson { killed: lesson.killed, ..before };
+            if holds {
+                back_edges.into_iter().for_each(|edge| self.close_back_edge(edge, header, &forms));
+            }
+            self.loop_depth -= 1;
+            if holds || !self.has_room() {
+                return;
+            }
+            self.undo(&mark);
+        }
+    }
+
+    fn open_header(
+        &mut self,
+        pc: usize,
+        assigned: &Bits,
+        lesson: &Lesson,
+        known: &Known,
+    ) -> (BlockId, Vec<(usize, Form)>) {
+        for &slot in &lesson.captured {
+            if !self.state.captured.contains(&slot) {
+                self.state.captured.push(slot);
+            }
+        }
+        let index = self.loop_index(pc);
+        let header = self.new_block(&[self.block]);
+        self.graph[header].is_loop_header = true;
+        let (mut forms, mut registers) = (Vec::new(), Vec::<Register>::new());
+        for slot in 0..self.state.registers.len() {
+            let register = self.state.registers[slot];
+            let is_captured = self.state.captured.contains(&(slot as u16));
+            let is_step = index.is_some_and(|index| slot == index + 2);
+            let is_assigned = slot >= self.frame.base && assigned.contains(slot - self.frame.base) && !is_step;
+            let tags = if is_captured { Tags::ANY } else { self.register_tags(register) | lesson.tags(slot) };
+            let form = if is_captured || lesson.has_calls() {
+                self.flush(slot);
+                let kept = self.unloaded(self.state.registers[slot]);
+                registers.push(if is_assigned || is_captured { Register::in_memory(tags) } else { kept });
+                Form::Memory(if is_assigned || is_captured { tags } else { Tags::ANY })
+            } else if !is_assigned {
+                // A poll writes the slots that are out of date.
+                let value = register.value.map(|value| self.refine(value));
+                registers.push(Register { value, stored_tag: None, ..register });
+                continue;
+            } else if index.is_some_and(|index| {
+                slot == index + 3 && registers[index].value.is_some() && self.read(index) == self.read(slot)
+            }) && !lesson.variable_differs
+            {
+                registers.push(Register { is_stored: false, ..registers[slot - 3] });
+                Form::Like(slot - 3)
+            } else {
+                let phi = self.header_phi(header, slot, tags);
+                registers.push(Register::holding(phi));
+                Form::Phi(phi, tags)
+            };
+            forms.push((slot, form));
+        }
+        self.terminate(Op::Jump(header), &[]);
+        (self.state.registers, self.state.known, self.state.killed) = (registers, known.clone(), 0);
+        self.state.tables.clear();
+        self.block = header;
+        self.begin_instruction(pc);
+        let exit = self.new_exit(Reason::Interrupt);
+        self.push(Op::Poll(exit), Class::None, &[]);
+        (header, forms)
+    }
+
+    fn header_phi(&mut self, header: BlockId, slot: usize, tags: Tags) -> Pair {
+        let entry = self.read(slot);
+        let input = self.phi_input(entry, tags);
+        let mut phi = |class, input| {
+            let phi = self.graph.add(Op::Phi, class, &[input]);
+            self.graph[header].phis.push(phi);
+            phi
+        };
+        let payload = phi(Self::payload_class(tags), input);
+        let tag = tags.single().map_or_else(|| phi(Class::Int, entry.tag), |tag| Pair::of(tag, payload).tag);
+        self.limit_tags(tag, tags);
+        Pair { tag, payload }
+    }
+
+    fn learn_from_back_edge(&mut self, forms: &[(usize, Form)], lesson: &mut Lesson) {
+        lesson.killed |= self.state.killed;
+        for &slot in &self.state.captured {
+            if !lesson.captured.contains(&slot) {
+                lesson.captured.push(slot);
+            }
+        }
+        for &(slot, form) in forms {
+            let register = *self.register(slot);
+            match form {
+                Form::Like(other) => lesson.variable_differs |= self.read(other) != self.read(slot),
+                Form::Memory(tags) | Form::Phi(_, tags) if !self.register_tags(register).is_within(tags) => {
+                    lesson.tags.push((slot, self.register_tags(register)));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn close_back_edge(&mut self, edge: Edge, header: BlockId, forms: &[(usize, Form)]) {
+        self.resume(edge);
+        for &(slot, form) in forms {
+            match form {
+                Form::Memory(_) => self.flush(slot),
+                Form::Like(_) => {}
+                Form::Phi(phi, tags) => {
+                    let value = self.read(slot);
+                    let input = self.phi_input(value, tags);
+                    self.graph[phi.payload].args.push(input);
+                    if tags.single().is_none() {
+                        self.graph[phi.tag].args.push(value.tag);
+                    }
+                }
+            }
+        }
+        self.graph[header].predecessors.push(self.block);
+        self.terminate(Op::Jump(header), &[]);
+    }
+}

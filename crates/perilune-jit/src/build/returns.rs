@@ -1,0 +1,194 @@
+//! Returns, tail calls and varargs: what moves values between frames.
+
+use super::calls::{Call, CallKind, Results};
+use super::emit::{Place, function};
+use super::registers::Register;
+use super::{Builder, Count, Ended, Flow, Varargs};
+use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Width};
+use perilune_bytecode::{Instruction, OpCode};
+use perilune_vm::call::{Link, LinkKind};
+use perilune_vm::layout::{VALUE_SIZE, VALUE_TAG};
+use perilune_vm::{Proto, Tag};
+use smallvec::SmallVec;
+
+impl Builder<'_> {
+    pub(super) fn return_instruction(&mut self, instruction: Instruction) -> Flow<usize> {
+        if instruction.k() && self.may_close_variables(self.frame.proto) {
+            return Err(self.fall_back());
+        }
+        let first = self.slot(instruction.a());
+        let count = match (instruction.opcode(), instruction.b()) {
+            (OpCode::Return0, _) => Count::Known(0),
+            (OpCode::Return1, _) => Count::Known(1),
+            (_, 0) => self.open_list_from(first)?,
+            (_, count) => Count::Known(usize::from(count) - 1),
+        };
+        Err(self.return_values(first, count))
+    }
+
+    /// A return that has variables to close. Such a function is never inlined.
+    pub(super) fn general_return(&mut self) -> Ended {
+        let count = self.execute();
+        self.terminate(Op::Return, &[count])
+    }
+
+    /// The distance in slots by which a vararg function's frame has moved, less one.
+    fn vararg_distance(&mut self) -> Node {
+        let link = self.load_afresh(Place::new(Width::Half, Node::BASE, Self::slot_offset(0) + VALUE_TAG));
+        self.with_constant(IntOp::Shr, link, Link::DISTANCE_SHIFT.into())
+    }
+
+    /// Moves values down the stack. If the compiled frame has moved above its varargs, it moves back on the way.
+    pub(super) fn move_values(&mut self, from: usize, count: Count, to: usize) {
+        let unmoved_base = (self.frame.varargs == Varargs::Dynamic).then(|| {
+            let distance = self.vararg_distance();
+            let size = self.with_constant(IntOp::Mul, distance, VALUE_SIZE.into());
+            let below = self.slot_address(0);
+            self.binary(IntOp::Sub, below, size)
+        });
+        match count {
+            Count::Known(count) => {
+                let values: SmallVec<[Pair; 4]> = (from..from + count).map(|slot| self.read(slot)).collect();
+                if let Some(base) = unmoved_base {
+                    self.push(Op::SetBase, Class::None, &[base]);
+                    self.state.registers.clear();
+                }
+                (to..).zip(values).for_each(|(slot, value)| self.write(slot, value));
+                self.discard_from(to + count);
+            }
+            Count::Dynamic(count) => {
+                self.flush_from(from);
+                let source = self.slot_address(from);
+                if let Some(base) = unmoved_base {
+                    self.push(Op::SetBase, Class::None, &[base]);
+                }
+                let target = self.slot_address(to);
+                self.call_c(function!(move_values), Class::None, &[target, source, count]);
+                self.discard_from(to);
+            }
+        }
+    }
+
+    /// Ends the current frame with the values from `first`.
+    pub(super) fn return_values(&mut self, first: usize, mut count: Count) -> Ended {
+        let open = self.state.open.take();
+        self.close_upvalues(self.frame.origin);
+        if let (Count::Dynamic(total), Some(wanted)) = (count, self.frame.wanted) {
+            let known = open.map_or(0, |(start, _)| start - first);
+            self.pad_list(first, total, known..wanted);
+            count = Count::Known(wanted);
+        }
+        if let Count::Dynamic(total) = count
+            && open.is_none()
+        {
+            // Nearly always there is one value, which then need not go through memory.
+            let is_single = self.test(total, Cond::Eq, 1);
+            let (single, other) = self.fork(is_single);
+            if let Some(edge) = single {
+                self.resume(edge);
+                self.return_values(first, Count::Known(1));
+            }
+            let Some(edge) = other else { return Ended };
+            self.resume(edge);
+        }
+        self.move_values(first, count, self.frame.origin);
+        self.leave_frame(count)
+    }
+
+    /// The results are where the frame was called.
+    fn leave_frame(&mut self, count: Count) -> Ended {
+        if self.frame.link.is_some() {
+            let count = self.adjust_results(self.frame.origin, count, self.frame.wanted);
+            let edge = self.suspend();
+            self.frame.returns.push((edge, count));
+            return Ended;
+        }
+        if count == Count::Known(0) {
+            self.write(0, Pair::NIL);
+        }
+        let links = std::mem::take(&mut self.links);
+        self.flush_from(0);
+        self.links = links;
+        let count = self.count_node(count);
+        self.terminate(Op::Return, &[count])
+    }
+
+    pub(super) fn tail_call_instruction(&mut self, instruction: Instruction) -> Flow<usize> {
+        let call = self.describe_call(instruction, CallKind::Tail, true)?;
+        self.dispatch(call, &mut Results::new());
+        Err(Ended)
+    }
+
+    pub(super) fn general_tail_call(&mut self, instruction: Instruction) -> Ended {
+        if let Ok(call) = self.describe_call(instruction, CallKind::Tail, false) {
+            self.call_unknown(call, &mut Results::new());
+        }
+        Ended
+    }
+
+    pub(super) fn tail_call_closure(&mut self, proto: Option<Proto>, call: Call) {
+        self.move_over_frame(call.slot, call.arguments);
+        let (origin, links) = (self.frame.origin, self.links.clone());
+        self.links.retain(|link| link.0 < origin);
+        if let Some(link) = self.frame.link {
+            let count = self.enter_closure(proto, origin, call.arguments, link.as_tail_call());
+            self.leave_frame(count);
+        } else {
+            let closure = self.read(0).payload;
+            self.flush_from(0);
+            self.mark_tail_call();
+            let (count, entry) = (self.count_node(call.arguments), self.entry_of(closure, proto));
+            self.terminate(Op::TailCall, &[entry, count]);
+        }
+        self.links = links;
+    }
+
+    /// `VarargPrep`. With a known number of arguments, the frame moves only in the builder's mind.
+    pub(super) fn set_varargs_aside(&mut self) -> Flow {
+        let (base, parameters) = (self.frame.base, usize::from(self.frame.proto.param_count));
+        let Count::Known(extra) = self.open_list_from(base + parameters)? else {
+            self.execute();
+            self.frame.varargs = Varargs::Dynamic;
+            self.state.registers = vec![Register::in_memory(Tag::Closure.into())];
+            return Ok(());
+        };
+        let copy = base + parameters + extra;
+        for index in 0..=parameters {
+            let value = self.read(base - 1 + index);
+            self.write(copy + index, value);
+        }
+        (base..base + parameters).for_each(|slot| self.write(slot, Pair::NIL));
+        self.links.push((copy, Link::new(LinkKind::Vararg, copy - base, 0)));
+        (self.frame.base, self.frame.varargs, self.state.open) = (copy + 1, Varargs::Known(extra), None);
+        self.extent = self.extent.max(copy + 1 + usize::from(self.frame.proto.max_stack));
+        Ok(())
+    }
+
+    pub(super) fn copy_varargs(&mut self, target: usize, wanted: Option<usize>) -> Flow {
+        match (self.frame.varargs, wanted) {
+            (Varargs::Known(extra), _) => {
+                for index in 0..wanted.unwrap_or(extra) {
+                    let value = if index < extra { self.read(self.frame.base - 1 - extra + index) } else { Pair::NIL };
+                    self.write(target + index, value);
+                }
+                self.state.open = wanted.is_none().then_some((target, Count::Known(extra)));
+            }
+            (_, Some(wanted @ ..=4)) => {
+                let distance = self.vararg_distance();
+                let extra = self.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
+                let (size, end) = (self.with_constant(IntOp::Mul, extra, VALUE_SIZE.into()), self.slot_address(0));
+                let first = self.binary(IntOp::Sub, end, size);
+                let values = (0..wanted as i32).map(|index| {
+                    let payload = self.load_afresh(Place::word(first, index * VALUE_SIZE));
+                    let tag = self.load_afresh(Place::byte(first, index * VALUE_SIZE + VALUE_TAG));
+                    let is_there = self.test(extra, Cond::Above, index);
+                    Pair { tag: self.select(is_there, tag, Node::ZERO), payload }
+                });
+                let values: SmallVec<[Pair; 4]> = values.collect();
+                (target..).zip(values).for_each(|(slot, value)| self.write(slot, value));
+            }
+            _ => return Err(self.fall_back()),
+        }
+        Ok(())
+    }
+}

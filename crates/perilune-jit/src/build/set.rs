@@ -1,0 +1,252 @@
+//! Assignment to tables.
+
+use super::emit::{Place, function};
+use super::facts::Memory;
+use super::flow::Outcomes;
+use super::get::{Expected, Shapes};
+use super::values::Cell;
+use super::{Builder, Flow};
+use crate::ir::{Class, Cond, Node, Pair, Reason};
+use perilune_vm::interpreter::feedback::{Tags, event};
+use perilune_vm::layout::*;
+use perilune_vm::table::{HashPart, KeySource, Shape};
+use perilune_vm::watch::WatchKey;
+use perilune_vm::{Event, Str, Tag};
+use smallvec::SmallVec;
+
+/// How a store by name goes for some shapes.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Overwrite(usize),
+    /// From the first shape to the second.
+    Add(Shape, Shape),
+}
+
+impl Builder<'_> {
+    /// What the runtime may change when it stores under an integer, and under any key.
+    pub(super) const INTEGER_STORE: Memory =
+        Memory(Memory::ARRAY.0 | Memory::ELEMENT.0 | Memory::LENGTH.0 | Memory::NODE.0 | Memory::LOOKUP.0);
+    const NEW_KEY: Memory = Memory(Self::INTEGER_STORE.0 | Memory::SHAPE.0 | Memory::FIELDS.0);
+
+    pub(super) fn set(&mut self, object: Pair, key: Pair, value: Pair) -> Flow {
+        let feedback = self.feedback();
+        let key = self.speculate(key, feedback.right.get())?;
+        let object = self.insist(object, feedback.left.get(), Tag::Table)?;
+        let site = self.site();
+        let has_handlers =
+            site.lineages.overflowed || site.lineages.items.iter().any(|lineage| lineage.handler.is_some());
+        if has_handlers {
+            return self.set_through_metamethod(object, key, value);
+        }
+        let is_new = self.is_virtual(object.payload);
+        let may_be_absent = is_new || feedback.saw(event::MISSED) || self.has_failed(Reason::Missing);
+        if !self.has_fast_store(key)
+            || (may_be_absent && !is_new && self.has_failed(Reason::Metatable) && self.frame.is_cautious)
+        {
+            return self.set_by_runtime(object.payload, key, value, false);
+        }
+        if may_be_absent {
+            self.require_no_metamethod(object, Event::NewIndex)?;
+        }
+        self.raw_set(object.payload, key, value, !may_be_absent)
+    }
+
+    fn has_fast_store(&self, key: Pair) -> bool {
+        self.tag(key) == Some(Tag::Integer) || self.constant_name(key).is_some()
+    }
+
+    fn set_through_metamethod(&mut self, table: Pair, key: Pair, value: Pair) -> Flow {
+        let [table, key, value] = [table, key, value].map(|value| self.escaped(value));
+        let own = self.raw_get(table.payload, key, Expected::Anything)?;
+        let store = |builder: &mut Self| builder.set_by_runtime(table.payload, key, value, true).map(|()| Pair::NIL);
+        let delegate = |builder: &mut Self| {
+            let mut outcomes = Outcomes::new();
+            builder.for_metamethod(table, Event::NewIndex, &mut |builder, handler| {
+                let outcome = match handler {
+                    Some(handler) if handler.is_nil() => store(builder),
+                    Some(handler) => {
+                        builder.call_metamethod(handler, &[table, key, value], builder.frame.pc).map(|_| Pair::NIL)
+                    }
+                    None => Err(builder.fall_back()),
+                };
+                builder.finish_case(outcome, &mut outcomes);
+            });
+            builder.join(outcomes)
+        };
+        let is_nil = self.is(own, Tag::Nil);
+        self.choose(is_nil, delegate, store).map(|_| ())
+    }
+
+    /// Stores with no regard to metamethods; if `must_exist`, only over a value.
+    pub(super) fn raw_set(&mut self, table: Node, key: Pair, value: Pair, must_exist: bool) -> Flow {
+        let table = self.resolve(table);
+        match self.constant_name(key) {
+            Some(name) => self.set_field(table, name, value, must_exist),
+            None if self.tag(key) == Some(Tag::Integer) => {
+                self.set_element(table, key.payload, value, must_exist, self.stays_in_array())
+            }
+            None => self.set_by_runtime(table, key, value, !must_exist),
+        }
+    }
+
+    /// The runtime declines where a metamethod applies. `is_raw` says that none can.
+    fn set_by_runtime(&mut self, table: Node, key: Pair, value: Pair, is_raw: bool) -> Flow {
+        let (table, bits) = (self.escape(table), [self.bits(key), self.bits(value)]);
+        let stored = match self.constant_name(key) {
+            Some(_) => self.call_c(function!(set_named), Class::Int, &[Node::VM, table, bits[0], bits[1], value.tag]),
+            None => {
+                let function = if is_raw { function!(raw_set) } else { function!(set_plainly) };
+                self.call_c(function, Class::Int, &[Node::VM, table, bits[0], key.tag, bits[1], value.tag])
+            }
+        };
+        self.guard_that(stored, Cond::Ne, 0, Reason::Declined)?;
+        self.kill(match self.constant_name(key) {
+            Some(name) => Self::NEW_KEY | Memory::field(name),
+            None if self.tags(key).has(Tag::String) => Self::NEW_KEY | Memory::ANY_FIELD,
+            None => Self::INTEGER_STORE,
+        });
+        Ok(())
+    }
+
+    fn overwrite(&mut self, table: Node, cell: Cell, value: Pair, must_exist: bool) -> Flow {
+        if must_exist {
+            let old = self.load_value(cell);
+            let is_present = self.is(old, Tags::ANY - Tag::Nil);
+            self.guard(is_present, Reason::Missing)?;
+        }
+        self.store_value(cell, value);
+        self.kill(Memory::LOOKUP);
+        self.barrier(table, value);
+        Ok(())
+    }
+
+    pub(super) fn set_element(
+        &mut self,
+        table: Node,
+        key: Node,
+        value: Pair,
+        must_exist: bool,
+        stays_in_array: bool,
+    ) -> Flow {
+        if let (Some(planned), Some(key)) = (self.virtual_table(table), self.graph.as_int(key))
+            && (1..=planned.elements.len() as i64).contains(&key)
+        {
+            let value = self.refine(value);
+            self.change_virtual(table, |table| table.elements[key as usize - 1] = value);
+            return Ok(());
+        }
+        let (table, value) = (self.escape(table), self.escaped(value));
+        let in_array = self.is_in_array(table, key);
+        let into_array = |builder: &mut Self| {
+            let cell = builder.element_cell(table, key);
+            builder.overwrite(table, cell, value, must_exist)?;
+            if !must_exist || builder.tags(value).has(Tag::Nil) {
+                builder.kill(Memory::LENGTH);
+            }
+            Ok(Pair::NIL)
+        };
+        if stays_in_array && self.decide(in_array) != Some(false) {
+            self.guard(in_array, Reason::Bounds)?;
+            return into_array(self).map(|_| ());
+        }
+        let elsewhere = |builder: &mut Self| {
+            builder.mark_cold();
+            builder.set_by_runtime(table, Pair::integer(key), value, !must_exist).map(|()| Pair::NIL)
+        };
+        self.choose(in_array, into_array, elsewhere).map(|_| ())
+    }
+
+    fn set_virtual_field(&mut self, table: Node, name: Str, value: Pair) -> Option<()> {
+        let (layout, value) = (self.virtual_table(table)?.layout, self.refine(value));
+        if let Some(slot) = layout.shape.slot_of(name) {
+            return self.change_virtual(table, |table| table.fields[slot] = value);
+        }
+        // With an array, a new key may call for rebalancing.
+        let can_grow = layout.array_size == 0 && !layout.shape.is_dictionary() && layout.shape.field_count() < 32;
+        let shape = can_grow.then(|| self.vm.shape_with(layout.shape, name, KeySource::Constant).ok()?)??;
+        self.references.push(shape.object());
+        self.change_virtual(table, |table| {
+            table.fields.push(value);
+            let capacity = layout.field_capacity.max(table.fields.len() as u8);
+            (table.layout.shape, table.layout.field_capacity, table.layout.field_limit) = (shape, capacity, capacity);
+        })
+    }
+
+    fn set_field(&mut self, table: Node, name: Str, value: Pair, must_exist: bool) -> Flow {
+        if self.set_virtual_field(table, name, value).is_some() {
+            return Ok(());
+        }
+        let (table, value, key) = (self.escape(table), self.escaped(value), self.constant(name.into()));
+        let site = self.site();
+        let (shapes, known) = (self.likely_shapes(table, &site), self.constant_table(table));
+        if let Some(known) = known.filter(|known| known.shape().is_dictionary() && must_exist) {
+            self.vm.declare_mutable(WatchKey::Field(known, name));
+            let node = self.find_node(table, name)?;
+            return self.overwrite(table, Self::node_cell(node, name), value, true);
+        }
+        // A watched table's shape is its own, so the guard on that tells the table.
+        let owner = known.or(site.table.only());
+        let way = |builder: &mut Self, shape: Shape| match shape.slot_of(name) {
+            Some(slot) if shape.is_unique => owner.filter(|owner| owner.shape() == shape).map(|owner| {
+                builder.vm.declare_mutable(WatchKey::Field(owner, name));
+                Way::Overwrite(slot)
+            }),
+            Some(slot) => Some(Way::Overwrite(slot)),
+            None => {
+                builder.vm.known_transition(shape, name).filter(|_| !must_exist).map(|child| Way::Add(shape, child))
+            }
+        };
+        let ways: Option<SmallVec<[Way; 4]>> = shapes.iter().map(|&shape| way(self, shape)).collect();
+        let Some(ways) = ways.filter(|ways| !ways.is_empty()) else {
+            return self.set_by_runtime(table, key, value, !must_exist);
+        };
+        let distinct = ways.iter().enumerate().filter(|&(index, way)| !ways[..index].contains(way));
+        let distinct: SmallVec<[Way; 4]> = distinct.map(|(_, &way)| way).collect();
+        let goes_this_way = |builder: &mut Self, way: Way| {
+            let shapes = shapes.iter().zip(&ways).filter(|&(_, &own)| own == way);
+            builder.has_shape(table, &shapes.map(|(&shape, _)| shape).collect::<Shapes>())
+        };
+        let mut outcomes = Outcomes::new();
+        self.switch(&distinct, Reason::Shape, goes_this_way, |builder, way| {
+            let outcome = match way {
+                Way::Overwrite(slot) => {
+                    let cell = builder.field_cell(table, slot, name);
+                    builder.overwrite(table, cell, value, must_exist)
+                }
+                Way::Add(_, child) => builder.add_field(table, child, name, value),
+            };
+            builder.finish_case(outcome.map(|()| Pair::NIL), &mut outcomes);
+        });
+        self.join(outcomes).map(|_| ())
+    }
+
+    /// Moves a table to the child shape whose last key is `name`.
+    fn add_field(&mut self, table: Node, child: Shape, name: Str, value: Pair) -> Flow {
+        let (slot, key) = (child.field_count() - 1, self.constant(name.into()));
+        let mut limit = self.load_afresh(Place::byte(table, TABLE_FIELD_LIMIT));
+        if self.tags(value).has(Tag::Nil) {
+            // Storing nil must not move the hash part's positions under a traversal.
+            let hash = self.load_afresh(Place::word(table, TABLE_HASH));
+            let is_empty = self.test(hash, Cond::Eq, HashPart::empty().address() as i64);
+            limit = self.select(is_empty, limit, Node::ZERO);
+        }
+        let has_room = self.test(limit, Cond::Above, slot as i64);
+        let in_place = |builder: &mut Self| {
+            let (shape, cell) = (builder.address_of(child), builder.field_cell(table, slot, name));
+            builder.kill(Memory::SHAPE);
+            builder.store_and_learn(Place::word(table, TABLE_SHAPE), shape, Memory::SHAPE);
+            builder.barrier(table, Pair::of(Tag::Table, shape));
+            builder.overwrite(table, cell, value, false).map(|()| Pair::NIL)
+        };
+        let by_runtime = |builder: &mut Self| {
+            builder.mark_cold();
+            builder.set_by_runtime(table, key, value, true)?;
+            if !builder.tags(value).has(Tag::Nil) {
+                let shape = builder.address_of(child);
+                builder.learn(Place::word(table, TABLE_SHAPE).key(), shape, Memory::SHAPE);
+            }
+            Ok(Pair::NIL)
+        };
+        self.choose(has_room, in_place, by_runtime).map(|_| ())
+    }
+}

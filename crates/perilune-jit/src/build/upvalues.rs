@@ -1,0 +1,156 @@
+//! Upvalues and closures.
+
+use super::analysis::written;
+use super::emit::{Place, Test, function};
+use super::facts::Memory;
+use super::values::Cell;
+use super::{Builder, Flow};
+use crate::ir::{Class, Cond, Node, Pair, Reason};
+use perilune_bytecode::OpCode;
+use perilune_vm::debug::Frame;
+use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::layout::*;
+use perilune_vm::object::flag;
+use perilune_vm::watch::WatchKey;
+use perilune_vm::{Proto, Tag, Upvalue, Value};
+
+impl Builder<'_> {
+    /// The current frame's closure: a constant, if it is the only one of its function.
+    fn own_closure(&mut self) -> Flow<Pair> {
+        let (closure, proto) = (self.read(self.frame.base - 1), self.frame.proto);
+        let compiled = Some(self.request.closure).filter(|closure| closure.proto == proto && proto.has_one_closure());
+        if let Some(only) = compiled.or(proto.only_closure()).filter(|_| !self.has_failed(Reason::Identity))
+            && self.as_constant(closure).is_none()
+        {
+            let address = self.address_of(only);
+            self.guard(Test::new(closure.payload, Cond::Eq, address), Reason::Identity)?;
+        }
+        Ok(self.refine(closure))
+    }
+
+    /// The address of one of the current closure's upvalues, and the upvalue if that is a constant.
+    fn upvalue(&mut self, index: u8) -> Flow<(Node, Option<Upvalue>)> {
+        let closure = self.own_closure()?;
+        if let Some(closure) = self.as_constant(closure).and_then(Value::as_closure)
+            && self.watch(WatchKey::Closure(closure))
+        {
+            let upvalue = closure.upvalues()[usize::from(index)].get();
+            return Ok((self.address_of(upvalue), Some(upvalue)));
+        }
+        let address = self.load(Place::word(closure.payload, CLOSURE_UPVALUES + 8 * i32::from(index)), Memory::FIXED);
+        // Closures of one function often share an upvalue: a local of their module.
+        let shared = self.frame.proto.code().and_then(|code| code.only_upvalue(index));
+        match shared.filter(|upvalue| !upvalue.has_flag(flag::ASSIGNED) && !self.has_failed(Reason::Identity)) {
+            Some(upvalue) => {
+                let constant = self.address_of(upvalue);
+                self.guard(Test::new(address, Cond::Eq, constant), Reason::Identity).map(|()| (constant, Some(upvalue)))
+            }
+            _ => Ok((address, None)),
+        }
+    }
+
+    fn upvalue_cell(&mut self, address: Node, known: Option<Upvalue>) -> Cell {
+        let (base, offset) = match known {
+            Some(upvalue) if upvalue.open_slot().is_none() => (address, UPVALUE_CLOSED),
+            _ => (self.load(Place::word(address, UPVALUE_LOCATION), Memory::UPVALUE_PLACE), 0),
+        };
+        Cell { tag: Place::byte(base, offset + VALUE_TAG), payload: Place::word(base, offset), class: Memory::UPVALUE }
+    }
+
+    pub(super) fn get_upvalue(&mut self, index: u8, seen: Tags) -> Flow<Pair> {
+        let (address, known) = self.upvalue(index)?;
+        if let Some(upvalue) = known.filter(|upvalue| !upvalue.has_flag(flag::ASSIGNED))
+            && self.is_settled(upvalue)
+            && self.watch(WatchKey::Upvalue(upvalue))
+        {
+            return Ok(self.constant(upvalue.get()));
+        }
+        let cell = self.upvalue_cell(address, known);
+        match seen.single().filter(|&tag| tag.has_payload() && !self.has_failed(Reason::Type)) {
+            Some(tag) => self.load_expecting(cell, tag.into(), Reason::Type),
+            None => Ok(self.load_value(cell)),
+        }
+    }
+
+    /// Whether only closures can still assign to an upvalue's variable, since they do so with notice.
+    fn is_settled(&mut self, upvalue: Upvalue) -> bool {
+        let Some(slot) = upvalue.open_slot().filter(|_| !upvalue.has_flag(flag::SETTLED)) else { return true };
+        let threads = [self.vm.thread(), self.vm.main_thread()];
+        let thread = threads.into_iter().find(|thread| thread.holds(slot));
+        let owner = thread.and_then(|thread| thread.frames().find(|frame| frame.base() <= slot));
+        let is_settled = owner.is_some_and(|frame| !self.may_assign(frame, slot - frame.base()));
+        if is_settled {
+            upvalue.set_flag(flag::SETTLED);
+        }
+        is_settled
+    }
+
+    /// Whether a frame can reach an assignment to the variable in `register` before it goes out of scope.
+    fn may_assign(&mut self, frame: Frame, register: usize) -> bool {
+        let Some(proto) = frame.function().as_closure().map(|closure| closure.proto) else { return true };
+        let Some(local) = proto.bytecode().locals_at(frame.pc()).nth(register) else { return true };
+        let scope = local.start_pc as usize..local.end_pc as usize;
+        let analysis = self.records.analysis(self.vm, proto);
+        let loops = analysis.loops().iter().filter(|body| body.contains(&frame.pc()));
+        let first = loops.map(|body| body.start.max(scope.start)).fold(frame.pc(), usize::min);
+        // A loop's own instructions write its variable only once the upvalue has been closed.
+        let is_loop = |opcode| matches!(opcode, OpCode::ForLoop | OpCode::TForCall | OpCode::TForLoop);
+        proto.bytecode.code[first..scope.end]
+            .iter()
+            .any(|&own| written(own).contains(&register) && !is_loop(own.opcode()))
+    }
+
+    pub(super) fn set_upvalue(&mut self, index: u8, value: Pair) -> Flow {
+        let (address, known) = self.upvalue(index)?;
+        let value = self.escaped(value);
+        if !known.is_some_and(|upvalue| upvalue.has_flag(flag::ASSIGNED)) {
+            let flags = self.load_afresh(Place::byte(address, OBJECT_FLAGS));
+            let is_assigned = self.test(flags, Cond::Overlaps, flag::ASSIGNED);
+            let first_time = |builder: &mut Self| {
+                builder.mark_cold();
+                let noted = builder.call_c(function!(note_assignment), Class::Int, &[address]);
+                builder.guard_that(noted, Cond::Ne, 0, Reason::Declined).map(|()| Pair::NIL)
+            };
+            self.choose(is_assigned, |_| Ok(Pair::NIL), first_time)?;
+        }
+        let cell = self.upvalue_cell(address, known);
+        self.store_value(cell, value);
+        self.barrier(address, value);
+        if known.is_none_or(|upvalue| upvalue.open_slot().is_some()) {
+            self.forget_captured();
+        }
+        Ok(())
+    }
+
+    /// Notes the registers that a closure of the child at `index` captures.
+    pub(super) fn note_captures(&mut self, index: usize) {
+        for source in self.frame.proto.bytecode().children[index].upvalues.iter().filter(|source| source.in_stack) {
+            let slot = self.slot(source.index);
+            self.flush(slot);
+            if !self.state.captured.contains(&(slot as u16)) {
+                self.state.captured.push(slot as u16);
+            }
+        }
+    }
+
+    pub(super) fn new_closure(&mut self, index: usize) -> Flow<Pair> {
+        let child: Proto = self.frame.proto.children[index];
+        self.note_captures(index);
+        let args =
+            [Node::VM, self.read(self.frame.base - 1).payload, self.slot_address(self.frame.base), self.size(index)];
+        let closure = self.call_c(function!(new_closure), Class::Int, &args);
+        self.guard_that(closure, Cond::Ne, 0, Reason::Declined)?;
+        let proto = self.address_of(child);
+        self.learn(Place::word(closure, CLOSURE_PROTO).key(), proto, Memory::FIXED);
+        Ok(Pair::of(Tag::Closure, closure))
+    }
+
+    pub(super) fn close_upvalues(&mut self, level: usize) {
+        if self.state.captured.iter().any(|&slot| usize::from(slot) >= level) {
+            self.state.captured.retain(|slot| usize::from(*slot) < level);
+            let address = self.slot_address(level);
+            self.call_c(function!(close_upvalues), Class::None, &[Node::VM, address]);
+            self.kill(Memory::UPVALUE | Memory::UPVALUE_PLACE);
+        }
+    }
+}

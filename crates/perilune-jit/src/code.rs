@@ -1,0 +1,91 @@
+//! A piece of compiled code, with what it takes to leave it.
+
+use crate::backend::{Assembled, Location, SavedRegisters};
+use crate::ir::{Exit, Graph, Node, Op, Snapshot};
+use perilune_vm::Proto;
+use perilune_vm::object::Object;
+use perilune_vm::tier::CodeId;
+use perilune_vm::watch::WatchKey;
+use std::cell::Cell;
+use std::ops::Range;
+
+/// Where an exit finds a value.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Constant(u64),
+    Place(Location),
+    /// It names a table that the exit must build.
+    Virtual,
+}
+
+/// The exits that survived optimization. The nodes of their snapshots are indices into `sources`.
+#[derive(Default)]
+pub struct Exits {
+    /// By the number that the code passes.
+    exits: Box<[Option<Exit>]>,
+    snapshots: Vec<Snapshot>,
+    sources: Vec<Source>,
+}
+
+impl Exits {
+    pub fn of(graph: &mut Graph, assembled: &Assembled) -> Exits {
+        let used: Vec<_> = graph.nodes().filter_map(|node| graph[node].op.exit()).collect();
+        let mut kept = Exits { exits: vec![None; graph.exits.len()].into(), ..Exits::default() };
+        let mut snapshots: Vec<_> = std::mem::take(&mut graph.snapshots).into_iter().map(Ok).collect();
+        let mut numbers = vec![None; graph.insts.len()];
+        for id in used {
+            let Exit { reason, snapshot } = graph[id];
+            let next = kept.snapshots.len() as u32;
+            let number = *snapshots[snapshot as usize].as_ref().err().unwrap_or(&next);
+            if let Ok(mut snapshot) = std::mem::replace(&mut snapshots[snapshot as usize], Err(number)) {
+                snapshot.rewrite(|node| {
+                    *numbers[node.index()].get_or_insert_with(|| {
+                        kept.sources.push(match assembled.allocation.location(node) {
+                            Location::None if graph[node].op == Op::Virtual => Source::Virtual,
+                            Location::None => Source::Constant(graph.as_bits(node).unwrap_or(0)),
+                            place => Source::Place(place),
+                        });
+                        Node(kept.sources.len() as u32 - 1)
+                    })
+                });
+                kept.snapshots.push(snapshot);
+            }
+            kept.exits[id.0 as usize] = Some(Exit { reason, snapshot: number });
+        }
+        kept
+    }
+
+    pub fn get(&self, number: usize) -> (Exit, &Snapshot) {
+        let exit = self.exits[number].expect("code takes only the exits that it has");
+        (exit, &self.snapshots[exit.snapshot as usize])
+    }
+
+    /// The bits of a value, unless it is a virtual table.
+    pub fn read(&self, node: Node, saved: &SavedRegisters) -> Option<u64> {
+        match self.sources[node.index()] {
+            Source::Constant(bits) => Some(bits),
+            Source::Place(Location::Int(register)) => Some(saved.integers[usize::from(register)]),
+            Source::Place(Location::Float(register)) => Some(saved.floats[usize::from(register)]),
+            Source::Place(Location::Spill(slot)) => Some(saved.spill_slot(slot)),
+            Source::Place(Location::None) | Source::Virtual => None,
+        }
+    }
+}
+
+pub struct Code {
+    pub id: CodeId,
+    pub proto: Proto,
+    /// The header of the loop that it is, unless it is the whole function.
+    pub header: Option<usize>,
+    pub memory: Range<usize>,
+    pub frame_size: u32,
+    /// How many slots above its base it may use.
+    pub extent: usize,
+    pub closes_variables: bool,
+    pub exits: Exits,
+    /// How many more guards may fail before it is thrown away.
+    pub patience: Cell<u32>,
+    pub watches: Box<[WatchKey]>,
+    /// The objects whose addresses it has. It goes when one of them dies.
+    pub references: Box<[Object]>,
+}

@@ -1,0 +1,323 @@
+//! When to compile, and when to throw code away.
+//!
+//! Code that keeps failing its guards is compiled again with wider feedback, each time with more patience. An
+//! instruction that fails in several generations stops speculating, and after enough versions a whole function does.
+//! So every function settles in compiled code.
+
+use crate::backend::{self, Prologue};
+use crate::build::{self, Request};
+use crate::code::{Code, Exits};
+use crate::ir::{Reason, Snapshot};
+use crate::log::{self, Statistics, say};
+use crate::memory::CodeMemory;
+use crate::opt;
+use crate::options::Options;
+use crate::record::Records;
+use crate::runtime::{self, word};
+use hashbrown::HashMap;
+use perilune_vm::call::Step;
+use perilune_vm::debug::Spender;
+use perilune_vm::object::{Kind, Object};
+use perilune_vm::tier::{CodeId, Jit, Thresholds};
+use perilune_vm::{Closure, Proto, Result, Vm};
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Instant;
+
+/// The version from which code has no guards that exit.
+const FINAL_VERSION: u8 = 10;
+
+pub struct Engine {
+    pub options: RefCell<Options>,
+    is_enabled: Cell<bool>,
+    records: RefCell<Records>,
+    codes: RefCell<HashMap<CodeId, Rc<Code>>>,
+    /// The code of loops, by function and header.
+    loops: RefCell<HashMap<(Proto, usize), Rc<Code>>>,
+    memory: RefCell<CodeMemory>,
+    next_id: Cell<u64>,
+    statistics: Cell<Statistics>,
+}
+
+/// Shapes and strings have no identity that a program can see, so code keeps them alive rather than die with them.
+fn is_held_strongly(object: Object) -> bool {
+    matches!(object.kind(), Kind::Shape | Kind::String)
+}
+
+impl Engine {
+    /// Gives a state a JIT, before it loads any chunk. On a processor with no back end this does nothing.
+    pub fn install(vm: &mut Vm, options: Options) {
+        if backend::is_supported() {
+            vm.jit_words()[word::CHAOS] = options.chaos.unwrap_or(0) as usize;
+            vm.set_jit(Rc::new(Engine {
+                options: RefCell::new(options),
+                is_enabled: Cell::new(true),
+                records: RefCell::default(),
+                codes: RefCell::default(),
+                loops: RefCell::default(),
+                memory: RefCell::default(),
+                next_id: Cell::new(0),
+                statistics: Cell::default(),
+            }));
+        }
+    }
+
+    pub fn of<'a>(vm: &Vm) -> Option<&'a Engine> {
+        (vm.jit()? as &dyn Any).downcast_ref()
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        self.statistics.get()
+    }
+
+    /// The bytes of machine code in use.
+    pub fn code_size(&self) -> usize {
+        self.memory.borrow().used()
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.is_enabled.get()
+    }
+
+    /// While it is off, nothing new is compiled.
+    pub fn set_enabled(&self, enabled: bool) {
+        self.is_enabled.set(enabled);
+    }
+
+    /// Allows or forbids compiling and inlining one function, and throws its code away.
+    pub fn set_function_enabled(&self, vm: &mut Vm, proto: Proto, enabled: bool) {
+        self.records.borrow_mut().of(vm, proto).is_disabled = !enabled;
+        self.flush_function(vm, proto);
+    }
+
+    pub fn flush(&self, vm: &mut Vm) {
+        self.discard_where(vm, "flushed", |_| true);
+    }
+
+    /// Throws away the code that a function is part of.
+    pub fn flush_function(&self, vm: &mut Vm, proto: Proto) {
+        self.discard_where(vm, "flushed", |code| code.references.contains(&proto.object()));
+    }
+
+    pub(crate) fn code(&self, id: CodeId) -> Rc<Code> {
+        self.codes.borrow()[&id].clone()
+    }
+
+    fn count(&self, change: impl FnOnce(&mut Statistics)) {
+        let mut statistics = self.statistics.get();
+        change(&mut statistics);
+        self.statistics.set(statistics);
+    }
+
+    fn discard_where(&self, vm: &mut Vm, why: &str, condition: impl Fn(&Code) -> bool) {
+        let doomed: Vec<CodeId> =
+            self.codes.borrow().values().filter(|code| condition(code)).map(|code| code.id).collect();
+        doomed.into_iter().for_each(|id| self.discard(vm, id, why));
+    }
+
+    /// The memory can go at once: a disturbed frame is never returned to.
+    fn discard(&self, vm: &mut Vm, id: CodeId, why: &str) {
+        let Some(code) = self.codes.borrow_mut().remove(&id) else { return };
+        vm.disturb();
+        code.watches.iter().for_each(|&key| vm.unwatch(key, id));
+        self.memory.borrow_mut().release(code.memory.clone());
+        let (Thresholds { calls, turns }, interpreted) = (self.thresholds(), code.proto.code());
+        match code.header {
+            Some(header) => {
+                self.loops.borrow_mut().remove(&(code.proto, header));
+                interpreted.inspect(|interpreted| interpreted.set_all_turns_left(turns / 4));
+            }
+            None => {
+                code.proto.entry.set(self.interpreter_entry());
+                code.proto.countdown.set(calls / 8 + 2);
+            }
+        }
+        interpreted.inspect(|interpreted| interpreted.set_observed(true));
+        self.count(|statistics| statistics.invalidations += 1);
+        if self.options.borrow().verbose {
+            say(format_args!("[jit] discarded {}: {why}", log::title(&code)));
+        }
+    }
+
+    /// Notes that a guard has failed, and has the interpreter record what happens next.
+    pub(crate) fn guard_failed(&self, vm: &mut Vm, code: &Code, snapshot: &Snapshot, reason: Reason) {
+        self.count(|statistics| statistics.deoptimizations += 1);
+        if self.options.borrow().verbose {
+            log::deoptimized(code, snapshot, reason);
+        }
+        if reason != Reason::Unreached {
+            let next = CodeId(self.next_id.get());
+            self.records.borrow_mut().of(vm, snapshot.proto).note_failure(snapshot.pc, reason, code.id, next);
+        }
+        [snapshot.proto, code.proto].iter().filter_map(|proto| proto.code()).for_each(|own| own.set_observed(true));
+        code.patience.update(|left| left.saturating_sub(1));
+        if code.patience.get() == 0 {
+            self.discard(vm, code.id, "its guards keep failing");
+        }
+    }
+
+    fn may_compile(&self, proto: Proto) -> bool {
+        let is_under_limit = self.options.borrow().limit.is_none_or(|limit| self.statistics().compilations < limit);
+        self.is_enabled() && is_under_limit && !self.records.borrow().is_disabled(proto)
+    }
+
+    fn compile(&self, vm: &mut Vm, closure: Closure, header: Option<usize>) -> Option<Rc<Code>> {
+        if self.code_size() > self.options.borrow().code_limit {
+            self.discard_where(vm, "there is too much code", |_| true);
+        }
+        let start = Instant::now();
+        let version = self.records.borrow_mut().of(vm, closure.proto).next_version(header);
+        let attempt = |vm: &mut Vm, expands| {
+            self.try_compile(vm, Request { closure, header, is_final: version >= FINAL_VERSION, expands }, version)
+        };
+        // An attempt can itself declare mutable what it had taken for a constant, so the second may well succeed.
+        let code =
+            vm.spend(Spender::Compiler, |vm| [true, true, false].into_iter().find_map(|expands| attempt(vm, expands)));
+        self.count(|statistics| statistics.compile_time += start.elapsed());
+        if code.is_none() {
+            self.records.borrow_mut().of(vm, closure.proto).is_disabled = true;
+        }
+        code
+    }
+
+    fn try_compile(&self, vm: &mut Vm, request: Request, version: u8) -> Option<Rc<Code>> {
+        let (options, proto, start) = (self.options.borrow().clone(), request.closure.proto, Instant::now());
+        let id = CodeId(self.next_id.replace(self.next_id.get() + 1));
+        let seed = options.chaos.unwrap_or(0).wrapping_add(id.0 << 20);
+        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, seed)?;
+        if !built.watches.iter().all(|&key| vm.can_watch(key)) {
+            return None;
+        }
+        opt::optimize(&mut built.graph, &options);
+        let prologue = match request.header {
+            Some(_) => Prologue::Loop,
+            None => Prologue::Function { parameters: proto.param_count, extent: built.extent as u16 },
+        };
+        let assembled = backend::assemble(&mut built.graph, prologue, id.0 as usize, options.verify)?;
+        let listing = options.dump.then(|| built.graph.to_string());
+        let Some(memory) = self.memory.borrow_mut().install(&assembled.bytes) else {
+            self.set_enabled(false);
+            return None;
+        };
+        built.references.sort_unstable_by_key(|object| object.address());
+        built.references.dedup();
+        built.references.iter().for_each(|&object| vm.keep_until_major(object));
+        built.watches.iter().for_each(|&key| _ = vm.watch(key, id));
+        let code = Rc::new(Code {
+            id,
+            proto,
+            header: request.header,
+            memory,
+            frame_size: assembled.frame_size,
+            extent: built.extent,
+            closes_variables: self.records.borrow_mut().may_close_variables(vm, proto),
+            exits: Exits::of(&mut built.graph, &assembled),
+            patience: Cell::new(options.exit_limit.saturating_mul(1 << version.min(FINAL_VERSION))),
+            watches: built.watches.into(),
+            references: built.references.into(),
+        });
+        self.codes.borrow_mut().insert(id, code.clone());
+        self.count(|statistics| statistics.compilations += 1);
+        if options.verbose || options.dump {
+            let (title, size, time) = (log::title(&code), assembled.code_size, start.elapsed().as_micros());
+            say(format_args!(
+                "[jit] compiled {title}: {size} bytes, {} instructions inlined, {time} us",
+                built.inlined
+            ));
+            listing.inspect(|listing| say(format_args!("{listing}")));
+        }
+        Some(code)
+    }
+
+    fn code_for_loop(&self, vm: &mut Vm, closure: Closure, back_edge: usize) -> Option<Rc<Code>> {
+        let (proto, header, thresholds) = (closure.proto, vm.thread().pc(), self.thresholds());
+        let known = self.loops.borrow().get(&(proto, header)).cloned();
+        let has_variables = vm.has_variable_to_close(vm.thread().base());
+        match known {
+            Some(code) if code.closes_variables || !has_variables => return Some(code),
+            Some(code) => self.discard(vm, code.id, "it has a variable to close"),
+            None => {}
+        }
+        let interpreted = proto.code()?;
+        interpreted.set_turns_left(back_edge, thresholds.turns);
+        if !self.may_compile(proto) {
+            interpreted.set_turns_left(back_edge, u16::MAX);
+            interpreted.set_observed(false);
+            return None;
+        }
+        let mut records = self.records.borrow_mut();
+        let record = records.of(vm, proto);
+        record.closes_variables |= has_variables;
+        // A function that is called often is better compiled whole, at its next call.
+        if (2..thresholds.calls.saturating_sub(1)).contains(&proto.countdown.get()) {
+            proto.countdown.set(1);
+            if !std::mem::replace(&mut record.has_waited, true) {
+                return None;
+            }
+        }
+        drop(records);
+        let code = self.compile(vm, closure, Some(header))?;
+        self.loops.borrow_mut().insert((proto, header), code.clone());
+        interpreted.set_turns_left(back_edge, 1);
+        Some(code)
+    }
+}
+
+impl Jit for Engine {
+    fn thresholds(&self) -> Thresholds {
+        self.options.borrow().thresholds
+    }
+
+    fn interpreter_entry(&self) -> usize {
+        backend::interpreter_entry as *const () as usize
+    }
+
+    fn function_is_hot(&self, vm: &mut Vm, closure: Closure) {
+        let proto = closure.proto;
+        let code = self.may_compile(proto).then(|| self.compile(vm, closure, None)).flatten();
+        proto.countdown.set(if code.is_some() { 0 } else { self.thresholds().calls.saturating_mul(100) });
+        proto.entry.set(code.map_or(self.interpreter_entry(), |code| code.memory.start));
+        proto.code().inspect(|interpreted| interpreted.set_observed(false));
+    }
+
+    fn enter(&self, vm: &mut Vm, entry: usize) -> Result<Step> {
+        runtime::run(vm, entry)
+    }
+
+    fn loop_is_hot(&self, vm: &mut Vm, back_edge: usize) -> Result<Step> {
+        let Some(code) = self.code_for_loop(vm, vm.current_closure(), back_edge) else { return Ok(Step::Run) };
+        let (entry, extent) = (code.memory.start, code.extent);
+        drop(code);
+        if runtime::reserve_frame(vm, extent) && vm.has_room_for_compiled_code() {
+            runtime::run(vm, entry)
+        } else {
+            Ok(Step::Run)
+        }
+    }
+
+    fn invalidate(&self, vm: &mut Vm, code: CodeId) {
+        self.discard(vm, code, "something that it took for a constant changed");
+    }
+
+    fn forget_dead(&self, vm: &mut Vm) {
+        let is_dead = |&object: &Object| !is_held_strongly(object) && !object.is_marked();
+        self.discard_where(vm, "an object that it used was collected", |code| code.references.iter().any(is_dead));
+        for code in self.codes.borrow().values() {
+            code.references.iter().filter(|object| !object.is_marked()).for_each(|&object| vm.keep_alive(object));
+        }
+        self.records.borrow_mut().forget_dead();
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        if self.options.get_mut().statistics {
+            let Statistics { compilations, deoptimizations, compile_time, .. } = self.statistics();
+            say(format_args!(
+                "jit: compiled={compilations} deopts={deoptimizations} compile_us={}",
+                compile_time.as_micros()
+            ));
+        }
+    }
+}

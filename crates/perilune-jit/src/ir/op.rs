@@ -1,0 +1,264 @@
+//! The operations.
+
+use super::{BlockId, ExitId};
+
+/// Which registers a value lives in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// The instruction has no value.
+    None,
+    Int,
+    Float,
+}
+
+/// Shifts take their count modulo 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Sar,
+    /// By a divisor that is not zero.
+    UnsignedDiv,
+    /// The upper half of the unsigned product.
+    MulHigh,
+}
+
+impl IntOp {
+    pub fn commutes(self) -> bool {
+        matches!(self, IntOp::Add | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor | IntOp::MulHigh)
+    }
+
+    pub fn apply(self, left: i64, right: i64) -> i64 {
+        match self {
+            IntOp::Add => left.wrapping_add(right),
+            IntOp::Sub => left.wrapping_sub(right),
+            IntOp::Mul => left.wrapping_mul(right),
+            IntOp::And => left & right,
+            IntOp::Or => left | right,
+            IntOp::Xor => left ^ right,
+            IntOp::Shl => left.wrapping_shl(right as u32),
+            IntOp::Shr => (left as u64).wrapping_shr(right as u32) as i64,
+            IntOp::Sar => left.wrapping_shr(right as u32),
+            IntOp::UnsignedDiv => (left as u64).checked_div(right as u64).unwrap_or(0) as i64,
+            IntOp::MulHigh => ((u128::from(left as u64) * u128::from(right as u64)) >> 64) as i64,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnaryOp {
+    FloatNeg,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    IntToFloat,
+    /// Towards zero. What does not fit gives the least or the greatest integer.
+    FloatToInt,
+    FloatToBits,
+    FloatFromBits,
+}
+
+impl UnaryOp {
+    pub fn class(self) -> Class {
+        if matches!(self, UnaryOp::FloatToInt | UnaryOp::FloatToBits) { Class::Int } else { Class::Float }
+    }
+}
+
+/// A relation between two values. Each is next to its opposite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cond {
+    Eq,
+    Ne,
+    Lt,
+    Ge,
+    Le,
+    Gt,
+    Below,
+    AboveEq,
+    BelowEq,
+    Above,
+    /// They have a bit in common.
+    Overlaps,
+    Disjoint,
+    FloatEq,
+    FloatNe,
+    FloatLt,
+    FloatNotLt,
+    FloatLe,
+    FloatNotLe,
+}
+
+impl Cond {
+    #[rustfmt::skip]
+    const ALL: [Cond; 18] = {
+        use Cond::*;
+        [
+            Eq, Ne, Lt, Ge, Le, Gt, Below, AboveEq, BelowEq, Above, Overlaps, Disjoint,
+            FloatEq, FloatNe, FloatLt, FloatNotLt, FloatLe, FloatNotLe,
+        ]
+    };
+
+    pub fn opposite(self) -> Cond {
+        Cond::ALL[self as usize ^ 1]
+    }
+
+    pub fn is_float(self) -> bool {
+        self as u8 >= Cond::FloatEq as u8
+    }
+
+    /// The same relation of integers with its operands exchanged.
+    pub fn swapped(self) -> Cond {
+        match self {
+            Cond::Lt => Cond::Gt,
+            Cond::Gt => Cond::Lt,
+            Cond::Le => Cond::Ge,
+            Cond::Ge => Cond::Le,
+            Cond::Below => Cond::Above,
+            Cond::Above => Cond::Below,
+            Cond::BelowEq => Cond::AboveEq,
+            Cond::AboveEq => Cond::BelowEq,
+            _ => self,
+        }
+    }
+
+    /// Whether the relation holds between two constants, given as bits.
+    pub fn holds(self, left: u64, right: u64) -> bool {
+        let (left_float, right_float) = (f64::from_bits(left), f64::from_bits(right));
+        match self {
+            Cond::Eq => left == right,
+            Cond::Lt => (left as i64) < right as i64,
+            Cond::Le => left as i64 <= right as i64,
+            Cond::Below => left < right,
+            Cond::BelowEq => left <= right,
+            Cond::Overlaps => left & right != 0,
+            Cond::FloatEq => left_float == right_float,
+            Cond::FloatLt => left_float < right_float,
+            Cond::FloatLe => left_float <= right_float,
+            _ => !self.opposite().holds(left, right),
+        }
+    }
+}
+
+/// A load of fewer than 64 bits clears the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    Byte,
+    Short,
+    Half,
+    Word,
+}
+
+/// The address `base + (index << shift) + offset`, where the first two are arguments. The shift is at most 3.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub width: Width,
+    pub shift: u8,
+    pub offset: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    // Values that are in no block.
+    Undefined,
+    Vm,
+    Base,
+    Int(i64),
+    Float(u64),
+    /// Names a table that has not been allocated. Only snapshots may use it.
+    Virtual,
+
+    Phi,
+    /// How many arguments the function was given. First in the entry block.
+    ArgumentCount,
+    /// The second word of the result of the `Call` just before.
+    Second,
+    Binary(IntOp),
+    FloatBinary(FloatOp),
+    Unary(UnaryOp),
+    /// The third argument if the first two, which are integers, are so related; else the fourth.
+    Select(Cond),
+    /// Of base and index. A word may be loaded into either class.
+    Load(Address),
+    /// Of base, index and value.
+    Store(Address),
+    /// Exits unless its arguments are so related.
+    Guard(Cond, ExitId),
+    /// A safepoint. It comes back if only the collector wanted it, and otherwise exits.
+    Poll(ExitId),
+    /// An uninitialized cell of this size. If memory is refused, the error is raised.
+    Allocate(u16),
+    /// Counts an allocation that was removed.
+    Charge,
+    /// Of an object, and the tag and payload that were stored in it.
+    Barrier,
+    /// Calls a C function that runs no Lua code and no collection, with up to six integers and eight floats.
+    Call {
+        address: usize,
+        has_effects: bool,
+    },
+    /// Calls a runtime function that may do anything. It does not come back if that calls for the interpreter.
+    /// Otherwise the base is `shift` bytes under the thread's, and no register has survived.
+    CallRuntime {
+        address: usize,
+        shift: i32,
+    },
+    /// Calls the entry in the first argument with the count in the second, and the base `shift` bytes higher. Gives the
+    /// count of results. No register survives.
+    CallLua {
+        shift: i32,
+    },
+    SetBase,
+
+    // Terminators.
+    Jump(BlockId),
+    Branch(Cond, BlockId, BlockId),
+    Exit(ExitId),
+    /// Of the count of results, which start in the function's slot. That slot is nil if there are none.
+    Return,
+    /// Like `CallLua`, in place of this function.
+    TailCall,
+}
+
+impl Op {
+    /// Whether the node needs no instruction and no place of its own.
+    pub fn is_floating(self) -> bool {
+        matches!(self, Op::Undefined | Op::Vm | Op::Base | Op::Int(_) | Op::Float(_) | Op::Virtual)
+    }
+
+    pub fn is_terminator(self) -> bool {
+        matches!(self, Op::Jump(_) | Op::Branch(..) | Op::Exit(_) | Op::Return | Op::TailCall)
+    }
+
+    /// Whether the instruction can go if its value is unused.
+    pub fn is_removable(self) -> bool {
+        use Op::*;
+        match self {
+            Call { has_effects, .. } => !has_effects,
+            Phi | ArgumentCount | Second | Binary(_) | FloatBinary(_) | Unary(_) | Select(_) | Load(_) => true,
+            _ => self.is_floating(),
+        }
+    }
+
+    pub fn clobbers_all_registers(self) -> bool {
+        matches!(self, Op::CallRuntime { .. } | Op::CallLua { .. })
+    }
+
+    pub fn exit(self) -> Option<ExitId> {
+        if let Op::Guard(_, exit) | Op::Poll(exit) | Op::Exit(exit) = self { Some(exit) } else { None }
+    }
+}

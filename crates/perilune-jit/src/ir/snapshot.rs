@@ -1,0 +1,140 @@
+//! Exits, and the state of the interpreter that each one rebuilds.
+
+use super::Node;
+use perilune_vm::Proto;
+use perilune_vm::call::Link;
+use perilune_vm::table::TableLayout;
+use smallvec::SmallVec;
+
+/// A Lua value. The payload is of the float class only if the value is a float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pair {
+    pub tag: Node,
+    pub payload: Node,
+}
+
+/// Why compiled code hands over to the interpreter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Reason {
+    Unreached,
+    Type,
+    Shape,
+    Missing,
+    Bounds,
+    Metatable,
+    Identity,
+    Callee,
+    Count,
+    Range,
+    Declined,
+    Intrinsic,
+    Depth,
+    LoopEntry,
+    /// Nothing went wrong: the compiled part of the function ends here.
+    Leave,
+    Interrupt,
+    Chaos,
+}
+
+impl Reason {
+    /// Whether the code guessed wrong, so that compiling it again would help.
+    pub fn is_failure(self) -> bool {
+        self < Reason::Leave
+    }
+
+    /// The reason in a Lua programmer's words.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Reason::Unreached => "this code had not run before",
+            Reason::Type => "a value had a new type",
+            Reason::Shape => "a table had other fields than before",
+            Reason::Missing => "a key was missing from a table",
+            Reason::Bounds => "an index was outside the table's sequence",
+            Reason::Metatable => "a value had another metatable",
+            Reason::Identity => "another table, closure or upvalue was used",
+            Reason::Callee => "another function was called",
+            Reason::Count => "there was another number of values",
+            Reason::Range => "a number or a length was outside the expected range",
+            Reason::Declined => "an operation needed its general form",
+            Reason::Intrinsic => "a library function got unusual arguments",
+            Reason::Depth => "calls were nested deeply",
+            Reason::LoopEntry => "a loop began with other types",
+            Reason::Leave => "the compiled loop ended",
+            Reason::Interrupt => "the runtime wanted control",
+            Reason::Chaos => "a guard was made to fail",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Exit {
+    pub reason: Reason,
+    pub snapshot: u32,
+}
+
+/// A table that exists only as its contents.
+#[derive(Clone, Debug, PartialEq)]
+pub struct VirtualTable {
+    pub layout: TableLayout,
+    /// The address, or zero.
+    pub metatable: Node,
+    pub fields: SmallVec<[Pair; 4]>,
+    pub elements: SmallVec<[Pair; 2]>,
+}
+
+impl VirtualTable {
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        self.fields.iter().chain(&self.elements).flat_map(|pair| [pair.tag, pair.payload]).chain([self.metatable])
+    }
+
+    pub fn rewrite(&mut self, mut replacement: impl FnMut(Node) -> Node) {
+        self.metatable = replacement(self.metatable);
+        for pair in self.fields.iter_mut().chain(&mut self.elements) {
+            *pair = Pair { tag: replacement(pair.tag), payload: replacement(pair.payload) };
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SlotValue {
+    pub slot: u16,
+    pub value: Pair,
+    /// For the function of an inlined frame.
+    pub link: Option<Link>,
+}
+
+/// Slots are counted from the function of the compiled frame.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    /// The innermost frame: its function, instruction and base.
+    pub proto: Proto,
+    pub pc: u32,
+    pub base: u16,
+    /// The top is this slot plus this count.
+    pub top: (u16, Node),
+    /// The live slots that the stack does not hold already.
+    pub slots: Box<[SlotValue]>,
+    pub tables: Box<[(Node, VirtualTable)]>,
+}
+
+impl Snapshot {
+    pub fn for_each_node(&self, mut visit: impl FnMut(Node)) {
+        visit(self.top.1);
+        for slot in &self.slots {
+            visit(slot.value.tag);
+            visit(slot.value.payload);
+        }
+        self.tables.iter().flat_map(|(_, table)| table.nodes()).for_each(visit);
+    }
+
+    pub fn rewrite(&mut self, mut replacement: impl FnMut(Node) -> Node) {
+        self.top.1 = replacement(self.top.1);
+        for SlotValue { value, .. } in &mut self.slots {
+            *value = Pair { tag: replacement(value.tag), payload: replacement(value.payload) };
+        }
+        for (name, table) in &mut self.tables {
+            *name = replacement(*name);
+            table.rewrite(&mut replacement);
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Perilune's optimizing compiler. Internal to Perilune: this API may change in any release.
+//!
+//! Data flows one way. `build` turns bytecode and feedback into `ir`; `opt` tidies that; `backend` makes machine code.
+//! `engine` decides what to compile and when to throw it away, and `runtime` is what compiled code calls.
+
+mod backend;
+mod bits;
+mod build;
+mod code;
+mod engine;
+mod ir;
+mod log;
+mod memory;
+mod opt;
+mod options;
+mod record;
+mod runtime;
+
+pub use engine::Engine;
+pub use log::{Statistics, open_statistics};
+pub use options::{Options, Pass};

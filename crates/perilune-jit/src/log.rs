@@ -1,0 +1,47 @@
+//! What the JIT says about itself.
+
+use crate::Engine;
+use crate::code::Code;
+use crate::ir::{Reason, Snapshot};
+use perilune_vm::{NativeInfo, Proto, Result, Value, Vm};
+use std::fmt::Arguments;
+use std::io::Write;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Statistics {
+    pub compilations: u64,
+    /// Exits taken because a guard failed.
+    pub deoptimizations: u64,
+    pub invalidations: u64,
+    pub compile_time: Duration,
+}
+
+/// The module `jit.stats`: a function that gives the counts of compilations and of deoptimizations so far.
+pub fn open_statistics(vm: &mut Vm) -> Result<Value> {
+    static STATISTICS: NativeInfo = NativeInfo::new(|vm| {
+        let statistics = Engine::of(vm).map(Engine::statistics).unwrap_or_default();
+        vm.push_all([statistics.compilations, statistics.deoptimizations].map(|count| (count as i64).into()))
+    });
+    vm.new_native(&STATISTICS, &[]).map(Value::from)
+}
+
+/// "source:line" for an instruction, or for the function as a whole.
+pub fn place(proto: Proto, pc: Option<usize>) -> String {
+    let line = pc.map_or(Some(proto.bytecode.line_defined), |pc| proto.bytecode.line_at(pc));
+    format!("{}:{}", String::from_utf8_lossy(&proto.short_source()), line.map_or("?".into(), |line| line.to_string()))
+}
+
+pub fn title(code: &Code) -> String {
+    format!("{} ({})", place(code.proto, code.header), if code.header.is_some() { "loop" } else { "function" })
+}
+
+/// A closed standard error is no reason to stop the program.
+pub fn say(message: Arguments<'_>) {
+    let _ = std::io::stderr().write_all(format!("{message}\n").as_bytes());
+}
+
+pub fn deoptimized(code: &Code, snapshot: &Snapshot, reason: Reason) {
+    let place = place(snapshot.proto, Some(snapshot.pc as usize));
+    say(format_args!("[jit] deoptimized {place} in {}: {}", title(code), reason.explanation()));
+}

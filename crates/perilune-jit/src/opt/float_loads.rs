@@ -1,0 +1,29 @@
+//! Loads a payload straight into a float register when it is only ever used as a float. The builder cannot tell at the
+//! load, since the tag is often checked later.
+
+use crate::ir::{Class, Graph, Node, Op, UnaryOp, Width};
+
+const CONVERSION: Op = Op::Unary(UnaryOp::FloatFromBits);
+
+pub fn load_directly(graph: &mut Graph) {
+    let conversions: Vec<Node> = graph.nodes().filter(|&node| graph[node].op == CONVERSION).collect();
+    if conversions.is_empty() {
+        return;
+    }
+    // A store and a snapshot take a value of either class.
+    let mut is_used_as_integer = vec![false; graph.insts.len()];
+    for inst in graph.nodes().map(|node| &graph[node]).filter(|inst| inst.op != CONVERSION) {
+        let operands = if matches!(inst.op, Op::Store(_)) { &inst.args[..2] } else { &inst.args[..] };
+        operands.iter().for_each(|arg| is_used_as_integer[arg.index()] = true);
+    }
+    let mut forward: Vec<Node> = (0..graph.insts.len() as u32).map(Node).collect();
+    for conversion in conversions {
+        let source = graph[conversion].args[0];
+        if matches!(graph[source].op, Op::Load(at) if at.width == Width::Word) && !is_used_as_integer[source.index()] {
+            graph[source].class = Class::Float;
+            forward[conversion.index()] = source;
+        }
+    }
+    graph.blocks.iter_mut().for_each(|block| block.body.retain(|&node| forward[node.index()] == node));
+    graph.replace_uses(|node| forward[node.index()]);
+}

@@ -1,0 +1,114 @@
+//! What the JIT remembers about each function from one compilation to the next.
+
+use crate::build::Analysis;
+use crate::ir::Reason;
+use hashbrown::HashMap;
+use perilune_bytecode::OpCode;
+use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::tier::CodeId;
+use perilune_vm::{Proto, Vm};
+use std::rc::Rc;
+
+/// How the guards of one instruction have fared.
+#[derive(Clone, Copy, Default)]
+pub struct Failure {
+    /// A bit for each [`Reason`].
+    pub reasons: u32,
+    /// In how many generations of code they failed.
+    generations: u8,
+    /// Code with a lower number was compiled without knowing of the last failure.
+    informed_from: u64,
+}
+
+impl Failure {
+    /// Whether speculation should be given up here.
+    pub fn is_chronic(self) -> bool {
+        self.generations >= 3
+    }
+}
+
+#[derive(Default)]
+pub struct Record {
+    analysis: Option<Rc<Analysis>>,
+    failures: Vec<(u32, Failure)>,
+    /// How often the function, or the loop with a given header, has been compiled.
+    versions: Vec<(Option<usize>, u8)>,
+    /// Whether a frame of it was found with a variable waiting to be closed.
+    pub closes_variables: bool,
+    pub is_disabled: bool,
+    /// Whether a hot loop has been put off in the hope of compiling the whole function.
+    pub has_waited: bool,
+}
+
+impl Record {
+    /// Counts a compilation, and returns how many came before it.
+    pub fn next_version(&mut self, header: Option<usize>) -> u8 {
+        match self.versions.iter_mut().find(|entry| entry.0 == header) {
+            Some((_, version)) => {
+                *version = version.saturating_add(1);
+                *version
+            }
+            None => {
+                self.versions.push((header, 0));
+                0
+            }
+        }
+    }
+
+    /// Notes that `code` took an exit. `next` is the number that the next compilation will have.
+    pub fn note_failure(&mut self, pc: u32, reason: Reason, code: CodeId, next: CodeId) {
+        let index = self.failures.binary_search_by_key(&pc, |entry| entry.0).unwrap_or_else(|index| {
+            self.failures.insert(index, (pc, Failure::default()));
+            index
+        });
+        let failure = &mut self.failures[index].1;
+        failure.reasons |= 1 << reason as u32;
+        if code.0 >= failure.informed_from {
+            (failure.generations, failure.informed_from) = (failure.generations.saturating_add(1), next.0);
+        }
+    }
+}
+
+/// Held weakly.
+#[derive(Default)]
+pub struct Records(HashMap<Proto, Record>);
+
+impl Records {
+    pub fn of(&mut self, vm: &mut Vm, proto: Proto) -> &mut Record {
+        self.0.entry(proto).or_insert_with(|| {
+            vm.keep_until_major(proto.object());
+            Record::default()
+        })
+    }
+
+    pub fn analysis(&mut self, vm: &mut Vm, proto: Proto) -> Rc<Analysis> {
+        self.of(vm, proto).analysis.get_or_insert_with(|| Rc::new(Analysis::of(&proto.bytecode))).clone()
+    }
+
+    pub fn failure(&self, proto: Proto, pc: usize) -> Failure {
+        let failures = self.0.get(&proto).map_or(&[][..], |record| &record.failures);
+        failures
+            .binary_search_by_key(&(pc as u32), |entry| entry.0)
+            .map_or(Failure::default(), |index| failures[index].1)
+    }
+
+    pub fn is_disabled(&self, proto: Proto) -> bool {
+        self.0.get(&proto).is_some_and(|record| record.is_disabled)
+    }
+
+    /// Whether a function declares variables to close, or has given a generic `for` something to close.
+    pub fn may_close_variables(&mut self, vm: &mut Vm, proto: Proto) -> bool {
+        let (analysis, code) = (self.analysis(vm, proto), &proto.bytecode.code);
+        let has_closed = |pc: usize| {
+            code[pc].opcode() == OpCode::TForPrep
+                && proto.code().is_some_and(|own| !own.feedback(pc).left.get().is_within(Tags::FALSY))
+        };
+        analysis.has_closing_variables
+            || self.of(vm, proto).closes_variables
+            || analysis.loops().iter().filter_map(|body| body.start.checked_sub(1)).any(has_closed)
+    }
+
+    pub fn forget_dead(&mut self) {
+        self.0.retain(|proto, _| proto.is_marked());
+    }
+}

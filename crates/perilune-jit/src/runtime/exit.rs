@@ -1,0 +1,92 @@
+//! Leaving compiled code at a guard or a poll: the snapshot is written to the Lua stack, and the interpreter goes on.
+
+use super::transfer::{finish_frame, is_undisturbed, take_outcome, unwind};
+use super::word;
+use crate::Engine;
+use crate::backend::SavedRegisters;
+use crate::code::Exits;
+use crate::ir::{Node, Pair, Reason, Snapshot};
+use perilune_vm::call::{LinkKind, Step};
+use perilune_vm::stack::Slot;
+use perilune_vm::tier::CodeId;
+use perilune_vm::{Result, Table, Tag, Value, Vm};
+use smallvec::SmallVec;
+
+struct Rebuilder<'a> {
+    exits: &'a Exits,
+    saved: &'a SavedRegisters,
+    tables: SmallVec<[(Node, Table); 4]>,
+}
+
+impl Rebuilder<'_> {
+    fn bits(&self, node: Node) -> u64 {
+        let table = || self.tables.iter().find(|table| table.0 == node).map(|table| table.1.address() as u64);
+        self.exits.read(node, self.saved).or_else(table).unwrap_or(0)
+    }
+
+    fn value(&self, pair: Pair) -> Value {
+        // SAFETY: compiled code keeps each payload in step with its tag, and every object that it holds is alive.
+        unsafe { Value::from_parts(Tag::ALL[self.bits(pair.tag) as usize], self.bits(pair.payload)) }
+    }
+
+    fn build_tables(&mut self, vm: &mut Vm, snapshot: &Snapshot) -> Result<()> {
+        for (name, planned) in &snapshot.tables {
+            self.tables.push((*name, vm.new_table_laid_out(&planned.layout)?));
+        }
+        for ((_, planned), &(_, table)) in snapshot.tables.iter().zip(&self.tables) {
+            // SAFETY: a virtual table's metatable is zero or the address of a live table.
+            let metatable = Some(self.bits(planned.metatable) as usize)
+                .filter(|&at| at != 0)
+                .map(|at| unsafe { Table::from_address(at) });
+            let values = |pairs: &[Pair]| pairs.iter().map(|&pair| self.value(pair)).collect::<SmallVec<[Value; 8]>>();
+            table.fill_new(metatable, &values(&planned.fields), &values(&planned.elements));
+        }
+        Ok(())
+    }
+
+    /// `first` is the slot of the compiled frame's function.
+    fn restore(&mut self, vm: &mut Vm, snapshot: &Snapshot, first: Slot) -> Result<()> {
+        let thread = vm.thread();
+        thread.set_frame(first + 1, 0);
+        self.build_tables(vm, snapshot)?;
+        for entry in &snapshot.slots {
+            let slot = first + usize::from(entry.slot);
+            slot.set(self.value(entry.value));
+            entry.link.inspect(|&link| slot.set_link(Tag::Closure, link));
+        }
+        thread.set_frame(first + usize::from(snapshot.base), snapshot.pc);
+        thread.set_top(first + usize::from(snapshot.top.0) + self.bits(snapshot.top.1) as usize);
+        Ok(())
+    }
+}
+
+/// Returns zero if the code may go on after a poll. Otherwise returns the size of its machine frame, which the stub
+/// pops before it calls [`continue_after_exit`].
+pub extern "C" fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, owner: u64) -> usize {
+    let engine = Engine::of(vm).expect("only a JIT makes compiled code");
+    let (code, epoch) = (engine.code(CodeId(owner)), vm.epoch());
+    let (exit, snapshot) = code.exits.get(number);
+    let first = Slot::from_address(saved.base()) - 1;
+    let original = if first.link().kind() == LinkKind::Vararg { first - first.link().distance() - 1 } else { first };
+    let floor = vm.thread().index_of(original);
+    let mut outcome = Rebuilder { exits: &code.exits, saved, tables: SmallVec::new() }.restore(vm, snapshot, first);
+    if outcome.is_ok() && exit.reason == Reason::Interrupt {
+        match vm.poll_without_lua() {
+            Ok(true) if is_undisturbed(vm, epoch) => return 0,
+            polled => outcome = polled.and_then(|_| vm.poll()),
+        }
+    } else if exit.reason.is_failure() {
+        engine.guard_failed(vm, &code, snapshot, exit.reason);
+    }
+    vm.jit_words()[word::FLOOR] = if vm.epoch() == epoch { floor as usize } else { usize::MAX };
+    unwind(vm, outcome.map(|()| Step::Run));
+    code.frame_size as usize
+}
+
+pub extern "C" fn continue_after_exit(vm: &mut Vm, caller: usize) -> usize {
+    let outcome = take_outcome(vm);
+    match u32::try_from(vm.jit_words()[word::FLOOR]) {
+        Ok(floor) => finish_frame(vm, vm.epoch(), floor, outcome, caller),
+        Err(_) => unwind(vm, outcome),
+    }
+}

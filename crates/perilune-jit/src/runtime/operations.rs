@@ -1,0 +1,214 @@
+//! Operations that run no Lua code and never collect. One that declines has changed nothing, and returns zero, a
+//! negative number, or the tag of a dead key.
+
+use super::word;
+use perilune_bytecode::number;
+use perilune_vm::native::LeafFn;
+use perilune_vm::object::{Object, flag};
+use perilune_vm::stack::Slot;
+use perilune_vm::table::{HashPart, KeySource, Node};
+use perilune_vm::watch::WatchKey;
+use perilune_vm::{Closure, Event, Leaf, Proto, Str, Table, Tag, Upvalue, Value, Vm};
+
+/// A value in two registers, the tag first and widened.
+#[repr(C)]
+pub struct Found {
+    tag: u64,
+    payload: u64,
+}
+
+impl From<Value> for Found {
+    #[inline]
+    fn from(value: Value) -> Found {
+        Found { tag: value.tag() as u64, payload: value.payload() }
+    }
+}
+
+const DECLINED: Found = Found { tag: Tag::DeadKey as u64, payload: 0 };
+
+pub extern "C" fn barrier(vm: &mut Vm, owner: Object, target: Object) {
+    vm.object_barrier(owner, target);
+}
+
+pub extern "C" fn charge(vm: &mut Vm) {
+    const BATCH: usize = 4096;
+    vm.jit_words()[word::CREDIT] = BATCH;
+    vm.charge_removed_allocation(BATCH * 64);
+}
+
+pub extern "C" fn get_short(table: Table, key: Str) -> Found {
+    table.get_short(key).into()
+}
+
+pub extern "C" fn get_string(table: Table, key: Str) -> Found {
+    table.get(key).into()
+}
+
+pub extern "C" fn get_integer(table: Table, key: i64) -> Found {
+    table.get_integer(key).into()
+}
+
+pub extern "C" fn get_any(table: Table, key: Value) -> Found {
+    table.get(key).into()
+}
+
+/// The node that holds a key, or one that is empty and is never written.
+pub extern "C" fn find_node(table: Table, key: Str) -> *const Node {
+    table.hash_part().find_short(key).map_or(HashPart::empty().nodes().as_ptr(), std::ptr::from_ref)
+}
+
+/// `object[key]`, where that takes only tables.
+pub extern "C" fn inherit(vm: &mut Vm, object: Value, key: Value) -> Found {
+    if let Some(name) = key.as_string().filter(|name| name.is_short()) {
+        let inherited = vm.inherited_field(vm.metatable_of(object), name);
+        return inherited.filter(|value| !value.is_nil() || object.tag() == Tag::Table).map_or(DECLINED, Found::from);
+    }
+    let mut current = object;
+    for _ in 0..16 {
+        let handler = vm.metamethod(current, Event::Index);
+        let Some(parent) = handler.as_table() else {
+            return if handler.is_nil() && current.tag() == Tag::Table { handler.into() } else { DECLINED };
+        };
+        match parent.get(key) {
+            value if value.is_nil() => current = handler,
+            value => return value.into(),
+        }
+    }
+    DECLINED
+}
+
+pub extern "C" fn index_integer(vm: &mut Vm, table: Table, key: i64) -> Found {
+    match table.get_integer(key) {
+        value if value.is_nil() && table.metatable().is_some() => inherit(vm, table.into(), key.into()),
+        value => value.into(),
+    }
+}
+
+pub extern "C" fn length(table: Table) -> i64 {
+    table.length()
+}
+
+/// A store that would raise an error, or fire a watchpoint, is declined.
+pub extern "C" fn raw_set(vm: &mut Vm, table: Table, key: Value, value: Value) -> usize {
+    let is_watched = |name| table.has_flag(flag::WATCHED) && vm.is_watched(WatchKey::Field(table, name));
+    let is_valid =
+        !key.is_nil() && !key.as_float().is_some_and(f64::is_nan) && !key.as_string().is_some_and(is_watched);
+    usize::from(is_valid && vm.raw_set(table, key, value).is_ok())
+}
+
+/// An assignment, where no metamethod applies.
+pub extern "C" fn set_plainly(vm: &mut Vm, table: Table, key: Value, value: Value) -> usize {
+    let is_plain = table.lacks_metamethod(Event::NewIndex)
+        || !table.get(key).is_nil()
+        || vm.metamethod(table.into(), Event::NewIndex).is_nil();
+    if is_plain { raw_set(vm, table, key, value) } else { 0 }
+}
+
+/// Like `set_plainly`, for a name in the program's text, which may make a new shape.
+pub extern "C" fn set_named(vm: &mut Vm, table: Table, name: Str, value: Value) -> usize {
+    let is_plain = table.lacks_metamethod(Event::NewIndex)
+        || !table.get_short(name).is_nil()
+        || vm.metamethod(table.into(), Event::NewIndex).is_nil();
+    let is_watched = table.has_flag(flag::WATCHED) && vm.is_watched(WatchKey::Field(table, name));
+    usize::from(is_plain && !is_watched && vm.set_short(table, name, value, KeySource::Constant).is_ok())
+}
+
+pub extern "C" fn new_table(vm: &mut Vm, proto: Proto, pc: usize) -> Option<Table> {
+    vm.plan_table(proto, pc).and_then(|plan| vm.new_table_planned(&plan)).ok()
+}
+
+/// The table is in `slot`, and is the first of `count` values.
+pub extern "C" fn set_list(vm: &mut Vm, slot: Slot, count: usize, start: usize) -> usize {
+    usize::from(slot.tag() == Tag::Table && vm.set_list(slot.get(), start, (slot + 1).values(count - 1)).is_ok())
+}
+
+/// A step of `next` for the loop whose registers start at `state`: 1 with the entry in place, or 0 at the end.
+pub extern "C" fn next_entry(table: Table, key: Value, state: Slot) -> isize {
+    let mut hint = (state + 3).get().payload() as usize;
+    let Ok(entry) = table.entry_after(key, &mut hint) else { return -1 };
+    let Some((key, value)) = entry else { return 0 };
+    // SAFETY: the payload of nil means nothing.
+    (state + 3).set(unsafe { Value::from_parts(Tag::Nil, hint as u64) });
+    (state + 4).set(key);
+    (state + 5).set(value);
+    1
+}
+
+/// 1 or 0, unless a metamethod is to be asked.
+pub extern "C" fn equals(vm: &mut Vm, left: Value, right: Value, asks: bool) -> isize {
+    let may_ask =
+        |value: Value| matches!(value.tag(), Tag::Table | Tag::Userdata) && !vm.metamethod(value, Event::Eq).is_nil();
+    match left.raw_equals(right) {
+        false if asks && (may_ask(left) || may_ask(right)) => -1,
+        equal => equal.into(),
+    }
+}
+
+pub extern "C" fn compare_strings(vm: &mut Vm, left: Str, right: Str) -> isize {
+    vm.compare_strings(left, right) as isize
+}
+
+pub extern "C" fn concatenate(vm: &mut Vm, first: Slot, count: usize) -> Option<Str> {
+    let operands = first.values(count);
+    operands.iter().all(|operand| operand.is_text()).then(|| vm.join(operands).ok())?
+}
+
+pub extern "C" fn substring(vm: &mut Vm, string: Str, start: i64, end: i64) -> Option<Str> {
+    let length = string.len() as i64;
+    let resolve = |position: i64| if position < 0 { position + length + 1 } else { position };
+    let (start, end) = (resolve(start).max(1), resolve(end).min(length));
+    if start == 1 && end == length && string.is_short() {
+        return Some(string);
+    }
+    vm.new_string(if start > end { &[] } else { &string.bytes()[start as usize - 1..end as usize] }).ok()
+}
+
+pub extern "C" fn integer_modulo(dividend: i64, divisor: i64) -> i64 {
+    number::int_mod(dividend, divisor)
+}
+
+pub extern "C" fn integer_floor_division(dividend: i64, divisor: i64) -> i64 {
+    number::int_floor_div(dividend, divisor)
+}
+
+pub extern "C" fn float_modulo(dividend: f64, divisor: f64) -> f64 {
+    number::float_mod(dividend, divisor)
+}
+
+pub extern "C" fn float_power(base: f64, exponent: f64) -> f64 {
+    number::float_pow(base, exponent)
+}
+
+pub extern "C" fn new_closure(vm: &mut Vm, parent: Closure, base: Slot, index: usize) -> Option<Closure> {
+    vm.new_child_closure(parent, base, index).ok()
+}
+
+pub extern "C" fn close_upvalues(vm: &mut Vm, level: Slot) {
+    vm.close_upvalues(level);
+}
+
+/// Marks an upvalue as assigned, unless code has taken it for a constant.
+pub extern "C" fn note_assignment(upvalue: Upvalue) -> usize {
+    let is_free = !upvalue.has_flag(flag::WATCHED);
+    if is_free {
+        upvalue.set_flag(flag::ASSIGNED);
+    }
+    is_free.into()
+}
+
+/// As for the results of any call, the first slot is nil if there are no values.
+pub extern "C" fn move_values(to: Slot, from: Slot, count: usize) {
+    to.copy_down_from(from, count);
+    if count == 0 {
+        to.set(Value::NIL);
+    }
+}
+
+#[allow(improper_ctypes_definitions, reason = "compiled code only passes the address along")]
+pub extern "C" fn call_leaf(vm: &mut Vm, function: Slot, count: usize, leaf: LeafFn) -> isize {
+    let results = leaf(vm, Leaf::new(function, count));
+    if results == Some(0) {
+        function.set(Value::NIL);
+    }
+    results.map_or(-1, |count| count as isize)
+}

@@ -1,0 +1,147 @@
+//! Passing control between compiled code and the driver.
+
+use super::word;
+use crate::backend;
+use perilune_vm::call::{Link, LinkKind, Step};
+use perilune_vm::debug::Spender;
+use perilune_vm::stack::Slot;
+use perilune_vm::{Result, Value, Vm};
+
+/// Returned to a stub: drop the compiled frames, and let the driver go on as the outcome word says.
+pub const UNWIND: usize = usize::MAX;
+/// Returned to a stub: the function can be entered now.
+pub const RETRY: usize = usize::MAX - 1;
+
+/// Runs compiled code for the current frame.
+#[inline]
+pub fn run(vm: &mut Vm, entry: usize) -> Result<Step> {
+    let (base, count) = (vm.thread().base().address(), vm.height());
+    // SAFETY: the engine passes only the entries of live code for the current frame.
+    match unsafe { backend::enter(vm, entry, base, count) } {
+        UNWIND => take_outcome(vm),
+        count => Ok(Step::Returned(count)),
+    }
+}
+
+pub(super) fn take_outcome(vm: &mut Vm) -> Result<Step> {
+    match vm.jit_words()[word::OUTCOME] {
+        0 => Err(vm.pending_error()),
+        1 => Ok(Step::Enter),
+        2 => Ok(Step::Run),
+        returned => Ok(Step::Returned(returned - 3)),
+    }
+}
+
+pub(super) fn unwind(vm: &mut Vm, outcome: Result<Step>) -> usize {
+    vm.jit_words()[word::OUTCOME] = match outcome {
+        Err(_) => 0,
+        Ok(Step::Enter) => 1,
+        Ok(Step::Run) => 2,
+        Ok(Step::Returned(count)) => count + 3,
+    };
+    UNWIND
+}
+
+/// Whether compiled frames that were waiting at `epoch` may go on.
+#[inline]
+pub(super) fn is_undisturbed(vm: &Vm, epoch: u64) -> bool {
+    vm.epoch() == epoch && !vm.thread().has_hook()
+}
+
+/// Gives the results of a frame that has returned to the compiled code that is waiting for them.
+#[inline]
+fn hand_back(vm: &mut Vm, epoch: u64, outcome: Result<usize>) -> usize {
+    match outcome {
+        Ok(count) if is_undisturbed(vm, epoch) => {
+            if count == 0 {
+                (vm.thread().base() - 1).set(Value::NIL);
+            }
+            count
+        }
+        _ => unwind(vm, outcome.map(Step::Returned)),
+    }
+}
+
+/// Has the driver finish the frame whose function is at index `floor`, for the machine frame that called it with the
+/// stack pointer at `caller`. If that is not compiled code, the driver that is already waiting does it.
+pub(super) fn finish_frame(vm: &mut Vm, epoch: u64, floor: u32, outcome: Result<Step>, caller: usize) -> usize {
+    if caller == vm.jit_words()[word::ENTRY_STACK] || vm.epoch() != epoch {
+        return unwind(vm, outcome);
+    }
+    let outcome = vm.drive(floor, outcome);
+    hand_back(vm, epoch, outcome)
+}
+
+/// Makes a frame that compiled code has pushed the current one, and returns the index of its function.
+fn adopt_frame(vm: &mut Vm, base: Slot, count: usize) -> u32 {
+    let thread = vm.thread();
+    thread.set_frame(base, 0);
+    thread.set_top(base + count);
+    thread.index_of(base) - 1
+}
+
+/// Makes room for `extent` slots above the base, if that is possible.
+pub fn reserve_frame(vm: &mut Vm, extent: usize) -> bool {
+    vm.thread().reaches(vm.thread().base() + extent) || vm.try_reserve(extent.saturating_sub(vm.height()))
+}
+
+pub extern "C" fn call_interpreter(vm: &mut Vm, base: Slot, count: usize, caller: usize) -> usize {
+    let floor = adopt_frame(vm, base, count);
+    finish_frame(vm, vm.epoch(), floor, Ok(Step::Enter), caller)
+}
+
+/// A prologue found an interrupt, or too little room on one of the stacks.
+pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: usize, extent: usize) -> usize {
+    let (floor, epoch) = (adopt_frame(vm, base, count), vm.epoch());
+    if !vm.has_room_for_compiled_code() {
+        let outcome = vm.start_interpreting(vm.current_closure());
+        return unwind(vm, outcome);
+    }
+    let outcome = vm.start_interpreting(vm.current_closure());
+    vm.rearm_interrupts();
+    if outcome.is_ok() && is_undisturbed(vm, epoch) && reserve_frame(vm, extent) && !vm.interrupts().any_pending() {
+        return RETRY;
+    }
+    // An overflow has already popped the frame.
+    if outcome.is_err() { unwind(vm, outcome) } else { finish_frame(vm, epoch, floor, outcome, caller) }
+}
+
+/// Calls anything from compiled code. `link` is what the callee's frame gets.
+pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link) -> usize {
+    let (thread, epoch) = (vm.thread(), vm.epoch());
+    thread.set_frame(function - link.distance(), link.pc());
+    thread.set_top(function + 1 + count);
+    let floor = thread.index_of(function);
+    let outcome = vm.push_frame(function, LinkKind::Compiled).and_then(|()| vm.drive(floor, Ok(Step::Enter)));
+    hand_back(vm, epoch, outcome)
+}
+
+/// Runs one instruction of the frame at `base`, with the top at `top` unless that is null. Returns the index of the
+/// next instruction, or for a return the count of results. A frame that moves gets `extent` slots again.
+pub extern "C" fn execute(vm: &mut Vm, base: Slot, pc: u32, top: Slot, extent: usize) -> usize {
+    let (thread, epoch) = (vm.thread(), vm.epoch());
+    thread.set_frame(base, pc);
+    if top.address() != 0 {
+        thread.set_top(top);
+    }
+    let index = thread.index_of(base);
+    let outcome = vm.execute_fully();
+    match outcome {
+        Ok(Step::Returned(count)) => hand_back(vm, epoch, Ok(count)),
+        Ok(Step::Run)
+            if is_undisturbed(vm, epoch) && (thread.index_of(thread.base()) == index || reserve_frame(vm, extent)) =>
+        {
+            vm.offer_sample(Spender::CurrentFrame);
+            thread.pc()
+        }
+        _ => unwind(vm, outcome),
+    }
+}
+
+/// The slow path of an allocation. There is no snapshot here, so a failure is raised in the compiled frame.
+pub extern "C" fn allocate(vm: &mut Vm, base: Slot, size: usize) -> usize {
+    vm.allocate_slowly(size).unwrap_or_else(|raised| {
+        vm.thread().set_frame(base, 0);
+        unwind(vm, Err(raised))
+    })
+}
