@@ -1,7 +1,7 @@
 //! A state's dialect. The rules that differ ask for it; the libraries that differ are `perilune-ext`'s.
 
 use crate::call::MAX_C_LEVELS;
-use crate::{Result, Status, Value, Vm};
+use crate::{Event, Result, Status, Value, Vm};
 use perilune_bytecode::dialect::{BoxedNumeral, Dialect};
 use perilune_bytecode::number::{Number, NumberText};
 
@@ -34,6 +34,12 @@ impl Vm {
     /// The levels that count against a chunk's nesting.
     pub(crate) fn syntax_nesting(&self) -> u32 {
         if self.dialect.is_luajit() { 0 } else { self.c_levels }
+    }
+
+    /// Whether Lua 5.1 would ask `__eq` about two tables or two userdata. The runtime's own userdata are like cdata.
+    pub(crate) fn share_equality(&self, left: Value, right: Value) -> bool {
+        self.metamethod(left, Event::Eq).raw_equals(self.metamethod(right, Event::Eq))
+            || [left, right].iter().all(|operand| operand.as_userdata().is_some_and(|it| it.class.is_some()))
     }
 
     pub(crate) fn boxed_constant(&mut self, numeral: BoxedNumeral) -> Result<Value> {

@@ -34,8 +34,18 @@ print(io.stdout:greet())
 local function nest(depth) if depth == 0 then return "deep" end return select(2, pcall(nest, depth - 1)) end
 print(nest(400))
 
+local function always() return true end
+local shared = { setmetatable({}, { __eq = always }), setmetatable({}, { __eq = always }) }
+local strangers, matches = { {}, setmetatable({}, { __eq = function() return true end }) }, 0
+for i = 1, 1000 do
+  if shared[1] == (i < 800 and shared[2] or strangers[i % 2 + 1]) then matches = matches + 1 end
+  if shared[1] == strangers[1] or strangers[2] == shared[2] then error("asked") end
+end
+print(matches)
+
 local finalized = 0
 local function make_proxies()
+  setmetatable({}, { __gc = function() finalized = finalized + 100 end })
   local proxy = newproxy(true)
   local twin = newproxy(proxy)
   getmetatable(proxy).__gc = function() finalized = finalized + 1 end

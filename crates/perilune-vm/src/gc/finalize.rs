@@ -1,7 +1,7 @@
 //! The end of an object's life: its `__gc` call, and the release of what it owns outside the heap.
 
 use super::trace::{Tracer, Typed};
-use crate::object::{Object, ProtoObject, ThreadObject, flag};
+use crate::object::{Kind, Object, ProtoObject, ThreadObject, flag};
 use crate::{Event, Value, Vm};
 
 /// Objects in the order of their arrival, of which a minor collection needs to look only at the recent ones.
@@ -42,6 +42,9 @@ impl Vm {
     #[inline]
     pub(crate) fn check_finalizer(&mut self, object: Object, metatable: crate::Table) {
         if !self.metamethod_in(metatable, Event::Gc).is_nil() && !object.has_flag(flag::FINALIZABLE) && !self.closing {
+            if self.dialect.is_luajit() && object.kind() == Kind::Table {
+                return;
+            }
             object.set_flag(flag::FINALIZABLE);
             self.collector.finalizable.push(object);
         }
