@@ -258,13 +258,13 @@ impl Vm {
 
     /// Closes the main thread's pending variables and calls every finalizer. Dropping a state does this too.
     pub fn close(&mut self) {
-        if self.closing {
-            return;
+        // A finalizer may close the state again, on its way out of the process. The others are still owed their calls.
+        if !self.closing {
+            self.switch_thread(self.main_thread);
+            self.c_levels = 0;
+            let _ = self.close_thread(self.main_thread);
+            self.closing = true;
         }
-        self.switch_thread(self.main_thread);
-        self.c_levels = 0;
-        let _ = self.close_thread(self.main_thread);
-        self.closing = true;
         self.finalize_everything();
     }
 }
