@@ -308,11 +308,9 @@ impl Jit for Engine {
         }
         self.records.borrow_mut().forget_dead();
     }
-}
 
-impl Drop for Engine {
-    fn drop(&mut self) {
-        if self.options.get_mut().statistics {
+    fn state_closed(&self) {
+        if self.options.borrow().statistics {
             let Statistics { compilations, deoptimizations, compile_time, .. } = self.statistics();
             say(format_args!(
                 "jit: compiled={compilations} deopts={deoptimizations} compile_us={}",

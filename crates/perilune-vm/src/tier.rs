@@ -30,6 +30,9 @@ pub trait Jit: Any {
 
     /// Drops the code that refers to unmarked objects, at the end of a major collection's marking.
     fn forget_dead(&self, vm: &mut Vm);
+
+    /// The state has run its last Lua code.
+    fn state_closed(&self);
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -266,6 +266,7 @@ impl Vm {
             self.closing = true;
         }
         self.finalize_everything();
+        self.jit().inspect(|jit| jit.state_closed());
     }
 }
 

@@ -175,9 +175,12 @@ impl Builder<'_> {
         self.guard(test, reason)
     }
 
+    /// Makes the registers exactly those that are live at `pc`.
     fn discard_dead_at(&mut self, pc: usize) {
         if self.state.open.is_none() {
-            self.discard_from(self.frame.base + self.frame.analysis.live_end(pc));
+            let end = self.frame.base + self.frame.analysis.live_end(pc);
+            self.register(end - 1);
+            self.discard_from(end);
         }
     }
 

@@ -42,6 +42,7 @@ impl Builder<'_> {
         if let (true, Some((first, _))) = (lists_differ, state.open) {
             state.open = state.carried.take().map(|count| (first, Count::Dynamic(count.payload)));
         }
+        state.tables.extend(Self::escaped_tables(&edges, &state));
         state.known = edges[0].state.known.clone();
         // A path with instructions of its own follows its predecessor; an empty one may need no code at all.
         edges.sort_by_key(|edge| self.graph[edge.block].body.is_empty());
@@ -120,6 +121,28 @@ impl Builder<'_> {
                 .for_each(|(index, node)| _ = self.within(&mut edges[index], |builder| builder.escape(node)));
         }
         Vec::new()
+    }
+
+    /// The addresses, after a merge, of the tables that have escaped: an instruction may still hold their names.
+    fn escaped_tables(edges: &[Edge], merged: &State) -> Vec<(Node, Allocation)> {
+        let address_in = |edge: &Edge, name: Node| match edge.state.tables.iter().find(|entry| entry.0 == name) {
+            Some(&(_, Allocation::Real(address))) => Some(address),
+            _ => None,
+        };
+        let after_merge = |name: Node| {
+            let address = address_in(&edges[0], name)?;
+            if edges.iter().all(|edge| address_in(edge, name) == Some(address)) {
+                return Some(address);
+            }
+            let holds_it = |slot: &usize| {
+                edges
+                    .iter()
+                    .all(|edge| edge.state.registers[*slot].value.map(|value| value.payload) == address_in(edge, name))
+            };
+            Some(merged.registers[(0..merged.registers.len()).find(holds_it)?].value?.payload)
+        };
+        let names = edges[0].state.tables.iter().map(|entry| entry.0).filter(|_| merged.carried.is_some());
+        names.filter_map(|name| Some((name, Allocation::Real(after_merge(name)?)))).collect()
     }
 
     fn merge_register(&mut self, edges: &mut Outcomes, slot: usize, block: BlockId) -> Register {

@@ -58,7 +58,9 @@ impl Builder<'_> {
             }
             Count::Dynamic(count) => {
                 self.flush_from(from);
-                let source = self.slot_address(from);
+                // A node of its own even for the first register, since the base may be about to move.
+                let offset = self.int(Self::slot_offset(from));
+                let source = self.push(Op::Binary(IntOp::Add), Class::Int, &[Node::BASE, offset]);
                 if let Some(base) = unmoved_base {
                     self.push(Op::SetBase, Class::None, &[base]);
                 }

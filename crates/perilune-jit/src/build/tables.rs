@@ -202,12 +202,32 @@ impl Builder<'_> {
                 return Ok(());
             }
         }
+        let is_bare = |planned: &VirtualTable| {
+            planned.layout.quota_bits == 0 && planned.fields.is_empty() && planned.metatable == Node::ZERO
+        };
+        let is_only_here = || self.state.registers[..slot].iter().all(|other| other.value != Some(table));
+        if start == 0 && self.virtual_table(table.payload).is_some_and(is_bare) && is_only_here() {
+            return self.new_list(slot, count);
+        }
         self.flush_from(slot);
         let args = [Node::VM, self.slot_address(slot), self.count_node(count), self.size(start)];
         let stored = self.call_c(function!(set_list), Class::Int, &args);
         self.guard_that(stored, Cond::Ne, 0, Reason::Declined)?;
         self.kill(Self::INTEGER_STORE);
         self.state.open = None;
+        Ok(())
+    }
+
+    /// Replaces the unused table in `slot` by one made to fit the values above it.
+    fn new_list(&mut self, slot: usize, count: Count) -> Flow {
+        self.flush_from(slot + 1);
+        let length = self.count_plus(count, -1);
+        let args = [Node::VM, self.slot_address(slot + 1), self.count_node(length)];
+        let list = self.call_c(function!(new_list), Class::Int, &args);
+        self.guard_that(list, Cond::Ne, 0, Reason::Declined)?;
+        self.learn(Place::word(list, TABLE_METATABLE).key(), Node::ZERO, Memory::METATABLE);
+        self.state.open = None;
+        self.write(slot, Pair::of(Tag::Table, list));
         Ok(())
     }
 }

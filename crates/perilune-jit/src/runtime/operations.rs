@@ -117,6 +117,10 @@ pub extern "C" fn new_table(vm: &mut Vm, proto: Proto, pc: usize) -> Option<Tabl
     vm.plan_table(proto, pc).and_then(|plan| vm.new_table_planned(&plan)).ok()
 }
 
+pub extern "C" fn new_list(vm: &mut Vm, first: Slot, count: usize) -> Option<Table> {
+    vm.new_sequence(first.values(count)).ok()
+}
+
 /// The table is in `slot`, and is the first of `count` values.
 pub extern "C" fn set_list(vm: &mut Vm, slot: Slot, count: usize, start: usize) -> usize {
     usize::from(slot.tag() == Tag::Table && vm.set_list(slot.get(), start, (slot + 1).values(count - 1)).is_ok())
