@@ -231,6 +231,9 @@ impl Builder<'_> {
     /// Calls a table or userdata through `__call`.
     fn call_object(&mut self, object: Pair, tags: Tags, call: Call, results: &mut Results) {
         let Count::Known(count) = call.arguments else { return self.call_unknown(call, results) };
+        if self.call_c_data(call, count, results) {
+            return;
+        }
         let Ok(object) = self.expect(object, tags) else { return };
         self.for_metamethod(object, Event::Call, &mut |builder, handler| {
             // Once the arguments have moved, the instruction cannot run again, so no guard may follow.

@@ -10,7 +10,6 @@ use perilune_bytecode::{Instruction, MAX_SHORT_STRING, OpCode};
 use perilune_vm::interpreter::feedback::{Tags, event};
 use perilune_vm::layout::STRING_LENGTH;
 use perilune_vm::rules::Order;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Event, Tag};
 
 /// The paths on which a condition turned out true, and false.
@@ -60,15 +59,11 @@ impl Builder<'_> {
         if let Some(test) = self.type_test(left, right) {
             return self.conclude(test, verdict);
         }
-        let (left_likely, right_likely) = (self.likely(left, left_seen), self.likely(right, right_seen));
-        // C data may equal a value of any type.
-        if asks && (self.tags(left) | self.tags(right)).has(Tag::Userdata) && !self.watch(WatchKey::NoCData) {
-            if (left_likely | right_likely).has(Tag::Userdata) {
-                return self.equality_by_runtime(left, right, asks, verdict);
-            }
-            (left, right) =
-                (self.expect(left, Tags::ANY - Tag::Userdata)?, self.expect(right, Tags::ANY - Tag::Userdata)?);
+        if asks {
+            self.divert_c_equality(operands, verdict)?;
+            (left, right) = (self.refine(left), self.refine(right));
         }
+        let (left_likely, right_likely) = (self.likely(left, left_seen), self.likely(right, right_seen));
         let may_be_numbers = ![left, right].iter().any(|&value| (self.tags(value) & Tags::NUMBER).is_empty());
         if may_be_numbers && (left_likely.has(Tag::Float) || right_likely.has(Tag::Float)) {
             if !(left_likely | right_likely).is_within(Tags::NUMBER) {

@@ -38,6 +38,9 @@ impl Builder<'_> {
     pub(super) fn get(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
         let feedback = self.feedback();
         let key = self.speculate(key, feedback.right.get())?;
+        if let Some(part) = self.get_c_part(object, key) {
+            return part;
+        }
         let kind = self.likely(object, feedback.left.get()).single().unwrap_or(Tag::Table);
         let object = self.insist(object, feedback.left.get(), kind)?;
         if kind == Tag::Table { self.get_from_table(object, key) } else { self.inherit(object, key) }
@@ -82,7 +85,7 @@ impl Builder<'_> {
     }
 
     /// A field of a known table or of those that it inherits from, if the way there can be watched.
-    fn inherited_field(&mut self, mut table: Table, name: Str) -> Option<Flow<Pair>> {
+    pub(super) fn inherited_field(&mut self, mut table: Table, name: Str) -> Option<Flow<Pair>> {
         for _ in 0..8 {
             let Some(value) = self.watched_field(table, name) else {
                 let (address, present) = (self.address_of(table), Expected::Present(Tags::ANY - Tag::Nil));
@@ -318,6 +321,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn length(&mut self, value: Pair) -> Flow<Pair> {
+        if let Some(length) = self.c_operator(Event::Len, [(value, self.feedback().left.get()); 2], self.frame.pc) {
+            return length;
+        }
         let value = self.insist(value, self.feedback().left.get(), Tags::of(Tag::String) | Tag::Table)?;
         let is_string = self.is(value, Tag::String);
         self.choose(

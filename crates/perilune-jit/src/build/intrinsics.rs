@@ -33,7 +33,10 @@ impl Builder<'_> {
         let arguments: SmallVec<[Pair; 4]> = (1..=count).map(|index| self.read(call.slot + index)).collect();
         // Any guard that fails here is a reason to call the function next time.
         let first_exit = self.graph.exits.len();
-        let compiled = self.compile_intrinsic(info.intrinsic, &arguments);
+        let compiled = match self.c_intrinsic(info.intrinsic, call, count) {
+            Some(result) => result.and_then(one),
+            None => self.compile_intrinsic(info.intrinsic, &arguments),
+        };
         let exits = self.graph.exits[first_exit..].iter_mut();
         exits.filter(|exit| exit.reason != Reason::Metatable).for_each(|exit| exit.reason = Reason::Intrinsic);
         let Some(results) = compiled? else { return Ok(None) };

@@ -194,6 +194,9 @@ impl<'b> Builder<'b> {
         operands: [(Pair, Tags); 2],
         pc: usize,
     ) -> Option<Flow<Pair>> {
+        if let Some(result) = self.c_operator(event, operands, pc) {
+            return Some(result);
+        }
         let tags = operands.map(|(value, seen)| self.likely(value, seen));
         let owner = tags.iter().position(|tags| matches!(tags.single(), Some(Tag::Table | Tag::Userdata)))?;
         Some(self.call_operator_metamethod(event, operands.map(|operand| operand.0), tags, owner, pc))

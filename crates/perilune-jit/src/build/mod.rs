@@ -13,6 +13,7 @@
 
 mod analysis;
 mod arithmetic;
+mod c_data;
 mod calls;
 mod compare;
 mod emit;
@@ -31,6 +32,7 @@ mod returns;
 mod set;
 mod tables;
 mod upvalues;
+mod userdata;
 mod values;
 
 pub use analysis::Analysis;

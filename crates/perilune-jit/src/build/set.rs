@@ -31,6 +31,9 @@ impl Builder<'_> {
     pub(super) fn set(&mut self, object: Pair, key: Pair, value: Pair) -> Flow {
         let feedback = self.feedback();
         let key = self.speculate(key, feedback.right.get())?;
+        if let Some(stored) = self.set_c_part(object, key, value) {
+            return stored;
+        }
         let object = self.insist(object, feedback.left.get(), Tag::Table)?;
         let site = self.site();
         let has_handlers =

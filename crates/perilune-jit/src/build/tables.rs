@@ -36,9 +36,10 @@ impl Builder<'_> {
         let name = self.graph.add(Op::Virtual, Class::Int, &[]);
         debug_assert_eq!(charge.0 + 1, name.0);
         self.references.push(layout.shape.object());
-        self.state
-            .tables
-            .push((name, Allocation::Virtual(VirtualTable { layout, metatable: Node::ZERO, fields, elements })));
+        self.state.tables.push((
+            name,
+            Allocation::Virtual(VirtualTable { layout, userdata: None, metatable: Node::ZERO, fields, elements }),
+        ));
         Ok(Pair::of(Tag::Table, if is_small && self.options.runs(Pass::Escape) { name } else { self.escape(name) }))
     }
 
@@ -89,10 +90,11 @@ impl Builder<'_> {
         let Some(table) = self.virtual_table(name).cloned() else { return self.resolve(name) };
         // A table that escapes in the block that made it is not a removed allocation.
         let body = &mut self.graph[self.block].body;
-        if let Some(position) = body.iter().rposition(|node| node.0 + 1 == name.0) {
+        if let Some(position) = body.iter().rposition(|node| node.0 + 1 == name.0 && table.userdata.is_none()) {
             body.remove(position);
         }
-        let address = self.push(Op::Allocate(table.layout.size() as u16), Class::Int, &[]);
+        let size = table.userdata.map_or(table.layout.size(), |userdata| userdata.size());
+        let address = self.push(Op::Allocate(size as u16), Class::Int, &[]);
         let replace = |node: Node| if node == name { address } else { node };
         let values =
             self.state.registers.iter_mut().map(|register| &mut register.value).chain([&mut self.state.carried]);
@@ -105,7 +107,10 @@ impl Builder<'_> {
             }
         }
         self.snapshot = None;
-        self.initialize(address, &table);
+        match table.userdata {
+            Some(userdata) => self.initialize_userdata(address, userdata, &table),
+            None => self.initialize(address, &table),
+        }
         address
     }
 

@@ -64,6 +64,9 @@ pub enum UnaryOp {
     FloatNeg,
     Abs,
     Sqrt,
+    /// Rounds to single precision, in the low half of the register. The upper half is undefined.
+    ToSingle,
+    FromSingle,
     Floor,
     Ceil,
     IntToFloat,

@@ -3,6 +3,7 @@
 use super::Node;
 use perilune_vm::Proto;
 use perilune_vm::call::Link;
+use perilune_vm::object::UserdataLayout;
 use perilune_vm::table::TableLayout;
 use smallvec::SmallVec;
 
@@ -76,6 +77,8 @@ pub struct Exit {
 #[derive(Clone, Debug, PartialEq)]
 pub struct VirtualTable {
     pub layout: TableLayout,
+    /// If it is really a userdata: then the payloads of the fields are the words of its bytes.
+    pub userdata: Option<UserdataLayout>,
     /// The address, or zero.
     pub metatable: Node,
     pub fields: SmallVec<[Pair; 4]>,

@@ -13,7 +13,8 @@ pub fn load_directly(graph: &mut Graph) {
     // A store and a snapshot take a value of either class.
     let mut is_used_as_integer = vec![false; graph.insts.len()];
     for inst in graph.nodes().map(|node| &graph[node]).filter(|inst| inst.op != CONVERSION) {
-        let operands = if matches!(inst.op, Op::Store(_)) { &inst.args[..2] } else { &inst.args[..] };
+        let operands =
+            if matches!(inst.op, Op::Store(at) if at.width == Width::Word) { &inst.args[..2] } else { &inst.args[..] };
         operands.iter().for_each(|arg| is_used_as_integer[arg.index()] = true);
     }
     let mut forward: Vec<Node> = (0..graph.insts.len() as u32).map(Node).collect();

@@ -15,12 +15,12 @@ use smallvec::SmallVec;
 struct Rebuilder<'a> {
     exits: &'a Exits,
     saved: &'a SavedRegisters,
-    tables: SmallVec<[(Node, Table); 4]>,
+    tables: SmallVec<[(Node, Value); 4]>,
 }
 
 impl Rebuilder<'_> {
     fn bits(&self, node: Node) -> u64 {
-        let table = || self.tables.iter().find(|table| table.0 == node).map(|table| table.1.address() as u64);
+        let table = || self.tables.iter().find(|table| table.0 == node).map(|table| table.1.payload());
         self.exits.read(node, self.saved).or_else(table).unwrap_or(0)
     }
 
@@ -31,9 +31,16 @@ impl Rebuilder<'_> {
 
     fn build_tables(&mut self, vm: &mut Vm, snapshot: &Snapshot) -> Result<()> {
         for (name, planned) in &snapshot.tables {
-            self.tables.push((*name, vm.new_table_laid_out(&planned.layout)?));
+            let object = match planned.userdata {
+                Some(layout) => {
+                    vm.new_userdata_laid_out(layout, planned.fields.iter().map(|word| self.bits(word.payload)))?.into()
+                }
+                None => vm.new_table_laid_out(&planned.layout)?.into(),
+            };
+            self.tables.push((*name, object));
         }
-        for ((_, planned), &(_, table)) in snapshot.tables.iter().zip(&self.tables) {
+        for ((_, planned), (_, object)) in snapshot.tables.iter().zip(&self.tables) {
+            let Some(table) = object.as_table() else { continue };
             // SAFETY: a virtual table's metatable is zero or the address of a live table.
             let metatable = Some(self.bits(planned.metatable) as usize)
                 .filter(|&at| at != 0)

@@ -4,10 +4,12 @@
 //! decline whatever they cannot do that way. Those of `transfer` hand control to the rest of the VM, and `exit` leaves
 //! compiled code in the middle.
 
+mod c_data;
 mod exit;
 mod operations;
 mod transfer;
 
+pub use c_data::*;
 pub use exit::*;
 pub use operations::*;
 pub use transfer::*;

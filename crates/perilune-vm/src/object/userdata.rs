@@ -134,6 +134,20 @@ impl Vm {
         })
     }
 
+    /// A userdata whose bytes are `words`.
+    pub fn new_userdata_laid_out(
+        &mut self,
+        layout: UserdataLayout,
+        words: impl Iterator<Item = u64>,
+    ) -> Result<Userdata> {
+        let userdata = self.new_c_data(layout.length as usize, layout.class, layout.c_type, layout.metatable)?;
+        for (index, word) in (0..layout.length.div_ceil(8) as usize).zip(words) {
+            // SAFETY: a cell's size is a whole number of words.
+            unsafe { userdata.data().cast::<u64>().add(index).write(word) };
+        }
+        Ok(userdata)
+    }
+
     /// Tells whether the userdata has a user value at `index`.
     pub fn set_user_value(&mut self, userdata: Userdata, index: usize, value: Value) -> bool {
         let Some(slot) = userdata.user_values().get(index) else { return false };

@@ -140,6 +140,15 @@ impl Emitter<'_> {
                 self.asm.sse(0xF2, 0x10, FLOAT_SCRATCH[1], Operand::Constant(mask));
                 self.asm.sse(0x66, opcode, target, Operand::Register(FLOAT_SCRATCH[1]));
             }
+            UnaryOp::ToSingle | UnaryOp::FromSingle => {
+                self.copy_to(target, argument);
+                self.asm.sse(
+                    if op == UnaryOp::ToSingle { 0xF2 } else { 0xF3 },
+                    0x5A,
+                    target,
+                    Operand::Register(target),
+                );
+            }
             UnaryOp::Sqrt => {
                 self.copy_to(target, argument);
                 self.asm.sse(0xF2, 0x51, target, Operand::Register(target));

@@ -1,0 +1,295 @@
+//! Calls of C functions and of ctypes, and the library functions that take C data.
+
+use super::super::calls::{Call, Results};
+use super::super::emit::{Function, Place, function};
+use super::super::facts::Memory;
+use super::super::{Builder, Count, Flow};
+use super::Given;
+use super::convert::width_of;
+use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
+use perilune_bytecode::dialect::EXACT_LIMIT;
+use perilune_vm::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
+use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::layout::{USERDATA_TAIL, VM_TAG_NAMES};
+use perilune_vm::watch::WatchKey;
+use perilune_vm::{Event, Intrinsic, Table, Tag, Value};
+use smallvec::SmallVec;
+
+/// What a call in the IR can pass.
+const MAX_INTEGERS: usize = 6;
+const MAX_FLOATS: usize = 8;
+
+impl Builder<'_> {
+    /// The function, at position 0, or an argument. It is read afresh, since an earlier one may have made it escape.
+    fn call_operand(&mut self, call: Call, position: usize) -> Given {
+        let (value, feedback) = (self.read(call.slot + position), self.feedback());
+        let seen =
+            [&feedback.left, &feedback.right, &feedback.value].get(position).map_or(Tags::NONE, |tags| tags.get());
+        self.given(value, position, seen)
+    }
+
+    /// If the callee has always been a C function or a ctype, makes the call, which ends the path, and says so.
+    pub(in super::super) fn call_c_data(&mut self, call: Call, count: usize, results: &mut Results) -> bool {
+        let Some(rules) = self.vm.c_rules() else { return false };
+        let callee = self.call_operand(call, 0);
+        let is_record = |&metatable: &Table| matches!(rules.operand(self.vm, metatable), Some(COperand::Record));
+        if !callee.is_c_data() || callee.types.iter().any(is_record) {
+            return false;
+        }
+        self.for_c_type(&callee, |builder, callee, metatable| {
+            let outcome = match (rules.operand(builder.vm, metatable), rules.signature(builder.vm, metatable)) {
+                (Some(COperand::Type), _) => match builder.constructor_of(metatable) {
+                    Some((_, custom)) if custom.as_closure().is_some() => {
+                        return builder.call_through(custom, call, count, results);
+                    }
+                    Some((recipe, custom)) if custom.is_nil() => {
+                        builder.construct(&recipe, call, 1..count + 1).map(Some)
+                    }
+                    _ => return builder.call_unknown(call, results),
+                },
+                // With no callback, the C function cannot run Lua code, so nothing need be written to the Lua stack.
+                (_, Some(signature)) if builder.watch(WatchKey::NoCallbacks) => {
+                    builder.call_directly(callee, &signature, call, count)
+                }
+                _ => return builder.call_unknown(call, results),
+            };
+            if let Ok(result) = outcome {
+                builder.write(call.slot, result.unwrap_or(Pair::NIL));
+                builder.deliver(call, Count::Known(result.is_some().into()), results);
+            }
+        });
+        true
+    }
+
+    /// How to make a ctype's instances, and its `__new`.
+    fn constructor_of(&mut self, metatable: Table) -> Option<(Recipe, Value)> {
+        let recipe = self.rules().type_of(self.vm, metatable).and_then(|ty| self.rules().recipe(self.vm, ty))?;
+        let custom = self.metatype_field(recipe.layout.metatable, "__new")?;
+        Some((recipe, custom))
+    }
+
+    /// Calls a closure with the callee as its first argument.
+    fn call_through(&mut self, handler: Value, call: Call, count: usize, results: &mut Results) {
+        for slot in (call.slot..=call.slot + count).rev() {
+            let value = self.read(slot);
+            self.write(slot + 1, value);
+        }
+        let handler = self.constant(handler);
+        self.write(call.slot, handler);
+        self.dispatch(Call { arguments: Count::Known(count + 1), ..call }, results);
+    }
+
+    /// A new object, from the arguments at `positions`.
+    fn construct(&mut self, recipe: &Recipe, call: Call, positions: std::ops::Range<usize>) -> Flow<Pair> {
+        let finalizer = if recipe.is_record {
+            self.metatype_field(recipe.layout.metatable, Event::Gc.name())
+        } else {
+            Some(Value::NIL)
+        };
+        if !finalizer.is_some_and(Value::is_nil) || positions.len() > recipe.parts.len() {
+            return Err(self.fall_back());
+        }
+        let mut nodes = SmallVec::<[Node; 8]>::new();
+        for (position, &(_, to)) in positions.clone().zip(&recipe.parts) {
+            let given = self.call_operand(call, position);
+            // A lone struct or array may be one to copy, and a lone string may be bytes.
+            let is_ambiguous =
+                positions.len() == 1 && recipe.scalar.is_none() && matches!(to.writing, Writing::Pointer(_));
+            nodes.push(if is_ambiguous { Err(self.fall_back()) } else { self.c_scalar(&given, to) }?);
+        }
+        let object = self.new_userdata(recipe.layout, &[]);
+        let count = if recipe.repeats && nodes.len() == 1 { recipe.parts.len() } else { nodes.len() };
+        for (&(offset, to), &node) in recipe.parts.iter().zip(nodes.iter().cycle()).take(count) {
+            self.store_raw(Place::new(width_of(to.scalar), object.payload, USERDATA_TAIL + offset as i32), node);
+        }
+        Ok(self.refine(object))
+    }
+
+    fn c_argument(&mut self, given: &Given, to: CScalar) -> Flow<Node> {
+        self.c_scalar(given, to).map(|node| self.extend(to.scalar, node))
+    }
+
+    fn variadic_argument(&mut self, given: &Given) -> Flow<Node> {
+        let is_number =
+            |&metatable: &Table| matches!(self.rules().operand(self.vm, metatable), Some(COperand::Number(_)));
+        if given.types.iter().any(is_number) || given.likely.is_within(Tags::NUMBER) {
+            let number = self.c_number(given)?.value;
+            return match self.tag(number) {
+                _ if self.vm.dialect().is_luajit() && !given.is_c_data() => Ok(self.number_as_float(number)),
+                Some(Tag::Integer) => Ok(number.payload),
+                Some(_) => Ok(self.float_payload(number)),
+                None => Err(self.fall_back()),
+            };
+        }
+        // Numbers convert to pointers in a cast, but not here.
+        let likely = given.likely - Tags::NUMBER;
+        self.c_pointer(&Given { likely, ..given.clone() }, None)
+    }
+
+    fn call_directly(&mut self, callee: Pair, signature: &CSignature, call: Call, count: usize) -> Flow<Option<Pair>> {
+        let fixed = signature.parameters.len();
+        if count < fixed || count > fixed && !signature.is_variadic {
+            return Err(self.fall_back());
+        }
+        let address = self.held_address(callee);
+        self.guard_that(address, Cond::Ne, 0, Reason::Callee)?;
+        let mut arguments = SmallVec::<[Node; 8]>::new();
+        for position in 1..=count {
+            let given = self.call_operand(call, position);
+            arguments.push(match signature.parameters.get(position - 1) {
+                Some(&to) => self.c_argument(&given, to)?,
+                None => self.variadic_argument(&given)?,
+            });
+        }
+        let floats = arguments.iter().filter(|&&node| self.graph[node].class == Class::Float).count();
+        let (integers, known) = (count - floats, self.graph.as_int(address).filter(|_| !signature.is_variadic));
+        if floats > MAX_FLOATS || integers + usize::from(known.is_none()) > MAX_INTEGERS {
+            return Err(self.fall_back());
+        }
+        let class = signature
+            .result
+            .map_or(Class::None, |result| if result.scalar.is_float() { Class::Float } else { Class::Int });
+        let function = match known {
+            Some(address) => Function { address: address as usize, name: "C function" },
+            None => {
+                arguments.extend(std::iter::repeat_n(Node::ZERO, MAX_INTEGERS - 1 - integers).chain([address]));
+                if class == Class::Float { function!(call_for_float) } else { function!(call_for_integer) }
+            }
+        };
+        let raw = self.call_c(function, class, &arguments);
+        self.kill(Memory::RAW);
+        Ok(signature.result.map(|from| {
+            let node = self.extend(from.scalar, raw);
+            self.lua_value(from, node)
+        }))
+    }
+
+    /// The result of a library function, if it is one of `ffi`'s or is given C data, and can be compiled.
+    pub(in super::super) fn c_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: Call,
+        count: usize,
+    ) -> Option<Flow<Pair>> {
+        let rules = self.vm.c_rules().filter(|_| count > 0)?;
+        let intrinsic = match intrinsic {
+            Intrinsic::C(intrinsic) => intrinsic,
+            Intrinsic::Type | Intrinsic::ToNumber if count == 1 => {
+                let given = Some(self.call_operand(call, 1)).filter(|given| !given.types.is_empty())?;
+                return match intrinsic {
+                    Intrinsic::Type => Some(self.c_type_name(&given)),
+                    _ => given.is_c_data().then(|| self.c_to_number(&given)),
+                };
+            }
+            _ => return None,
+        };
+        let named = self.call_operand(call, 1);
+        let ty = match (self.as_constant(named.value).and_then(Value::as_string), &named.types[..]) {
+            (Some(text), _) => rules.type_named(self.vm, text)?,
+            (_, &[metatable]) if named.is_c_data() => rules.type_of(self.vm, metatable)?,
+            _ => return None,
+        };
+        let (recipe, size) = (rules.recipe(self.vm, ty), rules.size_of(self.vm, ty));
+        let check = |builder: &mut Self| {
+            if named.is_c_data() { builder.by_c_type(&named, |_, _, _| Ok(Pair::NIL)).map(drop) } else { Ok(()) }
+        };
+        Some(match (intrinsic, count) {
+            (CIntrinsic::New, _) => {
+                let recipe = recipe.filter(|recipe| count - 1 <= recipe.parts.len())?;
+                check(self).and_then(|()| self.construct(&recipe, call, 2..count + 1))
+            }
+            (CIntrinsic::Cast, 2) => {
+                let recipe = recipe?;
+                let to = recipe.scalar?;
+                check(self).and_then(|()| self.cast(&recipe, to, call))
+            }
+            (CIntrinsic::IsType, 2) => check(self).and_then(|()| self.is_instance(call, ty)),
+            (CIntrinsic::SizeOf, 1) => {
+                let size = Pair::integer(self.int(size?));
+                check(self).map(|()| size)
+            }
+            _ => return None,
+        })
+    }
+
+    fn cast(&mut self, recipe: &Recipe, to: CScalar, call: Call) -> Flow<Pair> {
+        let given = self.call_operand(call, 2);
+        let convert = |builder: &mut Self, given: &Given| {
+            let is_pointer = |&metatable: &Table| {
+                matches!(builder.rules().operand(builder.vm, metatable), Some(COperand::Pointer { .. }))
+            };
+            let node = match to.writing {
+                Writing::Pointer(_) => builder.c_pointer(given, None),
+                Writing::Number if !to.scalar.is_float() && given.is_c_data() && given.types.iter().all(is_pointer) => {
+                    builder.c_pointer(given, None)
+                }
+                _ => builder.c_scalar(given, to),
+            }?;
+            let word = builder.extend(to.scalar, node);
+            Ok(builder.new_userdata(recipe.layout, &[word]))
+        };
+        match given.types[..] {
+            // A cast to the same type gives the same object.
+            [own] if own == recipe.layout.metatable && given.is_c_data() => {
+                self.by_c_type(&given, |_, object, _| Ok(object))
+            }
+            _ if given.types.contains(&recipe.layout.metatable) => Err(self.fall_back()),
+            _ => convert(self, &given),
+        }
+    }
+
+    fn is_instance(&mut self, call: Call, of: CType) -> Flow<Pair> {
+        let given = self.call_operand(call, 2);
+        let (is_userdata, rules) = (self.is(given.value, Tag::Userdata), self.rules());
+        if !given.likely.has(Tag::Userdata) {
+            return self.guard(is_userdata.opposite(), Reason::Type).map(|()| self.constant(Value::FALSE));
+        }
+        let by_type = |builder: &mut Self, _, metatable| {
+            let is_instance =
+                rules.type_of(builder.vm, metatable).is_some_and(|ty| rules.is_instance(builder.vm, ty, of));
+            Ok(builder.constant(is_instance.into()))
+        };
+        self.choose(
+            is_userdata,
+            |builder| builder.by_c_type(&given, by_type),
+            |builder| Ok(builder.constant(Value::FALSE)),
+        )
+    }
+
+    fn c_type_name(&mut self, given: &Given) -> Flow<Pair> {
+        let name = self.vm.new_string(b"cdata").ok();
+        let name = self.or_fall_back(name).map(|name| self.constant(name.into()))?;
+        if given.is_c_data() {
+            return self.by_c_type(given, |_, _, _| Ok(name));
+        }
+        let is_userdata = self.is(given.value, Tag::Userdata);
+        let of_tag = |builder: &mut Self| {
+            let place = builder.indexed(Place::word(Node::VM, VM_TAG_NAMES), given.value.tag, 3);
+            Ok(Pair::of(Tag::String, builder.load(place, Memory::FIXED)))
+        };
+        self.choose(is_userdata, |builder| builder.by_c_type(given, |_, _, _| Ok(name)), of_tag)
+    }
+
+    /// An integer that is too large to stay one fails a guard.
+    fn c_to_number(&mut self, given: &Given) -> Flow<Pair> {
+        let number = self.c_number(given)?;
+        let is_luajit = self.vm.dialect().is_luajit();
+        match self.tag(number.value) {
+            Some(Tag::Integer) if number.is_unsigned => {
+                self.guard_that(
+                    number.value.payload,
+                    Cond::BelowEq,
+                    if is_luajit { EXACT_LIMIT - 1 } else { i64::MAX },
+                    Reason::Range,
+                )?;
+            }
+            Some(Tag::Float) => {}
+            _ if is_luajit => {
+                let biased = self.with_constant(IntOp::Add, number.value.payload, EXACT_LIMIT);
+                self.guard_that(biased, Cond::Below, 2 * EXACT_LIMIT, Reason::Range)?;
+            }
+            _ => {}
+        }
+        Ok(number.value)
+    }
+}

@@ -1,0 +1,178 @@
+//! Between Lua values and C's scalars. A scalar is a node: an integer extended to a word, a double, or a single in
+//! the low half of a float register.
+
+use super::super::emit::Place;
+use super::super::facts::Memory;
+use super::super::flow::Outcomes;
+use super::super::{Builder, Flow};
+use super::Given;
+use crate::ir::{Cond, IntOp, Node, Pair, Reason, UnaryOp, Width};
+use perilune_vm::Tag;
+use perilune_vm::c_data::{COperand, CScalar, CType, Reading, Scalar, Storage, Writing};
+use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::layout::{OBJECT_FLAGS, STRING_DATA, USERDATA_TAIL};
+use perilune_vm::object::flag;
+
+pub fn width_of(scalar: Scalar) -> Width {
+    [Width::Byte, Width::Short, Width::Half, Width::Word][scalar.size().ilog2() as usize]
+}
+
+/// A Lua number, or the bits of a `uint64_t` as an integer.
+#[derive(Clone, Copy)]
+pub struct CNumber {
+    pub value: Pair,
+    pub is_unsigned: bool,
+}
+
+impl Builder<'_> {
+    /// The scalar whose bits are the low ones of `raw`.
+    pub(super) fn extend(&mut self, scalar: Scalar, raw: Node) -> Node {
+        if scalar.is_float() {
+            return self.float_payload(Pair::float(raw));
+        }
+        let (raw, unused) = (self.bits(Pair::integer(raw)), 64 - 8 * scalar.size() as i64);
+        if scalar.is_signed() {
+            let high = self.with_constant(IntOp::Shl, raw, unused);
+            self.with_constant(IntOp::Sar, high, unused)
+        } else {
+            self.with_constant(IntOp::And, raw, (u64::MAX >> unused) as i64)
+        }
+    }
+
+    /// The scalar that a load gave.
+    pub(super) fn loaded(&mut self, scalar: Scalar, raw: Node) -> Node {
+        if scalar.is_signed() || scalar.is_float() { self.extend(scalar, raw) } else { self.bits(Pair::integer(raw)) }
+    }
+
+    fn number_of(&mut self, scalar: Scalar, node: Node) -> Pair {
+        match scalar {
+            Scalar::F32 => Pair::float(self.unary(UnaryOp::FromSingle, node)),
+            Scalar::F64 => Pair::float(node),
+            _ => Pair::integer(node),
+        }
+    }
+
+    pub(super) fn lua_value(&mut self, from: CScalar, node: Node) -> Pair {
+        match from.reading {
+            Reading::Number => self.number_of(from.scalar, node),
+            Reading::Boolean => {
+                let test = self.test(node, Cond::Ne, 0);
+                self.boolean(test)
+            }
+            Reading::Boxed(layout) => self.new_userdata(layout, &[node]),
+        }
+    }
+
+    /// The number that C data holds, which never changes.
+    pub(super) fn held_number(&mut self, object: Pair, scalar: Scalar) -> CNumber {
+        let raw = self.load_raw(Place::new(width_of(scalar), object.payload, USERDATA_TAIL), Memory::FIXED);
+        let node = self.loaded(scalar, raw);
+        CNumber { value: self.number_of(scalar, node), is_unsigned: scalar == Scalar::U64 }
+    }
+
+    /// A Lua number or numeric C data.
+    pub(super) fn c_number(&mut self, given: &Given) -> Flow<CNumber> {
+        if !given.is_c_data() {
+            return Ok(CNumber { value: self.insist(given.value, given.likely, Tags::NUMBER)?, is_unsigned: false });
+        }
+        let mut is_unsigned = false;
+        let value =
+            self.by_c_type(given, |builder, object, metatable| match builder.rules().operand(builder.vm, metatable) {
+                Some(COperand::Number(scalar)) if given.types.len() == 1 || scalar != Scalar::U64 => {
+                    is_unsigned = scalar == Scalar::U64;
+                    Ok(builder.held_number(object, scalar).value)
+                }
+                _ => Err(builder.fall_back()),
+            })?;
+        Ok(CNumber { value, is_unsigned })
+    }
+
+    pub(super) fn truncate(&mut self, CNumber { value, .. }: CNumber) -> Flow<Node> {
+        let is_integer = self.is(value, Tag::Integer);
+        let from_float = |builder: &mut Self| {
+            let float = builder.float_payload(value);
+            builder.rounded_to_integer(float, Reason::Range).map(Pair::integer)
+        };
+        Ok(self.choose(is_integer, |_| Ok(Pair::integer(value.payload)), from_float)?.payload)
+    }
+
+    /// Where C data's own bytes, or the address in them, lead. The base may be a virtual userdata.
+    pub(super) fn memory_of(&mut self, object: Pair, storage: Storage) -> Place {
+        match storage {
+            Storage::Inline => Place::word(object.payload, USERDATA_TAIL),
+            Storage::Indirect => Place::word(self.held_address(object), 0),
+        }
+    }
+
+    pub(super) fn place_address(&mut self, place: Place) -> Node {
+        let (base, scaled) =
+            (self.escape(place.base), self.with_constant(IntOp::Shl, place.index, place.at.shift.into()));
+        let sum = self.binary(IntOp::Add, base, scaled);
+        self.with_constant(IntOp::Add, sum, place.at.offset.into())
+    }
+
+    /// An operand as a pointer to `target`, or in a cast as any pointer.
+    pub(super) fn c_pointer(&mut self, given: &Given, target: Option<CType>) -> Flow<Node> {
+        let (mut outcomes, tags) = (Outcomes::new(), given.likely.iter().collect::<Vec<_>>());
+        let has_tag = |builder: &mut Self, tag: Tag| builder.is(given.value, tag);
+        self.switch(&tags, Reason::Type, has_tag, |builder, tag| {
+            let given = Given { value: builder.refine(given.value), likely: tag.into(), ..given.clone() };
+            let outcome = builder.pointer_of_tag(&given, tag, target).map(Pair::integer);
+            builder.finish_case(outcome, &mut outcomes);
+        });
+        Ok(self.join(outcomes)?.payload)
+    }
+
+    fn pointer_of_tag(&mut self, given: &Given, tag: Tag, target: Option<CType>) -> Flow<Node> {
+        let (value, rules) = (given.value, self.rules());
+        match tag {
+            Tag::Nil => Ok(Node::ZERO),
+            Tag::LightUserdata => Ok(value.payload),
+            Tag::Integer | Tag::Float if target.is_none() => self.truncate(CNumber { value, is_unsigned: false }),
+            Tag::String if target.is_none_or(|target| rules.takes_strings(self.vm, target)) => {
+                // Only a string in a shared buffer may lack its final zero.
+                let flags = self.load(Place::byte(value.payload, OBJECT_FLAGS), Memory::FIXED);
+                self.guard_that(flags, Cond::Disjoint, flag::BUFFERED, Reason::Declined)?;
+                Ok(self.load(Place::word(value.payload, STRING_DATA), Memory::FIXED))
+            }
+            Tag::Userdata => {
+                let address = self.by_c_type(given, |builder, object, metatable| {
+                    match (rules.pointer_from(builder.vm, metatable, target), rules.operand(builder.vm, metatable)) {
+                        (Some(storage), _) => {
+                            let place = builder.memory_of(object, storage);
+                            Ok(Pair::integer(builder.place_address(place)))
+                        }
+                        (_, Some(COperand::Number(scalar @ (Scalar::I64 | Scalar::U64)))) if target.is_none() => {
+                            Ok(builder.held_number(object, scalar).value)
+                        }
+                        _ => Err(builder.fall_back()),
+                    }
+                });
+                address.map(|address| address.payload)
+            }
+            _ => Err(self.fall_back()),
+        }
+    }
+
+    /// An operand converted as by assignment. An integer may have more bits than its type.
+    pub(super) fn c_scalar(&mut self, given: &Given, to: CScalar) -> Flow<Node> {
+        match to.writing {
+            Writing::Pointer(target) => self.c_pointer(given, Some(target)),
+            Writing::Boolean => {
+                let boolean = self.insist(given.value, given.likely, Tags::BOOLEAN)?;
+                Ok(self.with_constant(IntOp::Sub, boolean.tag, Tag::False as i64))
+            }
+            Writing::Number => {
+                let number = self.c_number(given)?;
+                if !to.scalar.is_float() {
+                    return self.truncate(number);
+                }
+                if number.is_unsigned {
+                    self.guard_that(number.value.payload, Cond::Ge, 0, Reason::Range)?;
+                }
+                let double = self.number_as_float(number.value);
+                Ok(if to.scalar == Scalar::F32 { self.unary(UnaryOp::ToSingle, double) } else { double })
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Small userdata of plain bytes, such as C data. A new one is a virtual table whose fields are the words of its
+//! bytes, so it escapes, merges and is rebuilt by an exit just as a table is.
+
+use super::emit::Place;
+use super::facts::Memory;
+use super::{Allocation, Builder};
+use crate::ir::{Class, IntOp, Node, Op, Pair, VirtualTable, Width};
+use crate::options::Pass;
+use perilune_vm::Tag;
+use perilune_vm::layout::*;
+use perilune_vm::object::UserdataLayout;
+use perilune_vm::table::TableLayout;
+
+fn bits_of(width: Width) -> i32 {
+    8 << width as i32
+}
+
+impl Builder<'_> {
+    /// A userdata whose bytes are `words`, of either class, and then zeros.
+    pub(super) fn new_userdata(&mut self, userdata: UserdataLayout, words: &[Node]) -> Pair {
+        let words = words.iter().copied().chain(std::iter::repeat(Node::ZERO));
+        let fields = words.take(userdata.length.div_ceil(8) as usize).map(Pair::integer).collect();
+        let shape = self.vm.bare_table().shape();
+        let layout = TableLayout { shape, field_capacity: 0, field_limit: 0, quota_bits: 0, site: 0, array_size: 0 };
+        let (name, metatable) = (self.graph.add(Op::Virtual, Class::Int, &[]), self.address_of(userdata.metatable));
+        let planned =
+            VirtualTable { layout, userdata: Some(userdata), metatable, fields, elements: Default::default() };
+        self.state.tables.push((name, Allocation::Virtual(planned)));
+        Pair::of(Tag::Userdata, if self.options.runs(Pass::Escape) { name } else { self.escape(name) })
+    }
+
+    pub(super) fn initialize_userdata(&mut self, address: Node, layout: UserdataLayout, planned: &VirtualTable) {
+        let class = std::ptr::from_ref(layout.class) as i64;
+        for (offset, word) in
+            [(0, layout.header_word() as i64), (USERDATA_LENGTH, layout.length.into()), (USERDATA_CLASS, class)]
+        {
+            let word = self.int(word);
+            self.store(Place::word(address, offset), word);
+        }
+        self.store_and_learn(Place::word(address, USERDATA_METATABLE), planned.metatable, Memory::METATABLE);
+        for (index, word) in (0..).zip(&planned.fields) {
+            self.store_and_learn(Place::word(address, USERDATA_TAIL + 8 * index), word.payload, Memory::RAW);
+        }
+    }
+
+    /// If a place lies within one word of a virtual userdata: that word's index and value, and the place's first bit.
+    fn virtual_word(&self, place: Place) -> Option<(usize, Node, i64)> {
+        let offset = place.at.offset - USERDATA_TAIL;
+        let (index, shift) = (usize::try_from(offset).ok()? / 8, offset % 8 * 8);
+        let word = self.virtual_table(place.base)?.fields.get(index)?;
+        (place.index == Node::ZERO && shift + bits_of(place.at.width) <= 64).then_some((
+            index,
+            word.payload,
+            shift.into(),
+        ))
+    }
+
+    /// Reads bytes of a userdata, which may be virtual, or of C's memory. A whole word may come in either class.
+    pub(super) fn load_raw(&mut self, place: Place, class: Memory) -> Node {
+        match self.virtual_word(place) {
+            Some((_, word, _)) if place.at.width == Width::Word => word,
+            Some((_, word, shift)) => {
+                let word = self.bits(Pair::integer(word));
+                let shifted = self.with_constant(IntOp::Shr, word, shift);
+                self.with_constant(IntOp::And, shifted, (1 << bits_of(place.at.width)) - 1)
+            }
+            None => {
+                let base = self.escape(place.base);
+                self.load(Place { base, ..place }, class)
+            }
+        }
+    }
+
+    /// Writes the low bits of `value` to a userdata, which may be virtual, or to C's memory.
+    pub(super) fn store_raw(&mut self, place: Place, value: Node) {
+        let is_word = place.at.width == Width::Word;
+        let value = if is_word { value } else { self.bits(Pair::integer(value)) };
+        if let Some((index, old, shift)) = self.virtual_word(place) {
+            let word =
+                if is_word { value } else { self.insert_bits(old, value, shift, bits_of(place.at.width).into()) };
+            self.change_virtual(place.base, |planned| planned.fields[index] = Pair::integer(word));
+            return;
+        }
+        let place = Place { base: self.escape(place.base), ..place };
+        self.kill(Memory::RAW);
+        if is_word { self.store_and_learn(place, value, Memory::RAW) } else { self.store(place, value) }
+    }
+
+    /// `word` with `width` bits from `shift` up, fewer than all, replaced by the low bits of `value`.
+    pub(super) fn insert_bits(&mut self, word: Node, value: Node, shift: i64, width: i64) -> Node {
+        let (word, mask) = (self.bits(Pair::integer(word)), (1i64 << width) - 1);
+        let (rest, low) =
+            (self.with_constant(IntOp::And, word, !(mask << shift)), self.with_constant(IntOp::And, value, mask));
+        let placed = self.with_constant(IntOp::Shl, low, shift);
+        self.binary(IntOp::Or, rest, placed)
+    }
+}
