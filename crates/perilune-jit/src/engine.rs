@@ -17,6 +17,7 @@ use crate::runtime::{self, word};
 use hashbrown::HashMap;
 use perilune_vm::call::Step;
 use perilune_vm::debug::Spender;
+use perilune_vm::interpreter::OBSERVED_RUNS;
 use perilune_vm::object::{Kind, Object};
 use perilune_vm::tier::{CodeId, Jit, Thresholds};
 use perilune_vm::{Closure, Proto, Result, Vm};
@@ -25,6 +26,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Instant;
 
+/// As many calls or turns as it takes to gather fresh feedback.
+const RUNS: u16 = OBSERVED_RUNS as u16;
 /// The version from which code has no guards that exit.
 const FINAL_VERSION: u8 = 10;
 
@@ -126,11 +129,11 @@ impl Engine {
         match code.header {
             Some(header) => {
                 self.loops.borrow_mut().remove(&(code.proto, header));
-                interpreted.inspect(|interpreted| interpreted.set_all_turns_left(turns / 4));
+                interpreted.inspect(|interpreted| interpreted.set_all_turns_left(turns.min(RUNS)));
             }
             None => {
                 code.proto.entry.set(self.interpreter_entry());
-                code.proto.countdown.set(calls / 8 + 2);
+                code.proto.countdown.set(calls.min(RUNS.into()));
             }
         }
         interpreted.inspect(|interpreted| interpreted.set_observed(true));
@@ -150,11 +153,21 @@ impl Engine {
             let next = CodeId(self.next_id.get());
             self.records.borrow_mut().of(vm, snapshot.proto).note_failure(snapshot.pc, reason, code.id, next);
         }
-        [snapshot.proto, code.proto].iter().filter_map(|proto| proto.code()).for_each(|own| own.set_observed(true));
+        if let Some(interpreted) = snapshot.proto.code().filter(|own| !own.is_observed_at(snapshot.pc as usize)) {
+            interpreted.set_observed(true);
+        }
         code.patience.update(|left| left.saturating_sub(1));
         if code.patience.get() == 0 {
             self.discard(vm, code.id, "its guards keep failing");
         }
+    }
+
+    /// Feedback from a function's first runs may be stale by the time that it is hot, so it is observed once more.
+    /// Tells whether that has just begun.
+    fn begins_warming(&self, vm: &mut Vm, proto: Proto) -> bool {
+        let is_stale = self.thresholds().calls > RUNS.into();
+        let begins = is_stale && !std::mem::replace(&mut self.records.borrow_mut().of(vm, proto).is_warm, true);
+        proto.code().filter(|_| begins).inspect(|interpreted| interpreted.set_observed(true)).is_some()
     }
 
     fn may_compile(&self, proto: Proto) -> bool {
@@ -246,11 +259,15 @@ impl Engine {
             interpreted.set_observed(false);
             return None;
         }
+        if self.begins_warming(vm, proto) {
+            interpreted.set_turns_left(back_edge, RUNS);
+            return None;
+        }
         let mut records = self.records.borrow_mut();
         let record = records.of(vm, proto);
         record.closes_variables |= has_variables;
         // A function that is called often is better compiled whole, at its next call.
-        if (2..thresholds.calls.saturating_sub(1)).contains(&proto.countdown.get()) {
+        if (2..thresholds.calls.saturating_sub(3)).contains(&proto.countdown.get()) {
             proto.countdown.set(1);
             if !std::mem::replace(&mut record.has_waited, true) {
                 return None;
@@ -275,6 +292,9 @@ impl Jit for Engine {
 
     fn function_is_hot(&self, vm: &mut Vm, closure: Closure) {
         let proto = closure.proto;
+        if self.may_compile(proto) && self.begins_warming(vm, proto) {
+            return proto.countdown.set(RUNS.into());
+        }
         let code = self.may_compile(proto).then(|| self.compile(vm, closure, None)).flatten();
         proto.countdown.set(if code.is_some() { 0 } else { self.thresholds().calls.saturating_mul(100) });
         proto.entry.set(code.map_or(self.interpreter_entry(), |code| code.memory.start));
@@ -283,6 +303,10 @@ impl Jit for Engine {
 
     fn enter(&self, vm: &mut Vm, entry: usize) -> Result<Step> {
         runtime::run(vm, entry)
+    }
+
+    fn reenter(&self, vm: &mut Vm, count: usize) -> Result<Step> {
+        runtime::reenter(vm, count)
     }
 
     fn loop_is_hot(&self, vm: &mut Vm, back_edge: usize) -> Result<Step> {

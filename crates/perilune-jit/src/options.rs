@@ -47,7 +47,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         Options {
-            thresholds: Thresholds { calls: 100, turns: 200 },
+            thresholds: Thresholds { calls: 600, turns: 1200 },
             exit_limit: 24,
             code_limit: 64 << 20,
             skipped: Vec::new(),

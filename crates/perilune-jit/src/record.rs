@@ -36,6 +36,8 @@ pub struct Record {
     /// Whether a frame of it was found with a variable waiting to be closed.
     pub closes_variables: bool,
     pub is_disabled: bool,
+    /// Whether the interpreter has been asked for fresh feedback, for the compilation that comes next.
+    pub is_warm: bool,
     /// Whether a hot loop has been put off in the hope of compiling the whole function.
     pub has_waited: bool,
 }

@@ -129,11 +129,13 @@ impl Vm {
     }
 
     /// The status of what is being raised.
+    #[inline]
     pub fn pending_status(&self, _: &Raised) -> Status {
         self.error.status
     }
 
     /// The proof for an error that is still pending, after its first proof was lost crossing foreign code.
+    #[inline]
     pub fn pending_error(&self) -> Raised {
         Raised(())
     }

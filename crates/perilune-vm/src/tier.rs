@@ -3,6 +3,7 @@
 use crate::call::Step;
 use crate::{Closure, Result, Vm};
 use std::any::Any;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 /// Names a piece of compiled code.
@@ -22,6 +23,9 @@ pub trait Jit: Any {
     /// Runs the compiled function whose frame has just been pushed.
     fn enter(&self, vm: &mut Vm, entry: usize) -> Result<Step>;
 
+    /// Goes back into the thread's [`Parked`] frames, whose callee has returned `count` results.
+    fn reenter(&self, vm: &mut Vm, count: usize) -> Result<Step>;
+
     /// The current frame is about to run the header of a loop, whose counter in the instruction `back_edge` ran out.
     fn loop_is_hot(&self, vm: &mut Vm, back_edge: usize) -> Result<Step>;
 
@@ -39,6 +43,15 @@ pub trait Jit: Any {
 pub struct Thresholds {
     pub calls: u32,
     pub turns: u16,
+}
+
+/// The machine frames of the compiled code that called a thread's pending yield. They are only a shortcut: the Lua
+/// stack says all that they do.
+#[derive(Default)]
+pub struct Parked {
+    pub words: RefCell<Vec<usize>>,
+    /// The epoch in which they are good.
+    pub epoch: Cell<Option<u64>>,
 }
 
 #[derive(Default)]

@@ -21,7 +21,18 @@ mod target;
 pub use allocate::{Allocation, Location};
 pub use target::{SavedRegisters, enter, interpreter_entry, is_supported};
 
+#[cfg(target_arch = "x86_64")]
+pub use target::reenter;
+
 use crate::ir::Graph;
+
+/// Whether compiled frames can be parked at a yield. Elsewhere a resumed coroutine starts in the interpreter.
+pub const CAN_REENTER: bool = cfg!(target_arch = "x86_64");
+
+#[cfg(not(target_arch = "x86_64"))]
+pub unsafe fn reenter(_: *mut perilune_vm::Vm, _: *const usize, _: usize, _: usize) -> usize {
+    unreachable!("no frames are parked")
+}
 
 /// What the code does before its first block.
 #[derive(Clone, Copy)]

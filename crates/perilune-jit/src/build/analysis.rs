@@ -55,25 +55,29 @@ pub fn written(instruction: Instruction) -> Range<usize> {
     }
 }
 
-/// The registers that may have open upvalues at `pc`. Without names, that is every one that any closure captures.
-pub fn captured_at(function: &Prototype, pc: usize) -> Vec<u8> {
-    let scopes: Vec<Range<usize>> =
-        function.locals_at(pc).map(|local| local.start_pc as usize..local.end_pc as usize).collect();
-    let mut captured = Vec::new();
-    for (at, closure) in
-        function.code.iter().enumerate().filter(|(_, instruction)| instruction.opcode() == OpCode::Closure)
-    {
-        let sources = function.children[closure.bx() as usize].upvalues.iter().filter(|source| source.in_stack);
-        // A local function comes into scope just after the closure that captures it.
-        let is_in_scope =
-            |index: &u8| scopes.get(usize::from(*index)).is_some_and(|scope| scope.start <= at + 1 && at < scope.end);
-        captured.extend(
-            sources.map(|source| source.index).filter(|index| function.locals.is_empty() || is_in_scope(index)),
-        );
+/// The registers that may have open upvalues at `goal`.
+pub fn captured_at(function: &Prototype, goal: usize) -> Vec<u8> {
+    if function.children.is_empty() {
+        return Vec::new();
     }
-    captured.sort_unstable();
-    captured.dedup();
-    captured
+    let mut open: Vec<Option<[u64; 4]>> = vec![None; function.code.len()];
+    let mut queue = vec![(0, [0; 4])];
+    while let Some((pc, incoming)) = queue.pop() {
+        let mut set: [u64; 4] = std::array::from_fn(|word| incoming[word] | open[pc].map_or(0, |known| known[word]));
+        if open[pc].replace(set) == Some(set) {
+            continue;
+        }
+        let instruction = function.code[pc];
+        if instruction.opcode() == OpCode::Closure {
+            let sources = function.children[instruction.bx() as usize].upvalues.iter().filter(|source| source.in_stack);
+            sources.for_each(|source| set[usize::from(source.index / 64)] |= 1 << (source.index % 64));
+        } else if instruction.opcode() == OpCode::Close {
+            (instruction.a()..=u8::MAX).for_each(|register| set[usize::from(register / 64)] &= !(1 << (register % 64)));
+        }
+        queue.extend(successors(&function.code, pc).into_iter().map(|next| (next, set)));
+    }
+    let set = open[goal].unwrap_or_default();
+    (0..=u8::MAX).filter(|register| set[usize::from(register / 64)] >> (register % 64) & 1 != 0).collect()
 }
 
 /// One past the highest register that an instruction reads.

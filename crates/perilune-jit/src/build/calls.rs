@@ -332,7 +332,9 @@ impl Builder<'_> {
                 self.store(levels, during);
                 let count = self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Meta));
                 let during = self.load_afresh(levels);
+                // A coroutine that has been resumed since starts its count afresh.
                 let after = self.with_constant(IntOp::Sub, during, 1);
+                let after = self.select(Test::new(during, Cond::Eq, Node::ZERO), during, after);
                 self.store(levels, after);
                 count
             }

@@ -9,10 +9,11 @@ use crate::ir::{Cond, Node, Op};
 use crate::options::Pass;
 use hashbrown::HashMap;
 use perilune_vm::{Str, Tag};
+use std::hash::{Hash, Hasher};
 
 pub type Known = Bits;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Key {
     /// The result of an operation.
     Value(Op, Node, Node),
@@ -24,6 +25,21 @@ pub enum Key {
     Equals(Node),
     /// No collection has run since the object was allocated, so it needs no barrier.
     Fresh(Node),
+}
+
+impl Hash for Key {
+    /// One word, since this is the busiest table of a compilation.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let (kind, first, second) = match *self {
+            Key::Value(Op::Load(at), base, index) => ((at.offset as u64).wrapping_add(64), base, index),
+            Key::Value(_, left, right) => (0, left, right),
+            Key::Holds(_, left, right) => (1, left, right),
+            Key::Tags(node) => (2, node, node),
+            Key::Equals(node) => (3, node, node),
+            Key::Fresh(node) => (4, node, node),
+        };
+        state.write_u64(kind << 40 ^ u64::from(first.0) << 20 ^ u64::from(second.0));
+    }
 }
 
 /// A set of classes of facts. Facts of different classes are never about the same memory.

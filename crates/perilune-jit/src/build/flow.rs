@@ -127,6 +127,22 @@ impl Builder<'_> {
         self.fall_back();
     }
 
+    /// Like [`Builder::switch`], but the current path goes on where no test holds.
+    pub(super) fn try_cases<T: Copy>(
+        &mut self,
+        cases: &[T],
+        mut test: impl FnMut(&mut Self, T) -> Test,
+        mut body: impl FnMut(&mut Self, T),
+    ) -> Flow {
+        cases.iter().try_for_each(|&case| {
+            let (test, mut rest) = (test(self, case), Outcomes::new());
+            if self.divert(test, &mut rest).is_ok() {
+                body(self, case);
+            }
+            self.merge(rest)
+        })
+    }
+
     pub(super) fn mark_cold(&mut self) {
         self.graph[self.block].is_cold = true;
     }

@@ -147,7 +147,7 @@ impl Builder<'_> {
         match self.constant_table(table).or(site.table.only()).filter(|_| !self.has_failed(Reason::Shape)) {
             Some(table) => SmallVec::from_slice(&[table.shape()]),
             None if self.frame.is_cautious => Shapes::new(),
-            None => site.shapes.all().map_or(Shapes::new(), SmallVec::from_slice),
+            None => site.shapes.all().filter(|shapes| shapes.len() <= 4).map_or(Shapes::new(), SmallVec::from_slice),
         }
     }
 
@@ -237,6 +237,11 @@ impl Builder<'_> {
         Ok(self.call_pure(function!(find_node), Class::Int, &[table, name], Memory::NODE))
     }
 
+    /// Where tables have come in several shapes, more are likely, and a lookup costs far less than a recompilation.
+    pub(super) fn expects_one_shape(&self, shapes: &[Shape]) -> bool {
+        shapes.len() == 1 && !self.has_failed(Reason::Shape)
+    }
+
     /// A field of a real table that has one of `shapes`, or any if there are none.
     pub(super) fn get_field(&mut self, table: Node, name: Str, shapes: &[Shape], expected: Expected) -> Flow<Pair> {
         let dictionaries = shapes.iter().filter(|shape| shape.is_dictionary()).count();
@@ -259,13 +264,20 @@ impl Builder<'_> {
                 &shapes.iter().copied().filter(|shape| shape.slot_of(name) == slot).collect::<Shapes>(),
             )
         };
-        self.switch(&slots, Reason::Shape, has_slot, |builder, slot| {
+        let mut load = |builder: &mut Self, slot: Option<usize>| {
             let outcome = slot.map_or(Ok(Pair::NIL), |slot| {
                 let cell = builder.field_cell(table, slot, name);
                 builder.read_cell(cell, expected)
             });
             builder.finish_case(outcome, &mut outcomes);
-        });
+        };
+        if self.expects_one_shape(shapes) {
+            self.switch(&slots, Reason::Shape, has_slot, load);
+        } else if self.try_cases(&slots, has_slot, &mut load).is_ok() {
+            self.mark_cold();
+            let outcome = self.get_field(table, name, &[], expected);
+            self.finish_case(outcome, &mut outcomes);
+        }
         self.join(outcomes)
     }
 

@@ -8,15 +8,18 @@ use crate::ir::{IntOp, Node, Pair};
 use crate::options::Pass;
 use perilune_bytecode::OpCode;
 use perilune_vm::call::{Link, LinkKind};
+use perilune_vm::interpreter::feedback::Callee;
 use perilune_vm::layout::VALUE_TAG;
 use perilune_vm::stack::MAX_COMPILED_EXTENT;
-use perilune_vm::{Proto, Tag};
+use perilune_vm::{Intrinsic, Proto, Tag};
 
 const MAX_DEPTH: usize = 7;
 /// Sizes count the instructions that have run. A function this small costs no more than a call to it.
 const TRIVIAL_SIZE: usize = 14;
 const MAX_SIZE: usize = 110;
-const BUDGET: usize = 450;
+/// Outside loops a call is saved only once for each run of the caller.
+const MAX_SIZE_OUTSIDE_LOOPS: usize = 60;
+const BUDGET: usize = 300;
 
 fn size_of_function(proto: Proto) -> Option<usize> {
     let (code, length) = (proto.code()?, proto.bytecode.code.len());
@@ -29,16 +32,28 @@ impl Builder<'_> {
         self.records.may_close_variables(self.vm, proto)
     }
 
+    /// Whether the instruction at `pc` often makes a call that will not be compiled away.
+    pub(super) fn makes_real_call(&self, pc: usize) -> bool {
+        let (code, feedback) = (&self.frame.proto.bytecode.code, self.frame.feedback_at(pc));
+        let is_real = |callee: &Callee| match *callee {
+            Callee::Lua(proto) => size_of_function(proto).is_none_or(|size| size > MAX_SIZE),
+            Callee::Native(info) => info.leaf.is_none() && matches!(info.intrinsic, Intrinsic::None | Intrinsic::Pcall),
+        };
+        matches!(code[pc].opcode(), OpCode::Call | OpCode::TForCall)
+            && feedback.count.get() >= 16
+            && feedback.site().is_some_and(|site| site.callees.all().is_none_or(|callees| callees.iter().any(is_real)))
+    }
+
     pub(super) fn should_inline(&mut self, proto: Proto, call: Call) -> bool {
         let (Count::Known(arguments), Some(size @ 1..)) = (call.arguments, size_of_function(proto)) else {
             return false;
         };
-        let is_frequent =
-            u32::from(self.feedback().count.get()) >= self.options.thresholds.calls / 8 || self.loop_depth > 0;
+        let is_frequent = u32::from(self.feedback().count.get()) >= (self.options.thresholds.calls / 8).min(12);
+        let most = if self.loop_depth > 0 || self.is_peeling { MAX_SIZE } else { MAX_SIZE_OUTSIDE_LOOPS };
         let is_affordable = match self.active.iter().filter(|&&active| active == proto).count() {
-            0 if size <= TRIVIAL_SIZE => self.inlined < BUDGET * 2,
-            0 => is_frequent && size <= MAX_SIZE && self.inlined + size <= BUDGET && !self.graph[self.block].is_cold,
-            1 => is_frequent && size <= MAX_SIZE / 3 && self.inlined + size <= BUDGET / 4,
+            0 if size <= TRIVIAL_SIZE => self.inlined < BUDGET * 3 / 2,
+            0 => is_frequent && size <= most && self.inlined + size <= BUDGET && !self.graph[self.block].is_cold,
+            1 => is_frequent && size <= MAX_SIZE / 3 && self.inlined + size <= BUDGET / 3,
             _ => false,
         };
         let end = call.slot + 2 * (arguments + usize::from(proto.max_stack)) + 8;

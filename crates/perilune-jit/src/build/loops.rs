@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 const MAX_PEELED_INSTRUCTIONS: usize = 150;
-const MAX_PEELED_NODES: usize = 1200;
+const MAX_PEELED_NODES: usize = 700;
 
 /// What a loop has turned out to change.
 #[derive(Clone, Default, PartialEq)]
@@ -159,6 +159,9 @@ impl Builder<'_> {
         let mut lesson = self.loops.lessons.remove(&key).unwrap_or_default();
         let (first_block, killed_before) = (self.graph.blocks.len(), std::mem::take(&mut self.state.killed));
         self.loops.built += 1;
+        if body.clone().any(|pc| self.makes_real_call(pc)) {
+            lesson.killed = Memory::ALL.0;
+        }
         if self.peel(&body, &mut lesson).is_ok() {
             self.walk_turns(&body, &mut lesson);
         }
@@ -186,7 +189,9 @@ impl Builder<'_> {
             return Ok(());
         }
         let (mark, nodes, loops) = (self.mark(), self.graph.insts.len(), self.loops.built);
+        let was_peeling = std::mem::replace(&mut self.is_peeling, true);
         let back_edges = self.walk_turn(body);
+        self.is_peeling = was_peeling;
         lesson.killed |= back_edges.iter().fold(0, |killed, edge| killed | edge.state.killed);
         lesson.is_too_large_to_peel = self.loops.built > loops || self.graph.insts.len() - nodes > MAX_PEELED_NODES;
         if lesson.has_calls() || lesson.is_too_large_to_peel {

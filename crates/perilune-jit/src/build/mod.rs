@@ -166,6 +166,7 @@ struct Builder<'a> {
     /// Bytecode instructions inlined so far.
     inlined: usize,
     loop_depth: u8,
+    is_peeling: bool,
     loops: loops::Lessons,
     extent: usize,
     /// A constant that becomes the final extent.
@@ -200,6 +201,7 @@ pub fn build(vm: &mut Vm, options: &Options, records: &mut Records, request: Req
         active: vec![proto],
         inlined: 0,
         loop_depth: 0,
+        is_peeling: false,
         loops: loops::Lessons::default(),
         extent: 1 + usize::from(proto.max_stack),
         extent_node,

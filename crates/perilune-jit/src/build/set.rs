@@ -210,7 +210,7 @@ impl Builder<'_> {
             builder.has_shape(table, &shapes.map(|(&shape, _)| shape).collect::<Shapes>())
         };
         let mut outcomes = Outcomes::new();
-        self.switch(&distinct, Reason::Shape, goes_this_way, |builder, way| {
+        let mut store = |builder: &mut Self, way| {
             let outcome = match way {
                 Way::Overwrite(slot) => {
                     let cell = builder.field_cell(table, slot, name);
@@ -219,7 +219,14 @@ impl Builder<'_> {
                 Way::Add(_, child) => builder.add_field(table, child, name, value),
             };
             builder.finish_case(outcome.map(|()| Pair::NIL), &mut outcomes);
-        });
+        };
+        if self.expects_one_shape(&shapes) {
+            self.switch(&distinct, Reason::Shape, goes_this_way, store);
+        } else if self.try_cases(&distinct, goes_this_way, &mut store).is_ok() {
+            self.mark_cold();
+            let outcome = self.set_by_runtime(table, key, value, !must_exist);
+            self.finish_case(outcome.map(|()| Pair::NIL), &mut outcomes);
+        }
         self.join(outcomes).map(|_| ())
     }
 

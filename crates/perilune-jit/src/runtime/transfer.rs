@@ -5,7 +5,7 @@ use crate::backend;
 use perilune_vm::call::{Link, LinkKind, Step};
 use perilune_vm::debug::Spender;
 use perilune_vm::stack::Slot;
-use perilune_vm::{Result, Value, Vm};
+use perilune_vm::{Result, Status, Tag, Value, Vm};
 
 /// Returned to a stub: drop the compiled frames, and let the driver go on as the outcome word says.
 pub const UNWIND: usize = usize::MAX;
@@ -23,6 +23,22 @@ pub fn run(vm: &mut Vm, entry: usize) -> Result<Step> {
     }
 }
 
+/// Puts the current thread's parked frames back, and returns to them.
+#[inline]
+pub fn reenter(vm: &mut Vm, count: usize) -> Result<Step> {
+    let thread = vm.thread();
+    if count == 0 {
+        (thread.base() - 1).set(Value::NIL);
+    }
+    let (words, length) = (thread.parked.words.borrow().as_ptr(), thread.parked.words.borrow().len());
+    // SAFETY: nothing has been disturbed since they were parked, so their code lives and its assumptions hold.
+    match unsafe { backend::reenter(vm, words, length, count) } {
+        UNWIND => take_outcome(vm),
+        count => Ok(Step::Returned(count)),
+    }
+}
+
+#[inline]
 pub(super) fn take_outcome(vm: &mut Vm) -> Result<Step> {
     match vm.jit_words()[word::OUTCOME] {
         0 => Err(vm.pending_error()),
@@ -32,6 +48,7 @@ pub(super) fn take_outcome(vm: &mut Vm) -> Result<Step> {
     }
 }
 
+#[inline]
 pub(super) fn unwind(vm: &mut Vm, outcome: Result<Step>) -> usize {
     vm.jit_words()[word::OUTCOME] = match outcome {
         Err(_) => 0,
@@ -106,14 +123,53 @@ pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: u
     if outcome.is_err() { unwind(vm, outcome) } else { finish_frame(vm, epoch, floor, outcome, caller) }
 }
 
-/// Calls anything from compiled code. `link` is what the callee's frame gets.
-pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link) -> usize {
+/// Calls anything from compiled code. `link` is what the callee's frame gets, and `frames` is the stack pointer of the
+/// caller, where the back end passes it.
+pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> usize {
     let (thread, epoch) = (vm.thread(), vm.epoch());
-    thread.set_frame(function - link.distance(), link.pc());
-    thread.set_top(function + 1 + count);
     let floor = thread.index_of(function);
-    let outcome = vm.push_frame(function, LinkKind::Compiled).and_then(|()| vm.drive(floor, Ok(Step::Enter)));
+    thread.set_top(function + 1 + count);
+    let step = match function.get().as_native() {
+        Some(native) => {
+            function.set_link(Tag::Native, link);
+            thread.set_frame(function + 1, 0);
+            vm.enter_native(native)
+        }
+        None => {
+            thread.set_frame(function - link.distance(), link.pc());
+            vm.push_frame(function, LinkKind::Compiled).map(|()| Step::Enter)
+        }
+    };
+    let outcome = match step {
+        Ok(Step::Returned(count)) => Ok(count),
+        Err(raised) if vm.pending_status(&raised) == Status::Yield => {
+            if backend::CAN_REENTER && thread.index_of(thread.base()) == floor + 1 {
+                park(vm, epoch, frames);
+            }
+            Err(raised)
+        }
+        _ => drive(vm, floor, step),
+    };
     hand_back(vm, epoch, outcome)
+}
+
+#[inline(never)]
+fn drive(vm: &mut Vm, floor: u32, step: Result<Step>) -> Result<usize> {
+    vm.drive(floor, step)
+}
+
+/// Saves the machine frames from `frames` up for when the thread is resumed, unless copying them would cost more than
+/// interpreting does.
+#[inline]
+fn park(vm: &mut Vm, epoch: u64, frames: usize) {
+    let (thread, length) = (vm.thread(), (vm.jit_words()[word::ENTRY_STACK] - frames) / size_of::<usize>());
+    if length <= 256 {
+        let mut words = thread.parked.words.borrow_mut();
+        words.clear();
+        // SAFETY: the compiled frames of the innermost run lie between the two addresses.
+        words.extend_from_slice(unsafe { std::slice::from_raw_parts(frames as *const usize, length) });
+        thread.parked.epoch.set(Some(epoch));
+    }
 }
 
 /// Runs one instruction of the frame at `base`, with the top at `top` unless that is null. Returns the index of the

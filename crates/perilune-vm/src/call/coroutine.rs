@@ -160,6 +160,7 @@ impl Vm {
     #[inline]
     fn continue_after_yield(&mut self, arguments: usize) -> Result<Step> {
         let thread = self.thread;
+        let is_parked = thread.parked.epoch.take() == Some(self.epoch());
         if (thread.base() - 1).get().as_closure().is_some() {
             thread.set_top(thread.slot_at(thread.preempted_top.get()));
             return Ok(Step::Run);
@@ -167,6 +168,11 @@ impl Vm {
         let base = thread.index_of(thread.base());
         if thread.records.borrow().continuations.last().is_some_and(|pending| pending.base == base) {
             self.run_continuation(Status::Yield)
+        } else if let Some(jit) =
+            self.jit().filter(|_| is_parked && !thread.has_hook() && self.has_room_for_compiled_code())
+        {
+            (thread.base() - 1).copy_down_from(thread.top() - arguments, arguments);
+            jit.reenter(self, arguments)
         } else if (thread.base() - 1).link().kind() == LinkKind::Call && !thread.hook.is_set() {
             let (results, _) = self.pop_frame();
             results.copy_down_from(thread.top() - arguments, arguments);
@@ -286,6 +292,7 @@ impl Vm {
         thread.status.set(ThreadStatus::Ok);
         let bottom = thread.start.get() + 1;
         thread.base.set(bottom);
+        thread.parked.epoch.set(None);
         thread.hook.unwind_to(0, false);
         thread.records.borrow_mut().protections.clear();
         thread.records.borrow_mut().continuations.clear();

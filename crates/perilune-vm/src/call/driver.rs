@@ -169,7 +169,7 @@ impl Vm {
     }
 
     #[inline]
-    fn enter_native(&mut self, native: Native) -> Result<Step> {
+    pub fn enter_native(&mut self, native: Native) -> Result<Step> {
         if let Some(leaf) = native.info.leaf
             && !self.thread.hook.is_set()
             && !self.interrupts.any_pending()

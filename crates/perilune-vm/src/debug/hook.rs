@@ -89,6 +89,7 @@ impl Thread {
         self.hook.hook.get()
     }
 
+    #[inline]
     pub fn has_hook(self) -> bool {
         self.hook.is_set()
     }

@@ -9,6 +9,9 @@ use perilune_bytecode::OpCode;
 use std::cell::Cell;
 use std::sync::Arc;
 
+/// How many runs of an instruction are recorded each time that observation is turned on.
+pub const OBSERVED_RUNS: u8 = 32;
+
 pub struct Code {
     pub(super) ops: Box<[Op]>,
     /// One for each table constructor, made when it first runs.
@@ -17,7 +20,6 @@ pub struct Code {
     feedback: Box<[Feedback]>,
     /// For each upvalue, which objects its closures have had there.
     pub(super) upvalues: Box<[Cell<Seen<Upvalue>>]>,
-    is_observed: Cell<bool>,
     pub(super) counts: Option<Arc<Counts>>,
 }
 
@@ -31,11 +33,15 @@ impl Code {
         self.upvalues[usize::from(index)].get().only()
     }
 
-    /// Turns the recording of feedback on or off.
+    /// Has each instruction record feedback for its next few runs, or stop. Recording takes several times as long as
+    /// running, so it never goes on for good.
     pub fn set_observed(&self, observed: bool) {
-        if self.is_observed.replace(observed) != observed {
-            self.ops.iter().for_each(|op| op.kind.set(if observed { Kind::Observe } else { op.real }));
-        }
+        self.ops.iter().for_each(|op| op.kind.set(if observed { Kind::Observe } else { op.real }));
+        self.feedback.iter().for_each(|feedback| feedback.runs_left.set(OBSERVED_RUNS));
+    }
+
+    pub fn is_observed_at(&self, pc: usize) -> bool {
+        self.ops[pc].kind.get() == Kind::Observe
     }
 
     /// Sets how many more turns the back edge at `pc` takes before its loop is hot.
@@ -106,7 +112,7 @@ impl Vm {
             plans: (0..plans).map(|_| Cell::new(None)).collect(),
             feedback: (0..thresholds.map_or(0, |_| length)).map(|_| Feedback::default()).collect(),
             upvalues: (0..thresholds.map_or(0, |_| proto.bytecode.upvalues.len())).map(|_| Cell::default()).collect(),
-            is_observed: Cell::new(false),
+
             counts,
         });
         code.set_observed(code.counts.is_some());

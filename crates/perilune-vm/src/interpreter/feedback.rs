@@ -184,7 +184,7 @@ pub struct Site {
 
 #[derive(Default)]
 pub struct Feedback {
-    /// How often the instruction ran, roughly. Those with nothing else to record stop at one.
+    /// How many runs have been recorded. Where there is nothing else to record, that is one for each observation.
     pub count: Cell<u16>,
     /// The tags of the operands: the first, which for indexing is the object, and the second or the key.
     pub left: Cell<Tags>,
@@ -192,6 +192,7 @@ pub struct Feedback {
     /// The tags of what was loaded from a table itself or an upvalue, or of what was stored.
     pub value: Cell<Tags>,
     pub events: Cell<u8>,
+    pub(super) runs_left: Cell<u8>,
     /// How many values there were, where that is open.
     pub length: Cell<Seen<u8>>,
     site: OnceCell<Box<RefCell<Site>>>,

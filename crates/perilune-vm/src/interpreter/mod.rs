@@ -15,7 +15,7 @@ mod observe;
 mod op;
 mod quick;
 
-pub use code::Code;
+pub use code::{Code, OBSERVED_RUNS};
 pub use count::{Counts, CountsFor};
 pub use execute::{fallback_operands, list_start};
 pub(crate) use op::Op;

@@ -70,6 +70,10 @@ impl Vm {
         let constant = |index: u8| proto.constants[usize::from(index)];
         let stored = || if instruction.k() { constant(c) } else { register(c) };
         feedback.count.update(|count| count.saturating_add(1));
+        feedback.runs_left.update(|runs| runs.saturating_sub(1));
+        if feedback.runs_left.get() == 0 {
+            code.ops[pc].kind.set(code.ops[pc].real);
+        }
         if matches!(instruction.opcode(), GetUpval | SetUpval | GetTabUp | SetTabUp) {
             let index = if instruction.opcode() == SetTabUp { a } else { b };
             let (upvalue, mut seen) = (closure.upvalue(index), code.upvalues[usize::from(index)].get());

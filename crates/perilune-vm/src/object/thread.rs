@@ -4,6 +4,7 @@ use super::{Gc, Header, Kind, Upvalue};
 use crate::call::{PendingContinuation, Protection};
 use crate::debug::HookState;
 use crate::stack::Slot;
+use crate::tier::Parked;
 use crate::{Result, Status, Vm};
 use std::cell::{Cell, RefCell};
 
@@ -52,6 +53,7 @@ pub struct ThreadObject {
     pub(crate) body_slot: Cell<u32>,
     /// The top of a Lua frame that was made to yield.
     pub(crate) preempted_top: Cell<u32>,
+    pub parked: Parked,
     pub(crate) records: RefCell<Records>,
     /// Free for the C API and the extensions. A new thread starts with the words of the one that made it.
     pub host_data: [Cell<usize>; ThreadObject::HOST_WORDS],
@@ -83,6 +85,7 @@ impl ThreadObject {
             finalizer_frame: Cell::new(0),
             body_slot: Cell::new(0),
             preempted_top: Cell::new(0),
+            parked: Parked::default(),
             records: RefCell::default(),
             host_data: Default::default(),
         }

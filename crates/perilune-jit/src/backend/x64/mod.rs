@@ -11,7 +11,7 @@ mod operands;
 mod stubs;
 
 pub use emitter::emit;
-pub use stubs::{SavedRegisters, enter, interpreter_entry};
+pub use stubs::{SavedRegisters, enter, interpreter_entry, reenter};
 
 use super::allocate::Registers;
 use crate::ir::{Class, Cond, Graph, IntOp, Node, Op, Width};

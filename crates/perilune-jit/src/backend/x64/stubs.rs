@@ -59,6 +59,34 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
     )
 }
 
+/// Like [`enter`], but copies `length` words of compiled frames to the stack, and returns `count` results to the last.
+///
+/// # Safety
+/// The words are those from the return address of a `call_runtime` up to its `enter`, and their code is still good.
+#[unsafe(naked)]
+pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> usize {
+    naked_asm!(
+        ".irp register, rbp, rbx, r12, r13, r14, r15",
+        "push \\register",
+        ".endr",
+        "push qword ptr [rdi + {entry_stack}]",
+        "mov [rdi + {entry_stack}], rsp",
+        "mov r14, rdi",
+        "mov rax, rcx",
+        "mov rcx, [r14 + {thread}]",
+        "mov rbx, [rcx + {base}]",
+        "2:",
+        "push qword ptr [rsi + 8 * rdx - 8]",
+        "dec rdx",
+        "jnz 2b",
+        "pop rcx",
+        "jmp rcx",
+        entry_stack = const ENTRY_STACK,
+        thread = const VM_THREAD,
+        base = const THREAD_BASE,
+    )
+}
+
 /// Returns `rax` from the innermost `enter`.
 #[unsafe(naked)]
 extern "C" fn unwind() {
@@ -88,17 +116,23 @@ pub extern "C" fn call_fallible() {
     )
 }
 
-/// Like `call_fallible`, and takes the base from the thread afterwards.
+/// Like `call_fallible`, and takes the base from the thread afterwards. The sixth argument is the stack pointer.
 #[unsafe(naked)]
 pub extern "C" fn call_runtime() {
     naked_asm!(
+        "mov r9, rsp",
         "push rax",
         "call rax",
         "pop rcx",
         "cmp rax, {code}",
-        "je {unwind}",
+        "je 2f",
         "mov rcx, [r14 + {thread}]",
         "mov rbx, [rcx + {base}]",
+        "ret",
+        // One mispredicted return here spares one for each Rust frame that a yield then leaves.
+        "2:",
+        "lea rcx, [rip + {unwind}]",
+        "mov [rsp], rcx",
         "ret",
         code = const UNWIND as isize,
         thread = const VM_THREAD,
