@@ -18,6 +18,15 @@ xflags::xflags! {
             optional --check
         }
 
+        /// Write target/dist/perilune-VERSION-TARGET.tar.gz.
+        cmd dist {
+            /// Cargo's profile (release).
+            optional --profile name: String
+        }
+
+        /// Check and list the licences of the crates that are shipped.
+        cmd licences {}
+
         /// Build and install the programs, the C libraries, their headers and a pkg-config file.
         cmd install {
             required --prefix folder: PathBuf

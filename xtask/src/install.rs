@@ -39,6 +39,7 @@ pub fn run(flags: &Install) -> Result<()> {
     let copy = |from: &Path, to: &Path| place(&prefix.join(to), |path| fs::copy(from, path).map(drop));
     copy(&built.join("perilune"), "bin/perilune".as_ref())?;
     copy(&built.join("perilunec"), "bin/perilunec".as_ref())?;
+    copy(&repository().join("docs/perilune.1"), "share/man/man1/perilune.1".as_ref())?;
     copy(&built.join(SONAME), &library.join(SONAME))?;
     copy(&built.join("libperilune_capi.a"), &library.join("libperilune.a"))?;
     for header in headers().read_dir()? {

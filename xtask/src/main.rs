@@ -2,9 +2,11 @@
 
 mod bench;
 mod bless;
+mod dist;
 mod flags;
 mod fuzz;
 mod install;
+mod licences;
 mod luajit;
 mod programs;
 mod reduce;
@@ -18,6 +20,8 @@ fn main() -> anyhow::Result<()> {
     let perilune = || programs::perilune(perilune.as_deref());
     match subcommand {
         XtaskCmd::Bless(flags) => bless::run(&flags),
+        XtaskCmd::Dist(flags) => dist::run(&flags),
+        XtaskCmd::Licences(_) => licences::run(),
         XtaskCmd::Install(flags) => install::run(&flags),
         XtaskCmd::Suite(flags) => suite::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.check => bench::check(&flags, &perilune()?),

@@ -36,6 +36,19 @@ pub fn target_folder() -> Result<PathBuf> {
     Ok(path::absolute(env::var_os("CARGO_TARGET_DIR").map_or_else(|| repository().join("target"), PathBuf::from))?)
 }
 
+/// The target that cargo builds for by default.
+pub fn host_target() -> Result<String> {
+    let rustc = env::var_os("RUSTC").unwrap_or("rustc".into());
+    Ok(output_of(Command::new(rustc).args(["--print", "host-tuple"]))?.trim().to_owned())
+}
+
+/// What a command that must succeed prints.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("{command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
+
 /// PUC Lua 5.4.8. Other 5.4 releases print other things, so the version is checked.
 pub fn reference() -> Result<Runtime> {
     let runtime = Runtime::lua(&from_variable("LUA_REFERENCE", "the `lua` program of Lua 5.4.8")?);

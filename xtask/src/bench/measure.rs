@@ -94,7 +94,9 @@ pub fn stall(contenders: &[Contender], runs: usize) -> Row {
         let mut command = contender.runtime.command();
         command.args(["gc_live_heap.lua", "4"]).current_dir(repository().join("bench/workloads"));
         let finished = perilune_testkit::run(command, TIMEOUT)?;
-        finished.expect_output(include_bytes!("../../../bench/workloads/gc_live_heap.scale4.txt"))?;
+        finished.expect_output(&std::fs::read(
+            perilune_testkit::repository().join("bench/workloads/gc_live_heap.scale4.txt"),
+        )?)?;
         let stderr = String::from_utf8_lossy(&finished.stderr);
         let figure = stderr.split_once("longest stall ").and_then(|(_, rest)| rest.split_once(" ms"));
         let milliseconds: f64 = figure.context("it printed no stall")?.0.parse()?;
