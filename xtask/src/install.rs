@@ -41,7 +41,7 @@ pub fn run(flags: &Install) -> Result<()> {
     copy(&built.join("perilunec"), "bin/perilunec".as_ref())?;
     copy(&repository().join("docs/perilune.1"), "share/man/man1/perilune.1".as_ref())?;
     copy(&built.join(SONAME), &library.join(SONAME))?;
-    copy(&built.join("libperilune_capi.a"), &library.join("libperilune.a"))?;
+    copy(&built.join("libperilune_liblua.a"), &library.join("libperilune.a"))?;
     for header in headers().read_dir()? {
         let header = header?;
         copy(&header.path(), &Path::new("include/perilune").join(header.file_name()))?;
@@ -76,16 +76,23 @@ pub fn succeed(command: &mut Command) -> Result<()> {
 /// Returns the folder of what it built.
 fn build(profile: &str) -> Result<PathBuf> {
     let target = target_folder()?;
-    for task in ["build --package perilune --bins", "rustc --package perilune-capi --lib --crate-type staticlib"] {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(task.split(' ')).args(["--profile", profile, "--target-dir"]).arg(&target);
-        succeed(cargo.current_dir(repository()))?;
-    }
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args([
+        "build",
+        "--package",
+        "perilune",
+        "--package",
+        "perilune-liblua",
+        "--profile",
+        profile,
+        "--target-dir",
+    ]);
+    succeed(cargo.arg(&target).current_dir(repository()))?;
     // GNU ld refuses a version script beside the one that rustc gives a `cdylib`, so the library is linked here.
     let built = target.join(if profile == "dev" { "debug" } else { profile });
     fs::write(built.join("liblua5.4.map"), VERSION_SCRIPT)?;
     let mut link = c_compiler();
-    link.args(["-shared", "-o", SONAME, "-Wl,--whole-archive,libperilune_capi.a,--no-whole-archive"]);
+    link.args(["-shared", "-o", SONAME, "-Wl,--whole-archive,libperilune_liblua.a,--no-whole-archive"]);
     link.arg(format!("-Wl,-soname,{SONAME},--version-script=liblua5.4.map"));
     link.arg("-Wl,--gc-sections,-Bsymbolic-functions,--no-undefined,-z,noexecstack").args(SYSTEM_LIBRARIES);
     succeed(link.args((profile == "release").then_some("-Wl,--strip-debug")).current_dir(&built))?;

@@ -26,6 +26,7 @@ openers! {
 /// Also offers the extensions with which no script can crash the host.
 #[unsafe(no_mangle)]
 pub extern "C" fn luaL_openlibs(state: State) {
+    perilune_stdlib::package::add_extension(state.vm(), "jit.stats", perilune_jit::open_statistics);
     state.run(|vm| perilune_stdlib::open_all(vm).and_then(|()| perilune_ext::install(vm)));
 }
 

@@ -3,6 +3,7 @@
 use crate::lasting::terminated;
 use crate::state::State;
 use crate::types::{CFunction, Out, Text, VERSION};
+use perilune_jit::{Engine, Options};
 use perilune_vm::heap::{AllocateFn, Allocator};
 use perilune_vm::{Vm, WarnFn};
 use std::ffi::{c_char, c_int, c_void};
@@ -20,12 +21,24 @@ static lua_ident: [u8; IDENTITY.len()] = *IDENTITY.as_bytes().first_chunk().expe
 pub fn new_state(allocator: Allocator) -> Option<State> {
     let vm = Box::leak(Vm::new(allocator)?);
     crate::install(vm);
-    if std::env::var_os("PERILUNE_GC").is_some_and(|mode| mode == "stress") {
-        vm.set_gc_stress(true);
-    }
+    follow_environment(vm);
     let state = State::current(vm);
     state.host().owns_state.set(true);
     Some(state)
+}
+
+/// The variables mean what they mean to the `perilune` program. There is nobody to tell of a bad one.
+fn follow_environment(vm: &mut Vm) {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    let mode = variable("PERILUNE_JIT");
+    if mode != "off" {
+        let mut options = if mode == "eager" { Options::eager() } else { Options::default() };
+        let _ = options.apply_debug_list(&variable("PERILUNE_JIT_DEBUG"));
+        Engine::install(vm, options);
+    }
+    if variable("PERILUNE_GC") == "stress" {
+        vm.set_gc_stress(true);
+    }
 }
 
 #[unsafe(no_mangle)]
