@@ -44,6 +44,7 @@ pub fn written(instruction: Instruction) -> Range<usize> {
     match instruction.opcode() {
         LoadNil => a..a + usize::from(instruction.b()) + 1,
         SelfCall => a..a + 2,
+        Vararg if instruction.c() != 0 => a..a + usize::from(instruction.c()) - 1,
         Call | TailCall | Concat | Vararg => a..256,
         ForPrep | ForLoop => a..a + 4,
         TForCall => a + 4..256,

@@ -53,7 +53,7 @@ impl Builder<'_> {
         let is_affordable = match self.active.iter().filter(|&&active| active == proto).count() {
             0 if size <= TRIVIAL_SIZE => self.inlined < BUDGET * 3 / 2,
             0 => is_frequent && size <= most && self.inlined + size <= BUDGET && !self.graph[self.block].is_cold,
-            1 => is_frequent && size <= MAX_SIZE / 3 && self.inlined + size <= BUDGET / 3,
+            1 => is_frequent && size <= MAX_SIZE / 3 && self.inlined + size <= BUDGET * 2 / 3,
             _ => false,
         };
         let end = call.slot + 2 * (arguments + usize::from(proto.max_stack)) + 8;
