@@ -49,6 +49,7 @@ impl Tag {
         1 << self as u8
     }
 
+    #[inline]
     pub fn lua_type(self) -> Type {
         match self {
             Tag::Nil | Tag::DeadKey => Type::Nil,

@@ -14,6 +14,7 @@ mod finish;
 mod observe;
 mod op;
 mod quick;
+mod threading;
 
 pub use code::{Code, OBSERVED_RUNS};
 pub use count::{Counts, CountsFor};

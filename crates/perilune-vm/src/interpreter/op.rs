@@ -25,7 +25,7 @@ pub(crate) enum Kind {
     Fallback, FallbackK,
     Unm, Not, Len, Concat, Close, Closure,
     Jump, Loop,
-    Eq, Lt, Le, EqTag, EqString, NeString, EqI, LtI, LeI, GtI, GeI, Test, TestSet,
+    Eq, Lt, Le, EqTag, EqString, NeString, EqI, LtI, LeI, GtI, GeI, IfTrue, IfFalse, TestSet,
     Call, TailCall, Return, Return0, Return1,
     ForPrep, ForLoop, TForPrep, TForCall, TForLoop,
     VarargPrep, Vararg,
@@ -201,7 +201,7 @@ impl Op {
             OpCode::LeI => with(Kind::LeI, immediate),
             OpCode::GtI => with(Kind::GtI, immediate),
             OpCode::GeI => with(Kind::GeI, immediate),
-            OpCode::Test => with(Kind::Test, 0),
+            OpCode::Test => with(if test.k() { Kind::IfTrue } else { Kind::IfFalse }, 0),
             OpCode::TestSet => with(Kind::TestSet, b),
             _ => {
                 let constant = proto.constants[usize::from(test.b())];

@@ -59,11 +59,7 @@ impl Vm {
                     return true;
                 }
             },
-            None if object.tag() == Tag::String => match self.type_metatable(crate::Type::String) {
-                Some(metatable) => metatable,
-                None => return false,
-            },
-            None => match self.metatable_of(object) {
+            None => match self.metatable_of_other(object) {
                 Some(metatable) => metatable,
                 None => return false,
             },
@@ -71,6 +67,14 @@ impl Vm {
         self.metamethod_in(metatable, Event::Index)
             .as_table()
             .is_some_and(|class| self.quick_field(target, class, key, hint))
+    }
+
+    #[inline(always)]
+    fn metatable_of_other(&self, object: Value) -> Option<Table> {
+        match object.as_userdata() {
+            Some(userdata) => userdata.metatable(),
+            None => self.type_metatable(crate::Type::String).filter(|_| object.tag() == Tag::String),
+        }
     }
 
     #[inline(always)]

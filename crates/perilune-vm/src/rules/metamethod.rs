@@ -74,9 +74,9 @@ impl Vm {
 
     #[inline]
     pub fn metatable_of(&self, value: Value) -> Option<Table> {
-        match value.variant() {
-            Variant::Table(table) => table.metatable(),
-            Variant::Userdata(userdata) => userdata.metatable(),
+        match (value.as_table(), value.as_userdata()) {
+            (Some(table), _) => table.metatable(),
+            (_, Some(userdata)) => userdata.metatable(),
             _ => self.type_metatable(value.lua_type()),
         }
     }
