@@ -164,7 +164,7 @@ pub extern "C" fn substring(vm: &mut Vm, string: Str, start: i64, end: i64) -> O
     if start == 1 && end == length && string.is_short() {
         return Some(string);
     }
-    vm.new_string(if start > end { &[] } else { &string.bytes()[start as usize - 1..end as usize] }).ok()
+    vm.new_string_within(string.bytes(), if start > end { 0..0 } else { start as usize - 1..end as usize }).ok()
 }
 
 pub extern "C" fn integer_modulo(dividend: i64, divisor: i64) -> i64 {

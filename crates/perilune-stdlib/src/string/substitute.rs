@@ -105,9 +105,9 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
 /// What a table or a function has for a match.
 #[inline]
 fn ask(vm: &mut Vm, replacement: Value, found: &Found) -> Result<Value> {
-    if !replacement.is_function() {
+    if !replacement.is_function() || found.value_count() == 1 {
         let key = found.capture(vm, 0)?;
-        return vm.index(replacement, key);
+        return if replacement.is_function() { vm.call_back(replacement, &[key]) } else { vm.index(replacement, key) };
     }
     vm.push(replacement)?;
     let count = found.push_captures(vm, found.value_count())?;

@@ -115,7 +115,7 @@ impl List<'_> {
     #[inline(never)]
     fn compare(&mut self, a: Value, b: Value) -> Result<bool> {
         match self.comparator {
-            Some(comparator) => Ok(self.vm.call_for_value(comparator, &[a, b])?.is_truthy()),
+            Some(comparator) => Ok(self.vm.call_back(comparator, &[a, b])?.is_truthy()),
             None => self.vm.compare(Order::Less, a, b),
         }
     }

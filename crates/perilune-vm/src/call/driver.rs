@@ -39,7 +39,7 @@ impl Vm {
     }
 
     /// Makes the function in `function`, with the arguments up to the top, the current frame.
-    #[inline]
+    #[inline(always)]
     pub fn push_frame(&mut self, mut function: Slot, kind: LinkKind) -> Result<()> {
         if !function.get().is_function() {
             function = self.insert_call_metamethods(function)?;
@@ -100,8 +100,8 @@ impl Vm {
         }
     }
 
-    #[inline]
-    fn enter_closure(&mut self, closure: Closure) -> Result<Step> {
+    #[inline(always)]
+    pub(super) fn enter_closure(&mut self, closure: Closure) -> Result<Step> {
         let (proto, thread) = (closure.proto, self.thread);
         match proto.countdown.get() {
             0 => {}
@@ -119,7 +119,6 @@ impl Vm {
     }
 
     /// Sets up the frame that has just been pushed for the interpreter.
-    #[inline]
     pub fn start_interpreting(&mut self, closure: Closure) -> Result<Step> {
         let (proto, thread) = (closure.proto, self.thread);
         thread.pc.set(0);

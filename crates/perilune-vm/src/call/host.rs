@@ -75,6 +75,44 @@ impl Vm {
         Ok(self.pop())
     }
 
+    /// [`Vm::call_for_value`] for a native that calls one function many times over. All of it is inlined there.
+    #[inline(always)]
+    pub fn call_back(&mut self, function: Value, arguments: &[Value]) -> Result<Value> {
+        let (thread, levels, slot) = (self.thread, self.c_levels, self.thread.top());
+        let top = slot + 1 + arguments.len();
+        let is_roomy =
+            (1..MAX_C_LEVELS - 1).contains(&levels) && thread.reaches(top) && self.has_room_for_compiled_code();
+        let Some(closure) = function.as_closure().filter(|_| is_roomy) else {
+            return self.call_back_slowly(function, arguments);
+        };
+        (1..).zip(arguments).for_each(|(position, &argument)| (slot + position).set(argument));
+        slot.set(closure);
+        thread.set_top(top);
+        self.push_frame(slot, LinkKind::Host)?;
+        self.c_levels = levels + 1;
+        thread.unyieldable.update(|count| count + 1);
+        let floor = thread.index_of(slot);
+        let count = match self.enter_closure(closure) {
+            Ok(Step::Returned(count)) if thread.index_of(thread.base()) == floor + 1 => count,
+            outcome => self.drive_out_of_line(floor, outcome)?,
+        };
+        thread.unyieldable.update(|count| count - 1);
+        self.c_levels = levels;
+        let (results, _) = self.pop_frame();
+        thread.set_top(results);
+        Ok(if count == 0 { Value::NIL } else { results.get() })
+    }
+
+    #[inline(never)]
+    fn call_back_slowly(&mut self, function: Value, arguments: &[Value]) -> Result<Value> {
+        self.call_for_value(function, arguments)
+    }
+
+    #[inline(never)]
+    fn drive_out_of_line(&mut self, floor: u32, outcome: Result<Step>) -> Result<usize> {
+        self.drive(floor, outcome)
+    }
+
     pub(super) fn call_from_host(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
         assert!(arguments < self.height(), "a call needs a function");
         if self.c_levels == 0 {

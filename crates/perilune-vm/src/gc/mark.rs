@@ -212,6 +212,7 @@ impl Vm {
         }
     }
 
+    #[inline(always)]
     fn is_marked_big_table(&self, object: Object) -> bool {
         matches!(object.typed(), Typed::Table(table) if entry_positions(table) > BIG_TABLE && table.is_marked())
     }

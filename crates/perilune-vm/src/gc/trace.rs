@@ -26,7 +26,7 @@ pub(crate) trait Tracer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn optional<T>(&mut self, object: Option<crate::object::Gc<T>>) {
         if let Some(object) = object {
             self.object(object.object());
@@ -127,7 +127,9 @@ pub(crate) fn entry_positions(table: Table) -> usize {
 #[inline(always)]
 pub(crate) fn trace_entries(tracer: &mut impl Tracer, table: Table, positions: Range<usize>) {
     if positions.start == 0 {
-        (0..table.shape().field_count()).for_each(|slot| tracer.value(table.field(slot)));
+        for slot in 0..table.shape().field_count() {
+            tracer.value(table.field(slot));
+        }
     }
     let (tags, size) = (table.array_tags(), table.array_size());
     let elements = positions.start.min(size)..positions.end.min(size);
@@ -135,7 +137,9 @@ pub(crate) fn trace_entries(tracer: &mut impl Tracer, table: Table, positions: R
     if elements.len() < 16
         || tags[elements.clone()].iter().fold(0, |most, &tag| most.max(tag as u8)) >= Tag::String as u8
     {
-        elements.filter_map(|index| table.array_get(index as i64 + 1)).for_each(|value| tracer.value(value));
+        for index in elements {
+            tracer.value(table.array_get(index as i64 + 1).unwrap_or(Value::NIL));
+        }
     }
     for node in &table.hash_part().nodes()[positions.start.saturating_sub(size)..positions.end.saturating_sub(size)] {
         if node.is_empty() {

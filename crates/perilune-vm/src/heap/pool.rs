@@ -7,6 +7,8 @@ use std::ptr::NonNull;
 /// Chunks grow with the heap, so a small state stays small and a large one makes few requests.
 const MIN_CHUNK_BLOCKS: usize = 8;
 const MAX_CHUNK_BLOCKS: usize = 128;
+/// A huge page is cleared whole, which repays only a heap that has outgrown this many chunks.
+const ORDINARY_CHUNKS: usize = 20;
 
 struct Chunk {
     start: NonNull<u8>,
@@ -51,8 +53,9 @@ impl BlockPool {
     fn cut(&mut self, allocator: Allocator) -> Option<usize> {
         if self.chunks.last().is_none_or(|chunk| chunk.used == chunk.blocks) {
             let wanted = (MIN_CHUNK_BLOCKS << self.chunks.len().min(8)).min(MAX_CHUNK_BLOCKS);
-            let try_size =
-                |blocks| Some(Chunk { start: allocator.allocate_huge(Chunk::size(blocks))?, blocks, used: 0 });
+            let allocate =
+                if self.chunks.len() < ORDINARY_CHUNKS { Allocator::allocate } else { Allocator::allocate_huge };
+            let try_size = |blocks| Some(Chunk { start: allocate(allocator, Chunk::size(blocks))?, blocks, used: 0 });
             // A host that caps its memory may still grant less.
             self.chunks.push([wanted, wanted / 4, 1].into_iter().find_map(try_size)?);
         }

@@ -363,6 +363,7 @@ impl Vm {
     }
 
     /// Stores a constructor's `values` after its first `start` elements.
+    #[inline]
     pub fn set_list(&mut self, table: Value, start: usize, values: &[Value]) -> Result<()> {
         let table = table.as_table().ok_or_else(|| self.operand_error(table, Operand::Unnamed, "index"))?;
         self.reserve_array(table, start + values.len())?;

@@ -35,11 +35,11 @@ macro_rules! threaded {
             threaded!(@exits $($others)*; $again; $number + 1; $kind = $fetch; $cases)
         }
         $kind = $fetch;
-        // This keeps the exits from being merged again.
+        // These keep the exits apart, and make each too long to be copied before it has its jump.
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-        // SAFETY: there are no instructions.
-        unsafe {
-            std::arch::asm!("/* {} */", const $number, options(nomem, nostack, preserves_flags));
+        for _ in 0..4 {
+            // SAFETY: there are no instructions.
+            unsafe { std::arch::asm!("/* {} */", const $number, options(nomem, nostack, preserves_flags)) };
         }
         continue $again;
     }};

@@ -13,6 +13,7 @@ use std::ops::Range;
 
 const CHUNK: usize = size_of::<u128>();
 const SHARDS: usize = 32;
+const RECENT: usize = 512;
 
 /// A text on its way into the table.
 trait Text: Copy {
@@ -66,6 +67,12 @@ impl Tiny {
         Tiny { bytes: u128::from_le_bytes(chunk) & !(u128::MAX << (8 * length)), length }
     }
 
+    /// The bytes, and in the last place their count.
+    #[inline(always)]
+    fn key(self) -> [u64; 2] {
+        [self.bytes as u64, (self.bytes >> 64) as u64 | (self.length as u64) << 56]
+    }
+
     /// The first word and the one that holds the NUL, which may be the same, with their offsets.
     #[inline(always)]
     fn words(self) -> [(usize, u64); 2] {
@@ -100,41 +107,55 @@ impl Text for Tiny {
 
 /// From sixteen bytes on, as three chunks that overlap.
 #[derive(Clone, Copy)]
-struct Overlapping<'a>(&'a [u8]);
+struct Overlapping {
+    chunks: [u128; 3],
+    length: usize,
+}
 
-impl Overlapping<'_> {
+impl Overlapping {
     #[inline(always)]
-    fn chunks(self) -> [(usize, u128); 3] {
+    fn new(text: &[u8]) -> Overlapping {
         const { assert!(MAX_SHORT_STRING <= 3 * CHUNK) };
-        let last = self.0.len() - CHUNK;
-        [0, last / 2, last].map(|at| (at, self.0[at..].first_chunk().map_or(0, |&chunk| u128::from_ne_bytes(chunk))))
+        let [first, middle, last] = Self::offsets(text.len());
+        let chunk = |at: usize| text[at..].first_chunk().map_or(0, |&chunk| u128::from_ne_bytes(chunk));
+        Overlapping { chunks: [chunk(first), chunk(middle), chunk(last)], length: text.len() }
+    }
+
+    #[inline(always)]
+    fn offsets(length: usize) -> [usize; 3] {
+        [0, (length - CHUNK) / 2, length - CHUNK]
     }
 }
 
-impl Text for Overlapping<'_> {
+impl Text for Overlapping {
     #[inline(always)]
     fn len(self) -> usize {
-        self.0.len()
+        self.length
     }
 
     #[inline(always)]
     fn hash(self, seeds: &[u64; 6]) -> u32 {
-        let mixed = self.chunks().into_iter().zip(seeds.chunks(2)).map(|((_, chunk), seeds)| mix(chunk, seeds));
-        narrow(mixed.fold(self.len() as u64, u64::wrapping_add))
+        let [first, middle, last] = self.chunks;
+        narrow(mix(first, seeds) ^ mix(middle, &seeds[2..]) ^ mix(last, &seeds[4..]) ^ self.length as u64)
     }
 
     #[inline(always)]
     unsafe fn matches(self, data: *const u8) -> bool {
+        let offsets = Self::offsets(self.length);
         // SAFETY: each chunk lies within the length.
-        self.chunks().iter().all(|&(at, chunk)| unsafe { data.add(at).cast::<u128>().read_unaligned() } == chunk)
+        let difference =
+            |index: usize| unsafe { data.add(offsets[index]).cast::<u128>().read_unaligned() ^ self.chunks[index] };
+        difference(0) | difference(1) | difference(2) == 0
     }
 
     #[inline(always)]
     unsafe fn store(self, data: *mut u8) {
         // SAFETY: the caller's promise.
         unsafe {
-            self.chunks().iter().for_each(|&(at, chunk)| data.add(at).cast::<u128>().write_unaligned(chunk));
-            data.add(self.len()).write(0);
+            for (at, chunk) in Self::offsets(self.length).into_iter().zip(self.chunks) {
+                data.add(at).cast::<u128>().write_unaligned(chunk);
+            }
+            data.add(self.length).write(0);
         }
     }
 }
@@ -155,6 +176,8 @@ pub(crate) struct StringTable {
     shards: [HashTable<Str>; SHARDS],
     /// Those made since the last collection: all that a minor one can free.
     young: Vec<(Str, u32)>,
+    /// Tiny strings that were lately asked for, by hash. Finding one here takes one load, and in a shard four.
+    recent: Box<[([u64; 2], Option<Str>); RECENT]>,
     seeds: [u64; 6],
 }
 
@@ -162,7 +185,12 @@ impl Default for StringTable {
     fn default() -> StringTable {
         let entropy = RandomState::default();
         let seeds = std::array::from_fn(|index| entropy.hash_one(entropy.hash_one(index)));
-        StringTable { shards: std::array::from_fn(|_| HashTable::with_capacity(14)), young: Vec::new(), seeds }
+        StringTable {
+            shards: std::array::from_fn(|_| HashTable::with_capacity(14)),
+            young: Vec::new(),
+            recent: Box::new([([0; 2], None); RECENT]),
+            seeds,
+        }
     }
 }
 
@@ -193,6 +221,9 @@ impl StringTable {
                 }
             }
         }
+        if major || !self.young.is_empty() {
+            self.recent.iter_mut().for_each(|(_, string)| *string = string.filter(|&string| is_live(string)));
+        }
         self.young.clear();
         examined
     }
@@ -202,7 +233,29 @@ impl Vm {
     /// The one string with these bytes, of which there are few enough.
     #[inline(never)]
     pub(super) fn intern(&mut self, bytes: &[u8]) -> Result<Str> {
-        if bytes.len() < CHUNK { self.find_or_add(Tiny::new(bytes)) } else { self.find_or_add(Overlapping(bytes)) }
+        if bytes.len() < CHUNK { self.intern_tiny(Tiny::new(bytes)) } else { self.intern_overlapping(bytes) }
+    }
+
+    #[inline(never)]
+    fn intern_overlapping(&mut self, bytes: &[u8]) -> Result<Str> {
+        let text = Overlapping::new(bytes);
+        self.find_or_add(text, text.hash(&self.strings.seeds))
+    }
+
+    #[inline(always)]
+    fn intern_tiny(&mut self, text: Tiny) -> Result<Str> {
+        let hash = text.hash(&self.strings.seeds);
+        match self.strings.recent[hash as usize % RECENT] {
+            (key, Some(string)) if key == text.key() => Ok(string),
+            _ => self.intern_unfamiliar(text, hash),
+        }
+    }
+
+    #[inline(never)]
+    fn intern_unfamiliar(&mut self, text: Tiny, hash: u32) -> Result<Str> {
+        let string = self.find_or_add(text, hash)?;
+        self.strings.recent[hash as usize % RECENT] = (text.key(), Some(string));
+        Ok(string)
     }
 
     /// A string of the bytes in `range`. It is quicker than [`Vm::new_string`] where more bytes follow them.
@@ -216,12 +269,11 @@ impl Vm {
 
     #[inline(never)]
     fn intern_start(&mut self, chunk: &[u8; CHUNK], length: usize) -> Result<Str> {
-        self.find_or_add(Tiny::start_of(*chunk, length))
+        self.intern_tiny(Tiny::start_of(*chunk, length))
     }
 
     #[inline(always)]
-    fn find_or_add(&mut self, text: impl Text) -> Result<Str> {
-        let hash = text.hash(&self.strings.seeds);
+    fn find_or_add(&mut self, text: impl Text, hash: u32) -> Result<Str> {
         // SAFETY: the string is interned, so its bytes follow it, and it has the text's length.
         let same = |string: &Str| string.len() == text.len() && unsafe { text.matches(string.tail()) };
         match StringTable::shard(&mut self.strings.shards, hash).find(widen(hash), same) {

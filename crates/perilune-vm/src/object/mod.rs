@@ -199,7 +199,7 @@ impl<T> std::fmt::Debug for Gc<T> {
 
 impl Vm {
     /// An uninitialized cell of `size` bytes. This never collects; at most it asks for a collection.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn allocate(&mut self, size: usize) -> Result<usize> {
         match self.heap.allocate_from_run(size) {
             Some(cell) => Ok(cell),

@@ -83,6 +83,13 @@ impl Vm {
     /// The result is too long to be interned.
     #[inline(never)]
     fn join_long(&mut self, values: &[Value]) -> Result<Str> {
+        if let [left, right] = values
+            && let (Some(left), Some(right)) = (left.as_string(), right.as_string())
+            && !left.is_empty()
+            && !right.is_empty()
+        {
+            return self.extend_string(left, right.len(), |space| space.copy_from_slice(right.bytes()));
+        }
         let skipped = values.iter().take_while(|value| value.as_string().is_some_and(Str::is_empty)).count();
         let prefix = values[skipped].as_string();
         let rest = &values[skipped + usize::from(prefix.is_some())..];

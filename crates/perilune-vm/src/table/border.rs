@@ -10,6 +10,13 @@ impl Table {
     pub fn length(self) -> i64 {
         let (tags, hint) = (self.array_tags(), self.border_hint.get() as usize);
         match tags.last() {
+            // Appending is by far the commonest reason for the border to have moved.
+            Some(Tag::Nil)
+                if hint > 0 && matches!(tags.get(hint..=hint + 1), Some(&[last, Tag::Nil]) if last != Tag::Nil) =>
+            {
+                self.border_hint.set(hint as u32 + 1);
+                hint as i64 + 1
+            }
             Some(Tag::Nil)
                 if hint > 0 && matches!(tags.get(hint - 1..=hint), Some(&[last, Tag::Nil]) if last != Tag::Nil) =>
             {
@@ -26,7 +33,6 @@ impl Table {
         let present = |key: usize| key == 0 || tags[key - 1] != Tag::Nil;
         let is_border = |key: usize| key < tags.len() && present(key) && !present(key + 1);
         let border = match hint {
-            1.. if is_border(hint + 1) => hint + 1,
             1.. if is_border(hint - 1) => hint - 1,
             _ if tags.len() >= 2 && present(tags.len() - 1) => tags.len() - 1,
             _ => bisect(0, tags.len() as u64, |key| present(key as usize)) as usize,

@@ -246,7 +246,7 @@ impl Vm {
     }
 
     /// Makes the array longer, and leaves the other parts alone.
-    #[inline]
+    #[inline(always)]
     fn lengthen_array(&mut self, table: Table, size: usize) -> Result<()> {
         let (old, old_size, old_capacity) = (table.array.get(), table.array_size(), table.array_capacity());
         if size > old_capacity {
@@ -281,6 +281,7 @@ impl Vm {
     }
 
     /// Grows the array to at least `size` elements.
+    #[inline]
     pub fn reserve_array(&mut self, table: Table, size: usize) -> Result<()> {
         if size <= table.array_size() { Ok(()) } else { self.resize_array(table, size) }
     }

@@ -7,6 +7,15 @@ use crate::locale;
 /// The most decimals whose scale, times a significand, fits in 127 bits.
 const MAX_DECIMALS: usize = 22;
 
+const SCALES: [u128; MAX_DECIMALS + 1] = {
+    let (mut scales, mut decimals) = ([1; MAX_DECIMALS + 1], 1);
+    while decimals <= MAX_DECIMALS {
+        scales[decimals] = scales[decimals - 1] * 10;
+        decimals += 1;
+    }
+    scales
+};
+
 /// The range that `%g` writes without an exponent, given enough precision. No entry is below the power that it
 /// stands for, so comparing with them gives a float's true decimal exponent.
 const POWERS_OF_TEN: [f64; 20] =
@@ -61,7 +70,7 @@ impl Decimal {
         let bits = magnitude.to_bits();
         let significand = bits & ((1 << 52) - 1) | 1 << 52;
         let shift = 1075u64.checked_sub(bits >> 52).filter(|shift| (1..128).contains(shift))?;
-        let scaled = u128::from(significand) * 10u128.pow(decimals as u32);
+        let scaled = u128::from(significand) * SCALES[decimals];
         let (whole, fraction, half) = (scaled >> shift, scaled & ((1 << shift) - 1), 1 << (shift - 1));
         let round_up = fraction > half || fraction == half && whole & 1 == 1;
         Some(Decimal { digits: (whole + u128::from(round_up)).try_into().ok()?, decimals })
