@@ -12,7 +12,8 @@ use walkdir::WalkDir;
 
 use crate::programs::{host_target, output_of};
 
-const PERMISSIVE: [&str; 7] = ["MIT", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "Unicode-3.0", "Zlib"];
+const PERMISSIVE: [&str; 8] =
+    ["MIT", "0BSD", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "Unicode-3.0", "Zlib"];
 /// Copyleft that covers only the crate's own files. They are used unchanged, and the notices say where they are.
 const EXCEPTIONS: [(&str, &str); 1] = [("inferno", "CDDL-1.0")];
 

@@ -17,7 +17,7 @@ mod verify;
 pub use binary::{SIGNATURE, dump, undump};
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
-pub use list::{Detail, list, list_as_luajit};
+pub use list::{Detail, list, list_as_luajit, list_instructions};
 pub use opcode::OpCode;
 pub use prototype::{Bytes, Constant, LocalInfo, MAX_SHORT_STRING, Prototype, UpvalueInfo};
 pub use text::{before_nul, chunk_id, push_utf8};

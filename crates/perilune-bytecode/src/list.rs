@@ -18,6 +18,15 @@ pub enum Detail {
 /// Lists a compiled or verified function, and then the functions in it.
 pub fn list(function: &Prototype, detail: Detail, out: &mut impl Write) -> io::Result<()> {
     write_header(function, out)?;
+    list_instructions(function, out)?;
+    if detail == Detail::Full {
+        write_tables(function, out)?;
+    }
+    function.children.iter().try_for_each(|child| list(child, detail, out))
+}
+
+/// Lists the instructions of one function, each with its source line.
+pub fn list_instructions(function: &Prototype, out: &mut impl Write) -> io::Result<()> {
     let mut lines = function.instruction_lines();
     for (pc, instruction) in function.code.iter().enumerate() {
         let line = lines.next().filter(|&line| line > 0).map_or("-".into(), |line| line.to_string());
@@ -28,10 +37,7 @@ pub fn list(function: &Prototype, detail: Detail, out: &mut impl Write) -> io::R
         }
         writeln!(out)?;
     }
-    if detail == Detail::Full {
-        write_tables(function, out)?;
-    }
-    function.children.iter().try_for_each(|child| list(child, detail, out))
+    Ok(())
 }
 
 /// Lists in the layout of `luajit -bl`: the innermost functions first, each with its constants.

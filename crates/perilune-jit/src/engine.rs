@@ -8,7 +8,7 @@ use crate::backend::{self, Prologue};
 use crate::build::{self, Request};
 use crate::code::{Code, Exits};
 use crate::ir::{Reason, Snapshot};
-use crate::log::{self, Statistics, say};
+use crate::log::{self, Journal, Listing, Statistics, say};
 use crate::memory::CodeMemory;
 use crate::opt;
 use crate::options::Options;
@@ -24,6 +24,7 @@ use perilune_vm::{Closure, Proto, Result, Vm};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// As many calls or turns as it takes to gather fresh feedback.
@@ -33,6 +34,7 @@ const FINAL_VERSION: u8 = 10;
 
 pub struct Engine {
     pub options: RefCell<Options>,
+    pub journal: Arc<Journal>,
     is_enabled: Cell<bool>,
     records: RefCell<Records>,
     codes: RefCell<HashMap<CodeId, Rc<Code>>>,
@@ -55,6 +57,7 @@ impl Engine {
             vm.jit_words()[word::CHAOS] = options.chaos.unwrap_or(0) as usize;
             vm.set_jit(Rc::new(Engine {
                 options: RefCell::new(options),
+                journal: Arc::default(),
                 is_enabled: Cell::new(true),
                 records: RefCell::default(),
                 codes: RefCell::default(),
@@ -124,7 +127,10 @@ impl Engine {
         let Some(code) = self.codes.borrow_mut().remove(&id) else { return };
         vm.disturb();
         code.watches.iter().for_each(|&key| vm.unwatch(key, id));
-        self.memory.borrow_mut().release(code.memory.clone());
+        self.journal.discarded(code.memory.start, why);
+        // A map for `perf` can give an address only one name.
+        let free = if self.options.borrow().perf_map { CodeMemory::retire } else { CodeMemory::release };
+        free(&mut self.memory.borrow_mut(), code.memory.clone());
         let (Thresholds { calls, turns }, interpreted) = (self.thresholds(), code.proto.code());
         match code.header {
             Some(header) => {
@@ -146,9 +152,7 @@ impl Engine {
     /// Notes that a guard has failed, and has the interpreter record what happens next.
     pub(crate) fn guard_failed(&self, vm: &mut Vm, code: &Code, snapshot: &Snapshot, reason: Reason) {
         self.count(|statistics| statistics.deoptimizations += 1);
-        if self.options.borrow().verbose {
-            log::deoptimized(code, snapshot, reason);
-        }
+        log::deoptimized(self, code, snapshot, reason);
         if reason != Reason::Unreached {
             let next = CodeId(self.next_id.get());
             self.records.borrow_mut().of(vm, snapshot.proto).note_failure(snapshot.pc, reason, code.id, next);
@@ -208,10 +212,15 @@ impl Engine {
             None => Prologue::Function { parameters: proto.param_count, extent: built.extent as u16 },
         };
         let assembled = backend::assemble(&mut built.graph, prologue, id.0 as usize, options.verify)?;
-        let listing = options.dump.then(|| built.graph.to_string());
         let Some(memory) = self.memory.borrow_mut().install(&assembled.bytes) else {
             self.set_enabled(false);
             return None;
+        };
+        let listing = match options.listing {
+            true => {
+                Some(Listing { graph: &built.graph, assembled: &assembled, proto, address: memory.start }.to_string())
+            }
+            false => options.dump.then(|| built.graph.to_string()),
         };
         built.references.sort_unstable_by_key(|object| object.address());
         built.references.dedup();
@@ -232,7 +241,8 @@ impl Engine {
         });
         self.codes.borrow_mut().insert(id, code.clone());
         self.count(|statistics| statistics.compilations += 1);
-        if options.verbose || options.dump {
+        log::compiled(self, &code);
+        if options.verbose || listing.is_some() {
             let (title, size, time) = (log::title(&code), assembled.code_size, start.elapsed().as_micros());
             say(format_args!(
                 "[jit] compiled {title}: {size} bytes, {} instructions inlined, {time} us",
@@ -302,6 +312,7 @@ impl Jit for Engine {
     }
 
     fn enter(&self, vm: &mut Vm, entry: usize) -> Result<Step> {
+        self.journal.entered(entry);
         runtime::run(vm, entry)
     }
 
@@ -314,7 +325,7 @@ impl Jit for Engine {
         let (entry, extent) = (code.memory.start, code.extent);
         drop(code);
         if runtime::reserve_frame(vm, extent) && vm.has_room_for_compiled_code() {
-            runtime::run(vm, entry)
+            self.enter(vm, entry)
         } else {
             Ok(Step::Run)
         }

@@ -3,6 +3,9 @@
 //! Data flows one way. `build` turns bytecode and feedback into `ir`; `opt` tidies that; `backend` makes machine code.
 //! `engine` decides what to compile and when to throw it away, and `runtime` is what compiled code calls.
 
+// With no back end, most of the compiler has nothing to do.
+#![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
+
 mod backend;
 mod bits;
 mod build;
@@ -17,5 +20,5 @@ mod record;
 mod runtime;
 
 pub use engine::Engine;
-pub use log::{Statistics, open_statistics};
+pub use log::{Journal, Statistics, open_log, open_statistics};
 pub use options::{Options, Pass};

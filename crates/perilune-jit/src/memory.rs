@@ -19,6 +19,18 @@ fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
+/// Makes the processor fetch what has just been written there. x86-64 sees to that itself.
+fn flush_instruction_cache(#[allow(unused_variables)] code: Range<usize>) {
+    #[cfg(target_arch = "aarch64")]
+    {
+        unsafe extern "C" {
+            fn __clear_cache(start: usize, end: usize);
+        }
+        // SAFETY: the C compiler's runtime has this function, and the range is mapped and readable.
+        unsafe { __clear_cache(code.start, code.end) };
+    }
+}
+
 impl CodeMemory {
     pub fn used(&self) -> usize {
         self.used
@@ -42,6 +54,7 @@ impl CodeMemory {
         if !protect(libc::PROT_READ | libc::PROT_EXEC) {
             return None;
         }
+        flush_instruction_cache(space.start..space.start + size);
         self.free.remove(&space.start);
         if space.len() > size {
             self.free.insert(space.start + size, space.end);
@@ -58,6 +71,11 @@ impl CodeMemory {
         self.chunks.push(chunk.clone());
         self.free.insert(chunk.start, chunk.end);
         Some(chunk)
+    }
+
+    /// Like [`CodeMemory::release`], but the space is never given out again.
+    pub fn retire(&mut self, space: Range<usize>) {
+        self.used -= space.len();
     }
 
     /// Takes back what [`CodeMemory::install`] gave.

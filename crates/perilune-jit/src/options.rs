@@ -34,6 +34,10 @@ pub struct Options {
     pub verbose: bool,
     /// Lists the IR of each compilation too.
     pub dump: bool,
+    /// Lists the bytecode, the IR and the machine code of each compilation, with source lines.
+    pub listing: bool,
+    /// Names each piece of code in `/tmp/perf-PID.map`.
+    pub perf_map: bool,
     /// Checks the IR after each pass, and the register allocation.
     pub verify: bool,
     /// Prints a line of counts when the state closes.
@@ -53,6 +57,8 @@ impl Default for Options {
             skipped: Vec::new(),
             verbose: false,
             dump: false,
+            listing: false,
+            perf_map: false,
             verify: false,
             statistics: false,
             chaos: None,
@@ -81,6 +87,8 @@ impl Options {
             ("stats", "") => self.statistics = true,
             ("verify", "") => self.verify = true,
             ("dump", "") => self.dump = true,
+            ("listing", "") => self.listing = true,
+            ("perf", "") => self.perf_map = true,
             ("chaos", seed) => self.chaos = Some(seed.parse().ok()?),
             ("limit", count) => self.limit = Some(count.parse().ok()?),
             ("skip", pass) => self.skipped.push(Pass::from_name(pass)?),

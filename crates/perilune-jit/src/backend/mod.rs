@@ -7,32 +7,32 @@
 
 mod allocate;
 mod check;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod emitter;
 mod layout;
 mod liveness;
 mod moves;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod places;
 
 #[cfg(target_arch = "x86_64")]
 #[path = "x64/mod.rs"]
 mod target;
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
+#[path = "arm64/mod.rs"]
+mod target;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[path = "unsupported.rs"]
 mod target;
 
 pub use allocate::{Allocation, Location};
-pub use target::{SavedRegisters, enter, interpreter_entry, is_supported};
+pub use target::{SavedRegisters, enter, interpreter_entry, is_supported, reenter};
 
-#[cfg(target_arch = "x86_64")]
-pub use target::reenter;
-
-use crate::ir::Graph;
-
-/// Whether compiled frames can be parked at a yield. Elsewhere a resumed coroutine starts in the interpreter.
-pub const CAN_REENTER: bool = cfg!(target_arch = "x86_64");
-
-#[cfg(not(target_arch = "x86_64"))]
-pub unsafe fn reenter(_: *mut perilune_vm::Vm, _: *const usize, _: usize, _: usize) -> usize {
-    unreachable!("no frames are parked")
-}
+use crate::ir::{Graph, Node};
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+use emitter::emit;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+use target::emit;
 
 /// What the code does before its first block.
 #[derive(Clone, Copy)]
@@ -48,17 +48,20 @@ pub struct Assembled {
     pub bytes: Vec<u8>,
     /// Where the instructions end and their constants begin.
     pub code_size: usize,
-    /// The bytes of machine stack between the stack pointer and the return address.
+    /// The bytes of machine stack that the code takes for itself.
     pub frame_size: u32,
     pub allocation: Allocation,
+    /// Where the code of each node starts, if the graph has origins.
+    pub marks: Vec<(usize, Option<Node>)>,
 }
 
-/// `owner` is handed to the runtime at each exit. Fails only if the frame would be too large.
+/// `owner` is handed to the runtime at each exit. Fails only if the frame or the code would be too large.
 pub fn assemble(graph: &mut Graph, prologue: Prologue, owner: usize, verify: bool) -> Option<Assembled> {
     layout::move_cold_blocks_last(graph);
     let allocation = allocate::allocate(graph, &target::REGISTERS, target::folds_load);
     if verify {
         check::check_allocation(graph, &allocation);
     }
-    (allocation.spill_slots < 2048).then(|| target::emit(graph, allocation, prologue, owner))
+    let assembled = (allocation.spill_slots < 2048).then(|| emit(graph, allocation, prologue, owner))?;
+    (assembled.bytes.len() < target::MAX_CODE_SIZE).then_some(assembled)
 }

@@ -5,6 +5,7 @@ use super::{Allocation, Assembled, Prologue};
 use crate::ir::{Graph, Node};
 use perilune_vm::Vm;
 
+pub const MAX_CODE_SIZE: usize = 1;
 pub const REGISTERS: Registers = Registers { volatile: [&[], &[]], preserved: [&[], &[]] };
 
 #[repr(C)]
@@ -36,6 +37,10 @@ pub fn emit(_: &Graph, _: Allocation, _: Prologue, _: usize) -> Assembled {
 }
 
 pub unsafe extern "C" fn enter(_: *mut Vm, _: usize, _: usize, _: usize) -> usize {
+    unreachable!("no code is compiled")
+}
+
+pub unsafe extern "C" fn reenter(_: *mut Vm, _: *const usize, _: usize, _: usize) -> usize {
     unreachable!("no code is compiled")
 }
 

@@ -12,6 +12,7 @@ pub use op::{Address, Class, Cond, FloatOp, IntOp, Op, UnaryOp, Width};
 pub use snapshot::{Exit, Pair, Reason, SlotValue, Snapshot, VirtualTable};
 
 use hashbrown::HashMap;
+use perilune_vm::Proto;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
@@ -67,6 +68,8 @@ pub struct Graph {
     pub snapshots: Vec<Snapshot>,
     /// The names of the functions that are called, by address, for listings.
     pub symbols: Vec<(usize, &'static str)>,
+    /// The function and the instruction that each node came from. It is empty unless a listing is wanted.
+    pub origins: HashMap<Node, (Proto, usize)>,
     constants: HashMap<Op, Node>,
 }
 
@@ -79,6 +82,7 @@ impl Default for Graph {
             exits: Vec::new(),
             snapshots: Vec::new(),
             symbols: Vec::new(),
+            origins: HashMap::new(),
             constants: HashMap::with_capacity(100),
         };
         for op in [Op::Undefined, Op::Vm, Op::Base] {

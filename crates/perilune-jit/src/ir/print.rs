@@ -66,6 +66,17 @@ impl Printer<'_> {
 
 impl Display for Graph {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.print(f, |_, _| Ok(()))
+    }
+}
+
+impl Graph {
+    /// `annotate` may write lines of its own before each node's.
+    pub fn print(
+        &self,
+        f: &mut Formatter<'_>,
+        mut annotate: impl FnMut(&mut Formatter<'_>, Node) -> fmt::Result,
+    ) -> fmt::Result {
         let values = self.nodes().filter(|&node| self[node].class != Class::None);
         let printer = Printer { graph: self, numbers: values.zip(0..).collect() };
         for &id in &self.order {
@@ -78,7 +89,10 @@ impl Display for Graph {
                 ""
             };
             writeln!(f, "{}:{note}", printer.label(id))?;
-            block.phis.iter().chain(&block.body).try_for_each(|&node| printer.instruction(f, node))?;
+            for &node in block.phis.iter().chain(&block.body) {
+                annotate(f, node)?;
+                printer.instruction(f, node)?;
+            }
         }
         Ok(())
     }

@@ -84,6 +84,8 @@ pub extern "C" fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, 
         }
     } else if exit.reason.is_failure() {
         engine.guard_failed(vm, &code, snapshot, exit.reason);
+    } else {
+        engine.journal.left(code.memory.start);
     }
     vm.jit_words()[word::FLOOR] = if vm.epoch() == epoch { floor as usize } else { usize::MAX };
     unwind(vm, outcome.map(|()| Step::Run));

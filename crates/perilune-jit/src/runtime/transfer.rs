@@ -124,7 +124,7 @@ pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: u
 }
 
 /// Calls anything from compiled code. `link` is what the callee's frame gets, and `frames` is the stack pointer of the
-/// caller, where the back end passes it.
+/// caller, with its return address pushed.
 pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> usize {
     let (thread, epoch) = (vm.thread(), vm.epoch());
     let floor = thread.index_of(function);
@@ -143,7 +143,7 @@ pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Li
     let outcome = match step {
         Ok(Step::Returned(count)) => Ok(count),
         Err(raised) if vm.pending_status(&raised) == Status::Yield => {
-            if backend::CAN_REENTER && thread.index_of(thread.base()) == floor + 1 {
+            if thread.index_of(thread.base()) == floor + 1 {
                 park(vm, epoch, frames);
             }
             Err(raised)

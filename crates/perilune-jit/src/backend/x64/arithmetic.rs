@@ -1,9 +1,9 @@
 //! Instructions that compute, compare, load and store.
 
 use super::assembler::{Alu, Flag, Label, Operand};
-use super::emitter::Emitter;
 use super::{FLOAT_SCRATCH, RAX, RCX, RDX};
 use crate::backend::Location;
+use crate::backend::emitter::Emitter;
 use crate::backend::moves::Source;
 use crate::ir::{Address, Class, Cond, FloatOp, IntOp, Node, Op, UnaryOp, Width};
 
@@ -15,7 +15,7 @@ impl Emitter<'_> {
         if commutes && self.allocation.location(right) == place { (right, left) } else { (left, right) }
     }
 
-    pub(super) fn binary(&mut self, op: IntOp, node: Node) {
+    pub fn binary(&mut self, op: IntOp, node: Node) {
         let (left, right) = self.ordered_operands(node, op.commutes());
         let alu = match op {
             IntOp::Add => Some(Alu::Add),
@@ -107,7 +107,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn float_binary(&mut self, op: FloatOp, node: Node) {
+    pub fn float_binary(&mut self, op: FloatOp, node: Node) {
         let (left, right) = self.ordered_operands(node, matches!(op, FloatOp::Add | FloatOp::Mul));
         let (mut target, source) = (self.target(node), self.operand(right));
         if source == Operand::Register(target) && left != right {
@@ -118,7 +118,7 @@ impl Emitter<'_> {
         self.define(node, target);
     }
 
-    pub(super) fn unary(&mut self, op: UnaryOp, node: Node) {
+    pub fn unary(&mut self, op: UnaryOp, node: Node) {
         let (argument, target) = (self.graph[node].args[0], self.target(node));
         match op {
             UnaryOp::FloatToBits | UnaryOp::FloatFromBits => {
@@ -162,7 +162,7 @@ impl Emitter<'_> {
         self.define(node, target);
     }
 
-    pub(super) fn select(&mut self, cond: Cond, node: Node) {
+    pub fn select(&mut self, cond: Cond, node: Node) {
         let &[left, right, yes, no] = &self.graph[node].args[..] else { unreachable!("a select has four arguments") };
         let flag = self.compare_integers(cond, left, right);
         let source = self.operand(yes);
@@ -172,7 +172,7 @@ impl Emitter<'_> {
         self.define(node, target);
     }
 
-    pub(super) fn load(&mut self, at: Address, node: Node) {
+    pub fn load(&mut self, at: Address, node: Node) {
         let (source, target) = (self.address(at, node), self.target(node));
         match self.graph[node].class {
             Class::Float => self.asm.sse(0xF2, 0x10, target, source),
@@ -181,7 +181,7 @@ impl Emitter<'_> {
         self.define(node, target);
     }
 
-    pub(super) fn store(&mut self, at: Address, node: Node) {
+    pub fn store(&mut self, at: Address, node: Node) {
         let (target, value) = (self.address(at, node), self.graph[node].args[2]);
         let immediate = self.graph.as_bits(value).and_then(|bits| i32::try_from(bits as i64).ok());
         match (immediate, self.allocation.location(value)) {
@@ -226,7 +226,7 @@ impl Emitter<'_> {
     }
 
     /// Jumps if the first two arguments of `node` are so related.
-    pub(super) fn jump_if(&mut self, cond: Cond, node: Node, label: Label) {
+    pub fn jump_if(&mut self, cond: Cond, node: Node, label: Label) {
         let (left, right) = (self.graph[node].args[0], self.graph[node].args[1]);
         if !cond.is_float() {
             let flag = self.compare_integers(cond, left, right);

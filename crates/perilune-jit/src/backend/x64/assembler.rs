@@ -76,6 +76,10 @@ impl Assembler {
         Label(self.labels.len() as u32 - 1)
     }
 
+    pub fn position(&self) -> usize {
+        self.bytes.len()
+    }
+
     pub fn bind(&mut self, label: Label) {
         self.labels[label.0 as usize] = Some(self.bytes.len() as u32);
     }

@@ -1,9 +1,9 @@
 //! Calls and returns, and the instructions that call the runtime when their fast path fails.
 
 use super::assembler::{Alu, Flag, Label, Operand};
-use super::emitter::Emitter;
-use super::{BASE, FLOAT_SCRATCH, RAX, RCX, RDI, RDX, RSI, RSP, VM, stubs};
-use crate::backend::moves::{Moves, Source};
+use super::{BASE, FLOAT_SCRATCH, RAX, RCX, RDX, RSP, VM, stubs};
+use crate::backend::emitter::Emitter;
+use crate::backend::moves::Source;
 use crate::backend::{Location, Prologue};
 use crate::ir::{Class, Node, Op, Width};
 use crate::runtime::{self, word};
@@ -11,9 +11,6 @@ use perilune_vm::Tag;
 use perilune_vm::heap::{CELL_SIZES, class_of};
 use perilune_vm::layout::*;
 use perilune_vm::object::flag;
-use smallvec::SmallVec;
-
-const INTEGER_ARGUMENTS: [u8; 6] = [RDI, RSI, RDX, RCX, 8, 9];
 
 fn code(address: *const ()) -> Operand {
     Operand::Constant(address as u64)
@@ -21,7 +18,7 @@ fn code(address: *const ()) -> Operand {
 
 impl Emitter<'_> {
     /// Returns the labels of the failed checks, of missing arguments, and of the way back from those.
-    pub(super) fn prologue(&mut self, prologue: Prologue) -> [Label; 3] {
+    pub fn prologue(&mut self, prologue: Prologue) -> [Label; 3] {
         let labels @ [refused, missing, filled] = [(); 3].map(|()| self.asm.label());
         if let Prologue::Function { parameters, extent } = prologue {
             self.asm.alu(Alu::Cmp, RSP, Operand::at(VM, VM_MACHINE_LIMIT));
@@ -40,7 +37,7 @@ impl Emitter<'_> {
         labels
     }
 
-    pub(super) fn slow_prologue(&mut self, prologue: Prologue, [refused, missing, filled]: [Label; 3]) {
+    pub fn slow_prologue(&mut self, prologue: Prologue, [refused, missing, filled]: [Label; 3]) {
         let Prologue::Function { parameters, extent } = prologue else { return };
         self.asm.bind(refused);
         self.asm.load_immediate(RCX, extent.into());
@@ -64,29 +61,13 @@ impl Emitter<'_> {
         }
     }
 
-    /// Moves arguments into the registers of the C convention.
-    fn pass_arguments(&mut self, arguments: &[Node]) {
-        let (mut integers, mut floats) =
-            (INTEGER_ARGUMENTS.into_iter().map(Location::Int), (0..8).map(Location::Float));
-        let places = arguments.iter().map(|&argument| {
-            let place = if self.graph[argument].class == Class::Float { floats.next() } else { integers.next() };
-            (place.expect("every argument fits in a register"), Source::of(&self.allocation, argument))
-        });
-        let moves: Moves = places.collect();
-        // `rcx` is among the destinations, so cycles go another way.
-        crate::backend::moves::sequence(moves, Location::Int(RAX), |to, from| self.transfer(to, from));
+    pub fn jump_to_exit_stub(&mut self) {
+        // A jump with room for a return address leaves the processor's prediction of returns intact.
+        self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::Register(RSP), 8);
+        self.asm.jump_indirect(Operand::Constant(stubs::exit as *const () as u64));
     }
 
-    /// Emits `call` between saving and restoring the registers that outlive `node`.
-    fn preserving(&mut self, node: Node, call: impl FnOnce(&mut Self)) {
-        let live = self.allocation.live_across(node).zip((self.allocation.spill_slots..).map(Location::Spill));
-        let live: SmallVec<[(Location, Location); 8]> = live.collect();
-        live.iter().for_each(|&(register, slot)| self.transfer(slot, Source::Place(register)));
-        call(self);
-        live.iter().for_each(|&(register, slot)| self.transfer(register, Source::Place(slot)));
-    }
-
-    pub(super) fn transfer_control(&mut self, node: Node) {
+    pub fn transfer_control(&mut self, node: Node) {
         let (args, class) = (&self.graph[node].args, self.graph[node].class);
         match self.graph[node].op {
             Op::Call { address, .. } => {
@@ -136,7 +117,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn fast_path(&mut self, node: Node) {
+    pub fn fast_path(&mut self, node: Node) {
         let (slow, done, args) = (self.asm.label(), self.asm.label(), &self.graph[node].args);
         self.slow_paths.push((node, slow, done));
         match self.graph[node].op {
@@ -172,7 +153,7 @@ impl Emitter<'_> {
         self.asm.bind(done);
     }
 
-    pub(super) fn slow_path(&mut self, node: Node) {
+    pub fn slow_path(&mut self, node: Node) {
         let args = &self.graph[node].args;
         match self.graph[node].op {
             Op::Poll(exit) => {

@@ -6,11 +6,10 @@
 mod arithmetic;
 mod assembler;
 mod calls;
-mod emitter;
 mod operands;
 mod stubs;
 
-pub use emitter::emit;
+pub use assembler::{Assembler, Label};
 pub use stubs::{SavedRegisters, enter, interpreter_entry, reenter};
 
 use super::allocate::Registers;
@@ -19,12 +18,16 @@ use crate::ir::{Class, Cond, Graph, IntOp, Node, Op, Width};
 const RAX: u8 = 0;
 const RCX: u8 = 1;
 const RDX: u8 = 2;
-const BASE: u8 = 3;
+pub const BASE: u8 = 3;
 const RSP: u8 = 4;
 const RSI: u8 = 6;
 const RDI: u8 = 7;
-const VM: u8 = 14;
-const FLOAT_SCRATCH: [u8; 2] = [15, 14];
+pub const VM: u8 = 14;
+pub const SCRATCH: [u8; 2] = [RAX, RCX];
+pub const FLOAT_SCRATCH: [u8; 2] = [15, 14];
+pub const INTEGER_ARGUMENTS: [u8; 6] = [RDI, RSI, RDX, RCX, 8, 9];
+/// How far a jump reaches.
+pub const MAX_CODE_SIZE: usize = 1 << 31;
 
 pub const REGISTERS: Registers = Registers {
     volatile: [&[RSI, RDI, RDX, 8, 9, 10, 11], &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]],
@@ -33,6 +36,11 @@ pub const REGISTERS: Registers = Registers {
 
 pub fn is_supported() -> bool {
     std::arch::is_x86_feature_detected!("sse4.1")
+}
+
+/// With the return address, the frame keeps the stack aligned to 16 bytes.
+pub fn frame_size(slots: i32) -> i32 {
+    (slots | 1) * 8
 }
 
 pub fn folds_load(graph: &Graph, load: Node, user: Node) -> bool {

@@ -1,23 +1,23 @@
-//! Getting values to where an instruction wants them. Nothing here changes the flags.
+//! Operands and moves. Nothing here changes the flags.
 
 use super::assembler::Operand;
-use super::emitter::Emitter;
-use super::{BASE, FLOAT_SCRATCH, RAX, RCX, RSP, VM};
+use super::{BASE, RAX, RCX, RSP, VM};
 use crate::backend::Location;
-use crate::backend::moves::{Moves, Source, sequence};
-use crate::ir::{Address, Class, Node, Op, Width};
+use crate::backend::emitter::Emitter;
+use crate::backend::moves::Source;
+use crate::ir::{Address, Node, Op, Width};
 
 pub(super) fn spill_slot(slot: u32) -> Operand {
     Operand::at(RSP, slot as i32 * 8)
 }
 
 impl Emitter<'_> {
-    pub(super) fn immediate(&self, node: Node) -> Option<i32> {
+    pub fn immediate(&self, node: Node) -> Option<i32> {
         i32::try_from(self.graph.as_int(node)?).ok()
     }
 
     /// A register or memory operand. A folded load may take `rcx`, and for a moment `rax`.
-    pub(super) fn operand(&mut self, node: Node) -> Operand {
+    pub fn operand(&mut self, node: Node) -> Operand {
         match (self.allocation.location(node), self.graph[node].op) {
             (Location::Int(register) | Location::Float(register), _) => Operand::Register(register),
             (Location::Spill(slot), _) => spill_slot(slot),
@@ -29,7 +29,7 @@ impl Emitter<'_> {
     }
 
     /// The address that a load or a store names. It leaves `rax` free.
-    pub(super) fn address(&mut self, at: Address, access: Node) -> Operand {
+    pub fn address(&mut self, at: Address, access: Node) -> Operand {
         let (base, index) = (self.graph[access].args[0], self.graph[access].args[1]);
         let base = self.in_register(base, RCX);
         if index == Node::ZERO {
@@ -44,44 +44,8 @@ impl Emitter<'_> {
         Operand::at(RCX, 0)
     }
 
-    /// The register that holds the node: its own, or else `scratch`.
-    pub(super) fn in_register(&mut self, node: Node, scratch: u8) -> u8 {
-        match (self.allocation.location(node), self.graph[node].op) {
-            (Location::Int(register) | Location::Float(register), _) => register,
-            (_, Op::Vm) => VM,
-            (_, Op::Base) => BASE,
-            _ => {
-                self.copy_to(scratch, node);
-                scratch
-            }
-        }
-    }
-
-    /// Copies a node into a register of its class.
-    pub(super) fn copy_to(&mut self, register: u8, node: Node) {
-        let is_float = self.graph[node].class == Class::Float;
-        let place = if is_float { Location::Float(register) } else { Location::Int(register) };
-        self.transfer(place, Source::of(&self.allocation, node));
-    }
-
-    /// The register in which to compute a node: its own, or a scratch one for [`Emitter::define`] to spill.
-    pub(super) fn target(&self, node: Node) -> u8 {
-        match self.allocation.location(node) {
-            Location::Int(register) | Location::Float(register) => register,
-            _ if self.graph[node].class == Class::Float => FLOAT_SCRATCH[0],
-            _ => RAX,
-        }
-    }
-
-    /// Puts the value in `register` where the node lives.
-    pub(super) fn define(&mut self, node: Node, register: u8) {
-        let is_float = self.graph[node].class == Class::Float;
-        let place = if is_float { Location::Float(register) } else { Location::Int(register) };
-        self.transfer(self.allocation.location(node), Source::Place(place));
-    }
-
     /// Any move. One into memory may take `rax`.
-    pub(super) fn transfer(&mut self, to: Location, from: Source) {
+    pub fn transfer(&mut self, to: Location, from: Source) {
         use Location::{Float, Int, Spill};
         let asm = &mut self.asm;
         match (to, from) {
@@ -117,9 +81,5 @@ impl Emitter<'_> {
             }
             (Location::None, _) | (_, Source::Place(Location::None)) => unreachable!("a move has two places"),
         }
-    }
-
-    pub(super) fn transfer_all(&mut self, moves: Moves) {
-        sequence(moves, Location::Int(RCX), |to, from| self.transfer(to, from));
     }
 }

@@ -1,10 +1,9 @@
-//! The walk over the graph: blocks, jumps and exits.
+//! The walk over the graph: blocks, jumps and exits. Each processor adds the methods that select instructions.
 
-use super::assembler::{Alu, Assembler, Label, Operand};
-use super::{RAX, RCX, RSP, stubs};
-use crate::backend::moves::phi_moves;
-use crate::backend::{Allocation, Assembled, Prologue};
-use crate::ir::{BlockId, ExitId, Graph, Node, Op, Width};
+use super::moves::phi_moves;
+use super::target::{self, Assembler, Label, SCRATCH};
+use super::{Allocation, Assembled, Prologue};
+use crate::ir::{BlockId, ExitId, Graph, Node, Op};
 
 pub(super) struct Emitter<'a> {
     pub graph: &'a Graph,
@@ -16,31 +15,41 @@ pub(super) struct Emitter<'a> {
     pub slow_paths: Vec<(Node, Label, Label)>,
     blocks: Vec<Label>,
     exits: Vec<Option<Label>>,
+    marks: Vec<(usize, Option<Node>)>,
 }
 
 pub fn emit(graph: &Graph, allocation: Allocation, prologue: Prologue, owner: usize) -> Assembled {
     let calls_c = |&node: &Node| matches!(graph[node].op, Op::Call { .. } | Op::Allocate(_) | Op::Barrier | Op::Charge);
     let saved = graph.nodes().filter(calls_c).map(|node| allocation.live_across(node).count()).max().unwrap_or(0);
-    // With the return address, the frame keeps the stack aligned to 16 bytes.
-    let frame_size = ((allocation.spill_slots as i32 + saved as i32) | 1) * 8;
+    let frame_size = target::frame_size(allocation.spill_slots as i32 + saved as i32);
     let mut asm = Assembler::default();
     let blocks = graph.blocks.iter().map(|_| asm.label()).collect();
     let exits = vec![None; graph.exits.len()];
-    let mut emitter = Emitter { graph, allocation, asm, frame_size, owner, slow_paths: Vec::new(), blocks, exits };
+    let (slow_paths, marks) = (Vec::new(), Vec::new());
+    let mut emitter = Emitter { graph, allocation, asm, frame_size, owner, slow_paths, blocks, exits, marks };
     let prologue_labels = emitter.prologue(prologue);
     emitter.blocks();
+    emitter.mark(None);
     emitter.slow_prologue(prologue, prologue_labels);
     for (node, start, resume) in std::mem::take(&mut emitter.slow_paths) {
         emitter.asm.bind(start);
+        emitter.mark(Some(node));
         emitter.slow_path(node);
         emitter.asm.jump(resume);
     }
+    emitter.mark(None);
     emitter.exit_stubs();
     let (bytes, code_size) = emitter.asm.finish();
-    Assembled { bytes, code_size, frame_size: frame_size as u32, allocation: emitter.allocation }
+    Assembled { bytes, code_size, frame_size: frame_size as u32, allocation: emitter.allocation, marks: emitter.marks }
 }
 
 impl Emitter<'_> {
+    fn mark(&mut self, node: Option<Node>) {
+        if !self.graph.origins.is_empty() {
+            self.marks.push((self.asm.position(), node));
+        }
+    }
+
     /// What a block that does nothing else leads to.
     fn shortcut(&self, block: BlockId) -> Option<Op> {
         let &[only] = &self.graph[block].body[..] else { return None };
@@ -73,6 +82,7 @@ impl Emitter<'_> {
             }
             self.asm.bind(self.blocks[block.0 as usize]);
             for &node in &graph[block].body {
+                self.mark(Some(node));
                 let last = match graph[node].op {
                     Op::Jump(to) => {
                         self.transfer_all(phi_moves(graph, &self.allocation, block, to));
@@ -104,8 +114,8 @@ impl Emitter<'_> {
     fn instruction(&mut self, node: Node) {
         match self.graph[node].op {
             _ if self.allocation.is_folded[node.index()] => {}
-            Op::ArgumentCount => self.define(node, RAX),
-            Op::Second => self.define(node, RCX),
+            Op::ArgumentCount => self.define(node, SCRATCH[0]),
+            Op::Second => self.define(node, SCRATCH[1]),
             Op::Binary(op) => self.binary(op, node),
             Op::FloatBinary(op) => self.float_binary(op, node),
             Op::Unary(op) => self.unary(op, node),
@@ -128,13 +138,11 @@ impl Emitter<'_> {
     fn exit_stubs(&mut self) {
         let common = self.asm.label();
         self.asm.bind(common);
-        self.asm.load_immediate(RCX, self.owner as i64);
-        // A jump with room for a return address leaves the processor's prediction of returns intact.
-        self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::Register(RSP), 8);
-        self.asm.jump_indirect(Operand::Constant(stubs::exit as *const () as u64));
+        self.asm.load_immediate(SCRATCH[1], self.owner as i64);
+        self.jump_to_exit_stub();
         for (index, label) in self.exits.iter().enumerate().filter_map(|(index, label)| Some((index, (*label)?))) {
             self.asm.bind(label);
-            self.asm.load_immediate(RAX, index as i64);
+            self.asm.load_immediate(SCRATCH[0], index as i64);
             self.asm.jump(common);
         }
     }

@@ -1,5 +1,13 @@
 //! What the JIT says about itself.
 
+mod disassembler;
+mod journal;
+mod listing;
+mod perf;
+
+pub use journal::Journal;
+pub use listing::Listing;
+
 use crate::Engine;
 use crate::code::Code;
 use crate::ir::{Reason, Snapshot};
@@ -26,6 +34,16 @@ pub fn open_statistics(vm: &mut Vm) -> Result<Value> {
     vm.new_native(&STATISTICS, &[]).map(Value::from)
 }
 
+/// The module `jit.log`: a function that gives the journal as text.
+pub fn open_log(vm: &mut Vm) -> Result<Value> {
+    static LOG: NativeInfo = NativeInfo::new(|vm| {
+        let text = Engine::of(vm).map(|engine| engine.journal.to_string()).unwrap_or_default();
+        let text = vm.new_string(text.as_bytes())?;
+        vm.give(text)
+    });
+    vm.new_native(&LOG, &[]).map(Value::from)
+}
+
 /// "source:line" for an instruction, or for the function as a whole.
 pub fn place(proto: Proto, pc: Option<usize>) -> String {
     let line = pc.map_or(Some(proto.bytecode.line_defined), |pc| proto.bytecode.line_at(pc));
@@ -41,7 +59,22 @@ pub fn say(message: Arguments<'_>) {
     let _ = std::io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
-pub fn deoptimized(code: &Code, snapshot: &Snapshot, reason: Reason) {
+pub fn compiled(engine: &Engine, code: &Code) {
+    let title = title(code);
+    engine.journal.compiled(code.memory.clone(), &title);
+    let mut options = engine.options.borrow_mut();
+    if options.perf_map
+        && let Err(error) = perf::add_to_map(&code.memory, &title)
+    {
+        options.perf_map = false;
+        say(format_args!("[jit] cannot write the map for perf: {error}"));
+    }
+}
+
+pub fn deoptimized(engine: &Engine, code: &Code, snapshot: &Snapshot, reason: Reason) {
     let place = place(snapshot.proto, Some(snapshot.pc as usize));
-    say(format_args!("[jit] deoptimized {place} in {}: {}", title(code), reason.explanation()));
+    if engine.options.borrow().verbose {
+        say(format_args!("[jit] deoptimized {place} in {}: {}", title(code), reason.explanation()));
+    }
+    engine.journal.deoptimized(code.memory.start, place, reason);
 }

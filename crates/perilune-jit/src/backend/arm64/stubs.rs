@@ -1,0 +1,267 @@
+//! The fixed pieces of machine code between Rust and compiled code.
+//!
+//! Compiled frames are dropped by resetting the stack pointer to that of the innermost [`enter`]. The stubs do so
+//! themselves, and never return to code that may have been freed. They reach each other only by unconditional branches,
+//! which the linker can stretch.
+
+use super::BASE;
+use crate::runtime::{self, RETRY, UNWIND, word};
+use perilune_vm::Vm;
+use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_THREAD};
+use std::arch::naked_asm;
+
+const ENTRY_STACK: i32 = word::offset(word::ENTRY_STACK);
+
+/// Every register at an exit. It lies on the machine stack, just under the frame.
+#[repr(C)]
+pub struct SavedRegisters {
+    pub integers: [u64; 32],
+    pub floats: [u64; 32],
+}
+
+impl SavedRegisters {
+    pub fn base(&self) -> usize {
+        self.integers[usize::from(BASE)] as usize
+    }
+
+    pub fn spill_slot(&self, slot: u32) -> u64 {
+        let frame = std::ptr::from_ref(self) as usize + size_of::<SavedRegisters>();
+        // SAFETY: only `exit` makes one of these, and the frame of the code that took the exit follows it.
+        unsafe { (frame as *const u64).add(slot as usize).read() }
+    }
+}
+
+/// Applies `stp` or `ldp` to the registers that a C function must keep.
+#[rustfmt::skip]
+macro_rules! preserved_registers {
+    ($op:literal) => {
+        concat!(
+            $op, " x19, x20, [sp, #16]\n",
+            $op, " x21, x22, [sp, #32]\n",
+            $op, " x23, x24, [sp, #48]\n",
+            $op, " x25, x26, [sp, #64]\n",
+            $op, " x27, x28, [sp, #80]\n",
+            $op, " d8, d9, [sp, #96]\n",
+            $op, " d10, d11, [sp, #112]\n",
+            $op, " d12, d13, [sp, #128]\n",
+            $op, " d14, d15, [sp, #144]",
+        )
+    };
+}
+
+/// Applies `str` or `ldr` to the registers that compiled code can have at an exit, and their [`SavedRegisters`].
+#[rustfmt::skip]
+macro_rules! saved_registers {
+    ($op:literal) => {
+        concat!(
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 19, 21, 22, 23, 24, 25, 26, 27, 28, 30\n",
+            $op, " x\\n, [sp, #8 * \\n]\n",
+            ".endr\n",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, ",
+            "16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29\n",
+            $op, " d\\n, [sp, #256 + 8 * \\n]\n",
+            ".endr",
+        )
+    };
+}
+
+/// Makes the frame that [`unwind`] pops, and takes the state from `x0` and a count from `x3`.
+macro_rules! begin_run {
+    () => {
+        concat!(
+            "stp x29, x30, [sp, #-176]!\n",
+            "mov x29, sp\n",
+            preserved_registers!("stp"),
+            "\nldr x15, [x0, #{entry_stack}]\n",
+            "str x15, [sp, #160]\n",
+            "str x29, [x0, #{entry_stack}]\n",
+            "mov x20, x0\n",
+            "mov x14, x3",
+        )
+    };
+}
+
+/// Runs compiled code. Returns the count of its results, or `UNWIND`.
+///
+/// # Safety
+/// `entry` is live compiled code for the current frame, whose base is `base`.
+#[unsafe(naked)]
+pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> usize {
+    naked_asm!(
+        begin_run!(),
+        "mov x19, x2",
+        "blr x1",
+        "ldr x15, [x20, #{thread}]",
+        "str x19, [x15, #{base}]",
+        "mov x0, x14",
+        "b {unwind}",
+        entry_stack = const ENTRY_STACK,
+        thread = const VM_THREAD,
+        base = const THREAD_BASE,
+        unwind = sym unwind,
+    )
+}
+
+/// Like [`enter`], but copies `length` words of compiled frames to the stack, and returns `count` results to the last.
+///
+/// # Safety
+/// The words are those from the return address of a `call_runtime` up to its `enter`, and their code is still good.
+#[unsafe(naked)]
+pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> usize {
+    naked_asm!(
+        begin_run!(),
+        "ldr x15, [x20, #{thread}]",
+        "ldr x19, [x15, #{base}]",
+        "add x2, x1, x2, lsl #3",
+        "2:",
+        "ldp x3, x4, [x2, #-16]!",
+        "stp x3, x4, [sp, #-16]!",
+        "cmp x2, x1",
+        "b.hi 2b",
+        "add sp, sp, #16",
+        "br x3",
+        entry_stack = const ENTRY_STACK,
+        thread = const VM_THREAD,
+        base = const THREAD_BASE,
+    )
+}
+
+/// Returns `x0` from the innermost `enter`.
+#[unsafe(naked)]
+extern "C" fn unwind() {
+    naked_asm!(
+        "ldr x15, [x20, #{entry_stack}]",
+        "mov sp, x15",
+        "ldr x15, [sp, #160]",
+        "str x15, [x20, #{entry_stack}]",
+        preserved_registers!("ldp"),
+        "ldp x29, x30, [sp], #176",
+        "ret",
+        entry_stack = const ENTRY_STACK,
+    )
+}
+
+/// Calls the function in `x14`, and unwinds if it says so. The result is in `x14`.
+#[unsafe(naked)]
+pub extern "C" fn call_fallible() {
+    naked_asm!(
+        "str x30, [sp, #-16]!",
+        "blr x14",
+        "ldr x30, [sp], #16",
+        "cmn x0, #{negated_code}",
+        "b.eq 2f",
+        "mov x14, x0",
+        "ret",
+        "2:",
+        "b {unwind}",
+        negated_code = const UNWIND.wrapping_neg(),
+        unwind = sym unwind,
+    )
+}
+
+/// Like `call_fallible`, and takes the base from the thread, which it leaves in `x15`. The sixth argument is the stack
+/// pointer.
+#[unsafe(naked)]
+pub extern "C" fn call_runtime() {
+    naked_asm!(
+        "str x30, [sp, #-16]!",
+        "mov x5, sp",
+        "blr x14",
+        "ldr x30, [sp], #16",
+        "cmn x0, #{negated_code}",
+        "b.eq 2f",
+        "mov x14, x0",
+        "ldr x15, [x20, #{thread}]",
+        "ldr x19, [x15, #{base}]",
+        "ret",
+        "2:",
+        "b {unwind}",
+        negated_code = const UNWIND.wrapping_neg(),
+        thread = const VM_THREAD,
+        base = const THREAD_BASE,
+        unwind = sym unwind,
+    )
+}
+
+/// The entry of a function that has no compiled code.
+#[unsafe(naked)]
+pub extern "C" fn interpreter_entry() {
+    naked_asm!(
+        "mov x0, x20",
+        "mov x1, x19",
+        "mov x2, x14",
+        "mov x3, sp",
+        "adrp x14, {function}",
+        "add x14, x14, :lo12:{function}",
+        "b {call_runtime}",
+        function = sym runtime::call_interpreter,
+        call_runtime = sym call_runtime,
+    )
+}
+
+/// Where a prologue goes when one of its checks fails, with the frame's extent in `x15`.
+#[unsafe(naked)]
+pub extern "C" fn refused_entry() {
+    naked_asm!(
+        "mov x0, x20",
+        "mov x1, x19",
+        "mov x2, x14",
+        "mov x3, sp",
+        "mov x4, x15",
+        "adrp x14, {function}",
+        "add x14, x14, :lo12:{function}",
+        "str x30, [sp, #-16]!",
+        "bl {call_runtime}",
+        "ldr x30, [sp], #16",
+        "cmn x14, #{negated_retry}",
+        "b.eq 2f",
+        "ret",
+        "2:",
+        "ldr x14, [x15, #{top}]",
+        "sub x14, x14, x19",
+        "lsr x14, x14, #4",
+        "ldur x15, [x19, #-{value_size}]",
+        "ldr x15, [x15, #{proto}]",
+        "ldr x15, [x15, #{entry}]",
+        "br x15",
+        function = sym runtime::prepare_entry,
+        call_runtime = sym call_runtime,
+        negated_retry = const RETRY.wrapping_neg(),
+        top = const THREAD_TOP,
+        value_size = const VALUE_SIZE,
+        proto = const CLOSURE_PROTO,
+        entry = const PROTO_ENTRY,
+    )
+}
+
+/// Takes exit number `x14` of the code whose owner is in `x15`. Only a poll may come back.
+#[unsafe(naked)]
+pub extern "C" fn exit() {
+    naked_asm!(
+        "sub sp, sp, #{size}",
+        saved_registers!("str"),
+        "mov x0, x20",
+        "mov x1, sp",
+        "mov x2, x14",
+        "mov x3, x15",
+        "bl {take_exit}",
+        "cbz x0, 2f",
+        // The frame, whose size is in `x0`, is done with but for its return address.
+        "add x1, sp, #{size}",
+        "add x1, x1, x0",
+        "ldur x30, [x1, #-8]",
+        "mov sp, x1",
+        "mov x0, x20",
+        "adrp x14, {continue_after_exit}",
+        "add x14, x14, :lo12:{continue_after_exit}",
+        "b {call_runtime}",
+        "2:",
+        saved_registers!("ldr"),
+        "add sp, sp, #{size}",
+        "ret",
+        size = const size_of::<SavedRegisters>(),
+        take_exit = sym runtime::take_exit,
+        continue_after_exit = sym runtime::continue_after_exit,
+        call_runtime = sym call_runtime,
+    )
+}
