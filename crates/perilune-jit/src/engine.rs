@@ -106,6 +106,14 @@ impl Engine {
         self.discard_where(vm, "flushed", |code| code.references.contains(&proto.object()));
     }
 
+    /// The IR that a function which has run would be compiled to, as text.
+    pub fn ir_of(&self, vm: &mut Vm, closure: Closure) -> Option<String> {
+        let (options, request) = (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
+        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, 0)?;
+        opt::optimize(&mut built.graph, &options);
+        Some(built.graph.to_string())
+    }
+
     pub(crate) fn code(&self, id: CodeId) -> Rc<Code> {
         self.codes.borrow()[&id].clone()
     }
