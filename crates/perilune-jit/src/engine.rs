@@ -108,7 +108,8 @@ impl Engine {
 
     /// The IR that a function which has run would be compiled to, as text.
     pub fn ir_of(&self, vm: &mut Vm, closure: Closure) -> Option<String> {
-        let (options, request) = (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
+        let (options, request) =
+            (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
         let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, 0)?;
         opt::optimize(&mut built.graph, &options);
         Some(built.graph.to_string())
@@ -182,9 +183,13 @@ impl Engine {
         proto.code().filter(|_| begins).inspect(|interpreted| interpreted.set_observed(true)).is_some()
     }
 
-    fn may_compile(&self, proto: Proto) -> bool {
+    /// The builder recurses, so it needs room on the machine stack too.
+    fn may_compile(&self, vm: &Vm, proto: Proto) -> bool {
         let is_under_limit = self.options.borrow().limit.is_none_or(|limit| self.statistics().compilations < limit);
-        self.is_enabled() && is_under_limit && !self.records.borrow().is_disabled(proto)
+        vm.has_room_for_compiled_code()
+            && self.is_enabled()
+            && is_under_limit
+            && !self.records.borrow().is_disabled(proto)
     }
 
     fn compile(&self, vm: &mut Vm, closure: Closure, header: Option<usize>) -> Option<Rc<Code>> {
@@ -220,8 +225,11 @@ impl Engine {
             None => Prologue::Function { parameters: proto.param_count, extent: built.extent as u16 },
         };
         let assembled = backend::assemble(&mut built.graph, prologue, id.0 as usize, options.verify)?;
-        let Some(memory) = self.memory.borrow_mut().install(&assembled.bytes) else {
+        let installed = self.memory.borrow_mut().install(&assembled.bytes);
+        let Some(memory) = installed else {
+            // The refusal may have left a page of older code that cannot run.
             self.set_enabled(false);
+            self.discard_where(vm, "the system refused executable memory", |_| true);
             return None;
         };
         let listing = match options.listing {
@@ -272,7 +280,7 @@ impl Engine {
         }
         let interpreted = proto.code()?;
         interpreted.set_turns_left(back_edge, thresholds.turns);
-        if !self.may_compile(proto) {
+        if !self.may_compile(vm, proto) {
             interpreted.set_turns_left(back_edge, u16::MAX);
             interpreted.set_observed(false);
             return None;
@@ -310,10 +318,10 @@ impl Jit for Engine {
 
     fn function_is_hot(&self, vm: &mut Vm, closure: Closure) {
         let proto = closure.proto;
-        if self.may_compile(proto) && self.begins_warming(vm, proto) {
+        if self.may_compile(vm, proto) && self.begins_warming(vm, proto) {
             return proto.countdown.set(RUNS.into());
         }
-        let code = self.may_compile(proto).then(|| self.compile(vm, closure, None)).flatten();
+        let code = self.may_compile(vm, proto).then(|| self.compile(vm, closure, None)).flatten();
         proto.countdown.set(if code.is_some() { 0 } else { self.thresholds().calls.saturating_mul(100) });
         proto.entry.set(code.map_or(self.interpreter_entry(), |code| code.memory.start));
         proto.code().inspect(|interpreted| interpreted.set_observed(false));

@@ -27,10 +27,12 @@ fn run(vm: &mut Vm, source: &[u8]) -> Value {
 #[test]
 fn functions_give_their_recorded_ir() {
     let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ir")).unwrap();
-    let scripts: Vec<_> = folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "lua").collect();
+    let scripts: Vec<_> =
+        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "lua").collect();
     assert!(!scripts.is_empty());
     for script in scripts {
-        let mut vm = state(Options { thresholds: Thresholds { calls: u32::MAX, turns: u16::MAX }, ..Options::default() });
+        let mut vm =
+            state(Options { thresholds: Thresholds { calls: u32::MAX, turns: u16::MAX }, ..Options::default() });
         let function = run(&mut vm, &fs::read(&script).unwrap()).as_closure().unwrap();
         let actual = Engine::of(&vm).unwrap().ir_of(&mut vm, function).unwrap();
         if env::var_os("BLESS").is_some() {
@@ -43,7 +45,8 @@ fn functions_give_their_recorded_ir() {
 #[test]
 fn code_goes_with_its_function() {
     let mut vm = state(Options::eager());
-    let churn = b"for i = 1, 200 do load('local n = 0 for j = 1, 9 do n = n + j * ' .. i .. ' end')() end collectgarbage()";
+    let churn =
+        b"for i = 1, 200 do load('local n = 0 for j = 1, 9 do n = n + j * ' .. i .. ' end')() end collectgarbage()";
     let engine = Engine::of(&vm).unwrap();
     for _ in 0..3 {
         run(&mut vm, churn);

@@ -8,6 +8,8 @@ use crate::runtime::word;
 use smallvec::SmallVec;
 use std::ops::Range;
 
+const MAX_LOOP_DEPTH: u8 = 12;
+
 /// The paths that end a choice, each with its value.
 pub type Outcomes = SmallVec<[Edge; 2]>;
 
@@ -240,6 +242,11 @@ impl Builder<'_> {
             let edges = self.take_pending(pc);
             if self.merge(edges).is_ok() {
                 match self.frame.analysis.loop_at(pc).filter(|_| self.is_reached(pc) && self.has_room()) {
+                    // A loop nested this deeply is compiled by itself, once the interpreter has run it.
+                    Some(_) if self.loop_depth >= MAX_LOOP_DEPTH => {
+                        self.frame.pc = pc;
+                        self.exit(Reason::Leave);
+                    }
                     Some(body) => self.walk_loop(body),
                     None => self.walk_straight(pc, range.end),
                 }

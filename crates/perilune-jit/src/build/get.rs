@@ -160,9 +160,8 @@ impl Builder<'_> {
         let mut table = self.resolve(table);
         if let Some(name) = self.constant_name(key) {
             if let Some(planned) = self.virtual_table(table) {
-                return Ok(
-                    self.refine(planned.layout.shape.slot_of(name).map_or(Pair::NIL, |slot| planned.fields[slot]))
-                );
+                let value = planned.layout.shape.slot_of(name).map_or(Pair::NIL, |slot| planned.fields[slot]);
+                return self.check_found(value, expected).map(|value| self.refine(value));
             }
             let site = self.site();
             if let Some(only) = site.table.only().filter(|&only| Self::is_worth_watching(only, name))
