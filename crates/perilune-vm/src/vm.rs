@@ -268,14 +268,19 @@ impl Vm {
         self.finalize_everything();
         self.jit().inspect(|jit| jit.state_closed());
     }
-}
 
-impl Drop for Vm {
-    fn drop(&mut self) {
+    /// Closes the state and destroys all that its objects own. Only their memory stays: the state must not run again.
+    pub fn shut_down(&mut self) {
         if self.roots.registry != Gc::UNSET {
             self.close();
         }
         self.tier = Tier::default();
         self.release_all_owners();
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        self.shut_down();
     }
 }

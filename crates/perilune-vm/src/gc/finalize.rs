@@ -2,7 +2,7 @@
 
 use super::trace::{Tracer, Typed};
 use crate::object::{Kind, Object, ProtoObject, ThreadObject, flag};
-use crate::{Event, Value, Vm};
+use crate::{Event, Status, Value, Vm};
 
 /// Objects in the order of their arrival, of which a minor collection needs to look only at the recent ones.
 #[derive(Default)]
@@ -96,7 +96,9 @@ impl Vm {
         let outcome = self.protect(|vm| vm.call_with(finalizer, &[object], Some(0)));
         thread.finalizer_frame.set(outer);
         thread.hook.blocked.set(hooks_were_blocked);
-        if let Err(failure) = outcome {
+        if let Err(failure) = outcome
+            && failure.status != Status::Abort
+        {
             self.warn_of_finalizer_error(failure.value);
         }
     }
@@ -108,6 +110,27 @@ impl Vm {
             self.warn(piece, true);
         }
         self.warn(b")", false);
+    }
+
+    /// Drops the queued calls of finalizers that are written in Lua. With `for_all_tables`, no table is finalized any
+    /// more, even one that is still in use.
+    pub fn cancel_finalizers(&mut self, for_all_tables: bool) {
+        let is_cancelled = |vm: &Vm, object: Object| {
+            let in_lua = |value| vm.metamethod(value, Event::Gc).as_native().is_none();
+            (for_all_tables && object.kind() == Kind::Table) || Value::from_object(object).is_some_and(in_lua)
+        };
+        let mut queued = std::mem::take(&mut self.collector.to_finalize);
+        queued.iter().filter(|&&object| is_cancelled(self, object)).for_each(|o| o.clear_flag(flag::FINALIZABLE));
+        queued.retain(|object| object.has_flag(flag::FINALIZABLE));
+        self.collector.to_finalize = queued;
+        if for_all_tables {
+            for object in self.collector.finalizable.remove_all() {
+                match object.kind() {
+                    Kind::Table => object.clear_flag(flag::FINALIZABLE),
+                    _ => self.collector.finalizable.push(object),
+                }
+            }
+        }
     }
 
     /// Calls every finalizer that is still owed, as the state closes.

@@ -10,6 +10,7 @@
 mod counts;
 mod direct;
 mod finalize;
+mod host_roots;
 mod mark;
 mod pace;
 mod trace;
@@ -22,6 +23,7 @@ use crate::{Table, Vm};
 pub use counts::GcCounts;
 pub use direct::{DirectFinalizerCounts, DirectFinalizers};
 use finalize::Generations;
+pub use host_roots::HostRoots;
 pub use pace::{GcMode, GcParameters};
 use std::collections::VecDeque;
 use trace::{Tracer, Typed};
@@ -72,6 +74,7 @@ pub(crate) struct Collector {
     /// Whether this collection changed something that compiled code may hold in a register.
     cleared_entries: bool,
     stack_moved: bool,
+    host_roots: Option<std::rc::Rc<dyn HostRoots>>,
     pace: pace::Pace,
     statistics: GcStatistics,
 }
@@ -111,6 +114,7 @@ impl Vm {
     fn mark_roots(&mut self) {
         let mut roots = std::mem::take(&mut self.root_scratch);
         roots.extend(self.root_objects());
+        self.gather_host_roots(&mut roots);
         let mut marker = self.marker();
         roots.drain(..).for_each(|root| marker.object(root));
         self.root_scratch = roots;
@@ -177,6 +181,7 @@ impl Vm {
             self.forget_dead_in_caches();
         }
         self.collector.statistics.counts.strings_swept += self.strings.remove_dead(major) as u64;
+        self.forget_dead_host_roots(major);
         self.release_dead_owners(major);
         if self.heap.stress && self.collector.pace.take_verification_turn(self.heap.marked_bytes) {
             self.verify_heap();
