@@ -13,6 +13,8 @@ pub enum CompileError {
     /// One of a function's tables is full, as in "too many functions (limit is 131071)". Lua raises this message
     /// as a runtime error, like `TooDeep`.
     TooMany(Vec<u8>),
+    /// The [`Watch`](crate::Watch) asked to stop.
+    Stopped,
 }
 
 impl CompileError {
@@ -20,6 +22,7 @@ impl CompileError {
         match self {
             Self::Syntax(message) | Self::TooMany(message) => message,
             Self::TooDeep => b"C stack overflow".to_vec(),
+            Self::Stopped => b"compilation stopped".to_vec(),
         }
     }
 }
@@ -59,6 +62,11 @@ impl Fault {
     #[cold]
     pub fn too_deep() -> Self {
         Self(Box::new(Cause::Final(CompileError::TooDeep)))
+    }
+
+    #[cold]
+    pub fn stopped() -> Self {
+        Self(Box::new(Cause::Final(CompileError::Stopped)))
     }
 
     #[cold]

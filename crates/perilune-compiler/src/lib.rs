@@ -31,17 +31,32 @@ pub fn compile(source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototy
 
 /// Like [`compile`], for any dialect. In LuaJIT's, every function has its environment as its first upvalue.
 pub fn compile_in(dialect: Dialect, source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototype, CompileError> {
-    parser::Parser::new(Lexer::new(dialect, source), before_nul(chunk_name).into(), nesting).compile()
+    compile_watched(dialect, source, chunk_name, nesting, &mut |_| true)
 }
 
-/// Like [`compile_in`], reading no further than the first error.
-pub fn compile_stream(
+/// Called now and then with about how many bytes of memory the compilation has taken. It goes on if this is true.
+pub type Watch<'a> = &'a mut dyn FnMut(usize) -> bool;
+
+/// Like [`compile_in`], for a host that limits time or memory.
+pub fn compile_watched(
     dialect: Dialect,
-    source: Stream,
+    source: &[u8],
     chunk_name: &[u8],
     nesting: u32,
+    watch: Watch,
+) -> Result<Prototype, CompileError> {
+    parser::Parser::new(Lexer::new(dialect, source), before_nul(chunk_name).into(), nesting, watch).compile()
+}
+
+/// Like [`compile_watched`], reading no further than the first error.
+pub fn compile_stream<'a>(
+    dialect: Dialect,
+    source: Stream<'a>,
+    chunk_name: &[u8],
+    nesting: u32,
+    watch: Watch<'a>,
 ) -> Result<Prototype, CompileError> {
     let mut lexer = Lexer::new(dialect, &[]);
     lexer.stream = Some(Box::new(source));
-    parser::Parser::new(lexer, before_nul(chunk_name).into(), nesting).compile()
+    parser::Parser::new(lexer, before_nul(chunk_name).into(), nesting, watch).compile()
 }

@@ -1,5 +1,6 @@
 //! The bytes of a string under construction.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use perilune_bytecode::number::{Number, NumberText};
@@ -12,6 +13,8 @@ pub struct Buffer {
     bytes: Vec<u8>,
     limit: usize,
     overflowed: bool,
+    /// How many of the bytes a state has been told of.
+    pub(crate) charged: Cell<usize>,
 }
 
 impl Default for Buffer {
@@ -25,7 +28,7 @@ impl Buffer {
     #[inline]
     pub fn new(mut storage: Vec<u8>, limit: usize) -> Self {
         storage.clear();
-        Buffer { bytes: storage, limit, overflowed: false }
+        Buffer { bytes: storage, limit, overflowed: false, charged: Cell::new(0) }
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use crate::base::with_position;
 use crate::chunk::catchable;
-use perilune_vm::call::{CoroutineStatus, Resumed};
+use perilune_vm::call::{Continuation, CoroutineStatus, Resumed};
 use perilune_vm::object::ThreadStatus;
 use perilune_vm::{Failure, Intrinsic, Leaf, NativeInfo, Raised, Result, Status, Table, Thread, Type, Value, Vm};
 
@@ -48,7 +48,8 @@ fn exchange(vm: &mut Vm, coroutine: Thread, arguments: usize) -> Result<usize, F
     if !vm.move_values(vm.thread(), coroutine, arguments) {
         return Err(refusal(vm, "too many arguments to resume"));
     }
-    match vm.resume(coroutine, arguments) {
+    match vm.resume_relaying(coroutine, arguments) {
+        Resumed::Yielded(_) if vm.is_suspending() => Err(Failure { status: Status::Yield, value: Value::NIL }),
         Resumed::Yielded(count) | Resumed::Returned(count) => {
             if vm.move_values(coroutine, vm.thread(), count) {
                 return Ok(count);
@@ -76,8 +77,19 @@ fn resume(vm: &mut Vm) -> Result<usize> {
             vm.replace(1, true);
             Ok(count + 1)
         }
+        Err(Failure { status: Status::Yield, .. }) => Err(relay(vm, coroutine, |vm, _, _| {
+            let coroutine = vm.check_thread(1)?;
+            vm.end_relay(coroutine);
+            vm.set_height(1).and_then(|()| resume(vm))
+        })),
         Err(failure) => give_failure(vm, failure),
     }
+}
+
+/// Passes on the host's suspension of `coroutine`. `again` runs when the host goes on.
+#[cold]
+fn relay(vm: &mut Vm, coroutine: Thread, again: fn(&mut Vm, Status, [usize; 2]) -> Result<usize>) -> Raised {
+    vm.relay_suspension(coroutine, Continuation { function: again, data: [0; 2] })
 }
 
 #[cold]
@@ -96,6 +108,12 @@ fn resume_wrapped(vm: &mut Vm) -> Result<usize> {
 /// A wrapped coroutine that fails is closed, and its error goes on in the caller.
 #[cold]
 fn fail_wrapped(vm: &mut Vm, coroutine: Thread, mut failure: Failure) -> Raised {
+    if failure.status == Status::Yield {
+        return relay(vm, coroutine, |vm, _, _| {
+            vm.current_native().upvalue(0).as_thread().into_iter().for_each(|coroutine| vm.end_relay(coroutine));
+            vm.set_height(0).and_then(|()| resume_wrapped(vm))
+        });
+    }
     if matches!(coroutine.status(), ThreadStatus::Failed(_)) {
         failure = vm.close_thread(coroutine).err().unwrap_or(failure);
     }

@@ -19,6 +19,7 @@ pub fn with_buffer<T>(vm: &mut Vm, work: impl FnOnce(&mut Vm, &mut Buffer) -> T)
     let scratch = vm.attachment::<Scratch>();
     let mut buffer = Buffer::new(scratch.0.take(), vm.memory_room());
     let outcome = work(vm, &mut buffer);
+    *vm.scratch_bytes() -= buffer.charged.get();
     let storage = buffer.into_storage();
     if storage.capacity() <= MAX_KEPT {
         scratch.0.set(storage);
@@ -39,6 +40,7 @@ impl Buffer {
     /// What was written, or a memory error if some was lost.
     #[inline]
     pub fn to_string(&self, vm: &mut Vm) -> Result<Str> {
+        self.charge(vm, 0);
         match self.bytes() {
             Some(bytes) => vm.new_string(bytes),
             None => Err(vm.memory_error()),
@@ -59,6 +61,14 @@ impl Buffer {
     /// A safepoint for a loop that writes here. It ends the loop once memory has run out.
     #[inline]
     pub fn poll(&self, vm: &mut Vm) -> Result<()> {
-        if self.overflowed() { Err(vm.memory_error()) } else { vm.poll() }
+        let Some(bytes) = self.bytes() else { return Err(vm.memory_error()) };
+        self.charge(vm, bytes.len());
+        vm.poll()
+    }
+
+    #[inline]
+    fn charge(&self, vm: &mut Vm, size: usize) {
+        let total = vm.scratch_bytes();
+        *total = *total - self.charged.replace(size) + size;
     }
 }

@@ -93,6 +93,27 @@ impl Vm {
         if self.interrupts.any_pending() { self.serve_interrupts() } else { Ok(()) }
     }
 
+    /// Lets the host stop a long job. Nothing is collected, run or preempted, so this is not a safepoint.
+    #[inline]
+    pub fn poll_host(&mut self) -> Result<()> {
+        if self.interrupts.any_pending() { self.serve_host() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn serve_host(&mut self) -> Result<()> {
+        if !self.interrupts.take(Reason::Host) {
+            return Ok(());
+        }
+        if let Some(value) = self.error.abort {
+            return Err(self.abort(value));
+        }
+        self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
+        self.thread.unyieldable.update(|count| count + 1);
+        let outcome = self.handlers.host.map_or(Ok(()), |handler| handler(self));
+        self.thread.unyieldable.update(|count| count - 1);
+        outcome
+    }
+
     /// A safepoint for the collector alone, which therefore cannot fail.
     #[inline]
     pub fn collect_if_requested(&mut self) {

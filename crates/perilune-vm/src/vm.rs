@@ -45,6 +45,8 @@ pub struct Vm {
     /// Whether the locale orders strings by more than their bytes.
     pub(crate) collates: bool,
     pub(crate) closing: bool,
+    pub(crate) is_suspending: bool,
+    pub(crate) refuses_binary_chunks: bool,
     pub(crate) dialect: Dialect,
     pub(crate) box_numeral: Option<BoxNumeral>,
     pub(crate) c_rules: Option<&'static dyn crate::c_data::CRules>,
@@ -131,6 +133,8 @@ impl Vm {
             tier: Tier::default(),
             collates: false,
             closing: false,
+            is_suspending: false,
+            refuses_binary_chunks: false,
             dialect: Dialect::Lua54,
             box_numeral: None,
             c_rules: None,

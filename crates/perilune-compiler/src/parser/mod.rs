@@ -9,17 +9,21 @@ mod statement;
 
 use perilune_bytecode::{Bytes, Prototype};
 
-use crate::CompileError;
 use crate::emit::Emitter;
 use crate::error::{Fault, Result};
 use crate::lexer::{Fixed, Lexer, Token};
 use crate::scope::Scopes;
 use crate::symbol::Symbol;
+use crate::{CompileError, Watch};
 
 /// The C level at which Lua raises "C stack overflow".
 const MAX_DEPTH: u32 = 200;
 /// The handler of that error starts beyond the limit, and may go on to this one.
 const MAX_DEPTH_IN_HANDLER: u32 = 220;
+
+const TOKENS_PER_WATCH: usize = 1024;
+/// Code, lines, names and constants come to less than this, but for a chunk of nothing but tiny functions.
+const BYTES_PER_TOKEN: usize = 32;
 
 pub struct Parser<'source> {
     lexer: Lexer<'source>,
@@ -29,12 +33,14 @@ pub struct Parser<'source> {
     scopes: Scopes,
     chunk_name: Bytes,
     depth: u32,
+    tokens: usize,
+    watch: Watch<'source>,
 }
 
 impl<'source> Parser<'source> {
-    pub fn new(lexer: Lexer<'source>, chunk_name: Bytes, depth: u32) -> Self {
+    pub fn new(lexer: Lexer<'source>, chunk_name: Bytes, depth: u32, watch: Watch<'source>) -> Self {
         let code = Emitter::new(lexer.dialect);
-        Self { lexer, held_name: None, code, scopes: Scopes::default(), chunk_name, depth }
+        Self { lexer, held_name: None, code, scopes: Scopes::default(), chunk_name, depth, tokens: 0, watch }
     }
 
     pub fn compile(mut self) -> std::result::Result<Prototype, CompileError> {
@@ -53,6 +59,10 @@ impl<'source> Parser<'source> {
 
     #[inline]
     fn advance(&mut self) -> Result {
+        self.tokens += 1;
+        if self.tokens.is_multiple_of(TOKENS_PER_WATCH) && !(self.watch)(self.tokens * BYTES_PER_TOKEN) {
+            return Err(Fault::stopped());
+        }
         self.code.line = self.line();
         if self.held_name.take().is_some() { Ok(()) } else { self.lexer.advance() }
     }

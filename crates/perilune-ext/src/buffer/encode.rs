@@ -78,6 +78,8 @@ impl Encoder<'_> {
     }
 
     fn table(&mut self, table: Table, depth: u32) -> Result<()> {
+        // Tables that share their parts can unfold into any size.
+        self.vm.poll_host()?;
         if let Some(number) = entry_number(self.dictionaries.metatables, table.metatable().into()) {
             self.count(METATABLE_ENTRY)?;
             self.count(number)?;

@@ -115,7 +115,15 @@ const OPTIONS: [(&str, ReadRequest); 11] = [
 
 pub(super) fn collectgarbage(vm: &mut Vm) -> Result<usize> {
     let request = vm.check_option(1, Some("collect"), &OPTIONS)?(vm)?;
-    match serve(vm, request) {
+    let answer = serve(vm, request);
+    give_answer(vm, answer)
+}
+
+/// Pushes what `collectgarbage` returns.
+pub fn give_answer(vm: &mut Vm, answer: Option<Answer>) -> Result<usize> {
+    // A finalizer may have been stopped.
+    vm.poll_host()?;
+    match answer {
         None => vm.give(Value::NIL),
         Some(Answer::Integer(integer)) => vm.give(i64::from(integer)),
         Some(Answer::Boolean(boolean)) => vm.give(boolean),

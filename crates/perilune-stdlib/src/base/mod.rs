@@ -6,6 +6,7 @@ mod load;
 mod tables;
 pub mod warnings;
 
+pub use load::load;
 pub(crate) use tables::check_metatable;
 
 use crate::console;

@@ -39,7 +39,7 @@ fn show(state: State, piece: &[u8], continued: bool) -> State {
     }
 }
 
-pub(super) fn warn(vm: &mut Vm) -> Result<usize> {
+pub fn warn(vm: &mut Vm) -> Result<usize> {
     let count = vm.height().max(1);
     let pieces = (1..=count).map(|position| vm.check_string(position)).collect::<Result<Vec<_>>>()?;
     for (index, piece) in pieces.into_iter().enumerate() {

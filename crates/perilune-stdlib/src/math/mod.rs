@@ -5,6 +5,8 @@
 mod random;
 pub mod xoshiro;
 
+pub use random::use_own_generator;
+
 use perilune_bytecode::number::{self, Number, ceil_to_integer, floor_to_integer};
 use perilune_vm::rules::Order;
 use perilune_vm::{Intrinsic, Leaf, NativeInfo, Raised, Result, Table, Tag, Value, Vm};

@@ -25,6 +25,13 @@ pub fn add_functions(vm: &mut Vm, library: Table) -> Result<()> {
     })
 }
 
+/// Gives a copy of the library a generator of its own, unless its `random` has been replaced.
+pub fn use_own_generator(vm: &mut Vm, library: Table) -> Result<()> {
+    let (name, info) = &FUNCTIONS[0];
+    let is_standard = vm.raw_get_field(library, name)?.as_native().is_some_and(|function| function.is(info));
+    if is_standard { add_functions(vm, library) } else { Ok(()) }
+}
+
 #[inline]
 fn generator_of<'a>(function: Native) -> Option<&'a Cell<Xoshiro>> {
     let userdata = function.upvalue(0).as_userdata().filter(|userdata| userdata.is(&GENERATOR))?;

@@ -42,6 +42,8 @@ fn exit(vm: &mut Vm) -> Result<usize> {
     };
     if vm.argument(2).is_truthy() {
         vm.close();
+        // A deadline that stopped a finalizer decides the status.
+        vm.poll_host()?;
     }
     // This ends in the C library's `exit`, which flushes its files.
     std::process::exit(status)

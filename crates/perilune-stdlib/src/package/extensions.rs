@@ -17,7 +17,8 @@ pub fn add_extension(vm: &mut Vm, name: &'static str, open: OpenExtension) {
     vm.attachment::<Extensions>().0.borrow_mut().push((name, open));
 }
 
-pub(super) fn find_loader(vm: &mut Vm, name: &[u8]) -> Result<Option<(Value, Value)>> {
+/// The loader of the extension called `name`, and its data.
+pub fn find_loader(vm: &mut Vm, name: &[u8]) -> Result<Option<(Value, Value)>> {
     let index = vm.attachment::<Extensions>().0.borrow().iter().rposition(|(known, _)| known.as_bytes() == name);
     let Some(index) = index else { return Ok(None) };
     let loader = vm.new_native(&LOADER, &[])?;

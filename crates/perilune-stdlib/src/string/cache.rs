@@ -61,22 +61,32 @@ struct Patterns {
     indices: [HashMap<Box<[u8]>, usize, foldhash::fast::RandomState>; 3],
     bytes: usize,
     locale_epoch: u32,
+    /// Stands for any pattern that the memory limit has no room for.
+    refusal: Option<Rc<Pattern>>,
+}
+
+/// Small patterns are within the cache's own bound.
+fn is_affordable(vm: &Vm, source: Str) -> bool {
+    source.len() < 4096 || vm.has_room_for(Pattern::compilation_size(source.bytes()))
 }
 
 impl Patterns {
     #[inline(always)]
-    fn get(&mut self, source: Str, dialect: Dialect) -> &Rc<Pattern> {
+    fn get(&mut self, vm: &Vm, source: Str, dialect: Dialect) -> &Rc<Pattern> {
         let index = usize::from(source.memo.get()).wrapping_sub(1);
         let is_current = |entry: &Entry| entry.owner == source.address() && entry.serves[dialect as usize];
         if self.entries.get(index).is_some_and(is_current) && self.locale_epoch == locale::epoch() {
             &self.entries[index].pattern
         } else {
-            self.get_by_text(source, dialect)
+            self.get_by_text(vm, source, dialect)
         }
     }
 
     #[inline(never)]
-    fn get_by_text(&mut self, source: Str, dialect: Dialect) -> &Rc<Pattern> {
+    fn get_by_text(&mut self, vm: &Vm, source: Str, dialect: Dialect) -> &Rc<Pattern> {
+        if !is_affordable(vm, source) {
+            return self.refusal.get_or_insert_with(|| Rc::new(Pattern::faulty(PatternError::TooLarge)));
+        }
         if self.locale_epoch != locale::epoch() || self.entries.len() == MAX_ENTRIES || self.bytes > MAX_BYTES {
             *self = Patterns { locale_epoch: locale::epoch(), ..Patterns::default() };
         }
@@ -107,7 +117,7 @@ struct Cache(UnsafeCell<Patterns>);
 #[inline(always)]
 pub fn borrow<'a>(vm: &mut Vm, source: Str, dialect: Dialect) -> &'a Rc<Pattern> {
     // SAFETY: this is the only access, and callers drop or clone the result before they look up another pattern.
-    unsafe { &mut *vm.attachment::<Cache>().0.get() }.get(source, dialect)
+    unsafe { &mut *vm.attachment::<Cache>().0.get() }.get(vm, source, dialect)
 }
 
 /// A pattern for a native with a frame, which may call Lua and poll.
@@ -160,5 +170,5 @@ impl Held {
 
 #[cold]
 pub fn raise(vm: &mut Vm, error: PatternError) -> Raised {
-    vm.error(error.to_string())
+    if error == PatternError::TooLarge { vm.memory_error() } else { vm.error(error.to_string()) }
 }

@@ -11,6 +11,7 @@ use crate::scratch::with_buffer;
 
 /// A leaf cannot poll, so it takes only subjects that it is sure to finish soon.
 const MAX_LEAF_SUBJECT: usize = 1 << 16;
+const MAX_LEAF_TEMPLATE: usize = 64;
 
 /// A substitution under way. The output lags behind the search: text that stays is copied only when a later match
 /// is replaced.
@@ -119,7 +120,8 @@ pub fn gsub_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let subject = call.argument(1).as_string().filter(|subject| subject.len() <= MAX_LEAF_SUBJECT)?;
     let (source, limit) = (call.argument(2).as_string()?, call.optional_integer(4, i64::MAX)?);
     let replacement = call.argument(3);
-    if limit <= 0 || !matches!(replacement.tag(), Tag::String | Tag::Table) {
+    let is_quick = replacement.as_string().map_or(replacement.tag() == Tag::Table, |s| s.len() <= MAX_LEAF_TEMPLATE);
+    if limit <= 0 || !is_quick {
         return None;
     }
     let pattern = cache::borrow(vm, source, Dialect::Ordinary);

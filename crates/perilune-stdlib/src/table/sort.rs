@@ -3,13 +3,15 @@
 use std::cmp::Ordering;
 
 use perilune_vm::rules::Order;
-use perilune_vm::{Raised, Result, Table, Type, Value, Vm};
+use perilune_vm::{Raised, Result, Str, Table, Type, Value, Vm};
 
 use super::quicksort::{self, Hand, Sequence};
 use super::{READ_WRITE_LENGTH, check_list, plain_table};
 
-/// A sort that cannot poll is kept to lists that it finishes in a few hundredths of a second.
-const MAX_UNWATCHED: usize = 1 << 20;
+/// These keep each step of a plain sort, which cannot poll, to a few hundredths of a second.
+const MAX_PLAIN: usize = 1 << 20;
+const MAX_PLAIN_STRING: usize = 256;
+const MAX_PART: usize = 1 << 16;
 
 /// The frame holds the list, the comparator, and then the three hands.
 const FIRST_HAND: usize = 3;
@@ -23,8 +25,8 @@ pub fn sort(vm: &mut Vm) -> Result<usize> {
     vm.check_argument(1, length < i32::MAX.into(), "array too big")?;
     let comparator = vm.optional(2, |vm, position| vm.check_type(position, Type::Function))?;
     let table = plain_table(vm, list, READ_WRITE_LENGTH);
-    if comparator.is_none() && table.and_then(|table| sort_unwatched(vm, table, length as usize)).is_some() {
-        return Ok(0);
+    if let Some(sorted) = table.filter(|_| comparator.is_none()).and_then(|t| sort_plainly(vm, t, length as usize)) {
+        return sorted.map(|()| 0);
     }
     vm.set_height(2)?;
     vm.set_height(FIRST_HAND + 2)?;
@@ -33,31 +35,44 @@ pub fn sort(vm: &mut Vm) -> Result<usize> {
 }
 
 /// Sorts an array of one type in which equal elements cannot be told apart, so that any method gives Lua's result.
-fn sort_unwatched(vm: &mut Vm, table: Table, length: usize) -> Option<()> {
+fn sort_plainly(vm: &mut Vm, table: Table, length: usize) -> Option<Result<()>> {
     fn sort_as<T: Copy + Into<Value>>(
         vm: &mut Vm,
         table: Table,
         length: usize,
         read: impl Fn(Value) -> Option<T>,
-        order: impl Fn(&Vm, T, T) -> Ordering,
-    ) -> Option<()> {
+        order: impl Fn(&T, &T) -> Ordering + Copy,
+    ) -> Option<Result<()>> {
         read(table.array_get(1)?)?;
         let mut elements = Vec::with_capacity(length);
         for key in 1..=length as i64 {
             elements.push(read(table.array_get(key)?)?);
         }
-        elements.sort_unstable_by(|&a, &b| order(vm, a, b));
+        let sorted = sort_in_parts(vm, &mut elements, order);
         (1..).zip(elements).for_each(|(key, element)| _ = vm.array_set(table, key, element.into()));
-        Some(())
+        Some(sorted)
     }
-    if length > MAX_UNWATCHED {
+    if length > MAX_PLAIN {
         return None;
     }
     let is_distinct = |float: &f64| !float.is_nan() && float.to_bits() != (-0.0f64).to_bits();
-    let string = |value: Value| value.as_string().filter(|_| crate::locale::is_default());
-    sort_as(vm, table, length, Value::as_integer, |_, a, b| a.cmp(&b))
-        .or_else(|| sort_as(vm, table, length, |value| value.as_float().filter(is_distinct), |_, a, b| a.total_cmp(&b)))
-        .or_else(|| sort_as(vm, table, length, string, |_, a, b| a.bytes().cmp(b.bytes())))
+    let is_quick = |string: &Str| string.len() <= MAX_PLAIN_STRING && crate::locale::is_default();
+    sort_as(vm, table, length, Value::as_integer, i64::cmp)
+        .or_else(|| sort_as(vm, table, length, |value| value.as_float().filter(is_distinct), f64::total_cmp))
+        .or_else(|| {
+            sort_as(vm, table, length, |value| value.as_string().filter(is_quick), |a, b| a.bytes().cmp(b.bytes()))
+        })
+}
+
+/// Splits a long list at its median, so that the host can stop the script between the halves.
+fn sort_in_parts<T>(vm: &mut Vm, elements: &mut [T], order: impl Fn(&T, &T) -> Ordering + Copy) -> Result<()> {
+    vm.poll_host()?;
+    if elements.len() <= MAX_PART {
+        elements.sort_unstable_by(order);
+        return Ok(());
+    }
+    let (below, _, above) = elements.select_nth_unstable_by(elements.len() / 2, order);
+    sort_in_parts(vm, below, order).and_then(|()| sort_in_parts(vm, above, order))
 }
 
 /// Any list, in any order. A comparator can change the list, so each access looks at it afresh.
@@ -116,7 +131,7 @@ impl List<'_> {
     fn compare(&mut self, a: Value, b: Value) -> Result<bool> {
         match self.comparator {
             Some(comparator) => Ok(self.vm.call_back(comparator, &[a, b])?.is_truthy()),
-            None => self.vm.compare(Order::Less, a, b),
+            None => self.vm.poll_host().and_then(|()| self.vm.compare(Order::Less, a, b)),
         }
     }
 }

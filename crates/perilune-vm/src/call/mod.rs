@@ -10,6 +10,7 @@ mod driver;
 mod host;
 mod link;
 mod protect;
+mod suspend;
 
 pub(crate) use coroutine::PendingContinuation;
 pub use coroutine::{Continuation, CoroutineStatus, Resumed};

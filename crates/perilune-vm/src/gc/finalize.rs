@@ -158,7 +158,7 @@ impl Vm {
                 unsafe { (object.address() as *mut ThreadObject).drop_in_place() };
             }
             Typed::Proto(proto) => {
-                self.heap.external_bytes -= proto.external_size();
+                self.heap.external_bytes -= proto.external_size.get();
                 // SAFETY: as for a thread.
                 unsafe { (object.address() as *mut ProtoObject).drop_in_place() };
             }

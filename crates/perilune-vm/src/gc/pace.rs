@@ -152,6 +152,13 @@ impl Vm {
         self.heap.room()
     }
 
+    /// The bytes that running natives hold outside the heap, which count toward the limit. A native that calls Lua
+    /// adds its own, lest recursion multiply them, and takes them off however it ends.
+    #[inline]
+    pub fn scratch_bytes(&mut self) -> &mut usize {
+        &mut self.heap.scratch_bytes
+    }
+
     /// Collects at every safepoint that follows an allocation, poisons dead cells and verifies the heap.
     pub fn set_gc_stress(&mut self, stress: bool) {
         self.heap.stress = stress;

@@ -2,7 +2,10 @@
 
 use super::mark::Marker;
 use super::trace::Tracer;
+use crate::object::Object;
 use crate::{Event, Str, Table, Tag, Value};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Weakness {
@@ -73,8 +76,8 @@ impl Marker<'_> {
 
     /// Marks all that is queued, and the value of every ephemeron whose key is reached, until nothing changes.
     pub(super) fn converge(&mut self) {
-        let mut backwards = false;
-        loop {
+        // A chain of entries that runs against one direction resolves in a single pass the other way.
+        for backwards in [false, true, false, true] {
             self.drain(usize::MAX);
             let before = self.heap.marked_bytes;
             let mut index = 0;
@@ -87,8 +90,31 @@ impl Marker<'_> {
             if self.heap.marked_bytes == before {
                 return;
             }
-            // A chain of entries that runs against one direction resolves in a single pass the other way.
-            backwards = !backwards;
+        }
+        self.converge_by_key();
+    }
+
+    /// A long chain in no order would take a pass for every few links. This finds each link from its key instead.
+    fn converge_by_key(&mut self) {
+        let mut waiting: HashMap<Object, SmallVec<[Value; 1]>> = HashMap::new();
+        let mut listed = 0;
+        loop {
+            while let Some(&(table, weakness)) = self.collector.weak_tables.get(listed) {
+                listed += 1;
+                let nodes = if weakness == Weakness::Keys { table.hash_part().nodes() } else { &[] };
+                for node in nodes.iter().filter(|node| !node.is_empty()) {
+                    match node.key().as_object().filter(|_| is_unreached(node.key())) {
+                        Some(key) => waiting.entry(key).or_default().push(node.value()),
+                        None => self.value(node.value()),
+                    }
+                }
+            }
+            // Every key that gets marked is scanned, and a budget this small scans one object.
+            match self.collector.gray.last().and_then(|next| waiting.remove(next)) {
+                Some(values) => values.into_iter().for_each(|value| self.value(value)),
+                None if self.drain(self.work + 1) => return,
+                None => {}
+            }
         }
     }
 

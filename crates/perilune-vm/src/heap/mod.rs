@@ -64,6 +64,8 @@ pub struct Heap {
     pub(crate) young_bytes: usize,
     /// Bytes that objects own outside the heap: stacks and bytecode.
     pub(crate) external_bytes: usize,
+    /// Bytes that running natives hold outside the heap. Only the limit counts them.
+    pub(crate) scratch_bytes: usize,
     pub(crate) limit: usize,
     /// Makes every allocation take the slow path, and poisons cells as they die.
     pub(crate) stress: bool,
@@ -87,6 +89,7 @@ impl Heap {
             old_bytes: 0,
             young_bytes: 0,
             external_bytes: 0,
+            scratch_bytes: 0,
             limit: usize::MAX,
             stress: false,
             failure_countdown: None,
@@ -139,7 +142,7 @@ impl Heap {
 
     #[inline]
     pub(crate) fn room(&self) -> usize {
-        self.limit.min(isize::MAX as usize / 2).saturating_sub(self.reserved_bytes())
+        self.limit.min(isize::MAX as usize / 2).saturating_sub(self.reserved_bytes() + self.scratch_bytes)
     }
 
     fn next_run(&mut self, class: usize) -> Option<()> {

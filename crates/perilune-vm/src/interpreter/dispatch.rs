@@ -56,6 +56,13 @@ impl Slot {
 }
 
 impl Vm {
+    /// Comparing or looking up a long string can take long, and code with no loop can do so any number of times. So
+    /// while an interrupt waits, that is left to `execute`, which lets the host stop the script.
+    #[inline(always)]
+    fn defers(&self, operand: Value) -> bool {
+        operand.as_string().is_some_and(|string| self.interrupts.any_pending() && !string.is_short())
+    }
+
     /// Calls a native that is not a leaf, or that declined, for a `Call` or a `TForCall` instruction.
     #[inline(never)]
     fn call_native_in_frame(&mut self, native: Native, function: Slot, link: Link, wanted: usize) -> Result<Step> {
@@ -271,7 +278,9 @@ impl Vm {
                     if let (Some(left), Some(right)) = (exact(left), exact(right)) {
                         test!(left $operator right);
                     }
-                    if let (Some(left), Some(right)) = (left.as_string(), right.as_string()) {
+                    if let (Some(left), Some(right)) = (left.as_string(), right.as_string())
+                        && !self.defers(left.into())
+                    {
                         test!(self.compare_strings(left, right) $operator std::cmp::Ordering::Equal);
                     }
                 }};
@@ -428,6 +437,7 @@ impl Vm {
                     Kind::GetTabUp => {
                         index!(closure_at(base).upvalue(op.b.get() as u8).get(), op.key(), quick_field, &op.c)
                     }
+                    Kind::GetTable if self.defers(value!(c)) => {}
                     Kind::GetTable => index!(value!(b), value!(c), quick_get),
                     Kind::GetI => index!(value!(b), (op.x as i64).into(), quick_get),
                     Kind::GetField => index!(value!(b), op.key(), quick_field, &op.c),
@@ -436,7 +446,9 @@ impl Vm {
                         (slot!(a) + 1).set(object);
                         store!(self.quick_method(slot!(a), object, op.key(), &op.c));
                     }
+                    Kind::SetTable if self.defers(value!(b)) => {}
                     Kind::SetTable => store!(self.quick_set(value!(a), value!(b), value!(c))),
+                    Kind::SetTableK if self.defers(value!(b)) => {}
                     Kind::SetTableK => store!(self.quick_set(value!(a), value!(b), value!(stored))),
                     Kind::SetI => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(c))),
                     Kind::SetIK => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(stored))),
@@ -535,7 +547,9 @@ impl Vm {
                         if left.tag() == Tag::Integer && right.tag() == Tag::Integer {
                             test!(left.payload() == right.payload());
                         }
-                        if let (Some(left), Some(right)) = (left.as_string(), right.as_string()) {
+                        if let (Some(left), Some(right)) = (left.as_string(), right.as_string())
+                            && !self.defers(left.into())
+                        {
                             test!(left.equals(right));
                         }
                         let may_ask = match (left.as_table(), right.as_table()) {
@@ -549,7 +563,7 @@ impl Vm {
                             }
                             _ => left.tag() == Tag::Userdata || right.tag() == Tag::Userdata,
                         };
-                        if !may_ask {
+                        if !may_ask && !self.defers(left) {
                             test!((left.tag() == right.tag() || left.as_number().is_some()) && left.raw_equals(right));
                         }
                     }

@@ -40,6 +40,7 @@ impl Vm {
     /// Runs the current frame's instruction. It may be left unfinished, with a frame to be entered.
     #[inline]
     pub(crate) fn execute(&mut self) -> Result<Step> {
+        self.poll_host()?;
         self.try_execute().or_else(|raised| self.retry_after_collection(raised))
     }
 

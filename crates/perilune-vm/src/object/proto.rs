@@ -8,6 +8,9 @@ use perilune_bytecode::{Bytes, Constant, MAX_SHORT_STRING, Prototype, chunk_id};
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
+/// An instruction, its line, and what the interpreter and the feedback add once it runs.
+const BYTES_PER_INSTRUCTION: usize = 40;
+
 #[repr(C)]
 pub struct ProtoObject {
     header: Header,
@@ -26,6 +29,7 @@ pub struct ProtoObject {
     pub constants: Box<[Value]>,
     pub children: Box<[Proto]>,
     pub(crate) code: OnceCell<Code>,
+    pub(crate) external_size: Cell<usize>,
 }
 
 pub type Proto = Gc<ProtoObject>;
@@ -59,8 +63,14 @@ impl Proto {
     }
 
     /// What the prototype is charged for outside the heap.
-    pub(crate) fn external_size(self) -> usize {
-        self.bytecode.code.len() * 8 + size_of_val(&*self.constants)
+    fn measure(self) -> usize {
+        let bytecode = &*self.bytecode;
+        // A string constant has a copy in the bytecode, and a chunk's name is often its whole text.
+        let texts = self.constants.iter().filter_map(|constant| constant.as_string()).map(Str::len);
+        let name = bytecode.source.as_ref().filter(|_| bytecode.line_defined == 0).map_or(0, |name| name.len());
+        let names = bytecode.locals.iter().map(|local| size_of_val(local) + local.name.len());
+        let parts = size_of::<Prototype>() + size_of_val(&*bytecode.constants) + size_of_val(&*self.constants);
+        parts + bytecode.code.len() * BYTES_PER_INSTRUCTION + texts.chain(names).sum::<usize>() + name
     }
 }
 
@@ -104,8 +114,10 @@ impl Vm {
             constants: constants.into(),
             children,
             code: OnceCell::new(),
+            external_size: Cell::new(0),
         })?;
-        self.heap.external_bytes += proto.external_size();
+        proto.external_size.set(proto.measure());
+        self.heap.external_bytes += proto.external_size.get();
         self.collector.owners.push(proto.object());
         self.request_collection_if_due();
         Ok(proto)

@@ -55,6 +55,10 @@ pub struct ThreadObject {
     pub(crate) preempted_top: Cell<u32>,
     pub parked: Parked,
     pub(crate) records: RefCell<Records>,
+    /// While the thread runs, its resumer, if that will relay a suspension.
+    pub(crate) relay: Cell<Option<Thread>>,
+    /// Whether the thread is suspended and waits for its resumer to go on.
+    pub(crate) is_relayed: Cell<bool>,
     /// Free for the C API and the extensions. A new thread starts with the words of the one that made it.
     pub host_data: [Cell<usize>; ThreadObject::HOST_WORDS],
 }
@@ -87,6 +91,8 @@ impl ThreadObject {
             preempted_top: Cell::new(0),
             parked: Parked::default(),
             records: RefCell::default(),
+            relay: Cell::new(None),
+            is_relayed: Cell::new(false),
             host_data: Default::default(),
         }
     }

@@ -39,6 +39,8 @@ pub enum PatternError {
     InvalidCaptureIndex(u8),
     InvalidReplacement,
     TooComplex,
+    /// Compiling it would take more memory than there is.
+    TooLarge,
     /// The poll asked to stop.
     Interrupted,
 }
@@ -56,6 +58,7 @@ impl fmt::Display for PatternError {
             Self::InvalidCaptureIndex(digit) => return write!(f, "invalid capture index %{digit}"),
             Self::InvalidReplacement => "invalid use of '%' in replacement string",
             Self::TooComplex => "pattern too complex",
+            Self::TooLarge => "not enough memory",
             Self::Interrupted => "interrupted",
         })
     }
@@ -112,6 +115,16 @@ impl Pattern {
     /// The same pattern with no shortcuts, which tests and fuzzers compare with [`Pattern::new`].
     pub fn unoptimized(source: &[u8], caret: Caret) -> Pattern {
         compile::compile(parse::parse(source, caret), true)
+    }
+
+    /// The pattern whose every search ends in `fault`.
+    pub fn faulty(fault: PatternError) -> Pattern {
+        compile::compile(parse::Parsed { fault: Some(fault), ..Default::default() }, true)
+    }
+
+    /// About the most memory that compiling `source` takes. Only a special byte can start an item with a class.
+    pub fn compilation_size(source: &[u8]) -> usize {
+        source.len() * 4 + source.iter().filter(|byte| b"%.[*+?-".contains(byte)).count() * 400
     }
 
     /// The pattern that matches exactly `text`.
