@@ -1,11 +1,15 @@
 //! Making a fully equipped state. Shared with the `perilune` program, and not part of the stable API.
 
+pub use crate::limits::{TIMEOUT_MESSAGE, impose_deadline};
+pub use crate::sandbox::isolate;
+
+use crate::sandbox::{self, loaded_library, retain};
 use perilune_jit::{Engine, Options};
 use perilune_stdlib::Library;
 use perilune_stdlib::base::warnings;
 use perilune_stdlib::fields::NO_ENVIRONMENT;
 use perilune_vm::heap::Allocator;
-use perilune_vm::{Result, Vm};
+use perilune_vm::{NativeInfo, Result, Value, Vm};
 use std::env;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,10 +32,21 @@ impl JitMode {
     }
 }
 
+/// How much scripts are allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Nothing outside the state.
+    Sandbox,
+    /// Nothing that could cause undefined behaviour: no `ffi`, no C modules, and little of `debug`.
+    Safe,
+    Full,
+}
+
 /// What a state is to have.
 #[derive(Clone, Debug)]
 pub struct Setup {
     pub libraries: Vec<Library>,
+    pub trust: Trust,
     /// Leaves out every name that Lua 5.4.8 lacks.
     pub pure: bool,
     /// Speaks LuaJIT's dialect, unless `pure`.
@@ -47,6 +62,7 @@ impl Default for Setup {
     fn default() -> Setup {
         Setup {
             libraries: Library::ALL.to_vec(),
+            trust: Trust::Full,
             pure: false,
             luajit: false,
             jit: None,
@@ -77,13 +93,21 @@ impl Setup {
     pub fn equip(&self, vm: &mut Vm) -> Result<()> {
         self.install_jit(vm)?;
         warnings::install_default(vm);
-        perilune_capi::install(vm);
+        if self.trust == Trust::Full {
+            perilune_capi::install(vm);
+        }
         if self.ignore_environment {
             vm.raw_set_field(vm.registry(), NO_ENVIRONMENT, true)?;
         }
-        perilune_stdlib::open_libraries(vm, &self.libraries)?;
+        let is_allowed = |library: &&Library| self.trust != Trust::Sandbox || sandbox::LIBRARIES.contains(library);
+        perilune_stdlib::open_libraries(vm, &self.libraries.iter().filter(is_allowed).copied().collect::<Vec<_>>())?;
         if !self.pure {
             self.add_extensions(vm)?;
+        }
+        match self.trust {
+            Trust::Sandbox => sandbox::install(vm)?,
+            Trust::Safe => remove_raw_powers(vm)?,
+            Trust::Full => {}
         }
         if self.variable("PERILUNE_GC").is_some_and(|mode| mode == b"stress") {
             vm.set_gc_stress(true);
@@ -111,10 +135,28 @@ impl Setup {
         perilune_stdlib::package::add_extension(vm, "jit.profile", crate::profiler::lua::open);
         perilune_stdlib::package::add_extension(vm, "jit.stats", perilune_jit::open_statistics);
         perilune_ext::install(vm)?;
-        perilune_ext::install_ffi(vm);
+        if self.trust == Trust::Full {
+            perilune_ext::install_ffi(vm);
+        }
         if self.luajit {
             perilune_ext::luajit::adopt(vm)?;
         }
         Ok(())
     }
+}
+
+/// The locale is the whole process's, and changing it races with every thread that reads it.
+static FIXED_LOCALE: [(&str, NativeInfo); 1] = [(
+    "setlocale",
+    NativeInfo::new(|vm| match vm.optional(1, Vm::check_string)?.map(|name| name.bytes()) {
+        None | Some(b"C" | b"POSIX") => vm.give_string("C"),
+        Some(_) => vm.give(Value::NIL),
+    }),
+)];
+
+fn remove_raw_powers(vm: &mut Vm) -> Result<()> {
+    if let Some(debug) = loaded_library(vm, Library::Debug)? {
+        retain(vm, debug, |name| ["gethook", "getinfo", "sethook", "traceback"].contains(&name))?;
+    }
+    loaded_library(vm, Library::Os)?.map_or(Ok(()), |os| vm.set_functions(os, &FIXED_LOCALE))
 }

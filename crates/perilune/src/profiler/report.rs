@@ -12,6 +12,7 @@ const ACTIVITIES: [(Activity, &str); 5] = [
 ];
 
 /// What a report shows.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub activities: bool,
@@ -30,6 +31,7 @@ impl Default for Layout {
 }
 
 impl Layout {
+    /// Writes the report of `profile`.
     pub fn write(self, profile: &Profile, output: &mut impl Write) -> fmt::Result {
         let total = profile.samples();
         writeln!(output, "Profile: {total} samples in {:.2} s of CPU time", profile.cpu_time().as_secs_f64())?;

@@ -5,6 +5,7 @@
 
 mod bytecode;
 mod interrupt;
+mod limits;
 mod options;
 mod repl;
 mod reports;

@@ -2,8 +2,9 @@
 //! description to `help.txt`, `docs/cli.md` and `docs/perilune.1`.
 
 use crate::VERSION;
+use crate::limits::{Limits, parse_duration, parse_size};
 use crate::reports::{ProfileRequest, Reports};
-use perilune::setup::{JitMode, Setup};
+use perilune::setup::{JitMode, Setup, Trust};
 use perilune_ext::jit;
 
 /// Something to do before the script, in the order given.
@@ -31,6 +32,7 @@ pub struct Options {
     pub notice: Option<&'static str>,
     pub setup: Setup,
     pub reports: Reports,
+    pub limits: Limits,
 }
 
 /// Applies an option's value, or gives nothing if the value is bad.
@@ -48,18 +50,26 @@ enum Form {
 struct Flag {
     name: &'static str,
     form: Form,
+    /// What follows a complaint about the value.
+    advice: &'static str,
+}
+
+impl Flag {
+    const fn advising(self, advice: &'static str) -> Flag {
+        Flag { advice, ..self }
+    }
 }
 
 const fn switch(name: &'static str, apply: fn(&mut Options)) -> Flag {
-    Flag { name, form: Form::Switch(apply) }
+    Flag { name, form: Form::Switch(apply), advice: "" }
 }
 
 const fn valued(name: &'static str, apply: Apply) -> Flag {
-    Flag { name, form: Form::Valued(apply) }
+    Flag { name, form: Form::Valued(apply), advice: "" }
 }
 
 const fn prefix(name: &'static str, apply: Apply) -> Flag {
-    Flag { name, form: Form::Prefix(apply) }
+    Flag { name, form: Form::Prefix(apply), advice: "" }
 }
 
 fn set<T>(option: &mut Option<T>, value: T) -> Option<()> {
@@ -80,6 +90,11 @@ const FLAGS: &[Flag] = &[
     switch("--pure", |options| options.setup.pure = true),
     switch("--luajit", |options| options.setup.luajit = true),
     prefix("-O", |options, flags| options.add(Action::Optimize(jit::parse_flags(flags)?))),
+    switch("--sandbox", |options| options.setup.trust = Trust::Sandbox),
+    valued("--timeout", |options, time| parse_duration(time).and_then(|time| set(&mut options.limits.timeout, time)))
+        .advising(" (a time such as 0.5s, 200ms or 2m)"),
+    valued("--max-memory", |options, size| parse_size(size).and_then(|size| set(&mut options.limits.max_memory, size)))
+        .advising(" (a size such as 64M, 512K or 1G)"),
     switch("-jv", |options| options.setup.jit_verbose = true),
     switch("-h", |options| options.notice = Some(HELP)),
     switch("--help", |options| options.notice = Some(HELP)),
@@ -142,13 +157,14 @@ impl Options {
                 (Form::Prefix(apply), _) => return apply(self, rest).map(|()| 1).ok_or_else(unrecognized),
                 (Form::Valued(apply), []) => match self.arguments.get(index + 1) {
                     Some(value) if !value.starts_with(b"-") => (apply, value.clone(), 2),
-                    _ => return Err([&name[..], b" needs argument"].concat()),
+                    _ => return Err([&name[..], b" needs argument", flag.advice.as_bytes()].concat()),
                 },
                 (Form::Valued(apply), _) if !flag.name.starts_with("--") => (apply, rest.to_vec(), 1),
                 (Form::Valued(apply), [b'=', value @ ..]) => (apply, value.to_vec(), 1),
                 _ => continue,
             };
-            let invalid = || [&b"invalid argument "[..], &quoted(&value), b" to ", &name].concat();
+            let invalid =
+                || [&b"invalid argument "[..], &quoted(&value), b" to ", &name, flag.advice.as_bytes()].concat();
             return apply(self, &value).map(|()| taken).ok_or_else(invalid);
         }
         Err(unrecognized())

@@ -50,6 +50,10 @@ pub fn call(vm: &mut Vm, function: Value, arguments: &[Value], wanted: Option<us
 /// Shows an error on standard error, after the program's name if there is one. Tells whether there was none.
 pub fn report<T>(vm: &mut Vm, program: Option<&[u8]>, outcome: Outcome<T>) -> bool {
     let Err(error) = outcome else { return true };
+    if vm.is_aborting() {
+        // It is reported once, as the program ends.
+        return false;
+    }
     let text = vm.protect(|vm| vm.coerce_to_string(error)).ok().flatten();
     let text = text.map_or(&b"(error message not a string)"[..], |text| before_nul(text.bytes()));
     console::write_error(&[&program.map_or(Vec::new(), |name| [name, b": "].concat()), text, b"\n"].concat());

@@ -2,12 +2,13 @@
 
 use crate::options::{Action, Options};
 use crate::run::{Outcome, call, report};
-use crate::{bytecode, interrupt, print_version, repl};
+use crate::{bytecode, interrupt, limits, print_version, repl};
+use perilune::setup::{Trust, isolate};
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
 use perilune_stdlib::console;
 use perilune_stdlib::fields::{get_field, set_field};
 use perilune_vm::stack::MAX_STACK;
-use perilune_vm::{GcMode, NativeInfo, Result, Value, Vm};
+use perilune_vm::{Closure, GcMode, NativeInfo, Result, Value, Vm};
 use std::cell::Cell;
 use std::io::IsTerminal;
 
@@ -36,6 +37,10 @@ pub fn run(options: Options) -> bool {
         return false;
     };
     vm.set_gc_mode(GcMode::Generational);
+    if let Err(error) = options.limits.impose(vm, &program) {
+        console::write_error(&[&program[..], format!(": cannot set the time limit: {error}\n").as_bytes()].concat());
+        return false;
+    }
     interrupt::install(vm);
     if options.reports.start(vm, &program).is_none() {
         return false;
@@ -48,7 +53,7 @@ pub fn run(options: Options) -> bool {
     let outcome = outcome.map(Value::is_truthy).map_err(|failure| failure.value);
     report(vm, Some(&program), outcome);
     vm.close();
-    outcome.unwrap_or(false)
+    limits::conclude(vm, &program) && outcome.unwrap_or(false)
 }
 
 fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
@@ -75,9 +80,9 @@ fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
         print_version();
         repl::run(vm, &options.setup)?;
     } else if options.is_idle() {
-        // As in `lua`, an error in this program does not change the exit status.
+        // As in `lua`, an error in this program does not change the exit status. Under limits it has to.
         let outcome = run_file(vm, None);
-        report(vm, program, outcome);
+        return Ok(report(vm, program, outcome) || !options.limits.any());
     }
     Ok(true)
 }
@@ -95,21 +100,26 @@ fn set_arg_table(vm: &mut Vm, options: &Options) -> Result<()> {
 
 fn run_init(vm: &mut Vm, options: &Options) -> Outcome {
     let init = ["LUA_INIT_5_4", "LUA_INIT"].into_iter().find_map(|name| Some((name, options.setup.variable(name)?)));
-    let Some((name, value)) = init else { return Ok(()) };
+    let Some((name, value)) = init.filter(|_| options.setup.trust != Trust::Sandbox) else { return Ok(()) };
     match value.strip_prefix(b"@") {
         Some(path) => run_file(vm, Some(path)),
         None => run_text(vm, &value, &format!("={name}")),
     }
 }
 
+fn run_chunk(vm: &mut Vm, chunk: Closure, arguments: &[Value]) -> Outcome {
+    vm.protect(|vm| isolate(vm, chunk)).map_err(|failure| failure.value)?;
+    call(vm, chunk.into(), arguments, Some(0)).map(drop)
+}
+
 fn run_file(vm: &mut Vm, path: Option<&[u8]>) -> Outcome {
     let chunk = load_file(vm, path, ANY_MODE).map_err(FileError::message)?;
-    call(vm, chunk.into(), &[], Some(0)).map(drop)
+    run_chunk(vm, chunk, &[])
 }
 
 fn run_text(vm: &mut Vm, text: &[u8], name: &str) -> Outcome {
     let chunk = load_bytes(vm, text, name.as_bytes(), ANY_MODE).map_err(|failure| failure.value)?;
-    call(vm, chunk.into(), &[], Some(0)).map(drop)
+    run_chunk(vm, chunk, &[])
 }
 
 fn perform(vm: &mut Vm, action: &Action) -> Result<Outcome> {
@@ -152,7 +162,7 @@ fn run_script(vm: &mut Vm, arguments: &[Vec<u8>], script: usize) -> Result<Outco
     vm.push(chunk)?;
     let arguments = script_arguments(vm)?;
     vm.set_height(0)?;
-    Ok(call(vm, chunk.into(), &arguments, Some(0)).map(drop))
+    Ok(run_chunk(vm, chunk, &arguments))
 }
 
 /// They come from `arg`, which the code before the script may have changed.

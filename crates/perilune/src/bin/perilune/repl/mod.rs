@@ -25,6 +25,7 @@ pub fn run(vm: &mut Vm, setup: &Setup) -> Result<()> {
             print_results(vm)?;
         }
         vm.set_height(0)?;
+        vm.poll_host()?;
     }
     // The editor ends its own line.
     if editor.is_none() {

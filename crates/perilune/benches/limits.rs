@@ -1,0 +1,112 @@
+//! How soon runaway scripts stop, how much memory they reach, and what setting limits costs.
+//!
+//! `cargo bench -p perilune --bench limits [-- runaways|cost [FILTER]]`. It fails if a figure is out of bounds.
+
+#[path = "../tests/runaways/mod.rs"]
+mod suite;
+
+use perilune::Lua;
+use perilune_testkit::{Finished, repository};
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+use suite::{Limit, Runaway};
+
+const DEADLINE: Duration = Duration::from_millis(300);
+const MAX_LATENESS: f64 = 50.0;
+const MEMORY_CAP: usize = 64 << 20;
+const MAX_RESIDENT: u64 = 2 * MEMORY_CAP as u64 + 30_000_000;
+const MAX_COST: f64 = 1.03;
+/// A busy machine only adds to a time, so the least of several counts.
+const RUNS: usize = 3;
+
+fn run(command: Command, patience: u64) -> Finished {
+    perilune_testkit::run(command, Duration::from_secs(patience)).expect("the program starts")
+}
+
+/// In a process of its own: runs one script, and prints by how many milliseconds it overran.
+fn run_away(runaway: &Runaway) {
+    let (lua, start) = (Lua::new(), Instant::now());
+    match runaway.limit {
+        Limit::Time => lua.set_deadline(start + DEADLINE).and_then(|()| lua.set_memory_limit(suite::AMPLE_MEMORY)),
+        Limit::Memory => lua.set_memory_limit(MEMORY_CAP),
+    }
+    .expect("limits can be set");
+    let error = lua.load(runaway.source).exec().expect_err("the script never ends");
+    println!("{}", start.elapsed().saturating_sub(DEADLINE).as_secs_f64() * 1000.0);
+    assert_eq!(error.kind(), runaway.limit.error_kind(), "{error}");
+    std::mem::forget(lua);
+}
+
+/// The script's figure, and whether that is within its bound.
+fn measure(index: usize, runaway: &Runaway) -> Result<(String, bool), String> {
+    let attempt = |patience| {
+        let mut command = Command::new(std::env::current_exe().expect("this program has a path"));
+        command.args(["child", &index.to_string()]);
+        let finished = run(command, patience);
+        finished.expect_success().map(|()| finished).map_err(|error| error.to_string())
+    };
+    if runaway.limit == Limit::Memory {
+        let peak = attempt(120)?.peak_bytes;
+        return Ok((format!("{} MB resident", peak / 1_000_000), peak < MAX_RESIDENT));
+    }
+    let mut least = f64::INFINITY;
+    for _ in 0..RUNS {
+        if least > MAX_LATENESS {
+            least = least.min(String::from_utf8_lossy(&attempt(5)?.stdout).trim().parse().expect("a number"));
+        }
+    }
+    Ok((format!("{least:.1} ms late"), least <= MAX_LATENESS))
+}
+
+fn runaways(filter: &str) -> bool {
+    let mut all_hold = true;
+    for (index, runaway) in suite::all().enumerate().filter(|(_, runaway)| runaway.name.contains(filter)) {
+        let (figure, holds) = measure(index, &runaway).unwrap_or_else(|error| (error, false));
+        println!("{:32} {figure}{}", runaway.name, if holds { "" } else { "  OUT OF BOUNDS" });
+        all_hold &= holds;
+    }
+    all_hold
+}
+
+fn cost(filter: &str) -> bool {
+    let folders = ["bench/kernels", "bench/workloads"].map(|folder| repository().join(folder));
+    let files = folders.iter().flat_map(|folder| folder.read_dir().expect("the benchmarks are there"));
+    let mut scripts: Vec<_> = files.map(|entry| entry.expect("the folder can be read").path()).collect();
+    scripts.retain(|path| path.extension() == Some("lua".as_ref()) && path.with_extension("out").exists());
+    scripts.retain(|path| path.to_string_lossy().contains(filter));
+    scripts.sort();
+    let mut logarithms = Vec::new();
+    for script in &scripts {
+        let mut least = [Duration::MAX; 2];
+        for turn in 0..2 * RUNS {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_perilune"));
+            let flags = [&[][..], &["--timeout", "1h", "--max-memory", "4G"]][turn % 2];
+            command.args(flags).arg(script).current_dir(script.parent().expect("a script is in a folder"));
+            let finished = run(command, 600);
+            finished.expect_success().expect("the benchmark runs");
+            least[turn % 2] = least[turn % 2].min(finished.cpu);
+        }
+        let ratio = least[1].div_duration_f64(least[0]);
+        println!("{:32} {ratio:.3}", script.file_stem().unwrap_or_default().display());
+        logarithms.push(ratio.ln());
+    }
+    let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
+    println!("CPU time with limits, over that without: {mean:.3}");
+    mean < MAX_COST
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let rest = arguments.get(1).map_or("", String::as_str);
+    let holds = match arguments.first().map(String::as_str) {
+        Some("child") => {
+            run_away(&suite::all().nth(rest.parse().expect("an index")).expect("a script"));
+            true
+        }
+        Some("runaways") => runaways(rest),
+        Some("cost") => cost(rest),
+        Some(other) => panic!("there is no part called {other}"),
+        None => runaways("") & cost(""),
+    };
+    if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

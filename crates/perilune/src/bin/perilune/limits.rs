@@ -1,0 +1,111 @@
+//! `--timeout` and `--max-memory`.
+
+use perilune::setup::{TIMEOUT_MESSAGE, impose_deadline};
+use perilune_stdlib::console;
+use perilune_vm::Vm;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+/// How long after the deadline a script that has not stopped by itself is taken to be blocked in the system.
+const GRACE: Duration = Duration::from_millis(25);
+/// How long its buffered output may take to be written then.
+const FLUSH_TIME: Duration = Duration::from_millis(10);
+
+/// Set by whichever thread gets to decide how the process ends.
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    pub timeout: Option<Duration>,
+    pub max_memory: Option<usize>,
+}
+
+/// A positive decimal number, times the factor of the unit after it.
+fn quantity(text: &[u8], factor_of: impl Fn(&str) -> Option<f64>) -> Option<f64> {
+    let text = str::from_utf8(text).ok()?;
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    Some(number.parse::<f64>().ok()? * factor_of(unit)?).filter(|&quantity| quantity > 0.0)
+}
+
+pub fn parse_duration(text: &[u8]) -> Option<Duration> {
+    let seconds = quantity(text, |unit| match unit {
+        "ms" => Some(0.001),
+        "s" | "" => Some(1.0),
+        "m" | "min" => Some(60.0),
+        "h" => Some(3600.0),
+        _ => None,
+    });
+    Duration::try_from_secs_f64(seconds?).ok()
+}
+
+pub fn parse_size(text: &[u8]) -> Option<usize> {
+    let bytes = quantity(text, |unit| match unit.to_ascii_uppercase().as_bytes() {
+        [] | [b'B'] => Some(1.0),
+        [prefix] | [prefix, b'B'] | [prefix, b'I', b'B'] => {
+            b"KMGT".iter().position(|known| known == prefix).map(|index| 1024f64.powi(index as i32 + 1))
+        }
+        _ => None,
+    });
+    bytes.filter(|bytes| (1.0..usize::MAX as f64).contains(bytes)).map(|bytes| bytes as usize)
+}
+
+impl Limits {
+    pub fn any(self) -> bool {
+        self.timeout.is_some() || self.max_memory.is_some()
+    }
+
+    /// Starts the clock.
+    pub fn impose(self, vm: &mut Vm, program: &[u8]) -> io::Result<()> {
+        if let Some(timeout) = self.timeout
+            && let Some(deadline) = Instant::now().checked_add(timeout)
+        {
+            impose_deadline(vm, deadline)?;
+            let program = program.to_vec();
+            thread::Builder::new().spawn(move || {
+                thread::sleep(timeout.saturating_add(GRACE));
+                end_blocked_script(&program);
+            })?;
+        }
+        if self.max_memory.is_some() {
+            vm.set_memory_limit(self.max_memory);
+        }
+        Ok(())
+    }
+}
+
+fn timeout_report(program: &[u8]) -> Vec<u8> {
+    [program, b": ", TIMEOUT_MESSAGE.as_bytes(), b"\n"].concat()
+}
+
+/// A script that waits for input, for a child process or in C code reaches no safepoint.
+fn end_blocked_script(program: &[u8]) {
+    if IS_ENDING.swap(true, Ordering::SeqCst) {
+        return;
+    }
+    // The script may hold the lock of any stream, so this waits for none of them for long.
+    let (done, waiting) = mpsc::channel::<()>();
+    let _ = thread::Builder::new().spawn(move || {
+        console::flush_output();
+        // SAFETY: a null stream stands for all of them.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        drop(done);
+    });
+    let _ = waiting.recv_timeout(FLUSH_TIME);
+    let _ = io::Write::write_all(&mut io::stderr(), &timeout_report(program));
+    // SAFETY: this ends the process at once, running nothing that the other thread could be in the middle of.
+    unsafe { libc::_exit(libc::EXIT_FAILURE) }
+}
+
+/// Reports a deadline that stopped the state, which has been closed. Tells whether none did.
+pub fn conclude(vm: &Vm, program: &[u8]) -> bool {
+    while IS_ENDING.swap(true, Ordering::SeqCst) {
+        thread::park();
+    }
+    if vm.is_aborting() {
+        console::flush_output();
+        console::write_error(&timeout_report(program));
+    }
+    !vm.is_aborting()
+}

@@ -1,0 +1,106 @@
+//! Conversions between Rust's values and Lua's.
+//!
+//! Each trait has a hidden method that works on the Lua stack. The common types override it to skip making a
+//! [`Value`]; for all others it goes through the public method.
+
+mod collection;
+mod handle;
+mod multi;
+mod primitive;
+
+use crate::state::{Context, Raw};
+use crate::{Error, Lua, MultiValue, Result, Value};
+
+/// A type that converts to a Lua value.
+///
+/// It is implemented for numbers, booleans, strings, paths, `Option`, slices and the standard collections, handles,
+/// and every [`UserData`](crate::UserData). An integer that does not fit in 64 signed bits is an error.
+pub trait IntoLua: Sized {
+    /// Converts the value.
+    fn into_lua(self, lua: &Lua) -> Result<Value>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn push_onto(self, context: Context) -> Result<()> {
+        (&self.into_lua(context.lua())?).push_onto(context)
+    }
+}
+
+/// A type that a Lua value converts to.
+///
+/// The standard types follow the rules of Lua's own libraries: numbers and numeric strings convert to each other, a
+/// float converts to an integer only if it has that exact value, and every value but `nil` and `false` is `true`.
+///
+/// ```
+/// use perilune::{Error, FromLua, Lua, Result, Value};
+///
+/// struct Point(f64, f64);
+///
+/// impl FromLua for Point {
+///     fn from_lua(value: Value, _: &Lua) -> Result<Point> {
+///         let table = value.as_table().ok_or_else(|| Error::conversion("point", &value))?;
+///         Ok(Point(table.get("x")?, table.get("y")?))
+///     }
+/// }
+///
+/// let Point(x, y) = Lua::new().load("{ x = 3, y = 4 }").eval()?;
+/// assert_eq!(x.hypot(y), 5.0);
+/// # Ok::<(), Error>(())
+/// ```
+pub trait FromLua: Sized {
+    /// Converts the value.
+    fn from_lua(value: Value, lua: &Lua) -> Result<Self>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn read(context: Context, value: Raw) -> Result<Self> {
+        Self::from_lua(context.adopt(value.0), context.lua())
+    }
+}
+
+/// A type that converts to the arguments or the results of a call.
+///
+/// It is implemented for every [`IntoLua`], `()`, tuples, [`Variadic`](crate::Variadic) and [`MultiValue`].
+pub trait IntoLuaMulti: Sized {
+    /// Converts the values.
+    fn into_lua_multi(self, lua: &Lua) -> Result<MultiValue>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn push_all_onto(self, context: Context) -> Result<()> {
+        self.into_lua_multi(context.lua())?.iter().try_for_each(|value| value.push_onto(context))
+    }
+}
+
+/// A type that the arguments or the results of a call convert to. Missing values are `nil`, and extra ones are dropped.
+///
+/// It is implemented for every [`FromLua`], `()`, tuples, [`Variadic`](crate::Variadic) and [`MultiValue`].
+pub trait FromLuaMulti: Sized {
+    /// Converts the values.
+    fn from_lua_multi(values: MultiValue, lua: &Lua) -> Result<Self>;
+
+    /// Reads the current frame's values from the position `first` up.
+    #[doc(hidden)]
+    #[inline]
+    fn read_all(context: Context, first: usize) -> Result<Self> {
+        let values = (first..=context.height()).map(|position| context.adopt(context.at(position).0)).collect();
+        Self::from_lua_multi(values, context.lua())
+    }
+}
+
+/// [`IntoLua::into_lua`], for a type that overrides `push_onto`.
+fn through_stack(value: impl IntoLua, lua: &Lua) -> Result<Value> {
+    lua.enter(|context| Ok(context.adopt(context.keep(value)?)))
+}
+
+/// [`FromLua::from_lua`], for a type that overrides `read`.
+pub(crate) fn read_value<T: FromLua>(value: Value, lua: &Lua) -> Result<T> {
+    lua.enter(|context| T::read(context, Raw(context.keep(value)?)))
+}
+
+impl Context<'_> {
+    #[cold]
+    pub(crate) fn mismatch(self, expected: &str, found: Raw) -> Error {
+        Error::mismatch(expected, String::from_utf8_lossy(self.vm().argument_type_name(found.0)))
+    }
+}

@@ -1,0 +1,225 @@
+//! Deadlines, time slices and interrupts.
+//!
+//! Running code never reads the clock. A timer thread raises the state's interrupt flag, which every loop and call
+//! already polls, and only then are the limits looked at. An alarm that turns out to be early is simply set again, so
+//! a call from the host rarely has to touch the timer.
+
+mod api;
+mod timer;
+
+pub use api::InterruptHandle;
+
+use crate::{Error, ErrorKind};
+use perilune_vm::interrupt::{Interrupts, Reason};
+use perilune_vm::{Result, Thread, Value, Vm};
+use std::cell::{Cell, OnceCell};
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+use timer::Bell;
+
+/// What a script that ran out of time ends with.
+pub const TIMEOUT_MESSAGE: &str = "time limit exceeded";
+
+/// Why all Lua code is being stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stop {
+    Timeout,
+    Interrupt,
+    /// A callback panicked.
+    Panic,
+}
+
+/// A thread that may run until a given time.
+#[derive(Clone, Copy)]
+pub(crate) struct Slice {
+    pub thread: Thread,
+    pub end: Instant,
+}
+
+/// The limits of a state, which live in its VM.
+#[derive(Default)]
+pub struct Limits {
+    bell: OnceCell<Arc<Bell>>,
+    /// Made in advance, since memory may be short when it is needed.
+    timeout_message: Cell<Option<Value>>,
+    deadline: Cell<Option<Instant>>,
+    time_limit: Cell<Option<Duration>>,
+    /// Whether there is a deadline or a time limit.
+    is_timed: Cell<bool>,
+    /// When the time limit ends the host's current call.
+    call_end: Cell<Option<Instant>>,
+    slice: Cell<Option<Slice>>,
+    /// When the bell rings, or rang without having been heard yet.
+    alarm: Cell<Option<Instant>>,
+    stop: Cell<Option<Stop>>,
+    /// Whether scripts must not be able to leave finalizers behind that stop the next ones too.
+    pub(crate) is_sandboxed: Cell<bool>,
+}
+
+impl Drop for Limits {
+    fn drop(&mut self) {
+        if let Some(bell) = self.bell.get() {
+            bell.disconnect();
+            if let Some(alarm) = self.alarm.get() {
+                timer::reschedule(bell, Some(alarm), None);
+            }
+        }
+    }
+}
+
+/// Stops all Lua code from `deadline` on, in a state that has no host handler yet and is not used through a `Lua`.
+pub fn impose_deadline(vm: &mut Vm, deadline: Instant) -> io::Result<()> {
+    let limits = vm.protect(Limits::install).map_err(|_| io::ErrorKind::OutOfMemory)?;
+    limits.set_deadline(vm, Some(deadline))
+}
+
+impl Limits {
+    pub(crate) fn install<'a>(vm: &mut Vm) -> Result<&'a Limits> {
+        let limits = vm.attachment::<Limits>();
+        limits.timeout_message.set(Some(vm.permanent_string(TIMEOUT_MESSAGE)?.into()));
+        vm.set_host_handler(Some(|vm| vm.attachment::<Limits>().enforce(vm)));
+        Ok(limits)
+    }
+
+    fn bell(&self, vm: &Vm) -> &Arc<Bell> {
+        // SAFETY: the VM stays in place, and drops its limits, which disconnect the bell, before it is freed.
+        self.bell.get_or_init(|| Arc::new(unsafe { Bell::new(vm.interrupts()) }))
+    }
+
+    fn set_deadline(&self, vm: &Vm, deadline: Option<Instant>) -> io::Result<()> {
+        deadline.map_or(Ok(()), |_| timer::start())?;
+        self.deadline.set(deadline);
+        self.note_change(vm);
+        Ok(())
+    }
+
+    /// The time of a call under way starts again.
+    fn set_time_limit(&self, vm: &Vm, limit: Option<Duration>) -> io::Result<()> {
+        limit.map_or(Ok(()), |_| timer::start())?;
+        self.time_limit.set(limit);
+        self.note_change(vm);
+        Ok(())
+    }
+
+    fn note_change(&self, vm: &Vm) {
+        self.is_timed.set(self.deadline.get().is_some() || self.time_limit.get().is_some());
+        self.start_clock(vm, Duration::ZERO);
+    }
+
+    /// The outermost call from the host begins.
+    #[inline]
+    pub(crate) fn begin_call(&self, vm: &Vm) {
+        if self.is_timed.get() {
+            self.start_clock(vm, Duration::ZERO);
+        }
+    }
+
+    fn start_clock(&self, vm: &Vm, spent: Duration) {
+        let now = Instant::now();
+        self.call_end.set(self.time_limit.get().and_then(|limit| now.checked_add(limit.saturating_sub(spent))));
+        self.watch(vm, now);
+    }
+
+    /// Counts time that earlier parts of the same task have taken against the current call.
+    pub(crate) fn charge(&self, vm: &Vm, spent: Duration) {
+        if let Some(limit) = self.time_limit.get() {
+            let now = Instant::now();
+            let ends = [self.call_end.get(), now.checked_add(limit.saturating_sub(spent))];
+            self.call_end.set(ends.into_iter().flatten().min());
+            self.watch(vm, now);
+        }
+    }
+
+    /// The outermost call from the host ends.
+    #[inline]
+    pub(crate) fn end_call(&self, vm: &mut Vm) {
+        if vm.is_aborting() {
+            self.recover(vm);
+        }
+    }
+
+    #[cold]
+    fn recover(&self, vm: &mut Vm) {
+        vm.end_abort();
+        vm.cancel_finalizers(self.is_sandboxed.get());
+        self.stop.set(None);
+    }
+
+    /// Returns the slice that was running.
+    pub(crate) fn set_slice(&self, vm: &Vm, slice: Option<Slice>) -> Option<Slice> {
+        let outer = self.slice.replace(slice);
+        if slice.is_some() {
+            self.watch(vm, Instant::now());
+        }
+        outer
+    }
+
+    pub(crate) fn prepare_for_slices() -> io::Result<()> {
+        timer::start()
+    }
+
+    /// Sees to it that the limits are looked at when the first of them is due.
+    fn watch(&self, vm: &Vm, now: Instant) {
+        let times = [self.deadline.get(), self.call_end.get(), self.slice.get().map(|slice| slice.end)];
+        match times.into_iter().flatten().min() {
+            Some(due) if due <= now => vm.interrupts().raise(Reason::Host),
+            Some(due) if self.alarm.get().is_none_or(|alarm| due < alarm) => {
+                timer::reschedule(self.bell(vm), self.alarm.replace(Some(due)), Some(due));
+            }
+            _ => {}
+        }
+    }
+
+    /// The handler of the host's interrupts.
+    fn enforce(&self, vm: &mut Vm) -> Result<()> {
+        let now = Instant::now();
+        let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= now);
+        if has_come(self.alarm.get()) {
+            self.alarm.set(None);
+        }
+        let wants_interrupt = || self.bell.get().is_some_and(|bell| bell.wants_interrupt.swap(false, Ordering::SeqCst));
+        let stop = (self.stop.get())
+            .or_else(|| wants_interrupt().then_some(Stop::Interrupt))
+            .or_else(|| (has_come(self.deadline.get()) || has_come(self.call_end.get())).then_some(Stop::Timeout));
+        if let Some(stop) = stop {
+            self.stop.set(Some(stop));
+            return Err(vm.abort(self.timeout_message.get().filter(|_| stop == Stop::Timeout).into()));
+        }
+        match self.slice.get() {
+            Some(slice) if slice.end <= now && vm.can_preempt() && vm.can_suspend(slice.thread) => {
+                // The alarm of a later limit may have given way to the slice's.
+                self.slice.set(None);
+                self.watch(vm, now);
+                vm.begin_suspension();
+                Err(vm.preempt())
+            }
+            // Where a slice cannot end, as in a comparator of `table.sort`, this tries again at every safepoint.
+            _ => {
+                self.watch(vm, now);
+                Ok(())
+            }
+        }
+    }
+
+    pub(crate) fn stop_error(&self) -> Error {
+        match self.stop.get() {
+            Some(Stop::Timeout) => Error::new(ErrorKind::Timeout, TIMEOUT_MESSAGE),
+            _ => Error::new(ErrorKind::Interrupted, "interrupted"),
+        }
+    }
+
+    pub(crate) fn note_panic(&self, interrupts: &Interrupts) {
+        self.stop.update(|stop| stop.or(Some(Stop::Panic)));
+        interrupts.raise(Reason::Host);
+    }
+
+    /// The panic is about to unwind the host's frames, which may catch it and go on. Any other stop stays in force.
+    pub(crate) fn end_panic(&self, vm: &mut Vm) {
+        if self.stop.get() == Some(Stop::Panic) {
+            self.stop.set(None);
+            vm.end_abort();
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Lending Lua what does not live long enough to be given.
+
+use crate::state::callback::{typed, unshared};
+use crate::state::cell::{RustCell, Tenure};
+use crate::state::{Context, Root};
+use crate::{AnyUserData, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, UserData};
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+/// Makes functions and userdata that borrow from the caller of [`Lua::scope`], and need not be `Send`.
+///
+/// When the scope ends they stop working: Lua code that kept one gets an error from using it.
+///
+/// What they borrow must outlive the scope:
+///
+/// ```compile_fail,E0373
+/// perilune::Lua::new().scope(|scope| {
+///     let inner = String::from("gone before the scope ends");
+///     scope.create_function(|_, ()| Ok(inner.len()))
+/// });
+/// ```
+///
+/// It stays borrowed until the scope ends:
+///
+/// ```compile_fail,E0506
+/// struct Score(i32);
+/// impl perilune::UserData for Score {}
+///
+/// let mut score = Score(0);
+/// perilune::Lua::new().scope(|scope| {
+///     scope.create_userdata_ref_mut(&mut score)?;
+///     score.0 = 1;
+///     Ok(())
+/// });
+/// ```
+///
+/// The scope cannot leave its closure:
+///
+/// ```compile_fail,E0521
+/// let lua = perilune::Lua::new();
+/// let mut kept = None;
+/// lua.scope(|scope| Ok(kept = Some(scope)));
+/// ```
+///
+/// Nor its thread:
+///
+/// ```compile_fail,E0277
+/// perilune::Lua::new().scope(|scope| {
+///     std::thread::scope(|threads| drop(threads.spawn(|| scope.create_function(|_, ()| Ok(())))));
+///     Ok(())
+/// });
+/// ```
+pub struct Scope<'scope, 'env: 'scope> {
+    lua: &'env Lua,
+    /// The cells to detach at the end, each with the root that keeps it in memory.
+    cells: RefCell<Vec<(*const RustCell, Root)>>,
+    lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+}
+
+impl Lua {
+    /// Runs `body` with a [`Scope`]. Other threads wait for the state until it ends.
+    ///
+    /// ```
+    /// let lua = perilune::Lua::new();
+    /// let mut lines = Vec::new();
+    /// lua.scope(|scope| {
+    ///     lua.globals().set("log", scope.create_function_mut(|_, line: String| Ok(lines.push(line)))?)?;
+    ///     lua.load("log('one') log('two')").exec()
+    /// })?;
+    /// assert_eq!(lines, ["one", "two"]);
+    /// assert!(lua.load("log('three')").exec().is_err());
+    /// # Ok::<(), perilune::Error>(())
+    /// ```
+    pub fn scope<'env, R>(
+        &'env self,
+        body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R>,
+    ) -> Result<R> {
+        let _hold = self.state().hold();
+        let scope = Scope { lua: self, cells: RefCell::default(), lifetimes: PhantomData };
+        let mut outcome = catch_unwind(AssertUnwindSafe(|| body(&scope)));
+        // A closure's destructor may use the scope again, or panic.
+        while let Some((cell, _root)) = scope.take_last() {
+            // SAFETY: the root keeps the cell in memory. The lock is held, and no call into the scope is under way.
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(unsafe { &*cell }.detach())) {
+                match outcome {
+                    Ok(_) => std::mem::forget(std::mem::replace(&mut outcome, Err(payload))),
+                    Err(_) => std::mem::forget(payload),
+                }
+            }
+        }
+        outcome.unwrap_or_else(|payload| resume_unwind(payload))
+    }
+}
+
+impl<'scope> Scope<'scope, '_> {
+    fn take_last(&self) -> Option<(*const RustCell, Root)> {
+        self.cells.borrow_mut().pop()
+    }
+
+    fn detach_at_end(&self, context: Context, userdata: perilune_vm::Value) {
+        let cell = RustCell::of(userdata).expect("the userdata has a cell");
+        self.cells.borrow_mut().push((cell, context.pin(userdata)));
+    }
+
+    /// Like [`Lua::create_function`].
+    pub fn create_function<F, A, R>(&'scope self, function: F) -> Result<Function>
+    where
+        F: Fn(&Lua, A) -> Result<R> + 'scope,
+        A: FromLuaMulti,
+        R: IntoLuaMulti,
+    {
+        self.lua.enter(|context| {
+            // SAFETY: the scope holds the lock, and detaches the cell before `'scope` ends.
+            let native = unsafe { context.new_callback::<_, false>(typed(function), Tenure::Scoped) }?;
+            self.detach_at_end(context, native.upvalue(0));
+            Ok(Function(context.root(native)))
+        })
+    }
+
+    /// Like [`Lua::create_function_mut`].
+    pub fn create_function_mut<F, A, R>(&'scope self, function: F) -> Result<Function>
+    where
+        F: FnMut(&Lua, A) -> Result<R> + 'scope,
+        A: FromLuaMulti + 'scope,
+        R: IntoLuaMulti + 'scope,
+    {
+        self.create_function(unshared(function))
+    }
+
+    /// A userdata for a borrowed value. Methods and setters that would change it fail.
+    pub fn create_userdata_ref<T: UserData + 'static>(&'scope self, value: &'scope T) -> Result<AnyUserData> {
+        // SAFETY: the value is borrowed for `'scope`, and only read.
+        unsafe { self.lend(std::ptr::from_ref(value).cast_mut(), Tenure::LentReadOnly) }
+    }
+
+    /// A userdata for a mutably borrowed value.
+    pub fn create_userdata_ref_mut<T: UserData + 'static>(&'scope self, value: &'scope mut T) -> Result<AnyUserData> {
+        // SAFETY: the value is borrowed mutably for `'scope`.
+        unsafe { self.lend(value, Tenure::Lent) }
+    }
+
+    /// # Safety
+    /// `value` may be used as `tenure` allows for all of `'scope`.
+    unsafe fn lend<T: UserData + 'static>(&self, value: *mut T, tenure: Tenure) -> Result<AnyUserData> {
+        self.lua.enter(|context| {
+            let metatable = context.metatable_for::<T>()?;
+            // SAFETY: the caller's promise; the scope holds the lock, and detaches the cell before `'scope` ends.
+            let userdata = unsafe { context.new_loan(value, tenure) }?;
+            self.detach_at_end(context, userdata.into());
+            context.vm().set_metatable(userdata.into(), Some(metatable));
+            Ok(AnyUserData(context.root(userdata)))
+        })
+    }
+}
+
+impl std::fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}

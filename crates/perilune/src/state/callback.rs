@@ -1,0 +1,128 @@
+//! Rust closures as Lua functions.
+//!
+//! Each type of closure gets a native of its own, so its conversions and its body compile into one piece.
+
+use super::cell::{RustCell, Tenure};
+use super::{Context, State};
+use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result};
+use perilune_vm::{self as vm, Native, NativeInfo, Vm};
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// The body of a native. It finds its arguments in the frame, pushes its results, and returns their count.
+pub trait Callback: Fn(Context) -> Result<usize> {}
+
+impl<F: Fn(Context) -> Result<usize>> Callback for F {}
+
+type Runner = unsafe fn(&mut Vm, usize) -> vm::Result<usize>;
+
+/// Runs the host's code in the frame of a native, and turns its error or its panic into the VM's.
+#[inline]
+pub fn guard(vm: &mut Vm, state: &State, body: impl FnOnce(Context) -> Result<usize>) -> vm::Result<usize> {
+    let lua = state.as_lua();
+    // SAFETY: the VM runs only under a call from the host, which holds the lock.
+    let context = unsafe { Context::new(&lua, vm.into()) };
+    let outcome = catch_unwind(AssertUnwindSafe(|| body(context).map_err(|error| context.push_error(error).is_ok())));
+    let vm = context.vm();
+    match outcome {
+        Ok(Ok(count)) if !vm.is_aborting() => Ok(count),
+        Ok(Err(true)) => {
+            let error = vm.pop();
+            Err(vm.raise(error))
+        }
+        // An abort takes the place of any error, and nothing else keeps one from being pushed but a lack of memory.
+        Ok(_) => Err(vm.memory_error()),
+        Err(payload) => {
+            state.carry_panic(payload);
+            Err(vm.abort(vm::Value::NIL))
+        }
+    }
+}
+
+/// # Safety
+/// `cell` is the address of a live cell that was made with an `F`.
+#[inline]
+unsafe fn run<F: Callback>(vm: &mut Vm, cell: usize) -> vm::Result<usize> {
+    // SAFETY: the caller's promise.
+    let cell = unsafe { &*(cell as *const RustCell) };
+    // SAFETY: the value is an `F`. It is only ever shared, and a scope cannot end inside a call of its own function.
+    guard(vm, cell.state(), |context| unsafe { &*cell.value()?.cast::<F>() }(context))
+}
+
+fn enter<F: Callback, const AWAITS: bool>(vm: &mut Vm) -> vm::Result<usize> {
+    let cell = vm.current_native().data[0].get();
+    // SAFETY: `new_callback` made this native for an `F`, and its upvalue keeps the cell alive.
+    let count = unsafe { run::<F>(vm, cell) }?;
+    // SAFETY: as above.
+    if AWAITS { Err(crate::task::wait(vm, unsafe { &*(cell as *const RustCell) }.state())) } else { Ok(count) }
+}
+
+/// Runs a callback in the current frame, which spares `__index` and `__newindex` a second one.
+///
+/// # Safety
+/// `callback` came from [`Context::new_function`], and stays alive.
+#[inline]
+pub unsafe fn run_in_place(vm: &mut Vm, callback: Native) -> vm::Result<usize> {
+    let [cell, runner] = [0, 1].map(|index| callback.data[index].get());
+    // SAFETY: `new_callback` stored the cell, and the runner for its type.
+    unsafe { std::mem::transmute::<usize, Runner>(runner)(vm, cell) }
+}
+
+impl Context<'_> {
+    pub(crate) fn new_function<F: Callback + Send + 'static>(self, body: F) -> Result<Function> {
+        // SAFETY: `F` is `Send + 'static`.
+        Ok(Function(self.root(unsafe { self.new_callback::<F, false>(body, Tenure::Owned) }?)))
+    }
+
+    /// A function whose body leaves a future for the task, which then waits for it.
+    pub(crate) fn new_awaiting_function<F: Callback + Send + 'static>(self, body: F) -> Result<Function> {
+        // SAFETY: `F` is `Send + 'static`.
+        Ok(Function(self.root(unsafe { self.new_callback::<F, true>(body, Tenure::Owned) }?)))
+    }
+
+    /// A native whose only upvalue is the cell of `body`.
+    ///
+    /// # Safety
+    /// As for [`Context::new_anonymous`]. After an error, the body has been dropped.
+    pub(crate) unsafe fn new_callback<F: Callback, const AWAITS: bool>(
+        self,
+        body: F,
+        tenure: Tenure,
+    ) -> Result<Native> {
+        let info = const { &NativeInfo::new(enter::<F, AWAITS>) };
+        let native = self.allocate(|vm| vm.new_native(info, &[vm::Value::NIL]))?;
+        self.push(native)?;
+        // SAFETY: the caller's promise.
+        let cell = unsafe { self.new_anonymous(body, tenure) }?;
+        self.vm().pop();
+        self.vm().set_native_upvalue(native, 0, cell.into());
+        native.data[0].set(cell.data() as usize);
+        native.data[1].set(run::<F> as Runner as usize);
+        Ok(native)
+    }
+
+    /// The arguments of the running callback, from `position` on.
+    #[inline]
+    pub(crate) fn arguments<A: FromLuaMulti>(self, position: usize) -> Result<A> {
+        A::read_all(self, position).map_err(Error::blame_argument)
+    }
+
+    /// Pushes the results of the running callback, and counts them.
+    #[inline]
+    pub(crate) fn give(self, results: impl IntoLuaMulti) -> Result<usize> {
+        let height = self.height();
+        results.push_all_onto(self)?;
+        Ok(self.height() - height)
+    }
+}
+
+/// The body for a closure with typed arguments and results.
+pub fn typed<A: FromLuaMulti, R: IntoLuaMulti>(function: impl Fn(&Lua, A) -> Result<R>) -> impl Callback {
+    move |context: Context| context.give(function(context.lua(), context.arguments(1)?)?)
+}
+
+/// Lets a closure that mutates be called through a shared reference, though not from inside itself.
+pub fn unshared<A, R>(function: impl FnMut(&Lua, A) -> Result<R>) -> impl Fn(&Lua, A) -> Result<R> {
+    let function = RefCell::new(function);
+    move |lua, arguments| function.try_borrow_mut().map_err(|_| Error::reentered())?(lua, arguments)
+}

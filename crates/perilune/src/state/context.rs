@@ -1,0 +1,158 @@
+//! The VM, as a call from the host or a callback sees it.
+
+use super::{Root, State};
+use crate::limits::Limits;
+use crate::{AnyUserData, Error, ErrorKind, Function, LightUserData, Lua, LuaString, Result, Table, Thread, Value};
+use perilune_vm::call::Handler;
+use perilune_vm::{self as vm, Status, Variant, Vm};
+use std::ptr::NonNull;
+
+/// Proof that this thread holds the lock of an open state.
+///
+/// The hidden methods of the conversion traits take one. Other crates cannot name it, so they can neither call those
+/// methods nor replace them.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    lua: &'a Lua,
+    vm: NonNull<Vm>,
+}
+
+/// A value as the VM has it, good until the next safepoint.
+#[derive(Clone, Copy)]
+pub struct Raw(pub(crate) vm::Value);
+
+impl<'a> Context<'a> {
+    /// # Safety
+    /// `vm` is that of `lua`, which this thread keeps locked and open for `'a`.
+    #[inline]
+    pub(super) unsafe fn new(lua: &'a Lua, vm: NonNull<Vm>) -> Context<'a> {
+        Context { lua, vm }
+    }
+
+    #[inline]
+    pub(crate) fn lua(self) -> &'a Lua {
+        self.lua
+    }
+
+    #[inline]
+    pub(crate) fn state(self) -> &'a State {
+        self.lua.state()
+    }
+
+    #[inline]
+    pub(crate) fn vm(self) -> &'a mut Vm {
+        // SAFETY: the lock is held. The VM is pinned and reentrant, so references to it are not taken to be unique.
+        unsafe { &mut *self.vm.as_ptr() }
+    }
+
+    #[inline]
+    pub(crate) fn limits(self) -> &'a Limits {
+        // SAFETY: the limits live as long as the VM.
+        unsafe { self.state().limits.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn height(self) -> usize {
+        self.vm().height()
+    }
+
+    /// The value at `position` in the current frame, counted from 1, or nil.
+    #[inline]
+    pub(crate) fn at(self, position: usize) -> Raw {
+        Raw(self.vm().argument(position))
+    }
+
+    #[inline]
+    pub(crate) fn push(self, value: impl Into<vm::Value>) -> Result<()> {
+        self.vm().push(value).map_err(|raised| self.error_of(raised))
+    }
+
+    /// Pushes a value of the host's, and returns it raw. It is good for as long as it stays on the stack.
+    #[inline]
+    pub(crate) fn keep(self, value: impl crate::IntoLua) -> Result<vm::Value> {
+        value.push_onto(self)?;
+        Ok((self.vm().thread().top() - 1).get())
+    }
+
+    #[inline]
+    pub(crate) fn root(self, value: impl Into<vm::Value>) -> Root {
+        self.state().roots.add(self.state(), value.into(), false)
+    }
+
+    /// A root whose object stays in memory whatever tracers say, and even after the state has closed.
+    pub(crate) fn pin(self, value: impl Into<vm::Value>) -> Root {
+        self.state().roots.add(self.state(), value.into(), true)
+    }
+
+    /// What a handle refers to.
+    #[inline]
+    pub(crate) fn resolve(self, root: &Root) -> Result<vm::Value> {
+        root.value_in(self.state()).ok_or_else(|| self.unusable(root))
+    }
+
+    #[cold]
+    fn unusable(self, root: &Root) -> Error {
+        if std::ptr::eq(root.state(), self.state()) {
+            Error::new(ErrorKind::Expired, "the value was freed with the userdata that reported holding it")
+        } else {
+            Error::new(ErrorKind::WrongState, "the value belongs to another Lua state")
+        }
+    }
+
+    /// A value that the host can keep.
+    #[inline]
+    pub(crate) fn adopt(self, value: vm::Value) -> Value {
+        match value.variant() {
+            Variant::Nil => Value::Nil,
+            Variant::Boolean(boolean) => Value::Boolean(boolean),
+            Variant::Integer(integer) => Value::Integer(integer),
+            Variant::Float(float) => Value::Number(float),
+            Variant::LightUserdata(pointer) => Value::LightUserData(LightUserData(pointer)),
+            Variant::String(_) => Value::String(LuaString(self.root(value))),
+            Variant::Table(_) => Value::Table(Table(self.root(value))),
+            Variant::Closure(_) | Variant::Native(_) => Value::Function(Function(self.root(value))),
+            Variant::Userdata(_) => Value::UserData(AnyUserData(self.root(value))),
+            Variant::Thread(_) => Value::Thread(Thread(self.root(value))),
+        }
+    }
+
+    /// Runs what may call Lua. After an error, the last `consumed` values from before are gone too.
+    #[inline]
+    pub(crate) fn protect<T>(self, consumed: usize, body: impl FnOnce(&mut Vm) -> vm::Result<T>) -> Result<T> {
+        let mut traceback = None;
+        let outcome = self.vm().protect_with(Handler::None, consumed, |vm| {
+            // The frames of the throw stay until the error is caught, so no message handler is needed.
+            body(vm).map_err(|raised| super::failure::note_traceback(vm, raised, &mut traceback))
+        });
+        match outcome {
+            Ok(result) => self.check_not_stopped().map(|()| result),
+            Err(failure) => Err(self.error_from(failure, traceback)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check_not_stopped(self) -> Result<()> {
+        if self.vm().is_aborting() { Err(self.limits().stop_error()) } else { Ok(()) }
+    }
+
+    /// Runs what may allocate but calls no Lua, and changes nothing if it fails. This is a safepoint.
+    #[inline]
+    pub(crate) fn allocate<T>(self, mut attempt: impl FnMut(&mut Vm) -> vm::Result<T>) -> Result<T> {
+        self.vm().collect_if_requested();
+        attempt(self.vm()).or_else(|raised| self.attempt_again(raised, &mut attempt))
+    }
+
+    #[cold]
+    fn attempt_again<T>(self, raised: vm::Raised, attempt: &mut dyn FnMut(&mut Vm) -> vm::Result<T>) -> Result<T> {
+        if self.vm().pending_status(&raised) != Status::Memory {
+            return Err(self.error_of(raised));
+        }
+        self.vm().collect_without_finalizers();
+        attempt(self.vm()).map_err(|raised| self.error_of(raised))
+    }
+
+    #[inline]
+    pub(crate) fn new_string(self, bytes: &[u8]) -> Result<vm::Str> {
+        self.allocate(|vm| vm.new_string(bytes))
+    }
+}

@@ -1,0 +1,119 @@
+//! Errors, as they cross between Lua and Rust.
+
+use super::Context;
+use super::cell::RustCell;
+use crate::error::Thrown;
+use crate::{AnyUserData, Error, ErrorKind, MetaMethod, Result, UserData, UserDataMethods, Value};
+use perilune_vm::{self as vm, Event, Failure, Raised, Status, Vm};
+
+/// A longer message is cut, since a script chooses its length and the copy is outside the memory limit.
+const MAX_MESSAGE: usize = 64 * 1024;
+
+/// An error of Rust's, as Lua code sees it.
+struct RustError(Error);
+
+impl UserData for RustError {
+    const NAME: Option<&'static str> = Some("error");
+
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        methods.add_meta_method(MetaMethod::ToString, |_, this, ()| Ok(this.0.to_string()));
+        methods.add_meta_function(MetaMethod::Concat, |lua, operands: (Value, Value)| {
+            lua.enter(|context| {
+                for operand in [operands.0, operands.1] {
+                    let raw = context.keep(operand)?;
+                    let text = context.protect(0, |vm| vm.display(raw))?;
+                    context.vm().replace(context.height(), text);
+                }
+                context.protect(2, |vm| vm.concatenate(2))?;
+                Ok(context.adopt(context.vm().pop()))
+            })
+        });
+    }
+}
+
+/// The traceback of a thread that has stopped at an error.
+pub(crate) fn traceback_of(vm: &mut Vm, thread: vm::Thread) -> Option<String> {
+    thread.has_frames().then(|| String::from_utf8_lossy(&vm.traceback(thread, 0)).into_owned())
+}
+
+#[cold]
+pub(super) fn note_traceback(vm: &mut Vm, raised: Raised, traceback: &mut Option<String>) -> Raised {
+    let failure = vm.take_error(raised);
+    if failure.status != Status::Syntax {
+        *traceback = traceback_of(vm, vm.thread());
+    }
+    vm.raise_failure(failure)
+}
+
+fn message_from(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_MESSAGE)]).into_owned()
+}
+
+impl Context<'_> {
+    /// The error of an operation that pushed no frame.
+    #[cold]
+    pub(crate) fn error_of(self, raised: Raised) -> Error {
+        let failure = self.vm().take_error(raised);
+        self.error_from(failure, None)
+    }
+
+    /// The error with which a coroutine has just failed.
+    #[cold]
+    pub(crate) fn error_of_thread(self, thread: vm::Thread, failure: Failure) -> Error {
+        let traceback = traceback_of(self.vm(), thread);
+        self.error_from(failure, traceback)
+    }
+
+    #[cold]
+    pub(crate) fn error_from(self, failure: Failure, traceback: Option<String>) -> Error {
+        let kind = match failure.status {
+            Status::Abort => return self.limits().stop_error().with_traceback(traceback),
+            Status::Syntax => ErrorKind::Syntax,
+            Status::Memory => ErrorKind::Memory,
+            Status::Runtime | Status::Handler | Status::Yield => ErrorKind::Runtime,
+        };
+        let value = failure.value;
+        let error = if let Some(cell) = RustCell::of(value).filter(|cell| cell.holds::<RustError>()) {
+            cell.with(|wrapped: &RustError| wrapped.0.clone()).unwrap_or_else(|error| error)
+        } else if let Some(text) = value.as_string() {
+            let message = message_from(text.bytes());
+            let thrown =
+                if message.as_bytes() == text.bytes() { Thrown::Message } else { Thrown::Value(self.adopt(value)) };
+            Error::new(kind, message).with_thrown(thrown)
+        } else {
+            let thrown = Thrown::Value(self.adopt(value));
+            match self.describe(value) {
+                Some(message) => Error::new(kind, message).with_thrown(thrown),
+                None => self.limits().stop_error(),
+            }
+        };
+        error.with_traceback(traceback)
+    }
+
+    /// What `lua` prints for an error that is not a string. Nothing if a limit stopped its `__tostring`.
+    fn describe(self, value: vm::Value) -> Option<String> {
+        let (vm, type_name) = (self.vm(), value.lua_type().name());
+        let has_text = value.is_text() || !vm.metamethod(value, Event::ToString).is_nil();
+        let text = has_text.then(|| vm.protect(|vm| vm.push(value).and_then(|()| vm.display(value))));
+        match text {
+            _ if vm.is_aborting() => None,
+            Some(Ok(text)) => Some(message_from(text.bytes())),
+            _ => Some(format!("(error object is a {type_name} value)")),
+        }
+    }
+
+    /// Pushes the value that stands for a callback's error in Lua.
+    #[cold]
+    pub(super) fn push_error(self, error: Error) -> Result<()> {
+        let (vm, message) = (self.vm(), error.message());
+        let raised = match (error.kind(), error.thrown()) {
+            (_, Thrown::Value(value)) if self.keep(value).is_ok() => return Ok(()),
+            (_, Thrown::Message) => vm.raise_message(Status::Runtime, message.as_bytes()),
+            (_, &Thrown::BadArgument(position)) => vm.argument_error(position, message),
+            (ErrorKind::Runtime, _) => vm.error(message),
+            (ErrorKind::Memory, _) => vm.memory_error(),
+            _ => return self.keep(AnyUserData::new(self, RustError(error))?).map(drop),
+        };
+        self.push(vm.take_error(raised).value)
+    }
+}

@@ -1,0 +1,161 @@
+//! Deadlines, interrupts, time slices and memory. How soon they act is measured by `benches/limits.rs`.
+
+use crate::{failure, run};
+use perilune::{ErrorKind, Function, Lua, Progress, Result, ThreadStatus};
+use std::time::{Duration, Instant};
+
+const SHORT: Duration = Duration::from_millis(5);
+const LONG: Duration = Duration::from_secs(3600);
+
+#[test]
+fn nothing_runs_after_the_deadline() -> Result<()> {
+    let lua = Lua::new();
+    lua.globals().set("ignore", lua.create_function(|_, inner: Function| Ok(inner.call::<()>(()).is_ok()))?)?;
+    let expire = lua.create_function(|lua, ()| lua.set_deadline(Instant::now()))?;
+    lua.globals().set("expire", expire)?;
+    run(&lua, "function spin() expire() while true do end end function mark() went_on = true end");
+    for source in [
+        "pcall(spin)",
+        "xpcall(spin, mark)",
+        "ignore(spin)",
+        "load(spin)",
+        "coroutine.resume(coroutine.create(spin))",
+        "local _ <close> = setmetatable({}, { __close = mark }) spin()",
+        "pcall(coroutine.wrap(function() local _ <close> = setmetatable({}, { __close = mark }) spin() end))",
+        "setmetatable({}, { __gc = mark }) setmetatable({}, { __gc = spin }) collectgarbage()",
+    ] {
+        let error = failure(&lua, &format!("{source} went_on = true"));
+        assert_eq!((error.kind(), error.message()), (ErrorKind::Timeout, "time limit exceeded"), "{source}");
+        lua.set_deadline(None)?;
+        run(&lua, "collectgarbage() assert(not went_on)");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_deadline_holds_until_it_is_moved() -> Result<()> {
+    let lua = Lua::new();
+    lua.set_deadline(Instant::now() + LONG)?;
+    run(&lua, "x = 1");
+    lua.set_deadline(Instant::now() + SHORT)?;
+    assert_eq!(failure(&lua, "while true do end").kind(), ErrorKind::Timeout);
+    assert_eq!(failure(&lua, "x = 2").kind(), ErrorKind::Timeout);
+    assert_eq!(lua.globals().get::<i32>("x")?, 1);
+
+    lua.set_deadline(Instant::now() + SHORT)?;
+    lua.set_deadline(Instant::now() + LONG)?;
+    lua.set_time_limit(Duration::MAX)?;
+    std::thread::sleep(SHORT * 3);
+    run(&lua, "for _ = 1, 1000 do end");
+    Ok(())
+}
+
+#[test]
+fn each_call_gets_the_whole_time_limit() -> Result<()> {
+    let lua = Lua::new();
+    lua.set_time_limit(SHORT)?;
+    for _ in 0..3 {
+        let start = Instant::now();
+        assert_eq!(failure(&lua, "while true do end").kind(), ErrorKind::Timeout);
+        assert!(start.elapsed() >= SHORT);
+    }
+    Ok(())
+}
+
+#[test]
+fn limits_reach_metamethods_callbacks_and_closing() -> Result<()> {
+    let lua = Lua::new();
+    let trap: perilune::Table = lua.load("setmetatable({}, { __index = function() while true do end end })").eval()?;
+    run(&lua, "last = setmetatable({}, { __gc = function() while true do end end })");
+    let busy = lua.create_function(|lua, ()| -> Result<()> {
+        loop {
+            lua.check_limits()?;
+        }
+    })?;
+    lua.set_time_limit(SHORT)?;
+    assert_eq!(trap.get::<i32>("key").unwrap_err().kind(), ErrorKind::Timeout);
+    assert_eq!(busy.call::<()>(()).unwrap_err().kind(), ErrorKind::Timeout);
+    drop(lua);
+    Ok(())
+}
+
+#[test]
+fn an_interrupt_stops_one_call() -> Result<()> {
+    let lua = Lua::new();
+    let (handle, (sender, started)) = (lua.interrupt_handle()?, std::sync::mpsc::channel());
+    lua.globals().set("started", lua.create_function(move |_, ()| Ok(sender.send(()).is_ok()))?)?;
+    let remote = handle.clone();
+    let interrupter = std::thread::spawn(move || started.recv().map(|()| remote.interrupt()));
+    let error = failure(&lua, "started() while true do pcall(function() while true do end end) end");
+    interrupter.join().unwrap().unwrap();
+    assert!(error.kind() == ErrorKind::Interrupted && error.traceback().is_some() && !handle.withdraw());
+
+    handle.interrupt();
+    assert_eq!(failure(&lua, "").kind(), ErrorKind::Interrupted);
+    handle.interrupt();
+    assert!(handle.withdraw());
+    run(&lua, "");
+    drop(lua);
+    handle.interrupt();
+    Ok(())
+}
+
+#[test]
+fn slices_do_not_change_a_result() -> Result<()> {
+    let source = "local function fib(n, ...) if n < 2 then return n end return fib(n - 1, ...) + fib(n - 2, n) end
+        local generator = coroutine.wrap(function() for i = 1, 14 do coroutine.yield(select(2, pcall(fib, i))) end end)
+        local all = {}
+        for n in generator do all[#all + 1] = n end
+        table.sort(all, function(a, b) return fib(5) and a > b end)
+        for i = 1, 3000 do all[1] = all[1] + #tostring(i) end
+        return table.concat(all, ' ')";
+    let lua = Lua::new();
+    let body = lua.load(source).into_function()?;
+    let (expected, thread) = (body.call::<String>(())?, lua.create_thread(body)?);
+    let mut slices = 0;
+    let result = loop {
+        match thread.resume_for::<String>(Duration::ZERO, "ignored")? {
+            Progress::Preempted => slices += 1,
+            other => break other,
+        }
+    };
+    assert!(slices > 3000, "{slices} slices");
+    assert_eq!(result, Progress::Returned(expected));
+    Ok(())
+}
+
+#[test]
+fn a_slice_ends_inside_hot_and_nested_code() -> Result<()> {
+    let lua = Lua::new();
+    for source in [
+        "while true do end",
+        "local function f() return f() end f()",
+        "coroutine.wrap(function() coroutine.resume(coroutine.create(function() while true do end end)) end)()",
+        "local t = { 3, 1, 2 } while true do table.sort(t, function(a, b) return a < b end) end",
+    ] {
+        let thread = lua.create_thread(lua.load(source).into_function()?)?;
+        for _ in 0..3 {
+            assert_eq!(thread.resume_for::<()>(SHORT, ())?, Progress::Preempted);
+        }
+        assert_eq!(thread.status()?, ThreadStatus::Resumable);
+        lua.set_time_limit(SHORT)?;
+        assert_eq!(thread.resume_for::<()>(LONG, ()).unwrap_err().kind(), ErrorKind::Timeout);
+        lua.set_time_limit(None)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn the_host_is_held_to_the_memory_limit_too() -> Result<()> {
+    let lua = Lua::new();
+    lua.set_memory_limit(2 << 20)?;
+    for _ in 0..20 {
+        lua.create_string(vec![0; 1 << 20])?;
+    }
+    assert_eq!(lua.create_string(vec![0; 2 << 20]).unwrap_err().kind(), ErrorKind::Memory);
+    assert_eq!(lua.create_table_with_capacity(1 << 20, 0).unwrap_err().kind(), ErrorKind::Memory);
+    assert!(lua.create_table_with_capacity(usize::MAX, usize::MAX).is_err());
+    run(&lua, "assert(select(2, pcall(string.rep, 'x', 1 << 24)) == 'not enough memory')");
+    lua.set_memory_limit(None)?;
+    lua.create_string(vec![0; 4 << 20]).map(drop)
+}
