@@ -67,6 +67,9 @@ pub struct Heap {
     /// Bytes that running natives hold outside the heap. Only the limit counts them.
     pub(crate) scratch_bytes: usize,
     pub(crate) limit: usize,
+    /// Until its first chunk is loaded, a state makes a few mid-sized objects, nearly each of another class. They
+    /// share two classes, so that all fits in the first chunk of blocks.
+    pub(crate) is_new: bool,
     /// Makes every allocation take the slow path, and poisons cells as they die.
     pub(crate) stress: bool,
     /// Fails the allocation that finds this at zero, for tests of out-of-memory paths.
@@ -91,6 +94,7 @@ impl Heap {
             external_bytes: 0,
             scratch_bytes: 0,
             limit: usize::MAX,
+            is_new: true,
             stress: false,
             failure_countdown: None,
             marked_cells: 0,
@@ -122,6 +126,10 @@ impl Heap {
             let cell = self.large.allocate(self.allocator, size)?;
             self.young_bytes += size;
             self.counts.cells_allocated += 1;
+            return Some(cell);
+        }
+        let size = if self.is_new && size > 256 { size.next_multiple_of(MAX_SMALL / 2) } else { size };
+        if let Some(cell) = self.allocate_from_run(size) {
             return Some(cell);
         }
         self.next_run(class_of(size))?;

@@ -5,7 +5,7 @@ use super::system::Allocator;
 use std::ptr::NonNull;
 
 /// Chunks grow with the heap, so a small state stays small and a large one makes few requests.
-const MIN_CHUNK_BLOCKS: usize = 8;
+const MIN_CHUNK_BLOCKS: usize = 12;
 const MAX_CHUNK_BLOCKS: usize = 128;
 /// A huge page is cleared whole, which repays only a heap that has outgrown this many chunks.
 const ORDINARY_CHUNKS: usize = 20;

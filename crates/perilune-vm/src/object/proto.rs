@@ -77,6 +77,7 @@ impl Proto {
 impl Vm {
     /// A closure of a loaded chunk. Its first upvalue is the table of globals, and any others are nil.
     pub fn instantiate(&mut self, chunk: Arc<Prototype>) -> Result<Closure> {
+        self.heap.is_new = false;
         let proto = self.new_proto(chunk, &mut HashMap::new())?;
         self.new_closure(proto, |vm, index| vm.new_upvalue(if index == 0 { vm.globals() } else { Value::NIL }))
     }
