@@ -45,7 +45,7 @@ pub(crate) struct Protection {
 
 impl Vm {
     #[inline]
-    pub(super) fn push_protection(&mut self, catcher: Catcher, level: Slot, handler: Handler) -> Protection {
+    pub(super) fn push_protection(&mut self, catcher: Catcher, level: Slot, handler: Handler) {
         let thread = self.thread;
         let mut records = thread.records.borrow_mut();
         let base = thread.index_of(thread.base());
@@ -66,7 +66,6 @@ impl Vm {
             continuations: records.continuations.len() as u32,
         };
         records.protections.push(protection);
-        protection
     }
 
     #[inline]
@@ -95,22 +94,23 @@ impl Vm {
     ) -> Result<T, Failure> {
         let thread = self.thread;
         let depth = thread.records.borrow().protections.len();
-        let protection = self.push_protection(Catcher::Rust, thread.top() - consumed, handler);
-        thread.unyieldable.set(protection.unyieldable + 1);
+        self.push_protection(Catcher::Rust, thread.top() - consumed, handler);
+        let unyieldable = thread.unyieldable.replace(thread.unyieldable.get() + 1);
         let outcome = body(self).map_err(|raised| {
             self.switch_thread(thread);
-            self.recover_in_rust(&protection, depth, raised)
+            self.recover_in_rust(depth, raised)
         });
-        thread.unyieldable.set(protection.unyieldable);
+        thread.unyieldable.set(unyieldable);
         thread.records.borrow_mut().protections.truncate(depth);
         outcome
     }
 
     #[cold]
-    fn recover_in_rust(&mut self, protection: &Protection, depth: usize, mut raised: Raised) -> Failure {
+    fn recover_in_rust(&mut self, depth: usize, mut raised: Raised) -> Failure {
         let thread = self.thread;
+        let protection = thread.records.borrow().protections[depth];
         loop {
-            let failure = self.unwind(protection, raised);
+            let failure = self.unwind(&protection, raised);
             thread.records.borrow_mut().protections.truncate(depth + 1);
             thread.unyieldable.set(protection.unyieldable + 1);
             match self.close_with_error(protection.level, failure) {
