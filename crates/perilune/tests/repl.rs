@@ -13,7 +13,7 @@ fn perilune() -> Command {
     Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), Mode::On).command()
 }
 
-/// The expected text is from 5.4.8 built without readline.
+/// The expected text is from 5.4.8, built with readline.
 #[test]
 fn a_pipe_gets_what_lua_gives() {
     let mut child =
@@ -22,7 +22,9 @@ fn a_pipe_gets_what_lua_gives() {
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     let (_, answers) = str::from_utf8(&output.stdout).unwrap().split_once("PUC-Rio\n").unwrap();
-    assert_eq!(answers, "> >> > 1\tnil\n> > > > 777>> 7\n");
+    let expected = "> x =\n>> 1\n> =x, nil\n1\tnil\n> \n> x x\n\
+        > error({})\n> _PROMPT = 7\n7print = nil\n7x\n7if x then\n>> 7\n";
+    assert_eq!(answers, expected);
     let errors = "stdin:1: syntax error near 'x'\n(error object is a table value)\nstack traceback:\n\
         \t[C]: in function 'error'\n\tstdin:1: in main chunk\n\t[C]: in ?\n\
         error calling 'print' (attempt to call a nil value)\nstdin:1: 'end' expected near <eof>\n";

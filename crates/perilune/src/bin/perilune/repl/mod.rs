@@ -13,6 +13,7 @@ use perilune_stdlib::chunk::{ANY_MODE, is_incomplete, load_bytes};
 use perilune_stdlib::console;
 use perilune_stdlib::fields::get_field;
 use perilune_vm::{Closure, Failure, Result, Vm};
+use std::io::{self, IsTerminal};
 
 const CHUNK_NAME: &[u8] = b"=stdin";
 
@@ -87,7 +88,13 @@ fn read_line(vm: &mut Vm, editor: &mut Option<Editor>, variable: &str, default: 
     }
     console::write_output(prompt);
     console::flush_output();
-    Ok(console::read_line().map(|line| before_nul(line.strip_suffix(b"\n").unwrap_or(&line)).to_vec()))
+    let line = console::read_line().map(|line| before_nul(line.strip_suffix(b"\n").unwrap_or(&line)).to_vec());
+    // A terminal shows what is typed. Otherwise readline does, and Lua's own tests expect that.
+    if let Some(line) = line.as_ref().filter(|_| !io::stdin().is_terminal()) {
+        console::write_output(&[line, &b"\n"[..]].concat());
+        console::flush_output();
+    }
+    Ok(line)
 }
 
 fn print_results(vm: &mut Vm) -> Result<()> {
