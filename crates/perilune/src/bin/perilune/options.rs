@@ -96,7 +96,6 @@ const FLAGS: &[Flag] = &[
     valued("--max-memory", |options, size| parse_size(size).and_then(|size| set(&mut options.limits.max_memory, size)))
         .advising(" (a size such as 64M, 512K or 1G)"),
     switch("-jv", |options| options.setup.jit_verbose = true),
-    switch("-h", |options| options.notice = Some(HELP)),
     switch("--help", |options| options.notice = Some(HELP)),
     switch("--version", |options| options.notice = Some(VERSION)),
     valued("--coverage", |options, file| set(&mut options.reports.coverage, file.to_vec())),
