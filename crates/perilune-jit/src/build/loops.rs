@@ -5,6 +5,7 @@
 //! and the loop does not change, is then known in the loop, which hoists it with no pass of its own.
 
 use super::analysis::{captured_at, written};
+use super::carried::Carried;
 use super::facts::{Known, Memory};
 use super::flow::Outcomes;
 use super::registers::Register;
@@ -32,6 +33,8 @@ struct Lesson {
     /// Whether a `for` variable can differ from the hidden index at the header.
     variable_differs: bool,
     is_too_large_to_peel: bool,
+    /// The slots whose userdata cannot stay virtual.
+    uncarried: SmallVec<[u16; 4]>,
 }
 
 impl Lesson {
@@ -59,6 +62,7 @@ enum Form {
     Phi(Pair, Tags),
     /// As the same value as another slot.
     Like(usize),
+    Carried(Carried),
 }
 
 /// Enough to undo an attempt.
@@ -203,7 +207,7 @@ impl Builder<'_> {
     }
 
     fn walk_turns(&mut self, body: &Range<usize>, lesson: &mut Lesson) {
-        self.escape_all();
+        self.escape_uncarried(|_| true);
         let (assigned, mut allowed) = (self.assigned_in(body.clone()), self.state.known.clone());
         let mark = self.mark();
         let unlearned: SmallVec<[u16; 4]> =
@@ -250,6 +254,10 @@ impl Builder<'_> {
                 self.state.captured.push(slot);
             }
         }
+        let is_uncarried =
+            |slot: usize| [&lesson.uncarried, &lesson.captured].iter().any(|slots| slots.contains(&(slot as u16)));
+        self.escape_uncarried(|slot| !lesson.has_calls() && !is_uncarried(slot));
+        let first_carried = self.state.tables.len();
         let index = self.loop_index(pc);
         let header = self.new_block(&[self.block]);
         self.graph[header].is_loop_header = true;
@@ -265,6 +273,9 @@ impl Builder<'_> {
                 let kept = self.unloaded(self.state.registers[slot]);
                 registers.push(if is_assigned || is_captured { Register::in_memory(tags) } else { kept });
                 Form::Memory(if is_assigned || is_captured { tags } else { Tags::ANY })
+            } else if let Some((value, carried)) = self.carry_in(header, slot) {
+                registers.push(Register::holding(value));
+                Form::Carried(carried)
             } else if !is_assigned {
                 // A poll writes the slots that are out of date.
                 let value = register.value.map(|value| self.refine(value));
@@ -285,7 +296,7 @@ impl Builder<'_> {
         }
         self.terminate(Op::Jump(header), &[]);
         (self.state.registers, self.state.known, self.state.killed) = (registers, known.clone(), 0);
-        self.state.tables.clear();
+        self.state.tables.drain(..first_carried);
         self.block = header;
         self.begin_instruction(pc);
         let exit = self.new_exit(Reason::Interrupt);
@@ -317,6 +328,7 @@ impl Builder<'_> {
         for &(slot, form) in forms {
             let register = *self.register(slot);
             match form {
+                Form::Carried(carried) if !self.can_carry_back(slot, carried) => lesson.uncarried.push(slot as u16),
                 Form::Like(other) => lesson.variable_differs |= self.read(other) != self.read(slot),
                 Form::Memory(tags) | Form::Phi(_, tags) if !self.register_tags(register).is_within(tags) => {
                     lesson.tags.push((slot, self.register_tags(register)));
@@ -332,6 +344,7 @@ impl Builder<'_> {
             match form {
                 Form::Memory(_) => self.flush(slot),
                 Form::Like(_) => {}
+                Form::Carried(carried) => self.carry_back(slot, carried),
                 Form::Phi(phi, tags) => {
                     let value = self.read(slot);
                     let input = self.phi_input(value, tags);

@@ -15,6 +15,7 @@ mod analysis;
 mod arithmetic;
 mod c_data;
 mod calls;
+mod carried;
 mod compare;
 mod emit;
 mod facts;

@@ -76,12 +76,6 @@ impl Builder<'_> {
         Pair { payload: self.escape(value.payload), ..value }
     }
 
-    pub(super) fn escape_all(&mut self) {
-        for slot in 0..if self.state.tables.is_empty() { 0 } else { self.state.registers.len() } {
-            self.state.registers[slot].value.inspect(|value| _ = self.escape(value.payload));
-        }
-    }
-
     /// The address of a table, allocating it if it is still virtual; any other node as it is.
     pub(super) fn escape(&mut self, name: Node) -> Node {
         if self.graph[name].op != Op::Virtual {

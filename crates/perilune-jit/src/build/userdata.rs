@@ -83,7 +83,10 @@ impl Builder<'_> {
         }
         let place = Place { base: self.escape(place.base), ..place };
         self.kill(Memory::RAW);
-        if is_word { self.store_and_learn(place, value, Memory::RAW) } else { self.store(place, value) }
+        self.store(place, value);
+        let loaded =
+            if is_word { value } else { self.with_constant(IntOp::And, value, (1 << bits_of(place.at.width)) - 1) };
+        self.learn(place.key(), loaded, Memory::RAW);
     }
 
     /// `word` with `width` bits from `shift` up, fewer than all, replaced by the low bits of `value`.

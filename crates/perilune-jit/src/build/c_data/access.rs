@@ -7,6 +7,7 @@ use super::Given;
 use super::convert::width_of;
 use crate::ir::{Address, IntOp, Node, Pair, Width};
 use perilune_vm::c_data::{Bits, Content, Part, Selection};
+use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::{Event, Table, Tag};
 
 fn with_width(place: Place, width: Width) -> Place {
@@ -134,11 +135,7 @@ impl Builder<'_> {
         match (self.or_fall_back(handler)?, name) {
             (handler, _) if handler.is_function() => {
                 // A key that was a number may yet be the name of a field.
-                let key = if name.is_some() {
-                    key
-                } else {
-                    self.expect(key, perilune_vm::interpreter::feedback::Tags::NUMBER)?
-                };
+                let key = if name.is_some() { key } else { self.expect(key, Tags::NUMBER)? };
                 self.call_metamethod(handler, &[object, key], self.frame.pc)
             }
             (handler, Some(name)) => {

@@ -16,7 +16,8 @@ use super::{Builder, Flow};
 use crate::ir::{Cond, Node, Pair, Reason};
 use perilune_vm::c_data::{CRules, METATYPE_FIELD};
 use perilune_vm::interpreter::feedback::Tags;
-use perilune_vm::layout::USERDATA_METATABLE;
+use perilune_vm::layout::{USERDATA_METATABLE, USERDATA_TAIL};
+use perilune_vm::watch::WatchKey;
 use perilune_vm::{Table, Tag, Value};
 use smallvec::SmallVec;
 
@@ -91,24 +92,27 @@ impl Builder<'_> {
         answer.ok_or_else(|| self.fall_back())
     }
 
-    /// A field of a C type's metatype, for as long as the code lives. It is nil if there is no metatype.
+    /// A C type's metatype, or nil, for as long as the code lives. Only getting one changes the type's metatable.
+    fn metatype(&mut self, metatable: Table) -> Option<Value> {
+        let field = self.vm.new_string(METATYPE_FIELD.as_bytes()).ok()?;
+        Some(metatable.get_short(field))
+            .filter(|metatype| !metatype.is_nil() || self.watch(WatchKey::Field(metatable, field)))
+    }
+
     fn metatype_field(&mut self, metatable: Table, name: &str) -> Option<Value> {
-        let [field, name] = [METATYPE_FIELD, name].map(|name| self.vm.new_string(name.as_bytes()).ok());
-        match self.watched_field(metatable, field?)?.as_table() {
-            Some(metatype) => self.watched_field(metatype, name?),
-            None => Some(Value::NIL),
-        }
+        let name = self.vm.new_string(name.as_bytes()).ok()?;
+        self.metatype(metatable)?.as_table().map_or(Some(Value::NIL), |metatype| self.watched_field(metatype, name))
     }
 
     /// The address that a pointer, reference or function holds. It never changes.
     fn held_address(&mut self, object: Pair) -> Node {
         if let Some(constant) = self.as_constant(object).and_then(Value::as_userdata)
-            && self.watch(perilune_vm::watch::WatchKey::NoCallbacks)
+            && self.watch(WatchKey::NoCallbacks)
         {
             // SAFETY: such C data is one word. Only freeing a callback overwrites it.
             return self.int(unsafe { constant.data().cast::<i64>().read() });
         }
-        let word = self.load_raw(Place::word(object.payload, perilune_vm::layout::USERDATA_TAIL), Memory::FIXED);
+        let word = self.load_raw(Place::word(object.payload, USERDATA_TAIL), Memory::FIXED);
         self.bits(Pair::integer(word))
     }
 }

@@ -123,7 +123,9 @@ impl<'b> Builder<'b> {
         self.for_c_type(&operands[owner], |builder, object, metatable| {
             let (mut values, other) = ([operands[0].value, operands[1].value], &operands[1 - owner]);
             values[owner] = object;
-            match builder.watched_field(metatable, builder.vm.event_name(event)) {
+            let is_record = matches!(builder.rules().operand(builder.vm, metatable), Some(COperand::Record));
+            let is_settled = !is_record || builder.metatype(metatable).is_some();
+            match is_settled.then(|| builder.vm.metamethod_in(metatable, event)) {
                 Some(handler) if applies_c_rules(handler) => {
                     let Ok(own) = builder.side_of(object, metatable) else { return };
                     builder.for_side(other, &mut |builder, other| {
