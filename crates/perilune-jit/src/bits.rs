@@ -3,8 +3,15 @@
 use smallvec::SmallVec;
 use std::ops::Range;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Bits(SmallVec<[u64; 6]>);
+
+impl Clone for Bits {
+    /// One copy, where the derived form would push word by word.
+    fn clone(&self) -> Bits {
+        Bits(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Bits {
     pub fn contains(&self, member: usize) -> bool {

@@ -106,7 +106,7 @@ impl Liveness {
         }
 
         // From each use, walk up the predecessors to the definition.
-        let mut ranges = vec![Ranges::new(); count];
+        let mut ranges: Vec<Ranges> = std::iter::repeat_with(Ranges::new).take(count).collect();
         let mut ends = vec![(Node::UNDEFINED, 0); graph.blocks.len()];
         let (mut reached, mut queue) = (Vec::new(), Vec::new());
         for node in graph.nodes().filter(|node| last_use[node.index()] != NO_USE) {

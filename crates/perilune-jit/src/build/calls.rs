@@ -183,7 +183,7 @@ impl Builder<'_> {
             seen.iter().filter(|callee| is_useful(self, callee)).take(3).copied().collect();
         let is_complete = useful.len() == seen.len() && likely.is_within(Tags::of(Tag::Closure) | Tag::Native);
         for (index, &callee) in useful.iter().enumerate() {
-            let mut rest = SmallVec::new();
+            let mut rest = Vec::new();
             let is_last = is_complete && index + 1 == useful.len() && !self.has_failed(Reason::Callee);
             if self.check_callee(call.slot, callee, (!is_last).then_some(&mut rest)).is_ok() {
                 self.call_known(callee, call, results);
@@ -368,7 +368,7 @@ impl Builder<'_> {
         self.flush_from(call.slot);
         let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.size(leaf as usize)];
         let count = self.call_c(function!(call_leaf), Class::Int, &args);
-        let (is_done, mut declined) = (self.test(count, Cond::Ge, 0), SmallVec::new());
+        let (is_done, mut declined) = (self.test(count, Cond::Ge, 0), Vec::new());
         let went_on = match self.has_failed(Reason::Declined) {
             true => self.divert(is_done, &mut declined),
             false => self.guard(is_done, Reason::Declined),

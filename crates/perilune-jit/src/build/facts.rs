@@ -105,7 +105,7 @@ impl Default for Facts {
         Facts {
             latest: HashMap::with_capacity(400),
             facts: Vec::with_capacity(400),
-            by_class: vec![Bits::default(); 64],
+            by_class: std::iter::repeat_with(Bits::default).take(64).collect(),
             by_tag: Default::default(),
             any_tag: Bits::default(),
         }

@@ -11,7 +11,7 @@ use std::ops::Range;
 const MAX_LOOP_DEPTH: u8 = 12;
 
 /// The paths that end a choice, each with its value.
-pub type Outcomes = SmallVec<[Edge; 2]>;
+pub type Outcomes = Vec<Edge>;
 
 impl Builder<'_> {
     pub(super) fn new_block(&mut self, predecessors: &[BlockId]) -> BlockId {
@@ -301,7 +301,7 @@ impl Builder<'_> {
             self.goto(next);
         }
         let fallbacks = std::mem::take(&mut self.frame.fallbacks);
-        self.merge(fallbacks.into())?;
+        self.merge(fallbacks)?;
         self.frame.pc = pc;
         self.general_instruction().and_then(|next| Err(self.goto(next)))
     }

@@ -144,7 +144,7 @@ impl Builder<'_> {
         if let Some(shape) = known.and_then(|shape| self.constant_shape(shape)) {
             return SmallVec::from_slice(&[shape]);
         }
-        match self.constant_table(table).or(site.table.only()).filter(|_| !self.has_failed(Reason::Shape)) {
+        match self.constant_table(table).or(site.table.only()).filter(|_| !self.frame.is_cautious) {
             Some(table) => SmallVec::from_slice(&[table.shape()]),
             None if self.frame.is_cautious => Shapes::new(),
             None => site.shapes.all().filter(|shapes| shapes.len() <= 4).map_or(Shapes::new(), SmallVec::from_slice),
@@ -167,7 +167,7 @@ impl Builder<'_> {
             if let Some(only) = site.table.only().filter(|&only| Self::is_worth_watching(only, name))
                 && self.constant_table(table).is_none()
                 && !self.has_failed(Reason::Identity)
-                && only.shape().is_dictionary()
+                && (only.shape().is_dictionary() || only.get_short(name).is_function())
             {
                 let address = self.address_of(only);
                 self.guard(Test::new(table, Cond::Eq, address), Reason::Identity)?;
@@ -238,7 +238,9 @@ impl Builder<'_> {
 
     /// Where tables have come in several shapes, more are likely, and a lookup costs far less than a recompilation.
     pub(super) fn expects_one_shape(&self, shapes: &[Shape]) -> bool {
-        shapes.len() == 1 && !self.has_failed(Reason::Shape)
+        // A lone table fails its guard when it grows or comes to be watched, and then settles.
+        let is_lone = self.feedback().site().is_some_and(|site| site.table.only().is_some());
+        shapes.len() == 1 && (is_lone || !self.has_failed(Reason::Shape))
     }
 
     /// A field of a real table that has one of `shapes`, or any if there are none.

@@ -45,12 +45,15 @@ impl Builder<'_> {
         state.tables.extend(Self::escaped_tables(&edges, &state));
         state.known = edges[0].state.known.clone();
         // A path with instructions of its own follows its predecessor; an empty one may need no code at all.
-        edges.sort_by_key(|edge| self.graph[edge.block].body.is_empty());
-        for edge in edges {
+        let mut blocks = predecessors;
+        blocks.sort_by_key(|&from| self.graph[from].body.is_empty());
+        for from in blocks {
+            self.block = from;
+            self.terminate(Op::Jump(block), &[]);
+        }
+        for edge in &edges {
             state.known.intersect(&edge.state.known);
             state.killed |= edge.state.killed;
-            self.block = edge.block;
-            self.terminate(Op::Jump(block), &[]);
         }
         self.resume(Edge { block, state });
         Ok(())
@@ -147,7 +150,7 @@ impl Builder<'_> {
 
     fn merge_register(&mut self, edges: &mut Outcomes, slot: usize, block: BlockId) -> Register {
         let first = edges[0].state.registers[slot];
-        if first.value.is_none() && edges.iter().all(|edge| edge.state.registers[slot] == first) {
+        if edges.iter().all(|edge| edge.state.registers[slot] == first) {
             return first;
         }
         let is_stored = edges.iter().all(|edge| edge.state.registers[slot].is_stored);

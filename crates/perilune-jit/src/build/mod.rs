@@ -168,6 +168,8 @@ struct Builder<'a> {
     inlined: usize,
     loop_depth: u8,
     is_peeling: bool,
+    /// Whether a table has been given a shape of its own after its old one was used in a guard.
+    is_stale: bool,
     loops: loops::Lessons,
     extent: usize,
     /// A constant that becomes the final extent.
@@ -203,6 +205,7 @@ pub fn build(vm: &mut Vm, options: &Options, records: &mut Records, request: Req
         inlined: 0,
         loop_depth: 0,
         is_peeling: false,
+        is_stale: false,
         loops: loops::Lessons::default(),
         extent: 1 + usize::from(proto.max_stack),
         extent_node,
@@ -214,6 +217,9 @@ pub fn build(vm: &mut Vm, options: &Options, records: &mut Records, request: Req
     match request.header {
         Some(header) => builder.build_from_loop(header),
         None => builder.build_function(),
+    }
+    if builder.is_stale {
+        return build(builder.vm, options, builder.records, request, seed);
     }
     let Builder { mut graph, extent, watches, references, inlined, .. } = builder;
     graph[extent_node].op = Op::Int(extent as i64);
@@ -274,9 +280,16 @@ impl Builder<'_> {
     /// Relies on `key` not changing, if it can.
     fn watch(&mut self, key: WatchKey) -> bool {
         let is_new = !self.watches.contains(&key);
+        let shape = match key {
+            WatchKey::Field(table, _) | WatchKey::Metatable(table) if !table.shape().is_unique => {
+                Some(table.shape().object())
+            }
+            _ => None,
+        };
         let is_watched = !is_new || (!self.request.is_final && self.vm.can_watch(key));
         if is_watched && is_new {
             self.watches.push(key);
+            self.is_stale |= shape.is_some_and(|shape| self.references.contains(&shape));
         }
         is_watched
     }

@@ -165,11 +165,11 @@ impl Builder<'_> {
             return snapshot;
         }
         let unstored = self.state.registers.iter().enumerate().filter(|(_, register)| !register.is_stored);
-        let slots: Box<[SlotValue]> = unstored
-            .filter_map(|(slot, register)| {
-                Some(SlotValue { slot: slot as u16, value: register.value?, link: self.link_at(slot) })
-            })
-            .collect();
+        let mut slots = Vec::with_capacity(unstored.clone().count());
+        slots.extend(unstored.filter_map(|(slot, register)| {
+            Some(SlotValue { slot: slot as u16, value: register.value?, link: self.link_at(slot) })
+        }));
+        let slots = slots.into_boxed_slice();
         let mut tables = Vec::new();
         if !self.state.tables.is_empty() {
             let mut queue: Vec<Node> = slots.iter().map(|slot| slot.value.payload).collect();

@@ -4,7 +4,7 @@ use super::calls::{Call, CallKind, Results};
 use super::emit::{Place, function};
 use super::registers::Register;
 use super::{Builder, Count, Ended, Flow, Varargs};
-use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Width};
+use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
 use perilune_bytecode::{Instruction, OpCode};
 use perilune_vm::call::{Link, LinkKind};
 use perilune_vm::layout::{VALUE_SIZE, VALUE_TAG};
@@ -188,6 +188,15 @@ impl Builder<'_> {
                 });
                 let values: SmallVec<[Pair; 4]> = values.collect();
                 (target..).zip(values).for_each(|(slot, value)| self.write(slot, value));
+            }
+            (_, None) if !self.has_failed(Reason::Declined) => {
+                let distance = self.vararg_distance();
+                let extra = self.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
+                let args = [Node::VM, self.slot_address(0), self.slot_address(target), extra];
+                let copied = self.call_c(function!(copy_varargs), Class::Int, &args);
+                self.guard_that(copied, Cond::Ne, 0, Reason::Declined)?;
+                self.discard_from(target);
+                self.state.open = Some((target, Count::Dynamic(extra)));
             }
             _ => return Err(self.fall_back()),
         }

@@ -200,6 +200,15 @@ pub extern "C" fn note_assignment(upvalue: Upvalue) -> usize {
     is_free.into()
 }
 
+/// Copies the `count` values under `function` to `target`, if the stack need not grow for that.
+pub extern "C" fn copy_varargs(vm: &mut Vm, function: Slot, target: Slot, count: usize) -> usize {
+    let has_room = vm.thread().reaches(target + count);
+    if has_room {
+        target.copy_down_from(function - count, count);
+    }
+    has_room.into()
+}
+
 /// As for the results of any call, the first slot is nil if there are no values.
 pub extern "C" fn move_values(to: Slot, from: Slot, count: usize) {
     to.copy_down_from(from, count);
