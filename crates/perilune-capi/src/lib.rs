@@ -3,6 +3,8 @@
 //!
 //! `state` and `index` say how an entry point reaches the VM, and `arch` how an error leaves C code.
 
+// Other processors have no `arch`, and so no C API.
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
 #[macro_use]

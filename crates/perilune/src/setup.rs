@@ -55,6 +55,10 @@ pub struct Setup {
     pub jit: Option<JitMode>,
     /// Logs each compilation and deoptimization.
     pub jit_verbose: bool,
+    /// Lists the bytecode, IR and machine code of each compilation.
+    pub jit_listing: bool,
+    /// Writes a map of compiled code for Linux `perf`.
+    pub jit_perf_map: bool,
     pub ignore_environment: bool,
 }
 
@@ -67,6 +71,8 @@ impl Default for Setup {
             luajit: false,
             jit: None,
             jit_verbose: false,
+            jit_listing: false,
+            jit_perf_map: false,
             ignore_environment: false,
         }
     }
@@ -93,6 +99,7 @@ impl Setup {
     pub fn equip(&self, vm: &mut Vm) -> Result<()> {
         self.install_jit(vm)?;
         warnings::install_default(vm);
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
         if self.trust == Trust::Full {
             perilune_capi::install(vm);
         }
@@ -122,6 +129,8 @@ impl Setup {
             JitMode::Eager => Options::eager(),
         };
         options.verbose = self.jit_verbose;
+        options.listing = self.jit_listing;
+        options.perf_map = self.jit_perf_map;
         let list = self.variable("PERILUNE_JIT_DEBUG").unwrap_or_default();
         if let Err(item) = options.apply_debug_list(&String::from_utf8_lossy(&list)) {
             return Err(vm.error(format!("PERILUNE_JIT_DEBUG: cannot understand '{item}'")));
@@ -137,6 +146,8 @@ impl Setup {
         perilune_ext::install(vm)?;
         if self.trust == Trust::Full {
             perilune_ext::install_ffi(vm);
+            // The log gives away the addresses of machine code.
+            perilune_stdlib::package::add_extension(vm, "jit.log", perilune_jit::open_log);
         }
         if self.luajit {
             perilune_ext::luajit::adopt(vm)?;

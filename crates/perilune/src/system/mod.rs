@@ -1,7 +1,9 @@
 //! What the profiler and the `perilune` program need from the operating system. Not part of the stable API.
 
+mod fault;
 mod timer;
 
+pub use fault::at_fault;
 pub(crate) use timer::{Ticks, Timer};
 
 use std::ffi::c_int;

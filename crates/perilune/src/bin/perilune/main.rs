@@ -5,6 +5,7 @@
 
 mod bytecode;
 mod interrupt;
+mod jit_reports;
 mod limits;
 mod options;
 mod repl;

@@ -2,6 +2,7 @@
 //! description to `help.txt`, `docs/cli.md` and `docs/perilune.1`.
 
 use crate::VERSION;
+use crate::jit_reports::JitReports;
 use crate::limits::{Limits, parse_duration, parse_size};
 use crate::reports::{ProfileRequest, Reports};
 use perilune::setup::{JitMode, Setup, Trust};
@@ -33,6 +34,7 @@ pub struct Options {
     pub setup: Setup,
     pub reports: Reports,
     pub limits: Limits,
+    pub jit_reports: JitReports,
 }
 
 /// Applies an option's value, or gives nothing if the value is bad.
@@ -96,6 +98,10 @@ const FLAGS: &[Flag] = &[
     valued("--max-memory", |options, size| parse_size(size).and_then(|size| set(&mut options.limits.max_memory, size)))
         .advising(" (a size such as 64M, 512K or 1G)"),
     switch("-jv", |options| options.setup.jit_verbose = true),
+    switch("-jdump", |options| options.setup.jit_listing = true),
+    switch("-jperf", |options| options.setup.jit_perf_map = true),
+    switch("-jsummary", |options| options.jit_reports.summary = true),
+    switch("-jlog", |options| options.jit_reports.log = true),
     switch("--help", |options| options.notice = Some(HELP)),
     switch("--version", |options| options.notice = Some(VERSION)),
     valued("--coverage", |options, file| set(&mut options.reports.coverage, file.to_vec())),

@@ -42,6 +42,7 @@ pub fn run(options: Options) -> bool {
         return false;
     }
     interrupt::install(vm);
+    options.jit_reports.start(vm);
     if options.reports.start(vm, &program).is_none() {
         return false;
     }
