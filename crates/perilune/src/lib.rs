@@ -71,3 +71,7 @@ pub use userdata::{
     AnyUserData, MetaMethod, Trace, Tracer, UserData, UserDataFields, UserDataMethods, UserDataRef, UserDataRefMut,
 };
 pub use value::{LightUserData, MultiValue, Value, Variadic};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Guide;
