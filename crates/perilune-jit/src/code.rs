@@ -2,6 +2,7 @@
 
 use crate::backend::{Assembled, Location, SavedRegisters};
 use crate::ir::{Exit, Graph, Node, Op, Snapshot};
+use crate::source_map::SourceMap;
 use perilune_vm::Proto;
 use perilune_vm::object::Object;
 use perilune_vm::tier::CodeId;
@@ -83,6 +84,7 @@ pub struct Code {
     pub extent: usize,
     pub closes_variables: bool,
     pub exits: Exits,
+    pub source_map: SourceMap,
     /// How many more guards may fail before it is thrown away.
     pub patience: Cell<u32>,
     pub watches: Box<[WatchKey]>,

@@ -14,15 +14,17 @@ use crate::opt;
 use crate::options::Options;
 use crate::record::Records;
 use crate::runtime::{self, word};
+use crate::source_map::SourceMap;
 use hashbrown::HashMap;
 use perilune_vm::call::Step;
 use perilune_vm::debug::Spender;
 use perilune_vm::interpreter::OBSERVED_RUNS;
 use perilune_vm::object::{Kind, Object};
-use perilune_vm::tier::{CodeId, Jit, Thresholds};
+use perilune_vm::tier::{CodeId, CodeLocation, Jit, Thresholds};
 use perilune_vm::{Closure, Proto, Result, Vm};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -38,6 +40,7 @@ pub struct Engine {
     is_enabled: Cell<bool>,
     records: RefCell<Records>,
     codes: RefCell<HashMap<CodeId, Rc<Code>>>,
+    by_address: RefCell<BTreeMap<usize, Rc<Code>>>,
     /// The code of loops, by function and header.
     loops: RefCell<HashMap<(Proto, usize), Rc<Code>>>,
     memory: RefCell<CodeMemory>,
@@ -61,6 +64,7 @@ impl Engine {
                 is_enabled: Cell::new(true),
                 records: RefCell::default(),
                 codes: RefCell::default(),
+                by_address: RefCell::default(),
                 loops: RefCell::default(),
                 memory: RefCell::default(),
                 next_id: Cell::new(0),
@@ -135,6 +139,7 @@ impl Engine {
     fn discard(&self, vm: &mut Vm, id: CodeId, why: &str) {
         let Some(code) = self.codes.borrow_mut().remove(&id) else { return };
         vm.disturb();
+        self.by_address.borrow_mut().remove(&code.memory.start);
         code.watches.iter().for_each(|&key| vm.unwatch(key, id));
         self.journal.discarded(code.memory.start, why);
         // A map for `perf` can give an address only one name.
@@ -251,11 +256,13 @@ impl Engine {
             extent: built.extent,
             closes_variables: self.records.borrow_mut().may_close_variables(vm, proto),
             exits: Exits::of(&mut built.graph, &assembled),
+            source_map: SourceMap::of(&mut built.graph, &assembled.marks),
             patience: Cell::new(options.exit_limit.saturating_mul(1 << version.min(FINAL_VERSION))),
             watches: built.watches.into(),
             references: built.references.into(),
         });
         self.codes.borrow_mut().insert(id, code.clone());
+        self.by_address.borrow_mut().insert(code.memory.start, code.clone());
         self.count(|statistics| statistics.compilations += 1);
         log::compiled(self, &code);
         if options.verbose || listing.is_some() {
@@ -358,6 +365,16 @@ impl Jit for Engine {
             code.references.iter().filter(|object| !object.is_marked()).for_each(|&object| vm.keep_alive(object));
         }
         self.records.borrow_mut().forget_dead();
+    }
+
+    fn locate(&self, address: usize) -> Option<CodeLocation> {
+        let codes = self.by_address.borrow();
+        let (start, code) = codes.range(..=address).next_back().filter(|(_, code)| code.memory.contains(&address))?;
+        let (mut frames, calling) = code.source_map.at(address - start);
+        if frames.is_empty() {
+            frames.push((code.proto, code.header.unwrap_or(0)));
+        }
+        Some(CodeLocation { frames, calling, frame_words: code.frame_size as usize / size_of::<usize>() })
     }
 
     fn state_closed(&self) {

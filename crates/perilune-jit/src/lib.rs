@@ -18,6 +18,7 @@ mod opt;
 mod options;
 mod record;
 mod runtime;
+mod source_map;
 
 pub use engine::Engine;
 pub use log::{Journal, Statistics, open_log, open_statistics};

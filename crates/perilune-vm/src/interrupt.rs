@@ -136,7 +136,7 @@ impl Vm {
     /// A safepoint for compiled code that is to go on afterwards: it collects and samples, but leaves finalizers and the
     /// host for [`Vm::poll`]. Tells whether nothing is left.
     pub fn poll_without_lua(&mut self) -> Result<bool> {
-        self.offer_sample(Spender::CurrentFrame);
+        self.offer_sample(Spender::CompiledFrame);
         if self.interrupts.take(Reason::Collect) {
             self.spend(Spender::Collector, Vm::collect_as_due);
             if self.has_pending_finalizers() {
@@ -161,6 +161,7 @@ impl Vm {
 
     #[cold]
     fn serve_interrupts(&mut self) -> Result<()> {
+        self.offer_sample(Spender::CurrentFrame);
         if let Some(value) = self.error.abort {
             return Err(self.abort(value));
         }

@@ -1,7 +1,7 @@
 //! What the VM knows of the JIT. It works the same without one.
 
 use crate::call::Step;
-use crate::{Closure, Result, Vm};
+use crate::{Closure, Proto, Result, Vm};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -35,8 +35,29 @@ pub trait Jit: Any {
     /// Drops the code that refers to unmarked objects, at the end of a major collection's marking.
     fn forget_dead(&self, vm: &mut Vm);
 
+    /// What the machine code at `address` is doing, if it is compiled code.
+    fn locate(&self, address: usize) -> Option<CodeLocation>;
+
     /// The state has run its last Lua code.
     fn state_closed(&self);
+}
+
+/// A place in compiled code, as a profiler needs it.
+pub struct CodeLocation {
+    /// A function and its instruction, and then the calls that it is inlined in. Never empty.
+    pub frames: Vec<(Proto, usize)>,
+    pub calling: Calling,
+    /// The words of machine stack between the stack pointer and the return address.
+    pub frame_words: usize,
+}
+
+/// What a place in compiled code calls, if it is a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Calling {
+    Function,
+    /// The leaf at this address.
+    Leaf(usize),
+    Helper,
 }
 
 #[derive(Clone, Copy, Debug)]

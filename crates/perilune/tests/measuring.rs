@@ -5,6 +5,8 @@ use std::fs;
 use std::time::Duration;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/measured");
+const HOT_CODE: &str =
+    if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) { "compiled code" } else { "interpreter" };
 
 fn run(mode: Mode, arguments: &[&str]) -> Finished {
     let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
@@ -30,18 +32,22 @@ fn share(report: &str, ends: &[&str]) -> f64 {
 
 #[test]
 fn a_function_without_loops_and_its_lines_are_named() {
-    let report = report(Mode::Off, "arithmetic");
-    assert!(share(&report, &["interpreter"]) > 80.0, "{report}");
-    assert!(share(&report, &["heavy (hot.lua:2)"]) > 50.0, "{report}");
-    assert!(share(&report, &["hot.lua:4 in heavy", "hot.lua:5 in heavy"]) > 50.0, "{report}");
+    for (mode, activity) in [(Mode::Off, "interpreter"), (Mode::On, HOT_CODE)] {
+        let report = report(mode, "arithmetic");
+        assert!(share(&report, &[activity]) > 80.0, "{report}");
+        assert!(share(&report, &["heavy (hot.lua:2)"]) > 50.0, "{report}");
+        assert!(share(&report, &["hot.lua:4 in heavy", "hot.lua:5 in heavy"]) > 50.0, "{report}");
+    }
 }
 
 #[test]
 fn a_library_function_is_named_with_the_line_that_calls_it() {
-    let report = report(Mode::Off, "library");
-    assert!(share(&report, &["libraries"]) > 80.0, "{report}");
-    assert!(share(&report, &["string.find (native)"]) > 80.0, "{report}");
-    assert!(share(&report, &["hot.lua:26 in <library> & ;\u{FFFD}"]) > 80.0, "{report}");
+    for mode in [Mode::Off, Mode::Eager] {
+        let report = report(mode, "library");
+        assert!(share(&report, &["libraries"]) > 80.0, "{report}");
+        assert!(share(&report, &["string.find (native)"]) > 80.0, "{report}");
+        assert!(share(&report, &["hot.lua:26 in <library> & ;\u{FFFD}"]) > 80.0, "{report}");
+    }
 }
 
 #[test]

@@ -45,9 +45,7 @@ pub fn emit(graph: &Graph, allocation: Allocation, prologue: Prologue, owner: us
 
 impl Emitter<'_> {
     fn mark(&mut self, node: Option<Node>) {
-        if !self.graph.origins.is_empty() {
-            self.marks.push((self.asm.position(), node));
-        }
+        self.marks.push((self.asm.position(), node));
     }
 
     /// What a block that does nothing else leads to.

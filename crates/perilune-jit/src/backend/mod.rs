@@ -51,7 +51,7 @@ pub struct Assembled {
     /// The bytes of machine stack that the code takes for itself.
     pub frame_size: u32,
     pub allocation: Allocation,
-    /// Where the code of each node starts, if the graph has origins.
+    /// Where the code of each node starts, in order.
     pub marks: Vec<(usize, Option<Node>)>,
 }
 

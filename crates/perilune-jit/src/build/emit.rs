@@ -81,9 +81,6 @@ impl Builder<'_> {
     pub(super) fn push(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         let node = self.graph.add(op, class, args);
         self.graph[self.block].body.push(node);
-        if self.options.listing {
-            self.graph.origins.insert(node, (self.frame.proto, self.frame.pc));
-        }
         node
     }
 

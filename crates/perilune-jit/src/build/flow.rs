@@ -277,6 +277,7 @@ impl Builder<'_> {
     /// Makes `pc` the current instruction.
     pub(super) fn begin_instruction(&mut self, pc: usize) {
         let failure = self.records.failure(self.frame.proto, pc);
+        self.graph.begin_origin(self.frame.proto, pc, self.active.len() - 1);
         self.frame.pc = pc;
         self.frame.failures = if self.request.is_final { u32::MAX } else { failure.reasons };
         self.frame.is_cautious = self.request.is_final || failure.is_chronic();

@@ -45,6 +45,17 @@ pub struct Inst {
     pub op: Op,
     pub class: Class,
     pub args: SmallVec<[Node; 4]>,
+    /// Its place among the graph's origins, counted from 1.
+    pub origin: u32,
+}
+
+/// An instruction of bytecode that nodes were built for.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub proto: Proto,
+    pub pc: u32,
+    /// The origin of the call that it is inlined in, counted from 1.
+    pub caller: u32,
 }
 
 #[derive(Default)]
@@ -68,8 +79,10 @@ pub struct Graph {
     pub snapshots: Vec<Snapshot>,
     /// The names of the functions that are called, by address, for listings.
     pub symbols: Vec<(usize, &'static str)>,
-    /// The function and the instruction that each node came from. It is empty unless a listing is wanted.
-    pub origins: HashMap<Node, (Proto, usize)>,
+    /// The instructions that nodes came from, for listings and profilers.
+    pub origins: Vec<Origin>,
+    /// The origins of the instructions being built, outermost first.
+    building: Vec<u32>,
     constants: HashMap<Op, Node>,
 }
 
@@ -82,7 +95,8 @@ impl Default for Graph {
             exits: Vec::new(),
             snapshots: Vec::new(),
             symbols: Vec::new(),
-            origins: HashMap::new(),
+            origins: Vec::new(),
+            building: Vec::new(),
             constants: HashMap::with_capacity(100),
         };
         for op in [Op::Undefined, Op::Vm, Op::Base] {
@@ -101,8 +115,19 @@ impl Graph {
 
     /// A node that is in no block yet.
     pub fn add(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
-        self.insts.push(Inst { op, class, args: SmallVec::from_slice(args) });
+        self.insts.push(Inst { op, class, args: SmallVec::from_slice(args), origin: self.origins.len() as u32 });
         Node(self.insts.len() as u32 - 1)
+    }
+
+    /// The nodes from now on come from this instruction, which is inlined in `depth` others.
+    pub fn begin_origin(&mut self, proto: Proto, pc: usize, depth: usize) {
+        self.building.truncate(depth);
+        self.origins.push(Origin { proto, pc: pc as u32, caller: self.building.last().copied().unwrap_or(0) });
+        self.building.push(self.origins.len() as u32);
+    }
+
+    pub fn origin(&self, node: Node) -> Option<Origin> {
+        self[node].origin.checked_sub(1).map(|index| self.origins[index as usize])
     }
 
     pub fn add_block(&mut self, block: Block) -> BlockId {

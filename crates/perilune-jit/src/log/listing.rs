@@ -30,15 +30,15 @@ impl Headings {
 
 impl Listing<'_> {
     fn origin(&self, node: Node) -> Option<String> {
-        let &(proto, pc) = self.graph.origins.get(&node)?;
+        let (proto, pc) = self.graph.origin(node).map(|origin| (origin.proto, origin.pc as usize))?;
         Some(place(proto, Some(pc)) + if proto == self.proto { "" } else { " (inlined)" })
     }
 
     fn bytecode(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut functions = vec![self.proto];
-        for (proto, _) in self.graph.nodes().filter_map(|node| self.graph.origins.get(&node)) {
-            if !functions.contains(proto) {
-                functions.push(*proto);
+        for proto in self.graph.nodes().filter_map(|node| Some(self.graph.origin(node)?.proto)) {
+            if !functions.contains(&proto) {
+                functions.push(proto);
             }
         }
         for proto in functions {

@@ -9,6 +9,8 @@ use crate::{Native, Vm};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spender {
     CurrentFrame,
+    /// The current frame, which is compiled.
+    CompiledFrame,
     /// The current frame has only just been pushed.
     Caller,
     /// A native that the current frame called with no frame of its own.

@@ -2,12 +2,13 @@
 
 use perilune_bytecode::Bytes;
 use perilune_bytecode::names::VariableName;
-use perilune_vm::{Native, Proto, Value, Vm};
+use perilune_stdlib::fields::LOADED;
+use perilune_vm::{Native, Proto, Table, Value, Vm};
 use std::collections::HashMap;
 use std::fmt;
 
 /// How often to ask the callers of a function that has no name yet. Each time means reading bytecode.
-const NAMING_ATTEMPTS: u8 = 16;
+const NAMING_ATTEMPTS: u8 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(u32);
@@ -125,7 +126,30 @@ impl Functions {
         if let Some(&id) = self.ids.get(&identity) {
             return id;
         }
-        let name = vm.global_name(native.into()).map(|name| printable(&name)).or_else(|| called_as(caller_name()?));
+        let name = vm.global_name(native.into()).map(|name| printable(&name));
+        self.add_native(identity, name.or_else(|| called_as(caller_name()?)))
+    }
+
+    /// A native that compiled code knows only by the address of its leaf.
+    pub fn leaf(
+        &mut self,
+        vm: &mut Vm,
+        address: usize,
+        caller_name: impl FnOnce() -> Option<VariableName>,
+    ) -> FunctionId {
+        let identity = Identity::Native { code: address, data: 0 };
+        if let Some(&id) = self.ids.get(&identity) {
+            return id;
+        }
+        let values = |table: Value| table.as_table().into_iter().flat_map(Table::entries).map(|(_, value)| value);
+        let mut members = values(vm.raw_get_field(vm.registry(), LOADED).unwrap_or(Value::NIL)).flat_map(values);
+        let has_leaf = |native: Native| native.info.leaf.is_some_and(|leaf| leaf as usize == address);
+        let native = members.find(|member| member.as_native().is_some_and(has_leaf));
+        let name = native.and_then(|native| vm.global_name(native)).map(|name| printable(&name));
+        self.add_native(identity, name.or_else(|| called_as(caller_name()?)))
+    }
+
+    fn add_native(&mut self, identity: Identity, name: Option<String>) -> FunctionId {
         let id = self.named_natives.get(&name).copied().unwrap_or_else(|| self.add(name.clone(), None, 0));
         self.named_natives.insert(name, id);
         self.ids.insert(identity, id);

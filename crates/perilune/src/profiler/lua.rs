@@ -47,12 +47,14 @@ fn start(vm: &mut Vm) -> Result<usize> {
     // SAFETY: the state owns the session.
     let sampler = unsafe { Sampler::start(vm, interval) };
     let sampler = sampler.map_err(|error| vm.error(format!("cannot start the profiler: {error}")))?;
+    vm.set_sample_handler(Some(deliver));
     session(vm).replace(Some(Session { sampler, waiting: VecDeque::new(), delivering: None }));
     Ok(0)
 }
 
 fn stop(vm: &mut Vm) -> Result<usize> {
     session(vm).take();
+    vm.set_sample_handler(None);
     vm.raw_set_field(vm.registry(), CALLBACK_KEY, Value::NIL).map(|()| 0)
 }
 
@@ -64,7 +66,7 @@ pub(super) fn observe(vm: &mut Vm, spender: Spender) {
     }
 }
 
-pub(super) fn deliver(vm: &mut Vm) -> Result<()> {
+fn deliver(vm: &mut Vm) -> Result<()> {
     let current = session(vm);
     loop {
         let mut guard = current.borrow_mut();

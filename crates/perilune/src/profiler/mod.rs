@@ -4,6 +4,7 @@
 //! running function changes, and `sampler` joins the two into a sample. `profile` adds samples up, and `lua` passes
 //! them to a script.
 
+mod compiled;
 #[cfg(feature = "flamegraph")]
 mod flamegraph;
 mod functions;
@@ -89,12 +90,4 @@ fn observe(vm: &mut Vm, spender: Spender) {
         profile.add(sample);
     }
     lua::observe(vm, spender);
-}
-
-fn attach(vm: &mut Vm) {
-    vm.set_sample_observer(Some(observe));
-    vm.set_sample_handler(Some(|vm| {
-        observe(vm, Spender::CurrentFrame);
-        lua::deliver(vm)
-    }));
 }

@@ -1,9 +1,11 @@
 //! From a timer's ticks and a state's frames to a sample.
 
 use super::Activity;
+use super::compiled::CompiledTick;
 use super::functions::{FunctionId, Functions};
 use crate::system::{Ticks, Timer, is_generated_code};
 use perilune_bytecode::names::called_name;
+use perilune_vm::call::LinkKind;
 use perilune_vm::debug::{Frame, Spender};
 use perilune_vm::{Thread, Vm};
 use std::io;
@@ -35,7 +37,7 @@ impl Sampler {
     /// # Safety
     /// The sampler is dropped before the state.
     pub unsafe fn start(vm: &mut Vm, interval: Duration) -> io::Result<Sampler> {
-        super::attach(vm);
+        vm.set_sample_observer(Some(super::observe));
         // SAFETY: the caller's promise.
         let timer = unsafe { Timer::start(vm.interrupts(), interval) }?;
         Ok(Sampler { timer, functions: Functions::default() })
@@ -59,14 +61,39 @@ impl Sampler {
                 stack.insert(0, Place { function: self.functions.native(vm, native, name), line: 0 });
                 Activity::Library
             }
-            _ if is_generated_code(ticks.program_counter) => Activity::CompiledCode,
-            _ if frame.function().as_native().is_some() => Activity::Library,
-            _ => {
-                stack[0].line = interpreted_line(frame, &ticks).unwrap_or(stack[0].line);
-                Activity::Interpreter
-            }
+            _ => self.settle(vm, spender, frame, &ticks, &mut stack),
         };
         Some(Sample { stack, activity, count: ticks.count })
+    }
+
+    /// Finds what `frame`, the first of `stack`, was doing at the tick, and corrects the stack to match.
+    fn settle(
+        &mut self,
+        vm: &mut Vm,
+        spender: Spender,
+        frame: Frame,
+        ticks: &Ticks,
+        stack: &mut Vec<Place>,
+    ) -> Activity {
+        let was_compiled = spender == Spender::CompiledFrame
+            || (spender == Spender::Caller && (vm.thread().base() - 1).link().kind() == LinkKind::Compiled);
+        let compiled = match (CompiledTick::running(vm, ticks), interpreted_line(frame, ticks)) {
+            (Some(running), _) => Some(running),
+            _ if frame.function().as_native().is_some() => return Activity::Library,
+            (_, Some(line)) if !was_compiled => {
+                stack[0].line = line;
+                return Activity::Interpreter;
+            }
+            _ => CompiledTick::helping(vm, ticks),
+        };
+        let Some(compiled) = compiled else {
+            // The code may have been thrown away since.
+            let is_compiled = spender == Spender::CompiledFrame || is_generated_code(ticks.program_counter);
+            return if is_compiled { Activity::CompiledCode } else { Activity::Interpreter };
+        };
+        let activity = if compiled.leaf.is_some() { Activity::Library } else { Activity::CompiledCode };
+        compiled.correct(stack, &mut self.functions, vm, ticks);
+        activity
     }
 }
 

@@ -3,10 +3,11 @@
 use crate::options::{Action, Options};
 use crate::run::{Outcome, call, report};
 use crate::{bytecode, interrupt, limits, print_version, repl};
-use perilune::setup::{Trust, isolate};
+use perilune::setup::{JitMode, Trust, isolate};
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
 use perilune_stdlib::console;
 use perilune_stdlib::fields::{get_field, set_field};
+use perilune_vm::heap::Allocator;
 use perilune_vm::stack::MAX_STACK;
 use perilune_vm::{Closure, GcMode, NativeInfo, Result, Value, Vm};
 use std::cell::Cell;
@@ -26,16 +27,23 @@ static MAIN: NativeInfo = NativeInfo::new(|vm| {
 struct Pending(Cell<Option<Options>>);
 
 /// Tells whether all went well.
-pub fn run(options: Options) -> bool {
+pub fn run(mut options: Options) -> bool {
     let program = options.program_name().to_vec();
     if options.version {
         print_version();
     }
+    if options.reports.coverage.is_some() {
+        options.setup.jit = Some(JitMode::Off);
+    }
     // The system takes the memory back faster than the state could free it.
-    let Some(vm) = options.setup.new_state().map(Box::leak) else {
+    let Some(vm) = Vm::new(Allocator::default()).map(Box::leak) else {
         console::write_error(&[&program[..], b": cannot create state: not enough memory\n"].concat());
         return false;
     };
+    let equipped = vm.protect(|vm| options.setup.equip(vm)).map_err(|failure| failure.value);
+    if !report(vm, Some(&program), equipped) {
+        return false;
+    }
     vm.set_gc_mode(GcMode::Generational);
     if let Err(error) = options.limits.impose(vm, &program) {
         console::write_error(&[&program[..], format!(": cannot set the time limit: {error}\n").as_bytes()].concat());
