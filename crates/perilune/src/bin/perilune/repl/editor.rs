@@ -85,7 +85,7 @@ impl Editor {
     pub fn read(&mut self, vm: &Vm, prompt: &[u8]) -> Option<Vec<u8>> {
         self.editor.set_helper(Some(Assistant { names: Names::of(vm), dialect: vm.dialect() }));
         loop {
-            match self.editor.readline(&*String::from_utf8_lossy(prompt)) {
+            match self.editor.readline(&String::from_utf8_lossy(prompt)) {
                 Ok(entry) => {
                     // At once, since the entry may end the process.
                     self.history.iter().for_each(|path| _ = self.editor.append_history(path));
