@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use perilune_bytecode::number::{Number, NumberText};
+use perilune_bytecode::number::{Number, NumberText, small_digits};
 use perilune_vm::Str;
 
 /// A growable byte buffer whose size is up to a script, so that growth may fail.
@@ -86,7 +86,14 @@ impl Buffer {
     }
 
     pub fn push_integer(&mut self, value: i64) {
-        self.push_number(&NumberText::new(Number::Integer(value)));
+        match small_digits(value) {
+            Some((digits, count)) if self.bytes.capacity() - self.bytes.len() >= 8 => {
+                let length = self.bytes.len() + count;
+                self.bytes.extend_from_slice(&digits.to_le_bytes());
+                self.bytes.truncate(length);
+            }
+            _ => self.push_number(&NumberText::new(Number::Integer(value))),
+        }
     }
 
     #[inline]

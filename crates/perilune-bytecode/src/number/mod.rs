@@ -8,7 +8,7 @@ mod text;
 pub use arithmetic::*;
 pub use compare::{equal, less_equal, less_than};
 pub use parse::{is_space, parse};
-pub use text::NumberText;
+pub use text::{NumberText, small_digits};
 
 /// `==` on this type compares representations; Lua's equality is [`equal`].
 #[derive(Clone, Copy, Debug, PartialEq)]

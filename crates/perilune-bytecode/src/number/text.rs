@@ -32,14 +32,13 @@ impl NumberText {
     pub fn new(number: Number) -> Self {
         let mut text = Self { bytes: [0; 31], len: 0 };
         match number {
-            Number::Integer(small @ 0..100_000_000) => {
-                let digits = eight_digits(small as u64);
-                let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-                text.bytes[..8]
-                    .copy_from_slice(&((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros)).to_le_bytes());
-                text.len = 8 - zeros as u8;
-            }
-            Number::Integer(integer) => text.push(itoa::Buffer::new().format(integer).as_bytes()),
+            Number::Integer(integer) => match small_digits(integer) {
+                Some((digits, count)) => {
+                    text.bytes[..8].copy_from_slice(&digits.to_le_bytes());
+                    text.len = count as u8;
+                }
+                None => text.push(itoa::Buffer::new().format(integer).as_bytes()),
+            },
             Number::Float(float) => text.push_float(float),
         }
         text
@@ -123,6 +122,14 @@ impl NumberText {
         }
         self.push(itoa::Buffer::new().format(exponent.abs()).as_bytes());
     }
+}
+
+/// The text of a natural number of up to eight digits, from the lowest byte up and padded with zeros, and its length.
+#[inline]
+pub fn small_digits(integer: i64) -> Option<(u64, usize)> {
+    let digits = eight_digits(u64::try_from(integer).ok().filter(|&natural| natural < 100_000_000)?);
+    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+    Some(((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros), 8 - zeros))
 }
 
 /// A digit in each byte, the first in the lowest. Each step divides all its lanes at once, and none branches.

@@ -10,7 +10,7 @@ use crate::console;
 use perilune_bytecode::before_nul;
 use perilune_vm::call::MAX_C_LEVELS;
 use perilune_vm::debug::Frame;
-use perilune_vm::{NativeInfo, Result, Table, Thread, Vm};
+use perilune_vm::{Leaf, NativeInfo, Result, Table, Thread, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("debug", NativeInfo::new(debug)),
@@ -19,7 +19,7 @@ static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("getinfo", NativeInfo::new(info::getinfo)),
     ("getlocal", NativeInfo::new(variables::getlocal)),
     ("getregistry", NativeInfo::new(getregistry)),
-    ("getmetatable", NativeInfo::new(getmetatable)),
+    ("getmetatable", NativeInfo::new(getmetatable).with_leaf(getmetatable_leaf)),
     ("getupvalue", NativeInfo::new(variables::getupvalue)),
     ("upvaluejoin", NativeInfo::new(variables::upvaluejoin)),
     ("upvalueid", NativeInfo::new(variables::upvalueid)),
@@ -57,6 +57,10 @@ fn getregistry(vm: &mut Vm) -> Result<usize> {
 fn getmetatable(vm: &mut Vm) -> Result<usize> {
     let value = vm.check_any(1)?;
     vm.give(vm.metatable_of(value))
+}
+
+fn getmetatable_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    call.give(vm.metatable_of(*call.arguments().first()?))
 }
 
 fn setmetatable(vm: &mut Vm) -> Result<usize> {

@@ -4,10 +4,11 @@
 //! loaded into registers once, in one of two forms, and is hashed, compared and stored from there.
 
 use super::Str;
-use crate::{Result, Vm};
+use crate::{Result, Value, Vm};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use perilune_bytecode::MAX_SHORT_STRING;
+use perilune_bytecode::number::small_digits;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
@@ -65,6 +66,19 @@ impl Tiny {
     #[inline(always)]
     fn start_of(chunk: [u8; CHUNK], length: usize) -> Tiny {
         Tiny { bytes: u128::from_le_bytes(chunk) & !(u128::MAX << (8 * length)), length }
+    }
+
+    /// The text of a string or an integer, if it is short enough.
+    #[inline(always)]
+    fn of(value: Value) -> Option<Tiny> {
+        let Some(string) = value.as_string() else {
+            return small_digits(value.as_integer()?).map(|(digits, length)| Tiny { bytes: digits.into(), length });
+        };
+        let length = Some(string.len()).filter(|&length| length < CHUNK)?;
+        // SAFETY: the string is tiny, so `store` wrote these words.
+        let [low, last] = [0, length / 8].map(|word| u64::from_le(unsafe { string.tail::<u64>().add(word).read() }));
+        let high = std::hint::select_unpredictable(length < 8, 0, last);
+        Some(Tiny { bytes: u128::from(low) | u128::from(high) << 64, length })
     }
 
     /// The bytes, and in the last place their count.
@@ -265,6 +279,18 @@ impl Vm {
             Some(chunk) if (2..CHUNK).contains(&range.len()) => self.intern_start(chunk, range.len()),
             _ => self.new_string(&source[range]),
         }
+    }
+
+    /// The values joined, if they are strings and small integers, and the result is tiny.
+    #[inline(always)]
+    pub(crate) fn join_tiny(&mut self, values: &[Value]) -> Option<Result<Str>> {
+        let mut joined = Tiny { bytes: 0, length: 0 };
+        for &value in values {
+            let piece = Tiny::of(value).filter(|piece| joined.length + piece.length < CHUNK)?;
+            joined =
+                Tiny { bytes: joined.bytes | piece.bytes << (8 * joined.length), length: joined.length + piece.length };
+        }
+        Some(self.intern_tiny(joined))
     }
 
     #[inline(never)]

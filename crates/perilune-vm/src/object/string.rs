@@ -163,6 +163,9 @@ impl Vm {
 
     /// A number as `tostring` writes it.
     pub fn number_to_string(&mut self, number: Number) -> Result<Str> {
+        if let Some(string) = self.join_tiny(&[number.into()]) {
+            return string;
+        }
         let text = self.number_text(number);
         self.new_string_within(text.padded(), 0..text.as_bytes().len())
     }

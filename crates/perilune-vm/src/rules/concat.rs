@@ -4,7 +4,7 @@ use super::Operand;
 use crate::stack::Slot;
 use crate::{Event, Result, Str, Tag, Value, Vm};
 use perilune_bytecode::MAX_SHORT_STRING;
-use perilune_bytecode::number::NumberText;
+use perilune_bytecode::number::{NumberText, small_digits};
 use smallvec::SmallVec;
 
 /// How far concatenation got.
@@ -59,6 +59,11 @@ impl Vm {
 
     /// Joins values that are all strings or numbers.
     pub fn join(&mut self, values: &[Value]) -> Result<Str> {
+        self.join_tiny(values).unwrap_or_else(|| self.join_short(values))
+    }
+
+    #[inline(never)]
+    fn join_short(&mut self, values: &[Value]) -> Result<Str> {
         let (mut short, mut length) = ([0; MAX_SHORT_STRING + 2 * Str::COPY_SLACK], 0);
         for value in values {
             if let Some(string) = value.as_string() {
@@ -68,13 +73,16 @@ impl Vm {
                 // SAFETY: the string ends within a short one's length, which leaves the slack.
                 unsafe { string.copy_to(short.as_mut_ptr().add(length)) };
                 length += string.len();
+            } else if let Some((digits, count)) = value.as_integer().and_then(small_digits) {
+                short[length..][..8].copy_from_slice(&digits.to_le_bytes());
+                length += count;
             } else if let Some(number) = value.as_number() {
                 let text = self.number_text(number);
                 short[length..][..text.padded().len()].copy_from_slice(text.padded());
                 length += text.as_bytes().len();
-                if length > MAX_SHORT_STRING {
-                    return self.join_long(values);
-                }
+            }
+            if length > MAX_SHORT_STRING {
+                return self.join_long(values);
             }
         }
         self.new_string_within(&short, 0..length)

@@ -101,7 +101,13 @@ impl Vm {
 
     /// A sequence of the given values.
     pub fn new_sequence(&mut self, values: &[Value]) -> Result<Table> {
-        let table = self.new_table_sized(values.len(), 0)?;
+        let table = if values.len() <= MAX_INLINE_ARRAY {
+            let plan =
+                TablePlan { shape: self.roots.empty_shape, array_size: values.len() as u32, quota_bits: 0, site: 0 };
+            self.new_table_laid_out(&Self::layout_with_room(&plan, 0))?
+        } else {
+            self.new_table_sized(values.len(), 0)?
+        };
         self.array_fill(table, 0, values);
         Ok(table)
     }
@@ -146,7 +152,7 @@ impl Vm {
         Ok(table)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new_table_laid_out(&mut self, layout: &TableLayout) -> Result<Table> {
         let cell = self.allocate(layout.size())?;
         // SAFETY: the cell is new, and the layout's size covers the object and both parts.
