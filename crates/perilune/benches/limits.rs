@@ -8,6 +8,7 @@ mod suite;
 use perilune::Lua;
 use perilune_testkit::{Finished, repository};
 use std::process::{Command, ExitCode};
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 use suite::{Limit, Runaway};
 
@@ -23,16 +24,41 @@ fn run(command: Command, patience: u64) -> Finished {
     perilune_testkit::run(command, Duration::from_secs(patience)).expect("the program starts")
 }
 
-/// In a process of its own: runs one script, and prints by how many milliseconds it overran.
+/// The thread's CPU time in microseconds, when the deadline came.
+static CPU_AT_DEADLINE: AtomicI64 = AtomicI64::new(0);
+
+fn cpu_time() -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    time.tv_sec * 1_000_000 + time.tv_nsec / 1000
+}
+
+/// A signal reaches the main thread before it does any more work, however long it has to wait for a core.
+fn note_cpu_at_deadline() {
+    extern "C" fn note(_: libc::c_int) {
+        CPU_AT_DEADLINE.store(cpu_time(), Ordering::Relaxed);
+    }
+    let [it_interval, it_value] = [0, DEADLINE.as_micros() as _].map(|tv_usec| libc::timeval { tv_sec: 0, tv_usec });
+    // SAFETY: the handler only reads a clock and stores to an atomic.
+    unsafe {
+        libc::signal(libc::SIGALRM, note as extern "C" fn(libc::c_int) as libc::sighandler_t);
+        libc::setitimer(libc::ITIMER_REAL, &libc::itimerval { it_interval, it_value }, std::ptr::null_mut());
+    }
+}
+
+/// In a process of its own: runs one script, and prints by how many milliseconds it overran, of wall and CPU time.
 fn run_away(runaway: &Runaway) {
     let (lua, start) = (Lua::new(), Instant::now());
+    note_cpu_at_deadline();
     match runaway.limit {
         Limit::Time => lua.set_deadline(start + DEADLINE).and_then(|()| lua.set_memory_limit(suite::AMPLE_MEMORY)),
         Limit::Memory => lua.set_memory_limit(MEMORY_CAP),
     }
     .expect("limits can be set");
     let error = lua.load(runaway.source).exec().expect_err("the script never ends");
-    println!("{}", start.elapsed().saturating_sub(DEADLINE).as_secs_f64() * 1000.0);
+    let cpu = (cpu_time() - CPU_AT_DEADLINE.load(Ordering::Relaxed)) as f64 / 1000.0;
+    println!("{} {cpu}", start.elapsed().saturating_sub(DEADLINE).as_secs_f64() * 1000.0);
     assert_eq!(error.kind(), runaway.limit.error_kind(), "{error}");
     std::mem::forget(lua);
 }
@@ -49,13 +75,15 @@ fn measure(index: usize, runaway: &Runaway) -> Result<(String, bool), String> {
         let peak = attempt(120)?.peak_bytes;
         return Ok((format!("{} MB resident", peak / 1_000_000), peak < MAX_RESIDENT));
     }
-    let mut least = f64::INFINITY;
+    let mut least = vec![f64::INFINITY];
     for _ in 0..RUNS {
-        if least > MAX_LATENESS {
-            least = least.min(String::from_utf8_lossy(&attempt(5)?.stdout).trim().parse().expect("a number"));
+        if least[0] > MAX_LATENESS {
+            let figures = String::from_utf8_lossy(&attempt(5)?.stdout).into_owned();
+            let figures: Vec<f64> = figures.split_whitespace().map(|text| text.parse().expect("a number")).collect();
+            least = if figures < least { figures } else { least };
         }
     }
-    Ok((format!("{least:.1} ms late"), least <= MAX_LATENESS))
+    Ok((format!("{:.1} ms late, {:.1} ms of it running", least[0], least[1]), least[0] <= MAX_LATENESS))
 }
 
 fn runaways(filter: &str) -> bool {

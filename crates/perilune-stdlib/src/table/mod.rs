@@ -73,7 +73,7 @@ fn insert(vm: &mut Vm) -> Result<usize> {
     vm.check_argument(2, vm.height() == 2 || is_within(position, end), "position out of bounds")?;
     for key in (position..end).rev() {
         // Once the last element has moved, the array has grown if it had to.
-        if key + 2 == end && copy_plainly(vm, list, position, list, position + 1, key + 1 - position) {
+        if key == end.wrapping_sub(2) && copy_plainly(vm, list, position, list, position + 1, key + 1 - position) {
             break;
         }
         copy_element(vm, list, key, list, key + 1)?;

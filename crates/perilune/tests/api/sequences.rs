@@ -78,6 +78,8 @@ struct World {
 fn new_state(random: &mut Rng) -> Lua {
     let builder = Lua::builder().libraries(StdLib::COROUTINE | StdLib::STRING).gc_stress(true);
     let lua = if random.bool() { builder.sandboxed() } else { builder }.build().unwrap();
+    // Some combinations never end, such as a message handler whose `__close` fails too.
+    lua.set_time_limit(Duration::from_millis(200)).unwrap();
     // Any function may be called with anything, so none may reach outside the state.
     ["print", "warn", "dofile", "loadfile"].into_iter().for_each(|name| lua.globals().set(name, Value::Nil).unwrap());
     lua
