@@ -43,7 +43,7 @@ print(b:get() == model, #model)
 local ffi = require "ffi"
 local pointer, room = b:reserve(5)
 ffi.copy(pointer, "hello", 5)
-print(ffi.typeof(pointer), room >= 5, b:commit(5):tostring())
+print(ffi.typeof(pointer) == ffi.typeof "uint8_t *", room >= 5, b:commit(5):tostring())
 pointer, room = b:skip(1):ref()
 pointer[0] = 69
 print(room, ffi.string(pointer, room), ffi.string(b, 2), b:putcdata(ffi.new("char[3]", "xyz"), ffi.new("size_t", 2)):get())

@@ -6,6 +6,8 @@ local function text(value)
     return string.format(value % 1 == 0 and "%.0f" or "%.14g", value)
   end
   local plain = tostring(value):gsub("^[^:]*:%d+: ", ""):gsub("0x%x+", "ADDRESS"):gsub("^(%-?%d+)LL$", "%1")
+  -- Which of the two is called plain `char` depends on the processor.
+  plain = plain:gsub("'signed char'", "'char'"):gsub("'unsigned char'", "'char'")
   return (plain:gsub("(struct) %d+", "%1 N"):gsub("(union) %d+", "%1 N"):gsub("(enum) %d+", "%1 N"))
 end
 
