@@ -101,6 +101,13 @@ impl Engine {
         self.flush_function(vm, proto);
     }
 
+    /// Restarts the only random choices that the JIT makes: which guards fail under `chaos`.
+    pub fn reseed(&self, vm: &mut Vm, seed: u64) {
+        if let Some(chaos) = &mut self.options.borrow_mut().chaos {
+            (*chaos, vm.jit_words()[word::CHAOS]) = (seed, seed as usize);
+        }
+    }
+
     pub fn flush(&self, vm: &mut Vm) {
         self.discard_where(vm, "flushed", |_| true);
     }

@@ -17,9 +17,8 @@ static FUNCTIONS: [(&str, NativeInfo); 3] = [
     ("decode", NativeInfo::new(decode_alone)),
 ];
 
-/// A leaf that changes bytes counts as writing: compiled code may hold what it read from them through a pointer.
 static METHODS: [(&str, NativeInfo); 17] = [
-    ("put", NativeInfo::new(put).with_writing_leaf(put_leaf)),
+    ("put", NativeInfo::new(put).with_leaf(put_leaf)),
     ("putf", NativeInfo::new(put_formatted)),
     ("putcdata", NativeInfo::new(put_cdata)),
     ("get", NativeInfo::new(get).with_leaf(get_leaf)),

@@ -1,17 +1,19 @@
 //! The `jit` module.
 
+mod control;
 mod gcstats;
 mod options;
 mod seed;
 
+use control::{Switch, control};
 pub use options::{Flag, parse_flags};
-use perilune_vm::{NativeInfo, Result, Tag, Value, Vm};
+use perilune_vm::{NativeInfo, Result, Value, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 6] = [
-    ("on", NativeInfo::new(control)),
-    ("off", NativeInfo::new(control)),
-    ("flush", NativeInfo::new(|_| Ok(0))),
-    ("status", NativeInfo::new(|vm| vm.give(vm.jit().is_some()))),
+    ("on", NativeInfo::new(|vm| control(vm, Switch::On))),
+    ("off", NativeInfo::new(|vm| control(vm, Switch::Off))),
+    ("flush", NativeInfo::new(|vm| control(vm, Switch::Flush))),
+    ("status", NativeInfo::new(control::status)),
     ("gcstats", NativeInfo::new(gcstats::gcstats)),
     ("prngstate", NativeInfo::new(seed::prngstate)),
 ];
@@ -32,11 +34,3 @@ pub(crate) fn open(vm: &mut Vm) -> Result<Value> {
 }
 
 pub(crate) use options::open as open_options;
-
-/// A state without a JIT has nothing to turn on or off.
-fn control(vm: &mut Vm) -> Result<usize> {
-    match vm.argument(1).tag() {
-        Tag::Nil | Tag::True | Tag::Closure => Ok(0),
-        _ => Err(vm.type_error(1, "function")),
-    }
-}

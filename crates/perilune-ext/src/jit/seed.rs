@@ -1,5 +1,6 @@
 //! `jit.prngstate`.
 
+use perilune_jit::Engine;
 use perilune_vm::{Result, Tag, Value, Vm};
 use std::cell::Cell;
 
@@ -29,6 +30,13 @@ pub fn prngstate(vm: &mut Vm) -> Result<usize> {
     let previous = vm.new_sequence(&seed.0.get().map(|word| i64::from(word).into()))?;
     if !vm.argument(1).is_nil() {
         seed.0.set(check_state(vm)?);
+        let mixed = seed
+            .0
+            .get()
+            .into_iter()
+            .rev()
+            .fold(0u64, |mixed, word| mixed.wrapping_mul(0x1_0000_01b3) ^ u64::from(word));
+        Engine::of(vm).inspect(|engine| engine.reseed(vm, mixed));
     }
     vm.give(previous)
 }

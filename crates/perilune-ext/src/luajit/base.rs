@@ -10,13 +10,13 @@ use perilune_vm::{Event, Intrinsic, Leaf, NativeInfo, Result, Tag, Value, Vm};
 pub static FUNCTIONS: [(&str, NativeInfo); 9] = [
     ("error", NativeInfo::new(error)),
     ("gcinfo", NativeInfo::new(|vm| vm.give((vm.memory_used() / 1024) as i64))),
-    ("ipairs", NativeInfo::new(ipairs).with_leaf(ipairs_leaf)),
+    ("ipairs", NativeInfo::new(ipairs).with_leaf(ipairs_leaf).with_intrinsic(Intrinsic::Ipairs)),
     ("pairs", NativeInfo::new(pairs).with_leaf(pairs_leaf).with_intrinsic(Intrinsic::Pairs)),
     ("load", NativeInfo::new(environment::load::<4>)),
     ("loadfile", NativeInfo::new(environment::load::<3>)),
     ("newproxy", NativeInfo::new(newproxy)),
     ("print", NativeInfo::new(print)),
-    ("tonumber", NativeInfo::new(tonumber).with_leaf(tonumber_leaf)),
+    ("tonumber", NativeInfo::new(tonumber).with_leaf(tonumber_leaf).with_intrinsic(Intrinsic::ToNumber)),
 ];
 
 pub static COROUTINE_FUNCTIONS: [(&str, NativeInfo); 1] =
@@ -42,23 +42,6 @@ fn pairs_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     call.give_all([vm.builtin(Builtin::Next).into(), table.into(), Value::NIL])
 }
 
-static RAW_STEP: NativeInfo = NativeInfo::new(raw_step).with_leaf(raw_step_leaf);
-
-#[derive(Default)]
-struct RawStep(std::cell::OnceCell<Value>);
-
-/// `ipairs` ignores `__index`. Where there is none, 5.4's iterator does the same, and both tiers know it by heart.
-fn ipairs_iterator(vm: &mut Vm, table: perilune_vm::Table) -> Result<Value> {
-    if table.lacks_metamethod(Event::Index) {
-        return Ok(vm.builtin(Builtin::IpairsStep).into());
-    }
-    let step = vm.attachment::<RawStep>();
-    match step.0.get() {
-        Some(&step) => Ok(step),
-        None => vm.new_native(&RAW_STEP, &[]).map(|native| *step.0.get_or_init(|| vm.make_permanent(native).into())),
-    }
-}
-
 fn ipairs(vm: &mut Vm) -> Result<usize> {
     if let Some(metatable) = vm.metatable_of(vm.argument(1)).filter(|_| vm.argument(1).tag() != Tag::Table) {
         let method = vm.raw_get_field(metatable, "__ipairs")?;
@@ -66,26 +49,12 @@ fn ipairs(vm: &mut Vm) -> Result<usize> {
             return vm.call_with(method, &[vm.argument(1)], Some(3));
         }
     }
-    let table = vm.check_table(1)?;
-    let iterator = ipairs_iterator(vm, table)?;
-    vm.push_all([iterator, table.into(), 0.into()])
+    vm.check_table(1)?;
+    run_original(vm)
 }
 
 fn ipairs_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    let table = call.argument(1).as_table()?;
-    call.give_all([ipairs_iterator(vm, table).ok()?, table.into(), 0.into()])
-}
-
-fn raw_step(vm: &mut Vm) -> Result<usize> {
-    let (table, key) = (vm.check_table(1)?, vm.check_integer(2)?.wrapping_add(1));
-    let value = table.get_integer(key);
-    if value.is_nil() { Ok(0) } else { vm.push_all([key.into(), value]) }
-}
-
-fn raw_step_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
-    let (table, key) = (call.argument(1).as_table()?, call.argument(2).as_integer()?.wrapping_add(1));
-    let value = table.get_integer(key);
-    if value.is_nil() { Some(0) } else { call.give_all([key.into(), value]) }
+    call.give_all([vm.builtin(Builtin::IpairsStep).into(), call.argument(1).as_table()?.into(), 0.into()])
 }
 
 #[derive(Default)]

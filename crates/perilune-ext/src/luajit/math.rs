@@ -1,11 +1,23 @@
-//! The `math` library: `fmod` by zero is NaN, and a seed gives the sequence that it gives in LuaJIT.
+//! The `math` library: its integers stay exact as doubles, `fmod` by zero is NaN, and
+//! a seed gives the sequence that it gives in LuaJIT.
 
 use perilune_bytecode::dialect::narrow;
-use perilune_vm::{Leaf, NativeInfo, Result, Value, Vm};
+use perilune_vm::{Intrinsic, Leaf, NativeInfo, Result, Value, Vm};
 use std::cell::Cell;
 use std::f64::consts::{E, PI};
 
-pub static FUNCTIONS: [(&str, NativeInfo); 3] = [
+/// Adding zero drops the sign of a zero, as compiled code does.
+macro_rules! rounding {
+    ($round:ident, $intrinsic:ident) => {
+        NativeInfo::new(|vm| vm.check_float(1).and_then(|number| vm.give(narrow(number.$round() + 0.0))))
+            .with_leaf(|_, call| call.give(narrow(call.argument(1).as_number()?.to_float().$round() + 0.0)))
+            .with_intrinsic(Intrinsic::$intrinsic)
+    };
+}
+
+pub static FUNCTIONS: [(&str, NativeInfo); 5] = [
+    ("ceil", rounding!(ceil, MathCeil)),
+    ("floor", rounding!(floor, MathFloor)),
     ("fmod", NativeInfo::new(fmod).with_leaf(fmod_leaf)),
     ("random", NativeInfo::new(random).with_leaf(random_leaf)),
     ("randomseed", NativeInfo::new(randomseed)),

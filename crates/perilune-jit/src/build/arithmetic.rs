@@ -4,6 +4,7 @@ use super::emit::{Test, function};
 use super::facts::Memory;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use perilune_bytecode::dialect::EXACT_LIMIT;
 use perilune_bytecode::number::{self, ArithOp};
 use perilune_bytecode::{Instruction, OpCode};
 use perilune_vm::Tag;
@@ -41,10 +42,10 @@ impl Builder<'_> {
 
     /// Each operand comes with the tags that were seen for it.
     pub(super) fn arithmetic(&mut self, op: ArithOp, [left, right]: [(Pair, Tags); 2]) -> Flow<Pair> {
-        if self.vm.dialect().is_luajit() {
-            return Err(self.fall_back());
-        }
         let (left, right) = (self.insist(left.0, left.1, Tags::NUMBER)?, self.insist(right.0, right.1, Tags::NUMBER)?);
+        if self.vm.dialect().is_luajit() && !op.is_bitwise() {
+            return self.arithmetic_as_doubles(op, left, right);
+        }
         let constants = [left, right].map(|operand| self.as_constant(operand).and_then(|value| value.as_number()));
         if let [Some(left), Some(right)] = constants {
             return number::arith(op, left, right)
@@ -95,7 +96,8 @@ impl Builder<'_> {
 
     /// A float that has been rounded, as an integer, guarding that it fits.
     pub(super) fn rounded_to_integer(&mut self, float: Node, reason: Reason) -> Flow<Node> {
-        let (magnitude, bound) = (self.unary(UnaryOp::Abs, float), self.graph.float(i64::MAX as f64));
+        let limit = if self.vm.dialect().is_luajit() { EXACT_LIMIT } else { i64::MAX };
+        let (magnitude, bound) = (self.unary(UnaryOp::Abs, float), self.graph.float(limit as f64));
         self.guard(Test::new(magnitude, Cond::FloatLt, bound), reason)?;
         Ok(self.unary(UnaryOp::FloatToInt, float))
     }
@@ -112,7 +114,7 @@ impl Builder<'_> {
         Ok(self.choose(test, |_| Ok(Pair::integer(number.payload)), convert)?.payload)
     }
 
-    fn integer_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Flow<Pair> {
+    pub(super) fn integer_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Flow<Pair> {
         Ok(Pair::integer(match op {
             ArithOp::Add => self.binary(IntOp::Add, left, right),
             ArithOp::Sub => self.binary(IntOp::Sub, left, right),
@@ -175,7 +177,7 @@ impl Builder<'_> {
         Ok(self.binary(IntOp::Sub, dividend, product))
     }
 
-    fn float_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Node {
+    pub(super) fn float_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Node {
         match op {
             ArithOp::Add => self.float_binary(FloatOp::Add, left, right),
             ArithOp::Sub => self.float_binary(FloatOp::Sub, left, right),

@@ -138,9 +138,9 @@ impl Builder<'_> {
         let mut outcomes = Outcomes::new();
         self.for_metamethod(left, Event::Eq, &mut |builder, handler| {
             let outcome = match handler {
-                Some(handler) if !handler.is_nil() => {
-                    builder.call_metamethod(handler, &[left, right], builder.frame.pc)
-                }
+                Some(handler) if !handler.is_nil() => builder
+                    .require_shared_equality(left, right)
+                    .and_then(|()| builder.call_metamethod(handler, &[left, right], builder.frame.pc)),
                 Some(_) => builder.require_no_metamethod(right, Event::Eq).map(|()| Pair::NIL),
                 None => Err(builder.fall_back()),
             };

@@ -55,14 +55,14 @@ impl Builder<'_> {
     }
 
     /// The tags that an argument is likely to have. There is feedback for the first two.
-    fn likely_argument(&self, arguments: &[Pair], index: usize) -> Tags {
+    pub(super) fn likely_argument(&self, arguments: &[Pair], index: usize) -> Tags {
         let feedback = self.feedback();
         let seen = [feedback.right.get(), feedback.value.get()].get(index).copied().unwrap_or(Tags::ANY);
         arguments.get(index).map_or(Tags::NONE, |&argument| self.likely(argument, seen))
     }
 
     /// The first arguments, guarded to have these tags; or nothing if one has been seen with another.
-    fn typed<const N: usize>(&mut self, arguments: &[Pair], tags: [Tags; N]) -> Flow<Option<[Pair; N]>> {
+    pub(super) fn typed<const N: usize>(&mut self, arguments: &[Pair], tags: [Tags; N]) -> Flow<Option<[Pair; N]>> {
         let likely: [Tags; N] = std::array::from_fn(|index| self.likely_argument(arguments, index));
         let fits = |index: usize| {
             let is_unconstrained = index >= 2 || tags[index] == Tags::ANY;
@@ -108,6 +108,9 @@ impl Builder<'_> {
             (GetMetatable, 1) => with!(table: TABLE => self.get_metatable(table)),
             (SetMetatable, 2) => with!(table: TABLE, metatable: TABLE => self.set_metatable(table, metatable)),
             (Ipairs, 1) => {
+                if self.vm.dialect().is_luajit() {
+                    self.expect(arguments[0], TABLE)?;
+                }
                 let step = self.constant(self.vm.builtin(Builtin::IpairsStep).into());
                 Ok(Some(smallvec![step, arguments[0], Pair::integer(Node::ZERO)]))
             }
@@ -151,7 +154,7 @@ impl Builder<'_> {
             (TableInsert, 2) => with!(table: TABLE, value: ANY => self.append(table, value)),
             (TableRemove, 1) => with!(table: TABLE => self.remove_last(table)),
             (TableUnpack, 1) => Ok(self.unpack_virtual(arguments[0])),
-            _ => Ok(Option::None),
+            _ => self.extension(intrinsic, arguments),
         }
     }
 

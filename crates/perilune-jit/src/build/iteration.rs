@@ -174,7 +174,10 @@ impl Builder<'_> {
         self.finish_case(element, &mut entries);
         let elsewhere = self.merge(others).and_then(|()| {
             let args = [Node::VM, table.payload, key.payload];
-            let value = self.call_for_value(function!(index_integer), &args, Memory::LOOKUP);
+            let value = match self.vm.dialect().is_luajit() {
+                true => self.call_for_value(function!(get_integer), &args[1..], Memory::LOOKUP),
+                false => self.call_for_value(function!(index_integer), &args, Memory::LOOKUP),
+            };
             self.frame.is_cautious |= self.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
             self.guard_that(value.tag, Cond::Ne, Tag::DeadKey as u8, Reason::Declined)?;
             let is_present = self.is(value, Tags::ANY - Tag::Nil);

@@ -13,11 +13,14 @@
 
 mod analysis;
 mod arithmetic;
+mod bit;
 mod c_data;
 mod calls;
 mod carried;
 mod compare;
+mod doubles;
 mod emit;
+mod extensions;
 mod facts;
 mod flow;
 mod get;
@@ -26,6 +29,7 @@ mod instruction;
 mod intrinsics;
 mod iteration;
 mod loops;
+mod magnitude;
 mod merge;
 mod metamethods;
 mod registers;

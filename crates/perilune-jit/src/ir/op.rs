@@ -23,6 +23,8 @@ pub enum IntOp {
     Shl,
     Shr,
     Sar,
+    /// Of the low 32 bits, by a count modulo 32. The upper bits of the result are zero.
+    RotateRight32,
     /// By a divisor that is not zero.
     UnsignedDiv,
     /// The upper half of the unsigned product.
@@ -45,6 +47,7 @@ impl IntOp {
             IntOp::Shl => left.wrapping_shl(right as u32),
             IntOp::Shr => (left as u64).wrapping_shr(right as u32) as i64,
             IntOp::Sar => left.wrapping_shr(right as u32),
+            IntOp::RotateRight32 => (left as u32).rotate_right(right as u32).into(),
             IntOp::UnsignedDiv => (left as u64).checked_div(right as u64).unwrap_or(0) as i64,
             IntOp::MulHigh => ((u128::from(left as u64) * u128::from(right as u64)) >> 64) as i64,
         }
@@ -74,11 +77,17 @@ pub enum UnaryOp {
     FloatToInt,
     FloatToBits,
     FloatFromBits,
+    /// The low 32 bits, as a signed integer.
+    SignExtend32,
 }
 
 impl UnaryOp {
     pub fn class(self) -> Class {
-        if matches!(self, UnaryOp::FloatToInt | UnaryOp::FloatToBits) { Class::Int } else { Class::Float }
+        if matches!(self, UnaryOp::FloatToInt | UnaryOp::FloatToBits | UnaryOp::SignExtend32) {
+            Class::Int
+        } else {
+            Class::Float
+        }
     }
 }
 

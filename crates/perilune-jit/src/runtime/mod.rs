@@ -6,11 +6,13 @@
 
 mod c_data;
 mod exit;
+mod extensions;
 mod operations;
 mod transfer;
 
 pub use c_data::*;
 pub use exit::*;
+pub use extensions::*;
 pub use operations::*;
 pub use transfer::*;
 

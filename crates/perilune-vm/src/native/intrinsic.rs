@@ -45,6 +45,8 @@ pub enum Intrinsic {
     TableRemove,
     TableUnpack,
     TableNew,
+    TableClear,
+    TableClone,
     /// With a table, gives this function of its contents.
     TablePredicate(extern "C" fn(Table) -> bool),
     TableCount(extern "C" fn(Table) -> i64),

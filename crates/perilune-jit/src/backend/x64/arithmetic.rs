@@ -24,7 +24,7 @@ impl Emitter<'_> {
             IntOp::Or => Some(Alu::Or),
             IntOp::Xor => Some(Alu::Xor),
             IntOp::Mul => None,
-            IntOp::Shl | IntOp::Shr | IntOp::Sar => return self.shift(op, node),
+            IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateRight32 => return self.shift(op, node),
             IntOp::UnsignedDiv | IntOp::MulHigh => return self.double_width(op, node),
         };
         let mut target = self.target(node);
@@ -74,16 +74,18 @@ impl Emitter<'_> {
         let extension = match op {
             IntOp::Shl => 4,
             IntOp::Shr => 5,
+            IntOp::RotateRight32 => 1,
             _ => 7,
         };
+        let width = if op == IntOp::RotateRight32 { Width::Half } else { Width::Word };
         if let Some(count) = self.graph.as_int(count) {
             self.copy_to(target, value);
-            self.asm.wide(&[0xC1], extension, Operand::Register(target));
+            self.asm.encode(None, width, &[0xC1], extension, Operand::Register(target));
             self.asm.raw(&[count as u8 & 63]);
         } else {
             self.copy_to(RCX, count);
             self.copy_to(target, value);
-            self.asm.wide(&[0xD3], extension, Operand::Register(target));
+            self.asm.encode(None, width, &[0xD3], extension, Operand::Register(target));
         }
         self.define(node, target);
     }
@@ -123,6 +125,10 @@ impl Emitter<'_> {
         match op {
             UnaryOp::FloatToBits | UnaryOp::FloatFromBits => {
                 return self.transfer(self.allocation.location(node), Source::of(&self.allocation, argument));
+            }
+            UnaryOp::SignExtend32 => {
+                let source = self.operand(argument);
+                self.asm.wide(&[0x63], target, source);
             }
             UnaryOp::IntToFloat => {
                 // The conversion would otherwise wait for the register's last value.

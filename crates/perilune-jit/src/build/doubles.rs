@@ -1,0 +1,95 @@
+//! Arithmetic in LuaJIT's dialect, where integers stand for doubles: see `perilune_bytecode::dialect`.
+//!
+//! An instruction that has always given an exact integer guards that it does again. Any other works on floats, which
+//! no script can tell from the integers that the interpreter may give there.
+
+use super::emit::Test;
+use super::{Builder, Flow};
+use crate::ir::{Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use perilune_bytecode::dialect::{EXACT_LIMIT, arith_as_doubles};
+use perilune_bytecode::number::ArithOp;
+use perilune_vm::interpreter::feedback::event;
+
+const EXACT_BITS: u32 = EXACT_LIMIT.ilog2();
+/// Doubles are exact up to twice the limit, and no program lives to cross that margin in steps as small as these.
+const SMALL_STEP_BITS: u32 = 8;
+
+impl Builder<'_> {
+    /// The operands are numbers, and the operator is not bitwise.
+    pub(super) fn arithmetic_as_doubles(&mut self, op: ArithOp, left: Pair, right: Pair) -> Flow<Pair> {
+        if let [Some(left), Some(right)] = [left, right].map(|it| self.as_constant(it).and_then(|it| it.as_number()))
+            && let Ok(result) = arith_as_doubles(op, left, right)
+        {
+            return Ok(self.constant(result.into()));
+        }
+        let on_floats = |builder: &mut Self| {
+            let (left, right) = (builder.number_as_float(left), builder.number_as_float(right));
+            if op != ArithOp::Mod {
+                return Ok(Pair::float(builder.float_arithmetic(op, left, right)));
+            }
+            let quotient = builder.float_arithmetic(ArithOp::IDiv, left, right);
+            let product = builder.float_binary(FloatOp::Mul, quotient, right);
+            Ok(Pair::float(builder.float_binary(FloatOp::Sub, left, product)))
+        };
+        let is_ring = matches!(op, ArithOp::Add | ArithOp::Sub | ArithOp::Mul | ArithOp::Mod | ArithOp::Unm);
+        if !is_ring || self.feedback().saw(event::INEXACT) || self.has_failed(Reason::Range) {
+            return on_floats(self);
+        }
+        let test = self.are_integers(left, right);
+        self.choose(test, |builder| builder.exact_arithmetic(op, left.payload, right.payload), on_floats)
+    }
+
+    /// The dialect calls `__eq` only if both operands have the same, as they do if they share a metatable.
+    pub(super) fn require_shared_equality(&mut self, left: Pair, right: Pair) -> Flow {
+        if !self.vm.dialect().is_luajit() {
+            return Ok(());
+        }
+        let [left, right] = [left, right].map(|operand| {
+            let metatable = self.metatable_of(operand);
+            self.escape(metatable)
+        });
+        self.guard(Test::new(left, Cond::Eq, right), Reason::Metatable)
+    }
+
+    fn exact_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Flow<Pair> {
+        match op {
+            ArithOp::Unm => self.guard_that(left, Cond::Ne, 0, Reason::Range)?,
+            ArithOp::Mod => [left, right].into_iter().try_for_each(|operand| self.require_bits(operand, EXACT_BITS))?,
+            ArithOp::Mul => self.require_exact_product(left, right)?,
+            _ => {}
+        }
+        let result = self.integer_arithmetic(op, left, right)?;
+        let is_small_step = [left, right].iter().any(|&operand| self.magnitude_bits(operand) <= SMALL_STEP_BITS);
+        if matches!(op, ArithOp::Add | ArithOp::Sub) && !is_small_step {
+            self.require_bits(result.payload, EXACT_BITS)?;
+        }
+        Ok(result)
+    }
+
+    /// Guards that an integer is at least -2^bits and less than 2^bits.
+    fn require_bits(&mut self, integer: Node, bits: u32) -> Flow {
+        if self.magnitude_bits(integer) <= bits {
+            return Ok(());
+        }
+        let high = self.with_constant(IntOp::Sar, integer, bits.into());
+        let biased = self.with_constant(IntOp::Add, high, 1);
+        self.guard_that(biased, Cond::BelowEq, 1, Reason::Range)
+    }
+
+    /// Guards that a product is within the limit, and is not a negative zero.
+    fn require_exact_product(&mut self, left: Node, right: Node) -> Flow {
+        let (variable, factor) = if self.graph.as_int(left).is_some() { (right, left) } else { (left, right) };
+        if let Some(constant @ 1..EXACT_LIMIT) = self.graph.as_int(factor) {
+            return self.require_bits(variable, EXACT_BITS - (constant as u64).next_power_of_two().ilog2());
+        }
+        if self.magnitude_bits(left) + self.magnitude_bits(right) > EXACT_BITS {
+            let [left, right] = [left, right].map(|operand| self.unary(UnaryOp::IntToFloat, operand));
+            let product = self.float_binary(FloatOp::Mul, left, right);
+            let (size, limit) = (self.unary(UnaryOp::Abs, product), self.graph.float(EXACT_LIMIT as f64));
+            self.guard(Test::new(size, Cond::FloatLt, limit), Reason::Range)?;
+        }
+        let (product, signs) = (self.binary(IntOp::Mul, left, right), self.binary(IntOp::Or, left, right));
+        let sign_of_zero = self.select(Test::new(product, Cond::Eq, Node::ZERO), signs, Node::ZERO);
+        self.guard_that(sign_of_zero, Cond::Ge, 0, Reason::Range)
+    }
+}

@@ -1,0 +1,83 @@
+//! The intrinsics among LuaJIT's extensions.
+
+use super::emit::{Function, function};
+use super::facts::Memory;
+use super::{Builder, Flow};
+use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
+use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::{Intrinsic, Tag};
+use smallvec::{SmallVec, smallvec};
+
+pub type Results = SmallVec<[Pair; 3]>;
+
+impl Builder<'_> {
+    /// The results, or nothing if the function is to be called after all.
+    pub(super) fn extension(&mut self, intrinsic: Intrinsic, arguments: &[Pair]) -> Flow<Option<Results>> {
+        const INTEGER: Tags = Tags::of(Tag::Integer);
+        let result = match (intrinsic, arguments.len()) {
+            (Intrinsic::Bit(op), given) => {
+                let Some(numbers) = self.numbers(arguments, op.operand_count(given))? else { return Ok(None) };
+                self.bit_operation(op, &numbers)?
+            }
+            (Intrinsic::TableNew, 2) => {
+                let Some([elements, others]) = self.typed(arguments, [INTEGER; 2])? else { return Ok(None) };
+                self.new_sized_table(elements.payload, others.payload)?
+            }
+            (
+                Intrinsic::TablePredicate(_) | Intrinsic::TableCount(_) | Intrinsic::TableClone | Intrinsic::TableClear,
+                1,
+            ) => {
+                let Some([table]) = self.typed(arguments, [Tag::Table.into()])? else { return Ok(None) };
+                let table = self.escape(table.payload);
+                return self.table_extension(intrinsic, table).map(Some);
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(smallvec![result]))
+    }
+
+    /// The first `count` arguments, guarded to be numbers; or nothing if one has been seen to be something else.
+    pub(super) fn numbers(&mut self, arguments: &[Pair], count: usize) -> Flow<Option<SmallVec<[Pair; 4]>>> {
+        let likely: SmallVec<[Tags; 4]> = (0..count).map(|index| self.likely_argument(arguments, index)).collect();
+        let fits = |(index, &tags): (usize, &Tags)| {
+            !(tags & Tags::NUMBER).is_empty() && (index >= 2 || tags.is_within(Tags::NUMBER))
+        };
+        if !likely.iter().enumerate().all(fits) {
+            return Ok(None);
+        }
+        let guarded = arguments.iter().zip(likely).map(|(&argument, tags)| self.expect(argument, tags & Tags::NUMBER));
+        guarded.collect::<Flow<_>>().map(Some)
+    }
+
+    fn new_sized_table(&mut self, elements: Node, others: Node) -> Flow<Pair> {
+        let table = self.call_c(function!(new_sized_table), Class::Int, &[Node::VM, elements, others]);
+        self.guard_that(table, Cond::Ne, 0, Reason::Intrinsic).map(|()| Pair::of(Tag::Table, table))
+    }
+
+    fn table_extension(&mut self, intrinsic: Intrinsic, table: Node) -> Flow<Results> {
+        let ask = |builder: &mut Self, address| {
+            builder.call_pure(Function { address, name: "table query" }, Class::Int, &[table], Memory::LOOKUP)
+        };
+        Ok(match intrinsic {
+            Intrinsic::TableCount(count) => smallvec![Pair::integer(ask(self, count as usize))],
+            Intrinsic::TablePredicate(predicate) => {
+                // C defines only the low byte of a `bool`.
+                let answer = ask(self, predicate as usize);
+                let answer = self.with_constant(IntOp::And, answer, 1);
+                let holds = self.test(answer, Cond::Ne, 0);
+                smallvec![self.boolean(holds)]
+            }
+            Intrinsic::TableClone => {
+                let copy = self.call_c(function!(clone_table), Class::Int, &[Node::VM, table]);
+                self.guard_that(copy, Cond::Ne, 0, Reason::Intrinsic)?;
+                smallvec![Pair::of(Tag::Table, copy)]
+            }
+            _ => {
+                let is_done = self.call_c(function!(clear_table), Class::Int, &[Node::VM, table]);
+                self.guard_that(is_done, Cond::Ne, 0, Reason::Intrinsic)?;
+                self.kill(Memory::ANY_FIELD | Memory::ELEMENT | Memory::LENGTH | Memory::NODE | Memory::LOOKUP);
+                Results::new()
+            }
+        })
+    }
+}
