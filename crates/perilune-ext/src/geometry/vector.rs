@@ -10,12 +10,9 @@ use std::cell::Cell;
 
 macro_rules! native {
     ($op:expr) => {
-        NativeInfo {
-            function: |vm| general(vm, $op),
-            leaf: Some(|vm, call| leaf(vm, call, $op)),
-            leaf_writes: matches!($op, VectorOp::Assign),
-            ..NativeInfo::new(to_string).with_intrinsic(Intrinsic::Vector($op))
-        }
+        NativeInfo::new(|vm| general(vm, $op))
+            .with_leaf(|vm, call| leaf(vm, call, $op))
+            .with_intrinsic(Intrinsic::Vector($op))
     };
 }
 

@@ -19,6 +19,7 @@ impl Builder<'_> {
                 let Some(numbers) = self.numbers(arguments, op.operand_count(given))? else { return Ok(None) };
                 self.bit_operation(op, &numbers)?
             }
+            (Intrinsic::Vector(op), _) => return self.vector_function(op, arguments),
             (Intrinsic::TableNew, 2) => {
                 let Some([elements, others]) = self.typed(arguments, [INTEGER; 2])? else { return Ok(None) };
                 self.new_sized_table(elements.payload, others.payload)?

@@ -337,6 +337,9 @@ impl Builder<'_> {
         if let Some(length) = self.c_operator(Event::Len, [(value, self.feedback().left.get()); 2], self.frame.pc) {
             return length;
         }
+        if let Some(length) = self.ask_vector(Event::Len, &[value]) {
+            return length;
+        }
         let value = self.insist(value, self.feedback().left.get(), Tags::of(Tag::String) | Tag::Table)?;
         let is_string = self.is(value, Tag::String);
         self.choose(

@@ -9,7 +9,7 @@ use perilune_vm::interpreter::feedback::Tags;
 use smallvec::SmallVec;
 
 impl State {
-    fn values(&self) -> impl Iterator<Item = Option<Pair>> {
+    pub(super) fn values(&self) -> impl Iterator<Item = Option<Pair>> {
         self.registers.iter().map(|register| register.value).chain([self.carried])
     }
 }
@@ -30,10 +30,12 @@ impl Builder<'_> {
             }
         }
         self.agree_on_storage(&mut edges, &state.captured);
+        let words = self.agree_on_userdata(&mut edges);
         state.tables = self.agree_on_tables(&mut edges);
 
         let predecessors: SmallVec<[BlockId; 4]> = edges.iter().map(|edge| edge.block).collect();
         let block = self.new_block(&predecessors);
+        self.graph[block].phis = words;
         state.registers = (0..length).map(|slot| self.merge_register(&mut edges, slot, block)).collect();
         if edges[0].state.carried.is_some() {
             state.carried =

@@ -230,6 +230,9 @@ impl<'b> Builder<'b> {
 
     /// Calls a metamethod above the current frame's registers, for its first result.
     pub(super) fn call_metamethod(&mut self, handler: Value, arguments: &[Pair], pc: usize) -> Flow<Pair> {
+        if let Some(result) = self.vector_metamethod(handler, arguments)? {
+            return Ok(result);
+        }
         if !handler.is_function() {
             return Err(self.fall_back());
         }

@@ -36,9 +36,11 @@ mod registers;
 mod returns;
 mod set;
 mod tables;
+mod unboxed;
 mod upvalues;
 mod userdata;
 mod values;
+mod vectors;
 
 pub use analysis::Analysis;
 

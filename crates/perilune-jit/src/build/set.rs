@@ -34,6 +34,9 @@ impl Builder<'_> {
         if let Some(stored) = self.set_c_part(object, key, value) {
             return stored;
         }
+        if let Some(stored) = self.ask_vector(Event::NewIndex, &[object, key, value]) {
+            return stored.map(drop);
+        }
         let object = self.insist(object, feedback.left.get(), Tag::Table)?;
         let site = self.site();
         let has_handlers =

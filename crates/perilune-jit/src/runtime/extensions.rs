@@ -1,4 +1,4 @@
-//! What the table extensions call.
+//! What the table extensions and vectors call.
 
 use perilune_vm::object::flag;
 use perilune_vm::{Table, Vm};
@@ -15,4 +15,12 @@ pub extern "C" fn clone_table(vm: &mut Vm, table: Table) -> Option<Table> {
 /// Declines a table whose clearing would fire watchpoints.
 pub extern "C" fn clear_table(vm: &mut Vm, table: Table) -> usize {
     (!table.has_flag(flag::WATCHED)).then(|| vm.clear_table(table)).is_some().into()
+}
+
+pub extern "C" fn sine(angle: f64) -> f64 {
+    angle.sin()
+}
+
+pub extern "C" fn cosine(angle: f64) -> f64 {
+    angle.cos()
 }

@@ -3,6 +3,7 @@
 use super::fallback_operands;
 use super::feedback::{Callee, Feedback, Lineage, Seen, Tags, event};
 use crate::native::Intrinsic;
+use crate::native::vector::VectorKind;
 use crate::object::flag;
 use crate::stack::Slot;
 use crate::watch::WatchKey;
@@ -142,6 +143,10 @@ impl Vm {
                 [left, right].into_iter().filter(|operand| matches!(operand.tag(), Tag::Table | Tag::Userdata))
             {
                 self.observe_lineage(feedback, operand, event);
+                // A vector has every operator that its right operand could supply.
+                if event != Event::Eq && VectorKind::of(operand).is_some() {
+                    break;
+                }
             }
         }
     }

@@ -21,7 +21,13 @@ impl Vm {
                 let name = self.metamethod(value, Event::Name).as_string();
                 let name = name.map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()));
                 let pointer = value.to_pointer();
-                let address = if pointer.is_null() { ": (nil)".to_owned() } else { format!(": {pointer:p}") };
+                let address = match (self.dialect.is_luajit(), (pointer as usize).checked_ilog(256)) {
+                    (false, None) => ": (nil)".to_owned(),
+                    (false, _) => format!(": {pointer:p}"),
+                    (true, None) => ": NULL".to_owned(),
+                    // LuaJIT writes whole bytes, and at least four.
+                    (true, Some(last)) => format!(": 0x{:01$x}", pointer as usize, 2 * last.max(3) as usize + 2),
+                };
                 self.new_string(&[name, address.as_bytes()].concat())
             }
         }

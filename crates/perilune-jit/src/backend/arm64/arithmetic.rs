@@ -19,6 +19,7 @@ impl From<IntOp> for Binary {
             IntOp::Shl => Binary::Shl,
             IntOp::Shr => Binary::Shr,
             IntOp::Sar => Binary::Sar,
+            IntOp::RotateRight32 => Binary::RotateRight32,
             IntOp::UnsignedDiv => Binary::UnsignedDiv,
             IntOp::MulHigh => Binary::MulHigh,
         }
@@ -76,6 +77,7 @@ impl Emitter<'_> {
             UnaryOp::Ceil => Unary::Ceil,
             UnaryOp::IntToFloat => Unary::IntToFloat,
             UnaryOp::FloatToInt => Unary::FloatToInt,
+            UnaryOp::SignExtend32 => Unary::SignExtend32,
         };
         let scratch = if self.graph[argument].class == Class::Float { FLOAT_SCRATCH[0] } else { X14 };
         let source = self.in_register(argument, scratch);

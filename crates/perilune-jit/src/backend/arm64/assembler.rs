@@ -48,6 +48,7 @@ pub enum Binary {
     Shl = 0x9AC0_2000,
     Shr = 0x9AC0_2400,
     Sar = 0x9AC0_2800,
+    RotateRight32 = 0x1AC0_2C00,
     FloatAdd = 0x1E60_2800,
     FloatSub = 0x1E60_3800,
     FloatMul = 0x1E60_0800,
@@ -71,6 +72,7 @@ pub enum Unary {
     FloatToInt = 0x9E78_0000,
     FloatToBits = 0x9E66_0000,
     FloatFromBits = 0x9E67_0000,
+    SignExtend32 = 0x9340_7C00,
 }
 
 #[derive(Clone, Copy)]
