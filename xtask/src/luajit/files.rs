@@ -17,7 +17,7 @@ const EXPECTED_FAILURES: &[&str] = &[
     "libfuncs.lua", "meta_comp_jit.lua", "meta_len.lua", "parse_misc.lua",
     "gc_trace.lua", "hook_norecord.lua", "hook_record.lua",
     "debug_gc.lua", "ffi_tabov.lua", "ffi_convert.lua", "gcstep.lua", "table_chain_bug_LuaJIT_494.lua",
-    "argcheck.lua", "ffi_err.lua", "api_call.lua", "catch_wrap.lua", "goto.lua",
+    "argcheck.lua", "ffi_err.lua", "catch_wrap.lua", "goto.lua",
 ];
 
 /// The suite's C module is written for Lua 5.1. This is what Perilune's headers need to compile it.
