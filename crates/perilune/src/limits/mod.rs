@@ -143,6 +143,8 @@ impl Limits {
     #[cold]
     fn recover(&self, vm: &mut Vm) {
         vm.end_abort();
+        // What the script left behind to run by itself would stop the next calls too.
+        vm.set_hook(vm.main_thread(), None);
         vm.cancel_finalizers(self.is_sandboxed.get());
         self.stop.set(None);
     }
