@@ -68,7 +68,7 @@ pub struct Heap {
     pub(crate) scratch_bytes: usize,
     pub(crate) limit: usize,
     /// Until its first chunk is loaded, a state makes a few mid-sized objects, nearly each of another class. They
-    /// share two classes, so that all fits in the first chunk of blocks.
+    /// share three classes, so that all fits in the first chunk of blocks.
     pub(crate) is_new: bool,
     /// Makes every allocation take the slow path, and poisons cells as they die.
     pub(crate) stress: bool,
@@ -128,7 +128,11 @@ impl Heap {
             self.counts.cells_allocated += 1;
             return Some(cell);
         }
-        let size = if self.is_new && size > 256 { size.next_multiple_of(MAX_SMALL / 2) } else { size };
+        let size = match size {
+            129..=256 if self.is_new => 256,
+            257.. if self.is_new => size.next_multiple_of(MAX_SMALL / 2),
+            _ => size,
+        };
         if let Some(cell) = self.allocate_from_run(size) {
             return Some(cell);
         }
