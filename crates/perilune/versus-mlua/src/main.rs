@@ -1,87 +1,18 @@
-//! The same host code on Perilune and on mlua with Lua 5.4: `cargo run --release` in this folder.
+//! The same host code on Perilune and on mlua with Lua 5.4: `cargo build --release && cargo run --release` here.
 //!
 //! mlua is built without its `send` feature, which is its fastest form. The two take turns, and the least CPU time of
 //! each counts. The program fails if a figure is out of bounds.
 
-use std::hint::black_box;
-use std::process::ExitCode;
+#[macro_use]
+mod cases;
+
+use cases::cpu_time;
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-const ROUNDS: usize = 15;
-const CALLS: i64 = 300_000;
-const STATES: i64 = 300;
+const ROUNDS: usize = 7;
 const MAX_STATE_BYTES: usize = 256 * 1024;
 const MIN_SPEEDUP: f64 = 1.8;
-
-/// A name, the most that Perilune may take of mlua's time, and how many operations a run does.
-type Spec = (&'static str, f64, i64);
-type Case = (Spec, Box<dyn Fn()>);
-
-macro_rules! cases {
-    ($runtime:ident) => {{
-        use $runtime::{Function, Lua, UserData, UserDataFields, UserDataMethods};
-
-        struct Counter<const HAS_FIELDS: bool>(i64);
-
-        impl<const HAS_FIELDS: bool> UserData for Counter<HAS_FIELDS> {
-            fn add_fields<F: UserDataFields<Self>>(fields: &mut F) {
-                if HAS_FIELDS {
-                    fields.add_field_method_get("count", |_, this| Ok(this.0));
-                }
-            }
-
-            fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-                methods.add_method("plus", |_, this, amount: i64| Ok(this.0 + amount));
-                methods.add_method_mut("set", |_, this, count: i64| Ok(std::mem::replace(&mut this.0, count)));
-            }
-        }
-
-        let lua: &'static Lua = Box::leak(Box::new(Lua::new()));
-        let globals = lua.globals();
-        globals.set("add", lua.create_function(|_, (a, b): (i64, i64)| Ok(a + b)).unwrap()).unwrap();
-        globals.set("length", lua.create_function(|_, text: String| Ok(text.len())).unwrap()).unwrap();
-        globals.set("plain", Counter::<false>(1)).unwrap();
-        globals.set("with_fields", Counter::<true>(1)).unwrap();
-
-        // Each step must add one to `n`.
-        let from_lua = |name, step: &str| -> Case {
-            let source = format!("local n = 0 for _ = 1, {CALLS} do {step} end return n");
-            let function = lua.load(source).into_function().unwrap();
-            ((name, 0.7, CALLS), Box::new(move || assert_eq!(function.call::<i64>(()).unwrap(), CALLS)))
-        };
-        let from_rust = |name, source: &str, step: fn(&Function, i64) -> i64| -> Case {
-            let function: Function = lua.load(source).eval().unwrap();
-            ((name, 0.7, CALLS), Box::new(move || assert_eq!((0..CALLS).fold(0, |n, _| step(&function, n)), CALLS)))
-        };
-        let new_states = || (0..STATES).for_each(|_| drop(black_box(Lua::new())));
-        [
-            from_rust("Rust calls Lua", "function(a, b) return a + b end", |f, n| f.call((n, 1)).unwrap()),
-            from_rust("Rust calls Lua, with a string", "function(n, s) return n + #s - 4 end", |f, n| {
-                f.call((n, "hello")).unwrap()
-            }),
-            from_lua("Lua calls Rust", "n = add(n, 1)"),
-            from_lua("Lua calls Rust, with a string", "n = n + length('hello') - 4"),
-            from_lua("userdata method", "n = plain:plus(n)"),
-            from_lua("userdata method that mutates", "n = n + plain:set(1)"),
-            from_lua("method of a userdata with fields", "n = with_fields:plus(n)"),
-            from_lua("userdata field", "n = n + with_fields.count"),
-            (("new state, made and closed", 2.0, STATES), Box::new(new_states)),
-        ]
-    }};
-}
-
-/// The CPU time that `run` takes, in nanoseconds.
-fn cpu_time(run: impl FnOnce()) -> f64 {
-    let now = || {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: the pointer is to a `timespec`.
-        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-        time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
-    };
-    let start = now();
-    run();
-    now() - start
-}
 
 /// All that a new state takes from the allocator, used or not.
 fn state_bytes() -> usize {
@@ -108,6 +39,13 @@ fn work_on(threads: usize) -> [f64; 2] {
     [start.elapsed().as_secs_f64(), cpu]
 }
 
+/// The CPU time of a case on mlua.
+fn peer_time(case: usize) -> f64 {
+    let peer = std::env::current_exe().unwrap().with_file_name("peer");
+    let output = Command::new(peer).arg(case.to_string()).output().expect("`cargo build` has built the peer");
+    String::from_utf8_lossy(&output.stdout).trim().parse().expect("the peer prints a time")
+}
+
 fn least_in_turns<const N: usize>(measure: impl Fn() -> [f64; N]) -> [f64; N] {
     (0..ROUNDS).map(|_| measure()).fold([f64::INFINITY; N], |least, new| std::array::from_fn(|i| least[i].min(new[i])))
 }
@@ -119,8 +57,8 @@ fn main() -> ExitCode {
         if holds { "" } else { " OUT OF BOUNDS" }
     };
     println!("| operation | Perilune, ns | mlua, ns | ratio |\n|---|--:|--:|--:|");
-    for (((name, bound, count), ours), (_, theirs)) in cases!(perilune).into_iter().zip(cases!(mlua)) {
-        let [ours, theirs] = least_in_turns(|| [cpu_time(&ours), cpu_time(&theirs)]).map(|time| time / count as f64);
+    for (case, ((name, bound, count), ours)) in cases!(perilune).into_iter().enumerate() {
+        let [ours, theirs] = least_in_turns(|| [cpu_time(&ours), peer_time(case)]).map(|time| time / count as f64);
         println!("| {name} | {ours:.1} | {theirs:.1} | {:.2}{} |", ours / theirs, verdict(ours / theirs <= bound));
     }
     let bytes = state_bytes();
