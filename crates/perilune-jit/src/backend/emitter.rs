@@ -88,7 +88,7 @@ impl Emitter<'_> {
                     }
                     Op::Branch(cond, yes, no) => {
                         let labels = (destination(self, yes), destination(self, no));
-                        let inverts = Some(labels.0) == next || (Some(labels.1) != next && graph[no].is_cold);
+                        let inverts = Some(labels.0) == next || (Some(labels.1) != next && graph[yes].is_cold);
                         self.jump_if(
                             if inverts { cond.opposite() } else { cond },
                             node,

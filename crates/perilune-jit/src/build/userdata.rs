@@ -4,12 +4,13 @@
 use super::emit::Place;
 use super::facts::Memory;
 use super::{Allocation, Builder};
-use crate::ir::{Class, IntOp, Node, Op, Pair, VirtualTable, Width};
+use crate::ir::{Address, Class, IntOp, Node, Op, Pair, VirtualTable, Width};
 use crate::options::Pass;
 use perilune_vm::Tag;
 use perilune_vm::layout::*;
 use perilune_vm::object::UserdataLayout;
 use perilune_vm::table::TableLayout;
+use smallvec::SmallVec;
 
 fn bits_of(width: Width) -> i32 {
     8 << width as i32
@@ -74,7 +75,12 @@ impl Builder<'_> {
     /// Writes the low bits of `value` to a userdata, which may be virtual, or to C's memory.
     pub(super) fn store_raw(&mut self, place: Place, value: Node) {
         let is_word = place.at.width == Width::Word;
-        let value = if is_word { value } else { self.bits(Pair::integer(value)) };
+        let value = if is_word {
+            value
+        } else {
+            let value = self.bits(Pair::integer(value));
+            self.without_extension(value, bits_of(place.at.width).into(), 2)
+        };
         if let Some((index, old, shift)) = self.virtual_word(place) {
             let word =
                 if is_word { value } else { self.insert_bits(old, value, shift, bits_of(place.at.width).into()) };
@@ -82,11 +88,44 @@ impl Builder<'_> {
             return;
         }
         let place = Place { base: self.escape(place.base), ..place };
-        self.kill(Memory::RAW);
+        self.kill_overlapping(place);
         self.store(place, value);
         let loaded =
             if is_word { value } else { self.with_constant(IntOp::And, value, (1 << bits_of(place.at.width)) - 1) };
         self.learn(place.key(), loaded, Memory::RAW);
+    }
+
+    /// Forgets what a store may change, which spares the nearby words of the same object.
+    fn kill_overlapping(&mut self, place: Place) {
+        let first = place.at.offset & !7;
+        let end = place.at.offset + bits_of(place.at.width) / 8;
+        let apart = (first - 64..first + 72).step_by(8).filter(|&offset| offset < first || offset >= end);
+        let keys = apart.map(|offset| Place { at: Address { width: Width::Word, offset, ..place.at }, ..place }.key());
+        let spared: SmallVec<[_; 8]> = keys.filter_map(|key| Some((key, self.recall(key)?))).collect();
+        self.kill(Memory::RAW);
+        // The words of a userdata's header are not C's memory, and their facts have outlived the kill.
+        for (key, value) in spared {
+            if self.recall(key).is_none() {
+                self.learn(key, value, Memory::RAW);
+            }
+        }
+    }
+
+    /// A node with the same low `bits`, without the sign extensions that cannot affect them.
+    fn without_extension(&mut self, node: Node, bits: i64, depth: u32) -> Node {
+        match (self.graph[node].op, &self.graph[node].args[..]) {
+            (Op::Binary(IntOp::Sar), &[high, count])
+                if self.graph.as_int(count).is_some_and(|count| (0..=64 - bits).contains(&count)) =>
+            {
+                let shifted = &self.graph[high];
+                if shifted.op == Op::Binary(IntOp::Shl) && shifted.args[1] == count { shifted.args[0] } else { node }
+            }
+            (Op::Binary(op @ (IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::Xor)), &[left, right]) if depth > 0 => {
+                let narrow = [left, right].map(|operand| self.without_extension(operand, bits, depth - 1));
+                if narrow == [left, right] { node } else { self.binary(op, narrow[0], narrow[1]) }
+            }
+            _ => node,
+        }
     }
 
     /// `word` with `width` bits from `shift` up, fewer than all, replaced by the low bits of `value`.

@@ -91,7 +91,11 @@ impl Builder<'_> {
         let is_integer = self.is(value, Tag::Integer);
         let from_float = |builder: &mut Self| {
             let float = builder.float_payload(value);
-            builder.rounded_to_integer(float, Reason::Range).map(Pair::integer)
+            // What does not fit converts to an extreme, so it is enough to check that the result is far from those.
+            let integer = builder.unary(UnaryOp::FloatToInt, float);
+            let top = builder.with_constant(IntOp::Sar, integer, 62);
+            let biased = builder.with_constant(IntOp::Add, top, 1);
+            builder.guard_that(biased, Cond::Below, 2, Reason::Range).map(|()| Pair::integer(integer))
         };
         Ok(self.choose(is_integer, |_| Ok(Pair::integer(value.payload)), from_float)?.payload)
     }
