@@ -70,7 +70,12 @@ pub fn version(runtime: &Runtime) -> Result<String> {
     let mut command = runtime.command();
     command.arg("-v");
     let finished = perilune_testkit::run(command, Duration::from_secs(60))?;
-    Ok(String::from_utf8_lossy(&finished.stdout).split_whitespace().take(2).collect::<Vec<_>>().join(" "))
+    Ok(String::from_utf8_lossy(&finished.stdout)
+        .split_whitespace()
+        .take(2)
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(',', ""))
 }
 
 pub fn from_variable(name: &str, meaning: &str) -> Result<PathBuf> {

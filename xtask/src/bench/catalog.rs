@@ -115,6 +115,8 @@ pub fn title(group: &str) -> &str {
         "awfy" => "Are We Fast Yet",
         "c_api" => "C modules",
         "kernels" => "Kernels",
+        "extensions" => "Extensions",
+        "ffi" => "FFI",
         other => other,
     }
 }

@@ -42,8 +42,13 @@ fn exit(vm: &mut Vm) -> Result<usize> {
     };
     if vm.argument(2).is_truthy() {
         vm.close();
-        // A deadline that stopped a finalizer decides the status.
-        vm.poll_host()?;
+        // The frames are gone, so a deadline that stopped a finalizer cannot be raised. It is reported here.
+        if let Err(raised) = vm.poll_host() {
+            let message = vm.take_error(raised).value.as_string().map_or(&[][..], |message| message.bytes());
+            let program = std::env::args_os().next().unwrap_or_default();
+            crate::console::write_error(&[program.as_bytes(), b": ", message, b"\n"].concat());
+            std::process::exit(libc::EXIT_FAILURE);
+        }
     }
     // This ends in the C library's `exit`, which flushes its files.
     std::process::exit(status)
