@@ -52,7 +52,9 @@ fn corpus_compiles_to_the_same_bytes() {
     let mut files = Vec::new();
     env::split_paths(&variable("LUA_CORPUS")).for_each(|folder| collect_lua_files(&folder, &mut files));
     assert!(!files.is_empty(), "LUA_CORPUS holds no Lua files");
-    let differing: Vec<_> = files.iter().filter(|file| !agrees(file)).collect();
+    // This script shows the one bug of 5.4.8 that changes bytecode, so it alone must differ.
+    let should_agree = |file: &Path| !file.ends_with("language/goto_past_declarations.lua");
+    let differing: Vec<_> = files.iter().filter(|file| agrees(file) != should_agree(file)).collect();
     assert!(differing.is_empty(), "{} of {} files differ: {differing:#?}", differing.len(), files.len());
     println!("{} files agree", files.len());
 }
