@@ -20,5 +20,5 @@ pub use lines::{LineTable, LineTableBuilder};
 pub use list::{Detail, list, list_as_luajit, list_instructions};
 pub use opcode::OpCode;
 pub use prototype::{Bytes, Constant, LocalInfo, MAX_SHORT_STRING, Prototype, UpvalueInfo};
-pub use text::{before_nul, chunk_id, push_utf8};
+pub use text::{before_nul, chunk_id, push_utf8, to_c_string};
 pub use verify::verify;

@@ -1,5 +1,7 @@
 //! Small rules about text that the compiler and the runtime share.
 
+use std::ffi::CString;
+
 /// The longest result of [`chunk_id`].
 const MAX_ID: usize = 59;
 const ELLIPSIS: &[u8] = b"...";
@@ -7,6 +9,10 @@ const ELLIPSIS: &[u8] = b"...";
 /// What C code sees of a string.
 pub fn before_nul(text: &[u8]) -> &[u8] {
     &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())]
+}
+
+pub fn to_c_string(text: &[u8]) -> CString {
+    CString::new(before_nul(text)).unwrap_or_default()
 }
 
 /// The short form of a chunk's name that messages use (`short_src`).

@@ -22,4 +22,4 @@ mod source_map;
 
 pub use engine::Engine;
 pub use log::{Journal, Statistics, open_log, open_statistics};
-pub use options::{Options, Pass};
+pub use options::{Mode, Options, Pass};

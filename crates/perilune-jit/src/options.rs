@@ -2,6 +2,35 @@
 
 use perilune_vm::tier::Thresholds;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    Off,
+    #[default]
+    On,
+    /// Compiles at the lowest thresholds.
+    Eager,
+}
+
+impl Mode {
+    pub fn from_name(name: &[u8]) -> Option<Mode> {
+        match name {
+            b"off" => Some(Mode::Off),
+            b"on" => Some(Mode::On),
+            b"eager" => Some(Mode::Eager),
+            _ => None,
+        }
+    }
+
+    /// Nothing if there is to be no JIT.
+    pub fn options(self) -> Option<Options> {
+        match self {
+            Mode::Off => None,
+            Mode::On => Some(Options::default()),
+            Mode::Eager => Some(Options::eager()),
+        }
+    }
+}
+
 /// The optimizations that can be turned off, to corner a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {

@@ -4,12 +4,12 @@ use crate::console;
 use crate::system::Errno;
 use perilune_bytecode::{SIGNATURE, before_nul};
 use perilune_compiler::{CompileError, compile_in, skip_file_prefix};
+use perilune_os::OsStrExt;
 use perilune_vm::call::Handler;
 use perilune_vm::{Closure, Failure, Result, Status, Value, Vm};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
 
 /// Allows both binary and text chunks.
 pub const ANY_MODE: &[u8] = b"bt";

@@ -2,11 +2,7 @@
 
 use std::io;
 
-unsafe extern "C" {
-    pub(crate) static stdin: *mut libc::FILE;
-    pub(crate) static stdout: *mut libc::FILE;
-    pub(crate) static stderr: *mut libc::FILE;
-}
+use perilune_os::files::{stderr, stdin, stdout};
 
 /// Writes to standard output, ignoring failure as `print` does.
 pub fn write_output(bytes: &[u8]) {

@@ -44,8 +44,7 @@ pub fn is_default() -> bool {
 
 #[inline]
 pub fn decimal_point() -> u8 {
-    // SAFETY: the answer is a C string, so it has a first byte.
-    if is_default() { b'.' } else { unsafe { *libc::nl_langinfo(libc::RADIXCHAR).cast::<u8>() } }
+    if is_default() { b'.' } else { perilune_os::decimal_point() }
 }
 
 /// Whether `byte` is in the class that patterns name by the lower-case `letter`.

@@ -1,9 +1,10 @@
 //! How calls to the operating system are made and reported.
 
 use std::ffi::{CStr, CString, c_int};
-use std::io::Error;
 
-use perilune_bytecode::before_nul;
+use perilune_bytecode::to_c_string;
+use perilune_os::errno;
+use perilune_os::process::Ending;
 use perilune_vm::{Result, Value, Vm};
 
 /// The error number of a failed call.
@@ -12,7 +13,7 @@ pub struct Errno(pub c_int);
 
 impl Errno {
     pub fn last() -> Errno {
-        Errno(Error::last_os_error().raw_os_error().unwrap_or(0))
+        Errno(errno::get())
     }
 
     /// The outcome of the call that has just been made.
@@ -22,13 +23,7 @@ impl Errno {
     }
 
     pub fn message(self) -> Vec<u8> {
-        if self.0 == 0 {
-            return b"(no extra info)".to_vec();
-        }
-        let mut text = [0u8; 256];
-        // SAFETY: the size given leaves the last zero in place.
-        unsafe { libc::strerror_r(self.0, text.as_mut_ptr().cast(), text.len() - 1) };
-        before_nul(&text).to_vec()
+        if self.0 == 0 { b"(no extra info)".to_vec() } else { errno::message(self.0) }
     }
 
     /// Nil, the message and the number.
@@ -54,11 +49,10 @@ pub fn give_outcome(vm: &mut Vm, outcome: Result<(), Errno>, name: Option<&CStr>
 
 /// Returns how a process ended, given the status that `system` or `pclose` has just returned.
 pub fn give_exit_status(vm: &mut Vm, status: c_int) -> Result<usize> {
-    let (how, code) = match status {
-        -1 => return Errno::last().give(vm, None),
-        _ if libc::WIFSIGNALED(status) => ("signal", libc::WTERMSIG(status)),
-        _ if libc::WIFEXITED(status) => ("exit", libc::WEXITSTATUS(status)),
-        _ => ("exit", status),
+    let (how, code) = match Ending::of(status) {
+        _ if status == -1 => return Errno::last().give(vm, None),
+        Ending::Signal(number) => ("signal", number),
+        Ending::Exit(code) => ("exit", code),
     };
     let how = vm.new_string(how.as_bytes())?;
     vm.push_all([(status == 0).then_some(true).into(), how.into(), i64::from(code).into()])
@@ -66,6 +60,5 @@ pub fn give_exit_status(vm: &mut Vm, status: c_int) -> Result<usize> {
 
 /// A string argument as C sees it: up to its first zero.
 pub fn check_c_string(vm: &mut Vm, position: usize) -> Result<CString> {
-    let text = before_nul(vm.check_string(position)?.bytes());
-    Ok(CString::new(text).unwrap_or_default())
+    Ok(to_c_string(vm.check_string(position)?.bytes()))
 }

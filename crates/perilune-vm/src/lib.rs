@@ -26,7 +26,6 @@ pub mod watch;
 
 pub use error::{Failure, Raised, Result, Status};
 pub use gc::{DirectFinalizerCounts, DirectFinalizers, GcCounts, GcMode, GcParameters, GcStatistics, HostRoots};
-pub use machine_stack::bounds_of_this_thread as machine_stack_bounds;
 pub use native::{Intrinsic, Leaf, NativeInfo};
 pub use object::{Closure, Native, Proto, Str, Thread, Upvalue, Userdata};
 pub use perilune_bytecode::dialect::Dialect;

@@ -25,20 +25,6 @@ pub(crate) fn stack_pointer() -> usize {
     marker.as_ptr() as usize
 }
 
-/// The calling thread's stack, or an empty range if the system does not know it.
-pub fn bounds_of_this_thread() -> Range<usize> {
-    let mut attributes = std::mem::MaybeUninit::uninit();
-    let (mut start, mut size) = (std::ptr::null_mut(), 0);
-    // SAFETY: the attributes are read and destroyed only once the first call has initialized them.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
-    start as usize..start as usize + size
-}
-
 impl Vm {
     /// Notes which stack the host is calling from. A state can move between threads.
     #[inline]
@@ -59,7 +45,7 @@ impl Vm {
     #[inline]
     fn floor_for(here: usize) -> usize {
         thread_local!(static BOUNDS: OnceCell<Range<usize>> = const { OnceCell::new() });
-        let bounds = BOUNDS.with(|bounds| bounds.get_or_init(bounds_of_this_thread).clone());
+        let bounds = BOUNDS.with(|bounds| bounds.get_or_init(perilune_os::memory::stack_bounds).clone());
         if bounds.contains(&here) { bounds.start + RESERVE.min(bounds.len() / 2) } else { here - UNKNOWN_DEPTH }
     }
 

@@ -4,8 +4,8 @@ use crate::state::Context;
 use crate::{AsyncThread, Error, ErrorKind, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table};
 use perilune_bytecode::SIGNATURE;
 use perilune_compiler::skip_file_prefix;
+use perilune_os::OsStrExt;
 use std::borrow::Cow;
-use std::os::unix::ffi::OsStrExt;
 use std::panic::Location;
 use std::path::Path;
 

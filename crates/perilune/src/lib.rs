@@ -46,8 +46,6 @@ mod serde;
 pub mod setup;
 mod state;
 mod string;
-#[doc(hidden)]
-pub mod system;
 mod table;
 mod task;
 mod thread;

@@ -2,35 +2,16 @@
 
 pub use crate::limits::{TIMEOUT_MESSAGE, impose_deadline};
 pub use crate::sandbox::isolate;
+pub use perilune_jit::Mode as JitMode;
 
 use crate::sandbox::{self, loaded_library, retain};
-use perilune_jit::{Engine, Options};
+use perilune_jit::Engine;
 use perilune_stdlib::Library;
 use perilune_stdlib::base::warnings;
 use perilune_stdlib::fields::NO_ENVIRONMENT;
 use perilune_vm::heap::Allocator;
 use perilune_vm::{NativeInfo, Result, Value, Vm};
 use std::env;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum JitMode {
-    Off,
-    #[default]
-    On,
-    /// Compiles at the lowest thresholds.
-    Eager,
-}
-
-impl JitMode {
-    pub fn from_name(name: &[u8]) -> Option<JitMode> {
-        match name {
-            b"off" => Some(JitMode::Off),
-            b"on" => Some(JitMode::On),
-            b"eager" => Some(JitMode::Eager),
-            _ => None,
-        }
-    }
-}
 
 /// How much scripts are allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,11 +104,7 @@ impl Setup {
     }
 
     fn install_jit(&self, vm: &mut Vm) -> Result<()> {
-        let mut options = match self.jit_mode() {
-            JitMode::Off => return Ok(()),
-            JitMode::On => Options::default(),
-            JitMode::Eager => Options::eager(),
-        };
+        let Some(mut options) = self.jit_mode().options() else { return Ok(()) };
         options.verbose = self.jit_verbose;
         options.listing = self.jit_listing;
         options.perf_map = self.jit_perf_map;

@@ -3,7 +3,7 @@
 use crate::lasting::terminated;
 use crate::state::State;
 use crate::types::{CFunction, Out, Text, VERSION};
-use perilune_jit::{Engine, Options};
+use perilune_jit::{Engine, Mode};
 use perilune_vm::heap::{AllocateFn, Allocator};
 use perilune_vm::{Vm, WarnFn};
 use std::ffi::{c_char, c_int, c_void};
@@ -30,9 +30,7 @@ pub fn new_state(allocator: Allocator) -> Option<State> {
 /// The variables mean what they mean to the `perilune` program. There is nobody to tell of a bad one.
 fn follow_environment(vm: &mut Vm) {
     let variable = |name| std::env::var(name).unwrap_or_default();
-    let mode = variable("PERILUNE_JIT");
-    if mode != "off" {
-        let mut options = if mode == "eager" { Options::eager() } else { Options::default() };
+    if let Some(mut options) = Mode::from_name(variable("PERILUNE_JIT").as_bytes()).unwrap_or_default().options() {
         let _ = options.apply_debug_list(&variable("PERILUNE_JIT_DEBUG"));
         Engine::install(vm, options);
     }

@@ -1,7 +1,6 @@
 //! How an aggregate travels in a call.
 //!
-//! libffi knows only structs of naturally aligned members. A union, a packed struct or one with bit fields is
-//! therefore classified here, and described to libffi as a plain struct that the ABI treats in the same way.
+//! A union, a packed struct or one with bit fields is reduced to a plain struct that the ABI treats in the same way.
 
 use crate::types::{Kind, Length, Scalar, Target, TypeId, Types};
 
@@ -23,9 +22,10 @@ struct Leaf {
     is_aligned: bool,
 }
 
-/// `None` for what libffi cannot pass: wide vectors, `long double`, `__int128`, and small records that hold them.
+/// `None` for what cannot be passed: wide vectors, `long double`, `__int128`, small records that hold them, and
+/// anything aligned to more than 16 bytes.
 pub fn classify(types: &Types, ty: TypeId) -> Option<Passing> {
-    let size = types.size(ty).filter(|&size| size > 0)?;
+    let size = types.size(ty).filter(|&size| size > 0 && types.alignment(ty) <= 16)?;
     if size > LARGEST_IN_REGISTERS {
         return matches!(types.kind(ty), Kind::Record(_)).then_some(Passing::Memory);
     }

@@ -1,5 +1,7 @@
-//! The general call, and machine code that C can call back, through libffi.
+//! The general call, and machine code that C can call back, through libffi. It serves processors other than x86-64
+//! and aarch64.
 
+use super::Handler;
 use super::classify::{Passing, classify};
 use crate::types::{Kind, Scalar, TypeId, Types};
 use libffi::low::{self, CodePtr, ffi_cif, ffi_closure, ffi_type, type_tag};
@@ -54,7 +56,7 @@ impl Description {
         if let Some(scalar) = types.scalar(ty) {
             return Ok(scalar_type(scalar));
         }
-        let members = match classify(types, ty).filter(|_| types.alignment(ty) <= 16).ok_or(ty)? {
+        let members = match classify(types, ty).ok_or(ty)? {
             Passing::Like(members) => members.into_iter().map(scalar_type).collect(),
             // A member too large for registers sends the whole struct to memory, whatever size that claims.
             Passing::Memory => vec![self.keep_struct(64, 1, vec![scalar_type(Scalar::U8)])],
@@ -89,13 +91,21 @@ impl Description {
     }
 }
 
-/// Gets the address for the result, those of the arguments, and the context of its trampoline.
-pub type Handler = unsafe extern "C" fn(*mut ffi_cif, *mut c_void, *mut *mut c_void, *mut c_void);
+type Receiver = (Handler, *mut c_void);
+
+unsafe extern "C" fn dispatch(_: *mut ffi_cif, result: *mut c_void, arguments: *mut *mut c_void, data: *mut c_void) {
+    // SAFETY: the promise of `Trampoline::new`.
+    unsafe {
+        let (handler, context) = *data.cast::<Receiver>();
+        handler(result, arguments, context);
+    }
+}
 
 /// A C function that passes its arguments to a [`Handler`].
 pub struct Trampoline {
     closure: *mut ffi_closure,
     code: usize,
+    receiver: Box<Receiver>,
 }
 
 impl Trampoline {
@@ -105,9 +115,10 @@ impl Trampoline {
     /// `description` and `context` live as long as the code is called.
     pub unsafe fn new(description: &Description, handler: Handler, context: *mut c_void) -> Option<Trampoline> {
         let (closure, code) = low::try_closure_alloc()?;
-        let trampoline = Trampoline { closure, code: code.0 as usize };
+        let mut trampoline = Trampoline { closure, code: code.0 as usize, receiver: Box::new((handler, context)) };
+        let data = (&raw mut *trampoline.receiver).cast();
         // SAFETY: the closure and its code were allocated together just now.
-        let status = unsafe { raw::ffi_prep_closure_loc(closure, description.cif(), Some(handler), context, code.0) };
+        let status = unsafe { raw::ffi_prep_closure_loc(closure, description.cif(), Some(dispatch), data, code.0) };
         (status == raw::ffi_status_FFI_OK).then_some(trampoline)
     }
 

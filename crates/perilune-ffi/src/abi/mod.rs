@@ -1,15 +1,18 @@
 //! Calls between machine code and C, with no knowledge of Lua.
 //!
 //! The caller fills a frame of words at the offsets that an [`Interface`] gives. When every argument has a register,
-//! the frame is simply loaded into all the argument registers; libffi makes every other call.
+//! the frame is simply loaded into all the argument registers; `general` makes every other call.
 
 mod classify;
-mod libffi;
+#[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64"), path = "native/mod.rs")]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "libffi.rs")]
+mod general;
 
-pub use libffi::{Description, Handler, Trampoline};
+pub use general::{Description, Trampoline};
 
 use crate::types::{Kind, Scalar, TypeId, Types};
 use smallvec::SmallVec;
+use std::ffi::c_void;
 
 /// Whether the host's convention is one that [`call_with_registers`] knows.
 const KNOWS_REGISTERS: bool = cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));
@@ -18,6 +21,9 @@ const FLOAT_REGISTERS: usize = 8;
 /// In a frame for registers: eight integers, eight floats, then the result.
 const FIRST_FLOAT: usize = 8;
 pub const REGISTER_FRAME: usize = 17;
+
+/// Gets the address for the result, those of the arguments, and the context of its [`Trampoline`].
+pub type Handler = unsafe fn(*mut c_void, *mut *mut c_void, *mut c_void);
 
 pub struct Interface {
     /// The word at which each argument starts.
@@ -38,16 +44,15 @@ impl Interface {
         let mut frame_words = 0;
         let mut reserve = |ty| {
             let start = frame_words;
-            frame_words += (types.size(ty).unwrap_or(8) as usize).div_ceil(8);
+            frame_words += (types.size(ty).unwrap_or(8) as usize).next_multiple_of(16) / 8;
             start
         };
-        // The result comes first, where the frame is aligned.
         let result = reserve(result);
         let arguments = arguments.iter().map(|&ty| reserve(ty)).collect();
         Ok(Interface { arguments, result, frame_words, returns_float: false, general })
     }
 
-    /// The interface, if it needs no libffi.
+    /// The interface, if every argument is a scalar with a register.
     pub fn in_registers(types: &Types, result: TypeId, arguments: &[TypeId]) -> Option<Interface> {
         let returns_float = types.kind(result) != Kind::Void && types.scalar(result)?.is_float();
         let (mut integers, mut floats) = (0..INTEGER_REGISTERS, FIRST_FLOAT..FIRST_FLOAT + FLOAT_REGISTERS);

@@ -4,12 +4,12 @@
 //! that Lua made returns.
 
 use super::cdata::Place;
-use super::memory::{self, Address};
+use super::memory::Address;
 use super::{Fault, Ffi, Result};
 use crate::abi::{Description, Trampoline};
 use crate::types::{Kind, Scalar, SignatureId};
 use foldhash::HashMap;
-use libffi::low::ffi_cif;
+use perilune_os::errno;
 use perilune_vm::watch::WatchKey;
 use perilune_vm::{Failure, NativeInfo, Status, Table, Type, Value, Vm};
 use std::ffi::c_void;
@@ -95,7 +95,7 @@ impl Ffi<'_> {
     }
 }
 
-unsafe extern "C" fn enter(_: *mut ffi_cif, result: *mut c_void, arguments: *mut *mut c_void, context: *mut c_void) {
+unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut c_void) {
     // SAFETY: the context is the callback, which C may call only until it is freed, and only on the state's thread.
     // The Rust code that called C holds no borrow of the state that it uses before the call returns.
     let (vm, signature, code) = unsafe {
@@ -114,9 +114,9 @@ unsafe extern "C" fn enter(_: *mut ffi_cif, result: *mut c_void, arguments: *mut
         result.address.fill(0, result_size as usize);
     }
     if let Some(Err(failure)) = outcome {
-        let errno = memory::errno();
+        let number = errno::get();
         keep_failure(vm, functions, failure);
-        memory::set_errno(errno);
+        errno::set(number);
     }
 }
 

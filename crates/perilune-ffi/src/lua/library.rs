@@ -7,23 +7,21 @@ use super::cdata::Place;
 use super::memory::Address;
 use super::{Fault, Ffi, Result};
 use crate::types::{Kind, Symbol};
-use perilune_bytecode::before_nul;
+use perilune_bytecode::to_c_string;
+use perilune_os::OsStrExt;
+use perilune_os::library::{Binding, Complaint, Library};
 use perilune_vm::{NativeInfo, Str, Value, Vm};
-use std::ffi::{CString, OsStr, c_void};
+use std::ffi::OsStr;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 
 static RESOLVE: NativeInfo = NativeInfo::new(resolve);
 static ASSIGN: NativeInfo = NativeInfo::new(assign);
 
-/// The handle under which `dlsym` searches the whole program.
-pub const PROGRAM: *mut c_void = libc::RTLD_DEFAULT;
-
-pub fn new_namespace(vm: &mut Vm, handle: *mut c_void) -> perilune_vm::Result<Value> {
+pub fn new_namespace(vm: &mut Vm, library: Library) -> perilune_vm::Result<Value> {
     let (found, fallback, metatable) = (vm.new_dictionary(0)?, vm.new_table()?, vm.new_table()?);
     for (table, event, info) in [(fallback, "__index", &RESOLVE), (metatable, "__newindex", &ASSIGN)] {
         let native = vm.new_native(info, &[])?;
-        native.data[0].set(handle as usize);
+        native.data[0].set(library.to_word());
         vm.raw_set_field(table, event, native)?;
     }
     vm.set_metatable(found.into(), Some(fallback));
@@ -33,21 +31,9 @@ pub fn new_namespace(vm: &mut Vm, handle: *mut c_void) -> perilune_vm::Result<Va
     Ok(namespace)
 }
 
-fn c_string(bytes: &[u8]) -> CString {
-    CString::new(before_nul(bytes)).unwrap_or_default()
-}
-
-fn loader_error() -> Vec<u8> {
-    // SAFETY: it has no preconditions.
-    let message = Address::of(unsafe { libc::dlerror() });
-    if message == Address::NULL { b"not found".to_vec() } else { message.c_string().to_vec() }
-}
-
-fn open(path: &[u8], global: bool) -> Result<*mut c_void, Vec<u8>> {
-    let scope = if global { libc::RTLD_GLOBAL } else { libc::RTLD_LOCAL };
-    // SAFETY: the path is a C string, and the script vouches for the library.
-    let handle = unsafe { libc::dlopen(c_string(path).as_ptr(), libc::RTLD_LAZY | scope) };
-    if handle.is_null() { Err(loader_error()) } else { Ok(handle) }
+fn open(path: &[u8], global: bool) -> Result<Library, Complaint> {
+    // SAFETY: the script vouches for the library.
+    unsafe { Library::open(&to_c_string(path), Binding::AtFirstCall, global) }
 }
 
 /// `libm.so` and others are scripts for the linker. The loader's complaint starts with the script's path.
@@ -66,8 +52,8 @@ pub fn load(vm: &mut Vm) -> perilune_vm::Result<usize> {
     let suffix: &[u8] = if is_path || name.contains(&b'.') { b"" } else { b".so" };
     let opened = open(&[prefix, name, suffix].concat(), global)
         .or_else(|complaint| library_in_script(&complaint).map_or(Err(complaint), |path| open(&path, global)));
-    let handle = opened.map_err(|complaint| vm.error(complaint))?;
-    let namespace = new_namespace(vm, handle)?;
+    let library = opened.map_err(|complaint| vm.error(complaint))?;
+    let namespace = new_namespace(vm, library)?;
     vm.give(namespace)
 }
 
@@ -82,20 +68,14 @@ impl Ffi<'_> {
         let shown = || String::from_utf8_lossy(name.bytes());
         let (ty, link_name) = match self.types.symbol(name.bytes()) {
             Some(&Symbol::Constant(constant)) => return self.constant_value(constant).map(Found::Fixed),
-            Some(Symbol::External(ty, link_name)) => (*ty, c_string(link_name.as_deref().unwrap_or(name.bytes()))),
+            Some(Symbol::External(ty, link_name)) => (*ty, to_c_string(link_name.as_deref().unwrap_or(name.bytes()))),
             _ => return Err(Fault::new(format!("missing declaration for symbol '{}'", shown()))),
         };
-        let handle = self.vm.current_native().data[0].get() as *mut c_void;
-        // SAFETY: the handle is the program's or an open library's.
-        let address = Address::of(unsafe { libc::dlsym(handle, link_name.as_ptr()) });
-        if address == Address::NULL {
-            let reason = loader_error();
-            return Err(Fault::new(format!(
-                "cannot resolve symbol '{}': {}",
-                shown(),
-                String::from_utf8_lossy(&reason)
-            )));
-        }
+        // SAFETY: `new_namespace` put it there, and no library is ever closed.
+        let library = unsafe { Library::from_word(self.vm.current_native().data[0].get()) };
+        let address = library.symbol(&link_name).map(|address| Address::of(address.as_ptr())).map_err(|reason| {
+            Fault::new(format!("cannot resolve symbol '{}': {}", shown(), String::from_utf8_lossy(&reason)))
+        })?;
         match self.types.kind(ty) {
             Kind::Function(_) => self.box_word(ty, address.0).map(Found::Fixed),
             _ => Ok(Found::Variable(Place { ty, address })),

@@ -4,7 +4,7 @@
 //! a script vouches for its pointers as a C program does. That promise is the reason for each `unsafe` below.
 
 use crate::types::{Bits, Scalar};
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address(pub u64);
@@ -99,13 +99,4 @@ impl Address {
         // SAFETY: the script's promise.
         unsafe { CStr::from_ptr(self.pointer()) }.to_bytes()
     }
-}
-
-pub fn errno() -> c_int {
-    std::io::Error::last_os_error().raw_os_error().unwrap_or(0)
-}
-
-pub fn set_errno(value: c_int) {
-    // SAFETY: the C library gives each thread a valid location.
-    unsafe { *libc::__errno_location() = value };
 }

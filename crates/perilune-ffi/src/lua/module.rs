@@ -1,11 +1,12 @@
 //! The functions of the `ffi` table.
 
 use super::call::may_make_callback;
-use super::memory::{self, Address};
+use super::memory::Address;
 use super::write::Conversion;
 use super::{Cdata, Fault, Ffi, Result, library};
 use crate::parse::{self, Parameter, ParseError};
 use crate::types::{Kind, Qualifiers, TypeId};
+use perilune_os::errno;
 use perilune_vm::c_data::CIntrinsic;
 use perilune_vm::{Intrinsic, Leaf, NativeInfo, Value, Vm};
 
@@ -41,7 +42,7 @@ pub static FUNCTIONS: [(&str, NativeInfo); 16] = [
 /// Makes the module's table.
 pub fn open(vm: &mut Vm) -> perilune_vm::Result<Value> {
     let module = vm.new_library(&FUNCTIONS)?;
-    let namespace = library::new_namespace(vm, library::PROGRAM)?;
+    let namespace = library::new_namespace(vm, perilune_os::library::Library::PROGRAM)?;
     vm.raw_set_field(module, "C", namespace)?;
     let arch = match std::env::consts::ARCH {
         "x86_64" => "x64",
@@ -203,9 +204,9 @@ impl Ffi<'_> {
     }
 
     fn errno(&mut self, arguments: &[Value]) -> Result<Option<Value>> {
-        let previous = memory::errno();
+        let previous = errno::get();
         if !argument(arguments, 1).is_nil() {
-            memory::set_errno(self.integer_argument(arguments, 1)? as i32);
+            errno::set(self.integer_argument(arguments, 1)? as i32);
         }
         Ok(Some(i64::from(previous).into()))
     }

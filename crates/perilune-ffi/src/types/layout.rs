@@ -43,6 +43,7 @@ impl Types {
             let offset = u32::try_from(start / 8).ok().filter(|&offset| offset <= MAX_SIZE)?;
             self.add_member(&mut record, Member { name: member.name, field: Field { ty: member.ty, offset, bits } });
         }
+        record.member_alignment = record.alignment;
         record.alignment = record.alignment.max(body.packing.aligned.unwrap_or(1));
         let size = end.div_ceil(8).next_multiple_of(record.alignment.into());
         record.size = Some(u32::try_from(size).ok().filter(|&size| size <= MAX_SIZE)?);

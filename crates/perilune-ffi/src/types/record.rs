@@ -24,6 +24,8 @@ pub struct Record {
     /// `None` while the record is incomplete.
     pub size: Option<u32>,
     pub alignment: u32,
+    /// Without the record's own `aligned` attribute.
+    pub member_alignment: u32,
     /// The size of an element of the final `[?]` member.
     pub variable_element: Option<u32>,
     pub members: Vec<Member>,

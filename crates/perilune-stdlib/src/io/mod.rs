@@ -7,9 +7,9 @@ mod write;
 use std::ffi::{CStr, CString};
 
 use libc::FILE;
+use perilune_os::files::{self, stderr, stdin, stdout};
 use perilune_vm::{Leaf, NativeInfo, Result, Str, Table, Value, Vm};
 
-use crate::console::{stderr, stdin, stdout};
 use crate::system::{Errno, check_c_string, give_outcome};
 pub use stream::{C_BRIDGE, CBridge, CloseFn};
 use stream::{Keys, Origin, Stream, TYPE_NAME};
@@ -141,12 +141,10 @@ fn open_file(vm: &mut Vm) -> Result<usize> {
 
 fn open_process(vm: &mut Vm) -> Result<usize> {
     let (command, mode) = name_and_mode(vm, |mode| matches!(mode, b"r" | b"w"))?;
-    // SAFETY: both are C strings, and `popen` makes a process's file. Flushing null flushes every file, so that what
-    // was written before the process began also appears before its output.
-    let outcome = unsafe {
-        libc::fflush(std::ptr::null_mut());
-        push_opened(vm, Origin::Process, || libc::popen(command.as_ptr(), mode.as_ptr()))?
-    };
+    // What was written before the process began must also appear before its output.
+    files::flush_all();
+    // SAFETY: both are C strings, and the call makes a process's file.
+    let outcome = unsafe { push_opened(vm, Origin::Process, || files::open_process(command.as_ptr(), mode.as_ptr())) }?;
     outcome.map_or_else(|errno| errno.give(vm, Some(&command)), |()| Ok(1))
 }
 

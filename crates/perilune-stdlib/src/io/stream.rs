@@ -5,6 +5,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use libc::FILE;
+use perilune_os::files;
 use perilune_vm::native::NativeFn;
 use perilune_vm::{Result, Str, Value, Vm};
 
@@ -145,7 +146,7 @@ fn close_file(vm: &mut Vm) -> Result<usize> {
 
 fn close_process(vm: &mut Vm) -> Result<usize> {
     // SAFETY: as in `close_file`.
-    let status = unsafe { libc::pclose(Stream::check(vm, 1)?.file.get()) };
+    let status = unsafe { files::close_process(Stream::check(vm, 1)?.file.get()) };
     give_exit_status(vm, status)
 }
 
@@ -212,7 +213,7 @@ impl File {
     /// Returns the new position.
     pub fn seek(self, offset: i64, whence: c_int) -> Result<i64, Errno> {
         // SAFETY: the file is open.
-        unsafe { Errno::unless(libc::fseeko(self.0, offset, whence) == 0).map(|()| libc::ftello(self.0)) }
+        unsafe { files::seek(self.0, offset, whence) }.ok_or_else(Errno::last)
     }
 
     pub fn set_buffering(self, mode: c_int, size: usize) -> Result<(), Errno> {

@@ -2,8 +2,8 @@
 
 mod time;
 
+use perilune_os::OsStrExt;
 use std::ffi::{CStr, OsStr, c_int};
-use std::os::unix::ffi::OsStrExt;
 
 use perilune_vm::{NativeInfo, Result, Table, Value, Variant, Vm};
 
@@ -92,11 +92,6 @@ fn setlocale(vm: &mut Vm) -> Result<usize> {
 }
 
 fn tmpname(vm: &mut Vm) -> Result<usize> {
-    let mut name = *b"/tmp/lua_XXXXXX\0";
-    // SAFETY: the template is a C string that may be overwritten, and the descriptor is this call's own.
-    let made = unsafe {
-        let descriptor = libc::mkstemp(name.as_mut_ptr().cast());
-        descriptor != -1 && libc::close(descriptor) == 0
-    };
-    if made { vm.give_string(&name[..name.len() - 1]) } else { Err(vm.error("unable to generate a unique filename")) }
+    let name = perilune_os::files::new_temporary().ok_or_else(|| vm.error("unable to generate a unique filename"))?;
+    vm.give_string(&name)
 }

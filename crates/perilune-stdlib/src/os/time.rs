@@ -33,10 +33,7 @@ const FIELDS: [Field; 8] = [
 
 /// The processor time used so far, in seconds, to the microsecond.
 pub fn clock() -> f64 {
-    let mut used = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut used) };
-    (used.tv_sec * 1_000_000 + used.tv_nsec / 1000) as f64 / 1e6
+    perilune_os::time::processor_time().as_micros() as f64 / 1e6
 }
 
 fn now() -> i64 {
@@ -94,12 +91,9 @@ fn write_fields(vm: &mut Vm, table: Value, mut date: tm) -> Result<()> {
 
 pub fn date(vm: &mut Vm) -> Result<usize> {
     let (format, time) = (optional_bytes(vm, 1, b"%c")?, vm.optional(2, Vm::check_integer)?.unwrap_or_else(now));
-    let (universal, mut date) = (format.strip_prefix(b"!"), blank_date());
-    let convert = if universal.is_some() { libc::gmtime_r } else { libc::localtime_r };
-    // SAFETY: the pointers are to a time and a `tm`.
-    if unsafe { convert(&time, &mut date) }.is_null() {
-        return Err(vm.error("date result cannot be represented in this installation"));
-    }
+    let universal = format.strip_prefix(b"!");
+    let date = perilune_os::time::date_at(time, universal.is_some())
+        .ok_or_else(|| vm.error("date result cannot be represented in this installation"))?;
     let format = universal.unwrap_or(format);
     if before_nul(format) == b"*t" {
         let table = vm.new_table_sized(0, FIELDS.len() + 1)?;

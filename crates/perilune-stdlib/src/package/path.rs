@@ -3,11 +3,11 @@
 use crate::fields::NO_ENVIRONMENT;
 use memchr::memmem;
 use perilune_bytecode::before_nul;
+use perilune_os::OsStrExt;
 use perilune_vm::{Result, Str, Value, Vm};
 use std::env;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
 
 /// One of the two paths in `package`.
 pub struct Setting {

@@ -3,8 +3,6 @@
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 
-const HUGE_PAGE: usize = 2 << 20;
-
 /// An allocation function with the contract of the C API's `lua_Alloc`.
 pub type AllocateFn =
     unsafe extern "C" fn(data: *mut c_void, block: *mut c_void, old_size: usize, new_size: usize) -> *mut c_void;
@@ -36,19 +34,8 @@ impl Allocator {
     /// Like [`Allocator::allocate`]. The C library's memory is asked to start with a huge page, which takes one fault
     /// in place of hundreds, and spares the collector most of its address translations.
     pub(crate) fn allocate_huge(self, size: usize) -> Option<NonNull<u8>> {
-        if size < HUGE_PAGE || !std::ptr::fn_addr_eq(self.function, Allocator::default().function) {
-            return self.allocate(size);
-        }
-        let mut block = ptr::null_mut();
-        // SAFETY: the alignment is a power of two, the advice covers only the new block, and `free` takes it back.
-        unsafe {
-            if libc::posix_memalign(&mut block, HUGE_PAGE, size) != 0 {
-                return self.allocate(size);
-            }
-            #[cfg(target_os = "linux")]
-            libc::madvise(block, HUGE_PAGE, libc::MADV_HUGEPAGE);
-        }
-        NonNull::new(block.cast())
+        let is_libc = ptr::fn_addr_eq(self.function, Allocator::default().function);
+        is_libc.then(|| perilune_os::memory::allocate_huge(size)).flatten().or_else(|| self.allocate(size))
     }
 
     /// # Safety

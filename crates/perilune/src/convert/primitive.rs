@@ -5,10 +5,10 @@ use crate::state::{Context, Raw};
 use crate::string::utf8;
 use crate::{Error, ErrorKind, LightUserData, Lua, Result, Value};
 use perilune_bytecode::number::NumberText;
+use perilune_os::OsStrExt;
 use perilune_vm::Variant;
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 macro_rules! from_lua {

@@ -6,12 +6,12 @@ mod lcov;
 mod statements;
 
 use perilune_bytecode::{Bytes, Prototype};
+use perilune_os::OsStrExt;
 use perilune_vm::Vm;
 use perilune_vm::interpreter::Counts;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 

@@ -3,8 +3,8 @@
 
 use super::functions::Functions;
 use super::sampler::Place;
-use crate::system::Ticks;
 use perilune_bytecode::names::called_name;
+use perilune_os::timer::Ticks;
 use perilune_vm::tier::{Calling, CodeLocation};
 use perilune_vm::{Proto, Value, Vm};
 

@@ -3,10 +3,12 @@
 use super::Activity;
 use super::compiled::CompiledTick;
 use super::functions::{FunctionId, Functions};
-use crate::system::{Ticks, Timer, is_generated_code};
 use perilune_bytecode::names::called_name;
+use perilune_os::library::is_generated_code;
+use perilune_os::timer::{Ticks, Timer};
 use perilune_vm::call::LinkKind;
 use perilune_vm::debug::{Frame, Spender};
+use perilune_vm::interrupt::Reason;
 use perilune_vm::{Thread, Vm};
 use std::io;
 use std::time::Duration;
@@ -38,8 +40,8 @@ impl Sampler {
     /// The sampler is dropped before the state.
     pub unsafe fn start(vm: &mut Vm, interval: Duration) -> io::Result<Sampler> {
         vm.set_sample_observer(Some(super::observe));
-        // SAFETY: the caller's promise.
-        let timer = unsafe { Timer::start(vm.interrupts(), interval) }?;
+        // SAFETY: the caller's promise. Raising an interrupt only stores to atomics.
+        let timer = unsafe { Timer::start(vm.interrupts(), |interrupts| interrupts.raise(Reason::Sample), interval) }?;
         Ok(Sampler { timer, functions: Functions::default() })
     }
 

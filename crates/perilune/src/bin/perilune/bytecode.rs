@@ -2,11 +2,11 @@
 
 use crate::run::report;
 use perilune_bytecode::{dump, list_as_luajit};
+use perilune_os::OsStrExt;
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
 use perilune_stdlib::console;
 use perilune_vm::Vm;
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 
 const USAGE: &str = " -b[options] input output
   -l        list the bytecode and its constants; the output is optional

@@ -1,6 +1,6 @@
 //! Ctrl-C. The first raises an error in the running code; a second, before that call has ended, kills the process.
 
-use perilune::system::on_next_interrupt;
+use perilune_os::signal::on_next_interrupt;
 use perilune_vm::interrupt::{InterruptHandler, Interrupts, Reason};
 use perilune_vm::{Result, Vm};
 use std::cell::Cell;

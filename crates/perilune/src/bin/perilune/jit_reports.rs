@@ -1,7 +1,8 @@
 //! The JIT's summary and its log, which are written on standard error when the process ends.
 
-use perilune::system::{at_exit, at_fault};
 use perilune_jit::Engine;
+use perilune_os::process::at_exit;
+use perilune_os::signal::at_fault;
 use perilune_stdlib::console;
 use perilune_vm::Vm;
 

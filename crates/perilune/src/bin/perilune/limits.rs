@@ -88,14 +88,13 @@ fn end_blocked_script(program: &[u8]) {
     let (done, waiting) = mpsc::channel::<()>();
     let _ = thread::Builder::new().spawn(move || {
         console::flush_output();
-        // SAFETY: a null stream stands for all of them.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
+        perilune_os::files::flush_all();
         drop(done);
     });
     let _ = waiting.recv_timeout(FLUSH_TIME);
     let _ = io::Write::write_all(&mut io::stderr(), &timeout_report(program));
-    // SAFETY: this ends the process at once, running nothing that the other thread could be in the middle of.
-    unsafe { libc::_exit(libc::EXIT_FAILURE) }
+    // The other thread may be in the middle of anything that `exit` would run.
+    perilune_os::process::fail_at_once()
 }
 
 /// Reports a deadline that stopped the state, which has been closed. Tells whether none did.

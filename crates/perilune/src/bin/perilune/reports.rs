@@ -2,14 +2,14 @@
 
 use perilune::coverage::Coverage;
 use perilune::profiler::{Layout, Profile, Recording};
-use perilune::system::at_exit;
+use perilune_os::OsStrExt;
+use perilune_os::process::at_exit;
 use perilune_stdlib::chunk::system_message;
 use perilune_stdlib::console;
 use perilune_vm::Vm;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(1);

@@ -4,6 +4,7 @@ use super::completion::Names;
 use super::is_unfinished;
 use perilune::setup::Setup;
 use perilune_bytecode::dialect::Dialect;
+use perilune_os::OsStringExt;
 use perilune_vm::Vm;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
@@ -14,7 +15,6 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Helper};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::{env, fs};
 

@@ -1,4 +1,4 @@
-//! Last words, for when the process crashes.
+//! Ctrl-C, and last words for when the process crashes.
 
 use std::ffi::c_int;
 use std::fmt::Display;
@@ -8,19 +8,33 @@ use std::mem::{self, ManuallyDrop};
 use std::os::fd::FromRawFd;
 use std::sync::OnceLock;
 
+/// Has the next Ctrl-C call `handler`, or with none, end the process. A blocked read is not restarted after it.
+///
+/// # Safety
+/// The handler does only what a signal handler may.
+pub unsafe fn on_next_interrupt(handler: Option<extern "C" fn(c_int)>) {
+    // SAFETY: the caller's promise.
+    unsafe { handle_once(libc::SIGINT, handler) };
+}
+
+unsafe fn handle_once(signal: c_int, handler: Option<extern "C" fn(c_int)>) {
+    let sa_sigaction = handler.map_or(libc::SIG_DFL, |handler| handler as libc::sighandler_t);
+    // SAFETY: zeroes are an action with an empty mask, and the caller answers for the handler.
+    unsafe {
+        let action = libc::sigaction { sa_sigaction, sa_flags: libc::SA_RESETHAND, ..mem::zeroed() };
+        libc::sigaction(signal, &action, std::ptr::null_mut());
+    }
+}
+
 static MESSAGE: OnceLock<Box<dyn Display + Send + Sync>> = OnceLock::new();
 
 /// Writes `message` on standard error if the process faults or aborts, and then lets the signal end it. Showing the
 /// message must neither allocate nor wait. Only the first one counts.
 pub fn at_fault(message: impl Display + Send + Sync + 'static) {
     MESSAGE.get_or_init(|| Box::new(message));
-    let sa_sigaction = on_fault as extern "C" fn(_) as libc::sighandler_t;
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGABRT] {
-        // SAFETY: zeroes are an action with an empty mask, and the handler only writes and raises.
-        unsafe {
-            let action = libc::sigaction { sa_sigaction, sa_flags: libc::SA_RESETHAND, ..mem::zeroed() };
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
+        // SAFETY: the handler only writes and raises.
+        unsafe { handle_once(signal, Some(on_fault)) };
     }
 }
 

@@ -1,8 +1,8 @@
-//! A timer on one thread's CPU time. Its signal handler notes where the machine was, and interrupts a state.
+//! A timer on one thread's CPU time. Its signal handler notes where the machine was, and alerts a target.
 //!
 //! The handler writes only to a static mailbox, so a signal that comes after its timer has gone does no harm.
 
-use perilune_vm::interrupt::{Interrupts, Reason};
+use crate::time::read_clock;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
@@ -25,7 +25,9 @@ pub struct Ticks {
 
 struct Mailbox {
     taken: AtomicBool,
-    target: AtomicPtr<Interrupts>,
+    target: AtomicPtr<()>,
+    /// A `fn(&T)`, where the target is a `T`.
+    alert: AtomicPtr<()>,
     /// How many handlers are using the target.
     users: AtomicU32,
     /// The bounds of the thread's stack.
@@ -51,22 +53,15 @@ fn check(result: c_int) -> io::Result<()> {
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-fn read_clock(clock: libc::clockid_t) -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
 impl Timer {
-    /// Raises [`Reason::Sample`] after each `interval` of the calling thread's CPU time, rounded up to the system's tick.
+    /// Calls `alert` after each `interval` of the calling thread's CPU time, rounded up to the system's tick.
     ///
     /// # Safety
-    /// The timer is dropped before `target`.
-    pub unsafe fn start(target: &Interrupts, interval: Duration) -> io::Result<Timer> {
+    /// The timer is dropped before `target`, and `alert` does only what a signal handler may.
+    pub unsafe fn start<T>(target: &T, alert: fn(&T), interval: Duration) -> io::Result<Timer> {
         let mailbox = MAILBOXES.iter().find(|mailbox| !mailbox.taken.swap(true, SeqCst));
         let mailbox = mailbox.ok_or_else(|| io::Error::other("too many profilers are running"))?;
-        let bounds = perilune_vm::machine_stack_bounds();
+        let bounds = crate::memory::stack_bounds();
         mailbox.stack_bounds.iter().zip([bounds.start, bounds.end]).for_each(|(bound, at)| bound.store(at, SeqCst));
         mailbox.count.store(0, SeqCst);
         let (mut id, mut clock) = (ptr::null_mut(), 0);
@@ -84,7 +79,8 @@ impl Timer {
                 .and_then(|()| check(libc::timer_create(clock, &mut event, &mut id)))
         };
         created.inspect_err(|_| mailbox.taken.store(false, SeqCst))?;
-        mailbox.target.store(ptr::from_ref(target).cast_mut(), SeqCst);
+        mailbox.alert.store(alert as *mut (), SeqCst);
+        mailbox.target.store(ptr::from_ref(target).cast_mut().cast(), SeqCst);
         let timer = Timer { id: id as usize, clock, started_at: read_clock(clock), mailbox };
         let interval = interval.clamp(Duration::from_micros(100), Duration::from_secs(3600));
         let time = libc::timespec { tv_sec: interval.as_secs() as _, tv_nsec: interval.subsec_nanos() as _ };
@@ -129,8 +125,8 @@ extern "C" fn on_signal(_: c_int, info: *mut libc::siginfo_t, context: *mut c_vo
     let (sender, context) = unsafe { ((*info).si_value().sival_ptr, &*context.cast::<libc::ucontext_t>()) };
     let Some(mailbox) = MAILBOXES.iter().find(|mailbox| ptr::addr_eq(*mailbox, sender)) else { return };
     mailbox.users.fetch_add(1, SeqCst);
-    // SAFETY: a timer clears its target, and waits for the users, before the target goes.
-    if let Some(target) = unsafe { mailbox.target.load(SeqCst).as_ref() } {
+    let target = mailbox.target.load(SeqCst);
+    if !target.is_null() {
         let (program_counter, stack_pointer, registers) = machine_state(context);
         mailbox.program_counter.store(program_counter, Relaxed);
         mailbox.registers.iter().zip(registers).for_each(|(word, register)| word.store(register, Relaxed));
@@ -142,7 +138,9 @@ extern "C" fn on_signal(_: c_int, info: *mut libc::siginfo_t, context: *mut c_vo
             word.store(if is_readable { unsafe { address.read_volatile() } } else { 0 }, Relaxed);
         }
         mailbox.count.fetch_add(1, SeqCst);
-        target.raise(Reason::Sample);
+        // SAFETY: the alert takes a reference to the target. A timer clears its target, and waits for the users,
+        // before the target goes.
+        unsafe { mem::transmute::<*mut (), fn(*mut ())>(mailbox.alert.load(SeqCst))(target) };
     }
     mailbox.users.fetch_sub(1, SeqCst);
 }

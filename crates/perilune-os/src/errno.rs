@@ -1,0 +1,22 @@
+//! The C library's error number, which each thread has its own of.
+
+use std::ffi::{CStr, c_int};
+
+#[inline]
+pub fn get() -> c_int {
+    // SAFETY: the C library gives each thread a valid location.
+    unsafe { *libc::__errno_location() }
+}
+
+#[inline]
+pub fn set(number: c_int) {
+    // SAFETY: as in `get`.
+    unsafe { *libc::__errno_location() = number };
+}
+
+pub fn message(number: c_int) -> Vec<u8> {
+    let mut text = [0u8; 256];
+    // SAFETY: the size given leaves the last zero in place.
+    unsafe { libc::strerror_r(number, text.as_mut_ptr().cast(), text.len() - 1) };
+    CStr::from_bytes_until_nul(&text).unwrap_or_default().to_bytes().to_vec()
+}
