@@ -1,7 +1,7 @@
 //! A piece of compiled code, with what it takes to leave it.
 
-use crate::backend::{Assembled, Location, SavedRegisters};
-use crate::ir::{Exit, Graph, Node, Op, Snapshot};
+use crate::backend::{Allocation, Assembled, Location, SavedRegisters};
+use crate::ir::{Exit, Graph, IntOp, Node, Op, Snapshot};
 use crate::source_map::SourceMap;
 use perilune_vm::Proto;
 use perilune_vm::object::Object;
@@ -15,6 +15,8 @@ use std::ops::Range;
 pub enum Source {
     Constant(u64),
     Place(Location),
+    /// It is left to the exit, from two other sources.
+    Computed(IntOp, Node, Node),
     /// It names a table that the exit must build.
     Virtual,
 }
@@ -39,21 +41,37 @@ impl Exits {
             let next = kept.snapshots.len() as u32;
             let number = *snapshots[snapshot as usize].as_ref().err().unwrap_or(&next);
             if let Ok(mut snapshot) = std::mem::replace(&mut snapshots[snapshot as usize], Err(number)) {
-                snapshot.rewrite(|node| {
-                    *numbers[node.index()].get_or_insert_with(|| {
-                        kept.sources.push(match assembled.allocation.location(node) {
-                            Location::None if graph[node].op == Op::Virtual => Source::Virtual,
-                            Location::None => Source::Constant(graph.as_bits(node).unwrap_or(0)),
-                            place => Source::Place(place),
-                        });
-                        Node(kept.sources.len() as u32 - 1)
-                    })
-                });
+                snapshot.rewrite(|node| kept.number(node, &mut numbers, graph, &assembled.allocation));
                 kept.snapshots.push(snapshot);
             }
             kept.exits[id.0 as usize] = Some(Exit { reason, snapshot: number });
         }
         kept
+    }
+
+    /// The index of a node's source, which is added if `numbers` does not have it yet.
+    fn number(&mut self, node: Node, numbers: &mut [Option<Node>], graph: &Graph, allocation: &Allocation) -> Node {
+        if let Some(number) = numbers[node.index()] {
+            return number;
+        }
+        let source = match (allocation.location(node), graph[node].op) {
+            (Location::None, Op::Virtual) => Source::Virtual,
+            (Location::None, Op::Binary(op)) => {
+                let [left, right] =
+                    [0, 1].map(|index| self.number(graph[node].args[index], numbers, graph, allocation));
+                Source::Computed(op, left, right)
+            }
+            (Location::None, _) => Source::Constant(graph.as_bits(node).unwrap_or(0)),
+            (place, _) => Source::Place(place),
+        };
+        self.sources.push(source);
+        *numbers[node.index()].insert(Node(self.sources.len() as u32 - 1))
+    }
+
+    fn footprint(&self) -> usize {
+        let contents = |snapshot: &Snapshot| size_of_val(&*snapshot.slots) + size_of_val(&*snapshot.tables);
+        let lists = size_of_val(&*self.exits) + size_of_val(&*self.snapshots) + size_of_val(&*self.sources);
+        lists + self.snapshots.iter().map(contents).sum::<usize>()
     }
 
     pub fn get(&self, number: usize) -> (Exit, &Snapshot) {
@@ -65,6 +83,9 @@ impl Exits {
     pub fn read(&self, node: Node, saved: &SavedRegisters) -> Option<u64> {
         match self.sources[node.index()] {
             Source::Constant(bits) => Some(bits),
+            Source::Computed(op, left, right) => {
+                Some(op.apply(self.read(left, saved)? as i64, self.read(right, saved)? as i64) as u64)
+            }
             Source::Place(Location::Int(register)) => Some(saved.integers[usize::from(register)]),
             Source::Place(Location::Float(register)) => Some(saved.floats[usize::from(register)]),
             Source::Place(Location::Spill(slot)) => Some(saved.spill_slot(slot)),
@@ -90,4 +111,12 @@ pub struct Code {
     pub watches: Box<[WatchKey]>,
     /// The objects whose addresses it has. It goes when one of them dies.
     pub references: Box<[Object]>,
+}
+
+impl Code {
+    /// About how many bytes it takes in all.
+    pub fn footprint(&self) -> usize {
+        let lists = size_of_val(&*self.watches) + size_of_val(&*self.references);
+        size_of::<Code>() + self.memory.len() + self.exits.footprint() + self.source_map.footprint() + lists
+    }
 }

@@ -33,6 +33,8 @@ use std::time::Instant;
 const RUNS: u16 = OBSERVED_RUNS as u16;
 /// The version from which code has no guards that exit.
 const FINAL_VERSION: u8 = 10;
+/// Code is outside the heap. Under a memory limit it may take a quarter as much again, and at least this.
+const LEAST_ALLOWANCE: usize = 8 << 20;
 
 pub struct Engine {
     pub options: RefCell<Options>,
@@ -44,6 +46,8 @@ pub struct Engine {
     /// The code of loops, by function and header.
     loops: RefCell<HashMap<(Proto, usize), Rc<Code>>>,
     memory: RefCell<CodeMemory>,
+    /// The sum of the codes' footprints.
+    footprint: Cell<usize>,
     next_id: Cell<u64>,
     statistics: Cell<Statistics>,
 }
@@ -67,6 +71,7 @@ impl Engine {
                 by_address: RefCell::default(),
                 loops: RefCell::default(),
                 memory: RefCell::default(),
+                footprint: Cell::new(0),
                 next_id: Cell::new(0),
                 statistics: Cell::default(),
             }));
@@ -146,6 +151,7 @@ impl Engine {
     fn discard(&self, vm: &mut Vm, id: CodeId, why: &str) {
         let Some(code) = self.codes.borrow_mut().remove(&id) else { return };
         vm.disturb();
+        self.footprint.update(|bytes| bytes - code.footprint());
         self.by_address.borrow_mut().remove(&code.memory.start);
         code.watches.iter().for_each(|&key| vm.unwatch(key, id));
         self.journal.discarded(code.memory.start, why);
@@ -174,10 +180,8 @@ impl Engine {
     pub(crate) fn guard_failed(&self, vm: &mut Vm, code: &Code, snapshot: &Snapshot, reason: Reason) {
         self.count(|statistics| statistics.deoptimizations += 1);
         log::deoptimized(self, code, snapshot, reason);
-        if reason != Reason::Unreached {
-            let next = CodeId(self.next_id.get());
-            self.records.borrow_mut().of(vm, snapshot.proto).note_failure(snapshot.pc, reason, code.id, next);
-        }
+        let next = CodeId(self.next_id.get());
+        self.records.borrow_mut().of(vm, snapshot.proto).note_failure(snapshot.pc, reason, code.id, next);
         if let Some(interpreted) = snapshot.proto.code().filter(|own| !own.is_observed_at(snapshot.pc as usize)) {
             interpreted.set_observed(true);
         }
@@ -205,7 +209,8 @@ impl Engine {
     }
 
     fn compile(&self, vm: &mut Vm, closure: Closure, header: Option<usize>) -> Option<Rc<Code>> {
-        if self.code_size() > self.options.borrow().code_limit {
+        let allowance = (vm.memory_limit() / 4).max(LEAST_ALLOWANCE);
+        if self.code_size() > self.options.borrow().code_limit || self.footprint.get() > allowance {
             self.discard_where(vm, "there is too much code", |_| true);
         }
         let start = Instant::now();
@@ -268,6 +273,7 @@ impl Engine {
             watches: built.watches.into(),
             references: built.references.into(),
         });
+        self.footprint.update(|bytes| bytes + code.footprint());
         self.codes.borrow_mut().insert(id, code.clone());
         self.by_address.borrow_mut().insert(code.memory.start, code.clone());
         self.count(|statistics| statistics.compilations += 1);

@@ -65,7 +65,7 @@ impl Record {
         });
         let failure = &mut self.failures[index].1;
         failure.reasons |= 1 << reason as u32;
-        if code.0 >= failure.informed_from {
+        if reason != Reason::Unreached && code.0 >= failure.informed_from {
             (failure.generations, failure.informed_from) = (failure.generations.saturating_add(1), next.0);
         }
     }

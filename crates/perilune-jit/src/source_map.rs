@@ -39,6 +39,10 @@ impl SourceMap {
         SourceMap { origins: std::mem::take(&mut graph.origins).into(), spans: spans.into() }
     }
 
+    pub fn footprint(&self) -> usize {
+        size_of_val(&*self.origins) + size_of_val(&*self.spans)
+    }
+
     /// The instruction at `offset`, and the calls that it is inlined in. A prologue has none.
     pub fn at(&self, offset: usize) -> (Vec<(Proto, usize)>, Calling) {
         let span = self.spans[..self.spans.partition_point(|span| span.offset as usize <= offset)].last();

@@ -19,7 +19,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    const fn bit(self) -> u32 {
+    pub const fn bit(self) -> u32 {
         1 << self as u32
     }
 }
@@ -30,7 +30,7 @@ impl Reason {
 pub struct Interrupts {
     /// Compiled code compares its stack pointer with this, which checks for interrupts and for depth at once.
     pub(crate) machine_limit: AtomicUsize,
-    pending: AtomicU32,
+    pub(crate) pending: AtomicU32,
 }
 
 impl Interrupts {

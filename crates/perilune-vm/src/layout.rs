@@ -17,6 +17,7 @@ macro_rules! offsets {
 
 offsets! {
     VM_THREAD = offset_of!(Vm, thread);
+    VM_PENDING_INTERRUPTS = offset_of!(Vm, interrupts) + offset_of!(Interrupts, pending);
     VM_MACHINE_LIMIT = offset_of!(Vm, interrupts) + offset_of!(Interrupts, machine_limit);
     VM_C_LEVELS = offset_of!(Vm, c_levels);
     VM_RUNS = offset_of!(Vm, heap) + offset_of!(Heap, runs);

@@ -19,6 +19,7 @@ const MAX_RESIDENT: u64 = 2 * MEMORY_CAP as u64 + 30_000_000;
 const MAX_COST: f64 = 1.03;
 /// A busy machine only adds to a time, so the least of several counts.
 const RUNS: usize = 3;
+const COST_RUNS: usize = 9;
 
 fn run(command: Command, patience: u64) -> Finished {
     perilune_testkit::run(command, Duration::from_secs(patience)).expect("the program starts")
@@ -106,7 +107,7 @@ fn cost(filter: &str) -> bool {
     let mut logarithms = Vec::new();
     for script in &scripts {
         let mut least = [Duration::MAX; 2];
-        for turn in 0..2 * RUNS {
+        for turn in 0..2 * COST_RUNS {
             let mut command = Command::new(env!("CARGO_BIN_EXE_perilune"));
             let flags = [&[][..], &["--timeout", "1h", "--max-memory", "4G"]][turn % 2];
             command.args(flags).arg(script).current_dir(script.parent().expect("a script is in a folder"));

@@ -3,7 +3,7 @@
 //! Ranges are never split. That costs little here, because the builder keeps nothing in registers across a Lua call,
 //! and the few live registers are saved around other calls. It makes an exit one table for the whole function.
 
-use super::liveness::{FoldsLoad, Liveness, Ranges};
+use super::liveness::{Liveness, Ranges, frequency};
 use crate::bits::Bits;
 use crate::ir::{Class, Graph, Node, Op};
 
@@ -16,7 +16,7 @@ pub struct Registers {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
-    /// A constant, a fixed register, or a load that was folded.
+    /// A constant, a fixed register, or a node that was folded.
     None,
     Int(u8),
     Float(u8),
@@ -51,6 +51,25 @@ impl Allocation {
             .map(Location::Int)
             .chain(live(1).map(Location::Float))
             .filter(move |&place| place != self.location(node))
+    }
+}
+
+/// The positions of the calls to C on hot paths, each with how often it and those before it run.
+#[derive(Default)]
+struct CCalls(Vec<(u32, f64)>);
+
+impl CCalls {
+    fn add(&mut self, position: u32, frequency: f32) {
+        self.0.push((position, self.before(position) + f64::from(frequency)));
+    }
+
+    fn before(&self, position: u32) -> f64 {
+        self.0[..self.0.partition_point(|call| call.0 < position)].last().map_or(0.0, |call| call.1)
+    }
+
+    /// A call is crossed by what is live both where it reads and where it writes.
+    fn crossed_by(&self, ranges: &Ranges) -> f32 {
+        ranges.iter().map(|&(start, end)| self.before(end - 1) - self.before(start)).sum::<f64>() as f32
     }
 }
 
@@ -105,10 +124,10 @@ fn coalesce(graph: &Graph, liveness: &mut Liveness) -> Vec<Node> {
     leaders
 }
 
-pub fn allocate(graph: &Graph, registers: &'static Registers, folds_load: FoldsLoad) -> Allocation {
-    let mut liveness = Liveness::of(graph, folds_load);
+pub fn allocate(graph: &Graph, registers: &'static Registers, is_folded: Vec<bool>) -> Allocation {
+    let mut liveness = Liveness::of(graph, &is_folded);
     let leaders = coalesce(graph, &mut liveness);
-    let (mut c_calls, mut lua_calls) = (Bits::default(), Bits::default());
+    let (mut c_calls, mut lua_calls) = (CCalls::default(), Bits::default());
     let mut hints = vec![[Node::UNDEFINED; 2]; graph.insts.len()];
     let mut queue = Vec::new();
     let mut hot_end = 0;
@@ -117,7 +136,7 @@ pub fn allocate(graph: &Graph, registers: &'static Registers, folds_load: FoldsL
             let (inst, position) = (&graph[node], liveness.positions[node.index()]);
             match inst.op {
                 op if op.clobbers_all_registers() => lua_calls.insert(position as usize),
-                Op::Call { .. } if !graph[block].is_cold => c_calls.insert(position as usize),
+                Op::Call { .. } if !graph[block].is_cold => c_calls.add(position, frequency(graph, block)),
                 Op::Phi | Op::Binary(_) | Op::FloatBinary(_) | Op::Unary(_) => {
                     let (result, operand) = (leader(&leaders, node), leader(&leaders, inst.args[0]));
                     hints[result.index()][0] = operand;
@@ -140,12 +159,14 @@ pub fn allocate(graph: &Graph, registers: &'static Registers, folds_load: FoldsL
     let (mut locations, mut spill_slots) = (vec![Location::None; graph.insts.len()], 0);
     for (_, node) in queue {
         let ranges = || liveness.ranges[node.index()].iter().map(|&(start, end)| start as usize..end as usize);
-        // A call is crossed by what is live both where it reads and where it writes.
-        let crosses =
-            |calls: &Bits| ranges().any(|range| range.len() > 1 && calls.overlaps(range.start..range.end - 1));
+        let crosses_lua_call = ranges().any(|range| range.len() > 1 && lua_calls.overlaps(range.start..range.end - 1));
         let class = usize::from(graph[node].class == Class::Float);
-        let (volatile, preserved) = (registers.volatile[class], registers.preserved[class]);
-        let crosses_c_call = crosses(&c_calls);
+        let calls_crossed = c_calls.crossed_by(&liveness.ranges[node.index()]);
+        let crosses_c_call = calls_crossed > 0.0;
+        // Saving and restoring a register around each call may cost more than keeping the value in memory.
+        let is_worth_saving = 2.0 * calls_crossed <= liveness.weights[node.index()];
+        let volatile = if is_worth_saving { registers.volatile[class] } else { &[] };
+        let preserved = registers.preserved[class];
         let hinted = hints[node.index()].into_iter().filter_map(|hint| match locations[hint.index()] {
             Location::Int(register) | Location::Float(register) if graph[hint].class == graph[node].class => {
                 Some(register).filter(|register| !crosses_c_call || preserved.contains(register))
@@ -155,7 +176,7 @@ pub fn allocate(graph: &Graph, registers: &'static Registers, folds_load: FoldsL
         let preferred = if crosses_c_call { [preserved, volatile] } else { [volatile, preserved] };
         let is_free = |&register: &u8| !ranges().any(|range| occupied[class][usize::from(register)].overlaps(range));
         let mut candidates = hinted.chain(preferred.into_iter().flatten().copied());
-        locations[node.index()] = match if crosses(&lua_calls) { None } else { candidates.find(is_free) } {
+        locations[node.index()] = match if crosses_lua_call { None } else { candidates.find(is_free) } {
             Some(register) => {
                 ranges().for_each(|range| occupied[class][usize::from(register)].insert_range(range));
                 if class == 0 { Location::Int(register) } else { Location::Float(register) }
@@ -169,12 +190,5 @@ pub fn allocate(graph: &Graph, registers: &'static Registers, folds_load: FoldsL
     for index in 0..locations.len() {
         locations[index] = locations[leader(&leaders, Node(index as u32)).index()];
     }
-    Allocation {
-        locations,
-        spill_slots,
-        is_folded: liveness.is_folded,
-        positions: liveness.positions,
-        occupied,
-        registers,
-    }
+    Allocation { locations, spill_slots, is_folded, positions: liveness.positions, occupied, registers }
 }

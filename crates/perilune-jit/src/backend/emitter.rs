@@ -13,6 +13,8 @@ pub(super) struct Emitter<'a> {
     pub owner: usize,
     /// Instructions with a part that is emitted out of line: where that starts, and where it comes back to.
     pub slow_paths: Vec<(Node, Label, Label)>,
+    /// The node whose subtraction of one set the flags, and where that instruction ends.
+    pub decremented: Option<(Node, usize)>,
     blocks: Vec<Label>,
     exits: Vec<Option<Label>>,
     marks: Vec<(usize, Option<Node>)>,
@@ -26,7 +28,8 @@ pub fn emit(graph: &Graph, allocation: Allocation, prologue: Prologue, owner: us
     let blocks = graph.blocks.iter().map(|_| asm.label()).collect();
     let exits = vec![None; graph.exits.len()];
     let (slow_paths, marks) = (Vec::new(), Vec::new());
-    let mut emitter = Emitter { graph, allocation, asm, frame_size, owner, slow_paths, blocks, exits, marks };
+    let mut emitter =
+        Emitter { graph, allocation, asm, frame_size, owner, slow_paths, decremented: None, blocks, exits, marks };
     let prologue_labels = emitter.prologue(prologue);
     emitter.blocks();
     emitter.mark(None);
@@ -79,6 +82,7 @@ impl Emitter<'_> {
                 self.asm.align(16);
             }
             self.asm.bind(self.blocks[block.0 as usize]);
+            self.decremented = None;
             for &node in &graph[block].body {
                 self.mark(Some(node));
                 let last = match graph[node].op {

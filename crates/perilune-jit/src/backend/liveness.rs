@@ -1,6 +1,7 @@
 //! Where each value is live. Instruction `n` reads at position `2n` and writes at `2n + 1`, so its result may share a
 //! register with any operand that dies there.
 
+use super::folding::for_each_input;
 use crate::ir::{BlockId, Class, Graph, Node, Op};
 use smallvec::SmallVec;
 
@@ -13,12 +14,7 @@ pub struct Liveness {
     pub ranges: Vec<Ranges>,
     /// By node: how often it is read or written. Exits do not count, since they can read from anywhere.
     pub weights: Vec<f32>,
-    /// By node: whether it is a load that the next instruction does as part of itself.
-    pub is_folded: Vec<bool>,
 }
-
-/// Whether the second instruction can take the load before it, its only use, as a memory operand.
-pub type FoldsLoad = fn(&Graph, Node, Node) -> bool;
 
 struct Use {
     block: BlockId,
@@ -29,33 +25,15 @@ struct Use {
 
 const NO_USE: u32 = u32::MAX;
 
-fn frequency(graph: &Graph, block: BlockId) -> f32 {
+/// About how often a block runs for each call.
+pub fn frequency(graph: &Graph, block: BlockId) -> f32 {
     let runs = 6f32.powi(graph[block].loop_depth.min(8).into());
     if graph[block].is_cold { runs / 50.0 } else { runs }
 }
 
-fn find_folded_loads(graph: &Graph, folds_load: FoldsLoad) -> Vec<bool> {
-    let mut counts = vec![0u8; graph.insts.len()];
-    for node in graph.nodes() {
-        let mut count = |value: Node| counts[value.index()] = counts[value.index()].saturating_add(1);
-        graph[node].args.iter().copied().for_each(&mut count);
-        graph.snapshot_of(node).into_iter().for_each(|snapshot| snapshot.for_each_node(&mut count));
-    }
-    let mut is_folded = vec![false; graph.insts.len()];
-    for pair in graph.order.iter().flat_map(|&block| graph[block].body.windows(2)) {
-        let (load, user) = (pair[0], pair[1]);
-        is_folded[load.index()] = matches!(graph[load].op, Op::Load(_))
-            && counts[load.index()] == 1
-            && graph[user].args.contains(&load)
-            && folds_load(graph, load, user);
-    }
-    is_folded
-}
-
 impl Liveness {
-    pub fn of(graph: &Graph, folds_load: FoldsLoad) -> Liveness {
+    pub fn of(graph: &Graph, is_folded: &[bool]) -> Liveness {
         let count = graph.insts.len();
-        let is_folded = find_folded_loads(graph, folds_load);
         let (mut positions, mut weights) = (vec![0; count], vec![0.0; count]);
         let (mut homes, mut spans) = (vec![BlockId(0); count], vec![(0, 0); graph.blocks.len()]);
         let mut position = 0;
@@ -95,12 +73,12 @@ impl Liveness {
                 if graph[node].class != Class::None {
                     note(node, block, end + 1, weight);
                 }
-                for arg in graph[node].args.iter().filter(|_| graph[node].op != Op::Second) {
-                    let read = if is_folded[arg.index()] { &graph[*arg].args[..] } else { std::slice::from_ref(arg) };
-                    read.iter().for_each(|&value| note(value, block, end, weight));
+                for &arg in graph[node].args.iter().filter(|_| graph[node].op != Op::Second) {
+                    for_each_input(graph, is_folded, arg, &mut |value| note(value, block, end, weight));
                 }
                 if let Some(snapshot) = graph.snapshot_of(node) {
-                    snapshot.for_each_node(|value| note(value, block, end, 0.0));
+                    let mut note = |value| note(value, block, end, 0.0);
+                    snapshot.for_each_node(|value| for_each_input(graph, is_folded, value, &mut note));
                 }
             }
         }
@@ -135,6 +113,6 @@ impl Liveness {
                 }
             }
         }
-        Liveness { positions, ranges, weights, is_folded }
+        Liveness { positions, ranges, weights }
     }
 }

@@ -9,6 +9,7 @@ mod allocate;
 mod check;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod emitter;
+mod folding;
 mod layout;
 mod liveness;
 mod moves;
@@ -58,7 +59,8 @@ pub struct Assembled {
 /// `owner` is handed to the runtime at each exit. Fails only if the frame or the code would be too large.
 pub fn assemble(graph: &mut Graph, prologue: Prologue, owner: usize, verify: bool) -> Option<Assembled> {
     layout::move_cold_blocks_last(graph);
-    let allocation = allocate::allocate(graph, &target::REGISTERS, target::folds_load);
+    let is_folded = folding::fold(graph, target::folds_load);
+    let allocation = allocate::allocate(graph, &target::REGISTERS, is_folded);
     if verify {
         check::check_allocation(graph, &allocation);
     }

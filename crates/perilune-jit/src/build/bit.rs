@@ -24,11 +24,7 @@ impl Builder<'_> {
     }
 
     fn extend_sign(&mut self, bits: Node) -> Node {
-        match self.graph.as_int(bits) {
-            Some(constant) => self.int(constant as i32),
-            None if self.magnitude_bits(bits) < 32 => bits,
-            None => self.unary(UnaryOp::SignExtend32, bits),
-        }
+        if self.magnitude_bits(bits) < 32 { bits } else { self.unary(UnaryOp::SignExtend32, bits) }
     }
 
     /// An integer whose low 32 bits are the number's.

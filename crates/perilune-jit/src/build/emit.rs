@@ -79,6 +79,11 @@ impl Place {
 
 impl Builder<'_> {
     pub(super) fn push(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
+        match op {
+            Op::Call { .. } => self.state.unpolled_calls += 1,
+            Op::Poll(_) | Op::CallLua { .. } => self.state.unpolled_calls = 0,
+            _ => {}
+        }
         let node = self.graph.add(op, class, args);
         self.graph[self.block].body.push(node);
         node
@@ -142,14 +147,24 @@ impl Builder<'_> {
 
     /// A node as another plus a constant.
     pub(super) fn split_offset(&self, node: Node) -> (Node, i64) {
-        let inst = &self.graph[node];
-        let is_sum = inst.op == Op::Binary(IntOp::Add) && inst.args[0] != Node::BASE;
-        // Only while the sum is still known is its operand sure to be at hand.
-        let is_known = || self.recall(Key::Value(inst.op, inst.args[0], inst.args[1])) == Some(node);
-        match is_sum.then(|| self.graph.as_int(inst.args[1])).flatten() {
-            Some(offset) if is_known() => (inst.args[0], offset),
-            _ => (node, 0),
-        }
+        self.operands_of(node, IntOp::Add)
+            .and_then(|(left, right)| Some((left, self.graph.as_int(right)?)))
+            .unwrap_or((node, 0))
+    }
+
+    /// The operands of a node that is `op`. Only while the result is still known are they sure to be at hand.
+    fn operands_of(&self, node: Node, op: IntOp) -> Option<(Node, Node)> {
+        let inst = Some(&self.graph[node]).filter(|inst| inst.op == Op::Binary(op) && inst.args[0] != Node::BASE)?;
+        let (left, right) = (inst.args[0], inst.args[1]);
+        (self.recall(Key::Value(inst.op, left, right)) == Some(node)).then_some((left, right))
+    }
+
+    /// The same place with an index, if its base is a sum that an addressing mode can compute.
+    pub(super) fn with_index_from_base(&mut self, place: Place) -> Option<Place> {
+        let (base, scaled) = self.operands_of(place.base, IntOp::Add).filter(|_| place.index == Node::ZERO)?;
+        let (index, shift) = self.operands_of(scaled, IntOp::Shl)?;
+        let shift = self.graph.as_int(shift).filter(|shift| (1..=3).contains(shift))?;
+        Some(self.indexed(Place { base, ..place }, index, shift as u8))
     }
 
     pub(super) fn float_binary(&mut self, op: FloatOp, left: Node, right: Node) -> Node {
@@ -168,6 +183,7 @@ impl Builder<'_> {
         use UnaryOp::*;
         match (op, self.graph[value].op) {
             (IntToFloat, Op::Int(integer)) => self.graph.float(integer as f64),
+            (SignExtend32, Op::Int(integer)) => self.int(integer as i32),
             (FloatFromBits, Op::Int(bits)) => self.graph.float(f64::from_bits(bits as u64)),
             (FloatToBits, Op::Float(bits)) => self.int(bits as i64),
             (FloatNeg, Op::Float(bits)) => self.graph.float(-f64::from_bits(bits)),

@@ -3,12 +3,16 @@
 use super::analysis::successors;
 use super::emit::{Place, Test};
 use super::{Builder, Edge, Ended, Flow, MAX_NODES};
-use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Pair, Reason};
+use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Pair, Reason, Width};
 use crate::runtime::word;
+use perilune_vm::interrupt;
+use perilune_vm::layout::VM_PENDING_INTERRUPTS;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 const MAX_LOOP_DEPTH: u8 = 12;
+/// A call can take as long as its strings are, so a deadline needs checks even in code with no loop.
+const MAX_UNPOLLED_CALLS: u32 = 12;
 
 /// The paths that end a choice, each with its value.
 pub type Outcomes = Vec<Edge>;
@@ -291,6 +295,12 @@ impl Builder<'_> {
         if !self.is_reached(pc) || !self.has_room() {
             return Err(self.exit(Reason::Unreached));
         }
+        if self.graph[self.block].body.is_empty() && self.has_failed(Reason::Unreached) && !self.request.is_final {
+            self.graph[self.block].is_late = true;
+        }
+        if self.state.unpolled_calls >= MAX_UNPOLLED_CALLS {
+            self.leave_if_host_waits();
+        }
         if self.options.chaos.is_some() {
             self.fail_at_random();
         }
@@ -305,6 +315,13 @@ impl Builder<'_> {
         self.merge(fallbacks)?;
         self.frame.pc = pc;
         self.general_instruction().and_then(|next| Err(self.goto(next)))
+    }
+
+    fn leave_if_host_waits(&mut self) {
+        let pending = self.load_afresh(Place::new(Width::Half, Node::VM, VM_PENDING_INTERRUPTS));
+        let (exit, bit) = (self.new_exit(Reason::Leave), self.int(interrupt::Reason::Host.bit()));
+        self.push(Op::Guard(Cond::Disjoint, exit), Class::None, &[pending, bit]);
+        self.state.unpolled_calls = 0;
     }
 
     /// Before one instruction in four, a guard that fails one time in 64.

@@ -68,9 +68,11 @@ impl Builder<'_> {
         let step = self.insist(step, seen, tag)?;
         let (index, limit) = (self.expect(index, tag)?, self.expect(limit, tag)?);
         let (next, goes_on) = if tag == Tag::Integer {
+            // The count goes down last, so that the branch can use its flags.
+            let next = self.binary(IntOp::Add, index.payload, step.payload);
             let left = self.with_constant(IntOp::Sub, limit.payload, 1);
             self.write(state + 1, Pair::integer(left));
-            (Pair::integer(self.binary(IntOp::Add, index.payload, step.payload)), self.test(left, Cond::Ne, -1))
+            (Pair::integer(next), self.test(left, Cond::Ne, -1))
         } else {
             let [index, limit, step] = [index, limit, step].map(|value| self.float_payload(value));
             let (ascends, next) = (self.is_ascending(step)?, self.float_binary(FloatOp::Add, index, step));

@@ -56,6 +56,7 @@ impl Builder<'_> {
         for edge in &edges {
             state.known.intersect(&edge.state.known);
             state.killed |= edge.state.killed;
+            state.unpolled_calls = state.unpolled_calls.max(edge.state.unpolled_calls);
         }
         self.resume(Edge { block, state });
         Ok(())

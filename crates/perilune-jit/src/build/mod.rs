@@ -88,6 +88,8 @@ struct State {
     known: Known,
     /// The classes of facts that have been killed since the innermost loop's header.
     killed: u64,
+    /// How many calls to C have been made since the host last had a chance to interrupt.
+    unpolled_calls: u32,
     /// A value on its way through a merge.
     carried: Option<Pair>,
 }

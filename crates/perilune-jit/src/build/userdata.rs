@@ -4,7 +4,7 @@
 use super::emit::Place;
 use super::facts::Memory;
 use super::{Allocation, Builder};
-use crate::ir::{Address, Class, IntOp, Node, Op, Pair, VirtualTable, Width};
+use crate::ir::{Address, Class, IntOp, Node, Op, Pair, UnaryOp, VirtualTable, Width};
 use crate::options::Pass;
 use perilune_vm::Tag;
 use perilune_vm::layout::*;
@@ -114,6 +114,7 @@ impl Builder<'_> {
     /// A node with the same low `bits`, without the sign extensions that cannot affect them.
     fn without_extension(&mut self, node: Node, bits: i64, depth: u32) -> Node {
         match (self.graph[node].op, &self.graph[node].args[..]) {
+            (Op::Unary(UnaryOp::SignExtend32), &[low]) if bits <= 32 => low,
             (Op::Binary(IntOp::Sar), &[high, count])
                 if self.graph.as_int(count).is_some_and(|count| (0..=64 - bits).contains(&count)) =>
             {

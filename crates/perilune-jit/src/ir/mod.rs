@@ -67,6 +67,8 @@ pub struct Block {
     pub predecessors: SmallVec<[BlockId; 2]>,
     pub loop_depth: u8,
     pub is_cold: bool,
+    /// Whether it starts with code that had still not run when the function was first compiled.
+    pub is_late: bool,
     pub is_loop_header: bool,
 }
 

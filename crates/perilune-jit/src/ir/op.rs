@@ -62,6 +62,13 @@ pub enum FloatOp {
     Div,
 }
 
+impl FloatOp {
+    /// But for which of two NaNs is passed on.
+    pub fn commutes(self) -> bool {
+        matches!(self, FloatOp::Add | FloatOp::Mul)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {
     FloatNeg,

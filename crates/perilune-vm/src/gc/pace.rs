@@ -141,6 +141,11 @@ impl Vm {
         self.schedule_collection();
     }
 
+    /// `usize::MAX` if there is none.
+    pub fn memory_limit(&self) -> usize {
+        self.heap.limit
+    }
+
     /// Whether a native may go on to build `size` bytes outside the heap that will end up in it.
     pub fn has_room_for(&self, size: usize) -> bool {
         self.heap.has_room_for(size)

@@ -58,6 +58,17 @@ impl Feedback {
 impl Vm {
     #[inline(never)]
     pub(super) fn observe(&mut self, closure: Closure, pc: usize) {
+        // Only under a limit is feedback counted. Programs expect code that allocates nothing to leave the count alone.
+        let code = closure.proto.code().filter(|code| self.heap.limit != usize::MAX && code.counts.is_none());
+        let Some(feedback) = code.map(|code| code.feedback(pc)) else { return self.record(closure, pc) };
+        let before = feedback.site_size();
+        self.record(closure, pc);
+        let growth = feedback.site_size().saturating_sub(before);
+        closure.proto.external_size.update(|size| size + growth);
+        self.heap.external_bytes += growth;
+    }
+
+    fn record(&mut self, closure: Closure, pc: usize) {
         use OpCode::*;
         let (proto, base) = (closure.proto, self.thread.base());
         let Some(code) = proto.code() else { return };

@@ -32,6 +32,13 @@ impl Emitter<'_> {
             let source = self.in_register(left, target);
             match alu {
                 Some(Alu::Add) if source != target => self.asm.lea(target, Operand::at(source, value)),
+                Some(Alu::And) if value == 0xFF => {
+                    self.asm.encode(None, Width::Byte, &[0x0F, 0xB6], target, Operand::Register(source))
+                }
+                Some(Alu::Add) if value == -1 => {
+                    self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::Register(target), 1);
+                    self.decremented = Some((node, self.asm.position()));
+                }
                 Some(alu) => {
                     self.asm.load(Width::Word, target, Operand::Register(source));
                     self.asm.alu_immediate(alu, Width::Word, Operand::Register(target), value);
@@ -110,13 +117,21 @@ impl Emitter<'_> {
     }
 
     pub fn float_binary(&mut self, op: FloatOp, node: Node) {
-        let (left, right) = self.ordered_operands(node, matches!(op, FloatOp::Add | FloatOp::Mul));
+        let (left, right) = self.ordered_operands(node, op.commutes());
         let (mut target, source) = (self.target(node), self.operand(right));
+        let opcode = [0x58, 0x5C, 0x59, 0x5E][op as usize];
+        if let Location::Float(first) = self.allocation.location(left)
+            && first != target
+            && std::arch::is_x86_feature_detected!("avx")
+        {
+            self.asm.avx(opcode, target, first, source);
+            return self.define(node, target);
+        }
         if source == Operand::Register(target) && left != right {
             target = FLOAT_SCRATCH[0];
         }
         self.copy_to(target, left);
-        self.asm.sse(0xF2, [0x58, 0x5C, 0x59, 0x5E][op as usize], target, source);
+        self.asm.sse(0xF2, opcode, target, source);
         self.define(node, target);
     }
 
@@ -234,6 +249,11 @@ impl Emitter<'_> {
     /// Jumps if the first two arguments of `node` are so related.
     pub fn jump_if(&mut self, cond: Cond, node: Node, label: Label) {
         let (left, right) = (self.graph[node].args[0], self.graph[node].args[1]);
+        // A loop's count has run out when taking one from it borrows.
+        let is_counted = self.decremented == Some((left, self.asm.position())) && self.immediate(right) == Some(-1);
+        if is_counted && matches!(cond, Cond::Eq | Cond::Ne) {
+            return self.asm.jump_if(if cond == Cond::Eq { Flag::Below } else { Flag::AboveEq }, label);
+        }
         if !cond.is_float() {
             let flag = self.compare_integers(cond, left, right);
             return self.asm.jump_if(flag, label);

@@ -70,6 +70,17 @@ pub struct Assembler {
     pool_uses: Vec<(u32, u32)>,
 }
 
+/// The top bits of the numbers of the register, the index and the base.
+#[inline]
+fn extension_bits(register: u8, operand: Operand) -> u8 {
+    let (index_bit, base_bit) = match operand {
+        Operand::Register(other) => (0, other >> 3),
+        Operand::Memory { base, index, .. } => (index.map_or(0, |index| index.0 >> 3), base >> 3),
+        Operand::Constant(_) => (0, 0),
+    };
+    (register >> 3) << 2 | index_bit << 1 | base_bit
+}
+
 impl Assembler {
     pub fn label(&mut self) -> Label {
         self.labels.push(None);
@@ -108,17 +119,27 @@ impl Assembler {
     #[inline]
     pub fn encode(&mut self, prefix: Option<u8>, width: Width, opcode: &[u8], register: u8, operand: Operand) {
         self.bytes.extend(prefix.or((width == Width::Short).then_some(0x66)));
-        let (index_bit, base_bit) = match operand {
-            Operand::Register(other) => (0, other >> 3),
-            Operand::Memory { base, index, .. } => (index.map_or(0, |index| index.0 >> 3), base >> 3),
-            Operand::Constant(_) => (0, 0),
-        };
-        let rex = u8::from(width == Width::Word) << 3 | (register >> 3) << 2 | index_bit << 1 | base_bit;
+        let rex = u8::from(width == Width::Word) << 3 | extension_bits(register, operand);
         // Without a prefix, the byte registers 4 to 7 would be the upper halves of the first four.
         if rex != 0 || (width == Width::Byte && (register >= 4 || matches!(operand, Operand::Register(4..)))) {
             self.bytes.push(0x40 | rex);
         }
         opcode.iter().for_each(|&byte| self.bytes.push(byte));
+        self.operands(register, operand);
+    }
+
+    /// AVX's form of a scalar instruction on doubles, whose result need not overwrite its first operand.
+    pub fn avx(&mut self, opcode: u8, result: u8, first: u8, second: Operand) {
+        let (inverted, last) = (!extension_bits(result, second) << 5, !first << 3 & 0x78 | 3);
+        match inverted & 0x60 {
+            0x60 => self.raw(&[0xC5, inverted & 0x80 | last, opcode]),
+            _ => self.raw(&[0xC4, inverted | 1, last, opcode]),
+        }
+        self.operands(result, second);
+    }
+
+    #[inline]
+    fn operands(&mut self, register: u8, operand: Operand) {
         let register = (register & 7) << 3;
         match operand {
             Operand::Register(other) => self.bytes.push(0xC0 | register | other & 7),

@@ -1,4 +1,4 @@
-//! The x86-64 back end, for the System V ABI and SSE 4.1.
+//! The x86-64 back end, for the System V ABI and SSE 4.1. With AVX, float arithmetic saves a move.
 //!
 //! `rbx` is the base and `r14` the state. `rax`, `rcx`, `xmm14` and `xmm15` are never allocated: they carry spilled
 //! operands, and the counts of arguments and results travel in `rax`.

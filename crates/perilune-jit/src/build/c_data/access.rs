@@ -82,7 +82,8 @@ impl Builder<'_> {
         };
         let shift = part.stride.trailing_zeros().min(3);
         let index = self.with_constant(IntOp::Mul, index, (part.stride >> shift).into());
-        self.indexed(place, index, shift as u8)
+        let place = self.indexed(place, index, shift as u8);
+        self.with_index_from_base(place).unwrap_or(place)
     }
 
     fn load_part(&mut self, place: Place, part: Part) -> Node {

@@ -31,7 +31,9 @@ impl Builder<'_> {
             return self.float_payload(Pair::float(raw));
         }
         let (raw, unused) = (self.bits(Pair::integer(raw)), 64 - 8 * scalar.size() as i64);
-        if scalar.is_signed() {
+        if scalar == Scalar::I32 {
+            self.unary(UnaryOp::SignExtend32, raw)
+        } else if scalar.is_signed() {
             let high = self.with_constant(IntOp::Shl, raw, unused);
             self.with_constant(IntOp::Sar, high, unused)
         } else {
