@@ -130,11 +130,6 @@ impl Instruction {
     }
 
     #[inline]
-    pub fn set_b(&mut self, b: u8) {
-        self.0 = self.0 & !(0xff << 16) | u32::from(b) << 16;
-    }
-
-    #[inline]
     pub fn set_c(&mut self, c: u8) {
         self.0 = self.0 & !(0xff << 24) | u32::from(c) << 24;
     }

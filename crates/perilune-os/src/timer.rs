@@ -12,7 +12,7 @@ use std::{io, mem, ptr};
 const MAX_TIMERS: usize = 64;
 const REGISTERS: usize = 32;
 /// Enough to reach the registers that a few nested helpers have saved.
-const STACK_WORDS: usize = 96;
+const STACK_WORDS: usize = 256;
 
 /// Some expirations of a timer, and the machine at the last of them.
 pub struct Ticks {

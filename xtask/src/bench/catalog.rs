@@ -51,7 +51,12 @@ impl Benchmark {
     pub fn runs_on(&self, role: Role) -> bool {
         let Source::Script(script) = &self.source else { return true };
         let named = |peers: &Vec<String>| peers.iter().any(|peer| peer == role.key());
-        matches!(role, Role::Perilune | Role::Interpreter) || script.directives.peers.as_ref().is_none_or(named)
+        match role {
+            Role::Perilune => true,
+            // The interpreter is only ever compared with 5.4.8.
+            Role::Interpreter => self.runs_on(Role::Lua),
+            Role::Lua | Role::LuaJit => script.directives.peers.as_ref().is_none_or(named),
+        }
     }
 
     /// Runs it once, and fails unless its result is right.

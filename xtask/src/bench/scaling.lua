@@ -108,6 +108,11 @@ job("coroutines", 20000, function(n)
   end
   return sum
 end)
+job("steady: hot code loaded and dropped", 8000, function(n)
+  local source, sum = "local t = {n# = 0} for i = 1, 3000 do t.n# = t.n# + i % # end return t.n#", 0
+  for i = 1, n do sum = sum + load((source:gsub("#", i)))() end
+  return sum
+end)
 job("keys: ordinary", 5000, block_keys("ab", "xy"))
 job("keys: colliding under x31", 5000, block_keys("Aa", "BB"))
 job("keys: colliding under x33", 5000, block_keys("Ez", "FY"))

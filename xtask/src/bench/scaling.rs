@@ -11,6 +11,8 @@ use crate::programs;
 
 /// Linear cost gives 10 and quadratic cost 100. Caches and tables that double in size account for the slack.
 const MAX_GROWTH: f64 = 30.0;
+/// For a job that keeps nothing, whose name says so.
+const MAX_STEADY_GROWTH: f64 = 1.25;
 
 fn run_jobs(runtime: &Runtime, arguments: &[&str]) -> Result<Finished> {
     let mut command = runtime.command();
@@ -64,10 +66,11 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
         let (ours, theirs) = (Growth::measure(&perilune, job, size, runs)?, Growth::measure(&lua, job, size, runs)?);
         ours.large.expect_output(&theirs.large.stdout).with_context(|| format!("`{job}` differs from 5.4.8"))?;
         println!("| {job} | {size} | {} | {} |", ours.cells(), theirs.cells());
-        if ours.time().max(ours.memory()) > MAX_GROWTH {
+        let most_memory = if job.starts_with("steady:") { MAX_STEADY_GROWTH } else { MAX_GROWTH };
+        if ours.time() > MAX_GROWTH || ours.memory() > most_memory {
             steep.push(job);
         }
     }
-    ensure!(steep.is_empty(), "these grow by more than {MAX_GROWTH} times: {}", steep.join("; "));
+    ensure!(steep.is_empty(), "these grow too fast: {}", steep.join("; "));
     Ok(())
 }
