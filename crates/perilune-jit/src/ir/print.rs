@@ -17,7 +17,7 @@ impl Printer<'_> {
             Op::Vm => "vm".into(),
             Op::Base => "base".into(),
             Op::Virtual => "virtual".into(),
-            Op::Int(value) if (1 << 40..1 << 48).contains(&value) => "address".into(),
+            Op::Int(value) if (1 << 36..1 << 48).contains(&value) => "address".into(),
             Op::Int(value) => value.to_string(),
             Op::Float(bits) => format!("{:?}", f64::from_bits(bits)),
             _ => self.numbers.get(&node).map_or("v?".into(), |number| format!("v{number}")),
