@@ -31,15 +31,18 @@ impl Vm {
     pub(crate) fn measure_machine_stack(&mut self) {
         let here = stack_pointer();
         // Nearly always the host calls from about where it did before.
-        if !(self.machine_stack.compiled_floor..self.machine_stack.compiled_floor + 2 * MAX_COMPILED_DEPTH)
-            .contains(&here)
-            || self.machine_stack.floor != Self::floor_for(here)
-        {
-            let floor = Self::floor_for(here);
-            let compiled_floor = here - (here.saturating_sub(floor) / 2).min(MAX_COMPILED_DEPTH);
-            self.machine_stack = MachineStack { floor, compiled_floor };
-            self.interrupts.set_machine_limit(compiled_floor);
+        let is_near = here.wrapping_sub(self.machine_stack.compiled_floor) < 2 * MAX_COMPILED_DEPTH;
+        if !is_near || self.machine_stack.floor != Self::floor_for(here) {
+            self.adopt_machine_stack(here);
         }
+    }
+
+    #[cold]
+    fn adopt_machine_stack(&mut self, here: usize) {
+        let floor = Self::floor_for(here);
+        let compiled_floor = here - (here.saturating_sub(floor) / 2).min(MAX_COMPILED_DEPTH);
+        self.machine_stack = MachineStack { floor, compiled_floor };
+        self.interrupts.set_machine_limit(compiled_floor);
     }
 
     #[inline]

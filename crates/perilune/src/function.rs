@@ -22,7 +22,7 @@ impl Context<'_> {
     pub(crate) fn call<R: FromLuaMulti>(self, function: usize, arguments: impl IntoLuaMulti) -> Result<R> {
         arguments.push_all_onto(self)?;
         let count = self.height() - function;
-        self.protect(count + 1, |vm| vm.call(count, None))?;
+        self.protect(count + 1, |vm| vm.call_inlined(count, None))?;
         R::read_all(self, function)
     }
 }

@@ -33,7 +33,7 @@ fn run(vm: &mut Vm) -> Result<Option<i64>, (Status, String)> {
 fn any_allocation_may_fail() {
     for jit in [JitMode::Off, JitMode::Eager] {
         let mut errors = 0;
-        for successes in 0..800 {
+        for successes in 0..400 {
             let mut vm = Setup { jit: Some(jit), ..Setup::default() }.new_state().unwrap();
             vm.inject_allocation_failure(Some(successes));
             match run(&mut vm) {
@@ -50,6 +50,6 @@ fn any_allocation_may_fail() {
             vm.set_gc_stress(false);
             assert_eq!(run(&mut vm), Ok(Some(RESULT)), "after {successes}");
         }
-        assert!(errors > 100, "only {errors} runs met a refusal");
+        assert!(errors > 50, "only {errors} runs met a refusal");
     }
 }

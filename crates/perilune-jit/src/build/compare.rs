@@ -77,7 +77,8 @@ impl Builder<'_> {
             (left, right) =
                 (self.expect(left, without_floats(left_likely))?, self.expect(right, without_floats(right_likely))?);
         }
-        if self.as_constant(left).is_some() || (self.tag(left).is_some() && self.tag(right).is_none()) {
+        let is_swapped = self.as_constant(left).is_some() || (self.tag(left).is_some() && self.tag(right).is_none());
+        if is_swapped {
             std::mem::swap(&mut left, &mut right);
         }
         let common = self.tags(left) & self.tags(right);
@@ -113,7 +114,11 @@ impl Builder<'_> {
         self.resume(doubtful_path.ok_or(Ended)?);
         match likely.single() {
             Some(Tag::String) => self.compare_distinct_strings(left, right, verdict),
-            Some(tag) => self.ask_if_equal(Pair::of(tag, left.payload), Pair::of(tag, right.payload), verdict),
+            Some(tag) => {
+                // The order chooses the metamethod, and is that of its arguments.
+                let (first, second) = if is_swapped { (right, left) } else { (left, right) };
+                self.ask_if_equal(Pair::of(tag, first.payload), Pair::of(tag, second.payload), verdict)
+            }
             None => self.guard(Test::known(false), Reason::Type),
         }
     }

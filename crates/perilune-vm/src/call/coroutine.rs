@@ -262,6 +262,7 @@ impl Vm {
             self.push_continuation(continuation, None, false);
         }
         self.thread.yielded.set(count as u32);
+        self.thread.hook.yielded_across.set(self.thread.index_of(self.thread.base()));
         self.raise_yield()
     }
 

@@ -3,7 +3,7 @@
 use super::{LinkKind, Step};
 use crate::machine_stack::stack_pointer;
 use crate::stack::Slot;
-use crate::{Raised, Result, Value, Vm};
+use crate::{Closure, Raised, Result, Value, Vm};
 
 /// The level at which "C stack overflow" is raised. A message handler may go a tenth further.
 pub const MAX_C_LEVELS: u32 = 200;
@@ -91,11 +91,7 @@ impl Vm {
         self.push_frame(slot, LinkKind::Host)?;
         self.c_levels = levels + 1;
         thread.unyieldable.update(|count| count + 1);
-        let floor = thread.index_of(slot);
-        let count = match self.enter_closure(closure) {
-            Ok(Step::Returned(count)) if thread.index_of(thread.base()) == floor + 1 => count,
-            outcome => self.drive_out_of_line(floor, outcome)?,
-        };
+        let count = self.run_closure(closure, thread.index_of(slot))?;
         thread.unyieldable.update(|count| count - 1);
         self.c_levels = levels;
         let (results, _) = self.pop_frame();
@@ -108,12 +104,28 @@ impl Vm {
         self.call_for_value(function, arguments)
     }
 
+    /// Runs the frame that has just been pushed for a closure. Compiled code that simply returns needs no driver.
+    #[inline(always)]
+    fn run_closure(&mut self, closure: Closure, floor: u32) -> Result<usize> {
+        let thread = self.thread;
+        match self.enter_closure(closure) {
+            Ok(Step::Returned(count)) if thread.index_of(thread.base()) == floor + 1 => Ok(count),
+            outcome => self.drive_out_of_line(floor, outcome),
+        }
+    }
+
     #[inline(never)]
     fn drive_out_of_line(&mut self, floor: u32, outcome: Result<Step>) -> Result<usize> {
         self.drive(floor, outcome)
     }
 
     pub(super) fn call_from_host(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
+        self.call_inlined(arguments, wanted)
+    }
+
+    /// [`Vm::call`], copied into its caller. That must be the body of [`Vm::protect`], which keeps it from yielding.
+    #[inline(always)]
+    pub fn call_inlined(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
         assert!(arguments < self.height(), "a call needs a function");
         if self.c_levels == 0 {
             self.measure_machine_stack();
@@ -122,7 +134,11 @@ impl Vm {
         self.enter_c_level()?;
         self.check_machine_stack()?;
         self.push_frame(thread.top() - arguments - 1, LinkKind::Host)?;
-        let count = self.drive(thread.index_of(thread.base()) - 1, Ok(Step::Enter))?;
+        let floor = thread.index_of(thread.base()) - 1;
+        let count = match (thread.base() - 1).get().as_closure() {
+            Some(closure) => self.run_closure(closure, floor)?,
+            None => self.drive_out_of_line(floor, Ok(Step::Enter))?,
+        };
         self.c_levels = levels;
         let (results, _) = self.pop_frame();
         thread.set_top(results + count);

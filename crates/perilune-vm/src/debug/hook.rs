@@ -48,6 +48,8 @@ pub struct HookState {
     last_pc: Cell<u32>,
     /// The base of the frame whose hook is running, or zero.
     frame: Cell<u32>,
+    /// The calls whose functions lie under this index were in progress at the last yield.
+    pub(crate) yielded_across: Cell<u32>,
     pub(super) transfer: Cell<(usize, usize)>,
 }
 

@@ -360,6 +360,7 @@ impl Vm {
     fn begin_closing(&mut self, level: Slot, free: Slot) -> Result<bool> {
         self.close_upvalues(level);
         let Some(slot) = self.take_variable_to_close(self.thread.index_of(level)) else { return Ok(false) };
+        self.thread.hook.yielded_across.update(|index| index.min(self.thread.index_of(free)));
         self.call_metamethod(free, self.metamethod(slot.get(), Event::Close), &[slot.get(), Value::NIL]).map(|_| true)
     }
 

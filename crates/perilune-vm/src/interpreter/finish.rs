@@ -61,7 +61,10 @@ impl Vm {
             }
             Close | Return => {
                 self.thread.set_top(results);
-                return self.execute();
+                // After a yield in `__close`, hooks see the instruction begin again.
+                let hook = &self.thread.hook;
+                let begins_again = hook.is_set() && self.thread.index_of(results) < hook.yielded_across.get();
+                return if begins_again { Ok(Step::Run) } else { self.execute() };
             }
             opcode if opcode.is_test() => {
                 return self.branch(instruction, first.is_truthy() == (results == self.registers_end()));

@@ -10,7 +10,7 @@ use cases::cpu_time;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 const MAX_STATE_BYTES: usize = 256 * 1024;
 const MIN_SPEEDUP: f64 = 1.8;
 

@@ -33,7 +33,9 @@
     return v
   end
   local function peek(level)
-    if not debug.getinfo(level, "l") then return end
+    -- A library function's scratch values are its own affair, and a hook could count them.
+    local frame = debug.getinfo(level, "S")
+    if not frame or frame.what == "C" then return end
     for i = 1, 250 do
       local name, value = debug.getlocal(level, i)
       if not name then return end
