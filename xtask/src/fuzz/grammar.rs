@@ -17,7 +17,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     include_str!("rules/program.txt"),
     include_str!("rules/numbers.txt"),
     include_str!("rules/strings.txt"),
@@ -25,6 +25,7 @@ const SOURCES: [&str; 7] = [
     include_str!("rules/tables.txt"),
     include_str!("rules/objects.txt"),
     include_str!("rules/functions.txt"),
+    include_str!("rules/heat.txt"),
 ];
 
 pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::parse);

@@ -16,7 +16,10 @@ macro_rules! native {
         NativeInfo::new(|vm| {
             Ffi::run(vm, |ffi| ffi.$method(ffi.vm.frame_values()))?.map_or(Ok(0), |value| vm.give(value))
         })
-        .with_leaf(|vm, call| leaf(call, || Ffi::new(vm).$method(call.arguments())))
+        .with_leaf(|vm, call| {
+            // The first C data invalidates compiled code, which a leaf's caller may be.
+            vm.has_c_data().then(|| leaf(call, || Ffi::new(vm).$method(call.arguments())))?
+        })
     };
 }
 

@@ -1,5 +1,6 @@
 //! What bytecode alone says of a function: its loops, and which registers are live or written.
 
+use crate::bits::Bits;
 use perilune_bytecode::{Instruction, OpCode, Prototype};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -54,6 +55,24 @@ pub fn written(instruction: Instruction) -> Range<usize> {
         opcode if opcode.is_test() && opcode != TestSet => 0..0,
         _ => a..a + 1,
     }
+}
+
+/// Whether a frame that waits at `pc` may still write a captured register before it closes the upvalue.
+pub fn may_assign(code: &[Instruction], pc: usize, register: usize) -> bool {
+    // An operator waits for its metamethod one instruction on, and has yet to store the result.
+    let mut queue = vec![pc - usize::from(code[pc].opcode().is_fallback())];
+    let mut visited = Bits::default();
+    while let Some(pc) = queue.pop() {
+        let closes = code[pc].opcode() == OpCode::Close && usize::from(code[pc].a()) <= register;
+        if !closes && !visited.contains(pc) {
+            if written(code[pc]).contains(&register) {
+                return true;
+            }
+            visited.insert(pc);
+            queue.extend(successors(code, pc));
+        }
+    }
+    false
 }
 
 /// The registers that may have open upvalues at `goal`.

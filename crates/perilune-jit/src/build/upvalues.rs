@@ -1,13 +1,11 @@
 //! Upvalues and closures.
 
-use super::analysis::written;
+use super::analysis::may_assign;
 use super::emit::{Place, Test, function};
 use super::facts::Memory;
 use super::values::Cell;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, Node, Pair, Reason};
-use perilune_bytecode::OpCode;
-use perilune_vm::debug::Frame;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::*;
 use perilune_vm::object::flag;
@@ -78,26 +76,14 @@ impl Builder<'_> {
         let threads = [self.vm.thread(), self.vm.main_thread()];
         let thread = threads.into_iter().find(|thread| thread.holds(slot));
         let owner = thread.and_then(|thread| thread.frames().find(|frame| frame.base() <= slot));
-        let is_settled = owner.is_some_and(|frame| !self.may_assign(frame, slot - frame.base()));
+        let is_settled = owner.is_some_and(|frame| {
+            let function = frame.function().as_closure().map(|closure| closure.proto.bytecode());
+            function.is_some_and(|function| !may_assign(&function.code, frame.pc(), slot - frame.base()))
+        });
         if is_settled {
             upvalue.set_flag(flag::SETTLED);
         }
         is_settled
-    }
-
-    /// Whether a frame can reach an assignment to the variable in `register` before it goes out of scope.
-    fn may_assign(&mut self, frame: Frame, register: usize) -> bool {
-        let Some(proto) = frame.function().as_closure().map(|closure| closure.proto) else { return true };
-        let Some(local) = proto.bytecode().locals_at(frame.pc()).nth(register) else { return true };
-        let scope = local.start_pc as usize..local.end_pc as usize;
-        let analysis = self.records.analysis(self.vm, proto);
-        let loops = analysis.loops().iter().filter(|body| body.contains(&frame.pc()));
-        let first = loops.map(|body| body.start.max(scope.start)).fold(frame.pc(), usize::min);
-        // A loop's own instructions write its variable only once the upvalue has been closed.
-        let is_loop = |opcode| matches!(opcode, OpCode::ForLoop | OpCode::TForCall | OpCode::TForLoop);
-        proto.bytecode.code[first..scope.end]
-            .iter()
-            .any(|&own| written(own).contains(&register) && !is_loop(own.opcode()))
     }
 
     pub(super) fn set_upvalue(&mut self, index: u8, value: Pair) -> Flow {

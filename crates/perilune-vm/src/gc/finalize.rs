@@ -152,6 +152,10 @@ impl Vm {
     fn release(&mut self, object: Object) {
         match object.typed() {
             Typed::Thread(thread) => {
+                // Compiled code may hold the address of a variable that now moves out of this stack.
+                if thread.open_upvalues().any(|upvalue| upvalue.is_marked()) {
+                    self.disturb();
+                }
                 thread.open_upvalues().for_each(|upvalue| upvalue.close());
                 thread.free_stack(&mut self.heap);
                 // SAFETY: the object is dead, and has just left the only list that names it.
