@@ -1,10 +1,13 @@
-//! The verifier's account of open variables, on compiled code and on code with one instruction altered.
+//! The verifier's account of registers, on compiled code and on code with one instruction altered.
 
 use perilune_bytecode::OpCode::{self, *};
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{Instruction, Prototype, verify};
-use perilune_compiler::compile;
+use perilune_compiler::{compile, compile_in, skip_file_prefix};
+use std::path::Path;
 
 const OVERWRITTEN: Result<(), &str> = Err("open variable is overwritten");
+const UNWRITTEN: Result<(), &str> = Err("register is read before it is written");
 
 fn compiled(source: &str) -> Prototype {
     let function = compile(source.as_bytes(), b"=test", 0).expect("the source compiles");
@@ -20,13 +23,15 @@ fn altered(source: &str, op: OpCode, alter: impl FnOnce(&mut Instruction)) -> Re
 }
 
 fn close_nothing(close: &mut Instruction) {
-    *close = Instruction::abc(Move, 0, 0, 0);
+    *close = Instruction::jump(0).unwrap();
 }
 
 #[test]
 fn nothing_is_built_over_an_open_variable() {
     for opening in ["local a, b, c, d, e, x g = function() return x end", "local a, b, c, d, e local x <close> = g"] {
-        for user in ["f()", "return f()", "g = g .. g", "return ...", "for k in g do end", "local y <close> = g"] {
+        for user in
+            ["f()", "return f()", "g = g .. g", "return ...", "for k in g do end", "g = {}", "local y <close> = g"]
+        {
             let source = format!("do {opening} end {user}");
             assert_eq!(altered(&source, Close, close_nothing), OVERWRITTEN, "{source}");
         }
@@ -66,4 +71,78 @@ fn a_tail_call_leaves_nothing_to_close() {
 fn a_jump_past_declarations_closes_what_it_leaves() {
     compiled("do do local x <close> = g goto last end local y, z ::last:: end f()");
     compiled("for i = 1, 2 do if g then local x g = function() return x end goto next end local y ::next:: end f()");
+}
+
+/// Verifies `source` with the instruction of `g = 77` replaced.
+fn with(source: &str, replacement: Instruction) -> Result<(), &'static str> {
+    altered(source, SetTabUp, |marker| *marker = replacement)
+}
+
+fn read(register: u8) -> Instruction {
+    Instruction::abc(SetUpval, register, 0, 0)
+}
+
+#[test]
+fn only_what_the_function_wrote_is_read() {
+    // In each, register 0 holds a variable, and register 2 is stale or holds a loop's state.
+    for before in [
+        "f(1, 2, 3)",
+        "a = a .. a .. a",
+        "do local b, c end a = {}",
+        "do local b, c end a = function() end",
+        "if a then local b, c end",
+        "for i = 1, 2 do end",
+        "for k in a do end",
+        "do local b, c end a = { ... }",
+    ] {
+        let source = format!("local a {before} g = 77 local b, c, d");
+        assert_eq!((with(&source, read(0)), with(&source, read(2))), (Ok(()), UNWRITTEN), "{source}");
+    }
+    for source in ["for i = 1, 2 do g = 77 end", "for k in f do g = 77 end"] {
+        assert_eq!(with(source, read(1)), UNWRITTEN, "{source}");
+    }
+    assert_eq!(
+        altered("local a, b return function() return b end", LoadNil, |nil| *nil = Instruction::abc(LoadNil, 0, 0, 0)),
+        UNWRITTEN
+    );
+    assert_eq!(altered("local a, b = ... local c = a or b return c", Move, close_nothing), UNWRITTEN);
+}
+
+#[test]
+fn a_loop_keeps_its_state() {
+    for (source, hidden) in [("for i = 1, 2 do g = 77 end", 3), ("for k in f do g = 77 end", 4)] {
+        for register in 0..hidden {
+            assert_eq!(with(source, Instruction::abc(LoadTrue, register, 0, 0)), Err("loop state is overwritten"));
+        }
+        assert_eq!(with(source, Instruction::abc(LoadTrue, hidden, 0, 0)), Ok(()));
+    }
+    assert_eq!(with("g = 77 for i = 1, 2 do f() end", Instruction::jump(4).unwrap()), Err("jump into a loop"));
+    assert_eq!(with("for i = 1, 2 do f() end g = 77", Instruction::jump(-4).unwrap()), Err("jump into a loop"));
+}
+
+#[test]
+fn a_list_goes_into_a_new_table() {
+    const STALE: Result<(), &str> = Err("list without a new table");
+    assert_eq!(altered("local a, b = f, 1 local t = { 1 }", SetList, |list| list.set_a(0)), STALE);
+    assert_eq!(altered("local t = { 1 }", LoadI, |item| *item = Instruction::abc(Move, 1, 0, 0)), STALE);
+}
+
+fn verify_deeply(function: &Prototype) -> Result<(), &'static str> {
+    verify(function).and_then(|()| function.children.iter().try_for_each(|child| verify_deeply(child)))
+}
+
+/// Returns how many chunks it verified.
+fn verify_scripts(path: &Path) -> usize {
+    if let Ok(entries) = path.read_dir() {
+        return entries.map(|entry| verify_scripts(&entry.unwrap().path())).sum();
+    }
+    let source = std::fs::read(path).ok().filter(|_| path.extension() == Some("lua".as_ref()));
+    let compile = |dialect| compile_in(dialect, skip_file_prefix(source.as_ref()?), b"=script", 0).ok();
+    let chunks = [Dialect::Lua54, Dialect::LuaJit].into_iter().filter_map(compile);
+    chunks.inspect(|chunk| assert_eq!(verify_deeply(chunk), Ok(()), "{}", path.display())).count()
+}
+
+#[test]
+fn all_that_the_compiler_writes_passes() {
+    assert!(verify_scripts(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/lua")) > 100);
 }

@@ -38,7 +38,7 @@ fn check_target(code: &[Instruction], target: usize) -> Result {
 }
 
 /// Where the loop that starts at `start` jumps back from, if its instructions agree.
-fn loop_end(code: &[Instruction], start: usize) -> Option<usize> {
+pub(super) fn loop_end(code: &[Instruction], start: usize) -> Option<usize> {
     let prepare = code[start];
     let body_end = start + 1 + prepare.bx() as usize;
     let (end, op) = match prepare.opcode() {
@@ -48,6 +48,20 @@ fn loop_end(code: &[Instruction], start: usize) -> Option<usize> {
     };
     let back = code.get(end)?;
     (back.opcode() == op && back.a() == prepare.a() && back.bx() as usize == end - start).then_some(end)
+}
+
+/// Whether the instruction at `pc` can go on to the next, and where else it can go.
+pub(super) fn successors(instruction: Instruction, pc: usize) -> (bool, Option<usize>) {
+    let (next, distance) = (pc + 1, instruction.bx() as usize);
+    match instruction.opcode() {
+        Return | Return0 | Return1 | TailCall => (false, None),
+        Jmp => (false, Some(next.wrapping_add_signed(instruction.sj() as isize))),
+        LFalseSkip => (false, Some(next + 1)),
+        ForPrep => (true, Some(next + distance + 1)),
+        TForPrep => (false, Some(next + distance)),
+        ForLoop | TForLoop => (true, Some(next - distance)),
+        op => (true, op.is_test().then_some(next + 1)),
+    }
 }
 
 /// A method name that does not fit in operand C is loaded just before.

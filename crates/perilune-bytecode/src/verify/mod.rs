@@ -5,21 +5,27 @@
 //!   that its instruction assumes (`operands`);
 //! - control stays inside the code, and instructions that work as a pair are always run as one (`flow`);
 //! - every return undoes the frame that was set up, and closes whatever may be open;
-//! - no frame is set up over a register that is still captured or waiting to be closed, and registers are marked to
-//!   be closed in rising order (`open`);
+//! - a `for` loop is entered only at its start, and its hidden state is left alone (`loops`);
+//! - a register is read only if the function has written it, and nothing has been built over it since; nothing is built
+//!   over one that is still captured or waiting to be closed; registers are marked to be closed in rising order; and a
+//!   list is stored only into a new table (`frame`);
 //! - the debug tables describe only instructions and registers that exist.
 //!
-//! Nothing is proved about what registers hold. The interpreter must itself check the table of a `SetList` and the
-//! state of a `for` loop (which a jump can enter from outside).
+//! So such a function reaches no value that source code could not. Nothing is proved about the types of values, which
+//! `debug.setlocal` can change anyway.
 
+mod effects;
 mod flow;
-mod open;
+mod frame;
+mod loops;
 mod operands;
+mod paths;
+mod registers;
 
 use crate::lines::ANCHORED;
 use crate::{OpCode, Prototype};
 
-type Result = std::result::Result<(), &'static str>;
+type Result<T = ()> = std::result::Result<T, &'static str>;
 
 fn require(condition: bool, complaint: &'static str) -> Result {
     if condition { Ok(()) } else { Err(complaint) }
@@ -35,7 +41,8 @@ pub fn verify(function: &Prototype) -> Result {
     (0..function.code.len()).try_for_each(|pc| operands::check(function, pc))?;
     check_captures(function)?;
     check_returns(function)?;
-    open::check(function)?;
+    loops::check(&function.code)?;
+    paths::check(function)?;
     check_lines(function)?;
     check_locals(function)
 }
