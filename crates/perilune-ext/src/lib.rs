@@ -10,6 +10,8 @@ pub mod jit;
 pub mod luajit;
 mod table;
 
+pub use buffer::DECODE_POINTERS;
+
 use perilune_ffi::{Boxed, new_boxed};
 use perilune_stdlib::fields::{LOADED, registry_table};
 use perilune_stdlib::package::{OpenExtension, add_extension};

@@ -4,6 +4,7 @@ use crate::limits::Limits;
 use crate::setup::{JitMode, Setup, Trust};
 use crate::state::State;
 use crate::{Error, ErrorKind, Lua, Result};
+use perilune_ext::DECODE_POINTERS;
 use perilune_stdlib::Library;
 use std::ops::{BitOr, Sub};
 
@@ -77,11 +78,18 @@ pub struct Builder {
     trust: Trust,
     jit: Option<JitMode>,
     gc_stress: bool,
+    decodes_light_userdata: bool,
 }
 
 impl Builder {
     pub(crate) fn new() -> Builder {
-        Builder { libraries: StdLib::ALL, trust: Trust::Safe, jit: None, gc_stress: false }
+        Builder {
+            libraries: StdLib::ALL,
+            trust: Trust::Safe,
+            jit: None,
+            gc_stress: false,
+            decodes_light_userdata: false,
+        }
     }
 
     /// Opens only these libraries. By default all are opened.
@@ -104,6 +112,12 @@ impl Builder {
         Builder { trust: Trust::Full, ..self }
     }
 
+    /// Lets `string.buffer` decode light userdata, as it always does in an [unrestricted](Builder::unrestricted) state.
+    /// A script can then make a [`LightUserData`](crate::LightUserData) of any address.
+    pub fn decode_light_userdata(self, allowed: bool) -> Builder {
+        Builder { decodes_light_userdata: allowed, ..self }
+    }
+
     /// Turns the compiler to machine code on or off. By default the variable `PERILUNE_JIT` decides, or else it is on.
     pub fn jit(self, enabled: bool) -> Builder {
         Builder { jit: Some(if enabled { JitMode::On } else { JitMode::Off }), ..self }
@@ -121,8 +135,12 @@ impl Builder {
         let libraries = Library::ALL.into_iter().filter(is_wanted).collect();
         let setup = Setup { libraries, trust: self.trust, jit: self.jit, ..Setup::default() };
         let refused = || Error::new(ErrorKind::Memory, "not enough memory");
-        let mut vm = setup.new_state().ok_or_else(refused)?;
+        // SAFETY: `State` keeps the VM's rules, and full trust comes only from `unrestricted`.
+        let mut vm = unsafe { setup.new_state() }.ok_or_else(refused)?;
         let limits = vm.protect(Limits::install).map_err(|_| refused())?;
+        if self.decodes_light_userdata {
+            vm.protect(|vm| vm.raw_set_field(vm.registry(), DECODE_POINTERS, true)).map_err(|_| refused())?;
+        }
         if self.gc_stress {
             vm.set_gc_stress(true);
         }

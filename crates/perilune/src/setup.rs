@@ -1,4 +1,10 @@
 //! Making a fully equipped state. Shared with the `perilune` program, and not part of the stable API.
+//!
+//! A raw state is not safe to use, so safe code gets none:
+//!
+//! ```compile_fail,E0133
+//! perilune::setup::Setup::default().new_state();
+//! ```
 
 pub use crate::limits::{TIMEOUT_MESSAGE, impose_deadline};
 pub use crate::sandbox::isolate;
@@ -70,14 +76,22 @@ impl Setup {
     }
 
     /// A new state with all that was asked for, or nothing if memory is refused.
-    pub fn new_state(&self) -> Option<Box<Vm>> {
+    ///
+    /// # Safety
+    /// The caller keeps the rules that the methods of [`Vm`] state, which their types do not enforce, and the promise
+    /// of [`Setup::equip`].
+    pub unsafe fn new_state(&self) -> Option<Box<Vm>> {
         let mut vm = Vm::new(Allocator::default())?;
-        vm.protect(|vm| self.equip(vm)).ok()?;
+        // SAFETY: the caller's promise.
+        vm.protect(|vm| unsafe { self.equip(vm) }).ok()?;
         Some(vm)
     }
 
     /// Equips a state that has loaded no chunk yet.
-    pub fn equip(&self, vm: &mut Vm) -> Result<()> {
+    ///
+    /// # Safety
+    /// With [`Trust::Full`], no script of the state may cause undefined behaviour.
+    pub unsafe fn equip(&self, vm: &mut Vm) -> Result<()> {
         self.install_jit(vm)?;
         warnings::install_default(vm);
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

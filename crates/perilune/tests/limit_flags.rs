@@ -60,6 +60,10 @@ fn the_sandbox_keeps_scripts_in_and_apart() {
     let outcome = perilune(&["--sandbox", "-e", "x, string.len = 1", "-e", look], None);
     assert_eq!(outcome, ending(0, "nil\tnil\tnil\tnil\tnil\tnil\tnil\t2\tfalse\n", ""));
 
+    let draw = "print(math.random(1e9))";
+    let (_, draws, _) = perilune(&["--sandbox", "--luajit", "-e", draw, "-e", "math.randomseed(1)", "-e", draw], None);
+    assert!(matches!(draws.lines().collect::<Vec<_>>()[..], [first, second] if first == second), "{draws}");
+
     let binary = perilune::Lua::new().load("print(1)").into_function().unwrap().dump(true).unwrap();
     let refusal = "attempt to load a binary chunk (mode is 't')";
     assert_eq!(perilune(&["--sandbox", "-"], Some(&binary)), ending(1, "", refusal));

@@ -34,7 +34,8 @@ fn any_allocation_may_fail() {
     for jit in [JitMode::Off, JitMode::Eager] {
         let mut errors = 0;
         for successes in 0..400 {
-            let mut vm = Setup { jit: Some(jit), ..Setup::default() }.new_state().unwrap();
+            // SAFETY: the script uses only the standard libraries, and no value is kept across a call.
+            let mut vm = unsafe { Setup { jit: Some(jit), ..Setup::default() }.new_state() }.unwrap();
             vm.inject_allocation_failure(Some(successes));
             match run(&mut vm) {
                 Ok(result) => assert_eq!(result, Some(RESULT), "after {successes}"),

@@ -1,6 +1,7 @@
 //! Bytes to values. The bytes may be anything: no count is believed before the input is seen to be long enough.
 
 use super::format::*;
+use super::pointers;
 use super::queue::Dictionaries;
 use perilune_bytecode::dialect::narrow;
 use perilune_ffi::{Boxed, new_boxed};
@@ -65,9 +66,9 @@ impl<'a> Decoder<'a> {
             NIL => Value::NIL,
             FALSE => Value::FALSE,
             TRUE => Value::TRUE,
-            NULL => Value::light_userdata(std::ptr::null_mut()),
-            POINTER_32 => Value::light_userdata(u32::from_le_bytes(self.array()?) as usize as *mut _),
-            POINTER_64 => Value::light_userdata(u64::from_le_bytes(self.array()?) as *mut _),
+            NULL => pointers::decode(self.vm, 0)?,
+            POINTER_32 => self.array().and_then(|bytes| pointers::decode(self.vm, u32::from_le_bytes(bytes).into()))?,
+            POINTER_64 => self.array().and_then(|bytes| pointers::decode(self.vm, u64::from_le_bytes(bytes)))?,
             INT_32 => i64::from(i32::from_le_bytes(self.array()?)).into(),
             DOUBLE if self.vm.dialect().is_luajit() => narrow(f64::from_le_bytes(self.array()?)).into(),
             DOUBLE => f64::from_le_bytes(self.array()?).into(),

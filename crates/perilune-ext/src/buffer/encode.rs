@@ -60,7 +60,10 @@ impl Encoder<'_> {
             Variant::String(text) if text.len() > MAX_LENGTH => Err(self.vm.memory_error()),
             Variant::String(text) => self.tagged(STRING + text.len() as u32, text.bytes()),
             Variant::LightUserdata(pointer) => match u32::try_from(pointer as usize) {
-                Ok(0) => self.count(NULL),
+                Ok(0) => {
+                    super::pointers::note_null(self.vm);
+                    self.count(NULL)
+                }
                 Ok(low) => self.tagged(POINTER_32, &low.to_le_bytes()),
                 Err(_) => self.tagged(POINTER_64, &(pointer as u64).to_le_bytes()),
             },

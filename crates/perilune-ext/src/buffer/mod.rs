@@ -3,10 +3,12 @@
 mod decode;
 mod encode;
 mod format;
+mod pointers;
 mod queue;
 
 use perilune_ffi::{convert_class_with, integer_operand, is_cdata, new_byte_pointer, to_pointer};
 use perilune_vm::{Event, Leaf, NativeInfo, Result, Table, Tag, Value, Vm};
+pub use pointers::DECODE_POINTERS;
 pub use queue::Queue;
 use queue::{Dictionaries, MAX_LENGTH};
 use std::cell::OnceCell;
@@ -51,8 +53,9 @@ fn shared(vm: &mut Vm) -> Result<Shared> {
         return Ok(shared);
     }
     let (metatable, scratch) = (vm.new_library(&METHODS)?, Queue::new(vm, Dictionaries::default())?);
-    let name = vm.new_string(b"buffer")?;
-    vm.raw_set_field(metatable, "__index", metatable)?;
+    // All scripts share both tables, so neither may lead to itself or to the other.
+    let (methods, name) = (vm.clone_table(metatable)?, vm.new_string(b"buffer")?);
+    vm.raw_set_field(metatable, "__index", methods)?;
     vm.raw_set_field(metatable, "__metatable", name)?;
     vm.make_permanent(metatable);
     Value::from(scratch).as_object().map(|object| vm.make_permanent(object));

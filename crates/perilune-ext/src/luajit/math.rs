@@ -2,7 +2,8 @@
 //! a seed gives the sequence that it gives in LuaJIT.
 
 use perilune_bytecode::dialect::narrow;
-use perilune_vm::{Intrinsic, Leaf, NativeInfo, Result, Value, Vm};
+use perilune_vm::object::UserdataClass;
+use perilune_vm::{Intrinsic, Leaf, Native, NativeInfo, Result, Table, Value, Vm};
 use std::cell::Cell;
 use std::f64::consts::{E, PI};
 
@@ -15,13 +16,39 @@ macro_rules! rounding {
     };
 }
 
-pub static FUNCTIONS: [(&str, NativeInfo); 5] = [
+pub static FUNCTIONS: [(&str, NativeInfo); 3] = [
     ("ceil", rounding!(ceil, MathCeil)),
     ("floor", rounding!(floor, MathFloor)),
     ("fmod", NativeInfo::new(fmod).with_leaf(fmod_leaf)),
-    ("random", NativeInfo::new(random).with_leaf(random_leaf)),
-    ("randomseed", NativeInfo::new(randomseed)),
 ];
+
+static RANDOM_FUNCTIONS: [(&str, NativeInfo); 2] =
+    [("random", NativeInfo::new(random).with_leaf(random_leaf)), ("randomseed", NativeInfo::new(randomseed))];
+
+/// A userdata that holds a generator: the upvalue that both functions share.
+static GENERATOR: UserdataClass = UserdataClass { type_name: None, drop: None, trace: None };
+
+/// Gives a `math` library a `random` and a `randomseed` with a generator of their own.
+pub fn add_generator(vm: &mut Vm, library: Table) -> Result<()> {
+    let generator = vm.new_userdata(size_of::<Generator>(), 0, Some(&GENERATOR))?;
+    // SAFETY: the userdata has a generator's size, and is aligned for words.
+    unsafe { generator.data().cast::<Generator>().write(Generator::default()) };
+    RANDOM_FUNCTIONS.iter().try_for_each(|(name, info)| {
+        let function = vm.new_native(info, &[generator.into()])?;
+        vm.raw_set_field(library, name, function)
+    })
+}
+
+#[inline]
+fn generator_of<'a>(function: Native) -> Option<&'a Generator> {
+    let userdata = function.upvalue(0).as_userdata().filter(|userdata| userdata.is(&GENERATOR))?;
+    // SAFETY: `add_generator` fills every userdata of this class, and the callers reach no safepoint.
+    Some(unsafe { &*userdata.data().cast() })
+}
+
+fn check_generator<'a>(vm: &mut Vm) -> Result<&'a Generator> {
+    generator_of(vm.current_native()).ok_or_else(|| vm.error("the random generator has been replaced"))
+}
 
 fn fmod(vm: &mut Vm) -> Result<usize> {
     let (dividend, divisor) = (vm.check_float(1)?, vm.check_float(2)?);
@@ -74,8 +101,8 @@ impl Generator {
 }
 
 #[inline]
-fn draw(vm: &mut Vm, bounds: [Option<f64>; 2]) -> Value {
-    let fraction = vm.attachment::<Generator>().fraction();
+fn draw(generator: &Generator, bounds: [Option<f64>; 2]) -> Value {
+    let fraction = generator.fraction();
     match bounds {
         [None, _] => fraction.into(),
         [Some(high), None] => narrow((fraction * high).floor() + 1.0).into(),
@@ -86,18 +113,18 @@ fn draw(vm: &mut Vm, bounds: [Option<f64>; 2]) -> Value {
 fn random(vm: &mut Vm) -> Result<usize> {
     let mut bound = |position| (position <= vm.height()).then(|| vm.check_float(position)).transpose();
     let bounds = [bound(1)?, bound(2)?];
-    let number = draw(vm, bounds);
+    let number = draw(check_generator(vm)?, bounds);
     vm.give(number)
 }
 
-fn random_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+fn random_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
     let bound =
         |index| call.arguments().get(index).map_or(Some(None), |it: &Value| Some(Some(it.as_number()?.to_float())));
-    call.give(draw(vm, [bound(0)?, bound(1)?]))
+    call.give(draw(generator_of(call.native()?)?, [bound(0)?, bound(1)?]))
 }
 
 fn randomseed(vm: &mut Vm) -> Result<usize> {
     let seed = vm.check_float(1)?;
-    vm.attachment::<Generator>().seed(seed);
+    check_generator(vm)?.seed(seed);
     Ok(0)
 }

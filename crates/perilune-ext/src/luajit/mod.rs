@@ -11,6 +11,8 @@ mod module;
 mod system;
 mod table;
 
+pub use math::add_generator;
+
 use crate::loaded_library;
 use perilune_bytecode::dialect::BoxedNumeral;
 use perilune_ffi::{Boxed, new_boxed};
@@ -45,6 +47,7 @@ pub fn adopt(vm: &mut Vm) -> Result<()> {
         replace_functions(vm, library, functions)?;
         lost.iter().try_for_each(|name| vm.raw_set_field(library, name, Value::NIL))?;
     }
+    loaded_library(vm, "math")?.map_or(Ok(()), |math| add_generator(vm, math))?;
     system::adapt_files(vm)?;
     module::adapt_package(vm)?;
     let loaded = registry_table(vm, LOADED)?;

@@ -31,6 +31,9 @@ pub trait IntoLua: Sized {
 /// The standard types follow the rules of Lua's own libraries: numbers and numeric strings convert to each other, a
 /// float converts to an integer only if it has that exact value, and every value but `nil` and `false` is `true`.
 ///
+/// An implementation may recurse. On tables that nest too deeply for the thread's stack, or in a cycle, the call that
+/// reads the next one fails.
+///
 /// ```
 /// use perilune::{Error, FromLua, Lua, Result, Value};
 ///
@@ -54,7 +57,12 @@ pub trait FromLua: Sized {
     #[doc(hidden)]
     #[inline]
     fn read(context: Context, value: Raw) -> Result<Self> {
-        Self::from_lua(context.adopt(value.0), context.lua())
+        let value = context.adopt(value.0);
+        // Tables that share their parts can unfold into any size. A script's limits cover reading its arguments.
+        if context.vm().interrupts().any_pending() && context.vm().thread().has_frames() {
+            context.check_limits()?;
+        }
+        Self::from_lua(value, context.lua())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Lua values to Rust ones.
 
 use super::Shape;
+use crate::state::check_depth;
 use crate::{Error, ErrorKind, Result, Table, TablePairs, Value};
 use perilune_bytecode::number::float_to_integer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Unexpected, Visitor};
@@ -107,10 +108,13 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        // A type can recurse through this and the next without descending into a table.
+        check_depth()?;
         if self.value.is_nil() || self.value.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
+        check_depth()?;
         visitor.visit_newtype_struct(self)
     }
 

@@ -14,8 +14,6 @@ pub trait Callback: Fn(Context) -> Result<usize> {}
 
 impl<F: Fn(Context) -> Result<usize>> Callback for F {}
 
-type Runner = unsafe fn(&mut Vm, usize) -> vm::Result<usize>;
-
 /// Runs the host's code in the frame of a native, and turns its error or its panic into the VM's.
 #[inline]
 pub fn guard(vm: &mut Vm, state: &State, body: impl FnOnce(Context) -> Result<usize>) -> vm::Result<usize> {
@@ -40,32 +38,25 @@ pub fn guard(vm: &mut Vm, state: &State, body: impl FnOnce(Context) -> Result<us
 }
 
 /// # Safety
-/// `cell` is the address of a live cell that was made with an `F`.
+/// `cell` was made with an `F`.
 #[inline]
-unsafe fn run<F: Callback>(vm: &mut Vm, cell: usize) -> vm::Result<usize> {
-    // SAFETY: the caller's promise.
-    let cell = unsafe { &*(cell as *const RustCell) };
+pub(super) unsafe fn run<F: Callback>(vm: &mut Vm, cell: &RustCell) -> vm::Result<usize> {
     // SAFETY: the value is an `F`. It is only ever shared, and a scope cannot end inside a call of its own function.
     guard(vm, cell.state(), |context| unsafe { &*cell.value()?.cast::<F>() }(context))
 }
 
 fn enter<F: Callback, const AWAITS: bool>(vm: &mut Vm) -> vm::Result<usize> {
-    let cell = vm.current_native().data[0].get();
-    // SAFETY: `new_callback` made this native for an `F`, and its upvalue keeps the cell alive.
+    // SAFETY: `new_callback` stored the address, where no script can write, and the upvalue keeps the cell alive.
+    let cell = unsafe { &*(vm.current_native().data[0].get() as *const RustCell) };
+    // SAFETY: it made this native for an `F`.
     let count = unsafe { run::<F>(vm, cell) }?;
-    // SAFETY: as above.
-    if AWAITS { Err(crate::task::wait(vm, unsafe { &*(cell as *const RustCell) }.state())) } else { Ok(count) }
+    if AWAITS { Err(crate::task::wait(vm, cell.state())) } else { Ok(count) }
 }
 
-/// Runs a callback in the current frame, which spares `__index` and `__newindex` a second one.
-///
-/// # Safety
-/// `callback` came from [`Context::new_function`], and stays alive.
+/// The cell of a function, if that is a Rust closure.
 #[inline]
-pub unsafe fn run_in_place(vm: &mut Vm, callback: Native) -> vm::Result<usize> {
-    let [cell, runner] = [0, 1].map(|index| callback.data[index].get());
-    // SAFETY: `new_callback` stored the cell, and the runner for its type.
-    unsafe { std::mem::transmute::<usize, Runner>(runner)(vm, cell) }
+pub fn cell_of<'a>(function: vm::Value) -> Option<&'a RustCell> {
+    RustCell::of(function.as_native().filter(|native| native.upvalue_count() == 1)?.upvalue(0))
 }
 
 impl Context<'_> {
@@ -83,7 +74,7 @@ impl Context<'_> {
     /// A native whose only upvalue is the cell of `body`.
     ///
     /// # Safety
-    /// As for [`Context::new_anonymous`]. After an error, the body has been dropped.
+    /// As for [`Context::new_callback_cell`]. After an error, the body has been dropped.
     pub(crate) unsafe fn new_callback<F: Callback, const AWAITS: bool>(
         self,
         body: F,
@@ -93,11 +84,10 @@ impl Context<'_> {
         let native = self.allocate(|vm| vm.new_native(info, &[vm::Value::NIL]))?;
         self.push(native)?;
         // SAFETY: the caller's promise.
-        let cell = unsafe { self.new_anonymous(body, tenure) }?;
+        let cell = unsafe { self.new_callback_cell(body, tenure) }?;
         self.vm().pop();
         self.vm().set_native_upvalue(native, 0, cell.into());
         native.data[0].set(cell.data() as usize);
-        native.data[1].set(run::<F> as Runner as usize);
         Ok(native)
     }
 

@@ -1,11 +1,12 @@
 //! Rust values in the Lua heap: userdata, and the closures of functions.
 
+use super::callback::{self, Callback};
 use super::roots::Root;
 use super::{Context, State};
 use crate::userdata::Tracer;
 use crate::{Error, ErrorKind, Result, UserData};
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{Userdata, Value};
+use perilune_vm::{self as vm, Userdata, Value, Vm};
 use std::any::TypeId;
 use std::cell::Cell;
 
@@ -17,7 +18,11 @@ pub struct Content {
     type_id: TypeId,
     drop: unsafe fn(*mut ()),
     trace: Option<unsafe fn(*const (), &mut Tracer)>,
+    run: Option<Runner>,
 }
+
+/// Runs the callback in a cell of its own type.
+type Runner = unsafe fn(&mut Vm, &RustCell) -> vm::Result<usize>;
 
 /// # Safety
 /// `value` points to a `T` that is not used again.
@@ -35,12 +40,19 @@ unsafe fn trace_value<T: UserData>(value: *const (), tracer: &mut Tracer) {
 
 impl Content {
     fn of_userdata<T: UserData + 'static>() -> &'static Content {
-        const { &Content { type_id: TypeId::of::<T>(), drop: drop_value::<T>, trace: Some(trace_value::<T>) } }
+        const { &Content { type_id: TypeId::of::<T>(), drop: drop_value::<T>, trace: Some(trace_value::<T>), run: None } }
     }
 
-    /// A value that cannot be asked for by its type.
-    fn anonymous<T>() -> &'static Content {
-        const { &Content { type_id: TypeId::of::<Content>(), drop: drop_value::<T>, trace: None } }
+    /// It cannot be asked for by its type.
+    fn of_callback<F: Callback>() -> &'static Content {
+        const {
+            &Content {
+                type_id: TypeId::of::<Content>(),
+                drop: drop_value::<F>,
+                trace: None,
+                run: Some(callback::run::<F>),
+            }
+        }
     }
 }
 
@@ -105,6 +117,13 @@ impl RustCell {
     #[inline]
     pub fn holds<T: 'static>(&self) -> bool {
         self.content.type_id == TypeId::of::<T>()
+    }
+
+    /// Runs the value in the current frame, if it is a callback. That spares `__index` and `__newindex` a second frame.
+    #[inline]
+    pub fn run(&self, vm: &mut Vm) -> Option<vm::Result<usize>> {
+        // SAFETY: the content describes the value.
+        self.content.run.map(|run| unsafe { run(vm, self) })
     }
 
     pub fn is_owned(&self) -> bool {
@@ -203,13 +222,13 @@ impl Context<'_> {
         self.new_cell(value, Content::of_userdata::<T>(), Tenure::Owned)
     }
 
-    /// A userdata that owns `value`, and never gives it out.
+    /// A userdata that owns a callback, and never gives it out.
     ///
     /// # Safety
-    /// Either `T` is `Send + 'static`, or the tenure is `Scoped` and the cell is detached before `T` expires or the
+    /// Either `F` is `Send + 'static`, or the tenure is `Scoped` and the cell is detached before `F` expires or the
     /// state is unlocked.
-    pub unsafe fn new_anonymous<T>(self, value: T, tenure: Tenure) -> Result<Userdata> {
-        self.new_cell(value, Content::anonymous::<T>(), tenure)
+    pub(super) unsafe fn new_callback_cell<F: Callback>(self, body: F, tenure: Tenure) -> Result<Userdata> {
+        self.new_cell(body, Content::of_callback::<F>(), tenure)
     }
 
     /// A userdata for a value that stays where it is.

@@ -8,11 +8,13 @@
 pub(crate) mod callback;
 pub(crate) mod cell;
 mod context;
+mod depth;
 mod failure;
 mod lock;
 mod roots;
 
 pub use context::{Context, Raw};
+pub(crate) use depth::check_depth;
 pub use roots::Root;
 
 use crate::limits::Limits;
@@ -157,6 +159,7 @@ impl State {
     /// Runs `body` with the VM.
     #[inline]
     pub(crate) fn enter<T>(&self, body: impl FnOnce(Context) -> Result<T>) -> Result<T> {
+        check_depth()?;
         let _hold = self.hold();
         let phase = self.phase.get();
         let (Phase::Idle | Phase::Entered, Some(vm)) = (phase, self.vm.get()) else { return Err(self.refusal()) };

@@ -2,7 +2,7 @@
 
 use super::{UserData, UserDataFields, UserDataMethods, name_of};
 use crate::state::Context;
-use crate::state::callback::{Callback, run_in_place};
+use crate::state::callback::{Callback, cell_of};
 use crate::{IntoLua, Result, Table};
 use perilune_vm::{self as vm, Event, Leaf, NativeInfo, Vm};
 use std::any::TypeId;
@@ -67,9 +67,7 @@ fn index_member(_: &mut Vm, call: Leaf) -> Option<usize> {
 #[inline]
 fn access(vm: &mut Vm) -> Option<vm::Result<usize>> {
     let native = vm.current_native();
-    let callback = look_up(native, ACCESSORS, vm.argument(2)).as_native().or(native.upvalue(FALLBACK).as_native())?;
-    // SAFETY: only `Declare::callback` fills these upvalues, which the running native keeps alive.
-    Some(unsafe { run_in_place(vm, callback) })
+    cell_of(look_up(native, ACCESSORS, vm.argument(2))).or_else(|| cell_of(native.upvalue(FALLBACK)))?.run(vm)
 }
 
 fn index(vm: &mut Vm) -> vm::Result<usize> {

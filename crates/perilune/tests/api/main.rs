@@ -1,9 +1,11 @@
 //! The embedding API, as a host uses it.
 
+mod altered_chunks;
 mod calls;
 mod errors;
 mod lifetimes;
 mod limits;
+mod recursion;
 mod runaways;
 mod sandbox;
 mod sequences;

@@ -1,7 +1,7 @@
 //! The sandbox.
 
 use crate::{Witness, failure, run};
-use perilune::{ErrorKind, Lua, Module, Result, Table, Value};
+use perilune::{ErrorKind, LightUserData, Lua, Module, Result, Table, Value};
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
@@ -74,6 +74,72 @@ fn two_scripts_share_no_table() -> Result<()> {
     let (first, second): (HashSet<Table>, HashSet<Table>) = (lua.load(REACH).eval()?, lua.load(REACH).eval()?);
     assert!(first.len() > 20 && first.is_disjoint(&second) && !first.contains(&lua.globals()));
     run(&lua, "assert(api.t == api and api.run('return _G')() == _G and require('found').run('return _G')() == _G)");
+    Ok(())
+}
+
+/// Every word of the manual's pages on modules and userdata, and the names that a metatable could be found under.
+fn names_to_try() -> BTreeSet<&'static str> {
+    let pages = [include_str!("../../../../docs/extensions.md"), include_str!("../../../../docs/geometry.md")];
+    let words = |dots: bool| {
+        pages.map(|page| page.split(move |c: char| !(c.is_alphanumeric() || c == '_' || dots && c == '.')))
+    };
+    let hidden = ["__index", "__newindex", "__metatable", "__name", "__gc", "__call", "__mode", "_G", "re"];
+    [words(false), words(true)].into_iter().flatten().flatten().chain(hidden).collect()
+}
+
+#[test]
+fn two_environments_reach_nothing_writable_in_common() -> Result<()> {
+    let lua = Lua::sandboxed();
+    lua.globals().set("print", lua.create_function(|_, ()| Err::<(), _>(perilune::Error::external("silent")))?)?;
+    let walk = || -> Result<(Table, Table)> {
+        lua.load(include_str!("support/walk.lua")).set_name("=walk").call(Vec::from_iter(names_to_try()))
+    };
+    let ((first, stateful), (second, _)) = (walk()?, walk()?);
+    let (mut functions, mut userdata) = (0, 0);
+    for entry in first.pairs() {
+        let (value, _): (Value, bool) = entry?;
+        functions += usize::from(value.as_function().is_some());
+        userdata += usize::from(value.as_userdata().is_some());
+        let is_harmless = match &value {
+            _ if !second.contains_key(&value)? => true,
+            Value::Function(_) => !stateful.contains_key(&value)?,
+            // No script can resume or close it.
+            Value::Thread(thread) => *thread == lua.current_thread()?,
+            Value::UserData(shared) => names_to_try().into_iter().all(|name| {
+                let member = shared.get::<Value>(name).unwrap_or_default();
+                shared.set(name, 1).is_err() && shared.set(name, member).is_err()
+            }),
+            _ => false,
+        };
+        assert!(is_harmless, "both reach {}", value.to_string()?);
+    }
+    assert!(functions > 150 && userdata > 100 && !stateful.is_empty()?, "the walk found {functions} and {userdata}");
+    Ok(())
+}
+
+#[test]
+fn buffers_do_not_show_their_metatable() {
+    let lua = sandbox();
+    failure(&lua, "require('string.buffer').new().__index.note = 'from script 1'");
+    run(&lua, "assert(require('string.buffer').new().note == nil)");
+}
+
+#[test]
+fn light_userdata_is_decoded_only_where_allowed() -> Result<()> {
+    let decode = |lua: &Lua, bytes: &[u8]| {
+        lua.load("return require('string.buffer').decode(...)").call::<Value>(lua.create_string(bytes)?)
+    };
+    let encodings: [(&[u8], usize); 3] = [(b"\x03", 0), (b"\x04\x01\0\0\0", 1), (b"\x05\0\0\0\0\x01\0\0\0", 1 << 32)];
+    for builder in [Lua::builder(), Lua::builder().sandboxed()] {
+        let (wary, trusting) = (builder.build()?, builder.decode_light_userdata(true).build()?);
+        for (bytes, address) in encodings {
+            assert!(decode(&wary, bytes).unwrap_err().message().contains("light userdata"));
+            assert!(decode(&wary, &[b"\x0c\x02", bytes].concat()).is_err());
+            assert_eq!(decode(&trusting, bytes)?, Value::LightUserData(LightUserData(address as _)));
+        }
+        wary.load("require('string.buffer').encode(...)").call::<()>(Value::NULL)?;
+        assert_eq!(encodings.map(|(bytes, _)| decode(&wary, bytes).ok()), [Some(Value::NULL), None, None]);
+    }
     Ok(())
 }
 

@@ -40,7 +40,8 @@ pub fn run(mut options: Options) -> bool {
         console::write_error(&[&program[..], b": cannot create state: not enough memory\n"].concat());
         return false;
     };
-    let equipped = vm.protect(|vm| options.setup.equip(vm)).map_err(|failure| failure.value);
+    // SAFETY: whoever runs a script outside the sandbox trusts it with the process.
+    let equipped = vm.protect(|vm| unsafe { options.setup.equip(vm) }).map_err(|failure| failure.value);
     if !report(vm, Some(&program), equipped) {
         return false;
     }
