@@ -83,3 +83,10 @@ pub fn from_variable(name: &str, meaning: &str) -> Result<PathBuf> {
     fs::metadata(&path).with_context(|| format!("{name} names {}", path.display()))?;
     Ok(path::absolute(path)?)
 }
+
+/// Fails unless the outside suite in `folder`, which `variable` names, comes with these compiled files.
+pub fn require_prepared(variable: &str, folder: &Path, files: &[&str]) -> Result<()> {
+    let missing: Vec<&str> = files.iter().copied().filter(|file| !folder.join(file).is_file()).collect();
+    ensure!(missing.is_empty(), "{variable} names a folder without {}; see docs/testing.md", missing.join(", "));
+    Ok(())
+}

@@ -13,10 +13,15 @@ use crate::programs;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
 const LAST_LINES: usize = 10;
+/// What the complete suite loads.
+const C_MODULES: [&str; 5] = ["libs/lib1.so", "libs/lib11.so", "libs/lib2.so", "libs/lib21.so", "libs/lib2-v2.so"];
 
 pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
     let suite = programs::from_variable("LUA_TESTS", "the `testes` folder of Lua 5.4.8")?;
     ensure!(suite.join("all.lua").is_file(), "LUA_TESTS names a folder without all.lua");
+    if flags.complete {
+        programs::require_prepared("LUA_TESTS", &suite, &C_MODULES)?;
+    }
     let mut failed = 0;
     for &mode in modes(&flags.jit, &Mode::JIT) {
         // The suite writes beside its files, so each run gets a copy.
@@ -25,9 +30,7 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         succeed(Command::new("cp").arg("-RL").arg(&suite).arg(&copy))?;
         succeed(Command::new("chmod").args(["-R", "u+w"]).arg(&copy))?;
         let mut command = Runtime::perilune(perilune, mode).command();
-        if flags.complete {
-            build_c_modules(&suite, &copy)?;
-        } else {
+        if !flags.complete {
             command.arg("-e_U=true");
         }
         command.arg("all.lua").current_dir(&copy);
@@ -45,17 +48,4 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
     }
     ensure!(failed == 0, "the suite failed in {failed} modes");
     Ok(())
-}
-
-/// The complete suite loads C modules, built against the headers that lie beside `testes` in Lua's repository.
-fn build_c_modules(suite: &Path, copy: &Path) -> Result<()> {
-    // The makefile names the headers as `../../*.h`.
-    let scratch = copy.parent().expect("the copy lies in a scratch folder");
-    for entry in suite.join("..").read_dir()? {
-        let entry = entry?;
-        if entry.path().extension().is_some_and(|extension| extension == "h") {
-            std::fs::copy(entry.path(), scratch.join(entry.file_name()))?;
-        }
-    }
-    succeed(Command::new("make").arg("--silent").current_dir(copy.join("libs")))
 }

@@ -1,12 +1,15 @@
 //! The files in luajit2-test-suite's `test/ffi` and `test/misc`. A file passes if it exits with status 0, and it
 //! counts if LuaJIT passes it here.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use perilune_testkit::{Finished, Runtime, repository};
+use anyhow::{Result, ensure};
+use perilune_testkit::{Finished, Runtime};
 use tempfile::TempDir;
+
+use crate::install::succeed;
+use crate::programs;
 
 const FOLDERS: [&str; 2] = ["ffi", "misc"];
 const LEAST_PERCENT: usize = 90;
@@ -20,17 +23,8 @@ const EXPECTED_FAILURES: &[&str] = &[
     "argcheck.lua", "ffi_err.lua", "catch_wrap.lua", "goto.lua",
 ];
 
-/// The suite's C module is written for Lua 5.1. This is what Perilune's headers need to compile it.
-const PORTED_MODULE: &str = r#"
-#include "lauxlib.h"
-#define luaL_checkint(L, n) (int)luaL_checkinteger(L, n)
-#define luaL_register(L, name, list) (lua_newtable(L), luaL_setfuncs(L, list, 0))
-#define lua_resume(co, n) lua_resume(co, L, n, &(int){0})
-#include "ctest.c"
-"#;
-
-/// Where Debian's libluajit2-5.1-dev has its headers.
-const LUAJIT_HEADERS: &str = "/usr/include/luajit-2.1";
+/// The suite's two modules as compiled for LuaJIT, and the C one as compiled for Perilune.
+const MODULES: [&str; 3] = ["test/clib/ctest", "test/clib/cpptest", "test/clib/perilune/ctest"];
 
 pub struct Suite {
     copy: TempDir,
@@ -41,14 +35,10 @@ pub struct Suite {
 
 impl Suite {
     pub fn prepare(checkout: &Path, oracle: &Runtime) -> Result<Suite> {
+        programs::require_prepared("LUAJIT_TESTS", checkout, &MODULES)?;
         let mut suite = Suite { copy: tempfile::tempdir()?, counted: Vec::new(), total: 0 };
-        execute(
-            Command::new("cp").args(["-RL", "--no-preserve=mode"]).arg(checkout.join("test/.")).arg(suite.copy.path()),
-        )?;
-        let headers = std::env::var_os("LUAJIT2_INCLUDE").map_or(PathBuf::from(LUAJIT_HEADERS), PathBuf::from);
-        ensure!(headers.join("luajit.h").is_file(), "LUAJIT2_INCLUDE must name the folder of LuaJIT's headers");
-        suite.compile("cc", "ctest.c", "ctest", &headers)?;
-        suite.compile("c++", "cpptest.cpp", "cpptest", &headers)?;
+        let mut copy = Command::new("cp");
+        succeed(copy.args(["-RL", "--no-preserve=mode"]).arg(checkout.join("test/.")).arg(suite.copy.path()))?;
         for folder in FOLDERS {
             for entry in suite.copy.path().join(folder).read_dir()? {
                 let file = entry?.file_name().to_string_lossy().into_owned();
@@ -60,18 +50,11 @@ impl Suite {
         }
         ensure!(!suite.counted.is_empty(), "LuaJIT passes no file of LUAJIT_TESTS");
         suite.counted.sort();
-        // The C++ module tests LuaJIT's own wrapping of exceptions, and cannot be ported.
-        std::fs::remove_file(suite.copy.path().join("clib/cpptest"))?;
-        let own_headers = repository().join("crates/perilune-capi/include");
-        std::fs::write(suite.copy.path().join("clib/ported.c"), PORTED_MODULE)?;
-        suite.compile("cc", "ported.c", "ctest", &own_headers)?;
+        // The files name the modules' paths. The C++ one tests LuaJIT's own wrapping of exceptions, and has no port.
+        let modules = suite.copy.path().join("clib");
+        std::fs::remove_file(modules.join("cpptest"))?;
+        std::fs::rename(modules.join("perilune/ctest"), modules.join("ctest"))?;
         Ok(suite)
-    }
-
-    fn compile(&self, compiler: &str, source: &str, module: &str, headers: &Path) -> Result<()> {
-        let mut command = Command::new(compiler);
-        command.args(["-w", "-O", "-fpic", "-shared", source, "-o", module]);
-        execute(command.arg("-I").arg(headers).current_dir(self.copy.path().join("clib")))
     }
 
     fn run(&self, runtime: &Runtime, folder: &str, file: &str) -> Result<Finished> {
@@ -100,9 +83,4 @@ impl Suite {
         ensure!(surprises.is_empty() && passed * 100 >= counted * LEAST_PERCENT, "{summary}{}", surprises.concat());
         Ok(summary)
     }
-}
-
-fn execute(command: &mut Command) -> Result<()> {
-    ensure!(command.status().with_context(|| format!("{command:?}"))?.success(), "{command:?} failed");
-    Ok(())
 }
