@@ -85,7 +85,8 @@ impl Runtime {
         matches!(self.kind, Kind::LuaJit)
     }
 
-    /// A command with no arguments yet, whose output does not depend on the user's settings.
+    /// A command with no arguments yet, whose output depends neither on the user's settings nor on the modules that
+    /// are installed: `require` looks only in the current folder.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         for (name, _) in env::vars_os() {
@@ -93,6 +94,7 @@ impl Runtime {
                 command.env_remove(name);
             }
         }
+        command.env("LUA_PATH", "./?.lua;./?/init.lua").env("LUA_CPATH", "./?.so");
         command.env("TZ", "UTC").env("LC_ALL", "C").envs(self.settings());
         command
     }

@@ -2,6 +2,7 @@
 -- flags: --luajit
 -- needs: lua-resty-lrucache
 -- stress: no
+package.path = "/usr/share/lua/5.1/?.lua"
 local now = 1000
 ngx = { now = function() return now end }
 

@@ -76,7 +76,7 @@ report_all("environment", {
 matrix.heading("default paths")
 for _, setting in ipairs {{"LUA_PATH", "path"}, {"LUA_CPATH", "cpath"}} do
   local program = "io.write(package." .. setting[2] .. ")"
-  local _, default = folder:run {"-e", program}
+  local _, default = folder:run {"-E", "-e", program}
   for _, value in ipairs {";;", "a;;", ";;b", "a;;b;;c", ";;;", ";"} do
     local _, path = folder:run {"-e", program, env = {setting[1] .. "=" .. value}}
     matrix.print(setting[1] .. "=" .. value, (path:gsub(default:gsub("%p", "%%%0"), "DEFAULT")))
