@@ -23,6 +23,10 @@ impl Bits {
         self.0[member / 64] |= 1 << (member % 64);
     }
 
+    pub fn footprint(&self) -> usize {
+        size_of_val(&*self.0)
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }

@@ -69,9 +69,8 @@ impl Exits {
     }
 
     fn footprint(&self) -> usize {
-        let contents = |snapshot: &Snapshot| size_of_val(&*snapshot.slots) + size_of_val(&*snapshot.tables);
-        let lists = size_of_val(&*self.exits) + size_of_val(&*self.snapshots) + size_of_val(&*self.sources);
-        lists + self.snapshots.iter().map(contents).sum::<usize>()
+        let snapshots = self.snapshots.iter().map(Snapshot::footprint);
+        size_of_val(&*self.exits) + size_of_val(&*self.sources) + snapshots.sum::<usize>()
     }
 
     pub fn get(&self, number: usize) -> (Exit, &Snapshot) {

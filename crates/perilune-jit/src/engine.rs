@@ -5,6 +5,7 @@
 //! So every function settles in compiled code.
 
 use crate::backend::{self, Prologue};
+use crate::budget::{Abandoned, Budget};
 use crate::build::{self, Request};
 use crate::code::{Code, Exits};
 use crate::ir::{Reason, Snapshot};
@@ -35,6 +36,10 @@ const RUNS: u16 = OBSERVED_RUNS as u16;
 const FINAL_VERSION: u8 = 10;
 /// Code is outside the heap. Under a memory limit it may take a quarter as much again, and at least this.
 const LEAST_ALLOWANCE: usize = 8 << 20;
+/// One compilation may take as much as the allowance for a while, up to this.
+const MAX_BUDGET: usize = 32 << 20;
+/// A function stays interpreted once this many of its compilations have given way to the host.
+const MAX_INTERRUPTIONS: u8 = 3;
 
 pub struct Engine {
     pub options: RefCell<Options>,
@@ -126,7 +131,8 @@ impl Engine {
     pub fn ir_of(&self, vm: &mut Vm, closure: Closure) -> Option<String> {
         let (options, request) =
             (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
-        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, 0)?;
+        let budget = Budget::new(MAX_BUDGET, Instant::now());
+        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, &budget, 0).ok()?;
         opt::optimize(&mut built.graph, &options);
         Some(built.graph.to_string())
     }
@@ -216,38 +222,56 @@ impl Engine {
         let start = Instant::now();
         let version = self.records.borrow_mut().of(vm, closure.proto).next_version(header);
         let attempt = |vm: &mut Vm, expands| {
-            self.try_compile(vm, Request { closure, header, is_final: version >= FINAL_VERSION, expands }, version)
+            let request = Request { closure, header, is_final: version >= FINAL_VERSION, expands };
+            self.try_compile(vm, request, version, &Budget::new(allowance.min(MAX_BUDGET), start))
         };
-        // An attempt can itself declare mutable what it had taken for a constant, so the second may well succeed.
-        let code =
-            vm.spend(Spender::Compiler, |vm| [true, true, false].into_iter().find_map(|expands| attempt(vm, expands)));
+        let outcome = vm.spend(Spender::Compiler, |vm| {
+            let mut outcome = attempt(vm, true);
+            if matches!(outcome, Err(Abandoned::Outdated)) {
+                outcome = attempt(vm, true);
+            }
+            if matches!(outcome, Err(Abandoned::Outdated | Abandoned::TooLarge)) {
+                outcome = attempt(vm, false);
+            }
+            outcome
+        });
         self.count(|statistics| statistics.compile_time += start.elapsed());
-        if code.is_none() {
-            self.records.borrow_mut().of(vm, closure.proto).is_disabled = true;
-        }
-        code
+        outcome.inspect_err(|&why| self.note_abandoned(vm, closure.proto, why)).ok()
     }
 
-    fn try_compile(&self, vm: &mut Vm, request: Request, version: u8) -> Option<Rc<Code>> {
+    fn note_abandoned(&self, vm: &mut Vm, proto: Proto, why: Abandoned) {
+        let mut records = self.records.borrow_mut();
+        let record = records.of(vm, proto);
+        record.interruptions = record.interruptions.saturating_add((why == Abandoned::HostWaits).into());
+        record.is_disabled = why != Abandoned::HostWaits || record.interruptions >= MAX_INTERRUPTIONS;
+    }
+
+    fn try_compile(&self, vm: &mut Vm, request: Request, version: u8, budget: &Budget) -> Result<Rc<Code>, Abandoned> {
         let (options, proto, start) = (self.options.borrow().clone(), request.closure.proto, Instant::now());
         let id = CodeId(self.next_id.replace(self.next_id.get() + 1));
         let seed = options.chaos.unwrap_or(0).wrapping_add(id.0 << 20);
-        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, seed)?;
+        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, budget, seed)?;
         if !built.watches.iter().all(|&key| vm.can_watch(key)) {
-            return None;
+            return Err(Abandoned::Outdated);
         }
         opt::optimize(&mut built.graph, &options);
         let prologue = match request.header {
             Some(_) => Prologue::Loop,
             None => Prologue::Function { parameters: proto.param_count, extent: built.extent as u16 },
         };
-        let assembled = backend::assemble(&mut built.graph, prologue, id.0 as usize, options.verify)?;
+        let assembled = backend::assemble(
+            &mut built.graph,
+            prologue,
+            id.0 as usize,
+            options.verify,
+            &budget.payer(vm.interrupts()),
+        )?;
         let installed = self.memory.borrow_mut().install(&assembled.bytes);
         let Some(memory) = installed else {
             // The refusal may have left a page of older code that cannot run.
             self.set_enabled(false);
             self.discard_where(vm, "the system refused executable memory", |_| true);
-            return None;
+            return Err(Abandoned::Refused);
         };
         let listing = match options.listing {
             true => {
@@ -286,7 +310,7 @@ impl Engine {
             ));
             listing.inspect(|listing| say(format_args!("{listing}")));
         }
-        Some(code)
+        Ok(code)
     }
 
     fn code_for_loop(&self, vm: &mut Vm, closure: Closure, back_edge: usize) -> Option<Rc<Code>> {

@@ -8,6 +8,7 @@
 
 mod backend;
 mod bits;
+mod budget;
 mod build;
 mod code;
 mod engine;

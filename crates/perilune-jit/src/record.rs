@@ -1,5 +1,6 @@
 //! What the JIT remembers about each function from one compilation to the next.
 
+use crate::budget::{Abandoned, Pay};
 use crate::build::Analysis;
 use crate::ir::Reason;
 use hashbrown::HashMap;
@@ -36,6 +37,8 @@ pub struct Record {
     /// Whether a frame of it was found with a variable waiting to be closed.
     pub closes_variables: bool,
     pub is_disabled: bool,
+    /// How many of its compilations gave way to the host.
+    pub interruptions: u8,
     /// Whether the interpreter has been asked for fresh feedback, for the compilation that comes next.
     pub is_warm: bool,
     /// Whether a hot loop has been put off in the hope of compiling the whole function.
@@ -43,6 +46,13 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn analyse(&mut self, proto: Proto, pay: &impl Pay) -> Result<Rc<Analysis>, Abandoned> {
+        match &self.analysis {
+            Some(known) => Ok(known.clone()),
+            None => Ok(self.analysis.insert(Rc::new(Analysis::of(&proto.bytecode, pay)?)).clone()),
+        }
+    }
+
     /// Counts a compilation, and returns how many came before it.
     pub fn next_version(&mut self, header: Option<usize>) -> u8 {
         match self.versions.iter_mut().find(|entry| entry.0 == header) {
@@ -83,8 +93,9 @@ impl Records {
         })
     }
 
+    /// For a function that has been analysed, or is small enough to inline.
     pub fn analysis(&mut self, vm: &mut Vm, proto: Proto) -> Rc<Analysis> {
-        self.of(vm, proto).analysis.get_or_insert_with(|| Rc::new(Analysis::of(&proto.bytecode))).clone()
+        self.of(vm, proto).analyse(proto, &|_| Ok(())).expect("nothing is refused")
     }
 
     pub fn failure(&self, proto: Proto, pc: usize) -> Failure {

@@ -47,9 +47,13 @@ impl Interrupts {
         self.pending.load(Ordering::Relaxed) != 0
     }
 
-    fn take(&self, reason: Reason) -> bool {
+    #[inline]
+    pub fn is_pending(&self, reason: Reason) -> bool {
         self.pending.load(Ordering::Relaxed) & reason.bit() != 0
-            && self.pending.fetch_and(!reason.bit(), Ordering::SeqCst) & reason.bit() != 0
+    }
+
+    fn take(&self, reason: Reason) -> bool {
+        self.is_pending(reason) && self.pending.fetch_and(!reason.bit(), Ordering::SeqCst) & reason.bit() != 0
     }
 
     /// Sets the limit in an order that loses no interrupt raised meanwhile.

@@ -5,6 +5,7 @@
 
 use super::liveness::{Liveness, Ranges, frequency};
 use crate::bits::Bits;
+use crate::budget::{Abandoned, Pay};
 use crate::ir::{Class, Graph, Node, Op};
 
 /// The registers that may be allocated, for integers and for floats.
@@ -73,17 +74,18 @@ impl CCalls {
     }
 }
 
-fn are_disjoint(first: &Ranges, second: &Ranges) -> bool {
-    let (mut a, mut b) = (0, 0);
-    while a < first.len() && b < second.len() {
-        if first[a].1 <= second[b].0 {
-            a += 1;
-        } else if second[b].1 <= first[a].0 {
-            b += 1;
-        } else {
-            return false;
-        }
+/// Moves the ranges of `added` into `kept`, unless they overlap. A long chain of phis joins one short list at a time
+/// to a long one, so the long one is only searched.
+fn join_ranges(kept: &mut Ranges, added: &mut Ranges) -> bool {
+    let (short, long) = if added.len() <= kept.len() { (&*added, &*kept) } else { (&*kept, &*added) };
+    let place = |long: &Ranges, start: u32| long.partition_point(|range| range.1 <= start);
+    if short.iter().any(|&(start, end)| long.get(place(long, start)).is_some_and(|next| next.0 < end)) {
+        return false;
     }
+    if added.len() > kept.len() {
+        std::mem::swap(kept, added);
+    }
+    added.drain(..).for_each(|range| kept.insert(place(kept, range.0), range));
     true
 }
 
@@ -96,7 +98,7 @@ fn leader(leaders: &[Node], mut node: Node) -> Node {
 
 /// Gives a phi and its inputs one place where their lives do not overlap, so that no move is needed. Returns for each
 /// node another of its group, on the way to the one that has the group's ranges.
-fn coalesce(graph: &Graph, liveness: &mut Liveness) -> Vec<Node> {
+fn coalesce(graph: &Graph, liveness: &mut Liveness, pay: &impl Pay) -> Result<Vec<Node>, Abandoned> {
     let mut leaders: Vec<Node> = (0..graph.insts.len() as u32).map(Node).collect();
     let mut copies = Vec::new();
     for &block in &graph.order {
@@ -113,20 +115,24 @@ fn coalesce(graph: &Graph, liveness: &mut Liveness) -> Vec<Node> {
     copies.sort_unstable();
     for (_, _, phi, arg) in copies {
         let (kept, joined) = (leader(&leaders, phi), leader(&leaders, arg));
-        if kept != joined && are_disjoint(&liveness.ranges[kept.index()], &liveness.ranges[joined.index()]) {
-            let added = std::mem::take(&mut liveness.ranges[joined.index()]);
-            liveness.ranges[kept.index()].extend(added);
-            liveness.ranges[kept.index()].sort_unstable();
+        let Ok([own, added]) = liveness.ranges.get_disjoint_mut([kept.index(), joined.index()]) else { continue };
+        pay(own.len() * added.len() / 4)?;
+        if join_ranges(own, added) {
             liveness.weights[kept.index()] += liveness.weights[joined.index()];
             leaders[joined.index()] = kept;
         }
     }
-    leaders
+    Ok(leaders)
 }
 
-pub fn allocate(graph: &Graph, registers: &'static Registers, is_folded: Vec<bool>) -> Allocation {
-    let mut liveness = Liveness::of(graph, &is_folded);
-    let leaders = coalesce(graph, &mut liveness);
+pub fn allocate(
+    graph: &Graph,
+    registers: &'static Registers,
+    is_folded: Vec<bool>,
+    pay: &impl Pay,
+) -> Result<Allocation, Abandoned> {
+    let mut liveness = Liveness::of(graph, &is_folded, pay)?;
+    let leaders = coalesce(graph, &mut liveness, pay)?;
     let (mut c_calls, mut lua_calls) = (CCalls::default(), Bits::default());
     let mut hints = vec![[Node::UNDEFINED; 2]; graph.insts.len()];
     let mut queue = Vec::new();
@@ -159,6 +165,7 @@ pub fn allocate(graph: &Graph, registers: &'static Registers, is_folded: Vec<boo
     let (mut locations, mut spill_slots) = (vec![Location::None; graph.insts.len()], 0);
     for (_, node) in queue {
         let ranges = || liveness.ranges[node.index()].iter().map(|&(start, end)| start as usize..end as usize);
+        pay(ranges().map(|range| range.len() / 64).sum())?;
         let crosses_lua_call = ranges().any(|range| range.len() > 1 && lua_calls.overlaps(range.start..range.end - 1));
         let class = usize::from(graph[node].class == Class::Float);
         let calls_crossed = c_calls.crossed_by(&liveness.ranges[node.index()]);
@@ -190,5 +197,5 @@ pub fn allocate(graph: &Graph, registers: &'static Registers, is_folded: Vec<boo
     for index in 0..locations.len() {
         locations[index] = locations[leader(&leaders, Node(index as u32)).index()];
     }
-    Allocation { locations, spill_slots, is_folded, positions: liveness.positions, occupied, registers }
+    Ok(Allocation { locations, spill_slots, is_folded, positions: liveness.positions, occupied, registers })
 }

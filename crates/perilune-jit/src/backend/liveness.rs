@@ -2,6 +2,7 @@
 //! register with any operand that dies there.
 
 use super::folding::for_each_input;
+use crate::budget::{Abandoned, Pay};
 use crate::ir::{BlockId, Class, Graph, Node, Op};
 use smallvec::SmallVec;
 
@@ -32,7 +33,7 @@ pub fn frequency(graph: &Graph, block: BlockId) -> f32 {
 }
 
 impl Liveness {
-    pub fn of(graph: &Graph, is_folded: &[bool]) -> Liveness {
+    pub fn of(graph: &Graph, is_folded: &[bool], pay: &impl Pay) -> Result<Liveness, Abandoned> {
         let count = graph.insts.len();
         let (mut positions, mut weights) = (vec![0; count], vec![0.0; count]);
         let (mut homes, mut spans) = (vec![BlockId(0); count], vec![(0, 0); graph.blocks.len()]);
@@ -61,6 +62,7 @@ impl Liveness {
             }
         };
         for &block in &graph.order {
+            pay(0)?;
             let weight = frequency(graph, block);
             for &phi in &graph[block].phis {
                 note(phi, block, positions[phi.index()] + 2, 0.0);
@@ -103,6 +105,7 @@ impl Liveness {
                     queue.extend(graph[block].predecessors.iter().map(|&from| (from, spans[from.0 as usize].1)));
                 }
             }
+            pay(reached.len() * size_of::<(u32, u32)>())?;
             reached.sort_unstable_by_key(|block| spans[block.0 as usize].0);
             for block in reached.drain(..) {
                 let is_home = block == homes[node.index()];
@@ -113,6 +116,6 @@ impl Liveness {
                 }
             }
         }
-        Liveness { positions, ranges, weights }
+        Ok(Liveness { positions, ranges, weights })
     }
 }

@@ -29,6 +29,7 @@ mod target;
 pub use allocate::{Allocation, Location};
 pub use target::{SavedRegisters, enter, interpreter_entry, is_supported, reenter};
 
+use crate::budget::{Abandoned, Pay};
 use crate::ir::{Graph, Node};
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use emitter::emit;
@@ -56,14 +57,21 @@ pub struct Assembled {
     pub marks: Vec<(usize, Option<Node>)>,
 }
 
-/// `owner` is handed to the runtime at each exit. Fails only if the frame or the code would be too large.
-pub fn assemble(graph: &mut Graph, prologue: Prologue, owner: usize, verify: bool) -> Option<Assembled> {
+/// `owner` is handed to the runtime at each exit.
+pub fn assemble(
+    graph: &mut Graph,
+    prologue: Prologue,
+    owner: usize,
+    verify: bool,
+    pay: &impl Pay,
+) -> Result<Assembled, Abandoned> {
+    pay(0)?;
     layout::move_cold_blocks_last(graph);
     let is_folded = folding::fold(graph, target::folds_load);
-    let allocation = allocate::allocate(graph, &target::REGISTERS, is_folded);
+    let allocation = allocate::allocate(graph, &target::REGISTERS, is_folded, pay)?;
     if verify {
         check::check_allocation(graph, &allocation);
     }
-    let assembled = (allocation.spill_slots < 2048).then(|| emit(graph, allocation, prologue, owner))?;
-    (assembled.bytes.len() < target::MAX_CODE_SIZE).then_some(assembled)
+    let assembled = (allocation.spill_slots < 2048).then(|| emit(graph, allocation, prologue, owner));
+    assembled.filter(|assembled| assembled.bytes.len() < target::MAX_CODE_SIZE).ok_or(Abandoned::TooLarge)
 }

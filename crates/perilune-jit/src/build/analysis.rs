@@ -1,9 +1,13 @@
 //! What bytecode alone says of a function: its loops, and which registers are live or written.
 
 use crate::bits::Bits;
+use crate::budget::{Abandoned, Pay};
 use perilune_bytecode::{Instruction, OpCode, Prototype};
 use smallvec::SmallVec;
 use std::ops::Range;
+
+/// What it costs to look at an instruction.
+const VISIT: usize = 4;
 
 pub struct Analysis {
     /// By instruction: the registers from here up are dead. A variable in scope is live, since `debug` and the
@@ -76,13 +80,15 @@ pub fn may_assign(code: &[Instruction], pc: usize, register: usize) -> bool {
 }
 
 /// The registers that may have open upvalues at `goal`.
-pub fn captured_at(function: &Prototype, goal: usize) -> Vec<u8> {
+pub fn captured_at(function: &Prototype, goal: usize, pay: &impl Pay) -> Result<Vec<u8>, Abandoned> {
     if function.children.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
+    pay(function.code.len() * size_of::<Option<[u64; 4]>>())?;
     let mut open: Vec<Option<[u64; 4]>> = vec![None; function.code.len()];
     let mut queue = vec![(0, [0; 4])];
     while let Some((pc, incoming)) = queue.pop() {
+        pay(VISIT)?;
         let mut set: [u64; 4] = std::array::from_fn(|word| incoming[word] | open[pc].map_or(0, |known| known[word]));
         if open[pc].replace(set) == Some(set) {
             continue;
@@ -97,7 +103,7 @@ pub fn captured_at(function: &Prototype, goal: usize) -> Vec<u8> {
         queue.extend(successors(&function.code, pc).into_iter().map(|next| (next, set)));
     }
     let set = open[goal].unwrap_or_default();
-    (0..=u8::MAX).filter(|register| set[usize::from(register / 64)] >> (register % 64) & 1 != 0).collect()
+    Ok((0..=u8::MAX).filter(|register| set[usize::from(register / 64)] >> (register % 64) & 1 != 0).collect())
 }
 
 /// One past the highest register that an instruction reads.
@@ -137,8 +143,9 @@ fn read_end(function: &Prototype, pc: usize) -> usize {
     }
 }
 
-fn find_live_ends(function: &Prototype) -> Vec<u8> {
+fn find_live_ends(function: &Prototype, pay: &impl Pay) -> Result<Vec<u8>, Abandoned> {
     let code = &function.code;
+    pay(code.len() * size_of::<i32>())?;
     let mut changes = vec![0i32; code.len() + 1];
     for local in &function.locals {
         changes[local.start_pc as usize] += 1;
@@ -153,6 +160,7 @@ fn find_live_ends(function: &Prototype) -> Vec<u8> {
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for pc in (0..code.len()).rev().filter(|&pc| code[pc].opcode() != OpCode::ExtraArg) {
+            pay(VISIT)?;
             for (index, next) in successors(code, pc).into_iter().enumerate() {
                 let (after, written) = (usize::from(ends[next]), written(code[pc]));
                 let is_certain = code[pc].opcode() != OpCode::TestSet || index == 0;
@@ -163,7 +171,7 @@ fn find_live_ends(function: &Prototype) -> Vec<u8> {
             }
         }
     }
-    ends
+    Ok(ends)
 }
 
 fn find_loops(code: &[Instruction]) -> Vec<Range<usize>> {
@@ -173,23 +181,23 @@ fn find_loops(code: &[Instruction]) -> Vec<Range<usize>> {
     loops.sort_by_key(|range| (range.start, usize::MAX - range.end));
     loops.dedup_by_key(|range| range.start);
     // Loops made with `goto` can overlap. The earlier one is stretched to hold the later.
-    for index in (0..loops.len()).rev() {
-        let mut inner = index + 1;
-        while inner < loops.len() && loops[inner].start < loops[index].end {
-            loops[index].end = loops[index].end.max(loops[inner].end);
-            inner += 1;
+    let mut outermost: Vec<Range<usize>> = Vec::new();
+    for range in loops.iter_mut().rev() {
+        while let Some(inner) = outermost.pop_if(|inner| inner.start < range.end) {
+            range.end = range.end.max(inner.end);
         }
+        outermost.push(range.clone());
     }
     loops
 }
 
 impl Analysis {
-    pub fn of(function: &Prototype) -> Analysis {
-        Analysis {
-            live_ends: find_live_ends(function),
+    pub fn of(function: &Prototype, pay: &impl Pay) -> Result<Analysis, Abandoned> {
+        Ok(Analysis {
+            live_ends: find_live_ends(function, pay)?,
             loops: find_loops(&function.code),
             has_closing_variables: function.code.iter().any(|instruction| instruction.opcode() == OpCode::Tbc),
-        }
+        })
     }
 
     pub fn live_end(&self, pc: usize) -> usize {

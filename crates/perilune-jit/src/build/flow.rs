@@ -2,8 +2,8 @@
 
 use super::analysis::successors;
 use super::emit::{Place, Test};
-use super::{Builder, Edge, Ended, Flow, MAX_NODES};
-use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Pair, Reason, Width};
+use super::{Builder, Edge, Ended, Flow};
+use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Origin, Pair, Reason, Width};
 use crate::runtime::word;
 use perilune_vm::interrupt;
 use perilune_vm::layout::VM_PENDING_INTERRUPTS;
@@ -62,7 +62,7 @@ impl Builder<'_> {
         }
         let (yes, no) = (self.new_block(&[self.block]), self.new_block(&[self.block]));
         self.terminate(Op::Branch(test.cond, yes, no), &[test.left, test.right]);
-        let mut other = Edge { block: no, state: self.state.clone() };
+        let mut other = Edge { block: no, state: self.copy_state() };
         self.within(&mut other, |builder| builder.assume(test.opposite()));
         self.assume(test);
         (Some(Edge { block: yes, ..self.suspend() }), Some(other))
@@ -244,8 +244,11 @@ impl Builder<'_> {
     pub(super) fn walk_pending(&mut self, range: Range<usize>) {
         while let Some(pc) = self.frame.pending.iter().map(|(pc, _)| *pc).filter(|pc| range.contains(pc)).min() {
             let edges = self.take_pending(pc);
+            if self.check_budget().is_err() {
+                return self.frame.pending.clear();
+            }
             if self.merge(edges).is_ok() {
-                match self.frame.analysis.loop_at(pc).filter(|_| self.is_reached(pc) && self.has_room()) {
+                match self.frame.analysis.loop_at(pc).filter(|_| self.is_reached(pc)) {
                     // A loop nested this deeply is compiled by itself, once the interpreter has run it.
                     Some(_) if self.loop_depth >= MAX_LOOP_DEPTH => {
                         self.frame.pc = pc;
@@ -260,10 +263,6 @@ impl Builder<'_> {
 
     pub(super) fn is_reached(&self, pc: usize) -> bool {
         self.request.is_final || self.frame.feedback_at(pc).count.get() > 0
-    }
-
-    pub(super) fn has_room(&self) -> bool {
-        self.graph.insts.len() <= MAX_NODES
     }
 
     /// Continues the current path from `pc`, for as long as no other can join it.
@@ -290,11 +289,14 @@ impl Builder<'_> {
 
     /// Builds one instruction. If the current path goes on, tells at which.
     pub(super) fn step(&mut self, pc: usize) -> Flow<usize> {
+        self.budget.spend(size_of::<Origin>() + self.frame.pending.len());
+        self.check_budget().map_err(|_| Ended)?;
         self.begin_instruction(pc);
         self.discard_dead_at(pc);
-        if !self.is_reached(pc) || !self.has_room() {
+        if !self.is_reached(pc) {
             return Err(self.exit(Reason::Unreached));
         }
+        self.bound_virtual_tables();
         if self.graph[self.block].body.is_empty() && self.has_failed(Reason::Unreached) && !self.request.is_final {
             self.graph[self.block].is_late = true;
         }

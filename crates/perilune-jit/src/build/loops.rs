@@ -11,6 +11,7 @@ use super::flow::Outcomes;
 use super::registers::Register;
 use super::{Builder, Edge, Flow, Varargs};
 use crate::bits::Bits;
+use crate::budget::Abandoned;
 use crate::ir::{BlockId, Class, Cond, Op, Pair, Reason};
 use crate::options::Pass;
 use hashbrown::HashMap;
@@ -75,11 +76,11 @@ struct Mark {
 
 impl Builder<'_> {
     /// Compiles just one loop, for the current frame of the running thread.
-    pub(super) fn build_from_loop(&mut self, header: usize) {
+    pub(super) fn build_from_loop(&mut self, header: usize) -> Result<(), Abandoned> {
         let (bytecode, analysis) = (self.frame.proto.bytecode(), self.frame.analysis.clone());
         self.frame.varargs = if bytecode.is_vararg { Varargs::Dynamic } else { Varargs::None };
-        self.state.captured =
-            captured_at(bytecode, header).into_iter().map(|register| u16::from(register) + 1).collect();
+        let captured = captured_at(bytecode, header, &self.budget.payer(self.vm.interrupts()))?;
+        self.state.captured = captured.into_iter().map(|register| u16::from(register) + 1).collect();
         self.register(analysis.live_end(header));
         self.begin_instruction(header);
         self.frame.is_cautious = false;
@@ -89,10 +90,12 @@ impl Builder<'_> {
             self.walk_pending(body);
         }
         for (pc, edge) in std::mem::take(&mut self.frame.pending) {
+            self.check_budget()?;
             self.resume(edge);
             self.frame.pc = pc;
             self.exit(Reason::Leave);
         }
+        Ok(())
     }
 
     /// Guards that the registers which the loop assigns, and a `for` step, are as they are now.
@@ -139,7 +142,7 @@ impl Builder<'_> {
         let block = self.new_block(&[self.block]);
         self.terminate(Op::Jump(block), &[]);
         self.block = block;
-        let entry = Edge { block: self.block, state: self.state.clone() };
+        let entry = Edge { block: self.block, state: self.copy_state() };
         let (blocks, order) = (self.graph.blocks.len(), self.graph.order.len());
         Mark { entry, blocks, order, inlined: self.inlined }
     }
@@ -160,6 +163,7 @@ impl Builder<'_> {
         // A `goto` into the middle gets a copy of the loop to itself, later.
         let side_entries: Vec<_> = self.frame.pending.extract_if(.., |(pc, _)| body.contains(pc)).collect();
         let key = (self.frame.proto, body.start, self.frame.base);
+        self.budget.spend(body.len());
         let mut lesson = self.loops.lessons.remove(&key).unwrap_or_default();
         let (first_block, killed_before) = (self.graph.blocks.len(), std::mem::take(&mut self.state.killed));
         self.loops.built += 1;
@@ -235,7 +239,7 @@ impl Builder<'_> {
                 back_edges.into_iter().for_each(|edge| self.close_back_edge(edge, header, &forms));
             }
             self.loop_depth -= 1;
-            if holds || !self.has_room() {
+            if holds || self.check_budget().is_err() {
                 return;
             }
             self.undo(&mark);

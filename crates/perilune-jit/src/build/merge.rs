@@ -12,6 +12,11 @@ impl State {
     pub(super) fn values(&self) -> impl Iterator<Item = Option<Pair>> {
         self.registers.iter().map(|register| register.value).chain([self.carried])
     }
+
+    /// One of [`State::values`].
+    fn value(&self, position: usize) -> Option<Pair> {
+        self.registers.get(position).map_or(self.carried, |register| register.value)
+    }
 }
 
 impl Builder<'_> {
@@ -22,6 +27,7 @@ impl Builder<'_> {
         }
         let lists_differ = self.agree_on_open_list(&mut edges);
         let length = edges.iter().map(|edge| edge.state.registers.len()).max().unwrap_or(0);
+        self.budget.spend(edges.len() * length * size_of::<Register>());
         edges.iter_mut().for_each(|edge| edge.state.registers.resize(length, Register::UNKNOWN));
         let mut state = State { open: edges[0].state.open, ..State::default() };
         for &slot in edges.iter().flat_map(|edge| &edge.state.captured) {
@@ -108,12 +114,18 @@ impl Builder<'_> {
             let holds_different =
                 |entry: &(Node, Allocation)| matches!(&entry.1, Allocation::Virtual(t) if t.nodes().any(differs));
             let mut escaping: SmallVec<[(usize, Node); 4]> = SmallVec::new();
+            let is_common: SmallVec<[bool; 32]> = (edges[0].state.values().enumerate())
+                .map(|(position, value)| {
+                    value.is_some_and(|value| is_virtual(value.payload))
+                        && edges.iter().all(|other| other.state.value(position) == value)
+                })
+                .collect();
             for (index, edge) in edges.iter().enumerate() {
                 for (position, value) in edge.state.values().enumerate() {
                     let Some(node) = value.map(|value| value.payload).filter(|&node| is_virtual(node)) else {
                         continue;
                     };
-                    if differs(node) || edges.iter().any(|other| other.state.values().nth(position) != Some(value)) {
+                    if differs(node) || !is_common[position] {
                         escaping.push((index, node));
                     }
                 }

@@ -44,6 +44,7 @@ mod vectors;
 
 pub use analysis::Analysis;
 
+use crate::budget::{Abandoned, Budget};
 use crate::ir::{Block, BlockId, Class, Graph, Node, Op, Pair, Reason, VirtualTable};
 use crate::options::Options;
 use crate::record::Records;
@@ -92,6 +93,17 @@ struct State {
     unpolled_calls: u32,
     /// A value on its way through a merge.
     carried: Option<Pair>,
+}
+
+impl State {
+    /// About how many bytes a copy takes.
+    fn footprint(&self) -> usize {
+        let tables = self.tables.iter().map(|(_, allocation)| match allocation {
+            Allocation::Virtual(table) => table.footprint(),
+            Allocation::Real(_) => size_of::<Allocation>(),
+        });
+        size_of::<State>() + size_of_val(&*self.registers) + self.known.footprint() + tables.sum::<usize>()
+    }
 }
 
 /// A path that waits to be continued: a block with no terminator yet, and the state at its end.
@@ -158,6 +170,9 @@ struct Builder<'a> {
     vm: &'a mut Vm,
     options: &'a Options,
     records: &'a mut Records,
+    budget: &'a Budget,
+    /// How many of the graph's nodes the budget has paid for.
+    paid_nodes: usize,
     request: Request,
     graph: Graph,
     facts: Facts,
@@ -189,17 +204,44 @@ struct Builder<'a> {
 
 /// Past this many nodes a compilation is abandoned.
 const MAX_NODES: usize = 60_000;
+/// What a node takes, with its facts and the back end's tables.
+const NODE_BYTES: usize = 200;
 
-/// Builds the graph, unless it would be too large.
-pub fn build(vm: &mut Vm, options: &Options, records: &mut Records, request: Request, seed: u64) -> Option<Built> {
+pub fn build(
+    vm: &mut Vm,
+    options: &Options,
+    records: &mut Records,
+    request: Request,
+    budget: &Budget,
+    seed: u64,
+) -> Result<Built, Abandoned> {
+    loop {
+        if let Some(built) = walk(vm, options, records, request, budget, seed)? {
+            return Ok(built);
+        }
+    }
+}
+
+/// Gives nothing if the walk has outdated its own guards, and must be made again.
+fn walk(
+    vm: &mut Vm,
+    options: &Options,
+    records: &mut Records,
+    request: Request,
+    budget: &Budget,
+    seed: u64,
+) -> Result<Option<Built>, Abandoned> {
     let proto = request.closure.proto;
+    let analysis = records.of(vm, proto).analyse(proto, &budget.payer(vm.interrupts()))?;
     let mut graph = Graph::default();
     let (block, extent_node) = (graph.add_block(Block::default()), graph.add(Op::Int(1 << 20), Class::Int, &[]));
-    let frame = Frame::new(proto, records.analysis(vm, proto), 0, None, None);
+    let frame = Frame::new(proto, analysis, 0, None, None);
     let mut builder = Builder {
         vm,
         options,
         records,
+        budget,
+        paid_nodes: 0,
         request,
         graph,
         facts: Facts::default(),
@@ -223,15 +265,13 @@ pub fn build(vm: &mut Vm, options: &Options, records: &mut Records, request: Req
     };
     builder.state.registers.push(Register::in_memory(Tag::Closure.into()));
     match request.header {
-        Some(header) => builder.build_from_loop(header),
+        Some(header) => builder.build_from_loop(header)?,
         None => builder.build_function(),
     }
-    if builder.is_stale {
-        return build(builder.vm, options, builder.records, request, seed);
-    }
-    let Builder { mut graph, extent, watches, references, inlined, .. } = builder;
+    builder.check_budget()?;
+    let Builder { mut graph, extent, watches, references, inlined, is_stale, .. } = builder;
     graph[extent_node].op = Op::Int(extent as i64);
-    (graph.insts.len() <= MAX_NODES).then_some(Built { graph, extent, watches, references, inlined })
+    Ok((!is_stale).then_some(Built { graph, extent, watches, references, inlined }))
 }
 
 impl Frame {
@@ -265,6 +305,18 @@ impl Builder<'_> {
             self.state.open = Some((1, Count::Dynamic(count)));
         }
         self.walk_function();
+    }
+
+    /// Once this fails it always does, and the graph is thrown away: paths may then be dropped unfinished.
+    fn check_budget(&mut self) -> Result<(), Abandoned> {
+        let nodes = self.graph.insts.len();
+        self.budget.spend((nodes - std::mem::replace(&mut self.paid_nodes, nodes)) * NODE_BYTES);
+        if nodes > MAX_NODES { Err(Abandoned::TooLarge) } else { self.budget.check(self.vm.interrupts()) }
+    }
+
+    fn copy_state(&self) -> State {
+        self.budget.spend(self.state.footprint());
+        self.state.clone()
     }
 
     /// The slot of one of the current frame's registers.

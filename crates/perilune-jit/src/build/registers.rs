@@ -189,7 +189,9 @@ impl Builder<'_> {
             None => (self.state.registers.len().max(captured_end).max(self.frame.base), Node::ZERO),
         };
         let (proto, pc, base) = (self.frame.proto, self.frame.pc as u32, self.frame.base as u16);
-        self.graph.snapshots.push(Snapshot { proto, pc, base, top: (top as u16, count), slots, tables: tables.into() });
+        let snapshot = Snapshot { proto, pc, base, top: (top as u16, count), slots, tables: tables.into() };
+        self.budget.spend(snapshot.footprint());
+        self.graph.snapshots.push(snapshot);
         *self.snapshot.insert(self.graph.snapshots.len() as u32 - 1)
     }
 }

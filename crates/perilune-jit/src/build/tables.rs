@@ -19,6 +19,8 @@ use smallvec::smallvec;
 
 /// Larger tables are allocated at once, since every snapshot would carry them.
 const MAX_VIRTUAL_VALUES: usize = 24;
+/// Each use of a value searches the path's tables, and each branch copies them.
+const MAX_TRACKED_TABLES: usize = 48;
 
 impl Builder<'_> {
     pub(super) fn new_table(&mut self) -> Flow<Pair> {
@@ -41,6 +43,15 @@ impl Builder<'_> {
             Allocation::Virtual(VirtualTable { layout, userdata: None, metatable: Node::ZERO, fields, elements }),
         ));
         Ok(Pair::of(Tag::Table, if is_small && self.options.runs(Pass::Escape) { name } else { self.escape(name) }))
+    }
+
+    /// Allocates the tables of a path that tracks too many. Between two instructions of the outermost frame, only
+    /// registers hold their names.
+    pub(super) fn bound_virtual_tables(&mut self) {
+        if self.state.tables.len() > MAX_TRACKED_TABLES && self.active.len() == 1 {
+            self.escape_uncarried(|_| false);
+            self.state.tables.clear();
+        }
     }
 
     pub(super) fn is_virtual(&self, node: Node) -> bool {

@@ -86,6 +86,11 @@ pub struct VirtualTable {
 }
 
 impl VirtualTable {
+    /// About how many bytes it takes in all.
+    pub fn footprint(&self) -> usize {
+        size_of::<VirtualTable>() + size_of_val(&*self.fields) + size_of_val(&*self.elements)
+    }
+
     pub fn nodes(&self) -> impl Iterator<Item = Node> {
         self.fields.iter().chain(&self.elements).flat_map(|pair| [pair.tag, pair.payload]).chain([self.metatable])
     }
@@ -121,6 +126,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// About how many bytes it takes in all.
+    pub fn footprint(&self) -> usize {
+        let tables = self.tables.iter().map(|(_, table)| table.footprint());
+        size_of::<Snapshot>() + size_of_val(&*self.slots) + tables.sum::<usize>()
+    }
+
     pub fn for_each_node(&self, mut visit: impl FnMut(Node)) {
         visit(self.top.1);
         for slot in &self.slots {

@@ -1,0 +1,65 @@
+//! What one compilation may cost.
+//!
+//! A script chooses the shape of its functions, and some shapes make a step of the compiler quadratic. So each such
+//! step pays for its memory and its work, and gives up when the budget is spent or the host waits. The interpreter
+//! then goes on with the function.
+
+use perilune_vm::interrupt::{Interrupts, Reason};
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// A compilation this young is finished even though the host waits, or short time slices would let none finish.
+const GRACE: Duration = Duration::from_millis(10);
+
+/// Why a compilation gave no code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abandoned {
+    TooLarge,
+    /// A deadline or the end of a time slice has come.
+    HostWaits,
+    /// It declared mutable what it had taken for a constant.
+    Outdated,
+    /// The system gave no executable memory.
+    Refused,
+}
+
+/// Pays a cost in bytes, or tells why not. Work that takes no memory costs about a byte for each nanosecond.
+pub trait Pay: Fn(usize) -> Result<(), Abandoned> {}
+
+impl<F: Fn(usize) -> Result<(), Abandoned>> Pay for F {}
+
+pub struct Budget {
+    bytes: usize,
+    spent: Cell<usize>,
+    start: Instant,
+}
+
+impl Budget {
+    pub fn new(bytes: usize, start: Instant) -> Budget {
+        Budget { bytes, spent: Cell::new(0), start }
+    }
+
+    #[inline]
+    pub fn spend(&self, bytes: usize) {
+        self.spent.update(|spent| spent.saturating_add(bytes));
+    }
+
+    /// Whether the compilation may go on. Once it may not, that stays so.
+    #[inline]
+    pub fn check(&self, interrupts: &Interrupts) -> Result<(), Abandoned> {
+        if self.spent.get() > self.bytes {
+            Err(Abandoned::TooLarge)
+        } else if interrupts.is_pending(Reason::Host) && self.start.elapsed() > GRACE {
+            Err(Abandoned::HostWaits)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn payer<'a>(&'a self, interrupts: &'a Interrupts) -> impl Pay + 'a {
+        |bytes| {
+            self.spend(bytes);
+            self.check(interrupts)
+        }
+    }
+}
