@@ -9,7 +9,7 @@ use super::{Builder, Flow};
 use crate::ir::{Class, Cond, Node, Pair, Reason};
 use perilune_vm::interpreter::feedback::{Tags, event};
 use perilune_vm::layout::*;
-use perilune_vm::table::{HashPart, KeySource, Shape};
+use perilune_vm::table::{HashPart, KeySource, Shape, keeps_slot_for_nil};
 use perilune_vm::watch::WatchKey;
 use perilune_vm::{Event, Str, Tag};
 use smallvec::SmallVec;
@@ -166,6 +166,11 @@ impl Builder<'_> {
         let (layout, value) = (self.virtual_table(table)?.layout, self.refine(value));
         if let Some(slot) = layout.shape.slot_of(name) {
             return self.change_virtual(table, |table| table.fields[slot] = value);
+        }
+        let may_be_present = |field: &&Pair| self.tag(**field) != Some(Tag::Nil);
+        let present = self.virtual_table(table)?.fields.iter().filter(may_be_present).count();
+        if self.tag(value) == Some(Tag::Nil) && !keeps_slot_for_nil(layout.shape.field_count(), present) {
+            return Some(());
         }
         // With an array, a new key may call for rebalancing.
         let can_grow = layout.array_size == 0 && !layout.shape.is_dictionary() && layout.shape.field_count() < 32;

@@ -9,14 +9,19 @@ use crate::object::{Str, flag};
 use crate::{Result, Tag, Value, Vm};
 
 const MAX_ARRAY_BITS: usize = 31;
-/// An array of its own starts with room for this many, so that its first two doublings move nothing.
-const MIN_ARRAY_CAPACITY: usize = 4;
+/// An array of its own starts with room for this many, which the smallest cell holds.
+const MIN_ARRAY_CAPACITY: usize = 2;
 /// The most fields that a constructor learns to make room for.
 const MAX_LEARNED_FIELDS: u8 = 32;
 
 #[inline]
 pub(crate) fn quota_bits_for(keys: usize) -> u8 {
     (keys * 2).saturating_sub(1).checked_ilog2().map_or(0, |bits| bits as u8 + 1)
+}
+
+/// Whether nil under a new name gets a slot, in a table with `slots` fields of which `present` have a value.
+pub fn keeps_slot_for_nil(slots: usize, present: usize) -> bool {
+    slots < 2 + 2 * present
 }
 
 /// Counts in bytes, so that long arrays are counted many tags at a time.
@@ -81,6 +86,11 @@ impl Table {
 
     fn has_only_fields(self) -> bool {
         self.array_size() == 0 && self.hash_part().size() == 0
+    }
+
+    fn present_fields(self) -> usize {
+        // SAFETY: a table has room for every slot of its shape.
+        count_present(unsafe { self.fields.get().tags(self.shape().field_count()) })
     }
 
     fn is_at_quota(self) -> bool {
@@ -151,11 +161,20 @@ impl Vm {
         let has_room = slot < usize::from(table.field_limit.get());
         // A named field is added even when nil, so that objects which differ only in that share a shape. Storing nil
         // must not disturb a traversal, though, so only where nothing else moves.
-        if value.is_nil() && (source == KeySource::Computed || !table.has_only_fields() || slot == MAX_FIELDS) {
+        let keeps_nil = || table.has_only_fields() && keeps_slot_for_nil(slot, table.present_fields());
+        if value.is_nil() && (source == KeySource::Computed || !keeps_nil()) {
             return Ok(());
         }
+        // Keys that come and go are data, and would each leave a slot behind.
+        if !has_room && source == KeySource::Computed && slot > 2 * table.present_fields() + 2 {
+            self.make_dictionary(table, table.present_fields() + table.hash_part().used() + 1)?;
+            return self.add_to_hash(table, key.into(), value);
+        }
         let Some(shape) = self.shape_with(table.shape(), key, source)? else {
-            self.make_dictionary(table)?;
+            if value.is_nil() {
+                return Ok(());
+            }
+            self.make_dictionary(table, table.quota().max(slot + table.hash_part().used()))?;
             return self.add_to_hash(table, key.into(), value);
         };
         if !has_room {
@@ -174,7 +193,7 @@ impl Vm {
         }
         let count = table.shape().field_count();
         if count == usize::from(table.field_capacity.get()) {
-            let capacity = (count * 2).clamp(4, MAX_FIELDS);
+            let capacity = if count < 3 { 3 } else { (count * 2).clamp(8, MAX_FIELDS) };
             let fields = self.new_slots(capacity)?;
             // SAFETY: both hold at least `count`.
             unsafe { fields.copy_start_from(table.fields.get(), count) };
@@ -191,15 +210,15 @@ impl Vm {
         Ok(())
     }
 
-    /// Moves the fields into the hash part, for good.
-    fn make_dictionary(&mut self, table: Table) -> Result<()> {
-        let (old_shape, old) = (table.shape(), table.hash_part());
+    /// Moves the fields into the hash part, for good, which gets room for `keys`.
+    fn make_dictionary(&mut self, table: Table, keys: usize) -> Result<()> {
+        let old_shape = table.shape();
         let shape = if old_shape.is_unique {
             self.new_shape(&[], None, ShapeTraits { is_dictionary: true, is_unique: true, ..Default::default() })?
         } else {
             self.roots.dictionary_shape
         };
-        let hash = self.new_hash_part(table.quota().max(old_shape.field_count() + old.used()))?;
+        let hash = self.new_hash_part(keys)?;
         for (slot, &key) in old_shape.keys().iter().enumerate().filter(|&(slot, _)| !table.field(slot).is_nil()) {
             hash.insert(key.into(), table.field(slot));
         }
@@ -217,7 +236,7 @@ impl Vm {
     pub(super) fn add_to_hash(&mut self, table: Table, key: Value, value: Value) -> Result<()> {
         let has_fields = table.shape().field_count() > 0;
         if table.hash_part().size() == 0 && !table.is_at_quota() {
-            let hash = self.new_hash_part(table.quota())?;
+            let hash = self.new_hash_part(table.quota() - table.present_fields())?;
             self.replace_hash_part(table, hash);
         }
         if (has_fields && table.is_at_quota()) || !table.hash_part().insert(key, value) {
@@ -275,7 +294,8 @@ impl Vm {
         let (array_size, others) = census.sizes();
         let new_field = !table.shape().is_dictionary() && new_key.as_string().is_some_and(Str::is_short);
         let fields = table.shape().field_count() + usize::from(new_field);
-        self.resize(table, array_size, if others > fields { others } else { 0 })?;
+        let hash_keys = if others > fields { others.next_power_of_two() - table.present_fields() } else { 0 };
+        self.resize(table, array_size, hash_keys)?;
         table.quota_bits.set(quota_bits_for(others));
         Ok(())
     }

@@ -2,9 +2,19 @@
 //!
 //! Programs see the order of `pairs`, so numbers and booleans land on the nodes that Lua 5.4.8 would give them:
 //! the same home positions, free nodes taken from the end, and a guest in a home position moved out of the way.
+//! Anyone can work out numbers that share such a home, so a part in which too many do is *scattered*: its numbers
+//! are placed by a seeded hash, until it is replaced.
 
 use crate::{Str, Tag, Value};
+use foldhash::quality::RandomState;
 use std::cell::Cell;
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+/// No chain of numbers grows longer than this. Chance makes none half as long.
+const MAX_CHAIN: usize = 24;
+/// A smaller part costs little however it is filled, and always keeps 5.4.8's order.
+const MIN_SCATTERED_SIZE: usize = 128;
 
 #[repr(C)]
 pub struct Node {
@@ -59,6 +69,14 @@ impl Node {
         (self.next.get() != 0).then(|| unsafe { &*(address as *const Node) })
     }
 
+    fn exchange(&self, other: &Node) {
+        self.value.swap(&other.value);
+        self.key.swap(&other.key);
+        self.value_tag.swap(&other.value_tag);
+        self.key_tag.swap(&other.key_tag);
+        self.next.swap(&other.next);
+    }
+
     fn link_to(&self, next: Option<&Node>) {
         self.next.set(next.map_or(0, |next| (next as *const Node as isize - self as *const Node as isize) as i32));
     }
@@ -72,9 +90,11 @@ pub struct HashHeader {
     size: u32,
     /// No node from here on is free.
     free_end: Cell<u32>,
-    /// How many nodes have ever had a key.
+    /// How many nodes have ever had a key, and [`SCATTERED`].
     used: Cell<u32>,
 }
+
+const SCATTERED: u32 = 1 << 31;
 
 /// A header and one empty node.
 static EMPTY: [u64; 5] = [0; 5];
@@ -131,7 +151,7 @@ impl HashPart {
     }
 
     pub(crate) fn used(self) -> usize {
-        self.header().used.get() as usize
+        (self.header().used.get() & !SCATTERED) as usize
     }
 
     #[inline]
@@ -147,7 +167,21 @@ impl HashPart {
     }
 
     #[inline]
+    fn is_scattered(self) -> bool {
+        self.header().used.get() & SCATTERED != 0
+    }
+
+    #[cold]
+    fn scattered_home<'a>(self, bits: u64) -> &'a Node {
+        static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+        self.masked(SEED.hash_one(bits) as u32)
+    }
+
+    #[inline]
     fn integer_home<'a>(self, key: u64) -> &'a Node {
+        if self.is_scattered() {
+            return self.scattered_home(key);
+        }
         let modulus = self.header().mask | 1;
         if key < u64::from(modulus) {
             return self.masked(key as u32);
@@ -175,6 +209,7 @@ impl HashPart {
     #[inline(never)]
     fn unusual_home<'a>(self, key: Value) -> &'a Node {
         match key.tag {
+            Tag::Float if self.is_scattered() => self.scattered_home(key.payload),
             Tag::Float => self.integer_home(u64::from(float_hash(f64::from_bits(key.payload)))),
             Tag::Nil | Tag::False => self.masked(0),
             Tag::True => self.masked(1),
@@ -244,12 +279,13 @@ impl HashPart {
             return false;
         }
         let mut target = self.home(key);
-        let mut takes_free_node = target.key_tag.get() == Tag::Nil;
+        let (mut takes_free_node, mut is_crowded) = (target.key_tag.get() == Tag::Nil, false);
         if !target.is_empty() {
             let Some(free) = self.take_free() else { return false };
             takes_free_node = true;
             let occupants_home = self.home(target.key());
             if std::ptr::eq(occupants_home, target) {
+                is_crowded = key.as_number().is_some() && self.is_crowded_at(target);
                 free.link_to(target.successor());
                 target.link_to(Some(free));
                 target = free;
@@ -266,7 +302,44 @@ impl HashPart {
         self.header().used.update(|used| used + u32::from(takes_free_node));
         target.set_key(key);
         target.set_value(value);
+        if is_crowded {
+            self.scatter();
+        }
         true
+    }
+
+    #[inline]
+    fn is_crowded_at(self, home: &Node) -> bool {
+        self.size() >= MIN_SCATTERED_SIZE
+            && std::iter::successors(Some(home), |node| node.successor()).nth(MAX_CHAIN).is_some()
+            && !self.is_scattered()
+    }
+
+    /// Places every key afresh, with no other memory: first one key in each home, and then the rest behind those.
+    #[cold]
+    fn scatter(self) {
+        // No distance between nodes.
+        const UNPLACED: i32 = 1;
+        let (header, is_unplaced) = (self.header(), |node: &Node| node.next.get() == UNPLACED);
+        header.used.set(SCATTERED);
+        header.free_end.set(header.size);
+        for node in self.nodes() {
+            node.next.set(if node.is_empty() { 0 } else { UNPLACED });
+            if node.is_empty() { node.set_key(Value::NIL) } else { header.used.update(|used| used + 1) }
+        }
+        for node in self.nodes() {
+            while is_unplaced(node)
+                && let Some(home) = Some(self.home(node.key())).filter(|home| home.is_empty() || is_unplaced(home))
+            {
+                node.exchange(home);
+                home.link_to(None);
+            }
+        }
+        for node in self.nodes().iter().filter(|node| is_unplaced(node)) {
+            let home = self.home(node.key());
+            node.link_to(home.successor());
+            home.link_to(Some(node));
+        }
     }
 
     /// Removes every key, keeping the nodes.

@@ -16,6 +16,7 @@ mod traverse;
 
 pub(crate) use create::SITE_COUNT;
 pub use create::{TableLayout, TablePlan};
+pub use grow::keeps_slot_for_nil;
 pub(crate) use grow::quota_bits_for;
 pub use hash::{HashHeader, HashPart, Node};
 pub use shape::{KeySource, MAX_FIELDS, Shape, ShapeObject};
