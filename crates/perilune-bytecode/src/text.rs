@@ -1,6 +1,6 @@
 //! Small rules about text that the compiler and the runtime share.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 /// The longest result of [`chunk_id`].
 const MAX_ID: usize = 59;
@@ -8,7 +8,7 @@ const ELLIPSIS: &[u8] = b"...";
 
 /// What C code sees of a string.
 pub fn before_nul(text: &[u8]) -> &[u8] {
-    &text[..text.iter().position(|&byte| byte == 0).unwrap_or(text.len())]
+    CStr::from_bytes_until_nul(text).map_or(text, CStr::to_bytes)
 }
 
 pub fn to_c_string(text: &[u8]) -> CString {

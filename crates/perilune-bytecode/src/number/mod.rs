@@ -1,5 +1,6 @@
 //! Lua's rules for numbers, shared by constant folding, the interpreter and compiled code.
 
+mod abridge;
 mod arithmetic;
 mod compare;
 mod parse;

@@ -1,6 +1,7 @@
 //! Text to number, for numerals, `tonumber` and string coercion.
 
 use super::Number;
+use super::abridge::{LONG, abridge};
 
 /// White space as Lua sees it: unlike `u8::is_ascii_whitespace`, this includes the vertical tab.
 #[inline]
@@ -9,7 +10,17 @@ pub fn is_space(byte: u8) -> bool {
 }
 
 /// Reads a whole string as a numeral, with an optional sign and white space around it.
+#[inline]
 pub fn parse(text: &[u8]) -> Option<Number> {
+    if text.len() < LONG { parse_in_full(text) } else { parse_long(text) }
+}
+
+#[cold]
+fn parse_long(text: &[u8]) -> Option<Number> {
+    parse_in_full(&abridge(text)?)
+}
+
+pub(super) fn parse_in_full(text: &[u8]) -> Option<Number> {
     let start = text.iter().position(|&byte| !is_space(byte))?;
     let end = text.iter().rposition(|&byte| !is_space(byte))?;
     let (negative, body) = split_sign(&text[start..=end]);
