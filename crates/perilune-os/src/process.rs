@@ -1,7 +1,8 @@
-//! How processes end.
+//! How processes fork and end.
 
 use std::ffi::c_int;
-use std::sync::Mutex;
+use std::io;
+use std::sync::{Mutex, PoisonError};
 
 pub enum Ending {
     Exit(c_int),
@@ -15,6 +16,26 @@ impl Ending {
             _ if libc::WIFSIGNALED(status) => Ending::Signal(libc::WTERMSIG(status)),
             _ if libc::WIFEXITED(status) => Ending::Exit(libc::WEXITSTATUS(status)),
             _ => Ending::Exit(status),
+        }
+    }
+}
+
+/// What is done around every later `fork`, by the thread that calls it. It is the only thread of the child.
+#[derive(Default)]
+pub struct ForkHandlers {
+    pub before: Option<extern "C" fn()>,
+    pub in_parent: Option<extern "C" fn()>,
+    pub in_child: Option<extern "C" fn()>,
+}
+
+impl ForkHandlers {
+    pub fn install(self) -> io::Result<()> {
+        let [before, in_parent, in_child] = [self.before, self.in_parent, self.in_child]
+            .map(|handler| handler.map(|it| it as unsafe extern "C" fn()));
+        // SAFETY: the functions last as long as the code that installs them.
+        match unsafe { libc::pthread_atfork(before, in_parent, in_child) } {
+            0 => Ok(()),
+            code => Err(io::Error::from_raw_os_error(code)),
         }
     }
 }
@@ -34,15 +55,20 @@ static CHORES: Mutex<Vec<(u32, Chore)>> = Mutex::new(Vec::new());
 pub fn at_exit(chore: impl FnOnce() -> bool + Send + 'static) {
     CHORES.lock().unwrap().push((std::process::id(), Box::new(chore)));
     // SAFETY: the function lasts as long as the process.
-    unsafe { libc::atexit(run_chores) };
+    unsafe { libc::atexit(on_exit) };
 }
 
-extern "C" fn run_chores() {
+extern "C" fn on_exit() {
     crate::files::flush_all();
-    let chores = std::mem::take(&mut *CHORES.lock().unwrap());
-    // A forked child leaves them to its parent.
-    let own = chores.into_iter().filter(|(process, _)| *process == std::process::id());
-    if own.map(|(_, chore)| chore()).filter(|succeeded| !succeeded).count() > 0 {
+    if !run_chores() {
         fail_at_once();
     }
+}
+
+/// Does what [`at_exit`] was given, or waits for the thread that is doing it. Tells whether all succeeded.
+pub fn run_chores() -> bool {
+    let mut chores = CHORES.lock().unwrap_or_else(PoisonError::into_inner);
+    // A forked child leaves them to its parent.
+    let own = chores.drain(..).filter(|(process, _)| *process == std::process::id());
+    own.map(|(_, chore)| chore()).filter(|succeeded| !succeeded).count() == 0
 }

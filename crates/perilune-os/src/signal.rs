@@ -1,12 +1,26 @@
-//! Ctrl-C, and last words for when the process crashes.
+//! Ctrl-C, last words for when the process crashes, and threads that take no signal.
 
 use std::ffi::c_int;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::mem::{self, ManuallyDrop};
 use std::os::fd::FromRawFd;
 use std::sync::OnceLock;
+
+/// Starts a thread with every signal blocked from its first instruction. A signal that the program's own threads block,
+/// to wait for it, would otherwise be given to this one.
+pub fn spawn_without_signals(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    // SAFETY: zeroes are a set of signals, and the calls write only to the two locals and this thread's mask.
+    unsafe {
+        let (mut all, mut own) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut own);
+        let spawned = std::thread::Builder::new().name(name.into()).spawn(body);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &own, std::ptr::null_mut());
+        spawned.map(drop)
+    }
+}
 
 /// Has the next Ctrl-C call `handler`, or with none, end the process. A blocked read is not restarted after it.
 ///

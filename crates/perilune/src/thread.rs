@@ -1,11 +1,10 @@
 //! Coroutines.
 
-use crate::limits::{Limits, Slice};
 use crate::state::{Context, Root};
 use crate::{AsyncThread, Error, FromLuaMulti, Function, IntoLuaMulti, Result};
 use perilune_vm::call::{CoroutineStatus, Resumed};
 use perilune_vm::{self as vm, Failure};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A handle to a coroutine. Clones refer to the same coroutine, and `==` is identity.
 ///
@@ -67,17 +66,13 @@ impl Context<'_> {
             CoroutineStatus::Dead => return Err(Error::runtime("cannot resume dead coroutine")),
             _ => return Err(Error::runtime("cannot resume non-suspended coroutine")),
         }
-        let slice = slice.and_then(|length| Some(Slice { thread, end: Instant::now().checked_add(length)? }));
-        slice.map_or(Ok(()), |_| Limits::prepare_for_slices())?;
         if !vm.move_values(vm.thread(), thread, count) {
             return Err(Error::runtime("too many arguments to resume"));
         }
 
-        let outer_slice = self.limits().set_slice(vm, slice);
         let outer_task = self.state().awaiting.thread.replace(awaits.then_some(thread));
-        let resumed = vm.resume(thread, count);
+        let resumed = self.limits().within_slice(vm, thread, slice, |vm| vm.resume(thread, count));
         self.state().awaiting.thread.set(outer_task);
-        self.limits().set_slice(vm, outer_slice);
 
         match resumed {
             Resumed::Yielded(_) if vm.end_suspension() => Ok(Progress::Preempted),
@@ -105,7 +100,8 @@ impl Context<'_> {
             return Err(Error::runtime("cannot close a running coroutine"));
         }
         let was_stopped = thread.status() == vm::object::ThreadStatus::Failed(vm::Status::Abort);
-        let closed = self.vm().close_thread(thread);
+        let slice = self.limits().closing_slice();
+        let closed = self.limits().within_slice(self.vm(), thread, slice, |vm| vm.close_thread(thread));
         self.check_not_stopped()?;
         Ok(closed.or_else(|failure| if was_stopped { Ok(()) } else { Err(self.error_from(failure, None)) }))
     }
@@ -140,8 +136,8 @@ impl Thread {
     /// Like [`Thread::resume`], but takes control back after about `slice`, without the script noticing.
     ///
     /// The slice also ends inside coroutines that this one resumes. It runs over while the script is where it could
-    /// not yield: in a Rust callback, a long library call, a comparator of `table.sort` or a finalizer. Set a time
-    /// limit as well to bound those.
+    /// not yield: in a Rust callback, a long library call, a comparator of `table.sort` or a finalizer. After a
+    /// second of that the script is stopped: see [`Lua::set_slice_overrun_limit`](crate::Lua::set_slice_overrun_limit).
     ///
     /// ```
     /// use perilune::{Lua, Progress};

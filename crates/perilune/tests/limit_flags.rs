@@ -1,6 +1,8 @@
 //! `--sandbox`, `--timeout` and `--max-memory`.
 
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// The status, the output and the first line of the errors. Standard input stays open unless there is `input`.
@@ -33,6 +35,52 @@ fn a_timeout_ends_the_program() {
     let piped = perilune(&["--timeout=500ms"], Some(b"io.write('kept') while true do end"));
     assert_eq!(piped, ending(1, "kept", "time limit exceeded"));
     assert_eq!(perilune(&["--timeout", "1h", "-e", "print(1)"], None), ending(0, "1\n", ""));
+}
+
+#[test]
+fn a_timeout_loses_no_data_and_no_report() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("timeout_loss");
+    fs::create_dir_all(&folder).unwrap();
+    let [script, data, coverage, profile] =
+        ["script.lua", "data.txt", "lcov.info", "profile.txt"].map(|name| folder.join(name).display().to_string());
+    for ending_in in ["while true do end", "child:read('a')", "child:close()", "while true do sink:write('x') end"] {
+        let source = format!(
+            "local file = assert(io.open(..., 'w'))
+            local child, sink = io.popen('exec sleep 3 2>&-'), io.popen('exec sleep 3 >&- 2>&-', 'w')
+            file:write('important') io.write('shown') {ending_in}"
+        );
+        fs::write(&script, source).unwrap();
+        let profiling = format!("-jp=vf,{profile}");
+        let outcome = perilune(&["--timeout", "0.5s", "--coverage", &coverage, &profiling, &script, &data], None);
+        assert_eq!(outcome, ending(1, "shown", "time limit exceeded"), "{ending_in}");
+        let [data, coverage, profile] = [&data, &coverage, &profile].map(|path| fs::read_to_string(path).unwrap());
+        assert!(data == "important" && coverage.contains("DA:2,1") && !profile.is_empty(), "{ending_in}");
+    }
+}
+
+#[test]
+fn a_forked_child_keeps_the_deadline() {
+    for child in ["while os.clock() < 20 do end", "C.sleep(20)"] {
+        let script = format!(
+            "local ffi = require 'ffi' local C = ffi.C ffi.cdef 'int fork(void); unsigned sleep(unsigned);'
+            if C.fork() == 0 then {child} print('past the deadline') end"
+        );
+        let (_, output, message) = perilune(&["--timeout", "0.3s", "-e", &script], None);
+        assert_eq!((&output[..], &message[..]), ("", "time limit exceeded"), "{child}");
+    }
+}
+
+#[test]
+fn the_runtimes_threads_take_no_signal() {
+    let script = "local ffi = require 'ffi'
+        ffi.cdef [[typedef struct { unsigned long bits[16]; } sigset_t;
+          int sigaddset(sigset_t *, int); int sigprocmask(int, sigset_t *, sigset_t *); int sigwait(sigset_t *, int *);
+          int kill(int, int); int getpid(void); int usleep(unsigned);]]
+        local set, got = ffi.new 'sigset_t', ffi.new 'int[1]'
+        ffi.C.sigaddset(set, 15) ffi.C.sigprocmask(0, set, nil)
+        ffi.C.kill(ffi.C.getpid(), 15) ffi.C.usleep(50000)
+        ffi.C.sigwait(set, got) print(got[0])";
+    assert_eq!(perilune(&["--timeout", "1h", "-e", script], None), ending(0, "15\n", ""));
 }
 
 #[test]

@@ -91,6 +91,20 @@ impl Lua {
         self.enter(|context| Ok(context.limits().set_deadline(context.vm(), deadline)?))
     }
 
+    /// Limits how long a script may run past the end of its time slice, where it cannot be paused: see
+    /// [`Thread::resume_for`](crate::Thread::resume_for). It is then stopped as by a deadline. The default is one second,
+    /// and `None` lifts the limit.
+    ///
+    /// Once a state has run a slice, this also bounds the `__close` methods of a task that is dropped, or of a
+    /// coroutine that the host closes.
+    pub fn set_slice_overrun_limit(&self, limit: impl Into<Option<Duration>>) -> Result<()> {
+        let limit = limit.into().unwrap_or(Duration::MAX);
+        self.enter(|context| {
+            context.limits().overrun_limit.set(Some(limit));
+            Ok(())
+        })
+    }
+
     /// Fails if a limit or an interrupt has stopped the running script. A callback that takes long can ask this now
     /// and then, and return the error.
     pub fn check_limits(&self) -> Result<()> {

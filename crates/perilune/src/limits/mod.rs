@@ -5,13 +5,15 @@
 //! a call from the host rarely has to touch the timer.
 
 mod api;
+mod slice;
 mod timer;
 
 pub use api::InterruptHandle;
 
 use crate::{Error, ErrorKind};
 use perilune_vm::interrupt::{Interrupts, Reason};
-use perilune_vm::{Result, Thread, Value, Vm};
+use perilune_vm::{Raised, Result, Thread, Value, Vm};
+use slice::Slice;
 use std::cell::{Cell, OnceCell};
 use std::io;
 use std::sync::Arc;
@@ -26,16 +28,11 @@ pub const TIMEOUT_MESSAGE: &str = "time limit exceeded";
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stop {
     Timeout,
+    /// A time slice could not end.
+    Overrun,
     Interrupt,
     /// A callback panicked.
     Panic,
-}
-
-/// A thread that may run until a given time.
-#[derive(Clone, Copy)]
-pub(crate) struct Slice {
-    pub thread: Thread,
-    pub end: Instant,
 }
 
 /// The limits of a state, which live in its VM.
@@ -51,6 +48,9 @@ pub struct Limits {
     /// When the time limit ends the host's current call.
     call_end: Cell<Option<Instant>>,
     slice: Cell<Option<Slice>>,
+    has_had_slice: Cell<bool>,
+    /// Nothing for the default.
+    overrun_limit: Cell<Option<Duration>>,
     /// When the bell rings, or rang without having been heard yet.
     alarm: Cell<Option<Instant>>,
     stop: Cell<Option<Stop>>,
@@ -149,24 +149,37 @@ impl Limits {
         self.stop.set(None);
     }
 
-    /// Returns the slice that was running.
-    pub(crate) fn set_slice(&self, vm: &Vm, slice: Option<Slice>) -> Option<Slice> {
-        let outer = self.slice.replace(slice);
-        if slice.is_some() {
+    /// Runs `body`, which resumes `thread`, in a slice of some `length`. With none, any outer slice stays in force.
+    pub(crate) fn within_slice<T>(
+        &self,
+        vm: &mut Vm,
+        thread: Thread,
+        length: Option<Duration>,
+        body: impl FnOnce(&mut Vm) -> T,
+    ) -> T {
+        let Some(slice) = length.and_then(|length| Slice::starting_now(thread, length)) else { return body(vm) };
+        self.has_had_slice.set(true);
+        let outer = self.slice.replace(Some(slice));
+        self.watch(vm, Instant::now());
+        let result = body(vm);
+        self.slice.set(outer);
+        if outer.is_some() {
             self.watch(vm, Instant::now());
         }
-        outer
+        result
     }
 
-    pub(crate) fn prepare_for_slices() -> io::Result<()> {
-        timer::start()
+    /// The slice for closing a thread. It cannot be paused then, but a host that uses slices is not held for ever.
+    pub(crate) fn closing_slice(&self) -> Option<Duration> {
+        (self.has_had_slice.get() && self.slice.get().is_none()).then_some(slice::REST)
     }
 
     /// Sees to it that the limits are looked at when the first of them is due.
     fn watch(&self, vm: &Vm, now: Instant) {
-        let times = [self.deadline.get(), self.call_end.get(), self.slice.get().map(|slice| slice.end)];
+        let times = [self.deadline.get(), self.call_end.get(), self.slice.get().map(|slice| slice.next_try)];
         match times.into_iter().flatten().min() {
-            Some(due) if due <= now => vm.interrupts().raise(Reason::Host),
+            // If the system refuses a timer, as it may in the child of a `fork`, every safepoint reads the clock.
+            Some(due) if due <= now || timer::start().is_err() => vm.interrupts().raise(Reason::Host),
             Some(due) if self.alarm.get().is_none_or(|alarm| due < alarm) => {
                 timer::reschedule(self.bell(vm), self.alarm.replace(Some(due)), Some(due));
             }
@@ -186,28 +199,40 @@ impl Limits {
             .or_else(|| wants_interrupt().then_some(Stop::Interrupt))
             .or_else(|| (has_come(self.deadline.get()) || has_come(self.call_end.get())).then_some(Stop::Timeout));
         if let Some(stop) = stop {
-            self.stop.set(Some(stop));
-            return Err(vm.abort(self.timeout_message.get().filter(|_| stop == Stop::Timeout).into()));
+            return Err(self.halt(vm, stop));
         }
-        match self.slice.get() {
-            Some(slice) if slice.end <= now && vm.can_preempt() && vm.can_suspend(slice.thread) => {
-                // The alarm of a later limit may have given way to the slice's.
-                self.slice.set(None);
-                self.watch(vm, now);
-                vm.begin_suspension();
-                Err(vm.preempt())
-            }
-            // Where a slice cannot end, as in a comparator of `table.sort`, this tries again at every safepoint.
-            _ => {
-                self.watch(vm, now);
-                Ok(())
-            }
+        let outcome =
+            self.slice.get().filter(|slice| slice.end <= now).map_or(Ok(()), |slice| self.end_slice(vm, slice, now));
+        // The alarm of a later limit may have given way to the slice's.
+        self.watch(vm, now);
+        outcome
+    }
+
+    fn halt(&self, vm: &mut Vm, stop: Stop) -> Raised {
+        self.stop.set(Some(stop));
+        vm.abort(self.timeout_message.get().filter(|_| stop == Stop::Timeout).into())
+    }
+
+    fn end_slice(&self, vm: &mut Vm, slice: Slice, now: Instant) -> Result<()> {
+        if vm.can_preempt() && vm.can_suspend(slice.thread) {
+            self.slice.set(None);
+            vm.begin_suspension();
+            return Err(vm.preempt());
         }
+        let slice = slice.after_failed_try(now);
+        self.slice.set(Some(slice));
+        if slice.overrun > self.overrun_limit.get().unwrap_or(slice::DEFAULT_OVERRUN) {
+            return Err(self.halt(vm, Stop::Overrun));
+        }
+        Ok(())
     }
 
     pub(crate) fn stop_error(&self) -> Error {
         match self.stop.get() {
             Some(Stop::Timeout) => Error::new(ErrorKind::Timeout, TIMEOUT_MESSAGE),
+            Some(Stop::Overrun) => {
+                Error::new(ErrorKind::Timeout, "time slice exceeded where the script cannot be paused")
+            }
             _ => Error::new(ErrorKind::Interrupted, "interrupted"),
         }
     }

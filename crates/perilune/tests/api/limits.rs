@@ -1,6 +1,8 @@
 //! Deadlines, interrupts, time slices and memory. How soon they act is measured by `benches/limits.rs`.
 
 use crate::{failure, run};
+use futures_executor::block_on;
+use futures_util::FutureExt;
 use perilune::{ErrorKind, Function, Lua, Progress, Result, ThreadStatus};
 use std::time::{Duration, Instant};
 
@@ -158,4 +160,82 @@ fn the_host_is_held_to_the_memory_limit_too() -> Result<()> {
     run(&lua, "assert(select(2, pcall(string.rep, 'x', 1 << 24)) == 'not enough memory')");
     lua.set_memory_limit(None)?;
     lua.create_string(vec![0; 4 << 20]).map(drop)
+}
+
+/// Each loops where it cannot be paused. `again` resumes a function as a coroutine, from Rust.
+const UNPAUSABLE: [&str; 10] = [
+    "table.sort({ 1, 2, 3 }, spin)",
+    "string.gsub('x', '.', spin)",
+    "while true do pcall(string.gsub, 'x', '.', spin) end",
+    "table.sort({ 1, 2, 3 }, function() coroutine.wrap(spin)() end)",
+    "tostring(setmetatable({}, { __tostring = spin }))",
+    "xpcall(error, spin)",
+    "load(spin)",
+    "setmetatable({}, { __gc = spin }) collectgarbage()",
+    "string.find(('a'):rep(5000), ('(a*)'):rep(12) .. '%1%2b?%d')",
+    "again(spin)",
+];
+
+fn sliced_state() -> Result<Lua> {
+    let lua = Lua::new();
+    lua.set_slice_overrun_limit(SHORT * 4)?;
+    lua.globals().set("again", lua.create_function(|lua, body| lua.create_thread(body)?.resume::<()>(()))?)?;
+    run(&lua, "function spin() while true do end end");
+    Ok(lua)
+}
+
+#[test]
+fn a_slice_that_cannot_end_stops_the_script() -> Result<()> {
+    let lua = sliced_state()?;
+    for source in UNPAUSABLE {
+        let error = block_on(lua.load(source).exec_async().with_time_slice(SHORT)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Timeout, "{source}");
+    }
+    Ok(())
+}
+
+#[test]
+fn closing_a_sliced_task_ends() -> Result<()> {
+    let lua = sliced_state()?;
+    let guarded =
+        |body| lua.load(format!("local _ <close> = setmetatable({{}}, {{ __close = spin }}) ready = true {body}"));
+    assert!(block_on(guarded("error('first')").exec_async().with_time_slice(SHORT)).is_err());
+
+    run(&lua, "ready = false");
+    let mut task = guarded("spin()").exec_async().with_time_slice(SHORT);
+    while !lua.globals().get::<bool>("ready")? {
+        assert!((&mut task).now_or_never().is_none());
+    }
+    drop(task);
+
+    let thread = lua.create_thread(guarded("coroutine.yield()").into_function()?)?;
+    while thread.resume_for::<()>(SHORT, ())? == Progress::Preempted {}
+    assert_eq!(thread.close().unwrap_err().kind(), ErrorKind::Timeout);
+    Ok(())
+}
+
+#[test]
+fn only_an_unbroken_overrun_counts() -> Result<()> {
+    let lua = Lua::new();
+    lua.set_slice_overrun_limit(Duration::from_millis(400))?;
+    let source = "local text, stop = ('x'):rep(50000), os.clock() + 0.8
+        repeat text:gsub('.', function() end) until os.clock() > stop";
+    block_on(lua.load(source).exec_async().with_time_slice(SHORT))
+}
+
+#[test]
+fn a_forked_child_keeps_the_limits() -> Result<()> {
+    let lua = Lua::new();
+    let spin = lua.load("local stop = os.clock() + 20 while os.clock() < stop do end").into_function()?;
+    lua.set_time_limit(SHORT * 4)?;
+    let mut status = 0;
+    // SAFETY: the child uses only this state, and leaves without running anything of the parent's.
+    unsafe {
+        match libc::fork() {
+            0 => libc::_exit((0..2).any(|_| spin.call::<()>(()).is_ok()).into()),
+            child => assert_eq!(libc::waitpid(child, &mut status, 0), child),
+        }
+    }
+    assert_eq!(status, 0);
+    Ok(())
 }

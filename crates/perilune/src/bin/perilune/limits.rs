@@ -1,17 +1,23 @@
 //! `--timeout` and `--max-memory`.
 
 use perilune::setup::{TIMEOUT_MESSAGE, impose_deadline};
+use perilune_os::files;
+use perilune_os::process::{self, ForkHandlers};
+use perilune_os::signal::spawn_without_signals;
 use perilune_stdlib::console;
 use perilune_vm::Vm;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 /// How long after the deadline a script that has not stopped by itself is taken to be blocked in the system.
 const GRACE: Duration = Duration::from_millis(25);
-/// How long its buffered output may take to be written then.
-const FLUSH_TIME: Duration = Duration::from_millis(10);
+/// How long its buffered output may wait then for a reader that has stopped reading.
+const FLUSH_TIME: Duration = Duration::from_millis(500);
+
+/// The deadline, and the program's name.
+static WATCHED: OnceLock<(Instant, Vec<u8>)> = OnceLock::new();
 
 /// Set by whichever thread gets to decide how the process ends.
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
@@ -62,11 +68,9 @@ impl Limits {
             && let Some(deadline) = Instant::now().checked_add(timeout)
         {
             impose_deadline(vm, deadline)?;
-            let program = program.to_vec();
-            thread::Builder::new().spawn(move || {
-                thread::sleep(timeout.saturating_add(GRACE));
-                end_blocked_script(&program);
-            })?;
+            WATCHED.get_or_init(|| (deadline, program.to_vec()));
+            start_watchdog()?;
+            ForkHandlers { in_child: Some(watch_child), ..ForkHandlers::default() }.install()?;
         }
         if self.max_memory.is_some() {
             vm.set_memory_limit(self.max_memory);
@@ -80,21 +84,39 @@ fn timeout_report(program: &[u8]) -> Vec<u8> {
 }
 
 /// A script that waits for input, for a child process or in C code reaches no safepoint.
+fn start_watchdog() -> io::Result<()> {
+    let (deadline, program) = WATCHED.get().expect("there is a deadline");
+    spawn_without_signals("perilune-watch", || {
+        thread::sleep(deadline.saturating_duration_since(Instant::now()).saturating_add(GRACE));
+        end_blocked_script(program);
+    })
+}
+
+/// If this fails, the deadline still stops the child at a safepoint.
+extern "C" fn watch_child() {
+    IS_ENDING.store(false, Ordering::SeqCst);
+    let _ = start_watchdog();
+}
+
 fn end_blocked_script(program: &[u8]) {
     if IS_ENDING.swap(true, Ordering::SeqCst) {
         return;
     }
-    // The script may hold the lock of any stream, so this waits for none of them for long.
+    within_flush_time(files::flush_around_blocked_thread);
+    let report = timeout_report(program);
+    within_flush_time(move || _ = io::Write::write_all(&mut io::stderr(), &report));
+    process::run_chores();
+    // The other thread may be in the middle of anything that `exit` would run.
+    process::fail_at_once()
+}
+
+fn within_flush_time(write: impl FnOnce() + Send + 'static) {
     let (done, waiting) = mpsc::channel::<()>();
-    let _ = thread::Builder::new().spawn(move || {
-        console::flush_output();
-        perilune_os::files::flush_all();
+    let _ = spawn_without_signals("perilune-flush", move || {
+        write();
         drop(done);
     });
     let _ = waiting.recv_timeout(FLUSH_TIME);
-    let _ = io::Write::write_all(&mut io::stderr(), &timeout_report(program));
-    // The other thread may be in the middle of anything that `exit` would run.
-    perilune_os::process::fail_at_once()
 }
 
 /// Reports a deadline that stopped the state, which has been closed. Tells whether none did.
@@ -103,7 +125,7 @@ pub fn conclude(vm: &Vm, program: &[u8]) -> bool {
         thread::park();
     }
     if vm.is_aborting() {
-        console::flush_output();
+        files::flush_all();
         console::write_error(&timeout_report(program));
     }
     !vm.is_aborting()
