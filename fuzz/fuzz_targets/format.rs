@@ -11,7 +11,7 @@ use perilune_stdlib::string::format::{Kind, Spec, copy_text, literal};
 fn written(write: impl FnOnce(&mut Buffer)) -> Vec<u8> {
     let mut out = Buffer::default();
     write(&mut out);
-    out.into_storage()
+    out.bytes().expect("the text fits").to_vec()
 }
 
 /// `text` is what follows the `%`.

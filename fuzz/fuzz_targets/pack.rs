@@ -19,7 +19,7 @@ fn round_trip(format: &[u8], data: &[u8]) -> Result<usize, PackError> {
             Some(Unpacked::String(text)) => field.write_string(text, &mut out).unwrap(),
             _ => continue,
         }
-        assert_eq!(out.into_storage(), before[field.padding..before.len() - rest.len()]);
+        assert_eq!(out.bytes().expect("the text fits").to_vec(), before[field.padding..before.len() - rest.len()]);
     }
     Ok(data.len() - rest.len())
 }

@@ -28,7 +28,7 @@ fn replace_all(pattern: &Pattern, subject: &[u8], template: &[u8]) -> Result<Vec
         }
         (from, after_match) = (found.end, true);
     }
-    Ok(out.into_storage())
+    Ok(out.bytes().expect("the text fits").to_vec())
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

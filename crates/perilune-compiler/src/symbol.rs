@@ -63,6 +63,10 @@ impl Symbols {
         symbol
     }
 
+    pub fn count(&self) -> usize {
+        self.texts.len()
+    }
+
     pub fn text(&self, symbol: Symbol) -> &Bytes {
         &self.texts[symbol.index()]
     }

@@ -2,10 +2,12 @@
 
 use perilune_vm::{Intrinsic, Leaf, NativeInfo, Result, Table, Tag, Value, Vm};
 
-pub static NEW: NativeInfo = NativeInfo::new(new).with_leaf(new_leaf).with_intrinsic(Intrinsic::TableNew);
+pub static NEW: NativeInfo =
+    NativeInfo::new(|vm| vm.repeatable(new)).with_leaf(new_leaf).with_intrinsic(Intrinsic::TableNew);
 pub static CLEAR: NativeInfo =
     NativeInfo::new(clear).with_writing_leaf(clear_leaf).with_intrinsic(Intrinsic::TableClear);
-pub static CLONE: NativeInfo = NativeInfo::new(clone).with_leaf(clone_leaf).with_intrinsic(Intrinsic::TableClone);
+pub static CLONE: NativeInfo =
+    NativeInfo::new(|vm| vm.repeatable(clone)).with_leaf(clone_leaf).with_intrinsic(Intrinsic::TableClone);
 
 macro_rules! queries {
     ($($name:ident $query:ident $intrinsic:ident)*) => {$(

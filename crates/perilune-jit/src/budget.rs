@@ -11,6 +11,9 @@ use std::time::{Duration, Instant};
 /// A compilation this young is finished even though the host waits, or short time slices would let none finish.
 const GRACE: Duration = Duration::from_millis(10);
 
+/// The heap leaves the system at least this much.
+const ALWAYS_AVAILABLE: usize = 1 << 20;
+
 /// Why a compilation gave no code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Abandoned {
@@ -30,13 +33,15 @@ impl<F: Fn(usize) -> Result<(), Abandoned>> Pay for F {}
 
 pub struct Budget {
     bytes: usize,
+    /// The part of those that the system is known to have.
+    available: Cell<usize>,
     spent: Cell<usize>,
     start: Instant,
 }
 
 impl Budget {
     pub fn new(bytes: usize, start: Instant) -> Budget {
-        Budget { bytes, spent: Cell::new(0), start }
+        Budget { bytes, available: Cell::new(bytes.min(ALWAYS_AVAILABLE)), spent: Cell::new(0), start }
     }
 
     #[inline]
@@ -47,13 +52,23 @@ impl Budget {
     /// Whether the compilation may go on. Once it may not, that stays so.
     #[inline]
     pub fn check(&self, interrupts: &Interrupts) -> Result<(), Abandoned> {
-        if self.spent.get() > self.bytes {
+        if self.spent.get() > self.available.get() && !self.find_more() {
             Err(Abandoned::TooLarge)
         } else if interrupts.is_pending(Reason::Host) && self.start.elapsed() > GRACE {
             Err(Abandoned::HostWaits)
         } else {
             Ok(())
         }
+    }
+
+    /// The compiler's allocations cannot fail, so it asks the system before it goes on to double its memory.
+    #[cold]
+    fn find_more(&self) -> bool {
+        let wanted = self.spent.get().saturating_mul(2);
+        let is_found =
+            self.available.get() > 0 && self.spent.get() <= self.bytes && perilune_os::memory::is_available(wanted * 2);
+        self.available.set(if is_found { wanted.min(self.bytes) } else { 0 });
+        is_found
     }
 
     pub fn payer<'a>(&'a self, interrupts: &'a Interrupts) -> impl Pay + 'a {

@@ -65,12 +65,80 @@ pub fn allocate_huge(size: usize) -> Option<NonNull<u8>> {
     let mut block = ptr::null_mut();
     // SAFETY: the alignment is a power of two, and the advice covers only the new block.
     unsafe {
-        if size < HUGE_PAGE || libc::posix_memalign(&mut block, HUGE_PAGE, size) != 0 {
+        if size < HUGE_PAGE || address_space_is_limited() || libc::posix_memalign(&mut block, HUGE_PAGE, size) != 0 {
             return None;
         }
         libc::madvise(block, HUGE_PAGE, libc::MADV_HUGEPAGE);
     }
     NonNull::new(block.cast())
+}
+
+/// Aligning a block to a huge page can take twice its size in addresses.
+fn address_space_is_limited() -> bool {
+    [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().any(|resource| {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the call only fills in the record.
+        unsafe { libc::getrlimit(resource, &mut limit) != 0 || limit.rlim_cur != libc::RLIM_INFINITY }
+    })
+}
+
+fn advise(bytes: Range<usize>, advice: impl FnOnce(*mut libc::c_void, usize)) {
+    let pages = bytes.start.next_multiple_of(page_size())..bytes.end / page_size() * page_size();
+    if !pages.is_empty() {
+        advice(pages.start as *mut _, pages.len());
+    }
+}
+
+/// Keeps the system from filling the gaps in these bytes to make a huge page of them again.
+pub fn forgo_huge_pages(bytes: Range<usize>) {
+    // SAFETY: this advice changes no contents.
+    advise(bytes, |start, size| _ = unsafe { libc::madvise(start, size, libc::MADV_NOHUGEPAGE) });
+}
+
+/// Gives the whole pages among these bytes back to the system. They stay usable, with any contents.
+///
+/// # Safety
+/// The caller owns the bytes, and does not need their contents.
+pub unsafe fn discard_pages(bytes: Range<usize>) {
+    // SAFETY: the caller's promise.
+    advise(bytes, |start, size| _ = unsafe { libc::madvise(start, size, libc::MADV_DONTNEED) });
+}
+
+/// Has the C library give the free pages of its heap back to the system.
+pub fn trim_heap() {
+    // SAFETY: the call touches only free memory.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
+/// Whether the process could take `size` more bytes now: from the system, or from what the C library holds free.
+pub fn is_available(size: usize) -> bool {
+    const PIECE: usize = 1 << 20;
+    if Pages::new(size).is_some() {
+        return true;
+    }
+    // With no limit to end the test, a system that overcommits would grant any number of pieces.
+    if !address_space_is_limited() {
+        return false;
+    }
+    // Each piece holds the address of the one before, so the test needs no memory of its own.
+    let (mut last, mut taken) = (ptr::null_mut::<libc::c_void>(), 0);
+    // SAFETY: each piece is written within its bounds, and freed once.
+    unsafe {
+        while taken < size
+            && let Some(piece) = NonNull::new(libc::malloc(PIECE))
+        {
+            piece.cast().write_volatile(last);
+            (last, taken) = (piece.as_ptr(), taken + PIECE);
+        }
+        while let Some(piece) = NonNull::new(last) {
+            last = piece.cast().read_volatile();
+            libc::free(piece.as_ptr());
+        }
+    }
+    taken >= size
 }
 
 /// The calling thread's stack, or an empty range if the system does not know it.

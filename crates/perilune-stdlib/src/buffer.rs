@@ -1,34 +1,59 @@
 //! The bytes of a string under construction.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use perilune_bytecode::number::{Number, NumberText, small_digits};
 use perilune_vm::Str;
+use perilune_vm::heap::Charge;
 
 /// A growable byte buffer whose size is up to a script, so that growth may fail.
 ///
 /// A failure is remembered instead of returned: writers stay simple, and whoever takes the bytes finds out.
 pub struct Buffer {
     bytes: Vec<u8>,
-    limit: usize,
+    /// How much the capacity may still grow.
+    room: usize,
     overflowed: bool,
-    /// How many of the bytes a state has been told of.
-    pub(crate) charged: Cell<usize>,
+    /// For the capacity, if a state pays for it.
+    charge: Option<Charge>,
 }
 
 impl Default for Buffer {
     fn default() -> Self {
-        Buffer::new(Vec::new(), usize::MAX)
+        Buffer { bytes: Vec::new(), room: usize::MAX, overflowed: false, charge: None }
     }
 }
 
 impl Buffer {
-    /// An empty buffer that reuses `storage` and will not grow past `limit` bytes.
+    pub fn charged(charge: Charge) -> Self {
+        Buffer { charge: Some(charge), ..Buffer::default() }
+    }
+
+    /// Lets the buffer take `room` more bytes than it has.
     #[inline]
-    pub fn new(mut storage: Vec<u8>, limit: usize) -> Self {
-        storage.clear();
-        Buffer { bytes: storage, limit, overflowed: false, charged: Cell::new(0) }
+    pub fn allow(&mut self, room: usize) {
+        self.room = room;
+    }
+
+    pub(crate) fn waive_charge(&self) {
+        self.charge.iter().for_each(|charge| charge.set(0));
+    }
+
+    /// Goes back to an earlier length, at which nothing had been lost.
+    #[inline]
+    pub fn rewind(&mut self, length: usize) {
+        self.bytes.truncate(length);
+        self.overflowed = false;
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.bytes.capacity()
     }
 
     #[inline]
@@ -114,21 +139,28 @@ impl Buffer {
     }
 
     #[inline]
-    pub fn into_storage(self) -> Vec<u8> {
-        self.bytes
-    }
-
-    #[inline]
     fn reserve(&mut self, extra: usize) -> bool {
         extra <= self.bytes.capacity() - self.bytes.len() || self.grow(extra)
     }
 
     #[cold]
     fn grow(&mut self, extra: usize) -> bool {
-        self.overflowed = self.overflowed
-            || self.bytes.len().saturating_add(extra) > self.limit
-            || self.bytes.try_reserve(extra.max(256)).is_err();
+        let (capacity, needed) = (self.capacity(), self.len().saturating_add(extra).max(256));
+        // Where doubling is refused, the text itself may still fit.
+        let sizes = [capacity * 2, capacity + capacity / 4, capacity + capacity / 32];
+        self.overflowed = self.overflowed || !sizes.into_iter().any(|size| self.grow_to(size.max(needed)));
         !self.overflowed
+    }
+
+    fn grow_to(&mut self, capacity: usize) -> bool {
+        let Some(room) = self.room.checked_sub(capacity - self.capacity()) else { return false };
+        let is_grown = self.charge.as_ref().is_none_or(|charge| charge.try_set(capacity))
+            && self.bytes.try_reserve_exact(capacity - self.len()).is_ok();
+        self.charge.iter().for_each(|charge| charge.set(self.capacity()));
+        if is_grown {
+            self.room = room;
+        }
+        is_grown
     }
 }
 
@@ -138,7 +170,8 @@ mod tests {
 
     #[test]
     fn a_lost_write_spoils_the_result() {
-        let mut buffer = Buffer::new(Vec::new(), 1000);
+        let mut buffer = Buffer::default();
+        buffer.allow(1000);
         buffer.extend(b"ab");
         assert_eq!(buffer.bytes(), Some(&b"ab"[..]));
         buffer.fill(0, 999);

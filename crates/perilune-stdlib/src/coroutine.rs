@@ -4,14 +4,15 @@ use crate::base::with_position;
 use crate::chunk::catchable;
 use perilune_vm::call::{Continuation, CoroutineStatus, Resumed};
 use perilune_vm::object::ThreadStatus;
+use perilune_vm::stack::MAX_STACK;
 use perilune_vm::{Failure, Intrinsic, Leaf, NativeInfo, Raised, Result, Status, Table, Thread, Type, Value, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 8] = [
-    ("create", NativeInfo::new(create)),
+    ("create", NativeInfo::new(|vm| vm.repeatable(create))),
     ("resume", NativeInfo::new(resume).with_intrinsic(Intrinsic::CoroutineResume)),
     ("running", NativeInfo::new(running).with_leaf(running_leaf)),
     ("status", NativeInfo::new(status).with_leaf(status_leaf)),
-    ("wrap", NativeInfo::new(wrap)),
+    ("wrap", NativeInfo::new(|vm| vm.repeatable(wrap))),
     ("yield", NativeInfo::new(yield_values).with_intrinsic(Intrinsic::CoroutineYield)),
     ("isyieldable", NativeInfo::new(isyieldable)),
     ("close", NativeInfo::new(close)),
@@ -45,13 +46,13 @@ fn wrap(vm: &mut Vm) -> Result<usize> {
 /// Runs the coroutine with the last `arguments` values, and puts those that it passes back in their place.
 #[inline(always)]
 fn exchange(vm: &mut Vm, coroutine: Thread, arguments: usize) -> Result<usize, Failure> {
-    if !vm.move_values(vm.thread(), coroutine, arguments) {
+    if !move_values(vm, vm.thread(), coroutine, arguments) {
         return Err(refusal(vm, "too many arguments to resume"));
     }
     match vm.resume_relaying(coroutine, arguments) {
         Resumed::Yielded(_) if vm.is_suspending() => Err(Failure { status: Status::Yield, value: Value::NIL }),
         Resumed::Yielded(count) | Resumed::Returned(count) => {
-            if vm.move_values(coroutine, vm.thread(), count) {
+            if move_values(vm, coroutine, vm.thread(), count) {
                 return Ok(count);
             }
             coroutine.set_top(coroutine.top() - count);
@@ -61,6 +62,19 @@ fn exchange(vm: &mut Vm, coroutine: Thread, arguments: usize) -> Result<usize, F
             coroutine.set_top(coroutine.top() - 1);
             Err(Failure { status, value: coroutine.top().get() })
         }
+    }
+}
+
+#[inline(always)]
+fn move_values(vm: &mut Vm, from: Thread, to: Thread, count: usize) -> bool {
+    vm.move_values(from, to, count) || move_after_collection(vm, from, to, count)
+}
+
+#[cold]
+fn move_after_collection(vm: &mut Vm, from: Thread, to: Thread, count: usize) -> bool {
+    to.index_of(to.top()) as usize + count <= MAX_STACK && {
+        vm.collect_holding(&[from.into(), to.into()]);
+        vm.move_values(from, to, count)
     }
 }
 
@@ -119,7 +133,9 @@ fn fail_wrapped(vm: &mut Vm, coroutine: Thread, mut failure: Failure) -> Raised 
     }
     match failure.status {
         Status::Memory | Status::Abort => vm.raise_failure(failure),
-        _ => with_position(vm, failure.value, 1).map_or_else(|raised| raised, |value| vm.raise(value)),
+        _ => vm
+            .retrying([failure.value], |vm| with_position(vm, failure.value, 1))
+            .map_or_else(|raised| raised, |value| vm.raise(value)),
     }
 }
 

@@ -40,9 +40,9 @@ pub fn optional_bytes<'a>(vm: &mut Vm, position: usize, default: &'a [u8]) -> Re
     Ok(vm.optional(position, Vm::check_string)?.map_or(default, |string| string.bytes()))
 }
 
-/// Makes room for `count` results, or says why there are so many.
+/// Makes room for `count` results, or says why there are so many. This is a safepoint.
 pub fn reserve_results(vm: &mut Vm, count: usize, reason: &str) -> Result<()> {
-    if vm.try_reserve(count) { Ok(()) } else { Err(vm.error(format!("stack overflow ({reason})"))) }
+    if vm.try_reserve_collecting(count) { Ok(()) } else { Err(vm.error(format!("stack overflow ({reason})"))) }
 }
 
 /// The offset of the byte at `position`, counted from 1 or back from the end. It may lie beyond the end.

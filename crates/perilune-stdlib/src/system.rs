@@ -1,15 +1,23 @@
 //! How calls to the operating system are made and reported.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, OsStr, c_int};
+use std::fs::File;
+use std::io;
 
-use perilune_bytecode::to_c_string;
-use perilune_os::errno;
+use perilune_bytecode::{before_nul, to_c_string};
 use perilune_os::process::Ending;
+use perilune_os::{OsStrExt, errno};
 use perilune_vm::{Result, Value, Vm};
 
 /// The error number of a failed call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Errno(pub c_int);
+
+impl From<io::Error> for Errno {
+    fn from(error: io::Error) -> Errno {
+        Errno(error.raw_os_error().unwrap_or(libc::EINVAL))
+    }
+}
 
 impl Errno {
     pub fn last() -> Errno {
@@ -28,15 +36,37 @@ impl Errno {
 
     /// Nil, the message and the number.
     pub fn results(self, vm: &mut Vm, name: Option<&CStr>) -> Result<[Value; 3]> {
-        let prefix = name.map_or(Vec::new(), |name| [name.to_bytes(), b": "].concat());
-        let message = vm.new_string(&[prefix, self.message()].concat())?;
+        let (name, colon) = name.map_or((&[][..], &[][..]), |name| (name.to_bytes(), b": "));
+        let message = vm.new_joined_string(&[name, colon, &self.message()])?;
         Ok([Value::NIL, message.into(), i64::from(self.0).into()])
     }
 
+    /// Ends a native with those results.
     pub fn give(self, vm: &mut Vm, name: Option<&CStr>) -> Result<usize> {
-        let results = self.results(vm, name)?;
-        vm.push_all(results)
+        vm.retrying([], |vm| self.results(vm, name).and_then(|results| vm.push_all(results)))
     }
+}
+
+/// Runs `open`, and again after a collection if descriptors have run out, since dropped files may be holding them.
+/// This is a safepoint, at which finalizers run.
+pub fn with_descriptor<T>(vm: &mut Vm, open: impl Fn() -> Result<T, Errno>) -> Result<T, Errno> {
+    open().or_else(|errno| {
+        let lacks_resource = [libc::EMFILE, libc::ENFILE, libc::ENOMEM].contains(&errno.0);
+        if !lacks_resource || !vm.gc_is_running() || vm.is_finalizing() {
+            return Err(errno);
+        }
+        vm.collect_garbage();
+        open()
+    })
+}
+
+/// Opens a file for reading, as [`with_descriptor`] does.
+pub fn open_to_read(vm: &mut Vm, path: &[u8]) -> Result<File, Errno> {
+    // Rust would copy the name before the system could refuse it.
+    if path.len() >= libc::PATH_MAX as usize {
+        return Err(Errno(libc::ENAMETOOLONG));
+    }
+    with_descriptor(vm, || File::open(OsStr::from_bytes(path)).map_err(Errno::from))
 }
 
 /// Returns true, or what went wrong with the file called `name`.
@@ -54,11 +84,14 @@ pub fn give_exit_status(vm: &mut Vm, status: c_int) -> Result<usize> {
         Ending::Signal(number) => ("signal", number),
         Ending::Exit(code) => ("exit", code),
     };
-    let how = vm.new_string(how.as_bytes())?;
-    vm.push_all([(status == 0).then_some(true).into(), how.into(), i64::from(code).into()])
+    vm.retrying([], |vm| {
+        let how = vm.new_string(how.as_bytes())?;
+        vm.push_all([(status == 0).then_some(true).into(), how.into(), i64::from(code).into()])
+    })
 }
 
-/// A string argument as C sees it: up to its first zero.
+/// A string argument as C sees it: up to its first zero. This is a safepoint.
 pub fn check_c_string(vm: &mut Vm, position: usize) -> Result<CString> {
-    Ok(to_c_string(vm.check_string(position)?.bytes()))
+    let text = before_nul(vm.check_string(position)?.bytes());
+    vm.retrying([], |vm| vm.check_room_to_copy(text.len())).map(|()| to_c_string(text))
 }

@@ -7,7 +7,7 @@ use perilune_stdlib::string::pack::{self, Layout, PackError, Unpacked};
 fn written(write: impl FnOnce(&mut Buffer)) -> String {
     let mut out = Buffer::default();
     write(&mut out);
-    String::from_utf8(out.into_storage()).unwrap()
+    String::from_utf8(out.bytes().expect("the text fits").to_vec()).unwrap()
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn gsub(pattern: &Pattern, case: &Case) -> Result<(Vec<u8>, usize), PatternError
         }
     }
     out.extend(&case.subject[copied..]);
-    Ok((out.into_storage(), count))
+    Ok((out.bytes().expect("the text fits").to_vec(), count))
 }
 
 #[test]

@@ -6,15 +6,22 @@ use std::hash::{Hash, Hasher};
 
 const SHORTCUTS: usize = 64;
 
+type EmptyCache = Box<dyn Fn(&dyn Any)>;
+
 pub(crate) struct Attachments {
     all: Vec<Box<dyn Any>>,
+    caches: Vec<(TypeId, EmptyCache)>,
     /// Each type has a fixed place here, which holds whichever type last asked for it. Hot natives rely on this.
     shortcuts: [(TypeId, *const ()); SHORTCUTS],
 }
 
 impl Default for Attachments {
     fn default() -> Attachments {
-        Attachments { all: Vec::new(), shortcuts: [(TypeId::of::<Attachments>(), std::ptr::null()); SHORTCUTS] }
+        Attachments {
+            all: Vec::new(),
+            caches: Vec::new(),
+            shortcuts: [(TypeId::of::<Attachments>(), std::ptr::null()); SHORTCUTS],
+        }
     }
 }
 
@@ -46,6 +53,20 @@ impl Attachments {
 }
 
 impl Vm {
+    /// Has `empty` called on the state's `T` whenever memory is short. Asking again changes nothing.
+    pub fn add_cache<T: Any>(&mut self, empty: fn(&T)) {
+        let (caches, id) = (&mut self.attachments.caches, TypeId::of::<T>());
+        if caches.iter().all(|cache| cache.0 != id) {
+            caches.push((id, Box::new(move |attachment| attachment.downcast_ref().into_iter().for_each(empty))));
+        }
+    }
+
+    pub(crate) fn empty_caches(&mut self) {
+        for (_, empty) in &self.attachments.caches {
+            self.attachments.all.iter().for_each(|attachment| empty(&**attachment));
+        }
+    }
+
     /// The state's one `T`, made on first use. It stays in place until the state is dropped, and the collector does
     /// not look into it.
     #[inline(always)]

@@ -40,11 +40,13 @@ pub(crate) struct PendingError {
     pub value: Value,
     /// The value of an abort that the host has not yet ended.
     pub abort: Option<Value>,
+    /// Whether the error comes straight from a refusal of memory, which a collection might mend.
+    pub is_refusal: bool,
 }
 
 impl Default for PendingError {
     fn default() -> PendingError {
-        PendingError { status: Status::Runtime, value: Value::NIL, abort: None }
+        PendingError { status: Status::Runtime, value: Value::NIL, abort: None, is_refusal: false }
     }
 }
 
@@ -59,6 +61,7 @@ impl Vm {
     /// Raises an error with a given status, as when passing on one that was caught.
     #[inline]
     pub fn raise_failure(&mut self, failure: Failure) -> Raised {
+        self.error.is_refusal = false;
         (self.error.status, self.error.value) = match self.error.abort {
             Some(value) => (Status::Abort, value),
             None => (failure.status, failure.value),
@@ -89,7 +92,9 @@ impl Vm {
     #[cold]
     pub fn memory_error(&mut self) -> Raised {
         let message = Some(self.roots.memory_message).filter(|&message| message != Gc::UNSET);
-        self.raise_failure(Failure { status: Status::Memory, value: message.into() })
+        let raised = self.raise_failure(Failure { status: Status::Memory, value: message.into() });
+        self.error.is_refusal = true;
+        raised
     }
 
     #[cold]
@@ -100,6 +105,12 @@ impl Vm {
     /// An error of the language itself: it has the position of the current function, if that is a Lua one.
     #[cold]
     pub fn runtime_error(&mut self, message: impl AsRef<[u8]>) -> Raised {
+        self.runtime_error_of_parts(&[message.as_ref()])
+    }
+
+    /// [`Vm::runtime_error`], for a message that quotes what may be a long string.
+    #[cold]
+    pub fn runtime_error_of_parts(&mut self, parts: &[&[u8]]) -> Raised {
         let mut text = Vec::new();
         if let Some(frame) = self.thread.frames().next()
             && let Some(closure) = frame.function().as_closure()
@@ -107,16 +118,28 @@ impl Vm {
             text = closure.proto.bytecode.source.as_deref().map_or(b"?".to_vec(), chunk_id);
             text.extend(format!(":{}: ", frame.line().map_or(-1, i64::from)).bytes());
         }
-        text.extend(message.as_ref());
-        self.raise_message(Status::Runtime, &text)
+        self.raise_joined(&[&[&text[..]], parts].concat())
+    }
+
+    /// Raises the message that `parts` make together. They may be long, so they are copied only into the heap.
+    #[cold]
+    fn raise_joined(&mut self, parts: &[&[u8]]) -> Raised {
+        match self.new_joined_string(parts) {
+            Ok(string) => self.raise_failure(Failure { status: Status::Runtime, value: string.into() }),
+            Err(raised) => raised,
+        }
     }
 
     /// An error of a native function, as `luaL_error` makes it: it has the position of the caller.
     #[cold]
     pub fn error(&mut self, message: impl AsRef<[u8]>) -> Raised {
-        let mut text = self.position(1);
-        text.extend(message.as_ref());
-        self.raise_message(Status::Runtime, &text)
+        self.error_of_parts(&[message.as_ref()])
+    }
+
+    /// [`Vm::error`], for a message that quotes what may be a long string.
+    #[cold]
+    pub fn error_of_parts(&mut self, parts: &[&[u8]]) -> Raised {
+        self.raise_joined(&[&[&self.position(1)[..]], parts].concat())
     }
 
     /// "source:line: " for the function `level` calls up, or nothing if it has no lines.

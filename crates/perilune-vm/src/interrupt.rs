@@ -133,6 +133,7 @@ impl Vm {
             self.rearm_interrupts();
             if self.has_pending_finalizers() {
                 self.run_finalizers();
+                self.collect_finalized();
             }
         }
     }

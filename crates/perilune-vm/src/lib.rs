@@ -14,6 +14,7 @@ pub mod interrupt;
 pub mod layout;
 mod load;
 mod machine_stack;
+mod memory;
 pub mod native;
 pub mod object;
 pub mod rules;

@@ -1,12 +1,16 @@
 //! Turning the bytes of a chunk into a function.
 
-use crate::{Closure, Raised, Result, Status, Vm};
+use crate::heap::Charge;
+use crate::{Closure, Failure, Raised, Result, Status, Vm};
 use perilune_bytecode::{Prototype, SIGNATURE, undump};
 use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::Arc;
 
 type Loaded = std::result::Result<Prototype, CompileError>;
+
+const TEXT_STEP: usize = 64 * 1024;
+const LONG_CHUNK: usize = 512 * 1024;
 
 fn undump_stream(mut stream: Stream, name: &[u8]) -> Loaded {
     loop {
@@ -20,14 +24,16 @@ fn undump_stream(mut stream: Stream, name: &[u8]) -> Loaded {
 /// The state, as the compiler's callbacks share it. They hold a compilation to its limits of time and memory.
 struct Loading<'a> {
     vm: RefCell<&'a mut Vm>,
-    /// The memory that the compiler has taken.
-    size: Cell<usize>,
+    /// For the memory that the compiler has taken.
+    compiler: Charge,
+    /// Whether the caller is at a safepoint, so that a refusal can be met with a collection.
+    may_collect: bool,
     failure: RefCell<Option<Raised>>,
 }
 
 impl<'a> Loading<'a> {
-    fn new(vm: &'a mut Vm) -> Loading<'a> {
-        Loading { vm: RefCell::new(vm), size: Cell::new(0), failure: RefCell::new(None) }
+    fn new(vm: &'a mut Vm, may_collect: bool) -> Loading<'a> {
+        Loading { compiler: vm.new_charge(), vm: RefCell::new(vm), may_collect, failure: RefCell::new(None) }
     }
 
     /// Tells whether to go on.
@@ -37,8 +43,11 @@ impl<'a> Loading<'a> {
     }
 
     fn watch(&self, size: usize) -> bool {
-        self.size.set(size);
-        self.step(|vm| if vm.has_room_for(size) { vm.poll_host().map(|()| true) } else { Err(vm.memory_error()) })
+        let charge = |vm: &mut Vm| vm.charge(&self.compiler, size);
+        self.step(|vm| {
+            if self.may_collect { vm.retrying([], charge) } else { charge(vm) }?;
+            vm.poll_host().map(|()| true)
+        })
     }
 
     fn finish(self, loaded: Loaded) -> Result<Loaded> {
@@ -52,19 +61,25 @@ impl Vm {
     /// A bad chunk is raised with [`Status::Syntax`]. Call this under [`Vm::protect_with`] and
     /// [`Handler::Inherited`](crate::call::Handler::Inherited) to get what `lua_load` gives.
     pub fn load(&mut self, chunk: &[u8], name: &[u8], mode: &[u8]) -> Result<Closure> {
-        let loaded = if self.admit_chunk(chunk, mode)? {
+        let is_binary = self.admit_chunk(chunk, mode)?;
+        let texts = self.new_charge();
+        self.charge_for_texts(&texts, chunk.len(), name.len())?;
+        let loaded = if is_binary {
             undump(chunk, name).map_err(CompileError::Syntax)
         } else {
             let (dialect, nesting) = (self.dialect, self.syntax_nesting());
-            let loading = Loading::new(self);
+            let loading = Loading::new(self, false);
             let loaded = compile_watched(dialect, chunk, name, nesting, &mut |size| loading.watch(size));
             loading.finish(loaded)?
         };
-        self.finish_loading(loaded)
+        drop(texts);
+        let function = self.check_loaded(loaded)?;
+        self.instantiate(function)
     }
 
     /// Like [`Vm::load`], for the pieces that `next` gives, up to an empty one. It may call Lua, and is not called
-    /// again after an error in the chunk or the end of a binary one.
+    /// again after an error in the chunk or the end of a binary one. A piece must outlast collections until the next
+    /// call, for this is a safepoint.
     pub fn load_pieces<'a>(
         &mut self,
         name: &[u8],
@@ -74,17 +89,16 @@ impl Vm {
         let mut first = Some(next(self)?);
         let is_binary = self.admit_chunk(first.unwrap_or_default(), mode)?;
         let (dialect, nesting) = (self.dialect, self.syntax_nesting());
-        let loading = Loading::new(self);
+        let loading = Loading::new(self, true);
+        let texts = loading.vm.borrow().new_charge();
         let mut read = |text: &mut Vec<u8>| {
             loading.step(|vm| {
-                let held = text.len() + loading.size.get();
-                *vm.scratch_bytes() += held;
-                let piece = first.take().map_or_else(|| next(vm), Ok);
-                *vm.scratch_bytes() -= held;
-                let piece = piece?;
-                if !vm.has_room_for(held + piece.len()) || text.try_reserve(piece.len()).is_err() {
-                    return Err(vm.memory_error());
-                }
+                let piece = first.take().map_or_else(|| next(vm), Ok)?;
+                vm.retrying([], |vm| {
+                    let length = text.len() + piece.len();
+                    vm.charge_for_texts(&texts, length, length + name.len())?;
+                    text.try_reserve(piece.len()).map_err(|_| vm.memory_error())
+                })?;
                 text.extend_from_slice(piece);
                 Ok(!piece.is_empty())
             })
@@ -95,7 +109,22 @@ impl Vm {
             false => compile_stream(dialect, stream, name, nesting, &mut watch),
         };
         let loaded = loading.finish(loaded)?;
-        self.finish_loading(loaded)
+        drop(texts);
+        let function = self.check_loaded(loaded)?;
+        self.retrying([], |vm| vm.instantiate(function.clone()))
+    }
+
+    /// Charges for a copy of all the names and strings in a chunk of `length` bytes, and for `more`. A long string
+    /// is copied a few times over before the compiler next asks, so the system must have room for that too.
+    fn charge_for_texts(&mut self, texts: &Charge, length: usize, more: usize) -> Result<()> {
+        if length + more < texts.bytes() + TEXT_STEP {
+            return Ok(());
+        }
+        self.charge(texts, length + more)?;
+        if length > LONG_CHUNK && !perilune_os::memory::is_available(length * 4) {
+            return Err(self.memory_error());
+        }
+        Ok(())
     }
 
     /// Makes every load take only source text from now on, whatever its mode.
@@ -110,8 +139,9 @@ impl Vm {
         let is_binary = start.first() == SIGNATURE.first();
         let kind = if is_binary { "binary" } else { "text" };
         if !mode.contains(&kind.as_bytes()[0]) {
-            let message = [b"attempt to load a ", kind.as_bytes(), b" chunk (mode is '", mode, b"')"].concat();
-            return Err(self.raise_message(Status::Syntax, &message));
+            let message =
+                self.new_joined_string(&[b"attempt to load a ", kind.as_bytes(), b" chunk (mode is '", mode, b"')"])?;
+            return Err(self.raise_failure(Failure { status: Status::Syntax, value: message.into() }));
         }
         if self.c_levels == 0 {
             self.measure_machine_stack();
@@ -119,9 +149,9 @@ impl Vm {
         self.check_machine_stack().map(|()| is_binary)
     }
 
-    fn finish_loading(&mut self, loaded: Loaded) -> Result<Closure> {
+    fn check_loaded(&mut self, loaded: Loaded) -> Result<Arc<Prototype>> {
         match loaded {
-            Ok(function) => self.instantiate(Arc::new(function)),
+            Ok(function) => Ok(Arc::new(function)),
             Err(CompileError::Syntax(message)) => Err(self.raise_message(Status::Syntax, &message)),
             Err(CompileError::TooDeep) => Err(self.runtime_error("C stack overflow")),
             Err(CompileError::TooMany(message)) => Err(self.runtime_error(message)),

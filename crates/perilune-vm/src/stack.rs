@@ -368,6 +368,20 @@ impl Vm {
         grown
     }
 
+    /// Like [`Vm::try_reserve`], and if memory is refused, collects and tries again. This is a safepoint then.
+    #[inline]
+    pub fn try_reserve_collecting(&mut self, count: usize) -> bool {
+        self.try_reserve(count) || self.reserve_after_collection(count)
+    }
+
+    #[cold]
+    fn reserve_after_collection(&mut self, count: usize) -> bool {
+        (self.thread.index_of(self.thread.top()) as usize).saturating_add(count) <= MAX_STACK && {
+            self.collect_without_finalizers();
+            self.try_reserve(count)
+        }
+    }
+
     /// Like [`Vm::try_reserve`], and the room outlasts collections, as C code expects.
     pub fn try_reserve_for_good(&mut self, count: usize) -> bool {
         let reserved = self.try_reserve(count);

@@ -99,12 +99,13 @@ impl Vm {
         };
         thread.allocate_stack(&mut heap)?;
         thread.unyieldable.set(1);
+        let collector = Collector::new(&heap);
         let mut vm = Box::new(Vm {
             thread,
             interrupts: Interrupts::default(),
             c_levels: 0,
             heap,
-            collector: Collector::default(),
+            collector,
             strings: StringTable::default(),
             roots: Roots {
                 byte_strings: [None; 256],
@@ -244,10 +245,6 @@ impl Vm {
     #[inline]
     pub fn type_name(&self, lua_type: Type) -> Str {
         self.roots.type_names[lua_type as usize]
-    }
-
-    pub fn allocator(&mut self) -> &mut Allocator {
-        &mut self.heap.allocator
     }
 
     pub fn set_warn_function(&mut self, warn: Option<WarnFn>) {

@@ -1,7 +1,7 @@
-//! Whichever allocation is refused, the script ends well or with a memory error, and the state stays sound.
+//! Whichever allocation is refused, the state stays sound, and a library function collects and goes on.
 
 use perilune::setup::{JitMode, Setup};
-use perilune_vm::{Status, Vm};
+use perilune_vm::{NativeInfo, Status, Vm};
 
 const SCRIPT: &[u8] = b"
     local function counter(count) return function(step) count = count + step return count end end
@@ -29,28 +29,93 @@ fn run(vm: &mut Vm) -> Result<Option<i64>, (Status, String)> {
     outcome.map_err(|failure| (failure.status, format!("{:?}", failure.value)))
 }
 
+fn new_state(setup: Setup) -> Box<Vm> {
+    // SAFETY: the scripts use only the standard libraries, and no value is kept across a call.
+    unsafe { setup.new_state() }.unwrap()
+}
+
+/// `refuse(n)` refuses the allocation after the next `n`, and `refuse(nil)` tells whether that has happened.
+static REFUSE: NativeInfo = NativeInfo::new(|vm| {
+    let has_happened = !vm.awaits_injected_failure();
+    vm.inject_allocation_failure(vm.argument(1).as_integer().map(|successes| successes as u64));
+    vm.replace(1, has_happened);
+    Ok(vm.height())
+});
+
+fn run_refusing(script: &[u8], stress: bool) {
+    let mut vm = new_state(Setup { jit: Some(JitMode::Off), ..Setup::default() });
+    vm.set_gc_stress(stress);
+    expect_success(&mut vm, script);
+}
+
+fn expect_success(vm: &mut Vm, script: &[u8]) {
+    let outcome = vm.protect(|vm| {
+        let (chunk, refuse) = (vm.load(script, b"=script", b"t")?, vm.new_native(&REFUSE, &[])?);
+        vm.call_with(chunk.into(), &[refuse.into()], Some(0))
+    });
+    if let Err(failure) = outcome {
+        panic!("{}", String::from_utf8_lossy(failure.value.as_string().expect("a message").bytes()));
+    }
+}
+
+#[test]
+fn every_library_function_tries_again() {
+    run_refusing(include_bytes!("refused_memory/every_function.lua"), false);
+}
+
+#[test]
+fn no_effect_is_repeated_or_lost() {
+    run_refusing(include_bytes!("refused_memory/effects.lua"), true);
+}
+
+#[test]
+fn garbage_never_fills_a_limit() {
+    for jit in [JitMode::Off, JitMode::Eager] {
+        for preparation in ["", "collectgarbage 'stop'", "collectgarbage 'incremental'"] {
+            let mut vm = new_state(Setup { jit: Some(jit), ..Setup::default() });
+            vm.set_memory_limit(Some(256 << 10));
+            expect_success(&mut vm, preparation.as_bytes());
+            let script = b"
+                local class = { __gc = type }
+                for i = 1, 3000 do setmetatable({ ('x'):rep(5000) }, class) end
+                for i = 1, 30000 do G = { i, { x = i }, function() return i end } end
+                for i = 1, 3000 do assert(select(2, pcall(string.rep)):find 'bad argument') end";
+            expect_success(&mut vm, script);
+        }
+    }
+}
+
+#[test]
+fn reaching_a_limit_takes_few_complete_collections() {
+    for item in ["{ i }", "'s' .. i", "{ tostring {} }", "('x'):rep(5000)"] {
+        let mut vm = new_state(Setup::default());
+        vm.set_memory_limit(Some(24 << 20));
+        let script = format!("assert(not pcall(function() local t = {{}} for i = 1, 1e9 do t[i] = {item} end end))");
+        expect_success(&mut vm, script.as_bytes());
+        let collections = vm.gc_statistics().counts.complete_collections;
+        assert!((1..=4).contains(&collections), "{collections} for {item}");
+    }
+}
+
 #[test]
 fn any_allocation_may_fail() {
     for jit in [JitMode::Off, JitMode::Eager] {
-        let mut errors = 0;
+        let mut refusals = 0;
         for successes in 0..400 {
-            // SAFETY: the script uses only the standard libraries, and no value is kept across a call.
-            let mut vm = unsafe { Setup { jit: Some(jit), ..Setup::default() }.new_state() }.unwrap();
+            let mut vm = new_state(Setup { jit: Some(jit), ..Setup::default() });
             vm.inject_allocation_failure(Some(successes));
             match run(&mut vm) {
                 Ok(result) => assert_eq!(result, Some(RESULT), "after {successes}"),
-                // `load` returns its error, and the script then calls nil.
-                Err((status, message)) => {
-                    assert!(status == Status::Memory || message.contains("call a nil"), "after {successes}: {message}");
-                    errors += 1;
-                }
+                // An injected refusal bypasses the reserve, on which compiled code and this test's own `load` rely.
+                Err((status, message)) => assert_eq!(status, Status::Memory, "after {successes}: {message}"),
             }
+            refusals += usize::from(!vm.awaits_injected_failure());
             vm.inject_allocation_failure(None);
             vm.set_gc_stress(true);
             vm.collect_garbage();
             vm.set_gc_stress(false);
             assert_eq!(run(&mut vm), Ok(Some(RESULT)), "after {successes}");
         }
-        assert!(errors > 50, "only {errors} runs met a refusal");
+        assert!(refusals > 200, "only {refusals} runs met a refusal");
     }
 }

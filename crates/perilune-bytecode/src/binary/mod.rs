@@ -7,7 +7,7 @@ mod read;
 mod write;
 
 pub use read::undump;
-pub use write::dump;
+pub use write::{dump, dump_size_bound};
 
 /// How a binary chunk starts. Its first byte alone tells it from source text.
 pub const SIGNATURE: &[u8] = b"\x1bLua";

@@ -14,6 +14,24 @@ pub fn dump(function: &Prototype, strip: bool) -> Vec<u8> {
     writer.bytes
 }
 
+/// The most bytes that [`dump`] gives for a function.
+pub fn dump_size_bound(function: &Prototype) -> usize {
+    fn without_source(function: &Prototype) -> usize {
+        /// A tag, a length and a number or two.
+        const ENTRY: usize = 16;
+        let texts = function.constants.iter().map(|constant| match constant {
+            Constant::String(text) => text.len(),
+            _ => 0,
+        });
+        let locals = function.locals.iter().map(|local| local.name.len());
+        let upvalues = function.upvalues.iter().map(|upvalue| upvalue.name.as_ref().map_or(0, |name| name.len()));
+        let children = function.children.iter().map(|child| without_source(child));
+        let entries: usize = texts.chain(locals).chain(upvalues).chain(children).map(|size| ENTRY + size).sum();
+        entries + (4 + function.lines.anchors.len()) * ENTRY + function.code.len() * 5
+    }
+    without_source(function) + function.source.as_ref().map_or(0, |source| source.len())
+}
+
 struct Writer {
     bytes: Vec<u8>,
     strip: bool,

@@ -75,7 +75,7 @@ pub extern "C" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> Allocat
 #[unsafe(no_mangle)]
 pub extern "C" fn lua_setallocf(state: State, allocate: AllocateFn, data: *mut c_void) {
     // SAFETY: the manual demands this of a host's allocator, and that it can free the blocks of the one before.
-    *state.vm().allocator() = unsafe { Allocator::new(allocate, data) };
+    state.vm().set_allocator(unsafe { Allocator::new(allocate, data) });
 }
 
 #[unsafe(no_mangle)]

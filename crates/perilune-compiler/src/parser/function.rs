@@ -52,6 +52,7 @@ impl Parser<'_> {
 
     /// From the parameters to `end`. Gives the register of the closure, which is on top of the stack.
     pub(super) fn function_body(&mut self, is_method: bool, line: u32) -> Result<u8> {
+        self.functions += 1;
         self.code.begin_function(line)?;
         self.scopes.begin_function(line);
         if self.lexer.dialect.is_luajit() {

@@ -22,8 +22,10 @@ const MAX_DEPTH: u32 = 200;
 const MAX_DEPTH_IN_HANDLER: u32 = 220;
 
 const TOKENS_PER_WATCH: usize = 1024;
-/// Code, lines, names and constants come to less than this, but for a chunk of nothing but tiny functions.
-const BYTES_PER_TOKEN: usize = 32;
+/// Code, lines and constants come to less than this. A function and a new name or string each cost more.
+const BYTES_PER_TOKEN: usize = 24;
+const BYTES_PER_FUNCTION: usize = 320;
+const BYTES_PER_SYMBOL: usize = 128;
 
 pub struct Parser<'source> {
     lexer: Lexer<'source>,
@@ -34,13 +36,24 @@ pub struct Parser<'source> {
     chunk_name: Bytes,
     depth: u32,
     tokens: usize,
+    functions: usize,
     watch: Watch<'source>,
 }
 
 impl<'source> Parser<'source> {
     pub fn new(lexer: Lexer<'source>, chunk_name: Bytes, depth: u32, watch: Watch<'source>) -> Self {
         let code = Emitter::new(lexer.dialect);
-        Self { lexer, held_name: None, code, scopes: Scopes::default(), chunk_name, depth, tokens: 0, watch }
+        Self {
+            lexer,
+            held_name: None,
+            code,
+            scopes: Scopes::default(),
+            chunk_name,
+            depth,
+            tokens: 0,
+            functions: 0,
+            watch,
+        }
     }
 
     pub fn compile(mut self) -> std::result::Result<Prototype, CompileError> {
@@ -60,11 +73,17 @@ impl<'source> Parser<'source> {
     #[inline]
     fn advance(&mut self) -> Result {
         self.tokens += 1;
-        if self.tokens.is_multiple_of(TOKENS_PER_WATCH) && !(self.watch)(self.tokens * BYTES_PER_TOKEN) {
+        if self.tokens.is_multiple_of(TOKENS_PER_WATCH) && !self.may_go_on() {
             return Err(Fault::stopped());
         }
         self.code.line = self.line();
         if self.held_name.take().is_some() { Ok(()) } else { self.lexer.advance() }
+    }
+
+    #[cold]
+    fn may_go_on(&mut self) -> bool {
+        let symbols = self.lexer.symbols.count() * BYTES_PER_SYMBOL;
+        (self.watch)(self.tokens * BYTES_PER_TOKEN + self.functions * BYTES_PER_FUNCTION + symbols)
     }
 
     /// Whether the token after the current one, which is `name`, is `expected`.

@@ -14,29 +14,29 @@ use queue::{Dictionaries, MAX_LENGTH};
 use std::cell::OnceCell;
 
 static FUNCTIONS: [(&str, NativeInfo); 3] = [
-    ("new", NativeInfo::new(new)),
-    ("encode", NativeInfo::new(encode_alone)),
-    ("decode", NativeInfo::new(decode_alone)),
+    ("new", NativeInfo::new(|vm| vm.repeatable(new))),
+    ("encode", NativeInfo::new(|vm| vm.repeatable(encode_alone))),
+    ("decode", NativeInfo::new(|vm| vm.repeatable(decode_alone))),
 ];
 
 static METHODS: [(&str, NativeInfo); 17] = [
     ("put", NativeInfo::new(put).with_leaf(put_leaf)),
     ("putf", NativeInfo::new(put_formatted)),
-    ("putcdata", NativeInfo::new(put_cdata)),
+    ("putcdata", NativeInfo::new(|vm| vm.repeatable(put_cdata))),
     ("get", NativeInfo::new(get).with_leaf(get_leaf)),
-    ("set", NativeInfo::new(set)),
+    ("set", NativeInfo::new(|vm| vm.repeatable(set))),
     ("skip", NativeInfo::new(skip).with_leaf(skip_leaf)),
     ("reset", NativeInfo::new(reset).with_leaf(reset_leaf)),
     ("free", NativeInfo::new(free)),
-    ("reserve", NativeInfo::new(reserve)),
+    ("reserve", NativeInfo::new(|vm| vm.repeatable(reserve))),
     ("commit", NativeInfo::new(commit)),
-    ("ref", NativeInfo::new(reference)),
-    ("encode", NativeInfo::new(encode_into)),
-    ("decode", NativeInfo::new(decode_from)),
-    ("tostring", NativeInfo::new(to_string).with_leaf(to_string_leaf)),
-    ("__tostring", NativeInfo::new(to_string).with_leaf(to_string_leaf)),
+    ("ref", NativeInfo::new(|vm| vm.repeatable(reference))),
+    ("encode", NativeInfo::new(|vm| vm.repeatable(encode_into))),
+    ("decode", NativeInfo::new(|vm| vm.repeatable(decode_from))),
+    ("tostring", NativeInfo::new(|vm| vm.repeatable(to_string)).with_leaf(to_string_leaf)),
+    ("__tostring", NativeInfo::new(|vm| vm.repeatable(to_string)).with_leaf(to_string_leaf)),
     ("__len", NativeInfo::new(length).with_leaf(length_leaf)),
-    ("__concat", NativeInfo::new(concatenate)),
+    ("__concat", NativeInfo::new(|vm| vm.repeatable(concatenate))),
 ];
 
 /// Made once in each state, and permanent.
@@ -153,8 +153,8 @@ fn put(vm: &mut Vm) -> Result<usize> {
         }
         if let Some(other) = Queue::from_value(value) {
             vm.check_argument(position, other != queue, "cannot put buffer into itself")?;
-            queue.put(vm, other.bytes())?;
-        } else if !put_text(vm, queue, value)? {
+            vm.retrying([], |vm| queue.put(vm, other.bytes()))?;
+        } else if !vm.retrying([], |vm| put_text(vm, queue, value))? {
             return Err(vm.type_error(position, "string/number/__tostring"));
         }
     }
@@ -174,7 +174,7 @@ fn put_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 fn put_formatted(vm: &mut Vm) -> Result<usize> {
     let queue = check_self(vm)?;
     let text = perilune_stdlib::string::format_arguments(vm, 2)?;
-    queue.put(vm, text.bytes())?;
+    vm.retrying([text.into()], |vm| queue.put(vm, text.bytes()))?;
     vm.give(queue)
 }
 
@@ -215,7 +215,7 @@ fn get(vm: &mut Vm) -> Result<usize> {
     vm.set_height(last)?;
     for position in 2..=last {
         let most = vm.optional(position, check_size)?.unwrap_or(usize::MAX);
-        let text = take(vm, queue, most)?;
+        let text = vm.retrying([], |vm| take(vm, queue, most))?;
         vm.replace(position, text);
     }
     Ok(last - 1)

@@ -54,7 +54,7 @@ fn foreachi(vm: &mut Vm) -> Result<usize> {
 }
 
 fn copy(vm: &mut Vm, table: Table, from: i64, to: i64) -> Result<()> {
-    vm.raw_set_integer(table, to, table.get_integer(from))?;
+    vm.retrying([], |vm| vm.raw_set_integer(table, to, table.get_integer(from)))?;
     vm.poll()
 }
 
@@ -67,7 +67,7 @@ fn insert(vm: &mut Vm) -> Result<usize> {
         _ => return Err(vm.error("wrong number of arguments to 'insert'")),
     };
     (position..end).rev().try_for_each(|key| copy(vm, table, key, key + 1))?;
-    vm.raw_set_integer(table, position, vm.argument(vm.height())).map(|()| 0)
+    vm.retrying([], |vm| vm.raw_set_integer(table, position, vm.argument(vm.height()))).map(|()| 0)
 }
 
 fn remove(vm: &mut Vm) -> Result<usize> {
@@ -93,7 +93,7 @@ fn unpack(vm: &mut Vm) -> Result<usize> {
     let table = vm.check_table(1)?;
     let (first, last) = (vm.optional_integer(2, 1)?, vm.optional_integer(3, table.length())?);
     let count = if first > last { 0 } else { last.abs_diff(first).saturating_add(1) as usize };
-    if count > MAX_UNPACKED || !vm.try_reserve(count) {
+    if count > MAX_UNPACKED || !vm.try_reserve_collecting(count) {
         return Err(vm.error("too many results to unpack"));
     }
     vm.push_all((0..count).map(|offset| table.get_integer(first + offset as i64)))

@@ -14,7 +14,9 @@ use perilune_vm::{Intrinsic, Leaf, NativeInfo, Value, Vm};
 macro_rules! native {
     ($method:ident) => {
         NativeInfo::new(|vm| {
-            Ffi::run(vm, |ffi| ffi.$method(ffi.vm.frame_values()))?.map_or(Ok(0), |value| vm.give(value))
+            let run = |vm: &mut Vm| Ffi::run(vm, |ffi| ffi.$method(ffi.vm.frame_values()));
+            let result = if is_repeatable(vm.frame_values()) { vm.retrying([], run) } else { run(vm) };
+            result?.map_or(Ok(0), |value| vm.give(value))
         })
         .with_leaf(|vm, call| {
             // The first C data invalidates compiled code, which a leaf's caller may be.
@@ -59,13 +61,16 @@ pub fn open(vm: &mut Vm) -> perilune_vm::Result<Value> {
     Ok(module.into())
 }
 
+/// Whether a call that fails may be made again. Text that defines a type must be parsed only once.
+#[inline]
+fn is_repeatable(arguments: &[Value]) -> bool {
+    let defines = argument(arguments, 1).as_string().is_some_and(|text| text.bytes().contains(&b'{'));
+    !defines && !arguments.iter().any(|&value| may_make_callback(value))
+}
+
 #[inline]
 fn leaf(call: Leaf, method: impl FnOnce() -> Result<Option<Value>>) -> Option<usize> {
-    // Text that defines a type must be parsed only once, and a fault would have it parsed again.
-    let defines = call.argument(1).as_string().is_some_and(|text| text.bytes().contains(&b'{'));
-    if defines || call.arguments().iter().any(|&value| may_make_callback(value)) {
-        return None;
-    }
+    is_repeatable(call.arguments()).then_some(())?;
     method().ok()?.map_or(Some(0), |value| call.give(value))
 }
 

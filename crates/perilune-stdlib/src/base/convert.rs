@@ -27,7 +27,7 @@ fn type_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 
 fn tostring(vm: &mut Vm) -> Result<usize> {
     let value = vm.check_any(1)?;
-    let text = vm.display(value)?;
+    let text = vm.display_retrying(value)?;
     vm.give(text)
 }
 

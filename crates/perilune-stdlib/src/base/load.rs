@@ -29,14 +29,22 @@ pub fn load(vm: &mut Vm) -> Result<usize> {
         load_bytes(vm, text, name.unwrap_or(text), mode)
     } else {
         let reader = vm.check_type(1, Type::Function)?;
-        load_pieces(vm, name.unwrap_or(b"=(load)"), mode, |vm| {
+        // Each piece waits on the stack for as long as it is being read.
+        let given = vm.height();
+        vm.give(Value::NIL)?;
+        let loaded = load_pieces(vm, name.unwrap_or(b"=(load)"), mode, |vm| {
             let piece = vm.call_for_value(reader, &[])?;
-            match vm.coerce_to_string(piece)? {
-                Some(piece) => Ok(piece.bytes()),
+            match vm.retrying([piece], |vm| vm.coerce_to_string(piece))? {
+                Some(piece) => {
+                    vm.replace(given + 1, piece);
+                    Ok(piece.bytes())
+                }
                 None if piece.is_nil() => Ok(&[]),
                 None => Err(vm.error("reader function must return a string")),
             }
-        })
+        });
+        vm.set_height(given)?;
+        loaded
     };
     let loaded = match loaded {
         Ok(function) => Ok(function),
@@ -55,6 +63,6 @@ pub fn dofile(vm: &mut Vm) -> Result<usize> {
     let path = optional_bytes(vm, 1)?;
     vm.set_height(1)?;
     let function = load_file(vm, path, ANY_MODE).map_err(|error| vm.raise(error.message()))?;
-    vm.push(function)?;
+    vm.give(function)?;
     vm.call_yieldable(0, None, Continuation { function: |vm, _, _| Ok(vm.height() - 1), data: [0; 2] })
 }

@@ -15,10 +15,10 @@ use perilune_vm::native::Builtin;
 use perilune_vm::{Intrinsic, Leaf, NativeInfo, Result, Table, Value, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 20] = [
-    ("assert", NativeInfo::new(assert).with_leaf(assert_leaf).with_intrinsic(Intrinsic::Assert)),
+    ("assert", NativeInfo::new(|vm| vm.repeatable(assert)).with_leaf(assert_leaf).with_intrinsic(Intrinsic::Assert)),
     ("collectgarbage", NativeInfo::new(gc::collectgarbage)),
     ("dofile", NativeInfo::new(load::dofile)),
-    ("error", NativeInfo::new(error)),
+    ("error", NativeInfo::new(|vm| vm.repeatable(error))),
     ("getmetatable", tables::GETMETATABLE),
     ("ipairs", tables::IPAIRS),
     ("loadfile", NativeInfo::new(load::loadfile)),
@@ -51,7 +51,7 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
 
 fn print(vm: &mut Vm) -> Result<usize> {
     for position in 1..=vm.height() {
-        let text = vm.display(vm.argument(position))?;
+        let text = vm.display_retrying(vm.argument(position))?;
         if position > 1 {
             console::write_output(b"\t");
         }

@@ -94,7 +94,10 @@ pub fn traceback(vm: &mut Vm) -> Result<usize> {
     let level = vm.optional(first + 1, check_small_integer)?.unwrap_or((thread == vm.thread()).into());
     let frames = vm.traceback(thread, level.try_into().unwrap_or(usize::MAX));
     match vm.coerce_to_string(message)? {
-        Some(message) => vm.give_string([before_nul(message.bytes()), b"\n", &frames].concat()),
+        Some(message) => {
+            let text = vm.new_joined_string(&[before_nul(message.bytes()), b"\n", &frames])?;
+            vm.give(text)
+        }
         None => vm.give_string(frames),
     }
 }

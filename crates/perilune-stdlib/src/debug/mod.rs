@@ -15,12 +15,12 @@ use perilune_vm::{Leaf, NativeInfo, Result, Table, Thread, Vm};
 static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("debug", NativeInfo::new(debug)),
     ("getuservalue", NativeInfo::new(variables::getuservalue)),
-    ("gethook", NativeInfo::new(hooks::gethook)),
-    ("getinfo", NativeInfo::new(info::getinfo)),
-    ("getlocal", NativeInfo::new(variables::getlocal)),
+    ("gethook", NativeInfo::new(|vm| vm.repeatable(hooks::gethook))),
+    ("getinfo", NativeInfo::new(|vm| vm.repeatable(info::getinfo))),
+    ("getlocal", NativeInfo::new(|vm| vm.repeatable(variables::getlocal))),
     ("getregistry", NativeInfo::new(getregistry)),
     ("getmetatable", NativeInfo::new(getmetatable).with_leaf(getmetatable_leaf)),
-    ("getupvalue", NativeInfo::new(variables::getupvalue)),
+    ("getupvalue", NativeInfo::new(|vm| vm.repeatable(variables::getupvalue))),
     ("upvaluejoin", NativeInfo::new(variables::upvaluejoin)),
     ("upvalueid", NativeInfo::new(variables::upvalueid)),
     ("setuservalue", NativeInfo::new(variables::setuservalue)),
@@ -28,7 +28,7 @@ static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("setlocal", NativeInfo::new(variables::setlocal)),
     ("setmetatable", NativeInfo::new(setmetatable)),
     ("setupvalue", NativeInfo::new(variables::setupvalue)),
-    ("traceback", NativeInfo::new(info::traceback)),
+    ("traceback", NativeInfo::new(|vm| vm.repeatable(info::traceback))),
     ("setcstacklimit", NativeInfo::new(setcstacklimit)),
 ];
 

@@ -10,7 +10,7 @@ use libc::FILE;
 use perilune_os::files::{self, stderr, stdin, stdout};
 use perilune_vm::{Leaf, NativeInfo, Result, Str, Table, Value, Vm};
 
-use crate::system::{Errno, check_c_string, give_outcome};
+use crate::system::{Errno, check_c_string, give_outcome, with_descriptor};
 pub use stream::{C_BRIDGE, CBridge, CloseFn};
 use stream::{Keys, Origin, Stream, TYPE_NAME};
 
@@ -24,14 +24,14 @@ static FUNCTIONS: [(&str, NativeInfo); 11] = [
     ("popen", NativeInfo::new(open_process)),
     ("read", NativeInfo::new(read)),
     ("tmpfile", NativeInfo::new(open_temporary)),
-    ("type", NativeInfo::new(handle_type)),
+    ("type", NativeInfo::new(|vm| vm.repeatable(handle_type))),
     ("write", NativeInfo::new(write).with_leaf(write_leaf)),
 ];
 
 static METHODS: [(&str, NativeInfo); 7] = [
     ("close", NativeInfo::new(file_close)),
     ("flush", NativeInfo::new(file_flush)),
-    ("lines", NativeInfo::new(file_lines)),
+    ("lines", NativeInfo::new(|vm| vm.repeatable(file_lines))),
     ("read", NativeInfo::new(file_read)),
     ("seek", NativeInfo::new(file_seek)),
     ("setvbuf", NativeInfo::new(file_setvbuf)),
@@ -39,7 +39,7 @@ static METHODS: [(&str, NativeInfo); 7] = [
 ];
 
 static METAMETHODS: [(&str, NativeInfo); 2] =
-    [("__gc", NativeInfo::new(file_release)), ("__tostring", NativeInfo::new(file_tostring))];
+    [("__gc", NativeInfo::new(file_release)), ("__tostring", NativeInfo::new(|vm| vm.repeatable(file_tostring)))];
 
 /// Makes the library, the handles' metatable, and handles for the standard files.
 pub fn open(vm: &mut Vm) -> Result<Table> {
@@ -96,17 +96,9 @@ impl Direction {
 /// # Safety
 /// `open` returns null, or an open file of that origin.
 unsafe fn push_opened(vm: &mut Vm, origin: Origin, open: impl Fn() -> *mut FILE) -> Result<Result<(), Errno>> {
-    let stream = Stream::push(vm)?;
+    let stream = vm.retrying([], Stream::push)?;
     // SAFETY: the caller's promise.
-    let attempt = || unsafe { stream.adopt(open(), origin) };
-    Ok(attempt().or_else(|errno| {
-        if errno != Errno(libc::EMFILE) || !vm.gc_is_running() {
-            return Err(errno);
-        }
-        // Handles are small, so a script that drops them unclosed runs out of descriptors long before memory.
-        vm.collect_garbage();
-        attempt()
-    }))
+    Ok(with_descriptor(vm, || unsafe { stream.adopt(open(), origin) }))
 }
 
 fn push_file(vm: &mut Vm, name: &CStr, mode: &CStr) -> Result<Result<(), Errno>> {
@@ -117,8 +109,9 @@ fn push_file(vm: &mut Vm, name: &CStr, mode: &CStr) -> Result<Result<(), Errno>>
 /// The handle of the file that the first argument names. It takes the name's place.
 fn open_argument(vm: &mut Vm, mode: &CStr) -> Result<()> {
     let name = check_c_string(vm, 1)?;
-    push_file(vm, &name, mode)?
-        .map_err(|errno| vm.error([b"cannot open file '", name.to_bytes(), b"' (", &errno.message(), b")"].concat()))?;
+    push_file(vm, &name, mode)?.map_err(|errno| {
+        vm.error_of_parts(&[b"cannot open file '", name.to_bytes(), b"' (", &errno.message(), b")"])
+    })?;
     let handle = vm.pop();
     vm.replace(1, handle);
     Ok(())

@@ -49,7 +49,7 @@ fn read_format(vm: &mut Vm, stream: &Stream, position: usize) -> Result<Value> {
         Some(b'L') => read_line(vm, stream, true),
         Some(b'a') => with_buffer(vm, |vm, out| {
             read_blocks(vm, stream, usize::MAX, out)?;
-            out.to_string(vm).map(Value::from)
+            out.finish(vm).map(Value::from)
         }),
         _ => Err(vm.argument_error(position, "invalid format")),
     }
@@ -59,16 +59,15 @@ fn read_count(vm: &mut Vm, stream: &Stream, count: usize) -> Result<Value> {
     if count == 0 {
         let file = stream.require_file(vm)?;
         let next = file.read_byte().inspect(|&byte| file.unread(byte));
-        return Ok(next.map(|_| vm.new_string(b"")).transpose()?.into());
+        return Ok(next.map(|_| vm.retrying([], |vm| vm.new_string(b""))).transpose()?.into());
     }
     // Lua asks for the memory first, so a count that it could not hold fails however short the file is.
-    if count > 1 << 24 && !(vm.has_room_for(count) && std::hint::black_box(Vec::<u8>::new().try_reserve(count)).is_ok())
-    {
-        return Err(vm.memory_error());
+    if count > 1 << 24 {
+        vm.retrying([], |vm| if vm.has_room_for(count) { Ok(()) } else { Err(vm.memory_error()) })?;
     }
     with_buffer(vm, |vm, out| {
         read_blocks(vm, stream, count, out)?;
-        if out.bytes() == Some(b"") { Ok(Value::NIL) } else { out.to_string(vm).map(Value::from) }
+        if out.bytes() == Some(b"") { Ok(Value::NIL) } else { out.finish(vm).map(Value::from) }
     })
 }
 
@@ -84,7 +83,7 @@ fn read_blocks(vm: &mut Vm, stream: &Stream, mut left: usize, out: &mut Buffer) 
     loop {
         let wanted = left.min(space.len());
         let block = stream.require_file(vm)?.read(&mut space[..wanted]);
-        out.extend(block);
+        out.append(vm, block)?;
         left -= block.len();
         if left == 0 || block.len() < wanted {
             return Ok(());
@@ -100,11 +99,11 @@ fn read_line(vm: &mut Vm, stream: &Stream, keep_newline: bool) -> Result<Value> 
         loop {
             let piece = stream.require_file(vm)?.read_line(space);
             let ended = piece.ends_with(b"\n");
-            out.extend(&piece[..piece.len() - usize::from(ended && !keep_newline)]);
+            out.append(vm, &piece[..piece.len() - usize::from(ended && !keep_newline)])?;
             if !ended && out.bytes() == Some(b"") {
                 return Ok(Value::NIL);
             } else if ended || piece.len() < PIECE - 1 {
-                return out.to_string(vm).map(Value::from);
+                return out.finish(vm).map(Value::from);
             }
             out.poll(vm)?;
         }
@@ -170,8 +169,8 @@ pub fn push_iterator(vm: &mut Vm, closes: bool) -> Result<()> {
     vm.check_argument(MAX_FORMATS + 2, vm.height() - 1 <= MAX_FORMATS, "too many arguments")?;
     let upvalues =
         [&[vm.argument(1), (vm.height() as i64 - 1).into(), closes.into()], &vm.frame_values()[1..]].concat();
-    let iterator = vm.new_native(&ITERATOR, &upvalues)?;
-    vm.push(iterator)
+    let iterator = vm.retrying([], |vm| vm.new_native(&ITERATOR, &upvalues))?;
+    vm.give(iterator).map(drop)
 }
 
 fn next_lines(vm: &mut Vm) -> Result<usize> {

@@ -8,15 +8,15 @@ use std::ffi::{CStr, OsStr, c_int};
 use perilune_vm::{NativeInfo, Result, Table, Value, Variant, Vm};
 
 use crate::locale;
-use crate::system::{Errno, check_c_string, give_exit_status, give_outcome};
+use crate::system::{Errno, check_c_string, give_exit_status, give_outcome, with_descriptor};
 
 static FUNCTIONS: [(&str, NativeInfo); 11] = [
     ("clock", NativeInfo::new(|vm| vm.give(time::clock())).with_leaf(|_, call| call.give(time::clock()))),
-    ("date", NativeInfo::new(time::date)),
+    ("date", NativeInfo::new(|vm| vm.repeatable(time::date))),
     ("difftime", NativeInfo::new(time::difftime)),
     ("execute", NativeInfo::new(execute)),
     ("exit", NativeInfo::new(exit)),
-    ("getenv", NativeInfo::new(getenv)),
+    ("getenv", NativeInfo::new(|vm| vm.repeatable(getenv))),
     ("remove", NativeInfo::new(remove)),
     ("rename", NativeInfo::new(rename)),
     ("setlocale", NativeInfo::new(setlocale)),
@@ -92,6 +92,7 @@ fn setlocale(vm: &mut Vm) -> Result<usize> {
 }
 
 fn tmpname(vm: &mut Vm) -> Result<usize> {
-    let name = perilune_os::files::new_temporary().ok_or_else(|| vm.error("unable to generate a unique filename"))?;
-    vm.give_string(&name)
+    let name = with_descriptor(vm, || perilune_os::files::new_temporary().ok_or_else(Errno::last));
+    let name = name.map_err(|_| vm.error("unable to generate a unique filename"))?;
+    vm.retrying([], |vm| vm.give_string(&name))
 }

@@ -66,7 +66,7 @@ pub fn time(vm: &mut Vm) -> Result<usize> {
 }
 
 fn get(vm: &mut Vm, table: Value, name: &str) -> Result<Value> {
-    let key = vm.new_string(name.as_bytes())?;
+    let key = vm.retrying([], |vm| vm.new_string(name.as_bytes()))?;
     vm.index(table, key)
 }
 
@@ -84,8 +84,8 @@ fn write_fields(vm: &mut Vm, table: Value, mut date: tm) -> Result<()> {
     let daylight = (date.tm_isdst >= 0).then(|| ("isdst", Value::from(date.tm_isdst > 0)));
     let numbers = FIELDS.iter().map(|field| (field.name, (i64::from(*(field.place)(&mut date)) + field.bias).into()));
     numbers.chain(daylight).try_for_each(|(name, value)| {
-        let key = vm.new_string(name.as_bytes())?;
-        vm.set_index(table, key, value)
+        let key = vm.retrying([], |vm| vm.new_string(name.as_bytes()))?;
+        vm.set_index_retrying(table, key, value)
     })
 }
 
@@ -97,12 +97,12 @@ pub fn date(vm: &mut Vm) -> Result<usize> {
     let format = universal.unwrap_or(format);
     if before_nul(format) == b"*t" {
         let table = vm.new_table_sized(0, FIELDS.len() + 1)?;
-        write_fields(vm, table.into(), date)?;
-        return vm.give(table);
+        vm.push(table)?;
+        return write_fields(vm, table.into(), date).map(|()| 1);
     }
     let text = build_string(vm, |vm, out| {
         write_date(format, &date, out)
-            .map_err(|rest| vm.argument_error(1, [b"invalid conversion specifier '", before_nul(rest), b"'"].concat()))
+            .map_err(|rest| vm.argument_error_of_parts(1, &[b"invalid conversion specifier '", rest, b"'"]))
     })?;
     vm.give(text)
 }

@@ -1,5 +1,6 @@
 //! C modules: which symbol opens one, and the hook through which the C API links them.
 
+use crate::system::open_to_read;
 use perilune_bytecode::before_nul;
 use perilune_vm::{Result, Value, Vm};
 use std::cell::Cell;
@@ -24,6 +25,9 @@ pub fn set_c_loader(vm: &mut Vm, loader: CLoader) {
 }
 
 fn link(vm: &mut Vm, path: &[u8], symbol: Option<&[u8]>) -> Result<Linked> {
+    vm.check_room_to_copy(path.len() + symbol.map_or(0, <[u8]>::len))?;
+    // The system's loader does not say why it fails, so this frees a descriptor beforehand if none is left.
+    drop(open_to_read(vm, b"/"));
     match vm.attachment::<Installed>().0.get() {
         Some(loader) => loader(vm, path, symbol),
         None => Ok(Linked::NoLibrary(b"dynamic libraries not enabled; check your Lua installation".to_vec())),

@@ -28,6 +28,6 @@ pub fn find_loader(vm: &mut Vm, name: &[u8]) -> Result<Option<(Value, Value)>> {
 
 fn load(vm: &mut Vm) -> Result<usize> {
     let (_, open) = vm.attachment::<Extensions>().0.borrow()[vm.current_native().data[0].get()];
-    let module = open(vm)?;
+    let module = vm.retrying([], open)?;
     vm.give(module)
 }

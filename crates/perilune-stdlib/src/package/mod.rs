@@ -10,11 +10,14 @@ pub use extensions::{OpenExtension, add_extension, find_loader as find_extension
 pub use path::{C_MODULES, Setting};
 
 use crate::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
+use crate::scratch::with_buffer;
 use perilune_bytecode::before_nul;
 use perilune_vm::{NativeInfo, Result, Str, Table, Value, Vm};
 
-static FUNCTIONS: [(&str, NativeInfo); 2] =
-    [("loadlib", NativeInfo::new(c_modules::loadlib)), ("searchpath", NativeInfo::new(path::searchpath))];
+static FUNCTIONS: [(&str, NativeInfo); 2] = [
+    ("loadlib", NativeInfo::new(c_modules::loadlib)),
+    ("searchpath", NativeInfo::new(|vm| vm.repeatable(path::searchpath))),
+];
 
 /// Its upvalue is the `package` table.
 static REQUIRE: NativeInfo = NativeInfo::new(require);
@@ -70,12 +73,12 @@ fn require(vm: &mut Vm) -> Result<usize> {
     let shown = if vm.dialect().is_luajit() { 1 } else { 2 };
     let module = vm.call_for_value(loader, &[given.into(), data][..shown])?;
     if !module.is_nil() {
-        vm.set_index(loaded, name, module)?;
+        vm.set_index_retrying(loaded, name, module)?;
     }
     let mut module = vm.index(loaded, name)?;
     if module.is_nil() {
         module = Value::TRUE;
-        vm.set_index(loaded, name, module)?;
+        vm.set_index_retrying(loaded, name, module)?;
     }
     vm.push_all([module, data].into_iter().take(shown))
 }
@@ -86,16 +89,22 @@ fn find_loader(vm: &mut Vm, name: Str) -> Result<(Value, Value)> {
     let searchers = get_field(vm, vm.current_native().upvalue(0), field)?;
     let searchers = searchers.as_table().ok_or_else(|| vm.error(format!("'package.{field}' must be a table")))?;
     vm.push(searchers)?;
-    let mut message = [b"module '", name.bytes(), b"' not found:"].concat();
-    for searcher in (1..).map(|index| searchers.get_integer(index)).take_while(|searcher| !searcher.is_nil()) {
-        vm.call_with(searcher, &[name.into()], Some(2))?;
-        let (data, found) = (vm.pop(), vm.pop());
-        if found.is_function() {
-            return Ok((found, data));
+    with_buffer(vm, |vm, reasons| {
+        for searcher in (1..).map(|index| searchers.get_integer(index)).take_while(|searcher| !searcher.is_nil()) {
+            vm.call_with(searcher, &[name.into()], Some(2))?;
+            let (data, found) = (vm.pop(), vm.pop());
+            if found.is_function() {
+                return Ok((found, data));
+            }
+            if found.is_text() {
+                reasons.append(vm, b"\n\t")?;
+                reasons.retrying(vm, [found], |vm, reasons| reasons.push_text(vm, found))?;
+            }
         }
-        if let Some(reason) = vm.coerce_to_string(found)? {
-            message.extend([b"\n\t", reason.bytes()].concat());
-        }
-    }
-    extensions::find_loader(vm, name.bytes())?.ok_or_else(|| vm.error(before_nul(&message)))
+        let reasons = before_nul(reasons.bytes().unwrap_or_default());
+        vm.retrying([], |vm| {
+            let loader = extensions::find_loader(vm, name.bytes())?;
+            loader.ok_or_else(|| vm.error_of_parts(&[b"module '", name.bytes(), b"' not found:", reasons]))
+        })
+    })
 }

@@ -1,13 +1,12 @@
 //! Search paths: their defaults, and finding a file along one.
 
 use crate::fields::NO_ENVIRONMENT;
+use crate::system::open_to_read;
 use memchr::memmem;
 use perilune_bytecode::before_nul;
 use perilune_os::OsStrExt;
 use perilune_vm::{Result, Str, Value, Vm};
 use std::env;
-use std::ffi::OsStr;
-use std::fs::File;
 
 /// One of the two paths in `package`.
 pub struct Setting {
@@ -53,12 +52,12 @@ impl Setting {
     }
 }
 
-/// Scripts choose all three, so the result may be too large for memory.
+/// Scripts choose all three, so the result may be too large for memory. A search holds up to three such results.
 fn replace(vm: &mut Vm, text: &[u8], pattern: &[u8], replacement: &[u8]) -> Result<Vec<u8>> {
     let places = || memmem::find_iter(text, pattern).take_while(|_| !pattern.is_empty());
     let size = places().count().saturating_mul(replacement.len()).saturating_add(text.len());
     let (mut result, mut done) = (Vec::new(), 0);
-    if !vm.has_room_for(size) || result.try_reserve_exact(size).is_err() {
+    if !vm.has_room_for(size.saturating_mul(3)) || result.try_reserve_exact(size).is_err() {
         return Err(vm.memory_error());
     }
     for place in places() {
@@ -70,15 +69,16 @@ fn replace(vm: &mut Vm, text: &[u8], pattern: &[u8], replacement: &[u8]) -> Resu
     Ok(result)
 }
 
-/// The first readable file that `path` gives for `name`, or else the list of those that were tried.
+/// The first readable file that `path` gives for `name`, or else the list of those that were tried. This is a
+/// safepoint.
 pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[u8]) -> Result<Result<Str, Str>> {
     let name = replace(vm, name, separator, slash)?;
     let files = replace(vm, before_nul(path), b"?", &name)?;
-    if let Some(file) = files.split(|&byte| byte == b';').find(|file| File::open(OsStr::from_bytes(file)).is_ok()) {
+    if let Some(file) = files.split(|&byte| byte == b';').find(|file| open_to_read(vm, file).is_ok()) {
         return vm.new_string(file).map(Ok);
     }
     let tried = replace(vm, &files, b";", b"'\n\tno file '")?;
-    vm.new_string(&[b"no file '", &tried[..], b"'"].concat()).map(Err)
+    vm.new_joined_string(&[b"no file '", &tried, b"'"]).map(Err)
 }
 
 pub fn searchpath(vm: &mut Vm) -> Result<usize> {

@@ -15,10 +15,15 @@ fn preloaded(vm: &mut Vm) -> Result<usize> {
     let preload = get_field(vm, vm.registry(), PRELOAD)?;
     let loader = vm.index(preload, name)?;
     if loader.is_nil() {
-        return vm.give_string([b"no field package.preload['", name.bytes(), b"']"].concat());
+        return give_joined(vm, &[b"no field package.preload['", name.bytes(), b"']"]);
     }
-    vm.push(loader)?;
-    vm.give_string(":preload:").map(|_| 2)
+    vm.give(loader)?;
+    give_joined(vm, &[b":preload:"]).map(|_| 2)
+}
+
+fn give_joined(vm: &mut Vm, parts: &[&[u8]]) -> Result<usize> {
+    let text = vm.retrying([], |vm| vm.new_joined_string(parts))?;
+    vm.give(text)
 }
 
 /// Pushes the name of the module's file and returns it, or else pushes the list of those that were tried.
@@ -26,7 +31,9 @@ fn find_file(vm: &mut Vm, module: &[u8], setting: &path::Setting) -> Result<Opti
     let path = get_field(vm, vm.current_native().upvalue(0), setting.field)?;
     let path = vm.coerce_to_string(path)?;
     let path = path.ok_or_else(|| vm.error(format!("'package.{}' must be a string", setting.field)))?;
-    let found = path::search(vm, module, path.bytes(), b".", b"/")?;
+    vm.give(path)?;
+    let found = vm.retrying([], |vm| path::search(vm, module, path.bytes(), b".", b"/"))?;
+    vm.pop();
     vm.push(found.unwrap_or_else(|tried| tried))?;
     Ok(found.ok())
 }
@@ -34,7 +41,7 @@ fn find_file(vm: &mut Vm, module: &[u8], setting: &path::Setting) -> Result<Opti
 fn broken_module(vm: &mut Vm, name: Str, file: Str, reason: &[u8]) -> Raised {
     let parts =
         [b"error loading module '", name.bytes(), b"' from file '", file.bytes(), b"':\n\t", before_nul(reason)];
-    vm.error(parts.concat())
+    vm.error_of_parts(&parts)
 }
 
 fn lua_file(vm: &mut Vm) -> Result<usize> {
@@ -66,8 +73,6 @@ fn c_root(vm: &mut Vm) -> Result<usize> {
     match link_module(vm, file.bytes(), name.bytes())? {
         Linked::Found(loader) => vm.push_all([loader, file.into()]),
         Linked::NoLibrary(reason) => Err(broken_module(vm, name, file, &reason)),
-        Linked::NoSymbol(_) => {
-            vm.give_string([b"no module '", name.bytes(), b"' in file '", file.bytes(), b"'"].concat())
-        }
+        Linked::NoSymbol(_) => give_joined(vm, &[b"no module '", name.bytes(), b"' in file '", file.bytes(), b"'"]),
     }
 }

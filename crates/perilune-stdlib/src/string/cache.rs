@@ -6,9 +6,10 @@
 
 use std::cell::UnsafeCell;
 use std::collections::HashMap;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::rc::Rc;
 
+use perilune_vm::heap::Charge;
 use perilune_vm::{Raised, Result, Str, Vm};
 
 use super::pattern::{Caret, Pattern, PatternError, Poll, is_plain};
@@ -17,6 +18,8 @@ use crate::locale;
 /// The cache is emptied when it reaches either size.
 const MAX_ENTRIES: usize = 4096;
 const MAX_BYTES: usize = 2 << 20;
+/// What the cache keeps about a pattern, beside its text.
+const ENTRY_BYTES: usize = 160;
 
 /// How a function reads the text of a pattern.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,11 +51,38 @@ impl Dialect {
     }
 }
 
+/// A pattern for which the state is charged, in the cache or out of it.
+pub struct Compiled {
+    pattern: Pattern,
+    /// Nothing for the pattern that stands for a refusal.
+    charge: Option<Charge>,
+}
+
+impl Compiled {
+    fn new(vm: &mut Vm, source: &[u8], dialect: Dialect) -> Result<Rc<Compiled>> {
+        if source.len() > 64 && !vm.has_room_for(Pattern::compilation_size(source)) {
+            return Err(vm.memory_error());
+        }
+        let (pattern, charge) = (dialect.compile(source), vm.new_charge());
+        vm.charge(&charge, pattern.footprint() + source.len() + ENTRY_BYTES)?;
+        Ok(Rc::new(Compiled { pattern, charge: Some(charge) }))
+    }
+}
+
+impl Deref for Compiled {
+    type Target = Pattern;
+
+    #[inline(always)]
+    fn deref(&self) -> &Pattern {
+        &self.pattern
+    }
+}
+
 struct Entry {
     owner: usize,
     /// For each dialect, whether it reads the text as this pattern.
     serves: [bool; 3],
-    pattern: Rc<Pattern>,
+    pattern: Rc<Compiled>,
 }
 
 #[derive(Default)]
@@ -61,18 +91,13 @@ struct Patterns {
     indices: [HashMap<Box<[u8]>, usize, foldhash::fast::RandomState>; 3],
     bytes: usize,
     locale_epoch: u32,
-    /// Stands for any pattern that the memory limit has no room for.
-    refusal: Option<Rc<Pattern>>,
-}
-
-/// Small patterns are within the cache's own bound.
-fn is_affordable(vm: &Vm, source: Str) -> bool {
-    source.len() < 4096 || vm.has_room_for(Pattern::compilation_size(source.bytes()))
+    /// Stands for any pattern that there is no room for. It fails every search.
+    refusal: Option<Rc<Compiled>>,
 }
 
 impl Patterns {
     #[inline(always)]
-    fn get(&mut self, vm: &Vm, source: Str, dialect: Dialect) -> &Rc<Pattern> {
+    fn get(&mut self, vm: &mut Vm, source: Str, dialect: Dialect) -> &Rc<Compiled> {
         let index = usize::from(source.memo.get()).wrapping_sub(1);
         let is_current = |entry: &Entry| entry.owner == source.address() && entry.serves[dialect as usize];
         if self.entries.get(index).is_some_and(is_current) && self.locale_epoch == locale::epoch() {
@@ -83,30 +108,30 @@ impl Patterns {
     }
 
     #[inline(never)]
-    fn get_by_text(&mut self, vm: &Vm, source: Str, dialect: Dialect) -> &Rc<Pattern> {
-        if !is_affordable(vm, source) {
-            return self.refusal.get_or_insert_with(|| Rc::new(Pattern::faulty(PatternError::TooLarge)));
-        }
+    fn get_by_text(&mut self, vm: &mut Vm, source: Str, dialect: Dialect) -> &Rc<Compiled> {
         if self.locale_epoch != locale::epoch() || self.entries.len() == MAX_ENTRIES || self.bytes > MAX_BYTES {
             *self = Patterns { locale_epoch: locale::epoch(), ..Patterns::default() };
         }
         let (text, dialect) = (source.bytes(), dialect.simplest_for(source.bytes()));
-        let indices = &mut self.indices[dialect as usize];
-        let index = indices.get(text).copied().unwrap_or_else(|| {
-            let pattern = Rc::new(dialect.compile(text));
-            let all = [Dialect::Ordinary, Dialect::Unanchored, Dialect::Find];
-            self.bytes += pattern.footprint() + text.len();
-            indices.insert(text.into(), self.entries.len());
-            self.entries.push(Entry {
-                owner: 0,
-                serves: all.map(|other| other.simplest_for(text) == dialect),
-                pattern,
-            });
-            self.entries.len() - 1
-        });
+        let known = self.indices[dialect as usize].get(text).copied();
+        let Some(index) = known.or_else(|| self.add(vm, text, dialect)) else {
+            let refusal = || Rc::new(Compiled { pattern: Pattern::faulty(PatternError::TooLarge), charge: None });
+            return self.refusal.get_or_insert_with(refusal);
+        };
         source.memo.set(index as u16 + 1);
         self.entries[index].owner = source.address();
         &self.entries[index].pattern
+    }
+
+    fn add(&mut self, vm: &mut Vm, text: &[u8], dialect: Dialect) -> Option<usize> {
+        let pattern = Compiled::new(vm, text, dialect).ok()?;
+        // SAFETY: a collection comes only at a safepoint, and no pattern is borrowed across one.
+        vm.add_cache::<Cache>(|cache| unsafe { *cache.0.get() = Patterns::default() });
+        let all = [Dialect::Ordinary, Dialect::Unanchored, Dialect::Find];
+        self.bytes += pattern.footprint() + text.len();
+        self.indices[dialect as usize].insert(text.into(), self.entries.len());
+        self.entries.push(Entry { owner: 0, serves: all.map(|other| other.simplest_for(text) == dialect), pattern });
+        Some(self.entries.len() - 1)
     }
 }
 
@@ -115,23 +140,27 @@ struct Cache(UnsafeCell<Patterns>);
 
 /// The compiled form of `source`, which is good until the next look-up. That suits a leaf, which runs no other code.
 #[inline(always)]
-pub fn borrow<'a>(vm: &mut Vm, source: Str, dialect: Dialect) -> &'a Rc<Pattern> {
+pub fn borrow<'a>(vm: &mut Vm, source: Str, dialect: Dialect) -> &'a Rc<Compiled> {
     // SAFETY: this is the only access, and callers drop or clone the result before they look up another pattern.
     unsafe { &mut *vm.attachment::<Cache>().0.get() }.get(vm, source, dialect)
 }
 
 /// A pattern for a native with a frame, which may call Lua and poll.
 pub struct Held {
-    pub pattern: Rc<Pattern>,
+    pub pattern: Rc<Compiled>,
     source: Str,
     dialect: Dialect,
 }
 
 impl Held {
-    /// `source` must stay reachable.
+    /// `source` must stay reachable. This is a safepoint.
     #[inline]
-    pub fn new(vm: &mut Vm, source: Str, dialect: Dialect) -> Held {
-        Held { pattern: borrow(vm, source, dialect).clone(), source, dialect }
+    pub fn new(vm: &mut Vm, source: Str, dialect: Dialect) -> Result<Held> {
+        let mut pattern = borrow(vm, source, dialect).clone();
+        if pattern.charge.is_none() {
+            pattern = compile_retrying(vm, source, dialect)?;
+        }
+        Ok(Held { pattern, source, dialect })
     }
 
     /// Runs `search`, serving the interrupts that come meanwhile.
@@ -157,7 +186,7 @@ impl Held {
     ) -> Result<Option<Range<usize>>> {
         vm.poll()?;
         if Rc::strong_count(&self.pattern) > 1 {
-            self.pattern = Rc::new(self.dialect.compile(self.source.bytes()));
+            self.pattern = compile_retrying(vm, self.source, self.dialect)?;
         }
         let mut raised = None;
         let outcome = search(&self.pattern, &mut || {
@@ -166,6 +195,11 @@ impl Held {
         });
         outcome.map_err(|error| raised.unwrap_or_else(|| raise(vm, error)))
     }
+}
+
+#[cold]
+fn compile_retrying(vm: &mut Vm, source: Str, dialect: Dialect) -> Result<Rc<Compiled>> {
+    vm.retrying([], |vm| Compiled::new(vm, source.bytes(), dialect))
 }
 
 #[cold]

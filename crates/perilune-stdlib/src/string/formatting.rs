@@ -16,7 +16,7 @@ pub fn format(vm: &mut Vm) -> Result<usize> {
 pub fn format_arguments(vm: &mut Vm, mut position: usize) -> Result<Str> {
     let (mut format, given) = (vm.check_string(position)?.bytes(), vm.height());
     build_string(vm, |vm, out| {
-        while let Some(conversion) = copy_text(format, out) {
+        while let Some(conversion) = out.retrying(vm, [], |_, out| copy_text(format, out))? {
             position += 1;
             vm.check_argument(position, position <= given, "no value")?;
             let spec;
@@ -41,45 +41,58 @@ fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Resul
     }
     let value = vm.argument(position);
     match spec.kind {
+        Kind::String => {
+            let text = vm.display_retrying(value)?;
+            let is_valid = !spec.has_modifiers() || !text.bytes().contains(&0);
+            vm.check_argument(position, is_valid, "string contains zeros")?;
+            out.retrying(vm, [text.into()], |_, out| spec.write_string(text.bytes(), out))?;
+        }
+        Kind::Literal if matches!(value.variant(), Variant::Nil | Variant::Boolean(_)) => {
+            let text = vm.display_retrying(value)?;
+            out.retrying(vm, [text.into()], |_, out| out.extend(text.bytes()))?;
+        }
+        _ => out.retrying(vm, [], |vm, out| convert_without_lua(vm, spec, position, out))??,
+    }
+    checked(vm, spec.check())
+}
+
+fn convert_without_lua(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<()> {
+    let value = vm.argument(position);
+    match spec.kind {
         Kind::Char => spec.write_string(&[vm.check_integer(position)? as u8], out),
-        Kind::Integer => match vm.c_data_number(vm.argument(position), true).and_then(|number| number.to_integer()) {
+        Kind::Integer => match vm.c_data_number(value, true).and_then(|number| number.to_integer()) {
             Some(integer) => spec.write_integer(integer, out),
             None => spec.write_integer(vm.check_integer(position)?, out),
         },
         Kind::Float | Kind::HexFloat => spec.write_float(vm.check_float(position)?, out),
         Kind::Pointer => spec.write_pointer(value.to_pointer() as usize, out),
-        Kind::Literal => write_literal(vm, position, out)?,
-        Kind::String => {
-            let text = vm.display(value)?.bytes();
-            vm.check_argument(position, !spec.has_modifiers() || !text.contains(&0), "string contains zeros")?;
-            spec.write_string(text, out);
-        }
+        Kind::Literal | Kind::String => match value.variant() {
+            Variant::String(string) => literal::write_string(string.bytes(), out),
+            Variant::Integer(integer) => literal::write_integer(integer, out),
+            Variant::Float(float) => literal::write_float(float, out),
+            _ => return Err(vm.argument_error(position, "value has no literal form")),
+        },
     }
-    checked(vm, spec.check())
+    Ok(())
 }
 
 /// The conversions that LuaJIT's dialect does otherwise. Tells whether this was one.
 fn convert_as_luajit(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<bool> {
     let value = vm.argument(position);
     match spec.kind {
-        Kind::Literal => literal::write_string(vm.display(value)?.bytes(), out),
-        Kind::String => spec.write_string(vm.display(value)?.bytes(), out),
-        Kind::Float if value.as_float().is_some_and(f64::is_nan) => spec.write_float(f64::NAN, out),
+        Kind::Literal | Kind::String => {
+            let text = vm.display_retrying(value)?;
+            out.retrying(vm, [text.into()], |_, out| match spec.kind {
+                Kind::Literal => literal::write_string(text.bytes(), out),
+                _ => spec.write_string(text.bytes(), out),
+            })?;
+        }
+        Kind::Float if value.as_float().is_some_and(f64::is_nan) => {
+            out.retrying(vm, [], |_, out| spec.write_float(f64::NAN, out))?;
+        }
         _ => return Ok(false),
     }
     Ok(true)
-}
-
-fn write_literal(vm: &mut Vm, position: usize, out: &mut Buffer) -> Result<()> {
-    let value = vm.argument(position);
-    match value.variant() {
-        Variant::String(string) => literal::write_string(string.bytes(), out),
-        Variant::Integer(integer) => literal::write_integer(integer, out),
-        Variant::Float(float) => literal::write_float(float, out),
-        Variant::Nil | Variant::Boolean(_) => out.extend(vm.display(value)?.bytes()),
-        _ => return Err(vm.argument_error(position, "value has no literal form")),
-    }
-    Ok(())
 }
 
 pub fn format_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {

@@ -16,22 +16,30 @@ use perilune_vm::{Intrinsic, NativeInfo, Result, Table, Type, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("byte", NativeInfo::new(bytes::byte).with_leaf(bytes::byte_leaf).with_intrinsic(Intrinsic::StringByte)),
-    ("char", NativeInfo::new(bytes::char).with_leaf(bytes::char_leaf).with_intrinsic(Intrinsic::StringChar)),
-    ("dump", NativeInfo::new(dump)),
+    (
+        "char",
+        NativeInfo::new(|vm| vm.repeatable(bytes::char))
+            .with_leaf(bytes::char_leaf)
+            .with_intrinsic(Intrinsic::StringChar),
+    ),
+    ("dump", NativeInfo::new(|vm| vm.repeatable(dump))),
     ("find", NativeInfo::new(search::find).with_leaf(search::find_leaf)),
     ("format", NativeInfo::new(formatting::format).with_leaf(formatting::format_leaf)),
-    ("gmatch", NativeInfo::new(search::gmatch).with_leaf(search::gmatch_leaf)),
+    ("gmatch", NativeInfo::new(|vm| vm.repeatable(search::gmatch)).with_leaf(search::gmatch_leaf)),
     ("gsub", NativeInfo::new(substitute::gsub).with_leaf(substitute::gsub_leaf)),
     ("len", NativeInfo::new(bytes::len).with_leaf(bytes::len_leaf).with_intrinsic(Intrinsic::StringLen)),
-    ("lower", NativeInfo::new(bytes::recase::<false>).with_leaf(bytes::recase_leaf::<false>)),
+    ("lower", NativeInfo::new(|vm| vm.repeatable(bytes::recase::<false>)).with_leaf(bytes::recase_leaf::<false>)),
     ("match", NativeInfo::new(search::first_match).with_leaf(search::first_match_leaf)),
-    ("pack", NativeInfo::new(packing::pack)),
+    ("pack", NativeInfo::new(|vm| vm.repeatable(packing::pack))),
     ("packsize", NativeInfo::new(packing::packsize)),
-    ("rep", NativeInfo::new(bytes::rep).with_leaf(bytes::rep_leaf)),
-    ("reverse", NativeInfo::new(bytes::reverse)),
-    ("sub", NativeInfo::new(bytes::sub).with_leaf(bytes::sub_leaf).with_intrinsic(Intrinsic::StringSub)),
-    ("unpack", NativeInfo::new(packing::unpack)),
-    ("upper", NativeInfo::new(bytes::recase::<true>).with_leaf(bytes::recase_leaf::<true>)),
+    ("rep", NativeInfo::new(|vm| vm.repeatable(bytes::rep)).with_leaf(bytes::rep_leaf)),
+    ("reverse", NativeInfo::new(|vm| vm.repeatable(bytes::reverse))),
+    (
+        "sub",
+        NativeInfo::new(|vm| vm.repeatable(bytes::sub)).with_leaf(bytes::sub_leaf).with_intrinsic(Intrinsic::StringSub),
+    ),
+    ("unpack", NativeInfo::new(|vm| vm.repeatable(packing::unpack))),
+    ("upper", NativeInfo::new(|vm| vm.repeatable(bytes::recase::<true>)).with_leaf(bytes::recase_leaf::<true>)),
 ];
 
 /// Makes the library, and the metatable that all strings share.
@@ -48,7 +56,10 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
 fn dump(vm: &mut Vm) -> Result<usize> {
     let strip = vm.argument(2).is_truthy();
     match vm.check_type(1, Type::Function)?.as_closure() {
-        Some(closure) => vm.give_string(perilune_bytecode::dump(closure.proto.bytecode(), strip)),
+        Some(closure) => {
+            vm.check_room_to_copy(perilune_bytecode::dump_size_bound(closure.proto.bytecode()))?;
+            vm.give_string(perilune_bytecode::dump(closure.proto.bytecode(), strip))
+        }
         None => Err(vm.error("unable to dump given function")),
     }
 }

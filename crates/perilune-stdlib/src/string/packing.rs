@@ -59,13 +59,14 @@ pub fn unpack(vm: &mut Vm) -> Result<usize> {
     let mut rest = data.get(start..).ok_or_else(|| vm.argument_error(3, "initial position out of string"))?;
     let given = vm.height();
     while let Some(field) = checked(vm, 2, layout.next_field(data.len() - rest.len()))? {
-        let value: Value = match checked(vm, 2, field.read(&mut rest))? {
+        let unpacked = checked(vm, 2, field.read(&mut rest))?;
+        reserve_results(vm, 2, "too many results")?;
+        let value: Value = match unpacked {
             Some(Unpacked::Integer(integer)) => integer.into(),
             Some(Unpacked::Float(float)) => float.into(),
             Some(Unpacked::String(bytes)) => vm.new_string(bytes)?.into(),
             None => continue,
         };
-        reserve_results(vm, 2, "too many results")?;
         vm.push(value)?;
     }
     vm.push(size_value(data.len() - rest.len() + 1))?;

@@ -39,7 +39,7 @@ impl Found<'_> {
     pub fn push_captures(&self, vm: &mut Vm, count: usize) -> Result<usize> {
         reserve_results(vm, count, "too many captures")?;
         for index in 0..count {
-            let capture = self.capture(vm, index)?;
+            let capture = vm.retrying([], |vm| self.capture(vm, index))?;
             vm.push(capture)?;
         }
         Ok(count)
@@ -98,7 +98,7 @@ pub fn find(vm: &mut Vm) -> Result<usize> {
             None => vm.give(Value::NIL),
         };
     }
-    let mut held = Held::new(vm, source, Dialect::Find);
+    let mut held = Held::new(vm, source, Dialect::Find)?;
     let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
         return vm.give(Value::NIL);
     };
@@ -124,7 +124,7 @@ pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 
 pub fn first_match(vm: &mut Vm) -> Result<usize> {
     let (subject, source, from) = check_arguments(vm)?;
-    let mut held = Held::new(vm, source, Dialect::Ordinary);
+    let mut held = Held::new(vm, source, Dialect::Ordinary)?;
     let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
         return vm.give(Value::NIL);
     };
@@ -192,7 +192,7 @@ fn next_match(vm: &mut Vm) -> Result<usize> {
     let iterator = vm.current_native();
     let Some(Cursor { subject, source, from, after_match }) = Cursor::of(iterator) else { return Ok(0) };
     vm.push_all([subject.into(), source.into()])?;
-    let mut held = Held::new(vm, source, Dialect::Unanchored);
+    let mut held = Held::new(vm, source, Dialect::Unanchored)?;
     let Some(whole) = held.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?
     else {
         return Ok(0);

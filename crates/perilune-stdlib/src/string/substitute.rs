@@ -60,6 +60,23 @@ impl<'a> Progress<'a> {
         }
     }
 
+    /// Runs a step that writes, as [`Buffer::retrying`] does.
+    #[inline(always)]
+    fn retrying<T, const N: usize>(
+        &mut self,
+        vm: &mut Vm,
+        held: [Value; N],
+        write: impl Fn(&mut Vm, &mut Progress) -> T,
+    ) -> Result<T> {
+        let Progress { subject, from, after_match, copied, count, .. } = *self;
+        self.out.retrying(vm, held, |vm, out| {
+            let mut attempt = Progress { subject, out, from, after_match, copied, count };
+            let outcome = write(vm, &mut attempt);
+            self.copied = attempt.copied;
+            outcome
+        })
+    }
+
     #[inline]
     fn finish(self, vm: &mut Vm) -> Result<[Value; 2]> {
         let Some(copied) = self.copied else { return Ok([self.subject.into(), self.count.into()]) };
@@ -78,7 +95,7 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
         }
         _ => return Err(vm.type_error(3, "string/function/table")),
     };
-    let mut held = Held::new(vm, source, Dialect::Ordinary);
+    let mut held = Held::new(vm, source, Dialect::Ordinary)?;
     let limit = if held.pattern.is_anchored() { limit.min(1) } else { limit };
     let results = with_buffer(vm, |vm, out| {
         let mut progress = Progress::new(subject, out);
@@ -89,17 +106,20 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
             let found = Found { pattern: &held.pattern, subject, whole };
             progress.note(vm, &found);
             if let Some(template) = &template {
-                progress.expand(vm, &found, template)?;
+                progress.retrying(vm, [], |vm, progress| progress.expand(vm, &found, template))??;
             } else {
                 let value = ask(vm, replacement, &found)?;
-                if !progress.substitute(vm, &found, value) {
+                if !progress.retrying(vm, [value], |vm, progress| progress.substitute(vm, &found, value))? {
                     return Err(vm.error(format!("invalid replacement value (a {})", value.type_name())));
                 }
             }
             progress.out.poll(vm)?;
         }
-        progress.finish(vm)
+        let Some(copied) = progress.copied else { return Ok([subject.into(), progress.count.into()]) };
+        progress.out.append(vm, &subject.bytes()[copied..])?;
+        Ok([progress.out.finish(vm)?.into(), progress.count.into()])
     })?;
+    vm.retrying(results, |vm| vm.reserve(2))?;
     vm.push_all(results)
 }
 
@@ -107,7 +127,7 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
 #[inline]
 fn ask(vm: &mut Vm, replacement: Value, found: &Found) -> Result<Value> {
     if !replacement.is_function() || found.value_count() == 1 {
-        let key = found.capture(vm, 0)?;
+        let key = vm.retrying([], |vm| found.capture(vm, 0))?;
         return if replacement.is_function() { vm.call_back(replacement, &[key]) } else { vm.index(replacement, key) };
     }
     vm.push(replacement)?;

@@ -3,6 +3,7 @@
 use perilune_vm::{Event, Leaf, Result, Vm};
 
 use super::{check_list, count_between, plain_table};
+use crate::buffer::Buffer;
 use crate::operands::{LeafArguments, optional_bytes};
 use crate::scratch::{build_string, with_buffer};
 
@@ -17,12 +18,14 @@ pub fn concat(vm: &mut Vm) -> Result<usize> {
     let string = build_string(vm, |vm, out| {
         for key in first..=last {
             let value = vm.index(list, key)?;
-            if !out.push_text(vm, value) {
+            let write = |vm: &mut Vm, out: &mut Buffer| {
+                let is_text = out.push_text(vm, value);
+                out.extend(if key == last { b"" } else { separator });
+                is_text
+            };
+            if !out.retrying(vm, [value], write)? {
                 let found = value.type_name();
                 return Err(vm.error(format!("invalid value ({found}) at index {key} in table for 'concat'")));
-            }
-            if key != last {
-                out.extend(separator);
             }
             out.poll(vm)?;
         }

@@ -14,7 +14,7 @@ static FUNCTIONS: [(&str, NativeInfo); 7] = [
     ("concat", NativeInfo::new(concat::concat).with_leaf(concat::concat_leaf)),
     ("insert", NativeInfo::new(insert).with_writing_leaf(insert_leaf).with_intrinsic(Intrinsic::TableInsert)),
     ("move", NativeInfo::new(move_elements)),
-    ("pack", NativeInfo::new(pack).with_leaf(pack_leaf)),
+    ("pack", NativeInfo::new(|vm| vm.repeatable(pack)).with_leaf(pack_leaf)),
     ("remove", NativeInfo::new(remove).with_writing_leaf(remove_leaf).with_intrinsic(Intrinsic::TableRemove)),
     ("sort", NativeInfo::new(sort::sort)),
     ("unpack", NativeInfo::new(unpack).with_leaf(unpack_leaf).with_intrinsic(Intrinsic::TableUnpack)),
@@ -52,7 +52,7 @@ fn copy_plainly(vm: &mut Vm, source: Value, from: i64, target: Value, to: i64, c
 
 fn copy_element(vm: &mut Vm, source: Value, from: i64, target: Value, to: i64) -> Result<()> {
     let value = vm.index(source, from)?;
-    vm.set_index(target, to, value)?;
+    vm.set_index_retrying(target, to, value)?;
     vm.poll()
 }
 
@@ -78,7 +78,7 @@ fn insert(vm: &mut Vm) -> Result<usize> {
         }
         copy_element(vm, list, key, list, key + 1)?;
     }
-    vm.set_index(list, position, vm.argument(vm.height()))?;
+    vm.set_index_retrying(list, position, vm.argument(vm.height()))?;
     Ok(0)
 }
 
@@ -112,7 +112,7 @@ fn remove(vm: &mut Vm) -> Result<usize> {
     for key in position..length {
         copy_element(vm, list, key + 1, list, key)?;
     }
-    vm.set_index(list, position.max(length), Value::NIL)?;
+    vm.set_index_retrying(list, position.max(length), Value::NIL)?;
     Ok(1)
 }
 
@@ -176,7 +176,7 @@ fn unpack(vm: &mut Vm) -> Result<usize> {
     let (list, first) = (vm.argument(1), vm.optional_integer(2, 1)?);
     let last = vm.optional(3, Vm::check_integer)?.map_or_else(|| vm.integer_length(list), Ok)?;
     let count = count_between(first, last);
-    if !vm.try_reserve(count) {
+    if !vm.try_reserve_collecting(count) {
         return Err(vm.error("too many results to unpack"));
     }
     if let Some(table) = plain_table(vm, list, [Event::Index]) {

@@ -28,8 +28,7 @@ pub fn sort(vm: &mut Vm) -> Result<usize> {
     if let Some(sorted) = table.filter(|_| comparator.is_none()).and_then(|t| sort_plainly(vm, t, length as usize)) {
         return sorted.map(|()| 0);
     }
-    vm.set_height(2)?;
-    vm.set_height(FIRST_HAND + 2)?;
+    vm.retrying([], |vm| vm.set_height(2).and_then(|()| vm.set_height(FIRST_HAND + 2)))?;
     quicksort::sort(&mut List { vm, list, comparator, hands: [Value::NIL; 3] }, length as u32)?;
     Ok(0)
 }
@@ -44,7 +43,9 @@ fn sort_plainly(vm: &mut Vm, table: Table, length: usize) -> Option<Result<()>> 
         order: impl Fn(&T, &T) -> Ordering + Copy,
     ) -> Option<Result<()>> {
         read(table.array_get(1)?)?;
-        let mut elements = Vec::with_capacity(length);
+        // With no room for a copy, the list is sorted in place.
+        let mut elements = Vec::new();
+        (vm.has_room_for(length * size_of::<T>()) && elements.try_reserve_exact(length).is_ok()).then_some(())?;
         for key in 1..=length as i64 {
             elements.push(read(table.array_get(key)?)?);
         }
@@ -103,7 +104,7 @@ impl Sequence for List<'_> {
         let (key, value) = (i64::from(index), self.hands[hand as usize]);
         match self.list.as_table() {
             Some(table) if table.metatable().is_none() && self.vm.array_set(table, key, value) => Ok(()),
-            _ => self.vm.set_index(self.list, key, value),
+            _ => self.vm.set_index_retrying(self.list, key, value),
         }
     }
 

@@ -11,9 +11,9 @@ use coding::{MAX_CODE, decode, encode, is_continuation};
 const INVALID: &str = "invalid UTF-8 code";
 
 static FUNCTIONS: [(&str, NativeInfo); 5] = [
-    ("char", NativeInfo::new(char).with_leaf(char_leaf)),
+    ("char", NativeInfo::new(|vm| vm.repeatable(char)).with_leaf(char_leaf)),
     ("codepoint", NativeInfo::new(codepoint).with_leaf(codepoint_leaf)),
-    ("codes", NativeInfo::new(codes)),
+    ("codes", NativeInfo::new(|vm| vm.repeatable(codes))),
     ("len", NativeInfo::new(len)),
     ("offset", NativeInfo::new(offset)),
 ];

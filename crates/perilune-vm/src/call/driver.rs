@@ -145,11 +145,12 @@ impl Vm {
     /// An overflow belongs to the caller, as the function has not begun.
     #[cold]
     fn grow_for_frame(&mut self, size: usize) -> Result<()> {
-        if self.try_reserve(size) {
+        if self.try_reserve_collecting(size) {
             return Ok(());
         }
         self.pop_frame();
-        Err(self.stack_error(size))
+        let raised = self.stack_error(size);
+        Err(self.give_up(raised))
     }
 
     #[cold]

@@ -7,6 +7,8 @@ use perilune_bytecode::{before_nul, chunk_id};
 /// A long traceback shows this many levels at its start and at its end.
 const FIRST_LEVELS: usize = 10;
 const LAST_LEVELS: usize = 11;
+/// Beyond this many bytes, a traceback ends where memory does.
+const LONG_TRACEBACK: usize = 1 << 20;
 
 impl Vm {
     /// "stack traceback:" and the frames of `thread` from `level` on.
@@ -15,6 +17,11 @@ impl Vm {
         let count = thread.frames().count().saturating_sub(level);
         let hidden = if count > FIRST_LEVELS + LAST_LEVELS + 1 { FIRST_LEVELS..count - LAST_LEVELS } else { 0..0 };
         for (index, frame) in thread.frames().skip(level).enumerate() {
+            // Each frame may quote a name as long as the script likes.
+            if text.len() > LONG_TRACEBACK && !self.has_room_for(text.len() * 2) {
+                text.extend(b"\n\t...");
+                break;
+            }
             if !hidden.contains(&index) {
                 self.describe_frame(frame, &mut text);
             } else if index == hidden.start {

@@ -5,6 +5,7 @@
 //! marking and sweeping, and the collection that found it dead frees it. Otherwise it would become old, and wait for
 //! a major collection.
 
+use super::Occasion;
 use super::trace::Tracer;
 use crate::call::LinkKind;
 use crate::object::{Object, flag};
@@ -84,7 +85,7 @@ impl Vm {
     /// Takes the doomed objects out of `unreached`. One that another finalizer can still reach is not doomed.
     pub(super) fn set_doomed_aside(&mut self, unreached: &mut Vec<Object>) {
         let Some(promise) = self.collector.direct.promise.filter(|promise| promise.never_resurrect) else { return };
-        let may_finalize = !self.collector.is_short_of_memory && !self.collector.finalizing;
+        let may_finalize = self.collector.occasion != Occasion::Shortage && !self.collector.finalizing;
         for &object in unreached.iter() {
             let value = Value::from_object(object).expect("only tables and userdata have finalizers");
             if !may_finalize || !promise.cover(value, self.metamethod(value, Event::Gc)) {

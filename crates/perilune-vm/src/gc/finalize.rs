@@ -1,13 +1,17 @@
 //! The end of an object's life: its `__gc` call, and the release of what it owns outside the heap.
 
 use super::trace::{Tracer, Typed};
+use crate::heap::List;
 use crate::object::{Kind, Object, ProtoObject, ThreadObject, flag};
 use crate::{Event, Status, Value, Vm};
+
+/// Dead objects are brought back to life this many at a time, which keeps the marker's queue short.
+const MARKING_BATCH: usize = 1024;
 
 /// Objects in the order of their arrival, of which a minor collection needs to look only at the recent ones.
 #[derive(Default)]
 pub(crate) struct Generations {
-    objects: Vec<Object>,
+    objects: List<Object>,
     pub(super) first_young: usize,
 }
 
@@ -16,16 +20,28 @@ impl Generations {
         self.objects.push(object);
     }
 
+    pub(super) fn young_count(&self) -> usize {
+        self.objects.len() - self.first_young
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.objects.bytes()
+    }
+
+    pub(super) fn trim(&mut self, slack: usize) {
+        self.objects.trim(slack);
+    }
+
     /// Takes out the unmarked objects, oldest first.
-    fn remove_unmarked(&mut self, major: bool) -> Vec<Object> {
-        let start = if major { 0 } else { self.first_young };
-        let unmarked = self.objects.extract_if(start.., |object| !object.is_marked()).collect();
+    fn remove_unmarked(&mut self, major: bool) -> List<Object> {
+        let (start, mut unmarked) = (if major { 0 } else { self.first_young }, List::default());
+        self.objects.extract_if(start.., |object| !object.is_marked()).for_each(|object| unmarked.push(object));
         self.first_young = self.objects.len();
         unmarked
     }
 
     fn remove_all(&mut self) -> Vec<Object> {
-        std::mem::take(self).objects
+        std::mem::take(&mut *std::mem::take(self).objects)
     }
 }
 
@@ -47,6 +63,7 @@ impl Vm {
             }
             object.set_flag(flag::FINALIZABLE);
             self.collector.finalizable.push(object);
+            self.pace_for_finalizer();
         }
     }
 
@@ -59,9 +76,24 @@ impl Vm {
         self.collector.statistics.counts.finalizable_dead += unreached.len() as u64;
         self.set_doomed_aside(&mut unreached);
         unreached.iter().for_each(|&object| self.count_revival(object));
-        self.collector.to_finalize.extend(unreached.iter().rev());
         let mut marker = self.marker();
-        unreached.into_iter().for_each(|object| marker.object(object));
+        for batch in unreached.chunks(MARKING_BATCH) {
+            batch.iter().for_each(|&object| marker.object(object));
+            marker.drain(usize::MAX);
+        }
+        self.queue_finalizers(std::mem::take(&mut unreached));
+    }
+
+    /// Queues the objects newest first. They may be most of the heap, so a long list is not copied.
+    fn queue_finalizers(&mut self, mut objects: Vec<Object>) {
+        objects.reverse();
+        let queue = &mut self.collector.to_finalize;
+        if queue.is_empty() && queue.capacity() < objects.len() {
+            *queue = objects.into();
+        } else {
+            queue.reserve_exact(objects.len());
+            queue.extend(objects);
+        }
     }
 
     pub(crate) fn has_pending_finalizers(&self) -> bool {
@@ -136,13 +168,13 @@ impl Vm {
     /// Calls every finalizer that is still owed, as the state closes.
     pub(crate) fn finalize_everything(&mut self) {
         let all = self.collector.finalizable.remove_all();
-        self.collector.to_finalize.extend(all.into_iter().rev());
+        self.queue_finalizers(all);
         self.collector.finalizing = false;
         self.run_finalizers();
     }
 
     pub(super) fn release_dead_owners(&mut self, major: bool) {
-        self.collector.owners.remove_unmarked(major).into_iter().for_each(|object| self.release(object));
+        self.collector.owners.remove_unmarked(major).iter().for_each(|&object| self.release(object));
     }
 
     pub(crate) fn release_all_owners(&mut self) {
@@ -158,14 +190,12 @@ impl Vm {
                 }
                 thread.open_upvalues().for_each(|upvalue| upvalue.close());
                 thread.free_stack(&mut self.heap);
+                thread.set_side_bytes(&self.collector.thread_records, 0);
                 // SAFETY: the object is dead, and has just left the only list that names it.
                 unsafe { (object.address() as *mut ThreadObject).drop_in_place() };
             }
-            Typed::Proto(proto) => {
-                self.heap.external_bytes -= proto.external_size.get();
-                // SAFETY: as for a thread.
-                unsafe { (object.address() as *mut ProtoObject).drop_in_place() };
-            }
+            // SAFETY: as for a thread.
+            Typed::Proto(_) => unsafe { (object.address() as *mut ProtoObject).drop_in_place() },
             Typed::Userdata(userdata) => {
                 if let Some(drop) = userdata.class.and_then(|class| class.drop) {
                     // SAFETY: as for a thread; the class describes the data.

@@ -49,6 +49,7 @@ impl Tracer for Marker<'_> {
 
     fn thread_scanned(&mut self, thread: Thread) {
         self.collector.stack_moved |= thread.shrink_stack(self.heap);
+        thread.audit(&self.collector.thread_records);
         thread.top().clear_until(thread.limit.get() + SPARE_SLOTS);
         self.work += thread.stack_size();
     }
@@ -164,7 +165,7 @@ impl Marker<'_> {
     /// Queues the objects that were written to. One without a mark will be scanned if it is reached.
     pub fn requeue_remembered(&mut self) {
         let Collector { gray, remembered, .. } = self.collector;
-        gray.extend(remembered.drain(..).filter(|object| object.is_marked()));
+        remembered.drain(..).filter(|object| object.is_marked()).for_each(|object| gray.push(object));
     }
 
     /// A thread that is itself unreached may still have changed a variable that a reached closure shares.

@@ -7,6 +7,7 @@
 //!
 //! Allocation never collects. It raises an interrupt, and the next safepoint does the work.
 
+mod audit;
 mod counts;
 mod direct;
 mod finalize;
@@ -18,6 +19,8 @@ mod verify;
 mod weak;
 
 use crate::debug::Spender;
+use crate::heap::{Charge, Heap, List, Purpose};
+use crate::interrupt::Reason;
 use crate::object::Object;
 use crate::{Table, Vm};
 pub use counts::GcCounts;
@@ -29,12 +32,23 @@ use std::collections::VecDeque;
 use trace::{Tracer, Typed};
 use weak::Weakness;
 
+const LEAST_TRIM: usize = 8 << 20;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Phase {
     #[default]
     Idle,
     /// A major collection is under way. No minor runs until it ends.
     Marking,
+}
+
+/// Why the collection under way was started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    Due,
+    Requested,
+    /// It makes room for an allocation, and must call no finalizer.
+    Shortage,
 }
 
 /// Counts of what the collector has done.
@@ -51,23 +65,21 @@ pub struct GcStatistics {
     pub counts: GcCounts,
 }
 
-#[derive(Default)]
 pub(crate) struct Collector {
     phase: Phase,
     /// Marked objects that are still to be scanned.
-    gray: Vec<Object>,
+    gray: List<Object>,
     /// Big tables whose entries are still to be marked, and how far the current one has got.
-    big_tables: Vec<Table>,
+    big_tables: List<Table>,
     slice: Option<(Table, usize)>,
     /// Scanned objects that have been written to since.
-    remembered: Vec<Object>,
-    weak_tables: Vec<(Table, Weakness)>,
+    remembered: List<Object>,
+    weak_tables: List<(Table, Weakness)>,
     finalizable: Generations,
     to_finalize: VecDeque<Object>,
     /// Whether a finalizer is running, during which nothing is collected.
     finalizing: bool,
-    /// Set during a collection that makes room for an allocation, and that must call no finalizer.
-    is_short_of_memory: bool,
+    occasion: Occasion,
     direct: direct::Direct,
     /// Objects that own something outside the heap: threads, prototypes, and userdata with Rust values.
     pub owners: Generations,
@@ -77,6 +89,35 @@ pub(crate) struct Collector {
     host_roots: Option<std::rc::Rc<dyn HostRoots>>,
     pace: pace::Pace,
     statistics: GcStatistics,
+    /// For these lists and the runtime's other tables, and for the threads' records.
+    pub lists: Charge,
+    thread_records: Charge,
+}
+
+impl Collector {
+    pub fn new(heap: &Heap) -> Collector {
+        Collector {
+            phase: Phase::Idle,
+            gray: List::default(),
+            big_tables: List::default(),
+            slice: None,
+            remembered: List::default(),
+            weak_tables: List::default(),
+            finalizable: Generations::default(),
+            to_finalize: VecDeque::new(),
+            finalizing: false,
+            occasion: Occasion::Due,
+            direct: direct::Direct::default(),
+            owners: Generations::default(),
+            cleared_entries: false,
+            stack_moved: false,
+            host_roots: None,
+            pace: pace::Pace::default(),
+            statistics: GcStatistics::default(),
+            lists: Charge::new(&heap.ledger, Purpose::Work),
+            thread_records: Charge::new(&heap.ledger, Purpose::Work),
+        }
+    }
 }
 
 impl Vm {
@@ -91,23 +132,28 @@ impl Vm {
 
     /// A complete collection, and then the finalizers that it made due. This is a safepoint.
     pub fn collect_garbage(&mut self) {
-        self.spend(Spender::Collector, |vm| vm.collect_completely(true));
+        self.spend(Spender::Collector, |vm| vm.collect_completely(Occasion::Requested));
         self.run_finalizers();
     }
 
     /// A complete collection that runs no Lua code. Everything in use must be below the top of a stack.
     pub fn collect_without_finalizers(&mut self) {
-        self.collect_completely(false);
+        self.empty_caches();
+        self.collect_completely(Occasion::Shortage);
+        if self.has_pending_finalizers() {
+            self.collector.pace.awaits_finalizers = true;
+            self.interrupts.raise(Reason::Collect);
+        }
     }
 
-    fn collect_completely(&mut self, may_finalize: bool) {
+    fn collect_completely(&mut self, occasion: Occasion) {
         if !self.collector.direct.is_inside_collection {
             self.collector.pace.emergency = false;
-            self.collector.is_short_of_memory = !may_finalize;
+            self.collector.occasion = occasion;
             self.collector.statistics.counts.complete_collections += 1;
             self.begin_major();
             self.finish_collection();
-            self.collector.is_short_of_memory = false;
+            self.collector.occasion = Occasion::Due;
         }
     }
 
@@ -189,9 +235,10 @@ impl Vm {
         let already_old = if major { 0 } else { self.heap.old_bytes };
         self.collector.statistics.counts.bytes_marked += self.heap.marked_bytes.saturating_sub(already_old) as u64;
         if major {
-            self.heap.end_major(self.spare_bytes());
+            self.end_major();
         } else {
             self.heap.end_minor();
+            self.audit_lists();
         }
         self.collector.phase = Phase::Idle;
         self.record_collection(major, before, work);
@@ -201,6 +248,18 @@ impl Vm {
         }
         self.note_moved_stacks();
         work
+    }
+
+    /// Frees what is dead, and gives back the memory that will not soon be needed again.
+    fn end_major(&mut self) {
+        let retention = self.retention();
+        self.heap.end_major(retention);
+        self.trim_lists(retention.chunks / 16);
+        self.audit_lists();
+        self.heap.recover();
+        // Trimming takes a while, so a collection that nobody asked for does it only after a great fall.
+        let factor = if self.collector.occasion == Occasion::Due { 8 } else { 1 };
+        self.heap.ledger.trim_after_peak(self.heap.reserved_bytes() * factor + LEAST_TRIM);
     }
 
     fn note_moved_stacks(&mut self) {

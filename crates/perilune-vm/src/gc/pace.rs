@@ -1,8 +1,9 @@
 //! When the collector runs, and how much it does.
 
-use super::Phase;
+use super::{Occasion, Phase};
 use crate::Vm;
 use crate::debug::Spender;
+use crate::heap::Retention;
 use crate::interrupt::Reason;
 
 const KIB: usize = 1024;
@@ -18,6 +19,12 @@ const TURNOVER: usize = 64;
 /// Allocation between two steps of a major collection.
 const STEP_INTERVAL: usize = 64 * KIB;
 const PRECLEANING_ROUNDS: u8 = 3;
+/// An object with a finalizer may hold something scarcer than memory, such as a descriptor. So a collection is due
+/// once this many have been made, or have grown old, or else one for so many bytes of a larger heap.
+const FINALIZER_BATCH: usize = 64;
+const HEAP_PER_FINALIZER: usize = 2 * KIB;
+/// The most empty blocks that a collection which nobody asked for takes out of chunks in use.
+const MAX_EVICTED: usize = 8 * MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GcMode {
@@ -59,6 +66,8 @@ pub(super) struct Pace {
     minors: bool,
     stopped: bool,
     pub emergency: bool,
+    /// Whether a collection that was to make room has left garbage that must first be finalized.
+    pub awaits_finalizers: bool,
     parameters: GcParameters,
     /// The heap's size at which the next piece of work is due.
     threshold: usize,
@@ -67,6 +76,11 @@ pub(super) struct Pace {
     allocated_since_major: usize,
     size_after_collection: usize,
     size_at_last_step: usize,
+    size_at_last_audit: usize,
+    /// How many objects with finalizers the last major collection left, and how many may be made before the next
+    /// piece of work.
+    finalizable_after_major: usize,
+    finalizer_allowance: usize,
     precleaning_rounds: u8,
     /// Under stress: safepoints so far, and bytes that may be verified.
     stress_turns: u64,
@@ -80,6 +94,7 @@ impl Default for Pace {
             minors: true,
             stopped: false,
             emergency: false,
+            awaits_finalizers: false,
             parameters: GcParameters {
                 pause: 200,
                 step_multiplier: 100,
@@ -94,6 +109,9 @@ impl Default for Pace {
             allocated_since_major: 0,
             size_after_collection: 0,
             size_at_last_step: 0,
+            size_at_last_audit: 0,
+            finalizable_after_major: 0,
+            finalizer_allowance: FINALIZER_BATCH,
             precleaning_rounds: PRECLEANING_ROUNDS,
             stress_turns: 0,
             verification_credit: 0,
@@ -112,10 +130,20 @@ impl Pace {
         self.verification_credit.checked_sub(heap_size).inspect(|&left| self.verification_credit = left).is_some()
     }
 
-    fn major_is_due(&self) -> bool {
+    fn largest_nursery(&self, heap_size: usize) -> usize {
+        (heap_size / 100 * self.parameters.minor_multiplier as usize).clamp(2 * MIB, MAX_NURSERY)
+    }
+
+    fn finalizer_batch(&self) -> usize {
+        (self.size_after_collection / HEAP_PER_FINALIZER).max(FINALIZER_BATCH)
+    }
+
+    fn major_is_due(&self, old_finalizable: usize) -> bool {
         let base = self.size_after_major;
         let growth = (base / 100 * self.parameters.major_multiplier as usize).max(MIB);
-        self.size_after_collection > base + growth || self.allocated_since_major > base.max(256 * KIB) * TURNOVER
+        self.size_after_collection > base + growth
+            || self.allocated_since_major > base.max(256 * KIB) * TURNOVER
+            || old_finalizable > self.finalizable_after_major + (base / 256).max(2 * FINALIZER_BATCH)
     }
 
     /// The slots to mark in return for `bytes` of allocation.
@@ -125,11 +153,6 @@ impl Pace {
 }
 
 impl Vm {
-    /// Bytes in use, exact to the object. Compiled code is not counted.
-    pub fn memory_used(&self) -> usize {
-        self.heap.used_bytes()
-    }
-
     /// By how much the state has grown since the last collection.
     pub fn bytes_since_collection(&self) -> usize {
         self.heap.used_bytes().saturating_sub(self.collector.pace.size_after_collection)
@@ -137,31 +160,8 @@ impl Vm {
 
     /// Makes allocation fail when it would take the state above `limit` bytes.
     pub fn set_memory_limit(&mut self, limit: Option<usize>) {
-        self.heap.limit = limit.unwrap_or(usize::MAX);
+        self.heap.set_limit(limit.unwrap_or(usize::MAX));
         self.schedule_collection();
-    }
-
-    /// `usize::MAX` if there is none.
-    pub fn memory_limit(&self) -> usize {
-        self.heap.limit
-    }
-
-    /// Whether a native may go on to build `size` bytes outside the heap that will end up in it.
-    pub fn has_room_for(&self, size: usize) -> bool {
-        self.heap.has_room_for(size)
-    }
-
-    /// The greatest size that [`Vm::has_room_for`] allows.
-    #[inline]
-    pub fn memory_room(&self) -> usize {
-        self.heap.room()
-    }
-
-    /// The bytes that running natives hold outside the heap, which count toward the limit. A native that calls Lua
-    /// adds its own, lest recursion multiply them, and takes them off however it ends.
-    #[inline]
-    pub fn scratch_bytes(&mut self) -> &mut usize {
-        &mut self.heap.scratch_bytes
     }
 
     /// Collects at every safepoint that follows an allocation, poisons dead cells and verifies the heap.
@@ -175,6 +175,10 @@ impl Vm {
     pub fn inject_allocation_failure(&mut self, successes: Option<u64>) {
         self.heap.failure_countdown = successes;
         self.heap.abandon_runs();
+    }
+
+    pub fn awaits_injected_failure(&self) -> bool {
+        self.heap.failure_countdown.is_some()
     }
 
     pub fn gc_is_running(&self) -> bool {
@@ -202,7 +206,7 @@ impl Vm {
     pub fn gc_step(&mut self, kibibytes: usize) -> bool {
         let pace = &self.collector.pace;
         let ended = if pace.mode == GcMode::Generational {
-            if self.collector.phase == Phase::Idle && pace.major_is_due() {
+            if self.collector.phase == Phase::Idle && pace.major_is_due(self.collector.finalizable.first_young) {
                 self.begin_major();
             }
             self.finish_collection();
@@ -224,8 +228,43 @@ impl Vm {
 
     #[inline]
     pub(crate) fn request_collection_if_due(&mut self) {
-        if self.heap.reserved_bytes() > self.collector.pace.threshold && !self.collector.pace.stopped {
+        if self.heap.reserved_bytes() > self.collector.pace.threshold || self.heap.ledger.has_shortage() {
+            self.request_collection();
+        }
+    }
+
+    #[cold]
+    fn request_collection(&mut self) {
+        let (pace, size) = (&mut self.collector.pace, self.heap.reserved_bytes());
+        if !pace.stopped || self.heap.ledger.has_shortage() {
             self.interrupts.raise(Reason::Collect);
+        }
+        // No collection may come for a long while: it may be stopped, or a finalizer or a native may be running.
+        if size > pace.size_at_last_audit.max(pace.threshold) + MIN_NURSERY {
+            pace.size_at_last_audit = size;
+            self.audit_lists();
+        }
+    }
+
+    /// An object has been given a finalizer. It should not wait for it much longer than under 5.4.8's collector,
+    /// which runs whenever the heap has grown by a part of its size.
+    #[inline]
+    pub(super) fn pace_for_finalizer(&mut self) {
+        let pace = &mut self.collector.pace;
+        pace.finalizer_allowance = pace.finalizer_allowance.saturating_sub(1);
+        if pace.finalizer_allowance == 0 {
+            pace.threshold = 0;
+            self.request_collection();
+        } else if self.collector.finalizable.young_count() == 1 {
+            let patience = pace.size_after_collection.max(STEP_INTERVAL);
+            pace.threshold = pace.threshold.min(self.heap.reserved_bytes() + patience);
+        }
+    }
+
+    /// Finalizers have run. If memory was short, their objects are wanted at once.
+    pub(crate) fn collect_finalized(&mut self) {
+        if std::mem::take(&mut self.collector.pace.awaits_finalizers) {
+            self.spend(Spender::Collector, |vm| vm.collect_completely(Occasion::Shortage));
         }
     }
 
@@ -245,7 +284,7 @@ impl Vm {
 
     /// Does the work that allocation has made due, at a safepoint.
     pub(crate) fn collect_as_due(&mut self) {
-        if std::mem::take(&mut self.collector.pace.emergency) {
+        if self.collector.pace.emergency || self.heap.ledger.has_shortage() {
             return self.collect_without_finalizers();
         }
         let pace = &mut self.collector.pace;
@@ -254,15 +293,12 @@ impl Vm {
             return;
         }
         pace.stress_turns += 1;
-        let near_limit = size > self.heap.limit / 2
-            && size > pace.size_after_major + (self.heap.limit.saturating_sub(pace.size_after_major)) / 2;
-        if near_limit {
-            self.collect_without_finalizers();
-        } else if self.collector.phase == Phase::Marking {
+        let is_major_due = pace.major_is_due(self.collector.finalizable.first_young);
+        if self.collector.phase == Phase::Marking {
             let allocated = size.saturating_sub(pace.size_at_last_step);
             let budget = if self.heap.stress { 64 + allocated } else { pace.budget_for(allocated.max(STEP_INTERVAL)) };
             self.mark_step(budget);
-        } else if !pace.minors || pace.major_is_due() || (self.heap.stress && pace.stress_turns.is_multiple_of(512)) {
+        } else if !pace.minors || is_major_due || (self.heap.stress && pace.stress_turns.is_multiple_of(512)) {
             let budget = if self.heap.stress { 64 } else { pace.budget_for(STEP_INTERVAL) };
             self.begin_major();
             self.mark_step(budget);
@@ -272,12 +308,22 @@ impl Vm {
         self.schedule_collection();
     }
 
-    pub(super) fn spare_bytes(&self) -> usize {
-        // What was refused may be a large block, for which empty chunks are of no use.
-        if self.collector.is_short_of_memory {
-            return 0;
+    /// A program that goes on as before fills as much again as is alive before the next major collection.
+    pub(super) fn retention(&self) -> Retention {
+        let (live, pace) = (self.heap.marked_bytes, &self.collector.pace);
+        let nurseries = pace.nursery.min(pace.largest_nursery(live)) * 2;
+        let most = self.heap.limit / 4;
+        let usual = Retention {
+            chunks: (live / 2 + nurseries).min(most),
+            blocks: (live * 3 / 2 + nurseries).min(most),
+            most_evicted: usize::MAX,
+        };
+        match self.collector.occasion {
+            Occasion::Due => Retention { most_evicted: MAX_EVICTED, ..usual },
+            Occasion::Requested => usual,
+            // What was refused may be a large block, for which empty chunks are of no use.
+            Occasion::Shortage => Retention { chunks: 0, blocks: 2 * MIB, ..usual },
         }
-        (self.heap.marked_bytes / 2 + self.collector.pace.nursery * 2).min(self.heap.limit / 4)
     }
 
     pub(super) fn record_collection(&mut self, major: bool, size_before: usize, work: usize) {
@@ -286,15 +332,17 @@ impl Vm {
         let allocated = size_before.saturating_sub(pace.size_after_collection);
         statistics.bytes_allocated += allocated as u64;
         statistics.bytes_freed += size_before.saturating_sub(size) as u64;
-        pace.size_after_collection = size;
+        (pace.size_after_collection, pace.size_at_last_audit) = (size, size);
+        self.heap.review_wall(major && self.collector.occasion == Occasion::Due);
         if major {
+            pace.finalizable_after_major = self.collector.finalizable.len();
             statistics.major_collections += 1;
             (pace.size_after_major, pace.allocated_since_major) = (size, 0);
             pace.precleaning_rounds = PRECLEANING_ROUNDS;
         } else {
             statistics.minor_collections += 1;
             pace.allocated_since_major += allocated;
-            let most = (size / 100 * pace.parameters.minor_multiplier as usize).clamp(2 * MIB, MAX_NURSERY);
+            let most = pace.largest_nursery(size);
             // Deep stacks are scanned whole every time, so they may push the nursery past its usual bound.
             let wanted = (work * NURSERY_PER_WORK).clamp(MIN_NURSERY, most).max(self.thread.stack_size() * 8);
             pace.nursery = (pace.nursery + wanted) / 2;
@@ -313,10 +361,13 @@ impl Vm {
         } else if self.collector.phase == Phase::Marking {
             size + pace.parameters.at_least_a_quantum(STEP_INTERVAL)
         } else if pace.minors {
-            base + pace.nursery
+            // Near a bound, minor collections come sooner, and spare the program most of the complete ones.
+            (base + pace.nursery).min(size + (self.heap.room_before_refusal() / 2).max(4 * KIB))
         } else {
             (base / 100).saturating_mul(pace.parameters.pause.min(1000) as usize).max(base + STEP_INTERVAL)
         };
-        pace.threshold = threshold.min(size + (self.heap.limit.saturating_sub(size) / 4).max(4 * KIB));
+        pace.threshold = threshold;
+        // Without minor collections, each batch of finalizers costs a major one.
+        pace.finalizer_allowance = pace.finalizer_batch() * if pace.minors { 1 } else { 4 };
     }
 }

@@ -1,6 +1,7 @@
 //! Cells too large for a block. Each is one allocation, with its mark in a prefix.
 
-use super::system::Allocator;
+use super::ledger::Ledger;
+use super::list::List;
 use std::ptr::NonNull;
 
 #[repr(C)]
@@ -44,28 +45,31 @@ impl<T> Immortal<T> {
 #[derive(Default)]
 pub struct LargeCells {
     /// Old cells first. A cell that was freed early leaves a zero until it is swept.
-    cells: Vec<usize>,
+    pub cells: List<usize>,
     first_young: usize,
+    pub bytes: usize,
 }
 
 impl LargeCells {
-    pub fn allocate(&mut self, allocator: Allocator, size: usize) -> Option<usize> {
+    pub fn allocate(&mut self, ledger: &Ledger, size: usize) -> Option<usize> {
         let index = u32::try_from(self.cells.len()).ok()?;
-        let start = allocator.allocate(size.checked_add(PREFIX_SIZE)?)?;
+        let start = ledger.allocate(size.checked_add(PREFIX_SIZE)?)?;
         // SAFETY: the allocation is new, aligned, and longer than a prefix.
         unsafe { start.cast().write(Prefix { size, index, marked: false }) };
         let cell = start.as_ptr() as usize + PREFIX_SIZE;
         self.cells.push(cell);
+        self.bytes += size;
         Some(cell)
     }
 
     /// # Safety
     /// `cell` is one of these cells, and is not used again.
-    pub unsafe fn free(&mut self, allocator: Allocator, cell: usize) {
+    pub unsafe fn free(&mut self, ledger: &Ledger, cell: usize) {
         let Prefix { size, index, .. } = *prefix(cell);
         self.cells[index as usize] = 0;
+        self.bytes -= size;
         // SAFETY: `allocate` got this block with this size.
-        unsafe { allocator.free(NonNull::new_unchecked((cell - PREFIX_SIZE) as *mut u8), size + PREFIX_SIZE) };
+        unsafe { ledger.free(NonNull::new_unchecked((cell - PREFIX_SIZE) as *mut u8), size + PREFIX_SIZE) };
     }
 
     pub fn clear_marks(&mut self) {
@@ -74,7 +78,7 @@ impl LargeCells {
     }
 
     /// Frees the young cells that are unmarked; the others become old.
-    pub fn sweep(&mut self, allocator: Allocator) {
+    pub fn sweep(&mut self, ledger: &Ledger) {
         let mut kept = self.first_young;
         for index in self.first_young..self.cells.len() {
             match self.cells[index] {
@@ -85,7 +89,7 @@ impl LargeCells {
                     kept += 1;
                 }
                 // SAFETY: nothing reaches an unmarked cell after a collection.
-                cell => unsafe { self.free(allocator, cell) },
+                cell => unsafe { self.free(ledger, cell) },
             }
         }
         self.cells.truncate(kept);

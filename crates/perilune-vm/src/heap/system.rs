@@ -12,6 +12,7 @@ pub type AllocateFn =
 pub struct Allocator {
     function: AllocateFn,
     data: *mut c_void,
+    is_default: bool,
 }
 
 impl Allocator {
@@ -19,11 +20,17 @@ impl Allocator {
     /// `function`, given `data`, keeps the contract of `lua_Alloc` for as long as the state lives, and aligns blocks
     /// to at least 8 bytes.
     pub unsafe fn new(function: AllocateFn, data: *mut c_void) -> Allocator {
-        Allocator { function, data }
+        Allocator { function, data, is_default: ptr::fn_addr_eq(function, Allocator::default().function) }
     }
 
     pub fn parts(self) -> (AllocateFn, *mut c_void) {
         (self.function, self.data)
+    }
+
+    /// Whether this is the C library's, which no host is counting.
+    #[inline]
+    pub(crate) fn is_default(self) -> bool {
+        self.is_default
     }
 
     pub(crate) fn allocate(self, size: usize) -> Option<NonNull<u8>> {
@@ -34,8 +41,7 @@ impl Allocator {
     /// Like [`Allocator::allocate`]. The C library's memory is asked to start with a huge page, which takes one fault
     /// in place of hundreds, and spares the collector most of its address translations.
     pub(crate) fn allocate_huge(self, size: usize) -> Option<NonNull<u8>> {
-        let is_libc = ptr::fn_addr_eq(self.function, Allocator::default().function);
-        is_libc.then(|| perilune_os::memory::allocate_huge(size)).flatten().or_else(|| self.allocate(size))
+        self.is_default.then(|| perilune_os::memory::allocate_huge(size)).flatten().or_else(|| self.allocate(size))
     }
 
     /// # Safety
@@ -48,7 +54,7 @@ impl Allocator {
 
 impl Default for Allocator {
     fn default() -> Allocator {
-        Allocator { function: libc_allocate, data: ptr::null_mut() }
+        Allocator { function: libc_allocate, data: ptr::null_mut(), is_default: true }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::call::{LinkKind, Step};
 use crate::rules::{Comparison, Joined, Operand, Order, Outcome};
 use crate::stack::Slot;
 use crate::table::KeySource;
-use crate::{Closure, Event, Proto, Result, Status, Value, Vm};
+use crate::{Closure, Event, Proto, Result, Value, Vm};
 use perilune_bytecode::number::ArithOp;
 use perilune_bytecode::{Instruction, OpCode};
 
@@ -69,13 +69,14 @@ impl Vm {
     #[cold]
     fn retry_after_collection(&mut self, raised: crate::Raised) -> Result<Step> {
         use OpCode::*;
-        if self.pending_status(&raised) != Status::Memory || self.in_native_frame() {
+        if !self.is_refusal(&raised) || self.in_native_frame() {
             return Err(raised);
         }
         let instruction = self.current_instruction();
         match instruction.opcode() {
             SetList if instruction.b() == 0 => {}
-            NewTable | Closure | SetTabUp | SetTable | SetI | SetField | SetList | Concat => {
+            VarargPrep => {}
+            NewTable | Closure | SetTabUp | SetTable | SetI | SetField | SetList | Concat | Vararg => {
                 self.raise_top_above_registers()
             }
             _ => return Err(raised),

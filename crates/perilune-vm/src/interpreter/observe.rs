@@ -58,14 +58,14 @@ impl Feedback {
 impl Vm {
     #[inline(never)]
     pub(super) fn observe(&mut self, closure: Closure, pc: usize) {
-        // Only under a limit is feedback counted. Programs expect code that allocates nothing to leave the count alone.
-        let code = closure.proto.code().filter(|code| self.heap.limit != usize::MAX && code.counts.is_none());
+        let code = closure.proto.code().filter(|code| self.heap.is_metered() && code.counts.is_none());
         let Some(feedback) = code.map(|code| code.feedback(pc)) else { return self.record(closure, pc) };
-        let before = feedback.site_size();
-        self.record(closure, pc);
-        let growth = feedback.site_size().saturating_sub(before);
-        closure.proto.external_size.update(|size| size + growth);
-        self.heap.external_bytes += growth;
+        // With no memory for feedback the instruction stays observed, and looks to the JIT as if it had never run.
+        if self.heap.room() > 0 && self.heap.ledger.deposit(0) {
+            let (before, charge) = (feedback.site_size(), &closure.proto.feedback_charge);
+            self.record(closure, pc);
+            charge.set(charge.bytes() + feedback.site_size().saturating_sub(before));
+        }
     }
 
     fn record(&mut self, closure: Closure, pc: usize) {

@@ -25,7 +25,19 @@ impl Vm {
     /// Pushes a native's only result.
     #[inline]
     pub fn give(&mut self, value: impl Into<Value>) -> Result<usize> {
-        self.push(value).map(|()| 1)
+        let value = value.into();
+        if !self.thread.reaches(self.thread.top() + 1) {
+            self.make_room_for_result(value)?;
+        }
+        self.push_reserved(value);
+        Ok(1)
+    }
+
+    /// The native has done its work, so this is a safepoint.
+    #[cold]
+    #[inline(never)]
+    fn make_room_for_result(&mut self, result: Value) -> Result<()> {
+        self.retrying([result], |vm| vm.reserve(1))
     }
 
     #[inline]
@@ -37,17 +49,28 @@ impl Vm {
     /// "bad argument #n to 'name' (`complaint`)".
     #[cold]
     pub fn argument_error(&mut self, position: usize, complaint: impl AsRef<[u8]>) -> Raised {
-        let complaint = [b" (", before_nul(complaint.as_ref()), b")"].concat();
+        self.argument_error_of_parts(position, &[complaint.as_ref()])
+    }
+
+    /// [`Vm::argument_error`], for a complaint that quotes what may be a long string.
+    #[cold]
+    pub fn argument_error_of_parts(&mut self, position: usize, complaint: &[&[u8]]) -> Raised {
+        let opening = self.argument_error_opening(position);
+        let complaint = complaint.iter().map(|part| before_nul(part));
+        self.error_of_parts(&[&opening[..], b" ("].into_iter().chain(complaint).chain([&b")"[..]]).collect::<Vec<_>>())
+    }
+
+    fn argument_error_opening(&mut self, position: usize) -> Vec<u8> {
         let Some(frame) = self.thread.frames().next() else {
-            return self.error([format!("bad argument #{position}").as_bytes(), &complaint].concat());
+            return format!("bad argument #{position}").into_bytes();
         };
         let name = frame.name();
         let position = position as i64 - i64::from(name.as_ref().is_some_and(|name| name.kind == "method"));
         let name = name.map(|name| name.name).or_else(|| self.global_name(frame.function())).unwrap_or(b"?".to_vec());
-        self.error(match position {
-            0 => [b"calling '", &name[..], b"' on bad self", &complaint].concat(),
-            _ => [format!("bad argument #{position} to '").as_bytes(), &name, b"'", &complaint].concat(),
-        })
+        match position {
+            0 => [b"calling '", &name[..], b"' on bad self"].concat(),
+            _ => [format!("bad argument #{position} to '").as_bytes(), &name, b"'"].concat(),
+        }
     }
 
     /// "bad argument #n to 'name' (`expected` expected, got nil)".
@@ -57,7 +80,7 @@ impl Vm {
             Some(value) => self.argument_type_name(value),
             None => b"no value",
         };
-        self.argument_error(position, [expected.as_ref(), b" expected, got ", found].concat())
+        self.argument_error_of_parts(position, &[expected.as_ref(), b" expected, got ", found])
     }
 
     /// What an argument error calls a value's type.
@@ -122,8 +145,9 @@ impl Vm {
         self.argument(position).as_string().map_or_else(|| self.convert_to_string(position), Ok)
     }
 
+    /// This is a safepoint, so a native checks its arguments before it makes anything.
     fn convert_to_string(&mut self, position: usize) -> Result<Str> {
-        let string = self.coerce_to_string(self.argument(position))?;
+        let string = self.retrying([], |vm| vm.coerce_to_string(vm.argument(position)))?;
         string.inspect(|&string| self.replace(position, string)).ok_or_else(|| self.type_error(position, "string"))
     }
 
@@ -154,7 +178,7 @@ impl Vm {
             _ => before_nul(self.check_string(position)?.bytes()),
         };
         let found = options.iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, value)| value);
-        found.ok_or_else(|| self.argument_error(position, [b"invalid option '", name, b"'"].concat()))
+        found.ok_or_else(|| self.argument_error_of_parts(position, &[b"invalid option '", name, b"'"]))
     }
 
     /// `#value`, which must be an integer.

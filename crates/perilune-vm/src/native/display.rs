@@ -4,12 +4,21 @@ use crate::{Event, Result, Str, Value, Variant, Vm};
 use perilune_bytecode::before_nul;
 
 impl Vm {
+    /// [`Vm::display`] at a safepoint, where it can collect and try again.
+    #[inline]
+    pub fn display_retrying(&mut self, value: Value) -> Result<Str> {
+        let has_method = !self.metamethod(value, Event::ToString).is_nil();
+        if has_method { self.display(value) } else { self.retrying([], |vm| vm.display(value)) }
+    }
+
     /// `tostring`. The value must be reachable; the result is not rooted.
     pub fn display(&mut self, value: Value) -> Result<Str> {
         let method = self.metamethod(value, Event::ToString);
         if !method.is_nil() {
             let text = self.call_for_value(method, &[value])?;
-            return self.coerce_to_string(text)?.ok_or_else(|| self.error("'__tostring' must return a string"));
+            return self
+                .retrying([text], |vm| vm.coerce_to_string(text))?
+                .ok_or_else(|| self.error("'__tostring' must return a string"));
         }
         if let Some(text) = self.coerce_to_string(value)? {
             return Ok(text);
@@ -28,7 +37,7 @@ impl Vm {
                     // LuaJIT writes whole bytes, and at least four.
                     (true, Some(last)) => format!(": 0x{:01$x}", pointer as usize, 2 * last.max(3) as usize + 2),
                 };
-                self.new_string(&[name, address.as_bytes()].concat())
+                self.new_joined_string(&[name, address.as_bytes()])
             }
         }
     }

@@ -4,6 +4,7 @@
 //! loaded into registers once, in one of two forms, and is hashed, compared and stored from there.
 
 use super::Str;
+use crate::heap::List;
 use crate::{Result, Value, Vm};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -14,6 +15,7 @@ use std::ops::Range;
 
 const CHUNK: usize = size_of::<u128>();
 const SHARDS: usize = 32;
+const FIRST_CAPACITY: usize = 14;
 const RECENT: usize = 512;
 
 /// A text on its way into the table.
@@ -189,10 +191,12 @@ pub(crate) struct StringTable {
     /// A table that grows visits all its strings at once, so there are many, and each stall is short.
     shards: [HashTable<Str>; SHARDS],
     /// Those made since the last collection: all that a minor one can free.
-    young: Vec<(Str, u32)>,
+    young: List<(Str, u32)>,
     /// Tiny strings that were lately asked for, by hash. Finding one here takes one load, and in a shard four.
     recent: Box<[([u64; 2], Option<Str>); RECENT]>,
     seeds: [u64; 6],
+    /// What the shards take beyond their first size.
+    shard_bytes: usize,
 }
 
 impl Default for StringTable {
@@ -200,10 +204,11 @@ impl Default for StringTable {
         let entropy = RandomState::default();
         let seeds = std::array::from_fn(|index| entropy.hash_one(entropy.hash_one(index)));
         StringTable {
-            shards: std::array::from_fn(|_| HashTable::with_capacity(14)),
-            young: Vec::new(),
+            shards: std::array::from_fn(|_| HashTable::with_capacity(FIRST_CAPACITY)),
+            young: List::default(),
             recent: Box::new([([0; 2], None); RECENT]),
             seeds,
+            shard_bytes: 0,
         }
     }
 }
@@ -215,18 +220,32 @@ impl StringTable {
         &mut shards[(hash >> 20) as usize % SHARDS]
     }
 
+    pub fn bytes(&self) -> usize {
+        self.shard_bytes + self.young.bytes()
+    }
+
+    /// Gives back the room that a peak left, but for about `slack` bytes.
+    pub fn trim(&mut self, slack: usize) {
+        let spare = (slack / size_of::<Str>() / SHARDS).max(FIRST_CAPACITY);
+        for shard in self.shards.iter_mut().filter(|shard| shard.capacity() > spare + shard.len() * 8) {
+            // Shrinking in place would abort if the system had no room for the smaller table.
+            let mut smaller = HashTable::new();
+            if smaller.try_reserve((shard.len() * 2).max(FIRST_CAPACITY), hash_of).is_ok() {
+                shard.iter().for_each(|&string| _ = smaller.insert_unique(hash_of(&string), string, hash_of));
+                self.shard_bytes -= shard.allocation_size().saturating_sub(smaller.allocation_size());
+                *shard = smaller;
+            }
+        }
+        self.young.trim(slack);
+    }
+
     /// Returns how many it looked at.
     pub fn remove_dead(&mut self, major: bool) -> usize {
         let examined = if major { self.shards.iter().map(HashTable::len).sum() } else { self.young.len() };
         // A short string is never large, so its mark is found without touching it.
         let is_live = |string: Str| crate::heap::Heap::is_marked(string.address(), false);
         if major {
-            for shard in &mut self.shards {
-                shard.retain(|string| is_live(*string));
-                if shard.capacity() > 1024 + shard.len() * 8 {
-                    shard.shrink_to(shard.len() * 2, hash_of);
-                }
-            }
+            self.shards.iter_mut().for_each(|shard| shard.retain(|string| is_live(*string)));
         } else {
             for &(string, hash) in self.young.iter().filter(|&&(string, _)| !is_live(string)) {
                 if let Ok(entry) = Self::shard(&mut self.shards, hash).find_entry(widen(hash), |&other| other == string)
@@ -308,10 +327,26 @@ impl Vm {
         }
     }
 
+    #[cold]
+    #[inline(never)]
+    fn grow_shard(&mut self, hash: u32) -> Result<()> {
+        let shard = StringTable::shard(&mut self.strings.shards, hash);
+        let before = shard.allocation_size();
+        if shard.try_reserve(1, hash_of).is_err() {
+            return Err(self.memory_error());
+        }
+        let growth = shard.allocation_size() - before;
+        self.strings.shard_bytes += growth;
+        // All the shards grow at about the same time, which is too much to leave for the next collection to find.
+        self.collector.lists.set(self.collector.lists.bytes() + growth);
+        Ok(())
+    }
+
     #[inline(always)]
     fn add_string(&mut self, text: impl Text, hash: u32) -> Result<Str> {
-        if StringTable::shard(&mut self.strings.shards, hash).try_reserve(1, hash_of).is_err() {
-            return Err(self.memory_error());
+        let shard = StringTable::shard(&mut self.strings.shards, hash);
+        if shard.len() == shard.capacity() {
+            self.grow_shard(hash)?;
         }
         let string = self.new_string_object(text.len(), (text.len() | 7) + 1)?;
         string.data.set(string.tail());

@@ -212,11 +212,7 @@ impl Vm {
     pub fn allocate_slowly(&mut self, size: usize) -> Result<usize> {
         let cell = self.heap.allocate_slowly(size);
         self.request_collection_if_due();
-        cell.ok_or_else(|| {
-            // A leaf now declines, and this makes room before its general form tries again.
-            self.request_emergency_collection();
-            self.memory_error()
-        })
+        cell.ok_or_else(|| self.memory_error())
     }
 
     /// A new object with `tail` uninitialized bytes after it, which the caller fills before the next safepoint.

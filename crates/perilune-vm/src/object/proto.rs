@@ -1,15 +1,20 @@
 //! A prototype in a state: its bytecode, its constants as values, and what the two tiers keep about it.
 
 use super::{Closure, Gc, Header, Kind, Str};
+use crate::heap::Charge;
 use crate::interpreter::{Code, Op};
 use crate::{Result, Value, Vm};
 use hashbrown::HashMap;
 use perilune_bytecode::{Bytes, Constant, MAX_SHORT_STRING, Prototype, chunk_id};
 use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
 use std::sync::Arc;
 
 /// An instruction, its line, and what the interpreter and the feedback add once it runs.
 const BYTES_PER_INSTRUCTION: usize = 40;
+/// What the allocator and the counts of references add to a function's lists, and to a text.
+const BYTES_PER_FUNCTION: usize = 128;
+const BYTES_PER_TEXT: usize = 24;
 
 #[repr(C)]
 pub struct ProtoObject {
@@ -29,7 +34,11 @@ pub struct ProtoObject {
     pub constants: Box<[Value]>,
     pub children: Box<[Proto]>,
     pub(crate) code: OnceCell<Code>,
-    pub(crate) external_size: Cell<usize>,
+    _charge: Charge,
+    /// For what observing it has recorded.
+    pub(crate) feedback_charge: Charge,
+    /// For the chunk's name, which is often its whole text, and lasts as long as any of its functions.
+    _name_charge: Rc<Charge>,
 }
 
 pub type Proto = Gc<ProtoObject>;
@@ -61,29 +70,43 @@ impl Proto {
     pub fn only_closure(self) -> Option<Closure> {
         self.first_closure.get().filter(|_| self.has_one_closure())
     }
+}
 
-    /// What the prototype is charged for outside the heap.
-    fn measure(self) -> usize {
-        let bytecode = &*self.bytecode;
-        // A string constant has a copy in the bytecode, and a chunk's name is often its whole text.
-        let texts = self.constants.iter().filter_map(|constant| constant.as_string()).map(Str::len);
-        let name = bytecode.source.as_ref().filter(|_| bytecode.line_defined == 0).map_or(0, |name| name.len());
-        let names = bytecode.locals.iter().map(|local| size_of_val(local) + local.name.len());
-        let parts = size_of::<Prototype>() + size_of_val(&*bytecode.constants) + size_of_val(&*self.constants);
-        parts + bytecode.code.len() * BYTES_PER_INSTRUCTION + texts.chain(names).sum::<usize>() + name
-    }
+/// What a prototype is charged for outside the heap.
+fn measure(bytecode: &Prototype) -> usize {
+    // A string constant has a copy in the bytecode.
+    let texts = bytecode.constants.iter().map(|constant| match constant {
+        Constant::String(bytes) => BYTES_PER_TEXT + bytes.len(),
+        _ => 0,
+    });
+    let locals = bytecode.locals.iter().map(|local| size_of_val(local) + local.name.len());
+    let upvalues = (bytecode.upvalues.iter())
+        .map(|upvalue| size_of_val(upvalue) + upvalue.name.as_ref().map_or(0, |name| name.len()));
+    let constants = bytecode.constants.len() * (size_of::<Constant>() + size_of::<Value>());
+    let parts = size_of::<Prototype>() + BYTES_PER_FUNCTION + constants + 2 * size_of_val(&*bytecode.children);
+    parts + bytecode.code.len() * BYTES_PER_INSTRUCTION + texts.chain(locals).chain(upvalues).sum::<usize>()
+}
+
+/// What the functions of one chunk share.
+struct Shared {
+    /// Equal long strings are one object, as `%p` can tell.
+    long_strings: HashMap<Bytes, Str>,
+    name_charge: Rc<Charge>,
 }
 
 impl Vm {
     /// A closure of a loaded chunk. Its first upvalue is the table of globals, and any others are nil.
     pub fn instantiate(&mut self, chunk: Arc<Prototype>) -> Result<Closure> {
         self.heap.is_new = false;
-        let proto = self.new_proto(chunk, &mut HashMap::new())?;
+        let mut shared = Shared { long_strings: HashMap::new(), name_charge: Rc::new(self.new_object_charge()) };
+        self.charge(&shared.name_charge, chunk.source.as_ref().map_or(0, |name| name.len()))?;
+        let proto = self.new_proto(chunk, &mut shared)?;
         self.new_closure(proto, |vm, index| vm.new_upvalue(if index == 0 { vm.globals() } else { Value::NIL }))
     }
 
-    /// Equal long strings in one chunk are one object, as `%p` can tell.
-    fn new_proto(&mut self, bytecode: Arc<Prototype>, long_strings: &mut HashMap<Bytes, Str>) -> Result<Proto> {
+    fn new_proto(&mut self, bytecode: Arc<Prototype>, shared: &mut Shared) -> Result<Proto> {
+        let (charge, feedback_charge) = (self.new_object_charge(), self.new_charge());
+        self.charge(&charge, measure(&bytecode))?;
         let mut constants = Vec::with_capacity(bytecode.constants.len());
         for constant in &bytecode.constants {
             constants.push(match constant {
@@ -93,13 +116,13 @@ impl Vm {
                 Constant::Float(float) => (*float).into(),
                 Constant::Boxed(numeral) => self.boxed_constant(*numeral)?,
                 Constant::String(bytes) if bytes.len() <= MAX_SHORT_STRING => self.new_string(bytes)?.into(),
-                Constant::String(bytes) => match long_strings.get(bytes) {
+                Constant::String(bytes) => match shared.long_strings.get(bytes) {
                     Some(&string) => string.into(),
-                    None => (*long_strings.entry(bytes.clone()).or_insert(self.new_string(bytes)?)).into(),
+                    None => (*shared.long_strings.entry(bytes.clone()).or_insert(self.new_string(bytes)?)).into(),
                 },
             });
         }
-        let children = bytecode.children.iter().map(|child| self.new_proto(child.clone(), long_strings));
+        let children = bytecode.children.iter().map(|child| self.new_proto(child.clone(), shared));
         let children = children.collect::<Result<_>>()?;
         let entry = Cell::new(self.tier.interpreter_entry);
         let proto = self.new_object(Kind::Proto, 0, |header| ProtoObject {
@@ -115,12 +138,11 @@ impl Vm {
             constants: constants.into(),
             children,
             code: OnceCell::new(),
-            external_size: Cell::new(0),
+            _charge: charge,
+            feedback_charge,
+            _name_charge: shared.name_charge.clone(),
         })?;
-        proto.external_size.set(proto.measure());
-        self.heap.external_bytes += proto.external_size.get();
         self.collector.owners.push(proto.object());
-        self.request_collection_if_due();
         Ok(proto)
     }
 }

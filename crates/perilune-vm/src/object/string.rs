@@ -146,6 +146,15 @@ impl Vm {
         self.new_string(space)
     }
 
+    /// The string that `parts` make together.
+    pub fn new_joined_string(&mut self, parts: &[&[u8]]) -> Result<Str> {
+        self.new_string_with(parts.iter().map(|part| part.len()).sum(), |mut space| {
+            for part in parts {
+                space.split_off_mut(..part.len()).expect("the space has their length").copy_from_slice(part);
+            }
+        })
+    }
+
     #[inline]
     pub fn byte_string(&mut self, byte: u8) -> Result<Str> {
         if let Some(string) = self.roots.byte_strings[usize::from(byte)] {

@@ -3,6 +3,7 @@
 use super::{Gc, Header, Kind, Upvalue};
 use crate::call::{PendingContinuation, Protection};
 use crate::debug::HookState;
+use crate::heap::Charge;
 use crate::stack::Slot;
 use crate::tier::Parked;
 use crate::{Result, Status, Vm};
@@ -55,6 +56,8 @@ pub struct ThreadObject {
     pub(crate) preempted_top: Cell<u32>,
     pub parked: Parked,
     pub(crate) records: RefCell<Records>,
+    /// The bytes of those two, as the collector last found them.
+    side_bytes: Cell<u32>,
     /// While the thread runs, its resumer, if that will relay a suspension.
     pub(crate) relay: Cell<Option<Thread>>,
     /// Whether the thread is suspended and waits for its resumer to go on.
@@ -91,6 +94,7 @@ impl ThreadObject {
             preempted_top: Cell::new(0),
             parked: Parked::default(),
             records: RefCell::default(),
+            side_bytes: Cell::new(0),
             relay: Cell::new(None),
             is_relayed: Cell::new(false),
             host_data: Default::default(),
@@ -107,6 +111,26 @@ impl Thread {
     #[inline]
     pub fn is_yieldable(self) -> bool {
         self.unyieldable.get() == 0
+    }
+
+    /// Brings `total` up to date with what the thread keeps beside its stack, less any room that a peak left.
+    pub(crate) fn audit(self, total: &Charge) {
+        fn trimmed<T>(list: &mut Vec<T>) -> usize {
+            if list.capacity() > 32 + list.len() * 4 {
+                list.shrink_to(list.len() * 2);
+            }
+            list.capacity() * size_of::<T>()
+        }
+        let Records { protections, continuations, to_close } = &mut *self.records.borrow_mut();
+        let parked = self.parked.words.borrow().capacity() * size_of::<usize>();
+        self.set_side_bytes(total, trimmed(protections) + trimmed(continuations) + trimmed(to_close) + parked);
+    }
+
+    pub(crate) fn set_side_bytes(self, total: &Charge, bytes: usize) {
+        let before = self.side_bytes.replace(bytes as u32) as usize;
+        if bytes != before {
+            total.set(total.bytes() - before + self.side_bytes.get() as usize);
+        }
     }
 
     /// Whether any function is active on the thread.

@@ -79,11 +79,11 @@ impl Vm {
             return Ok(Comparison { outcome: Outcome::Call(function, [right, left]), negated: true });
         }
         let (left, right) = (self.descriptive_type_name(left), self.descriptive_type_name(right));
-        Err(self.runtime_error(if left == right {
-            [b"attempt to compare two ", left, b" values"].concat()
+        Err(if left == right {
+            self.runtime_error_of_parts(&[b"attempt to compare two ", left, b" values"])
         } else {
-            [b"attempt to compare ", left, b" with ", right].concat()
-        }))
+            self.runtime_error_of_parts(&[b"attempt to compare ", left, b" with ", right])
+        })
     }
 
     #[inline]

@@ -33,6 +33,13 @@ impl Vm {
         Ok(())
     }
 
+    /// [`Vm::set_index`] at a safepoint, where it can collect and try again. `object` must be reachable.
+    #[inline]
+    pub fn set_index_retrying(&mut self, object: Value, key: impl Into<Value>, value: impl Into<Value>) -> Result<()> {
+        let (key, value) = (key.into(), value.into());
+        self.retrying([key, value], |vm| vm.set_index(object, key, value))
+    }
+
     /// `#value`.
     pub fn length(&mut self, value: Value) -> Result<Value> {
         let outcome = self.resolve_length(value, Operand::Unnamed)?;

@@ -52,9 +52,16 @@ impl Vm {
         let (type_name, note) = (self.descriptive_type_name(value), self.operand_note(operand));
         if let (true, [_, _, variable @ .., _]) = (self.dialect.is_luajit(), &note[..]) {
             let action = action.as_bytes();
-            return self
-                .runtime_error([b"attempt to ", action, b" ", variable, b" (a ", type_name, b" value)"].concat());
+            return self.runtime_error_of_parts(&[
+                b"attempt to ",
+                action,
+                b" ",
+                variable,
+                b" (a ",
+                type_name,
+                b" value)",
+            ]);
         }
-        self.runtime_error([b"attempt to ", action.as_bytes(), b" a ", type_name, b" value", &note].concat())
+        self.runtime_error_of_parts(&[b"attempt to ", action.as_bytes(), b" a ", type_name, b" value", &note])
     }
 }

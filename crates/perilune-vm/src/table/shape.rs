@@ -122,6 +122,13 @@ impl Transitions {
             }
             child.is_marked()
         });
+        if self.children.capacity() > 256 + self.children.len() * 8 {
+            self.children.shrink_to(self.children.len() * 2);
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.children.allocation_size()
     }
 }
 
@@ -212,6 +219,7 @@ impl Vm {
             return Ok(None);
         }
         let traits = ShapeTraits { is_computed, parent: Some(parent), ..Default::default() };
+        self.transitions.children.try_reserve(1).map_err(|_| self.memory_error())?;
         let child = self.new_shape(parent.keys(), Some(key), traits)?;
         self.transitions.children.insert((parent, key), child);
         if is_computed {

@@ -1,0 +1,96 @@
+//! Blocks with cells of any small size, each a whole number of granules.
+//!
+//! A block for every class would make a small state many times the size of its objects. So a class starts out here,
+//! and comes back when no block can be had. Some room is always kept free, as the reserve that takes the program to
+//! its next safepoint once memory has been refused. Every allocation here takes the slow path.
+
+use super::block::{Block, Marks};
+
+pub const GRANULE: usize = 32;
+
+struct MixedBlock {
+    /// To the marker it is a block of single granules, so only the first of a cell's gets a mark.
+    block: Block,
+    used: Marks,
+    starts: Marks,
+    /// Where the search for room goes on.
+    cursor: usize,
+    /// No run of free granules is longer than this.
+    longest_gap: usize,
+    has_young: bool,
+}
+
+impl MixedBlock {
+    fn find_gap(&self, mut from: usize, granules: usize) -> Option<usize> {
+        loop {
+            let gap = self.used.clear_run(from, self.block.cell_count())?;
+            if gap.len() >= granules {
+                return Some(gap.start);
+            }
+            from = gap.end;
+        }
+    }
+
+    fn allocate(&mut self, granules: usize) -> Option<usize> {
+        if granules > self.longest_gap {
+            return None;
+        }
+        let Some(start) = self.find_gap(self.cursor, granules).or_else(|| self.find_gap(0, granules)) else {
+            self.longest_gap = granules - 1;
+            return None;
+        };
+        self.starts.set(start);
+        (start..start + granules).for_each(|granule| self.used.set(granule));
+        (self.cursor, self.has_young) = (start + granules, true);
+        Some(self.block.cell_address(start))
+    }
+
+    fn sweep(&mut self, poison: bool) {
+        let count = self.block.cell_count();
+        for start in self.starts.without(self.block.marks()) {
+            let end = self.starts.find(start + 1, true, count).min(self.used.find(start, false, count));
+            self.starts.clear(start);
+            (start..end).for_each(|granule| self.used.clear(granule));
+            if poison {
+                self.block.poison(start..end);
+            }
+        }
+        (self.cursor, self.longest_gap, self.has_young) = (0, count, false);
+    }
+}
+
+#[derive(Default)]
+pub struct MixedBlocks {
+    blocks: Vec<MixedBlock>,
+    free_bytes: usize,
+}
+
+impl MixedBlocks {
+    pub fn free_bytes(&self) -> usize {
+        self.free_bytes
+    }
+
+    pub fn add(&mut self, block: Block) {
+        let (used, starts, longest_gap) = (Marks::default(), Marks::default(), block.cell_count());
+        self.free_bytes += block.cell_count() * GRANULE;
+        self.blocks.push(MixedBlock { block, used, starts, cursor: 0, longest_gap, has_young: false });
+    }
+
+    /// `size` is a whole number of granules.
+    pub fn allocate(&mut self, size: usize) -> Option<usize> {
+        let cell = self.blocks.iter_mut().find_map(|block| block.allocate(size / GRANULE))?;
+        self.free_bytes -= size;
+        Some(cell)
+    }
+
+    /// Frees the unmarked cells. Returns the bytes that the others have beyond their first granules.
+    pub fn sweep(&mut self, major: bool, poison: bool) -> usize {
+        self.blocks.iter_mut().filter(|block| major || block.has_young).for_each(|block| block.sweep(poison));
+        if major {
+            self.blocks.extract_if(.., |mixed| mixed.block.is_empty()).for_each(|mixed| mixed.block.unmix());
+        }
+        let total = |granules: fn(&MixedBlock) -> usize| self.blocks.iter().map(granules).sum::<usize>() * GRANULE;
+        self.free_bytes = total(|mixed| mixed.block.cell_count() - mixed.used.count());
+        total(|mixed| mixed.used.count() - mixed.starts.count())
+    }
+}

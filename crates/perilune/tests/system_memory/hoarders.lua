@@ -1,0 +1,70 @@
+-- Each case takes memory until the system refuses. The state must then go on working.
+local function hoard(make)
+  return function()
+    local all = {}
+    for i = 1, math.maxinteger do all[i] = make(i) end
+  end
+end
+local finalized, weak = { __gc = function() end }, { __mode = "k" }
+local function deep(n) if n > 0 then return 1 + deep(n - 1) end return coroutine.yield() end
+local function nested(n) if n > 0 then pcall(nested, n - 1) else coroutine.yield() end end
+local function started(body, argument)
+  local resume = coroutine.wrap(body)
+  resume(argument)
+  return resume
+end
+local function loaded(text)
+  local chunk, message = load(text)
+  return chunk or error(message, 0)
+end
+
+local cases = {
+  tables = hoard(function() return {} end),
+  strings = hoard(function(i) return "s" .. i end),
+  long_strings = hoard(function(i) return ("x"):rep(3000) .. i end),
+  chunks = hoard(function(i) return loaded("return " .. i) end),
+  running_chunks = hoard(function()
+    local chunk = loaded("local t = {x = 1} " .. ("t.x = type(t.x) "):rep(2000))
+    chunk()
+    return chunk
+  end),
+  coroutines = hoard(function() return started(function() pcall(coroutine.yield) end) end),
+  deep_coroutines = hoard(function() return started(deep, 2000) end),
+  nested_calls = hoard(function() return started(nested, 150) end),
+  shapes = hoard(function(i) return { ["k" .. i] = 1 } end),
+  finalizers = hoard(function() return setmetatable({}, finalized) end),
+  weak_tables = hoard(function() return setmetatable({}, weak) end),
+  list = function() local list while true do list = { list } end end,
+  wide_list = function()
+    local list
+    while true do
+      local node = {}
+      for i = 1, 255 do node[i] = function() return list end end
+      node[256], list = list, node
+    end
+  end,
+  buffer = function() ("y"):rep(1000):gsub(".", ("x"):rep(1e6)) end,
+  reading = function() assert(io.open "/dev/zero"):read "a" end,
+  line = function() assert(io.open "/dev/zero"):read "l" end,
+  compiling = function() loaded("return {" .. ("{function() end},"):rep(1e5) .. ("{},"):rep(5e6) .. "}") end,
+  reader = function()
+    local count = 0
+    loaded(function() count = count + 1 return ("name%d = 'text%d' "):format(count, count) end)
+  end,
+  sort = function()
+    local items, ballast = {}, {}
+    for i = 1, 1e6 do items[i] = -i end
+    local _, message = pcall(function() while true do ballast[#ballast + 1] = ("x"):rep(1e5) end end)
+    table.sort(items)
+    error(items[1] == -1e6 and message, 0)
+  end,
+}
+
+if ... == "" then
+  for name in pairs(cases) do print(name) end
+  return
+end
+print(pcall(cases[...]))
+local afterwards = {}
+for i = 1, 1000 do afterwards[i] = ("x"):rep(i) end
+print(#afterwards)
