@@ -12,30 +12,30 @@ const EXDATA: usize = 0;
 const EXDATA2: usize = 1;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setexdata(state: State, pointer: usize) {
+pub extern "C-unwind" fn lua_setexdata(state: State, pointer: usize) {
     state.thread().host_data[EXDATA].set(pointer);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getexdata(state: State) -> usize {
+pub extern "C-unwind" fn lua_getexdata(state: State) -> usize {
     state.thread().host_data[EXDATA].get()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setexdata2(state: State, pointer: usize) {
+pub extern "C-unwind" fn lua_setexdata2(state: State, pointer: usize) {
     state.thread().host_data[EXDATA2].set(pointer);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getexdata2(state: State) -> usize {
+pub extern "C-unwind" fn lua_getexdata2(state: State) -> usize {
     state.thread().host_data[EXDATA2].get()
 }
 
 /// OpenResty's `lua_resetthread`: makes `recycled` as `lua_newthread(parent)` would make it.
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_recyclethread(parent: State, recycled: State) {
+pub extern "C-unwind" fn lua_recyclethread(parent: State, recycled: State) {
     let (vm, thread) = (parent.vm(), recycled.thread());
-    let _ = vm.close_thread(thread);
+    let _ = crate::core::coroutine::reset(recycled);
     vm.set_hook(thread, parent.thread().hook());
     for (word, source) in
         [(EXDATA, parent.thread()), (EXDATA2, parent.thread()), (ThreadObject::EXTRA_SPACE_WORD, vm.main_thread())]
@@ -49,7 +49,7 @@ const DIRECT: c_int = 1;
 const NON_RESURRECTING: c_int = 2;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setfinalizermode(state: State, mode: c_int) -> c_int {
+pub extern "C-unwind" fn lua_setfinalizermode(state: State, mode: c_int) -> c_int {
     let promise = match mode {
         PROTECTED => None,
         DIRECT | NON_RESURRECTING => Some(DirectFinalizers { kind: &C_FUNCTION, never_resurrect: mode != DIRECT }),
@@ -63,7 +63,7 @@ pub extern "C" fn lua_setfinalizermode(state: State, mode: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_finalizercount(state: State, name: Text) -> i64 {
+pub extern "C-unwind" fn lua_finalizercount(state: State, name: Text) -> i64 {
     let statistics = state.vm().gc_statistics();
     let direct = statistics.direct_finalizers;
     let count = match name.bytes() {

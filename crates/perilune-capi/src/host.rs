@@ -1,19 +1,17 @@
 //! What the C API keeps for each state. It is made when C code first comes near the state.
 
-use crate::arch;
+use crate::built_ins::BuiltIn;
 use crate::functions::PlainFunctions;
 use crate::lasting::LastingTexts;
 use crate::types::{CFunction, Text};
 use perilune_vm::debug::Hook;
-use perilune_vm::{Result, Str, Vm};
+use perilune_vm::{Str, Table, Vm};
 use std::cell::{Cell, RefCell};
 
 const RECENT_STRINGS: usize = 127;
 
 pub struct Host {
     vm: Cell<*mut Vm>,
-    /// Where an error leaves the innermost C code that the state has called. Zero if it has called none.
-    landing: Cell<usize>,
     /// Whether `lua_newstate` made the state, so that `lua_close` must free it.
     pub owns_state: Cell<bool>,
     pub panic: Cell<Option<CFunction>>,
@@ -22,6 +20,10 @@ pub struct Host {
     /// Kept only in debug builds.
     pub room: Cell<Room>,
     pub functions: RefCell<PlainFunctions>,
+    /// The built-in functions with upvalues that `lua_tocfunction` has been asked for, with their addresses.
+    pub closure_kinds: RefCell<Vec<(usize, BuiltIn)>>,
+    /// Keeps C closures alive while built-in functions run in their frames.
+    pub displaced: Cell<Option<Table>>,
     pub texts: RefCell<LastingTexts>,
     /// Strings by the address that C code passed, each good until the next collection, whose number goes with it.
     recent_strings: [Cell<Option<(Str, u64)>>; RECENT_STRINGS],
@@ -39,12 +41,13 @@ impl Default for Host {
     fn default() -> Host {
         Host {
             vm: Cell::default(),
-            landing: Cell::default(),
             owns_state: Cell::default(),
             panic: Cell::default(),
             inner_hook: Cell::default(),
             room: Cell::default(),
             functions: RefCell::default(),
+            closure_kinds: RefCell::default(),
+            displaced: Cell::default(),
             texts: RefCell::default(),
             recent_strings: [const { Cell::new(None) }; RECENT_STRINGS],
         }
@@ -63,30 +66,6 @@ impl Host {
     pub fn vm<'a>(&self) -> &'a mut Vm {
         // SAFETY: the state owns this record and never moves. Whoever else refers to it is waiting for C code.
         unsafe { &mut *self.vm.get() }
-    }
-
-    /// Calls C code, which may raise an error or yield.
-    ///
-    /// # Safety
-    /// `function` is a C function that takes these arguments, or the first of them.
-    #[inline(always)]
-    pub unsafe fn call(&self, function: usize, [first, second, third]: [usize; 3]) -> Result<usize> {
-        let outer = self.landing.get();
-        // SAFETY: the caller's promise.
-        let outcome = unsafe { arch::call_with_landing(first, second, third, function, self.landing.as_ptr()) };
-        self.landing.set(outer);
-        if outcome.escaped == 0 { Ok(outcome.result) } else { Err(self.vm().pending_error()) }
-    }
-
-    /// Leaves the innermost C code with the pending error. Returns only if the state has called none.
-    ///
-    /// Entry points get here with nothing left to drop: they do their work in closures that return a `Result`.
-    #[inline]
-    pub fn escape(&self) {
-        if self.landing.get() != 0 {
-            // SAFETY: `call` takes its landing back before it returns, and the frames since own nothing.
-            unsafe { arch::escape(self.landing.get()) }
-        }
     }
 
     /// The Lua string for a C string, if that address gave it since the last collection. Most are literals.

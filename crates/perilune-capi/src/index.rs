@@ -139,7 +139,7 @@ impl State {
     /// Kept apart, and called last, so that a push saves no registers.
     #[cold]
     #[inline(never)]
-    extern "C" fn finish_push(self) -> c_int {
+    extern "C-unwind" fn finish_push(self) -> c_int {
         self.remember();
         self.allocate(|vm| vm.reserve(0));
         type_code(self.value(-1))
@@ -192,8 +192,10 @@ impl State {
             return body();
         }
         let outer = self.host().room.replace(Room { frame: self.frame(), height: self.height() + count });
+        let takeovers = self.vm().takeovers();
         let result = body();
-        self.host().room.set(outer);
+        // After calls have interleaved, the outer room may be out of date.
+        self.host().room.set(if self.vm().takeovers() == takeovers { outer } else { Room::default() });
         result
     }
 }

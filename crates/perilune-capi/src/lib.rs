@@ -1,7 +1,8 @@
 //! Lua 5.4's C API, binary compatible, and the loading of C modules. The exported C functions are public; the Rust
 //! API is internal to Perilune.
 //!
-//! `state` and `index` say how an entry point reaches the VM, and `arch` how an error leaves C code.
+//! `state` and `index` say how an entry point reaches the VM. Entry points may be unwound, by a panic function that
+//! throws or by a thread's cancellation, and own nothing while they call C.
 
 // Other processors have no `arch`, and so no C API.
 #![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -13,6 +14,7 @@ mod arch;
 mod index;
 
 mod auxiliary;
+mod built_ins;
 mod core;
 mod extensions;
 mod functions;

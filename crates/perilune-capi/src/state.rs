@@ -13,9 +13,7 @@ use std::cell::Cell;
 use std::mem::offset_of;
 use std::ptr::NonNull;
 
-/// The word of a thread that C code points to. The extra space must be the one before it.
-const HOST_WORD: usize = ThreadObject::EXTRA_SPACE_WORD + 1;
-const HOST_OFFSET: usize = offset_of!(ThreadObject, host_data) + HOST_WORD * size_of::<usize>();
+const HOST_OFFSET: usize = offset_of!(ThreadObject, host_data) + ThreadObject::STATE_WORD * size_of::<usize>();
 
 /// Points to the word in a thread that holds the address of its state's [`Host`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +23,7 @@ pub struct State(NonNull<Cell<usize>>);
 impl State {
     #[inline(always)]
     pub fn of(vm: &mut Vm, thread: Thread) -> State {
-        let word = &thread.host_data[HOST_WORD];
+        let word = &thread.host_data[ThreadObject::STATE_WORD];
         if word.get() == 0 {
             word.set(std::ptr::from_ref(Host::of(vm)) as usize);
         }
@@ -67,22 +65,20 @@ impl State {
         self.host().vm()
     }
 
+    /// Whether the calling C code runs on this thread, or on none. The thread is then current.
     #[inline(always)]
-    pub fn is_current(self) -> bool {
-        self.vm().thread() == self.thread()
+    pub fn is_running(self) -> bool {
+        self.vm().thread() == self.thread() || self.vm().try_to_take_over(self.thread())
     }
 
     /// Runs `body` with this thread as the current one.
     #[inline(always)]
     pub fn enter<T>(self, body: impl FnOnce(&mut Vm) -> T) -> T {
         let (vm, thread) = (self.vm(), self.thread());
-        let previous = vm.thread();
-        if previous != thread {
-            switch(vm, thread);
-        }
+        let visit = if vm.thread() == thread { None } else { vm.begin_visit(thread) };
         let result = body(vm);
-        if previous != thread {
-            switch(vm, previous);
+        if let Some(visit) = visit {
+            vm.end_visit(visit);
         }
         result
     }
@@ -117,7 +113,10 @@ impl State {
 
     #[cold]
     fn collect(self) {
-        self.enter(Vm::collect_if_requested);
+        self.attempt(|vm| {
+            vm.collect_if_requested();
+            if vm.is_finalizing() { Ok(()) } else { vm.raise_deferred_error() }
+        });
     }
 
     /// Runs what may call Lua code, above the values on the stack.
@@ -129,7 +128,7 @@ impl State {
     /// Like [`State::run`], for a body whose frames may replace the last `count` values.
     #[inline(always)]
     pub fn run_consuming<T>(self, count: usize, body: impl FnOnce(&mut Vm) -> Result<T>) -> T {
-        let outcome = if self.is_current() { body(self.vm()) } else { self.run_aside(count, body) };
+        let outcome = if self.is_running() { body(self.vm()) } else { self.run_aside(count, body) };
         outcome.unwrap_or_else(|raised| self.throw(raised))
     }
 
@@ -147,18 +146,20 @@ impl State {
 
     #[inline(always)]
     pub fn throw(self, raised: Raised) -> ! {
-        self.host().escape();
-        self.panic(raised)
+        // SAFETY: entry points get here with nothing to drop: they do their work in closures that return a `Result`.
+        self.panic(unsafe { self.vm().escape(self.thread(), raised) })
     }
 
-    /// The host's panic function may jump out and go on using the state.
+    /// The host's panic function may jump out or throw, and go on using the state.
     #[cold]
     #[inline(never)]
     fn panic(self, raised: Raised) -> ! {
         let (vm, thread) = (self.vm(), self.thread());
         let failure = vm.take_error(raised);
-        vm.leave_all_c_levels();
-        self.push(vm.close_thread_after(thread, Some(failure)).err().unwrap_or(failure).value);
+        if self.is_running() {
+            vm.leave_all_c_levels();
+        }
+        self.push(self.enter(|vm| vm.close_thread_after(thread, Some(failure))).err().unwrap_or(failure).value);
         if let Some(panic) = self.host().panic.get() {
             panic(self);
         }
@@ -177,12 +178,6 @@ impl State {
         self.host().note_recent_string(text, string);
         string
     }
-}
-
-#[cold]
-#[inline(never)]
-fn switch(vm: &mut Vm, thread: Thread) {
-    vm.switch_thread(thread);
 }
 
 /// Runs `body`, and once more after a collection if memory was refused. All that it uses must be rooted.

@@ -16,8 +16,8 @@ pub const REGISTRY_INDEX: c_int = -1_001_000;
 /// The free slots that a C function starts with.
 pub const MIN_STACK: usize = 20;
 
-pub type CFunction = extern "C" fn(State) -> c_int;
-pub type KFunction = extern "C" fn(State, c_int, isize) -> c_int;
+pub type CFunction = extern "C-unwind" fn(State) -> c_int;
+pub type KFunction = extern "C-unwind" fn(State, c_int, isize) -> c_int;
 
 pub fn status_code(status: Status) -> c_int {
     // An abort is raised again at the next safepoint, so C code may take it for any other error.

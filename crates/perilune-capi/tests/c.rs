@@ -3,6 +3,9 @@
 //! A program is built as a shared object, and a child of this process, which exports the API, calls its `main`. The
 //! ignored tests need outside programs: `reference::` runs each on Lua 5.4.8 (with `BLESS=1`, to write its record),
 //! and `valgrind::` checks its use of memory. Those under `own` use what only Perilune has.
+//!
+//! A program's first comment may say `stress: no`, `valgrind: no`, or `needs:` and a Debian package, which makes its
+//! tests ignored ones.
 
 use anyhow::{Context, Result, ensure};
 use libtest_mimic::{Arguments, Trial};
@@ -38,8 +41,8 @@ fn main() -> Result<()> {
     for (folder, has_oracle) in [("tests/c", true), ("tests/c/own", false)] {
         for entry in fs::read_dir(Path::new(CRATE).join(folder))? {
             let source = entry?.path();
-            if source.extension().is_some_and(|extension| extension == "c") {
-                trials.extend(trials_of(source, has_oracle));
+            if source.extension().is_some_and(|extension| extension == "c" || extension == "cpp") {
+                trials.extend(trials_of(source, has_oracle)?);
             }
         }
     }
@@ -65,15 +68,19 @@ fn trial(name: String, test: impl FnOnce() -> Result<()> + Send + 'static) -> Tr
     Trial::test(name, || test().map_err(|error| format!("{error:#}").into()))
 }
 
-fn trials_of(source: PathBuf, has_oracle: bool) -> Vec<Trial> {
+fn trials_of(source: PathBuf, has_oracle: bool) -> Result<Vec<Trial>> {
+    let text = fs::read_to_string(&source)?;
     let name = source.file_stem().unwrap_or_default().display().to_string();
     let make = |kind: &str, test: fn(&Path) -> Result<()>| {
         let source = source.clone();
-        trial(format!("{kind}::{name}"), move || test(&source)).with_ignored_flag(kind != "perilune")
+        trial(format!("{kind}::{name}"), move || test(&source))
+            .with_ignored_flag(kind != "perilune" || text.contains("needs: "))
     };
-    let mut trials = vec![make("perilune", on_perilune), make("valgrind", under_valgrind)];
+    let mut trials = vec![make("perilune", on_perilune)];
+    // Valgrind takes a switch between stacks that lie close together for a push or a pop.
+    trials.extend((!text.contains("valgrind: no")).then(|| make("valgrind", under_valgrind)));
     trials.extend(has_oracle.then(|| make("reference", on_reference)));
-    trials
+    Ok(trials)
 }
 
 fn on_perilune(source: &Path) -> Result<()> {
@@ -146,8 +153,19 @@ fn build_for_perilune(source: &Path, headers: &Path, variant: &str) -> Result<Pa
 fn build(source: &Path, headers: &Path, variant: &str, options: &[&str]) -> Result<PathBuf> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(variant).join(source.file_stem().unwrap_or_default());
     fs::create_dir_all(&folder)?;
-    let mut command = Command::new(env::var_os("CC").unwrap_or("cc".into()));
-    command.args(["-g", "-Wall", "-Werror", "-I"]).arg(headers).arg("-I").arg(Path::new(CRATE).join("tests/c/support"));
+    if fs::read_to_string(source)?.contains("needs: locales") {
+        let mut command = Command::new("localedef");
+        command.args(["-i", "de_DE", "-f", "ISO-8859-1"]).arg(folder.join("de_DE.ISO-8859-1"));
+        perilune_testkit::run(command, TIMEOUT)?.expect_success()?;
+    }
+    let is_c = source.extension().is_some_and(|extension| extension == "c");
+    let (variable, compiler) = if is_c { ("CC", "cc") } else { ("CXX", "c++") };
+    let mut command = Command::new(env::var_os(variable).unwrap_or(compiler.into()));
+    command
+        .args(["-g", "-pthread", "-fexceptions", "-Wall", "-Werror", "-I"])
+        .arg(headers)
+        .arg("-I")
+        .arg(Path::new(CRATE).join("tests/c/support"));
     command.arg(source).arg("-o").arg(folder.join("program")).args(options);
     perilune_testkit::run(command, TIMEOUT)?.expect_success()?;
     Ok(folder.join("program"))
@@ -164,6 +182,7 @@ fn host(wrapper: &[&str], mode: Mode) -> Result<Command> {
 }
 
 fn run(mut command: Command, program: &Path) -> Result<Finished> {
-    command.env("C_TEST_PROGRAM", program).current_dir(program.parent().context("a program lies in a folder")?);
+    let folder = program.parent().context("a program lies in a folder")?;
+    command.env("C_TEST_PROGRAM", program).env("LOCPATH", folder).current_dir(folder);
     perilune_testkit::run(command, TIMEOUT)
 }

@@ -1,7 +1,8 @@
 //! The C library's streams, and temporary files.
 
+use crate::stack::cancellable;
 use libc::FILE;
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -19,7 +20,7 @@ pub fn flush_all() {
     #[cfg(target_env = "gnu")]
     streams::flush_unwritten(false);
     // SAFETY: null stands for all of them.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    cancellable(|| unsafe { libc::fflush(std::ptr::null_mut()) });
 }
 
 /// Like [`flush_all`], while another thread may be blocked on any stream, and holding its lock.
@@ -84,14 +85,50 @@ pub unsafe fn seek(file: *mut FILE, offset: i64, whence: c_int) -> Option<i64> {
     unsafe { (libc::fseeko(file, offset, whence) == 0).then(|| libc::ftello(file)) }
 }
 
+/// A file that is open for reading. Unlike one of `std`, it lets the thread be cancelled while it is in use.
+pub struct InputFile(c_int);
+
+impl InputFile {
+    pub fn open(path: &CStr) -> io::Result<InputFile> {
+        // SAFETY: the path is a C string.
+        let descriptor = cancellable(|| unsafe { libc::open(path.as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC) });
+        if descriptor == -1 { Err(io::Error::last_os_error()) } else { Ok(InputFile(descriptor)) }
+    }
+
+    /// Zero if the file has no size.
+    pub fn size(&self) -> usize {
+        // SAFETY: zeroes are a `stat`, which the call fills in or leaves alone.
+        unsafe {
+            let mut status: libc::stat = std::mem::zeroed();
+            libc::fstat(self.0, &mut status);
+            status.st_size as usize
+        }
+    }
+}
+
+impl io::Read for InputFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // SAFETY: the descriptor is open, and the slice has this length.
+        let count = cancellable(|| unsafe { libc::read(self.0, buffer.as_mut_ptr().cast(), buffer.len()) });
+        usize::try_from(count).map_err(|_| io::Error::last_os_error())
+    }
+}
+
+impl Drop for InputFile {
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is this value's own.
+        cancellable(|| unsafe { libc::close(self.0) });
+    }
+}
+
 /// Makes an empty file, and returns its name.
 pub fn new_temporary() -> Option<Vec<u8>> {
     let mut name = *b"/tmp/lua_XXXXXX\0";
     // SAFETY: the template is a C string that may be overwritten, and the descriptor is this call's own.
-    let made = unsafe {
+    let made = cancellable(|| unsafe {
         let descriptor = libc::mkstemp(name.as_mut_ptr().cast());
         descriptor != -1 && libc::close(descriptor) == 0
-    };
+    });
     made.then(|| name[..name.len() - 1].to_vec())
 }
 

@@ -5,17 +5,13 @@
 pub mod errno;
 pub mod files;
 pub mod library;
+pub mod locale;
 pub mod memory;
 pub mod process;
 pub mod signal;
+pub mod stack;
 pub mod time;
 pub mod timer;
 
 /// Paths, arguments and variables are bytes, as Lua's strings are.
 pub use std::os::unix::ffi::{OsStrExt, OsStringExt};
-
-/// The first byte of the current locale's decimal point.
-pub fn decimal_point() -> u8 {
-    // SAFETY: the answer is a C string, so it has a first byte.
-    unsafe { *libc::nl_langinfo(libc::RADIXCHAR).cast::<u8>() }
-}

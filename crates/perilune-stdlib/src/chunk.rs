@@ -44,8 +44,8 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
             None => read_chunk(vm, console::Input, 0, contents),
             Some(Err(errno)) => Ok(Err(("open", errno))),
             Some(Ok(file)) => {
-                let size = file.metadata().map_or(0, |metadata| metadata.len());
-                read_chunk(vm, file, size as usize, contents)
+                let size = file.size();
+                read_chunk(vm, file, size, contents)
             }
         };
         let message = match outcome {

@@ -3,24 +3,25 @@
 use std::io;
 
 use perilune_os::files::{stderr, stdin, stdout};
+use perilune_os::stack::cancellable;
 
 /// Writes to standard output, ignoring failure as `print` does.
 pub fn write_output(bytes: &[u8]) {
     // SAFETY: the stream stays open, and the slice has this length.
-    unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) };
+    cancellable(|| unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) });
 }
 
 pub fn flush_output() {
     // SAFETY: the stream stays open.
-    unsafe { libc::fflush(stdout) };
+    cancellable(|| unsafe { libc::fflush(stdout) });
 }
 
 pub fn write_error(bytes: &[u8]) {
     // SAFETY: the stream stays open, and the slice has this length.
-    unsafe {
+    cancellable(|| unsafe {
         libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stderr);
         libc::fflush(stderr);
-    }
+    });
 }
 
 /// The next line of standard input, with its newline if it has one.
@@ -33,7 +34,7 @@ pub fn read_line_within(limit: usize) -> Option<Vec<u8>> {
     let mut line = Vec::new();
     while line.last() != Some(&b'\n') && line.len() < limit {
         // SAFETY: the stream stays open.
-        let Ok(byte) = u8::try_from(unsafe { libc::fgetc(stdin) }) else { break };
+        let Ok(byte) = u8::try_from(cancellable(|| unsafe { libc::fgetc(stdin) })) else { break };
         line.push(byte);
     }
     (!line.is_empty()).then_some(line)
@@ -50,7 +51,7 @@ impl io::Read for Input {
             if libc::feof(stdin) != 0 {
                 return Ok(0);
             }
-            let count = libc::fread(buffer.as_mut_ptr().cast(), 1, buffer.len(), stdin);
+            let count = cancellable(|| libc::fread(buffer.as_mut_ptr().cast(), 1, buffer.len(), stdin));
             if count == 0 && libc::ferror(stdin) != 0 { Err(io::Error::last_os_error()) } else { Ok(count) }
         }
     }

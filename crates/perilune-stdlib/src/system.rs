@@ -1,12 +1,12 @@
 //! How calls to the operating system are made and reported.
 
-use std::ffi::{CStr, CString, OsStr, c_int};
-use std::fs::File;
+use std::ffi::{CStr, CString, c_int};
 use std::io;
 
 use perilune_bytecode::{before_nul, to_c_string};
+use perilune_os::errno;
+use perilune_os::files::InputFile;
 use perilune_os::process::Ending;
-use perilune_os::{OsStrExt, errno};
 use perilune_vm::{Result, Value, Vm};
 
 /// The error number of a failed call.
@@ -61,12 +61,13 @@ pub fn with_descriptor<T>(vm: &mut Vm, open: impl Fn() -> Result<T, Errno>) -> R
 }
 
 /// Opens a file for reading, as [`with_descriptor`] does.
-pub fn open_to_read(vm: &mut Vm, path: &[u8]) -> Result<File, Errno> {
-    // Rust would copy the name before the system could refuse it.
+pub fn open_to_read(vm: &mut Vm, path: &[u8]) -> Result<InputFile, Errno> {
+    // The name would be copied before the system could refuse it.
     if path.len() >= libc::PATH_MAX as usize {
         return Err(Errno(libc::ENAMETOOLONG));
     }
-    with_descriptor(vm, || File::open(OsStr::from_bytes(path)).map_err(Errno::from))
+    let path = perilune_bytecode::to_c_string(path);
+    with_descriptor(vm, || InputFile::open(&path).map_err(Errno::from))
 }
 
 /// Returns true, or what went wrong with the file called `name`.

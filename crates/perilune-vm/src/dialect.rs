@@ -22,7 +22,8 @@ impl Vm {
     /// A number as `tostring` writes it.
     #[inline]
     pub fn number_text(&self, number: Number) -> NumberText {
-        self.dialect.number_text(number)
+        let text = self.dialect.number_text(number);
+        if self.dialect.is_luajit() { text } else { crate::numerals::localize(number, text) }
     }
 
     /// LuaJIT counts no levels, so there only the stacks' sizes should be felt.

@@ -42,11 +42,13 @@ pub(crate) struct PendingError {
     pub abort: Option<Value>,
     /// Whether the error comes straight from a refusal of memory, which a collection might mend.
     pub is_refusal: bool,
+    /// An error from where nothing may fail, which waits for the next place that may.
+    pub deferred: Option<Failure>,
 }
 
 impl Default for PendingError {
     fn default() -> PendingError {
-        PendingError { status: Status::Runtime, value: Value::NIL, abort: None, is_refusal: false }
+        PendingError { status: Status::Runtime, value: Value::NIL, abort: None, is_refusal: false, deferred: None }
     }
 }
 
@@ -166,6 +168,17 @@ impl Vm {
     /// Takes the pending error without touching the frames: for a failed operation that pushed none.
     pub fn take_error(&mut self, _: Raised) -> Failure {
         Failure { status: self.error.status, value: std::mem::replace(&mut self.error.value, Value::NIL) }
+    }
+
+    /// Has the error raised by [`Vm::raise_deferred_error`], or else at the next safepoint outside a finalizer.
+    pub fn defer_error(&mut self, failure: Failure) {
+        self.error.deferred = Some(failure);
+        self.interrupts.raise(Reason::Hook);
+    }
+
+    #[inline]
+    pub fn raise_deferred_error(&mut self) -> Result<()> {
+        self.error.deferred.take().map_or(Ok(()), |failure| Err(self.raise_failure(failure)))
     }
 
     /// Stops all Lua code, with no handler or `__close` run, until the host calls [`Vm::end_abort`].

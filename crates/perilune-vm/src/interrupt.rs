@@ -179,6 +179,9 @@ impl Vm {
         let wants_host = sampled.as_ref().is_none_or(Result::is_ok) && self.interrupts.take(Reason::Host);
         self.rearm_interrupts();
         sampled.transpose()?;
+        if !wants_host && !self.is_finalizing() {
+            self.raise_deferred_error()?;
+        }
         self.handlers.host.filter(|_| wants_host).map_or(Ok(()), |handler| handler(self))
     }
 }

@@ -16,6 +16,7 @@ mod load;
 mod machine_stack;
 mod memory;
 pub mod native;
+pub mod numerals;
 pub mod object;
 pub mod rules;
 pub mod stack;

@@ -2,7 +2,7 @@
 
 use crate::heap::Charge;
 use crate::{Closure, Failure, Raised, Result, Status, Vm};
-use perilune_bytecode::{Prototype, SIGNATURE, undump};
+use perilune_bytecode::{Prototype, SIGNATURE, undump, undump_pieces};
 use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched};
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -11,15 +11,6 @@ type Loaded = std::result::Result<Prototype, CompileError>;
 
 const TEXT_STEP: usize = 64 * 1024;
 const LONG_CHUNK: usize = 512 * 1024;
-
-fn undump_stream(mut stream: Stream, name: &[u8]) -> Loaded {
-    loop {
-        match undump(stream.text(), name) {
-            Err(message) if message.ends_with(b"(truncated chunk)") && stream.extend(0) => {}
-            loaded => return loaded.map_err(CompileError::Syntax),
-        }
-    }
-}
 
 /// The state, as the compiler's callbacks share it. They hold a compilation to its limits of time and memory.
 struct Loading<'a> {
@@ -61,6 +52,9 @@ impl Vm {
     /// A bad chunk is raised with [`Status::Syntax`]. Call this under [`Vm::protect_with`] and
     /// [`Handler::Inherited`](crate::call::Handler::Inherited) to get what `lua_load` gives.
     pub fn load(&mut self, chunk: &[u8], name: &[u8], mode: &[u8]) -> Result<Closure> {
+        if !self.is_in_region() {
+            return self.change_machine_stack(|vm| vm.load(chunk, name, mode));
+        }
         let is_binary = self.admit_chunk(chunk, mode)?;
         let texts = self.new_charge();
         self.charge_for_texts(&texts, chunk.len(), name.len())?;
@@ -86,6 +80,9 @@ impl Vm {
         mode: &[u8],
         mut next: impl FnMut(&mut Vm) -> Result<&'a [u8]>,
     ) -> Result<Closure> {
+        if !self.is_in_region() {
+            return self.change_machine_stack(|vm| vm.load_pieces(name, mode, next));
+        }
         let mut first = Some(next(self)?);
         let is_binary = self.admit_chunk(first.unwrap_or_default(), mode)?;
         let (dialect, nesting) = (self.dialect, self.syntax_nesting());
@@ -103,10 +100,9 @@ impl Vm {
                 Ok(!piece.is_empty())
             })
         };
-        let (stream, mut watch) = (Stream::new(&mut read), |size| loading.watch(size));
         let loaded = match is_binary {
-            true => undump_stream(stream, name),
-            false => compile_stream(dialect, stream, name, nesting, &mut watch),
+            true => undump_pieces(&mut read, name).map_err(CompileError::Syntax),
+            false => compile_stream(dialect, Stream::new(&mut read), name, nesting, &mut |size| loading.watch(size)),
         };
         let loaded = loading.finish(loaded)?;
         drop(texts);
@@ -143,10 +139,7 @@ impl Vm {
                 self.new_joined_string(&[b"attempt to load a ", kind.as_bytes(), b" chunk (mode is '", mode, b"')"])?;
             return Err(self.raise_failure(Failure { status: Status::Syntax, value: message.into() }));
         }
-        if self.c_levels == 0 {
-            self.measure_machine_stack();
-        }
-        self.check_machine_stack().map(|()| is_binary)
+        Ok(is_binary)
     }
 
     fn check_loaded(&mut self, loaded: Loaded) -> Result<Arc<Prototype>> {

@@ -6,6 +6,9 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+/// The one of [`Vm::jit_words`] that belongs to the running call: where its compiled frames begin.
+pub const ENTRY_STACK_WORD: usize = 0;
+
 /// Names a piece of compiled code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CodeId(pub u64);

@@ -184,7 +184,7 @@ impl Value {
     /// A number, or a string that reads as one.
     #[inline]
     pub fn to_number(self) -> Option<Number> {
-        self.as_number().or_else(|| number::parse(self.as_string()?.bytes()))
+        self.as_number().or_else(|| crate::numerals::parse(self.as_string()?.bytes()))
     }
 
     /// Like [`Value::to_number`], for numbers that have an exact integer value.
@@ -221,6 +221,10 @@ impl Value {
     pub fn to_pointer(self) -> *const c_void {
         match self.variant() {
             Variant::Userdata(userdata) => userdata.data().cast(),
+            Variant::Thread(thread) => thread.host_data[crate::object::ThreadObject::STATE_WORD].as_ptr().cast(),
+            Variant::Native(native) if native.info.is_foreign && native.upvalue_count() == 0 => {
+                native.data[0].get() as *const c_void
+            }
             Variant::Nil | Variant::Boolean(_) | Variant::Integer(_) | Variant::Float(_) => std::ptr::null(),
             _ => self.payload as *const c_void,
         }

@@ -41,9 +41,8 @@ pub struct Vm {
     pub(crate) error: PendingError,
     pub(crate) handlers: InterruptHandlers,
     pub(crate) machine_stack: MachineStack,
+    pub(crate) takeovers: u64,
     pub(crate) tier: Tier,
-    /// Whether the locale orders strings by more than their bytes.
-    pub(crate) collates: bool,
     pub(crate) closing: bool,
     pub(crate) is_suspending: bool,
     pub(crate) refuses_binary_chunks: bool,
@@ -131,8 +130,8 @@ impl Vm {
             error: PendingError::default(),
             handlers: InterruptHandlers::default(),
             machine_stack: MachineStack::default(),
+            takeovers: 0,
             tier: Tier::default(),
-            collates: false,
             closing: false,
             is_suspending: false,
             refuses_binary_chunks: false,
@@ -146,7 +145,6 @@ impl Vm {
         });
         vm.collector.owners.push(thread.object());
         vm.make_roots().ok()?;
-        vm.refresh_locale();
         Some(vm)
     }
 
@@ -251,8 +249,9 @@ impl Vm {
         self.warn = warn;
     }
 
+    /// The warning function may fail, by [`Vm::defer_error`]. It then hears no more until that has been raised.
     pub fn warn(&mut self, piece: &[u8], continued: bool) {
-        if let Some(warn) = self.warn.clone() {
+        if let Some(warn) = self.warn.clone().filter(|_| self.error.deferred.is_none()) {
             warn(self, piece, continued);
         }
     }

@@ -1,6 +1,7 @@
 //! Binary chunk to prototype. The bytes are not trusted: lists grow only as their items are read, so memory is
 //! bounded by the size of the chunk, whatever its counts claim.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{HEADER, SIGNATURE, tag};
@@ -16,7 +17,20 @@ type Result<T> = std::result::Result<T, &'static str>;
 
 /// Reads and verifies a binary chunk. The error is the whole message. Bytes after the chunk are ignored.
 pub fn undump(bytes: &[u8], chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
-    Reader { rest: bytes }.chunk().map_err(|reason| {
+    read(Reader { bytes: bytes.into(), position: 0, more: None }, chunk_name)
+}
+
+/// Like [`undump`], for a chunk that arrives in pieces. `more` appends the next, or tells that there is none. It is
+/// asked for nothing past the chunk's end, where another may begin.
+pub fn undump_pieces(
+    more: &mut dyn FnMut(&mut Vec<u8>) -> bool,
+    chunk_name: &[u8],
+) -> std::result::Result<Prototype, Vec<u8>> {
+    read(Reader { bytes: Cow::default(), position: 0, more: Some(more) }, chunk_name)
+}
+
+fn read(mut reader: Reader, chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
+    reader.chunk().map_err(|reason| {
         let name = match before_nul(chunk_name) {
             [b'@' | b'=', name @ ..] => name,
             name if name.first() == SIGNATURE.first() => b"binary string",
@@ -26,19 +40,28 @@ pub fn undump(bytes: &[u8], chunk_name: &[u8]) -> std::result::Result<Prototype,
     })
 }
 
+type More<'chunk> = &'chunk mut dyn FnMut(&mut Vec<u8>) -> bool;
+
 struct Reader<'chunk> {
-    rest: &'chunk [u8],
+    bytes: Cow<'chunk, [u8]>,
+    position: usize,
+    more: Option<More<'chunk>>,
 }
 
-impl<'chunk> Reader<'chunk> {
-    fn take(&mut self, count: usize) -> Result<&'chunk [u8]> {
-        self.rest.split_off(..count).ok_or(TRUNCATED)
+impl Reader<'_> {
+    #[inline]
+    fn take(&mut self, count: usize) -> Result<&[u8]> {
+        while self.bytes.len() - self.position < count {
+            if !self.more.as_mut().is_some_and(|more| more(self.bytes.to_mut())) {
+                return Err(TRUNCATED);
+            }
+        }
+        self.position += count;
+        Ok(&self.bytes[self.position - count..self.position])
     }
 
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let (array, rest) = self.rest.split_first_chunk().ok_or(TRUNCATED)?;
-        self.rest = rest;
-        Ok(*array)
+        self.take(N)?.first_chunk().copied().ok_or(TRUNCATED)
     }
 
     fn byte(&mut self) -> Result<u8> {

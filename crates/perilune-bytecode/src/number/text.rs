@@ -67,6 +67,13 @@ impl NumberText {
         &self.bytes[..self.len.into()]
     }
 
+    #[inline]
+    pub fn replace_point(&mut self, point: u8) {
+        if point != b'.' {
+            self.bytes.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = point);
+        }
+    }
+
     /// The text and the padding after it, for those who copy a fixed size.
     #[inline]
     pub fn padded(&self) -> &[u8; 31] {

@@ -1,58 +1,5 @@
 //! The System V ABI for x86-64.
 
-use super::Outcome;
-use std::arch::naked_asm;
-
-/// Calls `function` with three integer arguments, having stored the landing in `landing`.
-///
-/// # Safety
-/// `function` is a C function that takes those arguments, or the first of them.
-#[unsafe(naked)]
-pub unsafe extern "C" fn call_with_landing(
-    first: usize,
-    second: usize,
-    third: usize,
-    function: usize,
-    landing: *mut usize,
-) -> Outcome {
-    naked_asm!(
-        ".cfi_startproc",
-        "sub rsp, 56",
-        ".cfi_adjust_cfa_offset 56",
-        "mov [rsp], rbx",
-        "mov [rsp + 8], rbp",
-        "mov [rsp + 16], r12",
-        "mov [rsp + 24], r13",
-        "mov [rsp + 32], r14",
-        "mov [rsp + 40], r15",
-        "mov [r8], rsp",
-        "call rcx",
-        "xor edx, edx",
-        "add rsp, 56",
-        ".cfi_adjust_cfa_offset -56",
-        "ret",
-        ".cfi_endproc",
-    )
-}
-
-/// # Safety
-/// The call that stored `landing` is still under way on this stack, and no frame since owns anything.
-#[unsafe(naked)]
-pub unsafe extern "C" fn escape(landing: usize) -> ! {
-    naked_asm!(
-        "mov rsp, rdi",
-        "mov rbx, [rsp]",
-        "mov rbp, [rsp + 8]",
-        "mov r12, [rsp + 16]",
-        "mov r13, [rsp + 24]",
-        "mov r14, [rsp + 32]",
-        "mov r15, [rsp + 40]",
-        "mov edx, 1",
-        "add rsp, 56",
-        "ret",
-    )
-}
-
 /// What a `va_list` parameter points to.
 #[repr(C)]
 pub struct VaList {

@@ -22,62 +22,62 @@ pub fn type_error(state: State, index: c_int, expected: &[u8]) -> ! {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_argerror(state: State, index: c_int, complaint: Text) -> ! {
+pub extern "C-unwind" fn luaL_argerror(state: State, index: c_int, complaint: Text) -> ! {
     argument_error(state, index, &[complaint.optional().unwrap_or(b"(null)")])
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_typeerror(state: State, index: c_int, expected: Text) -> ! {
+pub extern "C-unwind" fn luaL_typeerror(state: State, index: c_int, expected: Text) -> ! {
     type_error(state, index, expected.bytes())
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkany(state: State, index: c_int) {
+pub extern "C-unwind" fn luaL_checkany(state: State, index: c_int) {
     if state.get(index).is_none() {
         argument_error(state, index, &[b"value expected"]);
     }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checktype(state: State, index: c_int, code: c_int) {
+pub extern "C-unwind" fn luaL_checktype(state: State, index: c_int, code: c_int) {
     if lua_type(state, index) != code {
         type_error(state, index, type_name(code).to_bytes());
     }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checknumber(state: State, index: c_int) -> f64 {
+pub extern "C-unwind" fn luaL_checknumber(state: State, index: c_int) -> f64 {
     state.value(index).as_number().map_or_else(|| convert_to_float(state, index), |number| number.to_float())
 }
 
 #[inline(never)]
-extern "C" fn convert_to_float(state: State, index: c_int) -> f64 {
+extern "C-unwind" fn convert_to_float(state: State, index: c_int) -> f64 {
     state.value(index).to_number().unwrap_or_else(|| type_error(state, index, b"number")).to_float()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64 {
+pub extern "C-unwind" fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64 {
     if state.value(index).is_nil() { default } else { luaL_checknumber(state, index) }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
+pub extern "C-unwind" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
     state.value(index).as_integer().unwrap_or_else(|| convert_to_integer(state, index))
 }
 
 #[inline(never)]
-extern "C" fn convert_to_integer(state: State, index: c_int) -> i64 {
+extern "C-unwind" fn convert_to_integer(state: State, index: c_int) -> i64 {
     let number = state.value(index).to_number().unwrap_or_else(|| type_error(state, index, b"number"));
     number.to_integer().unwrap_or_else(|| argument_error(state, index, &[b"number has no integer representation"]))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64 {
+pub extern "C-unwind" fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64 {
     if state.value(index).is_nil() { default } else { luaL_checkinteger(state, index) }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checklstring(state: State, index: c_int, length: Out<usize>) -> *const c_char {
+pub extern "C-unwind" fn luaL_checklstring(state: State, index: c_int, length: Out<usize>) -> *const c_char {
     match terminated_string(state, index) {
         Some(string) => hand_over(string, length),
         None if state.value(index).is_text() => lua_tolstring(state, index, length),
@@ -86,7 +86,12 @@ pub extern "C" fn luaL_checklstring(state: State, index: c_int, length: Out<usiz
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_optlstring(state: State, index: c_int, default: Text, length: Out<usize>) -> *const c_char {
+pub extern "C-unwind" fn luaL_optlstring(
+    state: State,
+    index: c_int,
+    default: Text,
+    length: Out<usize>,
+) -> *const c_char {
     if !state.value(index).is_nil() {
         return luaL_checklstring(state, index, length);
     }
@@ -95,7 +100,7 @@ pub extern "C" fn luaL_optlstring(state: State, index: c_int, default: Text, len
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkoption(state: State, index: c_int, default: Text, options: List<Text>) -> c_int {
+pub extern "C-unwind" fn luaL_checkoption(state: State, index: c_int, default: Text, options: List<Text>) -> c_int {
     let name = default.optional().filter(|_| state.value(index).is_nil()).unwrap_or_else(|| {
         luaL_checklstring(state, index, Out::UNWANTED);
         perilune_bytecode::before_nul(string_bytes(state.value(index)))
@@ -109,7 +114,7 @@ pub fn string_bytes<'a>(value: Value) -> &'a [u8] {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkstack(state: State, count: c_int, purpose: Text) {
+pub extern "C-unwind" fn luaL_checkstack(state: State, count: c_int, purpose: Text) {
     if lua_checkstack(state, count) == 0 {
         state.fail(|vm| match purpose.optional() {
             Some(purpose) => vm.error([b"stack overflow (", purpose, b")"].concat()),

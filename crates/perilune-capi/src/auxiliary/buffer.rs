@@ -81,7 +81,7 @@ impl Buffer {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_buffinit(state: State, buffer: Buffer) {
+pub extern "C-unwind" fn luaL_buffinit(state: State, buffer: Buffer) {
     // SAFETY: C code passes the address of a `luaL_Buffer`, which may be uninitialized.
     unsafe {
         let bytes = (&raw mut (*buffer.0).inline).cast();
@@ -91,30 +91,30 @@ pub extern "C" fn luaL_buffinit(state: State, buffer: Buffer) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_buffinitsize(state: State, buffer: Buffer, size: usize) -> *mut u8 {
+pub extern "C-unwind" fn luaL_buffinitsize(state: State, buffer: Buffer, size: usize) -> *mut u8 {
     luaL_buffinit(state, buffer);
     buffer.space(size, -1)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_prepbuffsize(buffer: Buffer, size: usize) -> *mut u8 {
+pub extern "C-unwind" fn luaL_prepbuffsize(buffer: Buffer, size: usize) -> *mut u8 {
     buffer.space(size, -1)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_addlstring(buffer: Buffer, text: Text, length: usize) {
+pub extern "C-unwind" fn luaL_addlstring(buffer: Buffer, text: Text, length: usize) {
     if length > 0 {
         buffer.add(text.counted(length), -1);
     }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_addstring(buffer: Buffer, text: Text) {
+pub extern "C-unwind" fn luaL_addstring(buffer: Buffer, text: Text) {
     luaL_addlstring(buffer, text, text.bytes().len());
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_addvalue(buffer: Buffer) {
+pub extern "C-unwind" fn luaL_addvalue(buffer: Buffer) {
     let state = buffer.fields().state;
     if state.value(-1).as_string().is_none() {
         lua_tolstring(state, -1, Out::UNWANTED);
@@ -124,7 +124,7 @@ pub extern "C" fn luaL_addvalue(buffer: Buffer) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_addgsub(buffer: Buffer, text: Text, pattern: Text, replacement: Text) {
+pub extern "C-unwind" fn luaL_addgsub(buffer: Buffer, text: Text, pattern: Text, replacement: Text) {
     let (mut rest, pattern) = (text.bytes(), pattern.bytes());
     while let Some(position) = memchr::memmem::find(rest, pattern).filter(|_| !pattern.is_empty()) {
         buffer.add(&rest[..position], -1);
@@ -135,7 +135,7 @@ pub extern "C" fn luaL_addgsub(buffer: Buffer, text: Text, pattern: Text, replac
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_pushresult(buffer: Buffer) {
+pub extern "C-unwind" fn luaL_pushresult(buffer: Buffer) {
     buffer.require_slot_at(-1);
     let state = buffer.fields().state;
     state.set(-1, state.allocate(|vm| vm.new_string(buffer.contents())).into());
@@ -143,13 +143,13 @@ pub extern "C" fn luaL_pushresult(buffer: Buffer) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_pushresultsize(buffer: Buffer, size: usize) {
+pub extern "C-unwind" fn luaL_pushresultsize(buffer: Buffer, size: usize) {
     buffer.fields().length += size;
     luaL_pushresult(buffer);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_gsub(state: State, text: Text, pattern: Text, replacement: Text) -> *const c_char {
+pub extern "C-unwind" fn luaL_gsub(state: State, text: Text, pattern: Text, replacement: Text) -> *const c_char {
     let mut storage = MaybeUninit::uninit();
     let buffer = Buffer(storage.as_mut_ptr());
     luaL_buffinit(state, buffer);

@@ -14,14 +14,14 @@ use perilune_vm::heap::Allocator;
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_newstate() -> Option<State> {
+pub extern "C-unwind" fn luaL_newstate() -> Option<State> {
     let state = new_state(Allocator::default())?;
     state.host().panic.set(Some(report_panic));
     warnings::install_default(state.vm());
     Some(state)
 }
 
-extern "C" fn report_panic(state: State) -> c_int {
+extern "C-unwind" fn report_panic(state: State) -> c_int {
     let error = state.value(-1);
     let message = if error.as_string().is_some() { string_bytes(error) } else { b"error object is not a string" };
     console::write_error(&[b"PANIC: unprotected error in call to Lua API (", before_nul(message), b")\n"].concat());
@@ -29,14 +29,14 @@ extern "C" fn report_panic(state: State) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_where(state: State, level: c_int) {
+pub extern "C-unwind" fn luaL_where(state: State, level: c_int) {
     push_written(state, |vm, text| {
         *text = vm.position(level as usize);
         Ok(())
     });
 }
 
-extern "C" fn raise_formatted(state: State, format: Text, arguments: Arguments) -> ! {
+extern "C-unwind" fn raise_formatted(state: State, format: Text, arguments: Arguments) -> ! {
     state.extend_room(1);
     push_written(state, |vm, text| {
         *text = vm.position(1);
@@ -48,7 +48,7 @@ extern "C" fn raise_formatted(state: State, format: Text, arguments: Arguments) 
 variadic!(luaL_error => raise_formatted);
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_traceback(state: State, subject: State, message: Text, level: c_int) {
+pub extern "C-unwind" fn luaL_traceback(state: State, subject: State, message: Text, level: c_int) {
     push_written(state, |_, text| {
         if let Some(message) = message.optional() {
             *text = [message, b"\n"].concat();
@@ -59,13 +59,13 @@ pub extern "C" fn luaL_traceback(state: State, subject: State, message: Text, le
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_fileresult(state: State, succeeded: c_int, name: Text) -> c_int {
+pub extern "C-unwind" fn luaL_fileresult(state: State, succeeded: c_int, name: Text) -> c_int {
     let outcome = Errno::unless(succeeded != 0);
     state.allocate(|vm| give_outcome(vm, outcome, name.c_string())) as c_int
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_execresult(state: State, status: c_int) -> c_int {
+pub extern "C-unwind" fn luaL_execresult(state: State, status: c_int) -> c_int {
     let errno = Errno::last();
     let has_failed = status != 0 && errno != Errno(0);
     state.allocate(|vm| if has_failed { errno.give(vm, None) } else { give_exit_status(vm, status) }) as c_int

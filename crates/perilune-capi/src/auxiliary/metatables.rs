@@ -10,7 +10,7 @@ use perilune_vm::Value;
 use std::ffi::{c_char, c_int, c_void};
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_newmetatable(state: State, name: Text) -> c_int {
+pub extern "C-unwind" fn luaL_newmetatable(state: State, name: Text) -> c_int {
     if lua_getfield(state, REGISTRY_INDEX, name) != TYPE_NIL {
         return 0;
     }
@@ -25,13 +25,13 @@ pub extern "C" fn luaL_newmetatable(state: State, name: Text) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_setmetatable(state: State, name: Text) {
+pub extern "C-unwind" fn luaL_setmetatable(state: State, name: Text) {
     lua_getfield(state, REGISTRY_INDEX, name);
     lua_setmetatable(state, -2);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut c_void {
+pub extern "C-unwind" fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut c_void {
     let key = state.string(name);
     let expected = get(state, state.vm().registry().into(), key.into()).as_table();
     let value = state.value(index);
@@ -40,7 +40,7 @@ pub extern "C" fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkudata(state: State, index: c_int, name: Text) -> *mut c_void {
+pub extern "C-unwind" fn luaL_checkudata(state: State, index: c_int, name: Text) -> *mut c_void {
     let address = luaL_testudata(state, index, name);
     if address.is_null() { type_error(state, index, name.bytes()) } else { address }
 }
@@ -51,12 +51,12 @@ fn metafield(state: State, index: c_int, name: Text) -> Option<Value> {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_getmetafield(state: State, index: c_int, name: Text) -> c_int {
+pub extern "C-unwind" fn luaL_getmetafield(state: State, index: c_int, name: Text) -> c_int {
     metafield(state, index, name).map_or(TYPE_NIL, |field| state.push_typed(field))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int {
+pub extern "C-unwind" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int {
     let Some(method) = metafield(state, index, name) else { return 0 };
     let object = state.value(index);
     state.push(state.run(|vm| vm.call_for_value(method, &[object])));
@@ -64,7 +64,7 @@ pub extern "C" fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_tolstring(state: State, index: c_int, length: Out<usize>) -> *const c_char {
+pub extern "C-unwind" fn luaL_tolstring(state: State, index: c_int, length: Out<usize>) -> *const c_char {
     let value = state.value(index);
     state.push(state.run(|vm| vm.display(value)));
     state.collect_if_due();
@@ -72,7 +72,7 @@ pub extern "C" fn luaL_tolstring(state: State, index: c_int, length: Out<usize>)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_len(state: State, index: c_int) -> i64 {
+pub extern "C-unwind" fn luaL_len(state: State, index: c_int) -> i64 {
     let value = state.value(index);
     state.run(|vm| vm.integer_length(value))
 }

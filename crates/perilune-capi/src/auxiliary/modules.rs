@@ -19,7 +19,7 @@ pub struct Registration {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_checkversion_(state: State, version: f64, number_sizes: usize) {
+pub extern "C-unwind" fn luaL_checkversion_(state: State, version: f64, number_sizes: usize) {
     if number_sizes != size_of::<i64>() * 16 + size_of::<f64>() {
         state.fail(|vm| vm.error("core and library have incompatible numeric types"));
     }
@@ -32,7 +32,7 @@ pub extern "C" fn luaL_checkversion_(state: State, version: f64, number_sizes: u
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_setfuncs(state: State, functions: List<Registration>, upvalues: c_int) {
+pub extern "C-unwind" fn luaL_setfuncs(state: State, functions: List<Registration>, upvalues: c_int) {
     luaL_checkstack(state, upvalues.max(1), c"too many upvalues".into());
     let table = lua_absindex(state, -upvalues - 1);
     for Registration { name, function } in functions.until(|entry| entry.name.pointer().is_null()) {
@@ -49,7 +49,7 @@ pub extern "C" fn luaL_setfuncs(state: State, functions: List<Registration>, upv
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_getsubtable(state: State, index: c_int, name: Text) -> c_int {
+pub extern "C-unwind" fn luaL_getsubtable(state: State, index: c_int, name: Text) -> c_int {
     let parent = lua_absindex(state, index);
     lua_getfield(state, parent, name);
     if state.value(-1).as_table().is_some() {
@@ -64,7 +64,7 @@ pub extern "C" fn luaL_getsubtable(state: State, index: c_int, name: Text) -> c_
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_requiref(state: State, name: Text, open: CFunction, is_global: c_int) {
+pub extern "C-unwind" fn luaL_requiref(state: State, name: Text, open: CFunction, is_global: c_int) {
     state.extend_room(3);
     luaL_getsubtable(state, REGISTRY_INDEX, c"_LOADED".into());
     lua_getfield(state, -1, name);

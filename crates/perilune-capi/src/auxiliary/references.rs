@@ -9,7 +9,7 @@ const FREE_LIST: i64 = 3;
 const NIL_REFERENCE: c_int = -1;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_ref(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn luaL_ref(state: State, index: c_int) -> c_int {
     let (table, value) = (state.table(index), state.value(-1));
     if value.is_nil() {
         state.discard(1);
@@ -27,7 +27,7 @@ pub extern "C" fn luaL_ref(state: State, index: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn luaL_unref(state: State, index: c_int, reference: c_int) {
+pub extern "C-unwind" fn luaL_unref(state: State, index: c_int, reference: c_int) {
     if reference >= 0 {
         let (table, reference) = (state.table(index), i64::from(reference));
         state.allocate(|vm| {

@@ -19,11 +19,17 @@ fn require_call(state: State, arguments: c_int, results: c_int) {
 /// A continuation counts only where a yield could reach it.
 #[inline(always)]
 fn can_continue(state: State) -> bool {
-    state.is_current() && state.thread().is_yieldable() && state.vm().in_native_frame()
+    state.is_running() && state.thread().is_yieldable() && state.vm().in_native_frame()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_callk(state: State, arguments: c_int, results: c_int, context: isize, rest: Option<KFunction>) {
+pub extern "C-unwind" fn lua_callk(
+    state: State,
+    arguments: c_int,
+    results: c_int,
+    context: isize,
+    rest: Option<KFunction>,
+) {
     require_call(state, arguments, results);
     let (arguments, wanted) = (arguments as usize, wanted_results(results));
     match rest.filter(|_| can_continue(state)) {
@@ -34,7 +40,7 @@ pub extern "C" fn lua_callk(state: State, arguments: c_int, results: c_int, cont
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pcallk(
+pub extern "C-unwind" fn lua_pcallk(
     state: State,
     arguments: c_int,
     results: c_int,
@@ -65,7 +71,7 @@ pub fn report(state: State, failure: Failure) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_error(state: State) -> ! {
+pub extern "C-unwind" fn lua_error(state: State) -> ! {
     let error = state.value(-1);
     state.throw(state.vm().raise(error))
 }

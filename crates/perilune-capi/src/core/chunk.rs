@@ -8,13 +8,13 @@ use perilune_stdlib::chunk::{ANY_MODE, load_pieces};
 use perilune_vm::{Closure, Failure, Result, Vm};
 use std::ffi::{c_int, c_void};
 
-type Reader = extern "C" fn(State, *mut c_void, *mut usize) -> Text;
-type Writer = extern "C" fn(State, *const u8, usize, *mut c_void) -> c_int;
+type Reader = extern "C-unwind" fn(State, *mut c_void, *mut usize) -> Text;
+type Writer = extern "C-unwind" fn(State, *const u8, usize, *mut c_void) -> c_int;
 
 /// Pushes a function that has been loaded, or the error, and returns the status.
 pub fn push_loaded(state: State, loaded: Result<Closure, Failure>) -> c_int {
     let code = loaded.map(|closure| state.push(closure)).map_or_else(|failure| report(state, failure), |()| OK);
-    state.collect_if_due();
+    state.enter(Vm::collect_if_requested);
     code
 }
 
@@ -23,13 +23,13 @@ pub fn name_and_mode<'a>(name: Text, mode: Text) -> (&'a [u8], &'a [u8]) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_load(state: State, reader: Reader, data: *mut c_void, name: Text, mode: Text) -> c_int {
-    let read = |_: &mut Vm| {
+pub extern "C-unwind" fn lua_load(state: State, reader: Reader, data: *mut c_void, name: Text, mode: Text) -> c_int {
+    let read = |vm: &mut Vm| {
         let mut size = 0usize;
         let arguments = [state.address(), data as usize, &raw mut size as usize];
         // SAFETY: these are a reader's arguments, and it returns null or that many bytes.
         unsafe {
-            let piece = state.host().call(reader as usize, arguments)? as *const u8;
+            let piece = vm.call_out(reader as usize, arguments)? as *const u8;
             Ok(if piece.is_null() { &[] } else { std::slice::from_raw_parts(piece, size) })
         }
     };
@@ -38,18 +38,18 @@ pub extern "C" fn lua_load(state: State, reader: Reader, data: *mut c_void, name
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_dump(state: State, writer: Writer, data: *mut c_void, strip: c_int) -> c_int {
+pub extern "C-unwind" fn lua_dump(state: State, writer: Writer, data: *mut c_void, strip: c_int) -> c_int {
     struct Job<'a>(Writer, &'a [u8], *mut c_void);
-    extern "C" fn write(state: State, &Job(writer, bytes, data): &Job) -> c_int {
+    extern "C-unwind" fn write(state: State, &Job(writer, bytes, data): &Job) -> c_int {
         writer(state, bytes.as_ptr(), bytes.len(), data)
     }
     let Some(closure) = state.value(-1).as_closure() else { return 1 };
     // The writer may raise an error, which must not skip the freeing of the bytes.
-    let written = {
-        let bytes = dump(closure.proto.bytecode(), strip != 0);
+    let written = state.enter(|vm| {
+        let bytes = vm.with_machine_stack(|_| Ok(dump(closure.proto.bytecode(), strip != 0)))?;
         let job = Job(writer, &bytes, data);
         // SAFETY: these are `write`'s arguments.
-        unsafe { state.host().call(write as *const () as usize, [state.address(), &raw const job as usize, 0]) }
-    };
+        unsafe { vm.call_out(write as *const () as usize, [state.address(), &raw const job as usize, 0]) }
+    });
     written.unwrap_or_else(|raised| state.throw(raised)) as c_int
 }

@@ -12,7 +12,7 @@ const INCREMENTAL: c_int = 11;
 
 /// Variadic in C. Both ABIs pass such integers in the registers of named ones, and an option reads only its own.
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_gc(state: State, option: c_int, first: c_int, second: c_int, third: c_int) -> c_int {
+pub extern "C-unwind" fn lua_gc(state: State, option: c_int, first: c_int, second: c_int, third: c_int) -> c_int {
     let request = match option {
         0 => Request::Stop,
         1 => Request::Restart,
@@ -27,7 +27,11 @@ pub extern "C" fn lua_gc(state: State, option: c_int, first: c_int, second: c_in
         12 => Request::SetStepQuantum(first.into()),
         _ => return -1,
     };
-    match state.enter(|vm| serve(vm, request)) {
+    let answer = state.attempt(|vm| {
+        let answer = serve(vm, request);
+        vm.raise_deferred_error().map(|()| answer)
+    });
+    match answer {
         None => -1,
         Some(Answer::Integer(integer)) => integer as c_int,
         Some(Answer::Boolean(boolean)) => boolean.into(),

@@ -6,19 +6,24 @@ use crate::state::State;
 use crate::types::{KFunction, OK, Out, status_code};
 use perilune_vm::call::{Continuation, Resumed};
 use perilune_vm::object::ThreadStatus;
-use perilune_vm::{Status, Vm};
+use perilune_vm::{Failure, Status, Vm};
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_newthread(state: State) -> State {
+pub extern "C-unwind" fn lua_newthread(state: State) -> State {
     State::of(state.vm(), state.create(Vm::new_thread))
 }
 
 /// The state counts nested calls by itself, so it has no use for the resuming thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_resume(state: State, _from: Option<State>, arguments: c_int, results: Out<c_int>) -> c_int {
+pub extern "C-unwind" fn lua_resume(
+    state: State,
+    _from: Option<State>,
+    arguments: c_int,
+    results: Out<c_int>,
+) -> c_int {
     state.require_values(arguments);
-    let (code, count) = match state.vm().resume(state.thread(), arguments as usize) {
+    let (code, count) = match state.enter(|vm| vm.resume(state.thread(), arguments as usize)) {
         Resumed::Yielded(count) => (status_code(Status::Yield), count),
         Resumed::Returned(_) => (OK, state.height()),
         Resumed::Failed(status) => (status_code(status), state.height()),
@@ -28,10 +33,10 @@ pub extern "C" fn lua_resume(state: State, _from: Option<State>, arguments: c_in
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_yieldk(state: State, count: c_int, context: isize, rest: Option<KFunction>) -> c_int {
+pub extern "C-unwind" fn lua_yieldk(state: State, count: c_int, context: isize, rest: Option<KFunction>) -> c_int {
     state.require_values(count);
     let (vm, thread, count) = (state.vm(), state.thread(), count as usize);
-    if !state.is_current() {
+    if !state.is_running() {
         state.fail(|vm| vm.runtime_error("attempt to yield from outside a coroutine"));
     }
     if !vm.in_native_frame() && vm.yield_after_hook() {
@@ -50,7 +55,7 @@ pub extern "C" fn lua_yieldk(state: State, count: c_int, context: isize, rest: O
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_status(state: State) -> c_int {
+pub extern "C-unwind" fn lua_status(state: State) -> c_int {
     match state.thread().status() {
         ThreadStatus::Ok => OK,
         ThreadStatus::Yielded => status_code(Status::Yield),
@@ -59,16 +64,22 @@ pub extern "C" fn lua_status(state: State) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_isyieldable(state: State) -> c_int {
+pub extern "C-unwind" fn lua_isyieldable(state: State) -> c_int {
     state.thread().is_yieldable().into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_closethread(state: State, _from: Option<State>) -> c_int {
-    state.vm().close_thread(state.thread()).map_or_else(|failure| report(state, failure), |()| OK)
+pub extern "C-unwind" fn lua_closethread(state: State, _from: Option<State>) -> c_int {
+    reset(state).map_or_else(|failure| report(state, failure), |()| OK)
+}
+
+/// A host may reset a thread whose fiber it has destroyed, or whose system thread it has cancelled.
+pub fn reset(state: State) -> Result<(), Failure> {
+    state.vm().abandon_calls(state.thread());
+    state.enter(|vm| vm.close_thread(state.thread()))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_resetthread(state: State) -> c_int {
+pub extern "C-unwind" fn lua_resetthread(state: State) -> c_int {
     lua_closethread(state, None)
 }

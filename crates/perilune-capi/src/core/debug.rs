@@ -98,13 +98,13 @@ fn lasting_name(state: State, function: Value, name: &[u8]) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getstack(state: State, level: c_int, activation: &mut Activation) -> c_int {
+pub extern "C-unwind" fn lua_getstack(state: State, level: c_int, activation: &mut Activation) -> c_int {
     let frame = usize::try_from(level).ok().and_then(|level| state.thread().frames().nth(level));
     frame.map(|frame| activation.frame = frame.id() as usize).is_some().into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getinfo(state: State, options: Text, activation: &mut Activation) -> c_int {
+pub extern "C-unwind" fn lua_getinfo(state: State, options: Text, activation: &mut Activation) -> c_int {
     let (options, frame) = match options.bytes() {
         [b'>', options @ ..] => (options, None),
         options => (options, Some(activation.frame(state))),
@@ -153,7 +153,7 @@ fn active_lines(vm: &mut Vm, function: Value) -> Result<Value> {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getlocal(state: State, activation: Option<&Activation>, number: c_int) -> *const c_char {
+pub extern "C-unwind" fn lua_getlocal(state: State, activation: Option<&Activation>, number: c_int) -> *const c_char {
     let Some(frame) = activation.map(|activation| activation.frame(state)) else {
         let function = state.value(-1);
         let parameter = || function.as_closure()?.proto.bytecode().local_name(number.try_into().ok()?, 0);
@@ -165,7 +165,7 @@ pub extern "C" fn lua_getlocal(state: State, activation: Option<&Activation>, nu
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setlocal(state: State, activation: &Activation, number: c_int) -> *const c_char {
+pub extern "C-unwind" fn lua_setlocal(state: State, activation: &Activation, number: c_int) -> *const c_char {
     let frame = activation.frame(state);
     let Some((name, slot)) = frame.local(number.into()) else { return ptr::null() };
     state.vm().set_local(frame, slot, state.pop());
@@ -178,7 +178,7 @@ fn upvalue_index(number: c_int) -> usize {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
+pub extern "C-unwind" fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
     let function = state.value(index);
     let Some((name, value)) = state.vm().upvalue_of(function, upvalue_index(number)) else { return ptr::null() };
     state.push(value);
@@ -186,7 +186,7 @@ pub extern "C" fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
+pub extern "C-unwind" fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
     let (function, value) = (state.value(index), state.value(-1));
     let Some(name) = state.vm().set_upvalue_of(function, upvalue_index(number), value) else { return ptr::null() };
     state.discard(1);
@@ -194,13 +194,13 @@ pub extern "C" fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_upvalueid(state: State, index: c_int, number: c_int) -> usize {
+pub extern "C-unwind" fn lua_upvalueid(state: State, index: c_int, number: c_int) -> usize {
     require!(state.value(index).is_function(), "function expected");
     state.vm().upvalue_id(state.value(index), upvalue_index(number)).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_upvaluejoin(state: State, index: c_int, number: c_int, donor: c_int, donor_number: c_int) {
+pub extern "C-unwind" fn lua_upvaluejoin(state: State, index: c_int, number: c_int, donor: c_int, donor_number: c_int) {
     let find = |index, number| -> (Closure, usize) {
         let closure =
             state.value(index).as_closure().filter(|closure| upvalue_index(number) < closure.upvalues().len());

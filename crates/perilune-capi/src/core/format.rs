@@ -6,6 +6,7 @@ use crate::state::{State, retrying};
 use crate::types::{Out, Text};
 use perilune_bytecode::number::{Number, NumberText};
 use perilune_bytecode::push_utf8;
+use perilune_vm::numerals::localize;
 use perilune_vm::{Result, Vm};
 use std::ffi::{c_char, c_int, c_long, c_void};
 
@@ -26,7 +27,7 @@ impl Arguments<'_> {
 }
 
 pub fn append_formatted(vm: &mut Vm, text: &mut Vec<u8>, format: Text, mut arguments: Arguments) -> Result<()> {
-    let number = |text: &mut Vec<u8>, number| text.extend(NumberText::new(number).as_bytes());
+    let number = |text: &mut Vec<u8>, number| text.extend(localize(number, NumberText::new(number)).as_bytes());
     let mut format = format.bytes().iter().copied();
     text.reserve(format.len() + 32);
     while let Some(byte) = format.next() {
@@ -66,12 +67,12 @@ pub fn push_written(state: State, write: impl FnOnce(&mut Vm, &mut Vec<u8>) -> R
     hand_over(string, Out::UNWANTED)
 }
 
-extern "C" fn push_formatted(state: State, format: Text, arguments: Arguments) -> *const c_char {
+extern "C-unwind" fn push_formatted(state: State, format: Text, arguments: Arguments) -> *const c_char {
     push_written(state, |vm, text| append_formatted(vm, text, format, arguments))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushvfstring(state: State, format: Text, arguments: Arguments) -> *const c_char {
+pub extern "C-unwind" fn lua_pushvfstring(state: State, format: Text, arguments: Arguments) -> *const c_char {
     push_formatted(state, format, arguments)
 }
 

@@ -7,7 +7,7 @@ use perilune_vm::debug::{Hook, HookEvent, HookFn};
 use perilune_vm::{Result, Vm};
 use std::ffi::c_int;
 
-type HookFunction = extern "C" fn(State, &mut Activation);
+type HookFunction = extern "C-unwind" fn(State, &mut Activation);
 
 /// One address, by which hooks that were set from C are known.
 static CALL_C_HOOK: HookFn = call_hook;
@@ -17,12 +17,12 @@ fn call_hook(vm: &mut Vm, event: HookEvent, function: usize) -> Result<()> {
     let state = State::current(vm);
     let mut activation = Activation::of_event(event, state.thread().index_of(state.thread().base()));
     // SAFETY: `lua_sethook` stored a `lua_Hook`, and these are its arguments.
-    let call = || unsafe { state.host().call(function, [state.address(), &raw mut activation as usize, 0]) };
+    let call = || unsafe { vm.call_out(function, [state.address(), &raw mut activation as usize, 0]) };
     state.with_room(MIN_STACK, call).map(drop)
 }
 
 /// Stands for a hook that was not set from C, so that a debugger can save it, chain to it and put it back.
-extern "C" fn inner_hook(state: State, activation: &mut Activation) {
+extern "C-unwind" fn inner_hook(state: State, activation: &mut Activation) {
     if let Some(hook) = state.host().inner_hook.get() {
         state.run(|vm| (hook.function)(vm, activation.event(), hook.data));
     }
@@ -32,7 +32,7 @@ static INNER_HOOK: HookFunction = inner_hook;
 
 /// Allocates nothing, so a signal handler may call it.
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_sethook(state: State, function: Option<HookFunction>, mask: c_int, count: c_int) {
+pub extern "C-unwind" fn lua_sethook(state: State, function: Option<HookFunction>, mask: c_int, count: c_int) {
     let mask = mask as u8;
     let hook = function.and_then(|function| {
         if std::ptr::fn_addr_eq(function, INNER_HOOK) {
@@ -45,7 +45,7 @@ pub extern "C" fn lua_sethook(state: State, function: Option<HookFunction>, mask
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_gethook(state: State) -> usize {
+pub extern "C-unwind" fn lua_gethook(state: State) -> usize {
     match state.thread().hook() {
         None => 0,
         Some(hook) if std::ptr::fn_addr_eq(hook.function, CALL_C_HOOK) => hook.data,
@@ -57,11 +57,11 @@ pub extern "C" fn lua_gethook(state: State) -> usize {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_gethookmask(state: State) -> c_int {
+pub extern "C-unwind" fn lua_gethookmask(state: State) -> c_int {
     state.thread().hook().map_or(0, |hook| hook.mask.into())
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_gethookcount(state: State) -> c_int {
+pub extern "C-unwind" fn lua_gethookcount(state: State) -> c_int {
     state.thread().hook().map_or(0, |hook| hook.count)
 }

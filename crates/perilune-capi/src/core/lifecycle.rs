@@ -9,7 +9,7 @@ use perilune_vm::{Vm, WarnFn};
 use std::ffi::{c_char, c_int, c_void};
 use std::rc::Rc;
 
-type WarnFunction = extern "C" fn(*mut c_void, *const c_char, c_int);
+type WarnFunction = extern "C-unwind" fn(*mut c_void, *const c_char, c_int);
 
 const IDENTITY: &str =
     concat!("$LuaVersion: Lua 5.4.8, as implemented by Perilune ", env!("CARGO_PKG_VERSION"), " $\0");
@@ -20,6 +20,7 @@ static lua_ident: [u8; IDENTITY.len()] = *IDENTITY.as_bytes().first_chunk().expe
 
 pub fn new_state(allocator: Allocator) -> Option<State> {
     let vm = Box::leak(Vm::new(allocator)?);
+    vm.distrust_host_stacks();
     crate::install(vm);
     follow_environment(vm);
     let state = State::current(vm);
@@ -40,13 +41,13 @@ fn follow_environment(vm: &mut Vm) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_newstate(allocate: AllocateFn, data: *mut c_void) -> Option<State> {
+pub extern "C-unwind" fn lua_newstate(allocate: AllocateFn, data: *mut c_void) -> Option<State> {
     // SAFETY: the manual demands this of a host's allocator.
     new_state(unsafe { Allocator::new(allocate, data) })
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_close(state: State) {
+pub extern "C-unwind" fn lua_close(state: State) {
     let (vm, is_owned) = (state.vm(), state.host().owns_state.get());
     vm.close();
     if is_owned {
@@ -56,49 +57,53 @@ pub extern "C" fn lua_close(state: State) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_atpanic(state: State, panic: Option<CFunction>) -> Option<CFunction> {
+pub extern "C-unwind" fn lua_atpanic(state: State, panic: Option<CFunction>) -> Option<CFunction> {
     state.host().panic.replace(panic)
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_version(_: Option<State>) -> f64 {
+pub extern "C-unwind" fn lua_version(_: Option<State>) -> f64 {
     VERSION
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocateFn {
+pub extern "C-unwind" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocateFn {
     let (function, pointer) = state.vm().allocator().parts();
     data.set(pointer);
     function
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setallocf(state: State, allocate: AllocateFn, data: *mut c_void) {
+pub extern "C-unwind" fn lua_setallocf(state: State, allocate: AllocateFn, data: *mut c_void) {
     // SAFETY: the manual demands this of a host's allocator, and that it can free the blocks of the one before.
     state.vm().set_allocator(unsafe { Allocator::new(allocate, data) });
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setwarnf(state: State, function: Option<WarnFunction>, data: *mut c_void) {
+pub extern "C-unwind" fn lua_setwarnf(state: State, function: Option<WarnFunction>, data: *mut c_void) {
     let warn = function.map(|function| -> WarnFn {
         Rc::new(move |vm: &mut Vm, piece: &[u8], continued: bool| {
-            let (host, piece) = (State::current(vm).host(), terminated(piece));
+            let piece = terminated(piece);
             let arguments = [data as usize, piece.as_ptr() as usize, continued.into()];
-            // A warning has no way to fail, so an error that the function raises ends with it.
             // SAFETY: these are a warning function's arguments.
-            let _ = vm.protect(|_| unsafe { host.call(function as usize, arguments) });
+            if let Err(failure) = vm.protect(|vm| unsafe { vm.call_out(function as usize, arguments) }) {
+                vm.defer_error(failure);
+            }
         })
     });
     state.vm().set_warn_function(warn);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_warning(state: State, message: Text, continued: c_int) {
-    state.vm().warn(message.bytes(), continued != 0);
+pub extern "C-unwind" fn lua_warning(state: State, message: Text, continued: c_int) {
+    state.attempt(|vm| {
+        vm.warn(message.bytes(), continued != 0);
+        vm.raise_deferred_error()
+    });
 }
 
 /// Has had no effect since Lua 5.4.3.
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setcstacklimit(_: State, _limit: u32) -> c_int {
+pub extern "C-unwind" fn lua_setcstacklimit(_: State, _limit: u32) -> c_int {
     perilune_vm::call::MAX_C_LEVELS as c_int
 }

@@ -8,7 +8,7 @@ use perilune_vm::rules::Order;
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_arith(state: State, operator: c_int) {
+pub extern "C-unwind" fn lua_arith(state: State, operator: c_int) {
     let operator = *ArithOp::ALL.get(operator as usize).unwrap_or_else(|| misuse("invalid operator"));
     let count = if matches!(operator, ArithOp::Unm | ArithOp::BNot) { 1 } else { 2 };
     let (left, right) = (state.value(-count), state.value(-1));
@@ -17,12 +17,12 @@ pub extern "C" fn lua_arith(state: State, operator: c_int) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawequal(state: State, left: c_int, right: c_int) -> c_int {
+pub extern "C-unwind" fn lua_rawequal(state: State, left: c_int, right: c_int) -> c_int {
     state.get(left).zip(state.get(right)).is_some_and(|(left, right)| left.raw_equals(right)).into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_compare(state: State, left: c_int, right: c_int, operator: c_int) -> c_int {
+pub extern "C-unwind" fn lua_compare(state: State, left: c_int, right: c_int, operator: c_int) -> c_int {
     let Some((left, right)) = state.get(left).zip(state.get(right)) else { return 0 };
     let holds = state.run(|vm| match operator {
         0 => vm.equals(left, right),
@@ -34,7 +34,7 @@ pub extern "C" fn lua_compare(state: State, left: c_int, right: c_int, operator:
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_concat(state: State, count: c_int) {
+pub extern "C-unwind" fn lua_concat(state: State, count: c_int) {
     state.require_values(count);
     let count = count as usize;
     let operands = || (state.thread().top() - count).values(count);
@@ -51,7 +51,7 @@ pub extern "C" fn lua_concat(state: State, count: c_int) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_len(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_len(state: State, index: c_int) {
     let value = state.value(index);
     state.push(state.run(|vm| vm.length(value)));
 }

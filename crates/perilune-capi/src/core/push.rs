@@ -1,35 +1,35 @@
 //! Making Lua values of C ones.
 
 use super::read::hand_over;
+use crate::built_ins::closure_kind;
 use crate::functions::C_FUNCTION;
 use crate::state::State;
 use crate::types::{CFunction, Out, Text};
-use perilune_bytecode::number;
 use perilune_vm::Value;
 use std::ffi::{c_char, c_int, c_void};
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushnil(state: State) {
+pub extern "C-unwind" fn lua_pushnil(state: State) {
     state.push(Value::NIL);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushnumber(state: State, float: f64) {
+pub extern "C-unwind" fn lua_pushnumber(state: State, float: f64) {
     state.push(float);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushinteger(state: State, integer: i64) {
+pub extern "C-unwind" fn lua_pushinteger(state: State, integer: i64) {
     state.push(integer);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushboolean(state: State, boolean: c_int) {
+pub extern "C-unwind" fn lua_pushboolean(state: State, boolean: c_int) {
     state.push(boolean != 0);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
+pub extern "C-unwind" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
     state.push(Value::light_userdata(pointer));
 }
 
@@ -39,12 +39,12 @@ pub fn push_bytes(state: State, bytes: &[u8]) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushlstring(state: State, text: Text, length: usize) -> *const c_char {
+pub extern "C-unwind" fn lua_pushlstring(state: State, text: Text, length: usize) -> *const c_char {
     push_bytes(state, text.counted(length))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushstring(state: State, text: Text) -> *const c_char {
+pub extern "C-unwind" fn lua_pushstring(state: State, text: Text) -> *const c_char {
     if text.pointer().is_null() {
         state.push(Value::NIL);
         return std::ptr::null();
@@ -56,7 +56,7 @@ pub extern "C" fn lua_pushstring(state: State, text: Text) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushcclosure(state: State, function: CFunction, upvalues: c_int) {
+pub extern "C-unwind" fn lua_pushcclosure(state: State, function: CFunction, upvalues: c_int) {
     if upvalues == 0 {
         let native = state.host().functions.borrow_mut().get(function);
         return state.push(native);
@@ -64,25 +64,26 @@ pub extern "C" fn lua_pushcclosure(state: State, function: CFunction, upvalues: 
     state.require_values(upvalues);
     require!(upvalues <= 255, "too many upvalues");
     let count = upvalues as usize;
-    let native = state.allocate(|vm| vm.new_native(&C_FUNCTION, (vm.thread().top() - count).values(count)));
-    native.data[0].set(function as usize);
+    let (info, data) = closure_kind(state, function, count).map_or((&C_FUNCTION, function as usize), |info| (info, 0));
+    let native = state.allocate(|vm| vm.new_native(info, (vm.thread().top() - count).values(count)));
+    native.data[0].set(data);
     state.replace_last(count, native.into());
     state.collect_if_due();
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushthread(state: State) -> c_int {
+pub extern "C-unwind" fn lua_pushthread(state: State) -> c_int {
     state.push(state.thread());
     (state.thread() == state.vm().main_thread()).into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_createtable(state: State, elements: c_int, others: c_int) {
+pub extern "C-unwind" fn lua_createtable(state: State, elements: c_int, others: c_int) {
     state.create(|vm| vm.new_table_sized(elements.max(0) as usize, others.max(0) as usize));
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut c_void {
+pub extern "C-unwind" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut c_void {
     require!((0..u16::MAX.into()).contains(&user_values), "invalid count of user values");
     if size > isize::MAX as usize - (1 << 21) {
         state.fail(|vm| vm.runtime_error("memory allocation error: block too big"));
@@ -91,9 +92,9 @@ pub extern "C" fn lua_newuserdatauv(state: State, size: usize, user_values: c_in
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_stringtonumber(state: State, text: Text) -> usize {
+pub extern "C-unwind" fn lua_stringtonumber(state: State, text: Text) -> usize {
     let text = text.bytes();
-    let Some(number) = number::parse(text) else { return 0 };
+    let Some(number) = perilune_vm::numerals::parse(text) else { return 0 };
     state.push(number);
     text.len() + 1
 }

@@ -1,6 +1,6 @@
 //! Asking what a value is, and taking it out for C.
 
-use crate::functions::address_of;
+use crate::built_ins::address_of;
 use crate::state::State;
 use crate::types::{Out, TYPE_NONE, type_code};
 use perilune_bytecode::number::Number;
@@ -10,7 +10,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_type(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_type(state: State, index: c_int) -> c_int {
     state.get(index).map_or(TYPE_NONE, type_code)
 }
 
@@ -32,39 +32,39 @@ pub fn type_name(code: c_int) -> &'static CStr {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_typename(_: Option<State>, code: c_int) -> *const c_char {
+pub extern "C-unwind" fn lua_typename(_: Option<State>, code: c_int) -> *const c_char {
     type_name(code).as_ptr()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_isnumber(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_isnumber(state: State, index: c_int) -> c_int {
     state.value(index).to_number().is_some().into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_isstring(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_isstring(state: State, index: c_int) -> c_int {
     state.value(index).is_text().into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_iscfunction(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_iscfunction(state: State, index: c_int) -> c_int {
     (state.value(index).tag() == Tag::Native).into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_isinteger(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_isinteger(state: State, index: c_int) -> c_int {
     (state.value(index).tag() == Tag::Integer).into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_isuserdata(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_isuserdata(state: State, index: c_int) -> c_int {
     matches!(state.value(index).tag(), Tag::Userdata | Tag::LightUserdata).into()
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_tonumberx(state: State, index: c_int, is_number: Out<c_int>) -> f64 {
+pub extern "C-unwind" fn lua_tonumberx(state: State, index: c_int, is_number: Out<c_int>) -> f64 {
     #[inline(never)]
-    extern "C" fn convert(state: State, index: c_int, is_number: Out<c_int>) -> f64 {
+    extern "C-unwind" fn convert(state: State, index: c_int, is_number: Out<c_int>) -> f64 {
         let number = state.value(index).to_number();
         is_number.set(number.is_some().into());
         number.map_or(0.0, Number::to_float)
@@ -75,9 +75,9 @@ pub extern "C" fn lua_tonumberx(state: State, index: c_int, is_number: Out<c_int
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_tointegerx(state: State, index: c_int, is_integer: Out<c_int>) -> i64 {
+pub extern "C-unwind" fn lua_tointegerx(state: State, index: c_int, is_integer: Out<c_int>) -> i64 {
     #[inline(never)]
-    extern "C" fn convert(state: State, index: c_int, is_integer: Out<c_int>) -> i64 {
+    extern "C-unwind" fn convert(state: State, index: c_int, is_integer: Out<c_int>) -> i64 {
         let integer = state.value(index).to_integer();
         is_integer.set(integer.is_some().into());
         integer.unwrap_or(0)
@@ -88,7 +88,7 @@ pub extern "C" fn lua_tointegerx(state: State, index: c_int, is_integer: Out<c_i
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_toboolean(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_toboolean(state: State, index: c_int) -> c_int {
     state.value(index).is_truthy().into()
 }
 
@@ -105,7 +105,7 @@ pub fn hand_over(string: Str, length: Out<usize>) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_tolstring(state: State, index: c_int, length: Out<usize>) -> *const c_char {
+pub extern "C-unwind" fn lua_tolstring(state: State, index: c_int, length: Out<usize>) -> *const c_char {
     match terminated_string(state, index) {
         Some(string) => hand_over(string, length),
         None => convert_to_string(state, index, length),
@@ -113,7 +113,7 @@ pub extern "C" fn lua_tolstring(state: State, index: c_int, length: Out<usize>) 
 }
 
 #[inline(never)]
-extern "C" fn convert_to_string(state: State, index: c_int, length: Out<usize>) -> *const c_char {
+extern "C-unwind" fn convert_to_string(state: State, index: c_int, length: Out<usize>) -> *const c_char {
     let value = state.value(index);
     let Some(string) = state.allocate(|vm| vm.coerce_to_string(value)) else {
         length.set(0);
@@ -129,7 +129,7 @@ extern "C" fn convert_to_string(state: State, index: c_int, length: Out<usize>) 
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
+pub extern "C-unwind" fn lua_rawlen(state: State, index: c_int) -> u64 {
     match state.value(index).variant() {
         Variant::String(string) => string.len() as u64,
         Variant::Userdata(userdata) => userdata.size() as u64,
@@ -139,7 +139,7 @@ pub extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_tocfunction(state: State, index: c_int) -> usize {
+pub extern "C-unwind" fn lua_tocfunction(state: State, index: c_int) -> usize {
     state.value(index).as_native().map_or(0, |native| address_of(state, native))
 }
 
@@ -153,16 +153,17 @@ pub fn userdata_address(value: Value) -> *mut c_void {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_touserdata(state: State, index: c_int) -> *mut c_void {
+pub extern "C-unwind" fn lua_touserdata(state: State, index: c_int) -> *mut c_void {
     userdata_address(state.value(index))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_tothread(state: State, index: c_int) -> Option<State> {
+pub extern "C-unwind" fn lua_tothread(state: State, index: c_int) -> Option<State> {
     state.value(index).as_thread().map(|thread| State::of(state.vm(), thread))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_topointer(state: State, index: c_int) -> *const c_void {
-    state.value(index).to_pointer()
+pub extern "C-unwind" fn lua_topointer(state: State, index: c_int) -> *const c_void {
+    let value = state.value(index);
+    value.as_thread().map_or_else(|| value.to_pointer(), |thread| State::of(state.vm(), thread).address() as _)
 }

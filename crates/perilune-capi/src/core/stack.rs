@@ -7,17 +7,17 @@ use perilune_vm::{Value, Vm};
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_absindex(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_absindex(state: State, index: c_int) -> c_int {
     if index > 0 || index <= REGISTRY_INDEX { index } else { state.height() as c_int + 1 + index }
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_gettop(state: State) -> c_int {
+pub extern "C-unwind" fn lua_gettop(state: State) -> c_int {
     state.height() as c_int
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_settop(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_settop(state: State, index: c_int) {
     let thread = state.thread();
     let top = if index >= 0 {
         thread.base() + index as usize
@@ -35,7 +35,7 @@ pub extern "C" fn lua_settop(state: State, index: c_int) {
 }
 
 #[inline(never)]
-extern "C" fn raise_top(state: State, count: usize) {
+extern "C-unwind" fn raise_top(state: State, count: usize) {
     require!(state.has_room_for(count), "new top too large");
     let thread = state.thread();
     if !thread.reaches(thread.top() + count) {
@@ -47,7 +47,7 @@ extern "C" fn raise_top(state: State, count: usize) {
 
 #[cold]
 #[inline(never)]
-extern "C" fn close_down_to(state: State, height: usize) {
+extern "C-unwind" fn close_down_to(state: State, height: usize) {
     state.run(|vm| {
         vm.close_variables(vm.thread().base() + height)?;
         vm.set_height(height)
@@ -55,12 +55,12 @@ extern "C" fn close_down_to(state: State, height: usize) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_pushvalue(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_pushvalue(state: State, index: c_int) {
     state.push(state.value(index));
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rotate(state: State, index: c_int, places: c_int) {
+pub extern "C-unwind" fn lua_rotate(state: State, index: c_int, places: c_int) {
     let (first, end) = (state.slot(index), state.thread().top());
     require!(places.unsigned_abs() as usize <= end - first, "invalid rotation");
     require!(!state.thread().has_variable_to_close(first), "a to-be-closed slot is moved");
@@ -93,12 +93,12 @@ fn reverse(start: Slot, end: Slot) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_copy(state: State, from: c_int, to: c_int) {
+pub extern "C-unwind" fn lua_copy(state: State, from: c_int, to: c_int) {
     state.set(to, state.value(from));
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_checkstack(state: State, count: c_int) -> c_int {
+pub extern "C-unwind" fn lua_checkstack(state: State, count: c_int) -> c_int {
     require!(count >= 0, "negative count");
     let (thread, count) = (state.thread(), count.max(0) as usize);
     // A collection leaves at least this much room, so a smaller request needs no record.
@@ -123,7 +123,7 @@ fn reserve(state: State, count: usize) -> bool {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_xmove(from: State, to: State, count: c_int) {
+pub extern "C-unwind" fn lua_xmove(from: State, to: State, count: c_int) {
     from.require_values(count);
     require!(std::ptr::eq(from.host(), to.host()), "values are moved between independent states");
     require!(from == to || to.has_room_for(count as usize), "stack overflow (lua_checkstack is missing)");
@@ -133,14 +133,14 @@ pub extern "C" fn lua_xmove(from: State, to: State, count: c_int) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_toclose(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_toclose(state: State, index: c_int) {
     let slot = state.slot(index);
     require!(!state.thread().has_variable_to_close(slot), "the slot is not above the last to-be-closed one");
     state.attempt(|vm| vm.mark_to_close(slot));
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_closeslot(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_closeslot(state: State, index: c_int) {
     let slot = state.slot(index);
     require!(!state.thread().has_variable_to_close(slot + 1), "the slot is not the last to-be-closed one");
     state.run(|vm| vm.close_variables(slot));

@@ -52,83 +52,83 @@ fn raw_set(state: State, table: Table, key: Value) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getglobal(state: State, name: Text) -> c_int {
+pub extern "C-unwind" fn lua_getglobal(state: State, name: Text) -> c_int {
     let key = state.string(name);
     state.push_typed(get(state, state.vm().globals(), key.into()))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_gettable(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_gettable(state: State, index: c_int) -> c_int {
     state.replace_last(1, get(state, state.value(index), state.value(-1)))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getfield(state: State, index: c_int, name: Text) -> c_int {
+pub extern "C-unwind" fn lua_getfield(state: State, index: c_int, name: Text) -> c_int {
     let key = state.string(name);
     state.push_typed(get(state, state.value(index), key.into()))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
+pub extern "C-unwind" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
     state.push_typed(get(state, state.value(index), key.into()))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawget(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_rawget(state: State, index: c_int) -> c_int {
     state.replace_last(1, state.table(index).get(state.value(-1)))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
+pub extern "C-unwind" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
     state.push_typed(state.table(index).get_integer(key))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
+pub extern "C-unwind" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
     state.push_typed(state.table(index).get(Value::light_userdata(key)))
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setglobal(state: State, name: Text) {
+pub extern "C-unwind" fn lua_setglobal(state: State, name: Text) {
     let key = state.string(name);
     set(state, state.vm().globals(), key.into());
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_settable(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_settable(state: State, index: c_int) {
     set(state, state.value(index), state.value(-2));
     state.discard(1);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setfield(state: State, index: c_int, name: Text) {
+pub extern "C-unwind" fn lua_setfield(state: State, index: c_int, name: Text) {
     let key = state.string(name);
     set(state, state.value(index), key.into());
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_seti(state: State, index: c_int, key: i64) {
+pub extern "C-unwind" fn lua_seti(state: State, index: c_int, key: i64) {
     set(state, state.value(index), key.into());
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawset(state: State, index: c_int) {
+pub extern "C-unwind" fn lua_rawset(state: State, index: c_int) {
     raw_set(state, state.table(index), state.value(-2));
     state.discard(1);
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawseti(state: State, index: c_int, key: i64) {
+pub extern "C-unwind" fn lua_rawseti(state: State, index: c_int, key: i64) {
     raw_set(state, state.table(index), key.into());
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
+pub extern "C-unwind" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
     raw_set(state, state.table(index), Value::light_userdata(key));
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_next(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
     match state.vm().next_entry(state.table(index), state.value(-1)) {
         Ok(Some((key, value))) => {
             state.set(-1, key);
@@ -144,14 +144,14 @@ pub extern "C" fn lua_next(state: State, index: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getmetatable(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
     let Some(metatable) = state.vm().metatable_of(state.value(index)) else { return 0 };
     state.push(metatable);
     1
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setmetatable(state: State, index: c_int) -> c_int {
+pub extern "C-unwind" fn lua_setmetatable(state: State, index: c_int) -> c_int {
     let (value, metatable) = (state.value(index), state.pop());
     require!(metatable.is_nil() || metatable.as_table().is_some(), "table expected");
     state.vm().set_metatable(value, metatable.as_table());
@@ -164,7 +164,7 @@ fn full_userdata(state: State, index: c_int) -> Userdata {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+pub extern "C-unwind" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
     let Some(value) = full_userdata(state, index).user_value((number as usize).wrapping_sub(1)) else {
         state.push(Value::NIL);
         return TYPE_NONE;
@@ -173,7 +173,7 @@ pub extern "C" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+pub extern "C-unwind" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
     let (userdata, value) = (full_userdata(state, index), state.pop());
     state.vm().set_user_value(userdata, (number as usize).wrapping_sub(1), value).into()
 }

@@ -89,7 +89,7 @@ impl Lexer<'_> {
     }
 
     /// Decodes the escape whose backslash, at `start`, has been passed.
-    fn escape(&mut self, start: usize) -> Result {
+    pub(super) fn escape(&mut self, start: usize) -> Result {
         let Some(letter) = self.peek() else { return Ok(()) };
         let byte = match letter {
             b'\n' | b'\r' => {

@@ -19,7 +19,7 @@ pub use transfer::*;
 /// The JIT's words in the state.
 pub mod word {
     /// The stack pointer under which the innermost run of compiled code has its frames.
-    pub const ENTRY_STACK: usize = 0;
+    pub const ENTRY_STACK: usize = perilune_vm::tier::ENTRY_STACK_WORD;
     /// What the driver is to do after compiled frames have been dropped.
     pub const OUTCOME: usize = 1;
     /// How many more allocations may be removed before the collector is told.

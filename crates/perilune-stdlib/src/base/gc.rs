@@ -123,6 +123,7 @@ pub(super) fn collectgarbage(vm: &mut Vm) -> Result<usize> {
 pub fn give_answer(vm: &mut Vm, answer: Option<Answer>) -> Result<usize> {
     // A finalizer may have been stopped.
     vm.poll_host()?;
+    vm.raise_deferred_error()?;
     match answer {
         None => vm.give(Value::NIL),
         Some(Answer::Integer(integer)) => vm.give(i64::from(integer)),

@@ -45,5 +45,5 @@ pub fn warn(vm: &mut Vm) -> Result<usize> {
     for (index, piece) in pieces.into_iter().enumerate() {
         vm.warn(before_nul(piece.bytes()), index + 1 < count);
     }
-    Ok(0)
+    vm.raise_deferred_error().map(|()| 0)
 }

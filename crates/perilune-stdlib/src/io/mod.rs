@@ -8,6 +8,7 @@ use std::ffi::{CStr, CString};
 
 use libc::FILE;
 use perilune_os::files::{self, stderr, stdin, stdout};
+use perilune_os::stack::cancellable;
 use perilune_vm::{Leaf, NativeInfo, Result, Str, Table, Value, Vm};
 
 use crate::system::{Errno, check_c_string, give_outcome, with_descriptor};
@@ -98,7 +99,7 @@ impl Direction {
 unsafe fn push_opened(vm: &mut Vm, origin: Origin, open: impl Fn() -> *mut FILE) -> Result<Result<(), Errno>> {
     let stream = vm.retrying([], Stream::push)?;
     // SAFETY: the caller's promise.
-    Ok(with_descriptor(vm, || unsafe { stream.adopt(open(), origin) }))
+    Ok(with_descriptor(vm, || unsafe { stream.adopt(cancellable(&open), origin) }))
 }
 
 fn push_file(vm: &mut Vm, name: &CStr, mode: &CStr) -> Result<Result<(), Errno>> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use perilune_bytecode::number::{self, is_space};
+use perilune_bytecode::number::is_space;
 use perilune_vm::{NativeInfo, Result, Type, Value, Vm};
 
 use super::stream::{File, Stream};
@@ -158,7 +158,7 @@ fn read_number(file: File) -> Value {
         numeral.take_digits(10);
     }
     numeral.next.inspect(|&byte| file.unread(byte));
-    number::parse(&numeral.text).filter(|_| !numeral.too_long).into()
+    perilune_vm::numerals::parse(&numeral.text).filter(|_| !numeral.too_long).into()
 }
 
 /// Its upvalues are the handle, the number of formats, whether to close it at the end, and the formats, as in 5.4.8.

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use libc::FILE;
 use perilune_os::files;
+use perilune_os::stack::cancellable;
 use perilune_vm::native::NativeFn;
 use perilune_vm::{Result, Str, Value, Vm};
 
@@ -15,7 +16,7 @@ use crate::system::{Errno, give_exit_status, give_outcome};
 pub const TYPE_NAME: &str = "FILE*";
 
 /// A `lua_CFunction`.
-pub type CloseFn = unsafe extern "C" fn(state: *mut c_void) -> c_int;
+pub type CloseFn = unsafe extern "C-unwind" fn(state: *mut c_void) -> c_int;
 
 /// How close functions cross between Rust and C. The C API installs it, since only it knows a `lua_State`.
 pub struct CBridge {
@@ -46,7 +47,7 @@ pub enum Origin {
 static CLOSERS: [(NativeFn, CloseFn); 3] =
     [(close_file, close_for_c::<0>), (close_process, close_for_c::<1>), (refuse_to_close, close_for_c::<2>)];
 
-unsafe extern "C" fn close_for_c<const ORIGIN: usize>(state: *mut c_void) -> c_int {
+unsafe extern "C-unwind" fn close_for_c<const ORIGIN: usize>(state: *mut c_void) -> c_int {
     // SAFETY: the caller passes a `lua_State`, as to any `lua_CFunction`.
     C_BRIDGE.get().map_or(0, |bridge| unsafe { (bridge.call_native)(state, CLOSERS[ORIGIN].0) })
 }
@@ -139,14 +140,16 @@ impl Stream {
 }
 
 fn close_file(vm: &mut Vm) -> Result<usize> {
+    let file = Stream::check(vm, 1)?.file.get();
     // SAFETY: a close function is called once, on a file that is open until then.
-    let outcome = Errno::unless(unsafe { libc::fclose(Stream::check(vm, 1)?.file.get()) } == 0);
+    let outcome = Errno::unless(cancellable(|| unsafe { libc::fclose(file) }) == 0);
     give_outcome(vm, outcome, None)
 }
 
 fn close_process(vm: &mut Vm) -> Result<usize> {
+    let file = Stream::check(vm, 1)?.file.get();
     // SAFETY: as in `close_file`.
-    let status = unsafe { files::close_process(Stream::check(vm, 1)?.file.get()) };
+    let status = cancellable(|| unsafe { files::close_process(file) });
     give_exit_status(vm, status)
 }
 
@@ -164,13 +167,15 @@ impl File {
     #[inline]
     pub fn write(self, bytes: &[u8]) -> Result<(), Errno> {
         // SAFETY: the file is open, and the slice has this many bytes.
-        Errno::unless(unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0) } == bytes.len())
+        Errno::unless(
+            cancellable(|| unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0) }) == bytes.len(),
+        )
     }
 
     /// Fills `space`, unless the file ends or fails, and returns what was read.
     pub fn read(self, space: &mut [u8]) -> &[u8] {
         // SAFETY: the file is open, and the slice has room for this many bytes.
-        let count = unsafe { libc::fread(space.as_mut_ptr().cast(), 1, space.len(), self.0) };
+        let count = cancellable(|| unsafe { libc::fread(space.as_mut_ptr().cast(), 1, space.len(), self.0) });
         &space[..count]
     }
 
@@ -180,13 +185,13 @@ impl File {
         // The line may hold zeros, so the one that ends it is known by being the last.
         space.fill(1);
         // SAFETY: the file is open, and the array has this size.
-        let failed = unsafe { libc::fgets(space.as_mut_ptr().cast(), N as c_int, self.0) }.is_null();
+        let failed = cancellable(|| unsafe { libc::fgets(space.as_mut_ptr().cast(), N as c_int, self.0) }).is_null();
         &space[..memchr::memrchr(0, space).filter(|_| !failed).unwrap_or(0)]
     }
 
     pub fn read_byte(self) -> Option<u8> {
         // SAFETY: the file is open.
-        unsafe { libc::fgetc(self.0) }.try_into().ok()
+        cancellable(|| unsafe { libc::fgetc(self.0) }).try_into().ok()
     }
 
     pub fn unread(self, byte: u8) {
@@ -207,18 +212,18 @@ impl File {
 
     pub fn flush(self) -> Result<(), Errno> {
         // SAFETY: the file is open.
-        Errno::unless(unsafe { libc::fflush(self.0) } == 0)
+        Errno::unless(cancellable(|| unsafe { libc::fflush(self.0) }) == 0)
     }
 
     /// Returns the new position.
     pub fn seek(self, offset: i64, whence: c_int) -> Result<i64, Errno> {
         // SAFETY: the file is open.
-        unsafe { files::seek(self.0, offset, whence) }.ok_or_else(Errno::last)
+        cancellable(|| unsafe { files::seek(self.0, offset, whence) }).ok_or_else(Errno::last)
     }
 
     pub fn set_buffering(self, mode: c_int, size: usize) -> Result<(), Errno> {
         // SAFETY: the file is open, and the C library provides the buffer.
-        Errno::unless(unsafe { libc::setvbuf(self.0, std::ptr::null_mut(), mode, size) } == 0)
+        Errno::unless(cancellable(|| unsafe { libc::setvbuf(self.0, std::ptr::null_mut(), mode, size) }) == 0)
     }
 
     pub fn address(self) -> usize {

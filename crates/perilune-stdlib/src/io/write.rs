@@ -1,20 +1,17 @@
 //! Writing strings and numbers.
 
 use perilune_bytecode::number::{Number, NumberText};
+use perilune_vm::numerals::localize;
 use perilune_vm::{Leaf, Result, Value, Vm};
 
 use super::stream::{File, Stream};
-use crate::locale;
 use crate::system::Errno;
 
 /// Unlike `tostring`, this does not mark a whole float with ".0".
 fn write_number(file: File, number: Number) -> Result<(), Errno> {
     let text = NumberText::new(number);
-    let text = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes());
-    match locale::decimal_point() {
-        b'.' => file.write(text),
-        point => file.write(&text.iter().map(|&byte| if byte == b'.' { point } else { byte }).collect::<Vec<_>>()),
-    }
+    let length = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes()).len();
+    file.write(&localize(number, text).as_bytes()[..length])
 }
 
 /// Writes the values up to the first that is neither a string nor a number.

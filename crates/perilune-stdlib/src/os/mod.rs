@@ -5,6 +5,7 @@ mod time;
 use perilune_os::OsStrExt;
 use std::ffi::{CStr, OsStr, c_int};
 
+use perilune_os::stack::cancellable;
 use perilune_vm::{NativeInfo, Result, Table, Value, Variant, Vm};
 
 use crate::locale;
@@ -31,7 +32,7 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
 fn execute(vm: &mut Vm) -> Result<usize> {
     let command = vm.optional(1, check_c_string)?;
     // SAFETY: the command is a C string, or null to ask whether there is a shell.
-    let status = unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) };
+    let status = cancellable(|| unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) });
     if command.is_some() { give_exit_status(vm, status) } else { vm.give(status != 0) }
 }
 
@@ -83,9 +84,7 @@ fn setlocale(vm: &mut Vm) -> Result<usize> {
         ("time", libc::LC_TIME),
     ];
     let (name, category) = (vm.optional(1, check_c_string)?, vm.check_option(2, Some("all"), &CATEGORIES)?);
-    let current = locale::set(category, name.as_deref());
-    vm.refresh_locale();
-    match current {
+    match locale::set(category, name.as_deref()) {
         Some(current) => vm.give_string(current),
         None => vm.give(Value::NIL),
     }

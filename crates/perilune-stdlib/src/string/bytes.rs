@@ -96,7 +96,7 @@ fn transformed(vm: &mut Vm, bytes: &[u8], transform: impl FnOnce(&mut [u8])) -> 
 #[inline]
 fn recased<const UPPER: bool>(vm: &mut Vm, string: Str) -> Result<Str> {
     let changes = |byte: &u8| if UPPER { byte.is_ascii_lowercase() } else { byte.is_ascii_uppercase() };
-    if string.is_short() && locale::is_default() && !string.bytes().iter().any(changes) {
+    if string.is_short() && locale::has_plain_characters() && !string.bytes().iter().any(changes) {
         return Ok(string);
     }
     transformed(vm, string.bytes(), if UPPER { locale::make_uppercase } else { locale::make_lowercase })

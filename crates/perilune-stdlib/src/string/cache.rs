@@ -90,7 +90,7 @@ struct Patterns {
     entries: Vec<Entry>,
     indices: [HashMap<Box<[u8]>, usize, foldhash::fast::RandomState>; 3],
     bytes: usize,
-    locale_epoch: u32,
+    character_rules: usize,
     /// Stands for any pattern that there is no room for. It fails every search.
     refusal: Option<Rc<Compiled>>,
 }
@@ -100,7 +100,7 @@ impl Patterns {
     fn get(&mut self, vm: &mut Vm, source: Str, dialect: Dialect) -> &Rc<Compiled> {
         let index = usize::from(source.memo.get()).wrapping_sub(1);
         let is_current = |entry: &Entry| entry.owner == source.address() && entry.serves[dialect as usize];
-        if self.entries.get(index).is_some_and(is_current) && self.locale_epoch == locale::epoch() {
+        if self.entries.get(index).is_some_and(is_current) && self.character_rules == locale::character_rules() {
             &self.entries[index].pattern
         } else {
             self.get_by_text(vm, source, dialect)
@@ -109,8 +109,11 @@ impl Patterns {
 
     #[inline(never)]
     fn get_by_text(&mut self, vm: &mut Vm, source: Str, dialect: Dialect) -> &Rc<Compiled> {
-        if self.locale_epoch != locale::epoch() || self.entries.len() == MAX_ENTRIES || self.bytes > MAX_BYTES {
-            *self = Patterns { locale_epoch: locale::epoch(), ..Patterns::default() };
+        if self.character_rules != locale::character_rules()
+            || self.entries.len() == MAX_ENTRIES
+            || self.bytes > MAX_BYTES
+        {
+            *self = Patterns { character_rules: locale::character_rules(), ..Patterns::default() };
         }
         let (text, dialect) = (source.bytes(), dialect.simplest_for(source.bytes()));
         let known = self.indices[dialect as usize].get(text).copied();

@@ -57,7 +57,8 @@ fn sort_plainly(vm: &mut Vm, table: Table, length: usize) -> Option<Result<()>> 
         return None;
     }
     let is_distinct = |float: &f64| !float.is_nan() && float.to_bits() != (-0.0f64).to_bits();
-    let is_quick = |string: &Str| string.len() <= MAX_PLAIN_STRING && crate::locale::is_default();
+    let collates = crate::locale::collates();
+    let is_quick = |string: &Str| string.len() <= MAX_PLAIN_STRING && !collates;
     sort_as(vm, table, length, Value::as_integer, i64::cmp)
         .or_else(|| sort_as(vm, table, length, |value| value.as_float().filter(is_distinct), f64::total_cmp))
         .or_else(|| {

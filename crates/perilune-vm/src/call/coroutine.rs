@@ -85,17 +85,14 @@ impl Vm {
     /// them. The current thread must be reachable from elsewhere, as it is when Lua code resumed it.
     #[inline]
     pub fn resume(&mut self, thread: Thread, arguments: usize) -> Resumed {
-        if self.c_levels == 0 {
-            self.measure_machine_stack();
+        if !self.is_in_region() {
+            return self.resume_on_another_stack(thread, arguments);
         }
         let (resumer, levels) = (self.switch_thread(thread), self.c_levels);
         let resumed = match self.resume_refusal(arguments) {
             Some(message) => {
-                thread.set_top(thread.top() - arguments);
                 let raised = self.raise_message(Status::Runtime, message.as_bytes());
-                let failure = self.take_error(raised);
-                self.push_reserved(failure.value);
-                Resumed::Failed(failure.status)
+                self.refuse_resume(arguments, raised)
             }
             None => {
                 self.c_levels += 1;
@@ -107,10 +104,29 @@ impl Vm {
         resumed
     }
 
+    #[inline(never)]
+    fn resume_on_another_stack(&mut self, thread: Thread, arguments: usize) -> Resumed {
+        let (resumer, levels) = (self.thread, self.c_levels);
+        self.change_machine_stack(|vm| Ok(vm.resume(thread, arguments))).unwrap_or_else(|raised| {
+            self.switch_thread(thread);
+            let refused = self.refuse_resume(arguments, raised);
+            self.c_levels = levels;
+            self.switch_thread(resumer);
+            refused
+        })
+    }
+
+    #[cold]
+    fn refuse_resume(&mut self, arguments: usize, raised: Raised) -> Resumed {
+        self.thread.set_top(self.thread.top() - arguments);
+        let failure = self.take_error(raised);
+        self.push_reserved(failure.value);
+        Resumed::Failed(failure.status)
+    }
+
     #[inline]
     fn resume_refusal(&self, arguments: usize) -> Option<&'static str> {
-        let too_deep =
-            self.c_levels >= self.c_level_limit() || crate::machine_stack::stack_pointer() < self.machine_stack.floor;
+        let too_deep = self.c_levels >= self.c_level_limit();
         match self.thread.status() {
             ThreadStatus::Ok if self.thread.has_frames() => Some("cannot resume non-suspended coroutine"),
             ThreadStatus::Ok if self.height() == arguments => Some("cannot resume dead coroutine"),

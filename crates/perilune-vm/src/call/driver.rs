@@ -205,6 +205,25 @@ impl Vm {
         Ok(FRAME_PUSHED)
     }
 
+    /// Runs `native` in the frame of the current native, as if that had been it, and then gives the frame back with the
+    /// results on top. After an error or a yield the frame stays `native`'s. The caller keeps the other one alive.
+    pub fn run_in_current_frame(&mut self, native: Native) -> Result<usize> {
+        let thread = self.thread;
+        let (own, floor) = (self.current_native(), thread.index_of(thread.base()) - 1);
+        thread.slot_at(floor).set(native);
+        let mut count = (native.info.function)(self)?;
+        if count == FRAME_PUSHED {
+            count = self.drive(floor, Ok(Step::Enter))?;
+            thread.set_top(thread.slot_at(floor) + count);
+            self.reserve(1)?;
+            let function = thread.slot_at(floor);
+            (0..count).rev().for_each(|index| (function + index + 1).set((function + index).get()));
+            thread.set_top(function + count + 1);
+        }
+        thread.slot_at(floor).set(own);
+        Ok(count)
+    }
+
     /// Ends the current native frame, whose results are its last `count` values.
     #[inline]
     pub(crate) fn finish_native(&mut self, count: usize) -> Result<Step> {

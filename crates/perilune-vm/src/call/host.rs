@@ -1,7 +1,6 @@
 //! Calls from Rust and C, and the count of levels that bounds their nesting.
 
 use super::{LinkKind, Step};
-use crate::machine_stack::stack_pointer;
 use crate::stack::Slot;
 use crate::{Closure, Raised, Result, Value, Vm};
 
@@ -27,7 +26,7 @@ impl Vm {
         }
     }
 
-    fn c_stack_overflow(&mut self) -> Raised {
+    pub(crate) fn c_stack_overflow(&mut self) -> Raised {
         self.runtime_error("C stack overflow")
     }
 
@@ -40,12 +39,6 @@ impl Vm {
     /// Forgets every call in progress, once an error that nothing catches has left them all.
     pub fn leave_all_c_levels(&mut self) {
         self.c_levels = 0;
-    }
-
-    /// For natives that recurse: fails when the machine stack is nearly used up.
-    #[inline]
-    pub fn check_machine_stack(&mut self) -> Result<()> {
-        if stack_pointer() < self.machine_stack.floor { Err(self.c_stack_overflow()) } else { Ok(()) }
     }
 
     /// Calls the function that lies under the last `arguments` values, and leaves its results in their place: `wanted`
@@ -127,12 +120,11 @@ impl Vm {
     #[inline(always)]
     pub fn call_inlined(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
         assert!(arguments < self.height(), "a call needs a function");
-        if self.c_levels == 0 {
-            self.measure_machine_stack();
+        if !self.is_in_region() {
+            return self.call_on_another_stack(arguments, wanted);
         }
         let (thread, levels) = (self.thread, self.c_levels);
         self.enter_c_level()?;
-        self.check_machine_stack()?;
         self.push_frame(thread.top() - arguments - 1, LinkKind::Host)?;
         let floor = thread.index_of(thread.base()) - 1;
         let count = match (thread.base() - 1).get().as_closure() {
@@ -143,6 +135,11 @@ impl Vm {
         let (results, _) = self.pop_frame();
         thread.set_top(results + count);
         self.adjust_results(results, wanted)
+    }
+
+    #[inline(never)]
+    fn call_on_another_stack(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
+        self.change_machine_stack(|vm| vm.call_from_host(arguments, wanted))
     }
 
     /// Cuts or pads the values from `results` to the top.

@@ -9,6 +9,7 @@ mod coroutine;
 mod driver;
 mod host;
 mod link;
+mod outcall;
 mod protect;
 mod suspend;
 
@@ -18,5 +19,7 @@ pub(crate) use driver::FRAME_PUSHED;
 pub use driver::Step;
 pub use host::MAX_C_LEVELS;
 pub use link::{Link, LinkKind};
+pub(crate) use outcall::Outcall;
+pub use outcall::Visit;
 pub use protect::Handler;
 pub(crate) use protect::Protection;

@@ -189,6 +189,7 @@ impl Vm {
                     self.disturb();
                 }
                 thread.open_upvalues().for_each(|upvalue| upvalue.close());
+                self.forget_calls_of(thread);
                 thread.free_stack(&mut self.heap);
                 thread.set_side_bytes(&self.collector.thread_records, 0);
                 // SAFETY: the object is dead, and has just left the only list that names it.

@@ -1,13 +1,15 @@
 //! Threads: a stack, and the state of the calls on it.
 
 use super::{Gc, Header, Kind, Upvalue};
-use crate::call::{PendingContinuation, Protection};
+use crate::call::{Outcall, PendingContinuation, Protection};
 use crate::debug::HookState;
 use crate::heap::Charge;
 use crate::stack::Slot;
 use crate::tier::Parked;
 use crate::{Result, Status, Vm};
+use perilune_os::stack::Segment;
 use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ThreadStatus {
@@ -62,6 +64,9 @@ pub struct ThreadObject {
     pub(crate) relay: Cell<Option<Thread>>,
     /// Whether the thread is suspended and waits for its resumer to go on.
     pub(crate) is_relayed: Cell<bool>,
+    pub(crate) outcall: Cell<Option<NonNull<Outcall>>>,
+    /// The list of the segments taken by calls that began on this thread, and have not returned.
+    pub(crate) segments: Cell<Option<Segment>>,
     /// Free for the C API and the extensions. A new thread starts with the words of the one that made it.
     pub host_data: [Cell<usize>; ThreadObject::HOST_WORDS],
 }
@@ -70,6 +75,8 @@ impl ThreadObject {
     pub const HOST_WORDS: usize = 4;
     /// The C API's extra space: the one word that a new thread takes from the main thread instead.
     pub const EXTRA_SPACE_WORD: usize = 2;
+    /// The word that a `lua_State *` points to. The extra space must be the one before it.
+    pub const STATE_WORD: usize = Self::EXTRA_SPACE_WORD + 1;
 }
 
 pub type Thread = Gc<ThreadObject>;
@@ -97,6 +104,8 @@ impl ThreadObject {
             side_bytes: Cell::new(0),
             relay: Cell::new(None),
             is_relayed: Cell::new(false),
+            outcall: Cell::new(None),
+            segments: Cell::new(None),
             host_data: Default::default(),
         }
     }

@@ -4,7 +4,6 @@ use super::Outcome;
 use crate::{Event, Result, Str, Tag, Value, Vm};
 use perilune_bytecode::number;
 use std::cmp::Ordering;
-use std::ffi::CStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
@@ -88,15 +87,11 @@ impl Vm {
 
     #[inline]
     pub fn compare_strings(&self, left: Str, right: Str) -> Ordering {
-        if self.collates { collate(left.bytes(), right.bytes()) } else { left.bytes().cmp(right.bytes()) }
-    }
-
-    /// Takes note of the C locale, after it may have changed.
-    pub fn refresh_locale(&mut self) {
-        // SAFETY: a null locale only asks; the answer is null or a C string.
-        let name =
-            unsafe { libc::setlocale(libc::LC_COLLATE, std::ptr::null()).as_ref().map(|name| CStr::from_ptr(name)) };
-        self.collates = name.is_some_and(|name| name != c"C" && name != c"POSIX");
+        if perilune_os::locale::collates() {
+            collate(left.bytes(), right.bytes())
+        } else {
+            left.bytes().cmp(right.bytes())
+        }
     }
 }
 

@@ -39,7 +39,7 @@ impl Spec<'_> {
             _ => return,
         };
         match decimal {
-            Some(decimal) if !self.has(ALTERNATE) && locale::is_default() => {
+            Some(decimal) if !self.has(ALTERNATE) && locale::decimal_point() == b'.' => {
                 let sign = self.sign(value.is_sign_negative());
                 self.write_padded(sign, 0, decimal.text(&mut [0; MAX_DECIMALS + 2]), self.has(ZERO), out);
             }

@@ -4,7 +4,7 @@ use crate::buffer::Buffer;
 use crate::locale;
 
 pub fn write_string(mut text: &[u8], out: &mut Buffer) {
-    let ascii_only = locale::is_default();
+    let ascii_only = locale::has_plain_characters();
     let is_control = |byte: u8| if ascii_only { byte.is_ascii_control() } else { locale::in_class(b'c', byte) };
     out.push(b'"');
     while let Some(at) = text.iter().position(|&byte| byte == b'"' || byte == b'\\' || is_control(byte)) {

@@ -51,7 +51,7 @@ impl ByteSet {
             b'z' => const { range(0, 0) },
             _ => return None,
         };
-        if !locale::is_default() {
+        if !locale::has_plain_characters() {
             set = (0..=255).filter(|&byte| locale::in_class(name, byte)).fold(Self::EMPTY, Self::with);
         }
         Some(if letter == name { set } else { !set })

@@ -1,0 +1,30 @@
+//! Numbers as text at run time, where the locale chooses the decimal point. Source code always has a full stop.
+
+use perilune_bytecode::number::{self, Number, NumberText};
+use perilune_os::locale::decimal_point;
+
+/// The longest numeral with another point that is read.
+const MAX_LOCAL_NUMERAL: usize = 4096;
+
+/// Gives the text of `number` the locale's point.
+#[inline]
+pub fn localize(number: Number, mut text: NumberText) -> NumberText {
+    if let Number::Float(_) = number {
+        text.replace_point(decimal_point());
+    }
+    text
+}
+
+/// Reads a numeral with either a full stop or the locale's point.
+#[inline]
+pub fn parse(text: &[u8]) -> Option<Number> {
+    number::parse(text).or_else(|| parse_local(text))
+}
+
+#[cold]
+fn parse_local(text: &[u8]) -> Option<Number> {
+    let point = Some(decimal_point()).filter(|&point| point != b'.' && text.len() <= MAX_LOCAL_NUMERAL)?;
+    let (at, mut plain) = (text.iter().position(|&byte| byte == point)?, text.to_vec());
+    plain[at] = b'.';
+    number::parse(&plain)
+}
