@@ -50,7 +50,7 @@ fn records_survive_a_call() {
     let folder = tempfile::tempdir().unwrap();
     let mut passed = 0;
     for seed in 0..std::env::var("FFI_SEEDS").map_or(1, |count| count.parse().unwrap()) {
-        let program = support::Program::small_records(seed, 400);
+        let program = support::Program::small_records(seed, 600);
         let mut types = Types::new(Target::HOST);
         parse::declarations(&mut types, program.source.as_bytes(), &[]).unwrap();
         let mut text = program.source.clone();

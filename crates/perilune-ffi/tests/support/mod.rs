@@ -43,6 +43,26 @@ const LITERALS: &[&str] = &[
     "'\\x7f'",
     "sizeof(int)",
 ];
+const SMALL_FLOATS: &[&str] =
+    &["float @", "float @", "float @", "double @", "float @[2]", "float _Complex @", "double _Complex @", "pair @"];
+const SMALL_INTEGERS: &[&str] =
+    &["char @", "char @", "short @", "int @", "void *@", "char @[3]", "int @ : 3", "int @ : 11", "long @ : 40"];
+/// Members that hold nothing, and may still change how their record travels.
+const FILLERS: &[&str] = &[
+    "int : 0",
+    "char : 0",
+    "long : 0",
+    "int : 5",
+    "int @[0]",
+    "char @[0]",
+    "float @[0]",
+    "double @[0]",
+    "short @[0][2]",
+    "struct {} @",
+    "union { int : 0; } @",
+    "struct { float x; int y; } @[0]",
+    "struct { float x[5]; } @[0]",
+];
 const OPERATORS: &[&str] = &["+", "-", "*", "^", "^", "&", "|", "<", ">", "<=", ">=", "==", "!=", "&&", "||"];
 
 /// A record, with the names of its fields and whether each is a bit field.
@@ -81,34 +101,41 @@ impl Program {
     #[allow(dead_code)]
     pub fn small_records(seed: u64, count: usize) -> Program {
         let mut program = Program::generate(seed, 0);
+        program.source = "typedef float pair __attribute__((vector_size(8)));\n".to_owned();
         for _ in 0..count {
             let name = if program.one_in(4) { program.name("union u") } else { program.name("struct s") };
-            let mut members = String::new();
-            for _ in 0..program.rng.u8(1..4) {
-                let forms = [
-                    "float @",
-                    "float @",
-                    "double @",
-                    "double @",
-                    "float @[2]",
-                    "float _Complex @",
-                    "char @",
-                    "short @",
-                    "int @",
-                    "void *@",
-                    "char @[3]",
-                    "int @ : 11",
-                    "long @ : 40",
-                    "struct { float x; } @",
-                    "union { float x; int y; } @",
-                ];
-                write!(members, "{}; ", program.pick(&forms).replace('@', &program.name("f"))).unwrap();
-            }
-            let packed = if program.one_in(5) { "__attribute__((packed))" } else { "" };
-            writeln!(program.source, "{name} {{ {members}}} {packed};").unwrap();
+            let body = program.small_body(2);
+            writeln!(program.source, "{name} {body};").unwrap();
             program.records.push(Record { name, fields: Vec::new() });
         }
         program
+    }
+
+    /// At least one member has a name and a size.
+    fn small_body(&mut self, depth: u32) -> String {
+        let mut members: Vec<_> = (0..self.rng.u8(1..=depth as u8 + 1)).map(|_| self.small_member(depth)).collect();
+        while self.one_in(3) {
+            let filler = self.pick(FILLERS).replace('@', &self.name("f"));
+            members.insert(self.rng.usize(..=members.len()), filler);
+        }
+        let attribute = match self.rng.u8(..20) {
+            0..5 => " __attribute__((packed))",
+            5 => self.pick(&[" __attribute__((aligned(8)))", " __attribute__((aligned(16)))"]),
+            _ => "",
+        };
+        format!("{{ {}; }}{attribute}", members.join("; "))
+    }
+
+    fn small_member(&mut self, depth: u32) -> String {
+        let form = if depth > 0 && self.one_in(3) {
+            let (keyword, declarator) =
+                (self.pick(&["struct", "struct", "union"]), self.pick(&["@", "@", "@[1]", "@[2]", "@[3]"]));
+            format!("{keyword} {} {declarator}", self.small_body(depth - 1))
+        } else {
+            let forms = if self.one_in(2) { SMALL_FLOATS } else { SMALL_INTEGERS };
+            self.pick(forms).to_owned()
+        };
+        form.replace('@', &self.name("f"))
     }
 
     fn one_in(&mut self, count: u32) -> bool {
