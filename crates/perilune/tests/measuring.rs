@@ -86,11 +86,36 @@ fn coverage_adds_up_every_run_of_a_file_and_outlasts_exit() {
     let finished = run(Mode::Eager, &["--coverage", &file, "-e", "dofile './covered.lua'", "covered.lua", "exit"]);
     assert_eq!(finished.status.unwrap().code(), Some(3), "{}", finished.ending());
     let folder = fs::canonicalize(FOLDER).unwrap();
-    let expected = "FN:2,sign@2 FN:11,never@11 FN:14,down@14 FNDA:6,sign@2 FNDA:0,never@11 FNDA:2,down@14 FNF:3 FNH:2 \
-        DA:1,2 DA:2,2 DA:3,6 DA:4,4 DA:5,2 DA:6,0 DA:8,2 DA:10,2 DA:12,0 DA:13,2 DA:15,12 DA:16,10 DA:18,2 DA:19,6 \
-        DA:20,6 DA:22,2 DA:23,2 DA:24,2 DA:25,2 DA:26,1 DA:27,0 DA:28,1 LF:22 LH:19 end_of_record ";
+    let expected = "FN:2,10,sign@2 FN:11,12,never@11 FN:14,18,down@14 FNDA:6,sign@2 FNDA:0,never@11 FNDA:2,down@14 \
+        FNF:3 FNH:2 DA:1,2 DA:2,2 DA:3,6 DA:4,4 DA:5,2 DA:6,0 DA:8,2 DA:10,2 DA:11,0 DA:12,0 DA:13,2 DA:14,2 \
+        DA:15,12 DA:16,10 DA:18,2 DA:19,6 DA:20,6 DA:22,2 DA:23,2 DA:24,2 DA:25,2 DA:26,1 \
+        DA:27,0 DA:28,1 LF:24 LH:20 end_of_record ";
     let expected = format!("TN:\nSF:{}/covered.lua\n{}", folder.display(), expected.replace(' ', "\n"));
     assert_eq!(fs::read_to_string(file).unwrap(), expected);
+}
+
+/// What `genhtml` 2 demands of a report.
+#[test]
+fn coverage_of_functions_agrees_with_that_of_lines() {
+    let file = scratch("spans.info");
+    run(Mode::Off, &["--coverage", &file, "function_lines.lua"]).expect_success().unwrap();
+    let report = fs::read_to_string(file).unwrap();
+    let records =
+        |kind| report.lines().filter_map(move |line| line.strip_prefix(kind)).map(|rest: &str| rest.split(','));
+    let number = |field: Option<&str>| field.unwrap().parse::<u32>().unwrap();
+    let lines: Vec<_> = records("DA:").map(|mut fields| (number(fields.next()), number(fields.next()))).collect();
+    let functions = records("FN:").zip(records("FNDA:"));
+    let functions: Vec<_> = functions
+        .map(|(mut span, mut calls)| (number(span.next()), number(span.next()), number(calls.next())))
+        .collect();
+    assert_eq!(functions.len(), 11, "{report}");
+    for &(first, last, _) in &functions {
+        let aliases = functions.iter().filter(|other| other.0 == first);
+        let has_run = lines.iter().any(|&(line, count)| (first..=last).contains(&line) && count > 0);
+        assert!(lines.iter().any(|&(line, _)| line == first), "line {first} is not listed in\n{report}");
+        assert!(aliases.clone().all(|other| other.1 == last), "ends differ at line {first} in\n{report}");
+        assert_eq!(aliases.clone().any(|other| other.2 > 0), has_run, "at line {first} in\n{report}");
+    }
 }
 
 #[test]
