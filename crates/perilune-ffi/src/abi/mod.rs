@@ -94,7 +94,7 @@ unsafe fn call_with_registers(function: usize, frame: &mut [u64; REGISTER_FRAME]
     let float = |index: usize| f64::from_bits(frame[FIRST_FLOAT + index]);
     macro_rules! call {
         ($result:ty) => {{
-            let function = std::mem::transmute::<usize, unsafe extern "C" fn(u64, ...) -> $result>(function);
+            let function = std::mem::transmute::<usize, unsafe extern "C-unwind" fn(u64, ...) -> $result>(function);
             let [a, b, c, d, e, f, g, h, ..] = *frame;
             let [s, t, u, v, w, x, y, z] = std::array::from_fn(float);
             match INTEGER_REGISTERS {

@@ -146,6 +146,10 @@ pub fn may_make_callback(value: Value) -> bool {
 
 /// The arguments stay on the Lua stack, which keeps them alive during the call.
 fn call_function(vm: &mut Vm, signature: SignatureId, code: Address) -> Result<usize> {
+    unsafe extern "C-unwind" fn run(interface: &Interface, function: usize, frame: *mut u64) {
+        // SAFETY: as where this is called.
+        unsafe { interface.call(function, frame) }
+    }
     if code == Address::NULL {
         return Err(Fault::new("attempt to call a NULL function pointer"));
     }
@@ -155,10 +159,13 @@ fn call_function(vm: &mut Vm, signature: SignatureId, code: Address) -> Result<u
     ffi.callbacks.calls_in_progress += 1;
     drop(ffi);
     // SAFETY: the frame was filled for this interface, and the script vouches for its declaration of the function.
-    unsafe { interface.call(code.0 as usize, words) };
+    let outcome = unsafe {
+        vm.call_out(run as *const () as usize, [Rc::as_ptr(&interface) as usize, code.0 as usize, words as usize])
+    };
     let mut ffi = Ffi::new(vm);
     ffi.callbacks.calls_in_progress -= 1;
     ffi.raise_callback_failure()?;
+    outcome?;
     let ty = ffi.types.signature(signature).result;
     if ffi.types.kind(ty) == Kind::Void {
         return Ok(0);

@@ -1,7 +1,7 @@
 //! Lua functions that C can call.
 //!
-//! An error never unwinds through C. It waits, while that callback and any later ones return zero, until the call
-//! that Lua made returns.
+//! An error gives C the chance to finish. It waits, while that callback and any later ones return zero, until the call
+//! that Lua made returns. C code that only goes on calling is abandoned, as by `longjmp`.
 
 use super::cdata::Place;
 use super::memory::Address;
@@ -13,6 +13,10 @@ use perilune_os::errno;
 use perilune_vm::watch::WatchKey;
 use perilune_vm::{Failure, NativeInfo, Status, Table, Type, Value, Vm};
 use std::ffi::c_void;
+use std::time::{Duration, Instant};
+
+/// How long after an error C may still call back. A loop that waits for an answer other than zero never ends.
+const GRACE: Duration = Duration::from_millis(250);
 
 /// The key in [`Callbacks::functions`] that keeps a waiting error alive. No code lies at this address.
 const ERROR_KEY: i64 = 0;
@@ -21,24 +25,48 @@ const ERROR_KEY: i64 = 0;
 pub struct Callbacks {
     /// By the address of their code.
     live: HashMap<u64, Box<Callback>>,
+    /// Those that implicit conversions share, by their signature and the address of their function.
+    shared: HashMap<(SignatureId, usize), Address>,
     descriptions: HashMap<SignatureId, Description>,
     /// The Lua functions, by the same address.
     functions: Option<Table>,
     /// Gives function pointers their methods.
     pub metatype: Option<Table>,
     pub calls_in_progress: usize,
-    failure: Option<Status>,
+    failure: Option<(Status, Instant)>,
 }
 
 struct Callback {
     vm: *mut Vm,
     signature: SignatureId,
     trampoline: Option<Trampoline>,
+    /// How many conversions have given it, less the calls of `free`.
+    uses: u64,
 }
 
 static METHODS: [(&str, NativeInfo); 2] = [("free", NativeInfo::new(free)), ("set", NativeInfo::new(set))];
 
 impl Ffi<'_> {
+    /// The one callback that all implicit conversions of `function` to this signature give.
+    pub(super) fn shared_callback(&mut self, id: SignatureId, function: Value) -> Result<Option<Address>> {
+        let key = (id, function.payload() as usize);
+        if let Some(&code) = self.callbacks.shared.get(&key) {
+            self.callbacks.live.entry(code.0).and_modify(|callback| callback.uses += 1);
+            return Ok(Some(code));
+        }
+        Ok(self.new_callback(id, function)?.inspect(|&code| _ = self.callbacks.shared.insert(key, code)))
+    }
+
+    /// Gives a callback another function, or none. No later conversion of the old one gives this callback.
+    fn rebind_callback(&mut self, code: Address, function: Value) -> Result<()> {
+        let functions = self.callback_functions()?;
+        let key = (self.callbacks.live[&code.0].signature, functions.get_integer(code.0 as i64).payload() as usize);
+        if self.callbacks.shared.get(&key) == Some(&code) {
+            self.callbacks.shared.remove(&key);
+        }
+        Ok(self.vm.raw_set(functions, code.0 as i64, function)?)
+    }
+
     /// `None` for a variadic signature.
     pub(super) fn new_callback(&mut self, id: SignatureId, function: Value) -> Result<Option<Address>> {
         let signature = self.types.signature(id);
@@ -51,7 +79,7 @@ impl Ffi<'_> {
             self.callbacks.descriptions.insert(id, description);
         }
         let functions = self.callback_functions()?;
-        let mut callback = Box::new(Callback { vm: self.vm, signature: id, trampoline: None });
+        let mut callback = Box::new(Callback { vm: self.vm, signature: id, trampoline: None, uses: 1 });
         // SAFETY: descriptions are kept for good, and the box for as long as the trampoline in it.
         callback.trampoline =
             unsafe { Trampoline::new(&self.callbacks.descriptions[&id], enter, (&raw mut *callback).cast()) };
@@ -76,7 +104,7 @@ impl Ffi<'_> {
 
     #[inline]
     pub(super) fn raise_callback_failure(&mut self) -> Result<()> {
-        let Some(status) = self.callbacks.failure.take() else { return Ok(()) };
+        let Some((status, _)) = self.callbacks.failure.take() else { return Ok(()) };
         let functions = self.callback_functions()?;
         let value = functions.get_integer(ERROR_KEY);
         self.vm.raw_set(functions, ERROR_KEY, Value::FALSE)?;
@@ -106,8 +134,14 @@ unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut 
     let result = Place { ty: ffi.types.signature(signature).result, address: Address::of(result) };
     let result_size =
         ffi.types.size(result.ty).map_or(0, |size| if ffi.types.scalar(result.ty).is_some() { 8 } else { size });
-    let (Some(functions), has_failed) = (ffi.callbacks.functions, ffi.callbacks.failure.is_some()) else { return };
+    let (Some(functions), failure) = (ffi.callbacks.functions, ffi.callbacks.failure) else { return };
     drop(ffi);
+    if failure.is_some_and(|(status, since)| status == Status::Abort || since.elapsed() > GRACE) {
+        let raised = vm.raise_failure(Failure { status: Status::Runtime, value: functions.get_integer(ERROR_KEY) });
+        // SAFETY: the frames since the call to C own nothing but, for a signature of many arguments, their list.
+        let _ = unsafe { vm.escape(vm.thread(), raised) };
+    }
+    let has_failed = failure.is_some();
     let function = functions.get_integer(code as i64);
     let outcome = (!has_failed).then(|| vm.protect(|vm| run(vm, function, signature, Address::of(arguments), result)));
     if !matches!(outcome, Some(Ok(()))) {
@@ -151,7 +185,8 @@ fn keep_failure(vm: &mut Vm, functions: Table, failure: Failure) {
     let mut ffi = Ffi::new(vm);
     if ffi.callbacks.calls_in_progress > 0 {
         let kept = ffi.vm.raw_set(functions, ERROR_KEY, failure.value);
-        ffi.callbacks.failure = Some(kept.map_or_else(|raised| ffi.vm.take_error(raised).status, |()| failure.status));
+        let status = kept.map_or_else(|raised| ffi.vm.take_error(raised).status, |()| failure.status);
+        ffi.callbacks.failure = Some((status, Instant::now()));
         return;
     }
     drop(ffi);
@@ -161,9 +196,14 @@ fn keep_failure(vm: &mut Vm, functions: Table, failure: Failure) {
 
 fn free(vm: &mut Vm) -> perilune_vm::Result<usize> {
     Ffi::run(vm, |ffi| {
-        let (pointer, functions) = (ffi.callback_argument()?, ffi.callback_functions()?);
-        ffi.vm.raw_set(functions, pointer.follow().0 as i64, Value::NIL)?;
-        ffi.callbacks.live.remove(&pointer.follow().0);
+        let pointer = ffi.callback_argument()?;
+        let code = pointer.follow();
+        if ffi.callbacks.live[&code.0].uses > 1 {
+            ffi.callbacks.live.entry(code.0).and_modify(|callback| callback.uses -= 1);
+        } else {
+            ffi.rebind_callback(code, Value::NIL)?;
+            ffi.callbacks.live.remove(&code.0);
+        }
         pointer.store(Scalar::U64, 0);
         Ok(0)
     })
@@ -172,8 +212,10 @@ fn free(vm: &mut Vm) -> perilune_vm::Result<usize> {
 fn set(vm: &mut Vm) -> perilune_vm::Result<usize> {
     let function = vm.check_type(2, Type::Function)?;
     Ffi::run(vm, |ffi| {
-        let (pointer, functions) = (ffi.callback_argument()?, ffi.callback_functions()?);
-        ffi.vm.raw_set(functions, pointer.follow().0 as i64, function)?;
-        Ok(0)
+        let code = ffi.callback_argument()?.follow();
+        if ffi.callbacks.live[&code.0].uses > 1 {
+            return Err(Fault::new("cannot set a callback that several conversions share; make it with ffi.cast"));
+        }
+        ffi.rebind_callback(code, function).map(|()| 0)
     })
 }

@@ -2,6 +2,7 @@
 
 use super::cdata::Place;
 use super::memory::Address;
+use super::write::Conversion;
 use super::{Cdata, Fault, Ffi, Result};
 use crate::types::{Kind, RecordId, TypeId};
 use perilune_vm::{Table, Tag, Value};
@@ -37,7 +38,8 @@ impl Ffi<'_> {
         let consumed = match (self.types.kind(ty), values) {
             (_, []) => true,
             (_, &[value]) if self.types.scalar(ty).is_some() => {
-                self.write(place, value).map_err(|fault| fault.in_argument(position)).map(|()| true)?
+                self.write_as(place, value, Conversion::New).map_err(|fault| fault.in_argument(position))?;
+                true
             }
             (_, &[value]) if self.initializes_whole(ty, value) => {
                 self.write_aggregate(place, Some(size), value).map(|()| true)?

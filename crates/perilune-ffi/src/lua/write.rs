@@ -11,6 +11,8 @@ use perilune_vm::{Tag, Value, Variant};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Conversion {
     Implicit,
+    /// Like an implicit one, but a function becomes a callback of its own.
+    New,
     Cast,
 }
 
@@ -88,9 +90,10 @@ impl Ffi<'_> {
             (Variant::Userdata(userdata), _) if userdata.c_type == 0 => {
                 Some(Address::of(userdata_address(self.vm, userdata)?))
             }
-            (Variant::Closure(_) | Variant::Native(_), Kind::Function(signature)) => {
-                self.new_callback(signature, value)?
-            }
+            (Variant::Closure(_) | Variant::Native(_), Kind::Function(signature)) => match conversion {
+                Conversion::Implicit => self.shared_callback(signature, value)?,
+                Conversion::New | Conversion::Cast => self.new_callback(signature, value)?,
+            },
             _ => CNumber::from_lua(value).filter(|_| is_cast).map(|number| Address(number.bits())),
         })
     }
@@ -98,9 +101,14 @@ impl Ffi<'_> {
     /// Stores `value` whether or not the place is constant. A reference there is bound, not followed.
     #[inline]
     pub(super) fn write(&mut self, place: Place, value: Value) -> Result<()> {
+        self.write_as(place, value, Conversion::Implicit)
+    }
+
+    #[inline]
+    pub(super) fn write_as(&mut self, place: Place, value: Value, conversion: Conversion) -> Result<()> {
         match self.types.scalar(place.ty) {
             Some(scalar) => {
-                self.word(place.ty, scalar, value, Conversion::Implicit).map(|word| place.address.store(scalar, word))
+                self.word(place.ty, scalar, value, conversion).map(|word| place.address.store(scalar, word))
             }
             None => self.write_aggregate(place, self.types.size(place.ty), value),
         }
