@@ -215,7 +215,9 @@ impl Engine {
     }
 
     fn compile(&self, vm: &mut Vm, closure: Closure, header: Option<usize>) -> Option<Rc<Code>> {
-        let allowance = (vm.memory_limit() / 4).max(LEAST_ALLOWANCE);
+        // A host's allocator may have a cap that it does not tell, which is at least what the state holds.
+        let unknown_cap = if vm.allocator().is_default() { usize::MAX } else { vm.memory_used() };
+        let allowance = (vm.memory_limit() / 4).min(unknown_cap / 2).max(LEAST_ALLOWANCE);
         if self.code_size() > self.options.borrow().code_limit || self.footprint.get() > allowance {
             self.discard_where(vm, "there is too much code", |_| true);
         }

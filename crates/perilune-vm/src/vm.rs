@@ -10,7 +10,7 @@ use crate::interrupt::{InterruptHandlers, Interrupts};
 use crate::machine_stack::MachineStack;
 use crate::native::Builtin;
 use crate::object::{Gc, Header, Kind, Native, Object, Str, StringTable, Thread, ThreadObject};
-use crate::table::{SITE_COUNT, Shape, ShapeTraits, Transitions};
+use crate::table::{Rooms, Shape, ShapeTraits, Transitions};
 use crate::tier::Tier;
 use crate::watch::{WatchKey, Watches};
 use crate::{Dialect, Event, Result, Table, Tag, Type, Value};
@@ -34,8 +34,7 @@ pub struct Vm {
     pub(crate) root_scratch: Vec<Object>,
     pub(crate) transitions: Transitions,
     pub(crate) watches: Watches,
-    pub(crate) field_hints: [u8; SITE_COUNT],
-    pub(crate) constructor_count: u16,
+    pub(crate) rooms: Rooms,
     pub(crate) traversal_hint: usize,
     pub(crate) main_thread: Thread,
     pub(crate) error: PendingError,
@@ -123,8 +122,7 @@ impl Vm {
             root_scratch: Vec::new(),
             transitions: Transitions::default(),
             watches: Watches::default(),
-            field_hints: [0; SITE_COUNT],
-            constructor_count: 0,
+            rooms: Rooms::default(),
             traversal_hint: 0,
             main_thread: thread,
             error: PendingError::default(),

@@ -26,6 +26,8 @@ pub enum WatchKey {
     NoCData,
     /// That the FFI has made no callback, so that a C function cannot run Lua code.
     NoCallbacks,
+    /// That the room for fields which a constructor's site has learned does not shrink.
+    Room(u16),
 }
 
 enum Watch {
@@ -43,7 +45,7 @@ impl Watches {
             WatchKey::Metatable(table) => table.is_marked(),
             WatchKey::Upvalue(upvalue) => upvalue.is_marked(),
             WatchKey::Closure(closure) => closure.is_marked(),
-            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks => true,
+            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks | WatchKey::Room(_) => true,
         });
     }
 }
@@ -57,7 +59,11 @@ impl Vm {
         match key {
             WatchKey::Field(table, _) | WatchKey::Metatable(table) => self.make_watchable(table),
             WatchKey::Upvalue(upvalue) => !upvalue.has_flag(flag::ASSIGNED),
-            WatchKey::Closure(_) | WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks => true,
+            WatchKey::Closure(_)
+            | WatchKey::TypeMetatables
+            | WatchKey::NoCData
+            | WatchKey::NoCallbacks
+            | WatchKey::Room(_) => true,
         }
     }
 
@@ -104,7 +110,7 @@ impl Vm {
             WatchKey::Metatable(table) => [Some(table.object()), None],
             WatchKey::Upvalue(upvalue) => [Some(upvalue.object()), None],
             WatchKey::Closure(closure) => [Some(closure.object()), None],
-            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks => [None; 2],
+            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks | WatchKey::Room(_) => [None; 2],
         }
         .into_iter()
         .flatten()
@@ -119,6 +125,12 @@ impl Vm {
         {
             codes.into_iter().for_each(|code| jit.invalidate(self, code));
         }
+    }
+
+    /// Announces one change of `key`, which can then be watched again.
+    pub(crate) fn invalidate_watchers(&mut self, key: WatchKey) {
+        self.fire_watch(key);
+        self.watches.0.remove(&key);
     }
 
     pub(crate) fn fire_watch(&mut self, key: WatchKey) {

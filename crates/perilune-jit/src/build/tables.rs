@@ -14,6 +14,7 @@ use perilune_bytecode::Instruction;
 use perilune_vm::interpreter::list_start;
 use perilune_vm::layout::*;
 use perilune_vm::table::HashPart;
+use perilune_vm::watch::WatchKey;
 use perilune_vm::{Str, Tag};
 use smallvec::smallvec;
 
@@ -31,6 +32,11 @@ impl Builder<'_> {
             let table = self.call_c(function!(new_table), Class::Int, &args);
             return self.guard_that(table, Cond::Ne, 0, Reason::Declined).map(|()| Pair::of(Tag::Table, table));
         };
+        // Even final code watches this, which can change only a few times.
+        let room = WatchKey::Room(layout.site);
+        if usize::from(layout.field_capacity) > layout.shape.field_count() && !self.watches.contains(&room) {
+            self.watches.push(room);
+        }
         let fields = smallvec![Pair::NIL; layout.shape.field_count()];
         let elements = smallvec![Pair::NIL; layout.array_size as usize];
         let is_small = fields.len() + elements.len() <= MAX_VIRTUAL_VALUES;

@@ -219,9 +219,10 @@ pub extern "C" fn move_values(to: Slot, from: Slot, count: usize) {
 
 #[allow(improper_ctypes_definitions, reason = "compiled code only passes the address along")]
 pub extern "C" fn call_leaf(vm: &mut Vm, function: Slot, count: usize, leaf: LeafFn) -> isize {
-    let epoch = vm.epoch();
+    let events = |vm: &Vm| (vm.epoch(), vm.gc_statistics().minor_collections + vm.gc_statistics().major_collections);
+    let before = cfg!(debug_assertions).then(|| events(vm));
     let results = leaf(vm, Leaf::new(function, count));
-    debug_assert_eq!(vm.epoch(), epoch, "a leaf breaks no assumption of compiled code");
+    debug_assert_eq!(Some(events(vm)), before, "a leaf neither collects nor breaks an assumption of compiled code");
     if results == Some(0) {
         function.set(Value::NIL);
     }

@@ -138,6 +138,7 @@ impl Marker<'_> {
     #[inline(always)]
     fn entries_to_mark_now(&mut self, table: Table) -> Option<usize> {
         let positions = entry_positions(table);
+        self.collector.waste.inspect(table);
         if let Some(weakness) = Weakness::of(table, self.mode_key) {
             self.work += positions;
             self.scan_weak(table, weakness);

@@ -22,6 +22,7 @@ use crate::debug::Spender;
 use crate::heap::{Charge, Heap, List, Purpose};
 use crate::interrupt::Reason;
 use crate::object::Object;
+use crate::table::Waste;
 use crate::{Table, Vm};
 pub use counts::GcCounts;
 pub use direct::{DirectFinalizerCounts, DirectFinalizers};
@@ -87,6 +88,7 @@ pub(crate) struct Collector {
     cleared_entries: bool,
     stack_moved: bool,
     host_roots: Option<std::rc::Rc<dyn HostRoots>>,
+    pub waste: Waste,
     pace: pace::Pace,
     statistics: GcStatistics,
     /// For these lists and the runtime's other tables, and for the threads' records.
@@ -112,6 +114,7 @@ impl Collector {
             cleared_entries: false,
             stack_moved: false,
             host_roots: None,
+            waste: Waste::default(),
             pace: pace::Pace::default(),
             statistics: GcStatistics::default(),
             lists: Charge::new(&heap.ledger, Purpose::Work),
@@ -233,7 +236,10 @@ impl Vm {
             self.verify_heap();
         }
         let already_old = if major { 0 } else { self.heap.old_bytes };
-        self.collector.statistics.counts.bytes_marked += self.heap.marked_bytes.saturating_sub(already_old) as u64;
+        let marked = self.heap.marked_bytes.saturating_sub(already_old);
+        self.collector.statistics.counts.bytes_marked += marked as u64;
+        let waste = std::mem::take(&mut self.collector.waste);
+        self.shrink_rooms(waste, marked);
         if major {
             self.end_major();
         } else {

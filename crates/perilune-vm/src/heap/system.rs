@@ -29,7 +29,7 @@ impl Allocator {
 
     /// Whether this is the C library's, which no host is counting.
     #[inline]
-    pub(crate) fn is_default(self) -> bool {
+    pub fn is_default(self) -> bool {
         self.is_default
     }
 

@@ -3,7 +3,7 @@
 use super::Counts;
 use super::feedback::{Feedback, Seen};
 use super::op::{Kind, Op};
-use crate::table::{KeySource, MAX_FIELDS, SITE_COUNT, Shape, TablePlan};
+use crate::table::{MAX_FIELDS, Shape, TablePlan};
 use crate::{Closure, Proto, Result, Str, Upvalue, Vm};
 use perilune_bytecode::OpCode;
 use std::cell::Cell;
@@ -135,19 +135,15 @@ impl Vm {
         // Only an altered chunk asks for more than its code could fill.
         let most = proto.bytecode.code.len() * 256;
         let keys = (1usize << instruction.b().min(32) >> 1).min(most);
-        let mut shape = if keys > MAX_FIELDS { self.roots.dictionary_shape } else { self.roots.empty_shape };
-        for key in constructor_keys(proto, pc).take(if keys > MAX_FIELDS { 0 } else { keys }) {
-            if shape.slot_of(key).is_none() {
-                shape = self.shape_with(shape, key, KeySource::Constant)?.unwrap_or(shape);
-            }
-        }
-        self.constructor_count = self.constructor_count % (SITE_COUNT as u16 - 1) + 1;
-        self.field_hints[usize::from(self.constructor_count)] = 0;
+        let shape = match keys {
+            ..=MAX_FIELDS => self.shape_of_constructor(constructor_keys(proto, pc).take(keys))?,
+            _ => self.roots.dictionary_shape,
+        };
         let plan = TablePlan {
             shape,
             array_size: array_size.min(most as u64) as u32,
             quota_bits: crate::table::quota_bits_for(keys),
-            site: if shape.is_dictionary() { 0 } else { self.constructor_count },
+            site: if shape.is_dictionary() { 0 } else { self.rooms.new_site() },
         };
         code.plans[code.ops[pc].x as usize].set(Some(plan));
         self.remember(proto.object());

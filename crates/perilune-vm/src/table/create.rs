@@ -6,8 +6,6 @@ use crate::object::{Gc, Header, Kind, flag};
 use crate::{Result, Value, Vm};
 use std::cell::Cell;
 
-/// Constructors share this many counters of the fields that their tables came to need. A collision wastes a little.
-pub(crate) const SITE_COUNT: usize = 4096;
 /// The largest array that lies in its table's own cell.
 const MAX_INLINE_ARRAY: usize = 64;
 
@@ -126,20 +124,15 @@ impl Vm {
         }
     }
 
-    #[inline]
-    fn learned_room(&self, plan: &TablePlan) -> u8 {
-        self.field_hints[usize::from(plan.site) % SITE_COUNT]
-    }
-
     /// The layout that a constructor's next table gets, if the whole table is one cell.
     pub fn table_layout(&self, plan: &TablePlan) -> Option<TableLayout> {
-        Some(Self::layout_with_room(plan, self.learned_room(plan)))
+        Some(Self::layout_with_room(plan, self.rooms.of(plan.site)))
             .filter(|layout| layout.array_size == plan.array_size)
     }
 
     #[inline]
     pub fn new_table_planned(&mut self, plan: &TablePlan) -> Result<Table> {
-        self.new_table_with_room(plan, self.learned_room(plan))
+        self.new_table_with_room(plan, self.rooms.of(plan.site))
     }
 
     #[inline]

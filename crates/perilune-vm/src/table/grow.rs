@@ -4,15 +4,13 @@
 //! would rehash them, and to its sizes. Its hash part also holds what our fields hold; the *quota* is the size that
 //! it would have, and fields count against it.
 
-use super::{HashPart, KeySource, MAX_FIELDS, SITE_COUNT, ShapeTraits, Slots, Table};
+use super::{HashPart, KeySource, MAX_FIELDS, ShapeTraits, Slots, Table};
 use crate::object::{Str, flag};
 use crate::{Result, Tag, Value, Vm};
 
 const MAX_ARRAY_BITS: usize = 31;
 /// An array of its own starts with room for this many, which the smallest cell holds.
 const MIN_ARRAY_CAPACITY: usize = 2;
-/// The most fields that a constructor learns to make room for.
-const MAX_LEARNED_FIELDS: u8 = 32;
 
 #[inline]
 pub(crate) fn quota_bits_for(keys: usize) -> u8 {
@@ -79,7 +77,7 @@ impl Census {
 impl Table {
     /// A table with only fields has nothing to rebalance, so its quota is brought up to date only when asked for.
     #[inline]
-    fn quota(self) -> usize {
+    pub(super) fn quota(self) -> usize {
         self.quota_bits.update(|bits| bits.max(quota_bits_for(self.shape().field_count())));
         1 << self.quota_bits.get() >> 1
     }
@@ -167,15 +165,13 @@ impl Vm {
         }
         // Keys that come and go are data, and would each leave a slot behind.
         if !has_room && source == KeySource::Computed && slot > 2 * table.present_fields() + 2 {
-            self.make_dictionary(table, table.present_fields() + table.hash_part().used() + 1)?;
-            return self.add_to_hash(table, key.into(), value);
+            return self.add_as_dictionary(table, table.present_fields() + table.hash_part().used() + 1, key, value);
         }
         let Some(shape) = self.shape_with(table.shape(), key, source)? else {
             if value.is_nil() {
                 return Ok(());
             }
-            self.make_dictionary(table, table.quota().max(slot + table.hash_part().used()))?;
-            return self.add_to_hash(table, key.into(), value);
+            return self.add_as_dictionary(table, table.quota().max(slot + table.hash_part().used()), key, value);
         };
         if !has_room {
             self.make_room_for_field(table, key, source)?;
@@ -193,6 +189,9 @@ impl Vm {
         }
         let count = table.shape().field_count();
         if count == usize::from(table.field_capacity.get()) {
+            if !table.has_flag(flag::FIELDS_OUTSIDE) && (source == KeySource::Constant || count < 8) {
+                self.rooms.widen(table);
+            }
             let capacity = if count < 3 { 3 } else { (count * 2).clamp(8, MAX_FIELDS) };
             let fields = self.new_slots(capacity)?;
             // SAFETY: both hold at least `count`.
@@ -201,12 +200,16 @@ impl Vm {
             table.field_capacity.set(capacity as u8);
             table.set_flag(flag::FIELDS_OUTSIDE);
             self.parts_replaced(table);
-            if table.site != 0 && (source == KeySource::Constant || count < 8) {
-                let hint = &mut self.field_hints[usize::from(table.site) % SITE_COUNT];
-                *hint = (count as u8 + 1).min(MAX_LEARNED_FIELDS).max(*hint);
-            }
         }
         table.update_field_limit();
+        Ok(())
+    }
+
+    fn add_as_dictionary(&mut self, table: Table, keys: usize, key: Str, value: Value) -> Result<()> {
+        self.make_dictionary(table, keys)?;
+        self.add_to_hash(table, key.into(), value)?;
+        // A collection could not tell how much room the table was made with.
+        self.collector.waste.note(table, self.rooms.of(table.site));
         Ok(())
     }
 

@@ -10,18 +10,22 @@ mod border;
 mod create;
 mod grow;
 mod hash;
+mod room;
 mod shape;
 mod slots;
+mod transitions;
 mod traverse;
 
-pub(crate) use create::SITE_COUNT;
 pub use create::{TableLayout, TablePlan};
 pub use grow::keeps_slot_for_nil;
 pub(crate) use grow::quota_bits_for;
 pub use hash::{HashHeader, HashPart, Node};
-pub use shape::{KeySource, MAX_FIELDS, Shape, ShapeObject};
-pub(crate) use shape::{ShapeTraits, Transitions};
+pub(crate) use room::{Rooms, Waste};
+pub(crate) use shape::ShapeTraits;
+pub use shape::{MAX_FIELDS, Shape, ShapeObject};
 pub(crate) use slots::Slots;
+pub use transitions::KeySource;
+pub(crate) use transitions::Transitions;
 pub use traverse::UnknownKey;
 
 use crate::object::{Gc, Header, Str, flag};

@@ -6,17 +6,10 @@
 
 use crate::object::{Gc, Header, Kind, Str};
 use crate::{Result, Vm};
-use hashbrown::HashMap;
 use std::cell::Cell;
 
 /// The most fields that a table can have; with more keys it becomes a dictionary.
 pub const MAX_FIELDS: usize = 64;
-/// Keys that are computed at run time are often data rather than field names. These bound the shapes made for them:
-/// their length, the children of the empty shape and of any other, and the total.
-const MAX_COMPUTED_FIELDS: usize = 24;
-const MAX_COMPUTED_ROOTS: u8 = 64;
-const MAX_COMPUTED_BRANCHES: u8 = 6;
-const MAX_COMPUTED_SHAPES: usize = 2048;
 
 /// The keys follow the object, and then an open-addressed index of one byte an entry: a slot plus one, or zero.
 #[repr(C)]
@@ -27,18 +20,20 @@ pub struct ShapeObject {
     pub(crate) is_dictionary: bool,
     /// Whether the shape belongs to one watched table.
     pub is_unique: bool,
-    is_computed: bool,
-    computed_children: Cell<u8>,
+    pub(super) is_computed: bool,
+    pub(super) computed_children: Cell<u8>,
     /// The metamethods that a table of this shape may have, a bit for each [`crate::Event`].
     pub(crate) events: u32,
     /// The slot of `__index`, or `u8::MAX`.
     pub(crate) index_slot: u8,
+    /// In the first shape of a family, how many have come from it.
+    pub(super) descendants: Cell<u16>,
     /// The slots whose values have been seen to change: poor candidates for constants.
     pub(crate) overwritten: Cell<u64>,
     /// Keeps the way to this shape alive, so that the next table built alike gets the same one.
     pub(crate) parent: Option<Shape>,
     /// The child that was last asked for, held weakly.
-    last_child: Cell<Option<Shape>>,
+    pub(super) last_child: Cell<Option<Shape>>,
 }
 
 pub type Shape = Gc<ShapeObject>;
@@ -98,40 +93,6 @@ impl Shape {
     }
 }
 
-/// Where a key comes from, which decides how far the tree of shapes may grow for it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum KeySource {
-    Constant,
-    Computed,
-}
-
-/// The edges of the tree of shapes, held weakly.
-#[derive(Default)]
-pub(crate) struct Transitions {
-    children: HashMap<(Shape, Str), Shape>,
-    computed_count: usize,
-}
-
-impl Transitions {
-    pub fn remove_dead(&mut self) {
-        self.children.retain(|(parent, _), child| {
-            parent.last_child.set(None);
-            if !child.is_marked() && child.is_computed {
-                parent.computed_children.update(|count| count - 1);
-                self.computed_count -= 1;
-            }
-            child.is_marked()
-        });
-        if self.children.capacity() > 256 + self.children.len() * 8 {
-            self.children.shrink_to(self.children.len() * 2);
-        }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.children.allocation_size()
-    }
-}
-
 /// How a new shape differs from a plain shared one.
 #[derive(Default)]
 pub(crate) struct ShapeTraits {
@@ -166,6 +127,7 @@ impl Vm {
             computed_children: Cell::new(0),
             events,
             index_slot,
+            descendants: Cell::new(0),
             overwritten: Cell::new(traits.overwritten),
             parent: traits.parent,
             last_child: Cell::new(None),
@@ -186,51 +148,5 @@ impl Vm {
         // Caches refer to shapes weakly, and only a major collection visits them.
         self.keep_until_major(shape.object());
         Ok(shape)
-    }
-
-    /// The shape with one more key, or nothing if the table should become a dictionary.
-    #[inline]
-    pub fn shape_with(&mut self, parent: Shape, key: Str, source: KeySource) -> Result<Option<Shape>> {
-        match parent.last_child.get() {
-            Some(child) if child.keys().last() == Some(&key) => Ok(Some(child)),
-            _ => self.find_or_make_child(parent, key, source),
-        }
-    }
-
-    fn find_or_make_child(&mut self, parent: Shape, key: Str, source: KeySource) -> Result<Option<Shape>> {
-        if let Some(&child) = self.transitions.children.get(&(parent, key)) {
-            parent.last_child.set(Some(child));
-            return Ok(Some(child));
-        }
-        if parent.field_count() == MAX_FIELDS {
-            return Ok(None);
-        }
-        if parent.is_unique {
-            let traits = ShapeTraits { is_unique: true, overwritten: parent.overwritten.get(), ..Default::default() };
-            return self.new_shape(parent.keys(), Some(key), traits).map(Some);
-        }
-        let is_computed = source == KeySource::Computed;
-        let branches = if parent.length == 0 { MAX_COMPUTED_ROOTS } else { MAX_COMPUTED_BRANCHES };
-        if is_computed
-            && (parent.field_count() >= MAX_COMPUTED_FIELDS
-                || parent.computed_children.get() >= branches
-                || self.transitions.computed_count >= MAX_COMPUTED_SHAPES)
-        {
-            return Ok(None);
-        }
-        let traits = ShapeTraits { is_computed, parent: Some(parent), ..Default::default() };
-        self.transitions.children.try_reserve(1).map_err(|_| self.memory_error())?;
-        let child = self.new_shape(parent.keys(), Some(key), traits)?;
-        self.transitions.children.insert((parent, key), child);
-        if is_computed {
-            parent.computed_children.update(|count| count + 1);
-            self.transitions.computed_count += 1;
-        }
-        Ok(Some(child))
-    }
-
-    /// The child that some table has already taken from `parent` by adding `key`.
-    pub fn known_transition(&self, parent: Shape, key: Str) -> Option<Shape> {
-        self.transitions.children.get(&(parent, key)).copied()
     }
 }
