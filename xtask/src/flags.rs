@@ -64,6 +64,8 @@ xflags::xflags! {
             optional --check
             /// Instead, see that ten times the size of a job costs about ten times as much.
             optional --scaling
+            /// Instead, count instructions under valgrind, beside this other build of Perilune.
+            optional --instructions baseline: PathBuf
         }
 
         /// Compare Perilune with $LUA_REFERENCE on generated programs.

@@ -26,7 +26,10 @@ fn main() -> anyhow::Result<()> {
         XtaskCmd::Suite(flags) => suite::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.check => bench::check(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.scaling => bench::scaling::run(&flags, &perilune()?),
-        XtaskCmd::Bench(flags) => bench::run(&flags, &perilune()?),
+        XtaskCmd::Bench(flags) => match &flags.instructions {
+            Some(baseline) => bench::instructions::run(&flags, &perilune()?, baseline),
+            None => bench::run(&flags, &perilune()?),
+        },
         XtaskCmd::Fuzz(flags) if flags.print => fuzz::print(&flags),
         XtaskCmd::Fuzz(flags) => fuzz::run(&flags, &perilune()?),
         XtaskCmd::Luajit(flags) => luajit::run(&flags, &perilune()?),

@@ -1,5 +1,6 @@
 //! The programs that run Lua, and the environment that they run in.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
@@ -52,21 +53,23 @@ enum Kind {
 #[derive(Clone, Debug)]
 pub struct Runtime {
     program: PathBuf,
+    /// The command that runs the program, if it is not run directly.
+    launcher: Vec<String>,
     kind: Kind,
 }
 
 impl Runtime {
     pub fn lua(program: &Path) -> Self {
-        Self { program: program.to_owned(), kind: Kind::Lua }
+        Self { program: program.to_owned(), launcher: vec![], kind: Kind::Lua }
     }
 
     pub fn luajit(program: &Path) -> Self {
-        Self { program: program.to_owned(), kind: Kind::LuaJit }
+        Self { program: program.to_owned(), launcher: vec![], kind: Kind::LuaJit }
     }
 
     pub fn perilune(program: &Path, mode: Mode) -> Self {
         let debug = if matches!(mode, Mode::Eager | Mode::Stress) { vec!["verify".to_owned()] } else { vec![] };
-        Self { program: program.to_owned(), kind: Kind::Perilune { mode, debug } }
+        Self { program: program.to_owned(), launcher: vec![], kind: Kind::Perilune { mode, debug } }
     }
 
     /// Adds an item to `PERILUNE_JIT_DEBUG`.
@@ -75,6 +78,11 @@ impl Runtime {
             debug.push(item.into());
         }
         self
+    }
+
+    /// Has a tool such as valgrind run the program.
+    pub fn under(self, launcher: &[&str]) -> Self {
+        Self { launcher: launcher.iter().map(|&word| word.to_owned()).collect(), ..self }
     }
 
     pub fn is_perilune(&self) -> bool {
@@ -88,7 +96,9 @@ impl Runtime {
     /// A command with no arguments yet, whose output depends neither on the user's settings nor on the modules that
     /// are installed: `require` looks only in the current folder.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut words = self.launcher.iter().map(OsStr::new).chain([self.program.as_os_str()]);
+        let mut command = Command::new(words.next().expect("the program is among them"));
+        command.args(words);
         for (name, _) in env::vars_os() {
             if ["LUA_", "PERILUNE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod chart;
+pub mod instructions;
 mod measure;
 mod report;
 pub mod scaling;
