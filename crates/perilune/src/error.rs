@@ -166,6 +166,11 @@ impl Error {
         self
     }
 
+    /// The bytes that it owns, apart from its cause.
+    pub(crate) fn own_size(&self) -> usize {
+        size_of::<Details>() + self.0.message.capacity() + self.0.traceback.as_ref().map_or(0, String::capacity)
+    }
+
     pub(crate) fn thrown(&self) -> &Thrown {
         &self.0.thrown
     }

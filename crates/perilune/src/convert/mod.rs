@@ -8,7 +8,7 @@ mod handle;
 mod multi;
 mod primitive;
 
-use crate::state::{Context, Raw};
+use crate::state::{Context, Raw, Root};
 use crate::{Error, Lua, MultiValue, Result, Value};
 
 /// A type that converts to a Lua value.
@@ -91,6 +91,7 @@ pub trait FromLuaMulti: Sized {
     #[doc(hidden)]
     #[inline]
     fn read_all(context: Context, first: usize) -> Result<Self> {
+        context.check_room_for_values(first)?;
         let values = (first..=context.height()).map(|position| context.adopt(context.at(position).0)).collect();
         Self::from_lua_multi(values, context.lua())
     }
@@ -107,6 +108,19 @@ pub(crate) fn read_value<T: FromLua>(value: Value, lua: &Lua) -> Result<T> {
 }
 
 impl Context<'_> {
+    /// Fails unless the limit has room for handles to the frame's values from `first` up, which outweigh the values.
+    #[inline]
+    fn check_room_for_values(self, first: usize) -> Result<()> {
+        const FEW: usize = 1024;
+        let count = self.height().saturating_sub(first);
+        if count < FEW {
+            return Ok(());
+        }
+        let objects = self.vm().frame_values()[first..].iter().filter(|value| value.as_object().is_some()).count();
+        let size = count * size_of::<Value>() + objects * Root::FOOTPRINT;
+        self.allocate(|vm| if vm.has_room_for(size) { Ok(()) } else { Err(vm.memory_error()) })
+    }
+
     #[cold]
     pub(crate) fn mismatch(self, expected: &str, found: Raw) -> Error {
         Error::mismatch(expected, String::from_utf8_lossy(self.vm().argument_type_name(found.0)))

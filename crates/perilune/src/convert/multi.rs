@@ -77,6 +77,7 @@ impl<T: FromLua> FromLuaMulti for Variadic<T> {
     }
 
     fn read_all(context: Context, first: usize) -> Result<Variadic<T>> {
+        context.check_room_for_values(first)?;
         (first..=context.height()).map(|position| T::read_all(context, position)).collect()
     }
 }

@@ -58,6 +58,8 @@ pub struct Functions {
     ids: HashMap<Identity, FunctionId>,
     /// A native's data may be its state rather than its identity, so those of one name are one function.
     named_natives: HashMap<Option<String>, FunctionId>,
+    /// The length of all the names and sources.
+    text_size: usize,
 }
 
 /// Text that is safe on a terminal and in XML, and stays on its line.
@@ -78,11 +80,18 @@ impl Functions {
         &self.list[id.index()]
     }
 
+    /// About how many bytes it holds. A text is kept in the list and as a key.
+    pub fn footprint(&self) -> usize {
+        let key = size_of::<(Identity, FunctionId)>();
+        2 * self.text_size + self.list.capacity() * size_of::<Function>() + self.ids.capacity() * key
+    }
+
     pub fn into_list(self) -> Vec<Function> {
         self.list
     }
 
     fn add(&mut self, name: Option<String>, source: Option<String>, line_defined: u32) -> FunctionId {
+        self.text_size += [&name, &source].into_iter().flatten().map(String::len).sum::<usize>();
         self.list.push(Function { name, source, line_defined, naming_attempts: 0 });
         FunctionId(self.list.len() as u32 - 1)
     }
@@ -112,6 +121,7 @@ impl Functions {
         if function.name.is_none() && function.naming_attempts < NAMING_ATTEMPTS {
             function.naming_attempts += 1;
             function.name = caller_name().and_then(called_as);
+            self.text_size += function.name.as_ref().map_or(0, String::len);
         }
         id
     }

@@ -5,6 +5,7 @@ use super::functions::Functions;
 use super::sampler::{Place, Sample, Sampler, walk};
 use perilune_vm::call::Resumed;
 use perilune_vm::debug::Spender;
+use perilune_vm::heap::Charge;
 use perilune_vm::{Failure, NativeInfo, Result, Str, Thread, Type, Value, Vm};
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -18,6 +19,8 @@ static FUNCTIONS: [(&str, NativeInfo); 3] =
 
 struct Session {
     sampler: Sampler,
+    /// For the functions and the samples, which grow as the script likes.
+    charge: Charge,
     /// Samples that wait for a safepoint, where the callback can run.
     waiting: VecDeque<Sample>,
     /// While the callback runs: the address of the thread that it was given, and the sample's stack.
@@ -48,7 +51,7 @@ fn start(vm: &mut Vm) -> Result<usize> {
     let sampler = unsafe { Sampler::start(vm, interval) };
     let sampler = sampler.map_err(|error| vm.error(format!("cannot start the profiler: {error}")))?;
     vm.set_sample_handler(Some(deliver));
-    session(vm).replace(Some(Session { sampler, waiting: VecDeque::new(), delivering: None }));
+    session(vm).replace(Some(Session { sampler, charge: vm.new_charge(), waiting: VecDeque::new(), delivering: None }));
     Ok(0)
 }
 
@@ -62,7 +65,9 @@ fn stop(vm: &mut Vm) -> Result<usize> {
 pub(super) fn observe(vm: &mut Vm, spender: Spender) {
     if let Some(session) = &mut *session(vm).borrow_mut() {
         let sample = session.sampler.take(vm, spender).filter(|_| session.delivering.is_none());
-        session.waiting.extend(sample);
+        // With no memory left, samples are dropped until the script meets its error.
+        session.waiting.extend(sample.filter(|_| vm.memory_room() > 0));
+        session.charge.set(session.sampler.functions.footprint() + session.waiting.len() * Sample::MOST_BYTES);
     }
 }
 
@@ -110,22 +115,20 @@ fn dumpstack(vm: &mut Vm) -> Result<usize> {
     let (format, depth) = (vm.check_string(first)?.bytes(), vm.check_integer(first + 1)?);
     let text = match &*session(vm).borrow() {
         Some(Session { sampler, delivering: Some((sampled, stack)), .. }) if *sampled == thread.address() => {
-            dump(&sampler.functions, stack.clone(), format, depth)
+            dump(vm, &sampler.functions, stack.clone(), format, depth)
         }
         _ => dump_now(vm, thread, format, depth),
     };
-    let text = text.ok_or_else(|| vm.memory_error())?;
-    vm.give_string(text)
+    vm.give_string(text?)
 }
 
-fn dump_now(vm: &mut Vm, thread: Thread, format: &[u8], depth: i64) -> Option<Vec<u8>> {
+fn dump_now(vm: &mut Vm, thread: Thread, format: &[u8], depth: i64) -> Result<Vec<u8>> {
     let mut functions = Functions::default();
     let stack = walk(&mut functions, vm, thread, 0, depth.unsigned_abs() as usize);
-    dump(&functions, stack, format, depth)
+    dump(vm, &functions, stack, format, depth)
 }
 
-/// Gives nothing if memory runs out.
-fn dump(functions: &Functions, mut stack: Vec<Place>, format: &[u8], depth: i64) -> Option<Vec<u8>> {
+fn dump(vm: &mut Vm, functions: &Functions, mut stack: Vec<Place>, format: &[u8], depth: i64) -> Result<Vec<u8>> {
     stack.truncate(depth.unsigned_abs() as usize);
     if depth < 0 {
         stack.reverse();
@@ -134,6 +137,7 @@ fn dump(functions: &Functions, mut stack: Vec<Place>, format: &[u8], depth: i64)
     for (index, place) in stack.iter().enumerate() {
         let function = functions.get(place.function);
         for &letter in format {
+            vm.poll_host()?;
             let path = function.source.as_deref();
             let module = path.map(|path| if keeps_path { path } else { path.rsplit('/').next().unwrap_or(path) });
             let piece = match (letter, module, &function.name) {
@@ -149,9 +153,12 @@ fn dump(functions: &Functions, mut stack: Vec<Place>, format: &[u8], depth: i64)
                 (b'l', Some(module), _) => format!("{module}:{}", place.line).into(),
                 _ => vec![letter],
             };
-            text.try_reserve(piece.len()).ok()?;
+            let is_full = piece.len() > text.capacity() - text.len();
+            if is_full && !(vm.has_room_for(2 * (text.len() + piece.len())) && text.try_reserve(piece.len()).is_ok()) {
+                return Err(vm.memory_error());
+            }
             text.extend(piece);
         }
     }
-    Some(text)
+    Ok(text)
 }

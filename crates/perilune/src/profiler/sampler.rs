@@ -30,6 +30,10 @@ pub struct Sample {
     pub count: u32,
 }
 
+impl Sample {
+    pub const MOST_BYTES: usize = size_of::<Sample>() + MAX_DEPTH * size_of::<Place>();
+}
+
 pub struct Sampler {
     timer: Timer,
     pub functions: Functions,

@@ -4,19 +4,57 @@ use super::Context;
 use super::cell::RustCell;
 use crate::error::Thrown;
 use crate::{AnyUserData, Error, ErrorKind, MetaMethod, Result, UserData, UserDataMethods, Value};
+use perilune_vm::heap::Charge;
 use perilune_vm::{self as vm, Event, Failure, Raised, Status, Vm};
+use std::error::Error as _;
+use std::fmt::{self, Write};
 
 /// A longer message is cut, since a script chooses its length and the copy is outside the memory limit.
 const MAX_MESSAGE: usize = 64 * 1024;
 
 /// An error of Rust's, as Lua code sees it.
-struct RustError(Error);
+struct RustError {
+    error: Error,
+    /// A script chooses how large the error is, and how many it keeps.
+    _charge: Charge,
+}
+
+// SAFETY: this lives only in a cell of the state that its charge belongs to, so it is used and dropped under that lock.
+unsafe impl Send for RustError {}
+
+/// Counts what is written, up to a limit.
+struct Measure {
+    length: usize,
+    limit: usize,
+}
+
+impl fmt::Write for Measure {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.length += text.len();
+        if self.length > self.limit { Err(fmt::Error) } else { Ok(()) }
+    }
+}
+
+impl RustError {
+    fn new(context: Context, error: Error) -> Result<RustError> {
+        let (vm, message) = (context.vm(), error.message().len());
+        // A cause does not tell its size. Its message is a guess, and under a limit its `Debug` form is a better one.
+        let mut cause = Measure { length: 0, limit: vm.memory_limit() };
+        if let Some(source) = error.source().filter(|_| cause.limit != usize::MAX) {
+            let _ = write!(cause, "{source:?}");
+        }
+        let cause = error.source().map_or(0, |source| size_of_val(source) + cause.length.max(message));
+        let (size, charge) = (error.own_size() + cause, vm.new_object_charge());
+        context.allocate(|vm| vm.charge(&charge, size))?;
+        Ok(RustError { error, _charge: charge })
+    }
+}
 
 impl UserData for RustError {
     const NAME: Option<&'static str> = Some("error");
 
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        methods.add_meta_method(MetaMethod::ToString, |_, this, ()| Ok(this.0.to_string()));
+        methods.add_meta_method(MetaMethod::ToString, |_, this, ()| Ok(this.error.to_string()));
         methods.add_meta_function(MetaMethod::Concat, |lua, operands: (Value, Value)| {
             lua.enter(|context| {
                 for operand in [operands.0, operands.1] {
@@ -33,7 +71,7 @@ impl UserData for RustError {
 
 /// The traceback of a thread that has stopped at an error.
 pub(crate) fn traceback_of(vm: &mut Vm, thread: vm::Thread) -> Option<String> {
-    thread.has_frames().then(|| String::from_utf8_lossy(&vm.traceback(thread, 0)).into_owned())
+    thread.has_frames().then(|| message_from(&vm.traceback(thread, 0)))
 }
 
 #[cold]
@@ -74,7 +112,7 @@ impl Context<'_> {
         };
         let value = failure.value;
         let error = if let Some(cell) = RustCell::of(value).filter(|cell| cell.holds::<RustError>()) {
-            cell.with(|wrapped: &RustError| wrapped.0.clone()).unwrap_or_else(|error| error)
+            cell.with(|wrapped: &RustError| wrapped.error.clone()).unwrap_or_else(|error| error)
         } else if let Some(text) = value.as_string() {
             let message = message_from(text.bytes());
             let thrown =
@@ -112,7 +150,7 @@ impl Context<'_> {
             (_, &Thrown::BadArgument(position)) => vm.argument_error(position, message),
             (ErrorKind::Runtime, _) => vm.error(message),
             (ErrorKind::Memory, _) => vm.memory_error(),
-            _ => return self.keep(AnyUserData::new(self, RustError(error))?).map(drop),
+            _ => return self.keep(AnyUserData::new(self, RustError::new(self, error)?)?).map(drop),
         };
         self.push(vm.take_error(raised).value)
     }

@@ -23,6 +23,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// The bit of a slot's count that marks an orphan.
 const ORPHAN: usize = 1 << (usize::BITS - 1);
 const MIN_CHUNK: usize = 32;
+const KEPT_CHUNK: usize = 1024;
 
 /// `value` and `bytes` change only while the count is zero. The other cells are used only under the lock.
 struct Slot {
@@ -56,6 +57,9 @@ unsafe impl Send for Root {}
 unsafe impl Sync for Root {}
 
 impl Root {
+    /// The bytes that the state takes for each.
+    pub const FOOTPRINT: usize = size_of::<Slot>() + 2 * size_of::<usize>();
+
     #[inline]
     fn slot(&self) -> &Slot {
         // SAFETY: a slot lasts as long as its state, which outlasts its roots (see the module's docs).
@@ -168,6 +172,24 @@ impl Slots {
         self.free.pop().expect("slots have just been freed or added")
     }
 
+    /// Frees the large chunks that a burst of handles has left unused. All slots but the old ones are free.
+    fn trim(&mut self) {
+        let is_large = |chunk: &NonNull<[Slot]>| chunk.len() > KEPT_CHUNK;
+        if self.free.len() <= 4 * self.old.len() || !self.chunks.iter().any(is_large) {
+            return;
+        }
+        let holds = |chunk: &NonNull<[Slot]>, pointer: &NonNull<Slot>| {
+            pointer.addr().get().wrapping_sub(chunk.addr().get()) < chunk.len() * size_of::<Slot>()
+        };
+        let is_unused = |chunk: &mut _| is_large(chunk) && !self.old.iter().any(|pointer| holds(chunk, pointer));
+        for chunk in self.chunks.extract_if(.., is_unused) {
+            self.free.retain(|pointer| !holds(&chunk, pointer));
+            // SAFETY: the chunk is a leaked box, no root points into it, and no list names its slots any more.
+            drop(unsafe { Box::from_raw(chunk.as_ptr()) });
+        }
+        [&mut self.free, &mut self.young].into_iter().for_each(|list| list.shrink_to(KEPT_CHUNK));
+    }
+
     fn filled(&self, with_old: bool) -> impl Iterator<Item = &Slot> {
         self.young.iter().chain(if with_old { &self.old[..] } else { &[] }).map(|&pointer| slot(pointer))
     }
@@ -238,7 +260,8 @@ impl HostRoots for Roots {
     }
 
     fn forget_dead(&self, major: bool) {
-        let Slots { free, young, old, .. } = &mut *self.0.borrow_mut();
+        let mut slots = self.0.borrow_mut();
+        let Slots { free, young, old, .. } = &mut *slots;
         if major {
             young.append(old);
         }
@@ -250,6 +273,9 @@ impl HostRoots for Roots {
             } else {
                 free.push(pointer);
             }
+        }
+        if major {
+            slots.trim();
         }
     }
 }

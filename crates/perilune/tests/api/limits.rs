@@ -3,7 +3,9 @@
 use crate::{failure, run};
 use futures_executor::block_on;
 use futures_util::FutureExt;
-use perilune::{ErrorKind, Function, Lua, Progress, Result, ThreadStatus};
+use perilune::{
+    Error, ErrorKind, ExternalResult, Function, Lua, LuaString, MultiValue, Progress, Result, ThreadStatus,
+};
 use std::time::{Duration, Instant};
 
 const SHORT: Duration = Duration::from_millis(5);
@@ -237,5 +239,40 @@ fn a_forked_child_keeps_the_limits() -> Result<()> {
         }
     }
     assert_eq!(status, 0);
+    Ok(())
+}
+
+#[test]
+fn the_errors_of_callbacks_are_charged() -> Result<()> {
+    let lua = Lua::new();
+    lua.set_memory_limit(4 << 20)?;
+    let quoting = lua.create_function(|_, text: String| Err::<(), _>(Error::external(format!("bad input: {text}"))))?;
+    let holding = lua.create_function(|_, bytes: LuaString| {
+        String::from_utf8([b"\xff", bytes.as_bytes()].concat()).into_lua_err()
+    })?;
+    let source = "local fail, text, kept = ..., ('x'):rep(1 << 16), {}
+        for _ = 1, 200 do assert(type(select(2, pcall(fail, text))) == 'userdata') end
+        for count = 1, 1000 do
+          kept[count] = select(2, pcall(fail, text))
+          if kept[count] == 'not enough memory' then return count end
+        end";
+    for fail in [quoting, holding] {
+        assert!((2..=64).contains(&lua.load(source).call::<usize>(fail)?));
+    }
+    Ok(())
+}
+
+#[test]
+fn the_handles_to_arguments_need_room() -> Result<()> {
+    let lua = Lua::new();
+    let count = lua.create_function(|_, values: MultiValue| Ok(values.len()))?;
+    let call = || {
+        lua.load("local t = {} for i = 1, 50000 do t[i] = t end return (...)(table.unpack(t))").call::<usize>(&count)
+    };
+    let kept = call().and_then(|_| lua.create_string("kept"))?;
+    lua.gc_collect()?;
+    assert_eq!((call()?, kept.as_bytes()), (50000, &b"kept"[..]));
+    lua.set_memory_limit(4 << 20)?;
+    assert_eq!(call().unwrap_err().kind(), ErrorKind::Memory);
     Ok(())
 }
