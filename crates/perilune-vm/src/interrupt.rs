@@ -73,6 +73,9 @@ pub(crate) struct InterruptHandlers {
     pub sample_observer: Option<SampleObserver>,
     sample: Option<InterruptHandler>,
     host: Option<InterruptHandler>,
+    host_awaits_yieldable: bool,
+    /// Leaves the interrupts pending at the next safepoint, which is the start of a finalizer that must not be lost.
+    pub skips_safepoint: bool,
 }
 
 impl Vm {
@@ -85,6 +88,26 @@ impl Vm {
     /// Returns the handler that [`Reason::Host`] had.
     pub fn set_host_handler(&mut self, handler: Option<InterruptHandler>) -> Option<InterruptHandler> {
         std::mem::replace(&mut self.handlers.host, handler)
+    }
+
+    /// Has [`Reason::Host`] raised, or no longer, once a native has returned to code that can yield.
+    pub fn interrupt_when_yieldable(&mut self, is_wanted: bool) {
+        self.handlers.host_awaits_yieldable = is_wanted;
+    }
+
+    #[inline(always)]
+    pub(crate) fn note_native_return(&mut self) {
+        if self.handlers.host_awaits_yieldable {
+            self.interrupt_if_yieldable();
+        }
+    }
+
+    #[cold]
+    fn interrupt_if_yieldable(&mut self) {
+        if self.thread.is_yieldable() {
+            self.handlers.host_awaits_yieldable = false;
+            self.interrupts.raise(Reason::Host);
+        }
     }
 
     pub fn set_sample_handler(&mut self, handler: Option<InterruptHandler>) {
@@ -166,6 +189,9 @@ impl Vm {
 
     #[cold]
     fn serve_interrupts(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.handlers.skips_safepoint) {
+            return Ok(());
+        }
         self.offer_sample(Spender::CurrentFrame);
         if let Some(value) = self.error.abort {
             return Err(self.abort(value));

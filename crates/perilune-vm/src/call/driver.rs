@@ -79,6 +79,7 @@ impl Vm {
             if self.height() - position > 1 << 15 && self.is_call_cycle(metamethod) {
                 return Err(self.stack_error(crate::stack::MAX_STACK));
             }
+            self.poll_host()?;
             self.insert(position, metamethod)?;
         }
     }
@@ -229,6 +230,7 @@ impl Vm {
     pub(crate) fn finish_native(&mut self, count: usize) -> Result<Step> {
         assert!(count <= self.height(), "a native returns only values that it has");
         self.offer_sample(Spender::CurrentFrame);
+        self.note_native_return();
         let thread = self.thread;
         if thread.hook.is_set() {
             self.hook_return(self.height() - count, count)?;

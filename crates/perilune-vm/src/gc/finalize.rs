@@ -3,7 +3,7 @@
 use super::trace::{Tracer, Typed};
 use crate::heap::List;
 use crate::object::{Kind, Object, ProtoObject, ThreadObject, flag};
-use crate::{Event, Status, Value, Vm};
+use crate::{Event, Failure, Status, Value, Vm};
 
 /// Dead objects are brought back to life this many at a time, which keeps the marker's queue short.
 const MARKING_BATCH: usize = 1024;
@@ -13,6 +13,10 @@ const MARKING_BATCH: usize = 1024;
 pub(crate) struct Generations {
     objects: List<Object>,
     pub(super) first_young: usize,
+    /// Where the objects of the host's current call start, if it has said so.
+    first_of_call: usize,
+    /// Whether the next collection is to forget the tables among them that it finds dead.
+    forgets_call: bool,
 }
 
 impl Generations {
@@ -35,7 +39,14 @@ impl Generations {
     /// Takes out the unmarked objects, oldest first.
     fn remove_unmarked(&mut self, major: bool) -> List<Object> {
         let (start, mut unmarked) = (if major { 0 } else { self.first_young }, List::default());
+        let earlier = self.objects.get(start..self.first_of_call).unwrap_or_default();
+        let earlier = earlier.iter().filter(|object| !object.is_marked()).count();
         self.objects.extract_if(start.., |object| !object.is_marked()).for_each(|object| unmarked.push(object));
+        self.first_of_call -= earlier;
+        if std::mem::take(&mut self.forgets_call) {
+            let tables = unmarked.extract_if(earlier.., |object| object.kind() == Kind::Table);
+            tables.for_each(|table| table.clear_flag(flag::FINALIZABLE));
+        }
         self.first_young = self.objects.len();
         unmarked
     }
@@ -109,11 +120,26 @@ impl Vm {
         while !self.is_aborting()
             && let Some(object) = self.collector.to_finalize.pop_front()
         {
-            object.clear_flag(flag::FINALIZABLE);
-            self.collector.statistics.finalizers_run += 1;
-            self.call_finalizer(Value::from_object(object).expect("only tables and userdata have finalizers"));
+            self.finalize(object);
+            if let Err(raised) = self.poll_host() {
+                let failure = self.take_error(raised);
+                self.report_finalizer_failure(failure);
+            }
         }
         self.collector.finalizing = false;
+    }
+
+    fn finalize(&mut self, object: Object) {
+        object.clear_flag(flag::FINALIZABLE);
+        self.collector.statistics.finalizers_run += 1;
+        self.call_finalizer(Value::from_object(object).expect("only tables and userdata have finalizers"));
+    }
+
+    /// Whether the object is a userdata with a native finalizer. That frees something of the host's or the system's,
+    /// and may write what is still buffered, so no stop cancels it.
+    fn holds_resource(&self, object: Object) -> bool {
+        let userdata = Value::from_object(object).filter(|_| object.kind() == Kind::Userdata);
+        userdata.is_some_and(|userdata| self.metamethod(userdata, Event::Gc).as_native().is_some())
     }
 
     pub(super) fn call_finalizer(&mut self, object: Value) {
@@ -125,12 +151,18 @@ impl Vm {
         let thread = self.thread;
         let hooks_were_blocked = thread.hook.blocked.replace(true);
         let outer = thread.finalizer_frame.replace(thread.index_of(thread.base()));
+        self.handlers.skips_safepoint = object.as_userdata().is_some() && finalizer.as_native().is_some();
         let outcome = self.protect(|vm| vm.call_with(finalizer, &[object], Some(0)));
+        self.handlers.skips_safepoint = false;
         thread.finalizer_frame.set(outer);
         thread.hook.blocked.set(hooks_were_blocked);
-        if let Err(failure) = outcome
-            && failure.status != Status::Abort
-        {
+        if let Err(failure) = outcome {
+            self.report_finalizer_failure(failure);
+        }
+    }
+
+    fn report_finalizer_failure(&mut self, failure: Failure) {
+        if failure.status != Status::Abort {
             self.warn_of_finalizer_error(failure.value);
         }
     }
@@ -144,24 +176,26 @@ impl Vm {
         self.warn(b")", false);
     }
 
-    /// Drops the queued calls of finalizers that are written in Lua. With `for_all_tables`, no table is finalized any
-    /// more, even one that is still in use.
-    pub fn cancel_finalizers(&mut self, for_all_tables: bool) {
-        let is_cancelled = |vm: &Vm, object: Object| {
-            let in_lua = |value| vm.metamethod(value, Event::Gc).as_native().is_none();
-            (for_all_tables && object.kind() == Kind::Table) || Value::from_object(object).is_some_and(in_lua)
-        };
+    /// Drops the queued calls of finalizers, but for those that free resources.
+    pub fn cancel_due_finalizers(&mut self) {
         let mut queued = std::mem::take(&mut self.collector.to_finalize);
-        queued.iter().filter(|&&object| is_cancelled(self, object)).for_each(|o| o.clear_flag(flag::FINALIZABLE));
+        queued.iter().filter(|&&object| !self.holds_resource(object)).for_each(|o| o.clear_flag(flag::FINALIZABLE));
         queued.retain(|object| object.has_flag(flag::FINALIZABLE));
         self.collector.to_finalize = queued;
-        if for_all_tables {
-            for object in self.collector.finalizable.remove_all() {
-                match object.kind() {
-                    Kind::Table => object.clear_flag(flag::FINALIZABLE),
-                    _ => self.collector.finalizable.push(object),
-                }
-            }
+    }
+
+    #[inline]
+    pub fn note_start_of_call(&mut self) {
+        self.collector.finalizable.first_of_call = self.collector.finalizable.len();
+    }
+
+    /// Drops the finalizers that tables were given since [`Vm::note_start_of_call`], if those tables are dead now.
+    /// This is a safepoint, at which no Lua code runs.
+    pub fn cancel_finalizers_of_call(&mut self) {
+        let finalizable = &mut self.collector.finalizable;
+        if finalizable[finalizable.first_of_call..].iter().any(|object| object.kind() == Kind::Table) {
+            finalizable.forgets_call = true;
+            self.collect_without_finalizers();
         }
     }
 
@@ -171,6 +205,13 @@ impl Vm {
         self.queue_finalizers(all);
         self.collector.finalizing = false;
         self.run_finalizers();
+        // Any that are left have met a stop.
+        self.cancel_due_finalizers();
+        self.collector.finalizing = true;
+        while let Some(object) = self.collector.to_finalize.pop_front() {
+            self.finalize(object);
+        }
+        self.collector.finalizing = false;
     }
 
     pub(super) fn release_dead_owners(&mut self, major: bool) {

@@ -110,7 +110,10 @@ impl Limits {
 
     /// The outermost call from the host begins.
     #[inline]
-    pub(crate) fn begin_call(&self, vm: &Vm) {
+    pub(crate) fn begin_call(&self, vm: &mut Vm) {
+        if self.is_sandboxed.get() {
+            vm.note_start_of_call();
+        }
         if self.is_timed.get() {
             self.start_clock(vm, Duration::ZERO);
         }
@@ -145,8 +148,11 @@ impl Limits {
         vm.end_abort();
         // What the script left behind to run by itself would stop the next calls too.
         vm.set_hook(vm.main_thread(), None);
-        vm.cancel_finalizers(self.is_sandboxed.get());
+        vm.cancel_due_finalizers();
         self.stop.set(None);
+        if self.is_sandboxed.get() {
+            vm.cancel_finalizers_of_call();
+        }
     }
 
     /// Runs `body`, which resumes `thread`, in a slice of some `length`. With none, any outer slice stays in force.
@@ -163,6 +169,7 @@ impl Limits {
         self.watch(vm, Instant::now());
         let result = body(vm);
         self.slice.set(outer);
+        vm.interrupt_when_yieldable(false);
         if outer.is_some() {
             self.watch(vm, Instant::now());
         }
@@ -221,6 +228,7 @@ impl Limits {
         }
         let slice = slice.after_failed_try(now);
         self.slice.set(Some(slice));
+        vm.interrupt_when_yieldable(true);
         if slice.overrun > self.overrun_limit.get().unwrap_or(slice::DEFAULT_OVERRUN) {
             return Err(self.halt(vm, Stop::Overrun));
         }

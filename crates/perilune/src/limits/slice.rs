@@ -1,7 +1,8 @@
 //! Time slices, and what happens when one cannot end.
 //!
 //! A script is paused only where it could yield. Elsewhere, as in a comparator of `table.sort`, the end is tried again:
-//! at every safepoint for a short burst, and then after a rest in which the script runs at full speed.
+//! at every safepoint for a short burst, and then after a rest in which the script runs at full speed, or as soon as
+//! the library function has returned.
 
 use perilune_vm::Thread;
 use std::time::{Duration, Instant};

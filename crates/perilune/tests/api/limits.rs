@@ -220,7 +220,7 @@ fn closing_a_sliced_task_ends() -> Result<()> {
 fn only_an_unbroken_overrun_counts() -> Result<()> {
     let lua = Lua::new();
     lua.set_slice_overrun_limit(Duration::from_millis(400))?;
-    let source = "local text, stop = ('x'):rep(50000), os.clock() + 0.8
+    let source = "local text, stop = ('x'):rep(200000), os.clock() + 0.8
         repeat text:gsub('.', function() end) until os.clock() > stop";
     block_on(lua.load(source).exec_async().with_time_slice(SHORT))
 }
@@ -274,5 +274,17 @@ fn the_handles_to_arguments_need_room() -> Result<()> {
     assert_eq!((call()?, kept.as_bytes()), (50000, &b"kept"[..]));
     lua.set_memory_limit(4 << 20)?;
     assert_eq!(call().unwrap_err().kind(), ErrorKind::Memory);
+    Ok(())
+}
+
+#[test]
+fn files_are_closed_after_the_deadline() -> Result<()> {
+    let (lua, path) = (Lua::new(), std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("closed_after_deadline.txt"));
+    let source = "file = assert(io.open(..., 'w')):write('important')
+        last = setmetatable({}, { __gc = function() while true do end end })";
+    lua.load(source).call::<()>(path.as_path())?;
+    lua.set_deadline(Instant::now())?;
+    drop(lua);
+    assert_eq!(std::fs::read_to_string(path)?, "important");
     Ok(())
 }

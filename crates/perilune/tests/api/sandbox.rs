@@ -3,7 +3,7 @@
 use crate::{Witness, failure, run};
 use perilune::{ErrorKind, LightUserData, Lua, Module, Result, Table, Value};
 use std::collections::{BTreeSet, HashSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 fn sandbox() -> Lua {
     Lua::builder().sandboxed().gc_stress(true).build().unwrap()
@@ -171,4 +171,26 @@ fn a_stopped_script_leaves_no_finalizers() -> Result<()> {
     assert_eq!(failure(&lua, source).kind(), ErrorKind::Timeout);
     lua.set_time_limit(Duration::from_secs(20))?;
     lua.gc_collect()
+}
+
+#[test]
+fn a_stop_keeps_the_finalizers_of_live_objects_and_earlier_scripts() -> Result<()> {
+    for lua in [Lua::sandboxed(), Lua::new()] {
+        let (sender, finalized) = std::sync::mpsc::channel();
+        lua.gc_stop()?;
+        lua.globals().set("note", lua.create_function(move |_, name: String| Ok(sender.send(name).is_ok()))?)?;
+        lua.globals().set("expire", lua.create_function(|lua, ()| lua.set_deadline(Instant::now()))?)?;
+        let make = "local function make(name) return setmetatable({}, { __gc = function() note(name) end }) end";
+        let (held, shared): (Table, Table) =
+            lua.load(format!("{make} make 'earlier' return make 'held', {{}}")).eval()?;
+        let stopped = lua.load(format!("{make}; (...).kept = make 'shared' expire() while true do end"));
+        assert_eq!(stopped.call::<()>(&shared).unwrap_err().kind(), ErrorKind::Timeout);
+        lua.set_deadline(None)?;
+        lua.gc_collect()?;
+        assert_eq!(Vec::from_iter(finalized.try_iter()), ["earlier"]);
+        drop((held, shared));
+        lua.gc_collect()?;
+        assert_eq!(Vec::from_iter(finalized.try_iter()), ["shared", "held"]);
+    }
+    Ok(())
 }
