@@ -26,7 +26,7 @@ fn round_trip(format: &[u8], data: &[u8]) -> Result<usize, PackError> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let format = perilune_bytecode::before_nul(input);
-    match (pack::size(format), round_trip(format, input.get(format.len() + 1..).unwrap_or_default())) {
+    match (pack::size(format, || true), round_trip(format, input.get(format.len() + 1..).unwrap_or_default())) {
         (Ok(size), Ok(taken)) => assert_eq!(size, taken),
         (Ok(_), Err(error)) => assert!(matches!(error, PackError::DataTooShort | PackError::IntegerTooWide(_))),
         (Err(error), _) => assert!(!error.message().is_empty()),

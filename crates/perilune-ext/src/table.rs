@@ -84,6 +84,7 @@ fn clone_deeply(vm: &mut Vm, root: Table) -> Result<Table> {
     let mut unfinished = vec![result];
     while let Some(table) = unfinished.pop() {
         for (key, value) in table.entries() {
+            vm.poll_host()?;
             let Some(inner) = value.as_table() else { continue };
             if copies.get(inner).is_nil() {
                 let copy = vm.clone_table(inner)?;

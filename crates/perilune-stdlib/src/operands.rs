@@ -68,3 +68,6 @@ pub fn span(first: i64, last: i64, length: usize) -> Range<usize> {
 pub fn size_value(size: usize) -> Value {
     (size as i64).into()
 }
+
+/// How many bytes a loop may pass over between two looks at the deadline.
+pub const STRIDE: usize = 1 << 16;

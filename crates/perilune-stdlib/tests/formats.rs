@@ -82,10 +82,10 @@ fn integers_of_every_size_come_back_or_overflow() {
 
 #[test]
 fn sizes_include_alignment() {
-    assert_eq!(pack::size(b"!bXi16"), Ok(8));
-    assert_eq!(pack::size(b"!4 b d c3 h\0?"), Ok(18));
-    assert_eq!(pack::size(b"!4i3"), Err(PackError::UnevenAlignment));
-    assert_eq!(pack::size(b"Xz"), Err(PackError::NothingToAlignTo));
-    assert_eq!(pack::size(b"c2147483639c9"), Err(PackError::TooLarge));
-    assert_eq!(pack::size(b"c2147483640"), Err(PackError::UnknownOption(b'0')));
+    assert_eq!(pack::size(b"!bXi16", || true), Ok(8));
+    assert_eq!(pack::size(b"!4 b d c3 h\0?", || true), Ok(18));
+    assert_eq!(pack::size(b"!4i3", || true), Err(PackError::UnevenAlignment));
+    assert_eq!(pack::size(b"Xz", || true), Err(PackError::NothingToAlignTo));
+    assert_eq!(pack::size(b"c2147483639c9", || true), Err(PackError::TooLarge));
+    assert_eq!(pack::size(b"c2147483640", || true), Err(PackError::UnknownOption(b'0')));
 }

@@ -1,15 +1,17 @@
 //! How soon runaway scripts stop, how much memory they reach, and what setting limits costs.
 //!
-//! `cargo bench -p perilune --bench limits [-- runaways|cost [FILTER]]`. It fails if a figure is out of bounds.
+//! `cargo bench -p perilune --bench limits [-- runaways|library|cost [FILTER]]`. It fails if a figure is out of bounds.
 
 #[path = "../tests/runaways/mod.rs"]
 mod suite;
 
 use perilune::Lua;
 use perilune_testkit::{Finished, repository};
+use std::collections::BTreeMap;
 use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
+use suite::largest_calls::{Outcome, Scale, sweep, thread_time};
 use suite::{Limit, Runaway};
 
 const DEADLINE: Duration = Duration::from_millis(300);
@@ -29,10 +31,7 @@ fn run(command: Command, patience: u64) -> Finished {
 static CPU_AT_DEADLINE: AtomicI64 = AtomicI64::new(0);
 
 fn cpu_time() -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec * 1_000_000 + time.tv_nsec / 1000
+    thread_time().as_micros() as i64
 }
 
 /// A signal reaches the main thread before it does any more work, however long it has to wait for a core.
@@ -97,6 +96,27 @@ fn runaways(filter: &str) -> bool {
     all_hold
 }
 
+/// Prints each call that is out of bounds, or is the worst of its function so far and comes near.
+fn library(filter: &str) -> bool {
+    let time = Duration::from_millis(8);
+    let (mut worst, mut stopped) = (BTreeMap::<String, f64>::new(), 0);
+    // With the first size there is room for a copy.
+    for size in [MEMORY_CAP / 8 * 3, MEMORY_CAP / 8 * 7] {
+        let note = |Outcome { function, arguments, was_stopped, overrun }: Outcome| {
+            let (late, known) = (overrun.as_secs_f64() * 1000.0, worst.entry(function.into()).or_default());
+            if late > MAX_LATENESS.min(known.max(MAX_LATENESS / 2.0)) {
+                let verdict = if late > MAX_LATENESS { "  OUT OF BOUNDS" } else { "" };
+                println!("{function:24} {late:.1} ms late on {arguments} of {} MB{verdict}", size >> 20);
+            }
+            *known = late.max(*known);
+            stopped += usize::from(was_stopped);
+        };
+        sweep(&Scale { memory: MEMORY_CAP, size, count: 1 << 14, time }, filter, note).expect("the sweep runs");
+    }
+    println!("{} functions were called, and {stopped} calls were stopped", worst.len());
+    worst.values().all(|&late| late <= MAX_LATENESS)
+}
+
 fn cost(filter: &str) -> bool {
     let folders = ["bench/kernels", "bench/workloads"].map(|folder| repository().join(folder));
     let files = folders.iter().flat_map(|folder| folder.read_dir().expect("the benchmarks are there"));
@@ -133,9 +153,10 @@ fn main() -> ExitCode {
             true
         }
         Some("runaways") => runaways(rest),
+        Some("library") => library(rest),
         Some("cost") => cost(rest),
         Some(other) => panic!("there is no part called {other}"),
-        None => runaways("") & cost(""),
+        None => runaways("") & library("") & cost(""),
     };
     if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

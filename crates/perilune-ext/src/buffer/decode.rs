@@ -97,6 +97,7 @@ impl<'a> Decoder<'a> {
 
     fn member(&mut self, depth: u32) -> Result<Value> {
         self.promised -= 1;
+        self.vm.poll_host()?;
         self.value(depth + 1)
     }
 

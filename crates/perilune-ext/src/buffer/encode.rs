@@ -48,6 +48,7 @@ impl Encoder<'_> {
     }
 
     fn value(&mut self, value: Value, depth: u32) -> Result<()> {
+        self.vm.poll_host()?;
         match value.variant() {
             Variant::Nil => self.count(NIL),
             Variant::Boolean(boolean) => self.count(if boolean { TRUE } else { FALSE }),
@@ -81,8 +82,6 @@ impl Encoder<'_> {
     }
 
     fn table(&mut self, table: Table, depth: u32) -> Result<()> {
-        // Tables that share their parts can unfold into any size.
-        self.vm.poll_host()?;
         if let Some(number) = entry_number(self.dictionaries.metatables, table.metatable().into()) {
             self.count(METATABLE_ENTRY)?;
             self.count(number)?;

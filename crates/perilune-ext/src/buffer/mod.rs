@@ -106,6 +106,7 @@ fn dictionary(vm: &mut Vm, options: Table, name: &str, kind: Tag) -> Result<Opti
     let Some(list) = vm.raw_get_field(options, name)?.as_table() else { return Ok(None) };
     let dictionary = vm.new_table_sized(list.length() as usize, list.length() as usize)?;
     for position in (1..=list.length()).rev() {
+        vm.poll_host()?;
         let entry = list.get_integer(position);
         if entry.tag() == kind {
             vm.raw_set(dictionary, position, entry)?;
@@ -145,6 +146,7 @@ fn put_text(vm: &mut Vm, queue: Queue, value: Value) -> Result<bool> {
 fn put(vm: &mut Vm) -> Result<usize> {
     let queue = check_self(vm)?;
     for position in 2..=vm.height() {
+        vm.poll_host()?;
         let mut value = vm.argument(position);
         let method = vm.metamethod(value, Event::ToString);
         if !value.is_text() && Queue::from_value(value).is_none() && !method.is_nil() {
@@ -162,7 +164,9 @@ fn put(vm: &mut Vm) -> Result<usize> {
 }
 
 fn put_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    let queue = Queue::from_value(call.argument(1))?;
+    /// A leaf cannot poll.
+    const MOST_ARGUMENTS: usize = 256;
+    let queue = Queue::from_value(call.argument(1)).filter(|_| call.arguments().len() <= MOST_ARGUMENTS)?;
     let before = queue.len();
     if !call.arguments()[1..].iter().all(|&value| matches!(put_text(vm, queue, value), Ok(true))) {
         queue.truncate(before);
@@ -214,6 +218,7 @@ fn get(vm: &mut Vm) -> Result<usize> {
     let (queue, last) = (check_self(vm)?, vm.height().max(2));
     vm.set_height(last)?;
     for position in 2..=last {
+        vm.poll_host()?;
         let most = vm.optional(position, check_size)?.unwrap_or(usize::MAX);
         let text = vm.retrying([], |vm| take(vm, queue, most))?;
         vm.replace(position, text);

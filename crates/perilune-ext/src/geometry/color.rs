@@ -35,10 +35,11 @@ fn give(vm: &mut Vm, parts: &[f64]) -> Result<usize> {
         .give(vm, Color(std::array::from_fn(|index| parts.get(index).map_or(1.0, |part| single(part.clamp(0.0, 1.0))))))
 }
 
-fn parse(vm: &mut Vm, read: fn(&[u8]) -> Option<Vec<u8>>, complaint: &str) -> Result<usize> {
+fn parse(vm: &mut Vm, read: impl Fn(&mut Vm, &[u8]) -> Result<Option<Vec<u8>>>, complaint: &str) -> Result<usize> {
     vm.check_type(1, Type::String)?;
     check_count(vm, 1)?;
-    let bytes = read(vm.check_string(1)?.bytes()).ok_or_else(|| vm.argument_error(1, complaint))?;
+    let text = vm.check_string(1)?;
+    let bytes = read(vm, text.bytes())?.ok_or_else(|| vm.argument_error(1, complaint))?;
     give(vm, &bytes.into_iter().map(|byte| f64::from(byte) / 255.0).collect::<Vec<_>>())
 }
 
@@ -47,14 +48,25 @@ fn byte(digits: &[u8], radix: u32) -> Option<u8> {
     u8::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
-fn hex_bytes(text: &[u8]) -> Option<Vec<u8>> {
-    (text.len() == 6).then(|| text.chunks(2).map(|digits| byte(digits, 16)).collect())?
+fn hex_bytes(_: &mut Vm, text: &[u8]) -> Result<Option<Vec<u8>>> {
+    Ok((text.len() == 6).then(|| text.chunks(2).map(|digits| byte(digits, 16)).collect()).flatten())
 }
 
-fn listed_bytes(text: &[u8]) -> Option<Vec<u8>> {
-    let text: Vec<u8> = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    let bytes: Vec<u8> = text.split(|&byte| byte == b',').map(|digits| byte(digits, 10)).collect::<Option<_>>()?;
-    (3..=4).contains(&bytes.len()).then_some(bytes)
+/// Spaces and leading zeros may be any number, so they are dropped first.
+fn listed_bytes(vm: &mut Vm, text: &[u8]) -> Result<Option<Vec<u8>>> {
+    const LONGEST: usize = "0255,0255,0255,0255".len();
+    let mut kept = Vec::new();
+    for &byte in text {
+        vm.poll_host()?;
+        if !byte.is_ascii_whitespace() && !matches!((byte, &kept[..]), (b'0', [b'0'] | [.., b',', b'0'])) {
+            kept.push(byte);
+        }
+        if kept.len() > LONGEST {
+            return Ok(None);
+        }
+    }
+    let bytes: Option<Vec<u8>> = kept.split(|&byte| byte == b',').map(|digits| byte(digits, 10)).collect();
+    Ok(bytes.filter(|bytes| (3..=4).contains(&bytes.len())))
 }
 
 fn field(_: &mut Vm, color: Color, name: &[u8]) -> Result<Value> {

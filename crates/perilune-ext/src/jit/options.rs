@@ -82,7 +82,8 @@ pub fn parse_flags(text: &[u8]) -> Option<Vec<Flag>> {
 }
 
 fn parse_flag(text: &[u8]) -> Option<Flag> {
-    let text = str::from_utf8(text).ok()?;
+    const LONGEST: usize = 256;
+    let text = str::from_utf8(Some(text).filter(|text| text.len() <= LONGEST)?).ok()?;
     if let [digit @ b'0'..=b'9'] = text.as_bytes() {
         return Some(Flag::Level(digit - b'0'));
     }

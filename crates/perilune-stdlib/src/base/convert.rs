@@ -1,5 +1,6 @@
 //! `type`, `tostring` and `tonumber`.
 
+use crate::operands::STRIDE;
 use perilune_bytecode::number::is_space;
 use perilune_vm::{Event, Intrinsic, Leaf, NativeInfo, Result, Str, Type, Value, Vm};
 
@@ -45,7 +46,10 @@ fn tonumber(vm: &mut Vm) -> Result<usize> {
     vm.check_type(1, Type::String)?;
     let text = vm.check_string(1)?;
     vm.check_argument(2, BASES.contains(&base), "base out of range")?;
-    vm.give(parse_in_base(text.bytes(), base as u32))
+    let mut raised = None;
+    let integer =
+        parse_in_base(text.bytes(), base as u32, || vm.poll_host().map_err(|stop| raised = Some(stop)).is_ok());
+    raised.map_or_else(|| vm.give(integer), Err)
 }
 
 fn tonumber_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
@@ -53,7 +57,9 @@ fn tonumber_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
         [value] => call.give(value.to_number().or_else(|| vm.c_data_number(value, false))),
         [text, base] => {
             let base = base.as_integer().filter(|base| BASES.contains(base))?;
-            call.give(parse_in_base(text.as_string()?.bytes(), base as u32))
+            call.give(parse_in_base(text.as_string().filter(|text| text.len() <= STRIDE)?.bytes(), base as u32, || {
+                true
+            }))
         }
         _ => None,
     }
@@ -61,16 +67,27 @@ fn tonumber_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 
 const BASES: std::ops::RangeInclusive<i64> = 2..=36;
 
-/// An integer with an optional sign, between optional spaces. It wraps around.
-fn parse_in_base(text: &[u8], base: u32) -> Option<i64> {
-    let text =
-        &text[text.iter().position(|&byte| !is_space(byte))?..=text.iter().rposition(|&byte| !is_space(byte))?];
+/// An integer with an optional sign, between optional spaces. It wraps around. A long one is given up unless `go_on`.
+fn parse_in_base(mut text: &[u8], base: u32, mut go_on: impl FnMut() -> bool) -> Option<i64> {
+    let is_blank = |bytes: &[u8]| bytes.iter().all(|&byte| is_space(byte));
+    while text.len() > STRIDE {
+        go_on().then_some(())?;
+        text = match (text.split_at(STRIDE), text.split_at(text.len() - STRIDE)) {
+            ((start, rest), _) if is_blank(start) => rest,
+            (_, (rest, end)) if is_blank(end) => rest,
+            _ => break,
+        };
+    }
+    let text = &text[text.iter().position(|&byte| !is_space(byte))?..];
+    let text = &text[..text.len() - text.iter().rev().position(|&byte| !is_space(byte))?];
     let (sign, digits) = match text {
         [b'-', digits @ ..] => (-1, digits),
         [b'+', digits @ ..] | digits => (1, digits),
     };
-    let magnitude = digits.iter().try_fold(0i64, |total, &digit| {
+    let append = |total: i64, &digit: &u8| {
         Some(total.wrapping_mul(base.into()).wrapping_add(char::from(digit).to_digit(base)?.into()))
-    })?;
+    };
+    let magnitude =
+        digits.chunks(STRIDE).try_fold(0, |total, part| go_on().then(|| part.iter().try_fold(total, append))?)?;
     (!digits.is_empty()).then_some(magnitude.wrapping_mul(sign))
 }

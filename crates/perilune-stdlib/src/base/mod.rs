@@ -51,6 +51,7 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
 
 fn print(vm: &mut Vm) -> Result<usize> {
     for position in 1..=vm.height() {
+        vm.poll_host()?;
         let text = vm.display_retrying(vm.argument(position))?;
         if position > 1 {
             console::write_output(b"\t");

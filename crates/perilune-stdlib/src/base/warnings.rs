@@ -44,6 +44,10 @@ pub fn warn(vm: &mut Vm) -> Result<usize> {
     let pieces = (1..=count).map(|position| vm.check_string(position)).collect::<Result<Vec<_>>>()?;
     for (index, piece) in pieces.into_iter().enumerate() {
         vm.warn(before_nul(piece.bytes()), index + 1 < count);
+        if index + 1 < count {
+            // An unfinished message would run into the next.
+            vm.poll_host().inspect_err(|_| vm.warn(b"", false))?;
+        }
     }
     vm.raise_deferred_error().map(|()| 0)
 }

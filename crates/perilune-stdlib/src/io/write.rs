@@ -5,7 +5,10 @@ use perilune_vm::numerals::localize;
 use perilune_vm::{Leaf, Result, Value, Vm};
 
 use super::stream::{File, Stream};
+use crate::operands::STRIDE;
 use crate::system::Errno;
+
+const MAX_LEAF_VALUES: usize = 64;
 
 /// Unlike `tostring`, this does not mark a whole float with ".0".
 fn write_number(file: File, number: Number) -> Result<(), Errno> {
@@ -26,7 +29,11 @@ fn write_all(file: File, values: &[Value]) -> Result<(), Errno> {
 /// Writes the arguments from `first` on, and returns the handle.
 pub fn write_arguments(vm: &mut Vm, handle: Value, file: File, first: usize) -> Result<usize> {
     let values = &vm.frame_values()[first - 1..];
-    let outcome = write_all(file, values);
+    let mut outcome = Ok(());
+    for value in values.iter().take_while(|value| value.is_text()) {
+        vm.poll_host()?;
+        outcome = outcome.and_then(|()| write_all(file, std::slice::from_ref(value)));
+    }
     if let Some(index) = values.iter().position(|value| !value.is_text()) {
         return Err(vm.type_error(first + index, "string"));
     }
@@ -38,7 +45,10 @@ pub fn write_arguments(vm: &mut Vm, handle: Value, file: File, first: usize) -> 
 
 #[inline]
 pub fn write_in_leaf(vm: &mut Vm, call: Leaf, handle: Value, values: &[Value]) -> Option<usize> {
-    let file = Stream::of(vm, handle)?.file().filter(|_| values.iter().all(|value| value.is_text()))?;
+    // A leaf cannot poll.
+    let is_quick = |value: &Value| value.as_string().map_or(value.is_text(), |text| text.len() <= STRIDE);
+    let file =
+        Stream::of(vm, handle)?.file().filter(|_| values.len() <= MAX_LEAF_VALUES && values.iter().all(is_quick))?;
     match write_all(file, values) {
         Ok(()) => call.give(handle),
         // It is too late to decline, even if there is no memory for the message.

@@ -270,6 +270,7 @@ fn extreme<const GREATEST: bool>(vm: &mut Vm) -> Result<usize> {
     for position in 2..=vm.height() {
         let other = vm.argument(position);
         let (low, high) = if GREATEST { (best, other) } else { (other, best) };
+        vm.poll_host()?;
         if vm.compare(Order::Less, low, high)? {
             best = other;
         }

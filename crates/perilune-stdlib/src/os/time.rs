@@ -100,22 +100,20 @@ pub fn date(vm: &mut Vm) -> Result<usize> {
         vm.push(table)?;
         return write_fields(vm, table.into(), date).map(|()| 1);
     }
-    let text = build_string(vm, |vm, out| {
-        write_date(format, &date, out)
-            .map_err(|rest| vm.argument_error_of_parts(1, &[b"invalid conversion specifier '", rest, b"'"]))
-    })?;
+    let text = build_string(vm, |vm, out| write_date(vm, format, &date, out))?;
     vm.give(text)
 }
 
-/// Fails with the rest of the format, from a conversion that C99 does not have.
-fn write_date<'a>(mut format: &'a [u8], date: &tm, out: &mut Buffer) -> Result<(), &'a [u8]> {
-    while let Some(at) = memchr::memchr(b'%', format) {
+/// Takes the conversions of C99.
+fn write_date(vm: &mut Vm, mut format: &[u8], date: &tm, out: &mut Buffer) -> Result<()> {
+    while let Some(at) = memchr::memchr(b'%', format).filter(|_| !out.overflowed()) {
+        vm.poll_host()?;
         out.extend(&format[..at]);
         let length = match &format[at + 1..] {
             [letter, ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => 2,
             [b'E', letter, ..] if b"cCxXyY".contains(letter) => 3,
             [b'O', letter, ..] if b"deHImMSuUVwWy".contains(letter) => 3,
-            _ => return Err(&format[at..]),
+            _ => return Err(vm.argument_error_of_parts(1, &[b"invalid conversion specifier '", &format[at..], b"'"])),
         };
         let (mut conversion, mut text) = ([0u8; 4], [0u8; 250]);
         conversion[..length].copy_from_slice(&format[at..at + length]);

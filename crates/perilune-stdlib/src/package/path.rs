@@ -1,6 +1,7 @@
 //! Search paths: their defaults, and finding a file along one.
 
 use crate::fields::NO_ENVIRONMENT;
+use crate::string::long_search::find_polling;
 use crate::system::open_to_read;
 use memchr::memmem;
 use perilune_bytecode::before_nul;
@@ -54,19 +55,19 @@ impl Setting {
 
 /// Scripts choose all three, so the result may be too large for memory. A search holds up to three such results.
 fn replace(vm: &mut Vm, text: &[u8], pattern: &[u8], replacement: &[u8]) -> Result<Vec<u8>> {
-    let places = || memmem::find_iter(text, pattern).take_while(|_| !pattern.is_empty());
-    let size = places().count().saturating_mul(replacement.len()).saturating_add(text.len());
-    let (mut result, mut done) = (Vec::new(), 0);
-    if !vm.has_room_for(size.saturating_mul(3)) || result.try_reserve_exact(size).is_err() {
-        return Err(vm.memory_error());
+    let (mut result, mut rest) = (Vec::new(), text);
+    loop {
+        let place = if pattern.is_empty() { None } else { find_polling(vm, rest, pattern)? };
+        for piece in place.map_or([rest, b""], |place| [&rest[..place], replacement]) {
+            let (size, is_full) = (result.len() + piece.len(), piece.len() > result.capacity() - result.len());
+            if is_full && !(vm.has_room_for(size.saturating_mul(4)) && result.try_reserve(piece.len()).is_ok()) {
+                return Err(vm.memory_error());
+            }
+            result.extend_from_slice(piece);
+        }
+        let Some(place) = place else { return Ok(result) };
+        rest = &rest[place + pattern.len()..];
     }
-    for place in places() {
-        result.extend_from_slice(&text[done..place]);
-        result.extend_from_slice(replacement);
-        done = place + pattern.len();
-    }
-    result.extend_from_slice(&text[done..]);
-    Ok(result)
 }
 
 /// The first readable file that `path` gives for `name`, or else the list of those that were tried. This is a
@@ -74,8 +75,11 @@ fn replace(vm: &mut Vm, text: &[u8], pattern: &[u8], replacement: &[u8]) -> Resu
 pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[u8]) -> Result<Result<Str, Str>> {
     let name = replace(vm, name, separator, slash)?;
     let files = replace(vm, before_nul(path), b"?", &name)?;
-    if let Some(file) = files.split(|&byte| byte == b';').find(|file| open_to_read(vm, file).is_ok()) {
-        return vm.new_string(file).map(Ok);
+    for file in files.split(|&byte| byte == b';') {
+        vm.poll_host()?;
+        if open_to_read(vm, file).is_ok() {
+            return vm.new_string(file).map(Ok);
+        }
     }
     let tried = replace(vm, &files, b";", b"'\n\tno file '")?;
     vm.new_joined_string(&[b"no file '", &tried, b"'"]).map(Err)

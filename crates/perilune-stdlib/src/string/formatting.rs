@@ -4,8 +4,11 @@ use perilune_vm::{Event, Leaf, Result, Str, Value, Variant, Vm};
 
 use super::format::{FormatError, Kind, Spec, copy_text, literal};
 use crate::buffer::Buffer;
-use crate::operands::LeafArguments;
+use crate::operands::{LeafArguments, STRIDE};
 use crate::scratch::{build_string, with_buffer};
+
+/// A leaf cannot poll, so it takes no longer a format, and looks into no longer a string.
+const MAX_LEAF_TEXT: usize = 2048;
 
 pub fn format(vm: &mut Vm) -> Result<usize> {
     let string = format_arguments(vm, 1)?;
@@ -16,7 +19,7 @@ pub fn format(vm: &mut Vm) -> Result<usize> {
 pub fn format_arguments(vm: &mut Vm, mut position: usize) -> Result<Str> {
     let (mut format, given) = (vm.check_string(position)?.bytes(), vm.height());
     build_string(vm, |vm, out| {
-        while let Some(conversion) = out.retrying(vm, [], |_, out| copy_text(format, out))? {
+        while let Some(conversion) = next_conversion(vm, format, out)? {
             position += 1;
             vm.check_argument(position, position <= given, "no value")?;
             let spec;
@@ -27,12 +30,34 @@ pub fn format_arguments(vm: &mut Vm, mut position: usize) -> Result<Str> {
     })
 }
 
+/// [`copy_text`], for text of any length.
+#[inline]
+fn next_conversion<'a>(vm: &mut Vm, mut format: &'a [u8], out: &mut Buffer) -> Result<Option<&'a [u8]>> {
+    loop {
+        vm.poll_host()?;
+        let Some(window) = format.get(..STRIDE) else { break };
+        let (length, skipped) = match memchr::memchr(b'%', window) {
+            None => (STRIDE, 0),
+            Some(at) if format.get(at + 1) == Some(&b'%') => (at + 1, 1),
+            Some(_) => break,
+        };
+        out.append(vm, &format[..length])?;
+        format = &format[length + skipped..];
+    }
+    out.retrying(vm, [], |_, out| copy_text(format, out))
+}
+
 fn checked<T>(vm: &mut Vm, outcome: Result<T, FormatError>) -> Result<T> {
     outcome.map_err(|error| vm.error(error.message()))
 }
 
 /// Whether a bad argument or bad modifiers are reported first depends on the conversion.
 fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<()> {
+    if spec.kind == Kind::Literal
+        && let Some(long) = vm.argument(position).as_string().filter(|text| text.len() > STRIDE)
+    {
+        return quote_in_parts(vm, long.bytes(), out);
+    }
     if vm.dialect().is_luajit() && convert_as_luajit(vm, spec, position, out)? {
         return Ok(());
     }
@@ -54,6 +79,16 @@ fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Resul
         _ => out.retrying(vm, [], |vm, out| convert_without_lua(vm, spec, position, out))??,
     }
     checked(vm, spec.check())
+}
+
+#[cold]
+fn quote_in_parts(vm: &mut Vm, text: &[u8], out: &mut Buffer) -> Result<()> {
+    out.append(vm, b"\"")?;
+    for rest in (0..text.len()).step_by(STRIDE).map(|start| &text[start..]) {
+        out.retrying(vm, [], |_, out| literal::write_escaped(rest, rest.len().min(STRIDE), out))?;
+        vm.poll_host()?;
+    }
+    out.append(vm, b"\"")
 }
 
 fn convert_without_lua(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<()> {
@@ -96,7 +131,7 @@ fn convert_as_luajit(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer
 }
 
 pub fn format_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    let mut format = call.bytes(1)?;
+    let mut format = call.bytes(1).filter(|format| format.len() <= MAX_LEAF_TEXT)?;
     let strings_are_plain = vm.metamethod(call.argument(1), Event::ToString).is_nil();
     let string = with_buffer(vm, |vm, out| {
         let mut values = call.arguments()[1..].iter();
@@ -131,12 +166,14 @@ fn convert_plainly<'a>(vm: &mut Vm, conversion: &'a [u8], value: Value, out: &mu
             spec.write_float(Some(value.as_number()?.to_float()).filter(|float| !float.is_nan())?, out)
         }
         Kind::Pointer => return None,
+        _ if value.as_string().is_some_and(|text| text.len() > MAX_LEAF_TEXT) => return None,
         Kind::Literal => literal::write_string(value.as_string()?.bytes(), out),
         Kind::String if !vm.metamethod(value, Event::ToString).is_nil() => return None,
         Kind::String if !spec.has_modifiers() && out.push_text(vm, value) => {}
-        Kind::String => {
-            spec.write_string(Some(vm.display(value).ok()?.bytes()).filter(|text| !text.contains(&0))?, out)
-        }
+        Kind::String => spec.write_string(
+            Some(vm.display(value).ok()?.bytes()).filter(|text| text.len() <= MAX_LEAF_TEXT && !text.contains(&0))?,
+            out,
+        ),
     }
     Some(rest)
 }

@@ -5,6 +5,7 @@ mod bytes;
 mod cache;
 pub mod format;
 mod formatting;
+pub(crate) mod long_search;
 pub mod pack;
 mod packing;
 pub mod pattern;

@@ -24,6 +24,7 @@ pub fn pack(vm: &mut Vm) -> Result<usize> {
         while let Some(written) = out.bytes().map(<[u8]>::len)
             && let Some(field) = checked(vm, position, layout.next_field(written))?
         {
+            vm.poll_host()?;
             out.fill(0, field.padding);
             let outcome = match field.kind {
                 Kind::Filler => {
@@ -48,7 +49,9 @@ pub fn pack(vm: &mut Vm) -> Result<usize> {
 }
 
 pub fn packsize(vm: &mut Vm) -> Result<usize> {
-    let size = pack::size(vm.check_string(1)?.bytes());
+    let (format, mut raised) = (vm.check_string(1)?.bytes(), None);
+    let size = pack::size(format, || vm.poll_host().map_err(|stop| raised = Some(stop)).is_ok());
+    raised.map_or(Ok(()), Err)?;
     let size = checked(vm, 1, size)?;
     vm.give(size_value(size))
 }
@@ -59,6 +62,7 @@ pub fn unpack(vm: &mut Vm) -> Result<usize> {
     let mut rest = data.get(start..).ok_or_else(|| vm.argument_error(3, "initial position out of string"))?;
     let given = vm.height();
     while let Some(field) = checked(vm, 2, layout.next_field(data.len() - rest.len()))? {
+        vm.poll_host()?;
         let unpacked = checked(vm, 2, field.read(&mut rest))?;
         reserve_results(vm, 2, "too many results")?;
         let value: Value = match unpacked {

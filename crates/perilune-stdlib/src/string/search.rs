@@ -6,6 +6,7 @@ use perilune_vm::{Leaf, Native, NativeInfo, Result, Str, Value, Vm};
 
 use super::bytes::substring;
 use super::cache::{self, Dialect, Held};
+use super::long_search::{WINDOW, find_polling};
 use super::pattern::{Capture, Pattern, find_plain};
 use crate::operands::{LeafArguments, reserve_results, size_value, start_offset};
 
@@ -69,12 +70,6 @@ fn bounds(range: &Range<usize>) -> [Value; 2] {
     [size_value(range.start + 1), size_value(range.end)]
 }
 
-#[inline]
-fn find_text(subject: &[u8], text: &[u8], from: usize) -> Option<[Value; 2]> {
-    let start = from + find_plain(subject.get(from..)?, text)?;
-    Some(bounds(&(start..start + text.len())))
-}
-
 /// The subject, the pattern and the offset at which to start.
 #[inline]
 fn check_arguments(vm: &mut Vm) -> Result<(Str, Str, usize)> {
@@ -93,8 +88,9 @@ fn leaf_arguments(call: Leaf) -> Option<(Str, Str, usize)> {
 pub fn find(vm: &mut Vm) -> Result<usize> {
     let (subject, source, from) = check_arguments(vm)?;
     if vm.argument(4).is_truthy() {
-        return match find_text(subject.bytes(), source.bytes(), from) {
-            Some(bounds) => vm.push_all(bounds),
+        let found = subject.bytes().get(from..).map_or(Ok(None), |rest| find_polling(vm, rest, source.bytes()))?;
+        return match found {
+            Some(at) => vm.push_all(bounds(&(from + at..from + at + source.len()))),
             None => vm.give(Value::NIL),
         };
     }
@@ -109,8 +105,10 @@ pub fn find(vm: &mut Vm) -> Result<usize> {
 pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (subject, source, from) = leaf_arguments(call)?;
     if call.argument(4).is_truthy() {
-        return match find_text(subject.bytes(), source.bytes(), from) {
-            Some(bounds) => call.give_all(bounds),
+        let rest = &subject.bytes()[from..];
+        return match find_plain(&rest[..rest.len().min(WINDOW)], source.bytes()) {
+            Some(at) => call.give_all(bounds(&(from + at..from + at + source.len()))),
+            None if rest.len() > WINDOW => None,
             None => call.give(Value::NIL),
         };
     }

@@ -51,6 +51,19 @@ impl<'a> Progress<'a> {
         template.expand(found.pattern, self.subject.bytes(), &found.whole, self.out).map_err(|e| cache::raise(vm, e))
     }
 
+    #[cold]
+    fn expand_in_parts(&mut self, vm: &mut Vm, found: &Found, template: &[u8]) -> Result<()> {
+        self.retrying(vm, [], |_, progress| progress.drop_match(found))?;
+        for part in Template::parts(template) {
+            let (part, subject) = (part.lenient(vm.dialect().is_luajit()), self.subject.bytes());
+            let expanded =
+                self.out.retrying(vm, [], |_, out| part.expand(found.pattern, subject, &found.whole, out))?;
+            expanded.map_err(|error| cache::raise(vm, error))?;
+            vm.poll_host()?;
+        }
+        Ok(())
+    }
+
     /// Replaces the match by what a table or a function gave for it, and tells whether that is a valid value.
     #[inline]
     fn substitute(&mut self, vm: &Vm, found: &Found, value: Value) -> bool {
@@ -95,6 +108,7 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
         }
         _ => return Err(vm.type_error(3, "string/function/table")),
     };
+    let long_template = replacement.as_string().filter(|text| text.len() > Template::PART);
     let mut held = Held::new(vm, source, Dialect::Ordinary)?;
     let limit = if held.pattern.is_anchored() { limit.min(1) } else { limit };
     let results = with_buffer(vm, |vm, out| {
@@ -105,7 +119,9 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
             let Some(whole) = next else { break };
             let found = Found { pattern: &held.pattern, subject, whole };
             progress.note(vm, &found);
-            if let Some(template) = &template {
+            if let Some(long) = long_template {
+                progress.expand_in_parts(vm, &found, long.bytes())?;
+            } else if let Some(template) = &template {
                 progress.retrying(vm, [], |vm, progress| progress.expand(vm, &found, template))??;
             } else {
                 let value = ask(vm, replacement, &found)?;

@@ -183,6 +183,7 @@ fn unpack(vm: &mut Vm) -> Result<usize> {
         return vm.push_all((0..count).map(|offset| table.get_integer(first + offset as i64)));
     }
     for key in first..=last {
+        vm.poll_host()?;
         let value = vm.index(list, key)?;
         vm.push(value)?;
     }

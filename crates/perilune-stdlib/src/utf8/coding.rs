@@ -37,8 +37,8 @@ pub fn decode(text: &[u8], lax: bool) -> Option<(u32, usize)> {
     }
 }
 
-/// How many characters start in `text[at..end]`, or the offset of the first that is invalid.
-pub fn count(text: &[u8], mut at: usize, end: usize, lax: bool) -> Result<usize, usize> {
+/// How many characters start in `text[at..end]` and where the last ends, or the offset of the first that is invalid.
+pub fn count(text: &[u8], mut at: usize, end: usize, lax: bool) -> Result<(usize, usize), usize> {
     let mut count = 0;
     while at < end {
         let (characters, length) = match text[at..end].first_chunk::<8>() {
@@ -48,23 +48,50 @@ pub fn count(text: &[u8], mut at: usize, end: usize, lax: bool) -> Result<usize,
         count += characters;
         at += length;
     }
-    Ok(count)
+    Ok((count, at))
+}
+
+/// Long texts are passed over in blocks of this size, which compiles to vector instructions.
+const BLOCK: usize = 128;
+
+fn starts_in(block: &[u8; BLOCK]) -> usize {
+    block.iter().map(|byte| u8::from(byte & 0xC0 != 0x80)).sum::<u8>().into()
+}
+
+/// The first offset from `at` on that holds no continuation byte.
+#[inline]
+pub fn next_start(text: &[u8], at: usize) -> Option<usize> {
+    const LONGEST: usize = 6;
+    let near = (at..text.len()).take(LONGEST).find(|&at| !is_continuation(text, at));
+    near.or_else(|| step(text, at.checked_add(LONGEST)?, 0).filter(|&at| at < text.len()))
 }
 
 /// The start of the character that holds offset `at`.
 pub fn character_start(text: &[u8], at: usize) -> usize {
-    (1..=at).rfind(|&at| !is_continuation(text, at)).unwrap_or(0)
+    if is_continuation(text, at) { step(text, at, -1).unwrap_or(0) } else { at }
 }
 
 /// The start of the character `steps` away from the one that starts at `at`. The end of `text` counts as one.
-pub fn step(text: &[u8], at: usize, steps: i64) -> Option<usize> {
+pub fn step(text: &[u8], mut at: usize, steps: i64) -> Option<usize> {
     let is_start = |&at: &usize| at == 0 || !is_continuation(text, at);
-    let distance = usize::try_from(steps.unsigned_abs()).ok()?;
+    let mut to_pass = usize::try_from(steps.unsigned_abs()).ok()? - usize::from(steps < 0);
+    // The first byte counts as a start whatever it is, so no block holds it.
+    let block_at = |start: usize| text.get(start..).filter(|_| start > 0)?.first_chunk();
     if steps < 0 {
-        (0..at).rev().filter(is_start).nth(distance - 1)
-    } else {
-        (at..=text.len()).filter(is_start).nth(distance)
+        while let Some(left) =
+            block_at(at.saturating_sub(BLOCK)).and_then(|block| to_pass.checked_sub(starts_in(block)))
+        {
+            (to_pass, at) = (left, at - BLOCK);
+        }
+        return (0..at).rev().filter(is_start).nth(to_pass);
     }
+    if at == 0 && to_pass > 0 {
+        (to_pass, at) = (to_pass - 1, 1);
+    }
+    while let Some(left) = block_at(at).and_then(|block| to_pass.checked_sub(starts_in(block))) {
+        (to_pass, at) = (left, at + BLOCK);
+    }
+    (at..=text.len()).filter(is_start).nth(to_pass)
 }
 
 #[cfg(test)]
@@ -96,7 +123,7 @@ mod tests {
             assert_eq!(decode(text, true), None);
         }
         assert_eq!(count(b"0123456789\xC3\xA9\xFF", 0, 13, false), Err(12));
-        assert_eq!(count(b"0123456789\xC3\xA9\xFF", 0, 11, false), Ok(11));
+        assert_eq!(count(b"0123456789\xC3\xA9\xFF", 0, 11, false), Ok((11, 12)));
     }
 
     #[test]
@@ -105,5 +132,17 @@ mod tests {
         assert_eq!([1, 2, 3, 4].map(|steps| step(text, 0, steps)), [Some(1), Some(3), Some(6), None]);
         assert_eq!([-1, -3, -4].map(|steps| step(text, 6, steps)), [Some(3), Some(0), None]);
         assert_eq!(character_start(text, 5), 3);
+    }
+
+    #[test]
+    fn steps_pass_over_long_texts() {
+        let text = "aé€".repeat(150);
+        let starts: Vec<usize> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
+        for (from, &at) in starts.iter().enumerate().step_by(7) {
+            for steps in -460..460 {
+                let expected = from.checked_add_signed(steps).and_then(|index| starts.get(index)).copied();
+                assert_eq!(step(text.as_bytes(), at, steps as i64), expected, "{steps} from {at}");
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ pub mod coding;
 
 use perilune_vm::{Leaf, Native, NativeInfo, Result, Table, Value, Vm};
 
-use crate::operands::{LeafArguments, reserve_results, size_value};
+use crate::operands::{LeafArguments, STRIDE, reserve_results, size_value};
 use crate::scratch::build_string;
 use coding::{MAX_CODE, decode, encode, is_continuation};
 
@@ -86,10 +86,15 @@ fn len(vm: &mut Vm) -> Result<usize> {
     let (first, end) = (position(vm, 2, 1, text)?, position(vm, 3, -1, text)?);
     vm.check_argument(2, (1..=text.len() + 1).contains(&first), "initial position out of bounds")?;
     vm.check_argument(3, end <= text.len(), "final position out of bounds")?;
-    match coding::count(text, first - 1, end, vm.argument(4).is_truthy()) {
-        Ok(count) => vm.give(size_value(count)),
-        Err(at) => vm.push_all([Value::NIL, size_value(at + 1)]),
+    let (mut at, mut total, lax) = (first - 1, 0, vm.argument(4).is_truthy());
+    while at < end {
+        vm.poll_host()?;
+        match coding::count(text, at, end.min(at + STRIDE), lax) {
+            Ok((count, next)) => (total, at) = (total + count, next),
+            Err(at) => return vm.push_all([Value::NIL, size_value(at + 1)]),
+        }
     }
+    vm.give(size_value(total))
 }
 
 fn offset(vm: &mut Vm) -> Result<usize> {
@@ -123,7 +128,7 @@ fn codes(vm: &mut Vm) -> Result<usize> {
 #[inline]
 fn code_after(text: &[u8], previous: Value, lax: bool) -> Result<Option<[Value; 2]>, ()> {
     let from = previous.to_integer().unwrap_or(0) as usize;
-    let Some(at) = (from..text.len()).find(|&at| !is_continuation(text, at)) else { return Ok(None) };
+    let Some(at) = coding::next_start(text, from) else { return Ok(None) };
     let (code, _) = decode(&text[at..], lax).filter(|&(_, length)| !is_continuation(text, at + length)).ok_or(())?;
     Ok(Some([size_value(at + 1), i64::from(code).into()]))
 }

@@ -1,14 +1,18 @@
 //! Tracebacks, and the names that they give functions.
 
 use super::{Frame, FunctionInfo};
+use crate::interrupt::Reason;
 use crate::{Thread, Value, Vm};
 use perilune_bytecode::{before_nul, chunk_id};
+use std::cell::Cell;
 
 /// A long traceback shows this many levels at its start and at its end.
 const FIRST_LEVELS: usize = 10;
 const LAST_LEVELS: usize = 11;
 /// Beyond this many bytes, a traceback ends where memory does.
 const LONG_TRACEBACK: usize = 1 << 20;
+/// The entries among which a function's name is looked for, even while the host waits.
+const SURE_SEARCH: usize = 1 << 14;
 
 impl Vm {
     /// "stack traceback:" and the frames of `thread` from `level` on.
@@ -54,11 +58,21 @@ impl Vm {
         let loaded = self.raw_get_field(self.registry(), "_LOADED").ok()?.as_table()?;
         let named = |(key, value): (Value, Value)| Some((before_nul(key.as_string()?.bytes()), value));
         let is_it = |value: Value| value.payload() == function.payload() && value.tag() == function.tag();
-        let name = loaded.entries().filter_map(named).find_map(|(module_name, module)| {
+        // Modules may share one large table any number of times, and a name is not worth missing a deadline for.
+        let examined = Cell::new(0);
+        let may_go_on = |_: &(Value, Value)| {
+            examined.replace(examined.get() + 1) < SURE_SEARCH || !self.interrupts.is_pending(Reason::Host)
+        };
+        let name = loaded.entries().take_while(may_go_on).filter_map(named).find_map(|(module_name, module)| {
             if is_it(module) {
                 return Some(module_name.to_vec());
             }
-            let (name, _) = module.as_table()?.entries().filter(|&(_, value)| is_it(value)).find_map(named)?;
+            let (name, _) = module
+                .as_table()?
+                .entries()
+                .take_while(may_go_on)
+                .filter(|&(_, value)| is_it(value))
+                .find_map(named)?;
             Some([module_name, b".", name].concat())
         })?;
         Some(name.strip_prefix(b"_G.").unwrap_or(&name).to_vec())

@@ -120,6 +120,13 @@ impl Vm {
 
     #[inline]
     pub fn check_number(&mut self, position: usize) -> Result<Number> {
+        self.argument(position).as_number().map_or_else(|| self.convert_to_number(position), Ok)
+    }
+
+    /// A numeral can be long, and a native may be given any number of them.
+    #[inline(never)]
+    fn convert_to_number(&mut self, position: usize) -> Result<Number> {
+        self.poll_host()?;
         self.argument(position).to_number().ok_or_else(|| self.type_error(position, "number"))
     }
 

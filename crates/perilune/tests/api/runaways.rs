@@ -3,8 +3,10 @@
 #[path = "../runaways/mod.rs"]
 mod suite;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 use suite::Limit;
+use suite::largest_calls::{Outcome, Scale, sweep};
 
 #[test]
 fn every_runaway_is_stopped() {
@@ -23,4 +25,20 @@ fn every_runaway_is_stopped() {
             lua.set_time_limit(Duration::from_millis(5)).unwrap();
         }
     }
+}
+
+/// At this scale a pass over one argument takes milliseconds, and a pass for each argument many seconds.
+#[test]
+fn every_library_function_heeds_its_deadline() {
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let scale = Scale { memory: 16 << 20, size: 1 << 20, count: 1 << 14, time: Duration::from_millis(1) };
+    let (mut called, mut stopped) = (BTreeSet::new(), BTreeSet::new());
+    let check = |outcome: Outcome| {
+        assert!(outcome.overrun < PATIENCE, "{}({}) was not stopped", outcome.function, outcome.arguments);
+        called.insert(outcome.function.to_owned());
+        stopped.extend(outcome.was_stopped.then(|| outcome.function.to_owned()));
+    };
+    sweep(&scale, "", check).unwrap();
+    assert!(called.len() > 150 && called.contains("buffer:putf") && called.contains("vector:dot"), "{called:?}");
+    assert!(["string.format", "table.unpack", "os.date"].iter().all(|&name| stopped.contains(name)), "{stopped:?}");
 }

@@ -1,5 +1,7 @@
 //! Scripts that never end, shared by a test and by the benchmark of the limits.
 
+pub mod largest_calls;
+
 use perilune::ErrorKind;
 
 /// The memory of a script that only time should stop.

@@ -3,10 +3,17 @@
 use crate::buffer::Buffer;
 use crate::locale;
 
-pub fn write_string(mut text: &[u8], out: &mut Buffer) {
+pub fn write_string(text: &[u8], out: &mut Buffer) {
+    out.push(b'"');
+    write_escaped(text, text.len(), out);
+    out.push(b'"');
+}
+
+/// Writes the first `length` bytes of what is left of a string.
+pub fn write_escaped(text: &[u8], length: usize, out: &mut Buffer) {
     let ascii_only = locale::has_plain_characters();
     let is_control = |byte: u8| if ascii_only { byte.is_ascii_control() } else { locale::in_class(b'c', byte) };
-    out.push(b'"');
+    let (mut text, after) = text.split_at(length);
     while let Some(at) = text.iter().position(|&byte| byte == b'"' || byte == b'\\' || is_control(byte)) {
         out.extend(&text[..at]);
         out.push(b'\\');
@@ -15,14 +22,13 @@ pub fn write_string(mut text: &[u8], out: &mut Buffer) {
         match byte {
             b'"' | b'\\' | b'\n' => out.push(byte),
             // All three digits, or the one that follows would join the escape.
-            _ if text.first().is_some_and(u8::is_ascii_digit) => {
+            _ if text.first().or(after.first()).is_some_and(u8::is_ascii_digit) => {
                 out.extend(&[byte / 100, byte / 10 % 10, byte % 10].map(|digit| b'0' + digit));
             }
             _ => out.push_integer(byte.into()),
         }
     }
     out.extend(text);
-    out.push(b'"');
 }
 
 pub fn write_integer(value: i64, out: &mut Buffer) {

@@ -108,6 +108,10 @@ impl<'a> Layout<'a> {
 
     /// Reads digits while one more is sure to fit. The rest are left, to be refused as options.
     fn number(&mut self) -> Option<usize> {
+        // A script can give any number of zeros.
+        while let Some(rest) = self.format.strip_prefix(&[b'0'; 32]).filter(|rest| rest.starts_with(b"0")) {
+            self.format = rest;
+        }
         let mut number = None;
         while let [digit @ b'0'..=b'9', rest @ ..] = self.format
             && let so_far = number.unwrap_or(0)

@@ -82,10 +82,12 @@ pub enum Unpacked<'a> {
     String(&'a [u8]),
 }
 
-/// The size of what `format` packs.
-pub fn size(format: &[u8]) -> Result<usize, PackError> {
+/// The size of what `format` packs. It asks `go_on` before each field, and if refused gives the size so far.
+pub fn size(format: &[u8], mut go_on: impl FnMut() -> bool) -> Result<usize, PackError> {
     let (mut layout, mut total) = (Layout::new(format), 0);
-    while let Some(field) = layout.next_field(total)? {
+    while go_on()
+        && let Some(field) = layout.next_field(total)?
+    {
         if matches!(field.kind, Kind::Counted | Kind::Terminated) {
             return Err(PackError::VariableLength);
         }

@@ -124,7 +124,7 @@ impl Pattern {
 
     /// About the most memory that compiling `source` takes. Only a special byte can start an item with a class.
     pub fn compilation_size(source: &[u8]) -> usize {
-        source.len() * 4 + source.iter().filter(|byte| b"%.[*+?-".contains(byte)).count() * 400
+        source.len() * 4 + count_among(source, b"%.[*+?-") * 400
     }
 
     /// The pattern that matches exactly `text`.
@@ -215,5 +215,12 @@ impl Pattern {
 
 /// Whether `string.find` takes `source` for plain text. `)` and `]` alone do not make it a pattern.
 pub fn is_plain(source: &[u8]) -> bool {
-    !source.iter().any(|byte| matches!(byte, b'^' | b'$' | b'*' | b'+' | b'?' | b'.' | b'(' | b'[' | b'%' | b'-'))
+    count_among(source, b"^$*+?.([%-") == 0
+}
+
+/// Counts in bytes, which compiles to vector instructions: a text may be as long as memory allows.
+#[inline]
+fn count_among<const N: usize>(text: &[u8], wanted: &[u8; N]) -> usize {
+    let is_wanted = |byte: u8| wanted.iter().fold(false, |found, &other| found | (byte == other));
+    text.chunks(128).map(|block| usize::from(block.iter().map(|&byte| u8::from(is_wanted(byte))).sum::<u8>())).sum()
 }

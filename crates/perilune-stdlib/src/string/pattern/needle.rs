@@ -31,7 +31,7 @@ impl Needle {
     #[inline]
     pub fn find(&self, subject: &[u8], from: usize) -> Option<usize> {
         let rest = &subject[from..];
-        let found = if rest.len() < SHORT_SUBJECT || self.text.len() == 1 {
+        let found = if rest.len() < SHORT_SUBJECT.max(self.text.len()) || self.text.len() == 1 {
             find_plain(rest, &self.text)
         } else {
             self.finder.get_or_init(|| Box::new(Finder::new(&self.text).into_owned())).find(rest)
@@ -64,6 +64,7 @@ pub fn find_plain(subject: &[u8], text: &[u8]) -> Option<usize> {
         [first, ..] if subject.len() < 16 * SHORT_SUBJECT => {
             memchr::memchr_iter(first, subject).find(|&at| starts_with(&subject[at..], text))
         }
+        _ if text.len() > subject.len() => None,
         _ => memmem::find(subject, text),
     }
 }

@@ -6,6 +6,8 @@ use super::set::ByteSet;
 use super::{Caret, PatternError};
 
 const MAX_CAPTURES: usize = 32;
+/// Long literal text is taken this many bytes at a time.
+const RUN: usize = 127;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CaptureKind {
@@ -86,6 +88,11 @@ impl Parsed {
             [b'%', b'f', b'[', rest @ ..] => read_set(rest).map(|(set, rest)| (Item::Frontier(set), rest))?,
             [b'%', b'f', ..] => return Err(PatternError::FrontierWithoutSet),
             [b'%', digit @ b'0'..=b'9', rest @ ..] => (self.back_reference(digit - b'0')?, rest),
+            _ if source.first_chunk::<{ RUN + 1 }>().is_some_and(|run| is_literal(run)) => {
+                // The last byte stays, since a repeat may follow it.
+                self.push_text(&source[..RUN]);
+                return Ok(&source[RUN..]);
+            }
             _ => return self.read_single(source),
         };
         self.items.push(item);
@@ -108,7 +115,7 @@ impl Parsed {
             Some(b'-') => Repeat::Lazy,
             _ => {
                 match set.only_member() {
-                    Some(byte) => self.push_byte(byte),
+                    Some(byte) => self.push_text(&[byte]),
                     None => self.items.push(Item::One(set)),
                 }
                 return Ok(rest);
@@ -118,12 +125,12 @@ impl Parsed {
         Ok(&rest[1..])
     }
 
-    fn push_byte(&mut self, byte: u8) {
+    fn push_text(&mut self, text: &[u8]) {
         match self.items.last_mut() {
-            Some(Item::Text(run)) => run.end += 1,
-            _ => self.items.push(Item::Text(self.text.len()..self.text.len() + 1)),
+            Some(Item::Text(run)) => run.end += text.len(),
+            _ => self.items.push(Item::Text(self.text.len()..self.text.len() + text.len())),
         }
-        self.text.push(byte);
+        self.text.extend_from_slice(text);
     }
 
     fn open(&mut self, kind: CaptureKind) -> Result<Item, PatternError> {
@@ -149,6 +156,10 @@ impl Parsed {
             Some(CaptureKind::Open) | None => Err(PatternError::InvalidCaptureIndex(digit)),
         }
     }
+}
+
+fn is_literal(text: &[u8]) -> bool {
+    super::count_among(text, b"$*+?.()[%-") == 0
 }
 
 fn escaped(letter: u8) -> ByteSet {

@@ -14,10 +14,23 @@ pub struct Template<'a> {
 }
 
 impl<'a> Template<'a> {
+    /// About the length of one of [`Template::parts`].
+    pub const PART: usize = 1 << 16;
+
     #[inline]
     pub fn new(source: &'a [u8]) -> Self {
         let (head, rest) = source.split_at(find_plain(source, b"%").unwrap_or(source.len()));
         Template { head, rest, is_lenient: false }
+    }
+
+    /// Splits a long replacement, between escapes, into parts that each take a moment to expand.
+    pub fn parts(mut source: &'a [u8]) -> impl Iterator<Item = Template<'a>> {
+        std::iter::from_fn(move || {
+            let part = &source[..source.len().min(Self::PART)];
+            let is_inside_escape = part.iter().rev().take_while(|&&byte| byte == b'%').count() % 2 == 1;
+            let length = (part.len() + usize::from(is_inside_escape)).min(source.len());
+            source.split_off(..length).filter(|part| !part.is_empty()).map(Template::new)
+        })
     }
 
     /// If so, as in Lua 5.1, `%` before any other byte stands for that byte.
