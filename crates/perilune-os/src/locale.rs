@@ -1,6 +1,7 @@
 //! The calling thread's locale. A host may change that at any time and tell nobody, so these ask each time. Each
 //! answer is a few loads in the C library.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 fn item(item: libc::nl_item) -> *const u8 {
@@ -23,19 +24,40 @@ pub fn collates() -> bool {
     cfg!(target_env = "gnu") && (item(RULE_COUNT).addr().to_ne_bytes())[..4] != [0; 4]
 }
 
-/// Stands for the rules of character classes and case: it is an address within them.
+/// Stands for the rules of character classes and case: it is the address of the table that `isalpha` reads.
 #[inline]
 pub fn character_rules() -> usize {
-    item(libc::CODESET).addr()
+    unsafe extern "C" {
+        safe fn __ctype_b_loc() -> *const usize;
+    }
+    thread_local! {
+        /// Where the C library keeps this thread's table. Every pattern asks, and even a call would show.
+        static PLACE: Cell<*const usize> = const { Cell::new(std::ptr::null()) };
+    }
+    #[cold]
+    fn find_place() -> *const usize {
+        PLACE.set(__ctype_b_loc());
+        PLACE.get()
+    }
+    let place = Some(PLACE.get()).filter(|place| !place.is_null()).unwrap_or_else(find_place);
+    // SAFETY: the place lasts as long as its thread, and only that thread writes it.
+    unsafe { place.read() }
 }
 
 /// Whether classes and case are those of the "C" locale.
 #[inline]
 pub fn has_plain_characters() -> bool {
-    // SAFETY: the name is a C string, and the locale is used only if it was made. It is never freed.
+    // SAFETY: the name is a C string, and the locale is used only if it was made. The thread gets its own back. The
+    // "C" locale's tables are static.
     static PLAIN: LazyLock<usize> = LazyLock::new(|| unsafe {
         let plain = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), std::ptr::null_mut());
-        if plain.is_null() { 0 } else { libc::nl_langinfo_l(libc::CODESET, plain).addr() }
+        if plain.is_null() {
+            return 0;
+        }
+        let (own, rules) = (libc::uselocale(plain), character_rules());
+        libc::uselocale(own);
+        libc::freelocale(plain);
+        rules
     });
-    character_rules() == *PLAIN
+    *PLAIN == character_rules()
 }

@@ -20,10 +20,12 @@ impl Vm {
     }
 
     /// A number as `tostring` writes it.
-    #[inline]
+    #[inline(always)]
     pub fn number_text(&self, number: Number) -> NumberText {
-        let text = self.dialect.number_text(number);
-        if self.dialect.is_luajit() { text } else { crate::numerals::localize(number, text) }
+        match number {
+            Number::Float(float) if !self.dialect.is_luajit() => crate::numerals::local_text(float),
+            _ => self.dialect.number_text(number),
+        }
     }
 
     /// LuaJIT counts no levels, so there only the stacks' sizes should be felt.

@@ -15,6 +15,12 @@ pub fn localize(number: Number, mut text: NumberText) -> NumberText {
     text
 }
 
+/// Out of line, so that writing an integer stays short enough to be in line.
+#[inline(never)]
+pub(crate) fn local_text(float: f64) -> NumberText {
+    localize(Number::Float(float), NumberText::new(Number::Float(float)))
+}
+
 /// Reads a numeral with either a full stop or the locale's point.
 #[inline]
 pub fn parse(text: &[u8]) -> Option<Number> {

@@ -165,7 +165,8 @@ pub fn allocate(
     let (mut locations, mut spill_slots) = (vec![Location::None; graph.insts.len()], 0);
     for (_, node) in queue {
         let ranges = || liveness.ranges[node.index()].iter().map(|&(start, end)| start as usize..end as usize);
-        pay(ranges().map(|range| range.len() / 64).sum())?;
+        let own = &liveness.ranges[node.index()];
+        pay((own[own.len() - 1].1 - own[0].0) as usize / 64)?;
         let crosses_lua_call = ranges().any(|range| range.len() > 1 && lua_calls.overlaps(range.start..range.end - 1));
         let class = usize::from(graph[node].class == Class::Float);
         let calls_crossed = c_calls.crossed_by(&liveness.ranges[node.index()]);

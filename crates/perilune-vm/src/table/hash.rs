@@ -9,7 +9,8 @@ use crate::{Str, Tag, Value};
 use foldhash::quality::RandomState;
 use std::cell::Cell;
 use std::hash::BuildHasher;
-use std::sync::LazyLock;
+use std::sync::Once;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// No chain of numbers grows longer than this. Chance makes none half as long.
 const MAX_CHAIN: usize = 24;
@@ -95,6 +96,8 @@ pub struct HashHeader {
 }
 
 const SCATTERED: u32 = 1 << 31;
+/// Drawn before the first part is scattered.
+static SECRETS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
 /// A header and one empty node.
 static EMPTY: [u64; 5] = [0; 5];
@@ -171,10 +174,14 @@ impl HashPart {
         self.header().used.get() & SCATTERED != 0
     }
 
-    #[cold]
+    /// In line, since a call here would give every lookup a frame.
+    #[inline]
     fn scattered_home<'a>(self, bits: u64) -> &'a Node {
-        static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::default);
-        self.masked(SEED.hash_one(bits) as u32)
+        let mix = |bits: u64, secret: &AtomicU64| {
+            let product = u128::from(bits ^ secret.load(Ordering::Relaxed)) * 0x9E37_79B9_7F4A_7C15;
+            (product >> 64) as u64 ^ product as u64
+        };
+        self.masked(SECRETS.iter().fold(bits, mix) as u32)
     }
 
     #[inline]
@@ -320,6 +327,9 @@ impl HashPart {
     fn scatter(self) {
         // No distance between nodes.
         const UNPLACED: i32 = 1;
+        static DRAWING: Once = Once::new();
+        let draw = |secret: &AtomicU64| secret.store(RandomState::default().hash_one(0), Ordering::Relaxed);
+        DRAWING.call_once(|| SECRETS.iter().for_each(draw));
         let (header, is_unplaced) = (self.header(), |node: &Node| node.next.get() == UNPLACED);
         header.used.set(SCATTERED);
         header.free_end.set(header.size);

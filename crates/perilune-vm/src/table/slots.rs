@@ -87,6 +87,8 @@ impl Slots {
         unsafe {
             match count {
                 0 => {}
+                2 => self.copy_from(0, source, 0, 2),
+                3 => self.copy_from(0, source, 0, 3),
                 4 => self.copy_from(0, source, 0, 4),
                 8 => self.copy_from(0, source, 0, 8),
                 _ => self.copy_from(0, source, 0, count),
