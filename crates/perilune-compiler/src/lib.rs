@@ -20,6 +20,7 @@ use lexer::Lexer;
 pub use lexer::{Reader, Stream};
 use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::{Prototype, before_nul};
+use std::cell::{Cell, RefCell};
 
 /// Compiles a chunk of source text.
 ///
@@ -45,7 +46,7 @@ pub fn compile_watched(
     nesting: u32,
     watch: Watch,
 ) -> Result<Prototype, CompileError> {
-    parser::Parser::new(Lexer::new(dialect, source), before_nul(chunk_name).into(), nesting, watch).compile()
+    compile_either(dialect, source, None, chunk_name, nesting, watch)
 }
 
 /// Like [`compile_watched`], reading no further than the first error.
@@ -56,7 +57,25 @@ pub fn compile_stream<'a>(
     nesting: u32,
     watch: Watch<'a>,
 ) -> Result<Prototype, CompileError> {
-    let mut lexer = Lexer::new(dialect, &[]);
-    lexer.stream = Some(Box::new(source));
-    parser::Parser::new(lexer, before_nul(chunk_name).into(), nesting, watch).compile()
+    compile_either(dialect, &[], Some(source), chunk_name, nesting, watch)
+}
+
+fn compile_either(
+    dialect: Dialect,
+    source: &[u8],
+    stream: Option<Stream>,
+    chunk_name: &[u8],
+    nesting: u32,
+    watch: Watch,
+) -> Result<Prototype, CompileError> {
+    // The parser asks the watch between tokens, and knows the size. The lexer asks inside a long one.
+    let (watch, last_size) = (RefCell::new(watch), Cell::new(0));
+    let may_go_on = || watch.borrow_mut()(last_size.get());
+    let mut watch = |size| {
+        last_size.set(size);
+        may_go_on()
+    };
+    let mut lexer = Lexer::new(dialect, source, &may_go_on);
+    lexer.stream = stream.map(|stream| Box::new(stream.shortened()));
+    parser::Parser::new(lexer, before_nul(chunk_name).into(), nesting, &mut watch).compile()
 }

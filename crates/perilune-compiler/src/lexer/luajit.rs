@@ -15,7 +15,7 @@ impl Lexer<'_> {
         // The operators of 5.3 must not compile: libraries try them to learn whether there are integers.
         let single = match *self.rest() {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return self.luajit_numeral().map(Some),
-            [first, ..] if is_word_byte(first) => return Ok(Some(self.luajit_word())),
+            [first, ..] if is_word_byte(first) => return Ok(Some(self.luajit_word()?)),
             [b'/', b'/', ..] => Token::Fixed(Fixed::Slash),
             [b'<', b'<', ..] => Token::Fixed(Fixed::Less),
             [b'>', b'>', ..] => Token::Fixed(Fixed::Greater),
@@ -28,10 +28,10 @@ impl Lexer<'_> {
     }
 
     /// A name may hold any byte past ASCII, and may be `goto`.
-    fn luajit_word(&mut self) -> Token {
-        let word = self.skip_while(is_word_byte);
+    fn luajit_word(&mut self) -> Result<Token> {
+        let word = self.skip_while(is_word_byte)?;
         let keyword = Fixed::keyword(word).filter(|&keyword| keyword != Fixed::Goto);
-        keyword.map_or_else(|| Token::Name(self.symbols.intern(word)), Token::Fixed)
+        Ok(keyword.map_or_else(|| Token::Name(self.symbols.intern(word)), Token::Fixed))
     }
 
     fn luajit_numeral(&mut self) -> Result<Token> {

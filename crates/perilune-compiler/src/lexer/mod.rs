@@ -15,6 +15,9 @@ use crate::symbol::Symbols;
 
 const MAX_LINE: u32 = i32::MAX as u32 - 1;
 
+/// A token, or the space between two, may be as long as memory allows. The watch is asked after this many bytes.
+const BYTES_PER_WATCH: usize = 1 << 16;
+
 const IS_WORD_BYTE: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0;
@@ -39,10 +42,13 @@ pub struct Lexer<'source> {
     decoded: Vec<u8>,
     pub symbols: Symbols,
     pub dialect: Dialect,
+    may_go_on: &'source dyn Fn() -> bool,
+    /// The position at which that was last asked.
+    watched_at: usize,
 }
 
 impl<'source> Lexer<'source> {
-    pub fn new(dialect: Dialect, source: &'source [u8]) -> Self {
+    pub fn new(dialect: Dialect, source: &'source [u8], may_go_on: &'source dyn Fn() -> bool) -> Self {
         let mut symbols = Symbols::new(source.len());
         if dialect.is_luajit() {
             symbols.hide_environment();
@@ -58,7 +64,20 @@ impl<'source> Lexer<'source> {
             decoded: Vec::new(),
             symbols,
             dialect,
+            may_go_on,
+            watched_at: 0,
         }
+    }
+
+    #[inline]
+    fn heed_watch(&mut self) -> Result {
+        if self.position < self.watched_at + BYTES_PER_WATCH { Ok(()) } else { self.ask_watch() }
+    }
+
+    #[cold]
+    fn ask_watch(&mut self) -> Result {
+        self.watched_at = self.position;
+        if (self.may_go_on)() { Ok(()) } else { Err(Fault::stopped()) }
     }
 
     #[inline]
@@ -99,7 +118,7 @@ impl<'source> Lexer<'source> {
 
     fn scan(&mut self) -> Result {
         self.token = loop {
-            self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'));
+            self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'))?;
             self.token_start = self.position;
             if self.dialect.is_luajit()
                 && let Some(token) = self.luajit_token()?
@@ -108,7 +127,7 @@ impl<'source> Lexer<'source> {
             }
             match *self.rest() {
                 [] => break Token::EndOfInput,
-                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => break self.word(),
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => break self.word()?,
                 [b'\n' | b'\r', ..] => self.newline()?,
                 [b'-', b'-', ..] => self.comment()?,
                 [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => break self.numeral()?,
@@ -135,11 +154,17 @@ impl<'source> Lexer<'source> {
     }
 
     #[inline]
-    fn skip_while(&mut self, accept: impl Fn(u8) -> bool) -> &'source [u8] {
-        let rest = self.rest();
-        let count = rest.iter().position(|&byte| !accept(byte)).unwrap_or(rest.len());
-        self.position += count;
-        &rest[..count]
+    fn skip_while(&mut self, accept: impl Fn(u8) -> bool) -> Result<&'source [u8]> {
+        let start = self.position;
+        for part in self.rest().chunks(BYTES_PER_WATCH) {
+            if let Some(count) = part.iter().position(|&byte| !accept(byte)) {
+                self.position += count;
+                break;
+            }
+            self.position += part.len();
+            self.heed_watch()?;
+        }
+        Ok(&self.source[start..self.position])
     }
 
     /// Passes one line ending of any convention.
@@ -147,6 +172,7 @@ impl<'source> Lexer<'source> {
     fn newline(&mut self) -> Result {
         self.position += if matches!(self.rest(), [b'\r', b'\n', ..] | [b'\n', b'\r', ..]) { 2 } else { 1 };
         self.line += 1;
+        self.heed_watch()?;
         if self.line > MAX_LINE { Err(Fault::plain("chunk has too many lines")) } else { Ok(()) }
     }
 
@@ -161,9 +187,9 @@ impl<'source> Lexer<'source> {
     }
 
     #[inline]
-    fn word(&mut self) -> Token {
-        let word = self.skip_while(|byte| IS_WORD_BYTE[usize::from(byte)]);
-        Fixed::keyword(word).map_or_else(|| Token::Name(self.symbols.intern(word)), Token::Fixed)
+    fn word(&mut self) -> Result<Token> {
+        let word = self.skip_while(|byte| IS_WORD_BYTE[usize::from(byte)])?;
+        Ok(Fixed::keyword(word).map_or_else(|| Token::Name(self.symbols.intern(word)), Token::Fixed))
     }
 
     /// Takes all that could belong to a numeral and one letter more, so that `3x` is an error and not two tokens.
@@ -174,6 +200,7 @@ impl<'source> Lexer<'source> {
         let exponent_mark = if is_hex { b'p' } else { b'e' };
         while let Some(byte) = self.peek().filter(|&byte| IS_WORD_BYTE[usize::from(byte)] || byte == b'.') {
             self.position += 1;
+            self.heed_watch()?;
             if byte.to_ascii_lowercase() == exponent_mark {
                 self.position += usize::from(matches!(self.peek(), Some(b'+' | b'-')));
             } else if !byte.is_ascii_hexdigit() && byte != b'.' {

@@ -24,6 +24,14 @@ impl<'reader> Stream<'reader> {
         Self { text: Vec::new(), reader: Some(reader) }
     }
 
+    /// The same stream, borrowed for less long.
+    pub(crate) fn shortened<'brief>(self) -> Stream<'brief>
+    where
+        'reader: 'brief,
+    {
+        Stream { text: self.text, reader: self.reader.map(|reader| reader as Reader) }
+    }
+
     /// All that has been read.
     pub fn text(&self) -> &[u8] {
         &self.text

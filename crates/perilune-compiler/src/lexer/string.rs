@@ -40,6 +40,7 @@ impl Lexer<'_> {
             self.newline()?;
         }
         loop {
+            self.heed_watch()?;
             let rest = self.rest();
             let Some(stop) = memchr::memchr3(b']', b'\n', b'\r', rest) else {
                 self.position = self.source.len();
@@ -66,7 +67,7 @@ impl Lexer<'_> {
         self.position += 1;
         self.decoded.clear();
         loop {
-            let plain = self.skip_while(|byte| byte != delimiter && !matches!(byte, b'\\' | b'\n' | b'\r'));
+            let plain = self.skip_while(|byte| byte != delimiter && !matches!(byte, b'\\' | b'\n' | b'\r'))?;
             match self.peek() {
                 None => return Err(Fault::plain("unfinished string near <eof>")),
                 Some(b'\n' | b'\r') => return Err(self.string_fault("unfinished string", plain)),
@@ -75,6 +76,7 @@ impl Lexer<'_> {
                     let start = self.position;
                     self.position += 1;
                     self.escape(start)?;
+                    self.heed_watch()?;
                 }
                 Some(_) => {
                     self.position += 1;
@@ -120,7 +122,9 @@ impl Lexer<'_> {
         loop {
             match self.peek() {
                 Some(b'\n' | b'\r') => self.newline()?,
-                Some(byte) if is_space(byte) => self.position += 1,
+                Some(byte) if is_space(byte) => {
+                    _ = self.skip_while(|byte| is_space(byte) && !matches!(byte, b'\n' | b'\r'))?
+                }
                 _ => return Ok(()),
             }
         }
@@ -155,6 +159,7 @@ impl Lexer<'_> {
             }
             code_point = code_point << 4 | digit;
             self.position += 1;
+            self.heed_watch()?;
         }
         self.escape_brace(b'}', "missing '}'", start)?;
         push_utf8(&mut self.decoded, code_point);

@@ -79,6 +79,7 @@ local subjects = {
   dates = text "%c",
   captures = text "%0",
   set = text("%a", "[", "]"),
+  ["set of letters"] = function() return "[" .. ("x"):rep(size // 4) .. "]" end,
   fields = text "b",
   ["field size"] = text("0", "c"),
   path = text "?;",

@@ -6,8 +6,6 @@ use super::set::ByteSet;
 use super::{Caret, PatternError};
 
 const MAX_CAPTURES: usize = 32;
-/// Long literal text is taken this many bytes at a time.
-const RUN: usize = 127;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CaptureKind {
@@ -88,12 +86,14 @@ impl Parsed {
             [b'%', b'f', b'[', rest @ ..] => read_set(rest).map(|(set, rest)| (Item::Frontier(set), rest))?,
             [b'%', b'f', ..] => return Err(PatternError::FrontierWithoutSet),
             [b'%', digit @ b'0'..=b'9', rest @ ..] => (self.back_reference(digit - b'0')?, rest),
-            _ if source.first_chunk::<{ RUN + 1 }>().is_some_and(|run| is_literal(run)) => {
-                // The last byte stays, since a repeat may follow it.
-                self.push_text(&source[..RUN]);
-                return Ok(&source[RUN..]);
+            _ => {
+                // The last byte of a literal run is read by itself, since a repeat may follow it.
+                let run = source.iter().take_while(|&&byte| !is_special(byte)).count().saturating_sub(1);
+                if run > 0 {
+                    self.push_text(&source[..run]);
+                }
+                return self.read_single(&source[run..]);
             }
-            _ => return self.read_single(source),
         };
         self.items.push(item);
         Ok(rest)
@@ -158,8 +158,8 @@ impl Parsed {
     }
 }
 
-fn is_literal(text: &[u8]) -> bool {
-    super::count_among(text, b"$*+?.()[%-") == 0
+fn is_special(byte: u8) -> bool {
+    matches!(byte, b'$' | b'*' | b'+' | b'?' | b'.' | b'(' | b')' | b'[' | b'%' | b'-')
 }
 
 fn escaped(letter: u8) -> ByteSet {
@@ -187,6 +187,7 @@ fn read_set(source: &[u8]) -> Result<(ByteSet, &[u8]), PatternError> {
             [b'%'] => (set.with(b']'), &[][..]),
             [b'%', letter, rest @ ..] => (set | escaped(*letter), rest),
             [first, b'-', last, rest @ ..] => (set.with_range(*first, *last), rest),
+            [byte, rest @ ..] if set.contains(*byte) => (set, rest),
             [byte, rest @ ..] => (set.with(*byte), rest),
         };
     }
