@@ -73,6 +73,8 @@ pub(crate) struct InterruptHandlers {
     pub sample_observer: Option<SampleObserver>,
     sample: Option<InterruptHandler>,
     host: Option<InterruptHandler>,
+    /// Tells whether the host's handler would abort.
+    wants_stop: Option<fn(&mut Vm) -> bool>,
     host_awaits_yieldable: bool,
     /// Leaves the interrupts pending at the next safepoint, which is the start of a finalizer that must not be lost.
     pub skips_safepoint: bool,
@@ -139,6 +141,26 @@ impl Vm {
         let outcome = self.handlers.host.map_or(Ok(()), |handler| handler(self));
         self.thread.unyieldable.update(|count| count - 1);
         outcome
+    }
+
+    /// Lets [`Vm::poll_stop`] ask whether the host's handler would abort.
+    pub fn set_stop_query(&mut self, wants_stop: fn(&mut Vm) -> bool) {
+        self.handlers.wants_stop = Some(wants_stop);
+    }
+
+    /// Like [`Vm::poll_host`], but fails only by an abort. That is raised again at every poll, so it suits a step whose
+    /// caller may drop the error and decline.
+    #[inline]
+    pub(crate) fn poll_stop(&mut self) -> Result<()> {
+        if self.interrupts.is_pending(Reason::Host) { self.serve_stop() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn serve_stop(&mut self) -> Result<()> {
+        // Between calls, and while it cleans up after a stop, the host's own steps run to their ends.
+        let is_running = self.thread.has_frames() && !self.is_finalizing();
+        let wants_stop = self.handlers.wants_stop.filter(|_| is_running);
+        if wants_stop.is_some_and(|wants_stop| wants_stop(self)) { self.serve_host() } else { Ok(()) }
     }
 
     /// A safepoint for the collector alone, which therefore cannot fail.

@@ -35,6 +35,8 @@ use weak::Weakness;
 
 const LEAST_TRIM: usize = 8 << 20;
 
+const SLOTS_BETWEEN_POLLS: usize = 1 << 16;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Phase {
     #[default]
@@ -155,8 +157,24 @@ impl Vm {
             self.collector.occasion = occasion;
             self.collector.statistics.counts.complete_collections += 1;
             self.begin_major();
-            self.finish_collection();
+            if self.mark_queued(usize::MAX).is_some() {
+                self.finish_collection();
+            }
             self.collector.occasion = Occasion::Due;
+        }
+    }
+
+    /// Marks what is queued, and tells how much of `budget` is left, unless that ran out or the host stopped the
+    /// program. Later steps then go on from here.
+    fn mark_queued(&mut self, mut budget: usize) -> Option<usize> {
+        loop {
+            let mut marker = self.marker();
+            let is_done = marker.drain(budget.min(SLOTS_BETWEEN_POLLS));
+            budget = budget.saturating_sub(marker.work);
+            if is_done || budget == 0 || self.poll_stop().is_err() {
+                self.note_moved_stacks();
+                return is_done.then_some(budget);
+            }
         }
     }
 
@@ -185,18 +203,16 @@ impl Vm {
     /// Marks about `budget` slots of a major collection, and ends it if nothing is left. Tells whether it ended.
     fn mark_step(&mut self, budget: usize) -> bool {
         self.collector.statistics.marking_steps += 1;
-        let mut marker = self.marker();
-        let mut done = marker.drain(budget);
+        let mut left = self.mark_queued(budget);
         // What the program wrote meanwhile is scanned outside the atomic step too, a few times over, to keep it short.
-        if done && marker.collector.remembered.len() > 64 && marker.collector.pace.take_precleaning_round() {
-            marker.requeue_remembered();
-            done = marker.drain(budget);
+        if let Some(budget) = left
+            && self.collector.remembered.len() > 64
+            && self.collector.pace.take_precleaning_round()
+        {
+            self.marker().requeue_remembered();
+            left = self.mark_queued(budget);
         }
-        if done {
-            self.finish_collection();
-        }
-        self.note_moved_stacks();
-        done
+        left.map(|_| self.finish_collection()).is_some()
     }
 
     /// The atomic step: all of a minor collection, or the end of a major one.

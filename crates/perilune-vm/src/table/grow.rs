@@ -11,6 +11,7 @@ use crate::{Result, Tag, Value, Vm};
 const MAX_ARRAY_BITS: usize = 31;
 /// An array of its own starts with room for this many, which the smallest cell holds.
 const MIN_ARRAY_CAPACITY: usize = 2;
+const NODES_BETWEEN_POLLS: usize = 4096;
 
 #[inline]
 pub(crate) fn quota_bits_for(keys: usize) -> u8 {
@@ -225,6 +226,7 @@ impl Vm {
         for (slot, &key) in old_shape.keys().iter().enumerate().filter(|&(slot, _)| !table.field(slot).is_nil()) {
             hash.insert(key.into(), table.field(slot));
         }
+        self.copy_nodes(table, 0, hash)?;
         table.shape.set(shape);
         table.fields.set(Slots::EMPTY);
         table.field_capacity.set(0);
@@ -319,29 +321,61 @@ impl Vm {
         self.lengthen_array(table, size).map(|()| table.update_field_limit())
     }
 
-    /// Everything is allocated before anything changes, so a failure leaves the table as it was.
+    /// All that can fail comes before anything changes, so a failure leaves the table as it was.
     fn resize(&mut self, table: Table, size: usize, hash_keys: usize) -> Result<()> {
         let hash = self.new_hash_part(hash_keys)?;
         if size < table.array_size() {
-            self.shorten_array(table, size, hash)?;
+            self.copy_elements(table, size, hash)?;
+            self.copy_nodes(table, size, hash)?;
+            self.shorten_array(table, size)?;
         } else {
+            let has_elements = self.copy_nodes(table, size, hash)?;
             self.lengthen_array(table, size)?;
+            for node in if has_elements { table.hash_part().nodes() } else { &[] } {
+                if let Some(key) = node.key().as_integer().filter(|_| !node.is_empty()) {
+                    table.array_put(key, node.value());
+                }
+            }
         }
         self.replace_hash_part(table, hash);
         Ok(())
     }
 
-    /// Moves the elements past `size` into `hash`, which is about to become the table's.
+    /// Copies the elements past `size` into `hash`, which is about to become the table's.
     #[cold]
-    fn shorten_array(&mut self, table: Table, size: usize, hash: HashPart) -> Result<()> {
-        let (old, old_capacity) = (table.array.get(), table.array_capacity());
-        let array = if size == 0 { Slots::EMPTY } else { self.new_slots(size.max(MIN_ARRAY_CAPACITY))? };
+    fn copy_elements(&mut self, table: Table, size: usize, hash: HashPart) -> Result<()> {
         for key in size as i64 + 1..=table.array_size() as i64 {
             let value = table.get_integer(key);
             if !value.is_nil() {
+                self.poll_stop()?;
                 hash.insert(key.into(), value);
             }
         }
+        Ok(())
+    }
+
+    /// Copies the entries of the hash part into `hash`, but for those that an array of `size` covers. Tells whether
+    /// there are any of those.
+    #[inline]
+    fn copy_nodes(&mut self, table: Table, size: usize, hash: HashPart) -> Result<bool> {
+        let mut has_elements = false;
+        for nodes in table.hash_part().nodes().chunks(NODES_BETWEEN_POLLS) {
+            self.poll_stop()?;
+            for node in nodes.iter().filter(|node| !node.is_empty()) {
+                if node.key().as_integer().is_some_and(|key| (key as usize).wrapping_sub(1) < size) {
+                    has_elements = true;
+                } else {
+                    hash.insert(node.key(), node.value());
+                }
+            }
+        }
+        Ok(has_elements)
+    }
+
+    #[cold]
+    fn shorten_array(&mut self, table: Table, size: usize) -> Result<()> {
+        let (old, old_capacity) = (table.array.get(), table.array_capacity());
+        let array = if size == 0 { Slots::EMPTY } else { self.new_slots(size.max(MIN_ARRAY_CAPACITY))? };
         // SAFETY: both hold at least `size`, and only this table knew the old cell.
         unsafe {
             array.copy_start_from(old, size);
@@ -360,14 +394,9 @@ impl Vm {
         Ok(())
     }
 
-    /// Moves the entries of the old hash part into the array or into `hash`, which has room for them.
+    /// `hash` has the entries that it is to have.
     fn replace_hash_part(&mut self, table: Table, hash: HashPart) {
         let old = table.hash.replace(hash);
-        for node in old.nodes().iter().filter(|node| !node.is_empty()) {
-            if !node.key().as_integer().is_some_and(|key| table.array_put(key, node.value())) {
-                hash.insert(node.key(), node.value());
-            }
-        }
         if old.size() > 0 {
             // SAFETY: only this table knew the old cell.
             unsafe { self.heap.discard(old.address(), HashPart::size_for(old.size())) };

@@ -80,6 +80,7 @@ impl Limits {
         let limits = vm.attachment::<Limits>();
         limits.timeout_message.set(Some(vm.permanent_string(TIMEOUT_MESSAGE)?.into()));
         vm.set_host_handler(Some(|vm| vm.attachment::<Limits>().enforce(vm)));
+        vm.set_stop_query(|vm| vm.attachment::<Limits>().is_stop_due());
         Ok(limits)
     }
 
@@ -192,6 +193,14 @@ impl Limits {
             }
             _ => {}
         }
+    }
+
+    fn is_stop_due(&self) -> bool {
+        let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+        self.stop.get().is_some()
+            || self.bell.get().is_some_and(|bell| bell.wants_interrupt.load(Ordering::SeqCst))
+            || has_come(self.deadline.get())
+            || has_come(self.call_end.get())
     }
 
     /// The handler of the host's interrupts.
