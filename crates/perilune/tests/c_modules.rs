@@ -45,3 +45,23 @@ fn require_and_loadlib_find_c_functions() {
         run(command, timeout).unwrap().expect_output(EXPECTED.as_bytes()).unwrap();
     }
 }
+
+/// These programs of the C API's tests are modules too.
+#[test]
+fn a_module_may_call_lua_from_other_c_stacks() {
+    let (folder, timeout) = (Path::new(env!("CARGO_TARGET_TMPDIR")), Duration::from_secs(300));
+    let capi = repository().join("crates/perilune-capi");
+    for name in ["fibers", "nested_stack"] {
+        let source = capi.join("tests/c").join(name).with_extension("c");
+        let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
+        compiler.args(["-shared", "-fPIC", "-pthread", "-o", &format!("{name}.so")]).arg(&source).current_dir(folder);
+        compiler.arg("-I").arg(capi.join("include")).arg("-I").arg(capi.join("tests/c/support"));
+        run(compiler, timeout).unwrap().expect_success().unwrap();
+        for mode in Mode::JIT {
+            let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
+            command.args(["-l", name, "-e", ""]).current_dir(folder);
+            let record = std::fs::read(source.with_extension("out")).unwrap();
+            run(command, timeout).unwrap().expect_output(&record).unwrap();
+        }
+    }
+}

@@ -180,8 +180,9 @@ static void abandon_fibers(void) {
   free(stack);
 }
 
-int main(void) {
-  L = open_state();
+/* The perilune program loads this file too, since its state runs on the stack that it was called from. */
+int luaopen_fibers(lua_State *state) {
+  L = state;
   REGISTER(nap), REGISTER(nap_and_fail), REGISTER(nap_and_yield), REGISTER(nap_and_call), REGISTER(nap_and_load);
   REGISTER(schedule);
   run(L, WORK);
@@ -191,6 +192,11 @@ int main(void) {
   on_system_threads();
   abandon_fibers();
   run(L, "local function nest(n) return select(2, pcall(nest, n + 1)) or n end print(nest(1))");
+  return 0;
+}
+
+int main(void) {
+  luaopen_fibers(open_state());
   lua_close(L);
   return 0;
 }

@@ -1,4 +1,5 @@
-/* A C function calls back into Lua from another C stack, and waits for that call. valgrind: no */
+/* A C function calls back into Lua from another C stack, and waits for that call.
+   valgrind: no, stress: no */
 #include <pthread.h>
 
 #include "test.h"
@@ -40,8 +41,8 @@ static int on_new_thread(lua_State *L) {
   return 2;
 }
 
-int main(void) {
-  lua_State *L = open_state();
+/* The perilune program loads this file too. */
+int luaopen_nested_stack(lua_State *L) {
   REGISTER(on_thread), REGISTER(on_fiber), REGISTER(on_new_thread);
   run(L, "local function depth(n) if n == 0 then return 0 end return 1 + depth(n - 1) end\n"
          "for _, elsewhere in ipairs { on_thread, on_fiber, on_new_thread } do\n"
@@ -52,6 +53,12 @@ int main(void) {
          "  for _ = 1, 20 do sum = sum + elsewhere(function() return depth(2000) end) + depth(2000) end\n"
          "  print(sum)\n"
          "end");
+  return 0;
+}
+
+int main(void) {
+  lua_State *L = open_state();
+  luaopen_nested_stack(L);
   lua_close(L);
   return 0;
 }
