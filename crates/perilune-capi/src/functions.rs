@@ -31,12 +31,11 @@ pub fn continuation(function: KFunction, context: isize) -> Continuation {
 /// # Safety
 /// `function` takes a state and perhaps these two arguments, and returns the count of its results.
 #[inline(always)]
-pub unsafe fn run_body(vm: &mut Vm, function: usize, [second, third]: [usize; 2]) -> Result<usize> {
+pub unsafe fn run_body(vm: &mut Vm, function: usize, rest: [usize; 2]) -> Result<usize> {
     vm.reserve(MIN_STACK)?;
     let state = State::current(vm);
     // SAFETY: the caller's promise.
-    let call = || unsafe { vm.call_out(function, [state.address(), second, third]) };
-    let count = state.with_room(MIN_STACK, call)? as c_int;
+    let count = unsafe { state.call_with_room(vm, MIN_STACK, function, rest) }? as c_int;
     state.require_values(count);
     let count = (count as u32 as usize).min(state.height());
     if state.thread().has_variable_to_close(state.thread().base()) {

@@ -8,7 +8,7 @@ use crate::state::State;
 use crate::types::{REGISTRY_INDEX, type_code};
 use perilune_vm::object::flag;
 use perilune_vm::stack::Slot;
-use perilune_vm::{Native, Table, Value};
+use perilune_vm::{Native, Result, Table, Value, Vm};
 use std::ffi::c_int;
 
 /// Checks, in debug builds, something that C code must have seen to.
@@ -185,17 +185,20 @@ impl State {
         }
     }
 
-    /// Runs C code that may push `count` values on the current frame.
+    /// Calls C code that may push `count` values on the current frame.
+    ///
+    /// # Safety
+    /// `function` is a C function that takes this state, and perhaps these two arguments.
     #[inline(always)]
-    pub fn with_room<T>(self, count: usize, body: impl FnOnce() -> T) -> T {
-        if !cfg!(debug_assertions) {
-            return body();
+    pub unsafe fn call_with_room(self, vm: &mut Vm, count: usize, function: usize, rest: [usize; 2]) -> Result<usize> {
+        let room = cfg!(debug_assertions).then(|| Room { frame: self.frame(), height: self.height() + count });
+        let outer = room.map(|room| (self.host().room.replace(room), vm.takeovers()));
+        // SAFETY: the caller's promise.
+        let result = unsafe { vm.call_out(function, [self.address(), rest[0], rest[1]]) };
+        if let Some((outer, takeovers)) = outer {
+            // After calls have interleaved, the outer room may be out of date.
+            self.host().room.set(if vm.takeovers() == takeovers { outer } else { Room::default() });
         }
-        let outer = self.host().room.replace(Room { frame: self.frame(), height: self.height() + count });
-        let takeovers = self.vm().takeovers();
-        let result = body();
-        // After calls have interleaved, the outer room may be out of date.
-        self.host().room.set(if self.vm().takeovers() == takeovers { outer } else { Room::default() });
         result
     }
 }

@@ -14,50 +14,48 @@ use std::ops::Range;
 
 /// Left free below the deepest check, for what runs between two checks: a parser, libc, a C function.
 const RESERVE: usize = 96 * 1024;
-/// A segment has no guard page, and its size is only addresses, so it keeps more.
-const SEGMENT_RESERVE: usize = 512 * 1024;
+/// How far down a segment calls may begin. It has no guard page, and its size is only addresses, so it keeps more free.
+const SEGMENT_DEPTH: usize = Segment::SIZE - 512 * 1024;
 /// The least that a home has. Where there are no segments, it is assumed of a stack that the system does not know.
 const LEAST_HOME: usize = 3 * RESERVE;
 /// Deep recursion gains nothing from more compiled frames than fit in this.
 const MAX_COMPILED_DEPTH: usize = 4 * 1024 * 1024;
 const MAX_SPARE_SEGMENTS: usize = 16;
 
-/// The part of a stack on which calls may begin.
+/// The part of a thread's stack on which calls may begin.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Region {
+struct Home {
     /// Below this, nested calls fail with "C stack overflow".
     floor: usize,
-    /// Zero if there is no such part.
+    /// Zero if there is no home.
     length: usize,
-    /// Below this, Lua functions are interpreted, which takes no machine stack.
     compiled_floor: usize,
 }
 
-impl Region {
-    #[inline(always)]
-    fn new(floor: usize, top: usize, end: usize) -> Region {
-        let compiled_floor = top - (top.saturating_sub(floor) / 2).min(MAX_COMPILED_DEPTH);
-        Region { floor, length: end - floor, compiled_floor }
+impl Home {
+    fn new(span: Range<usize>, here: usize) -> Home {
+        let compiled_floor = here - (here.saturating_sub(span.start) / 2).min(MAX_COMPILED_DEPTH);
+        Home { floor: span.start, length: span.len(), compiled_floor }
     }
+}
 
-    #[inline(always)]
-    fn of(segment: Segment) -> Region {
-        let Range { start, end } = segment.addresses();
-        Region::new(start + SEGMENT_RESERVE, end, end)
-    }
+/// How much of the segment lies above `address`. It is huge for an address above the segment.
+#[inline(always)]
+fn depth_in(segment: Segment, address: usize) -> usize {
+    segment.addresses().end.wrapping_sub(address)
 }
 
 #[derive(Default)]
 pub(crate) struct MachineStack {
-    /// Those of the region in use. While C code runs, that is the home.
-    floor: usize,
-    length: usize,
-    pub compiled_floor: usize,
-    /// The segment whose region that is.
+    /// The segment that is in use. There is none while C code runs.
     segment: Option<Segment>,
-    home: Region,
+    home: Home,
+    /// Below this, Lua functions are interpreted, which takes no machine stack.
+    pub compiled_floor: usize,
     /// Whether the host is written in C, and so has no home.
     pub is_homeless: bool,
+    /// The segment that the next call takes, which is nearly always the one that the last call took.
+    ready: Option<Segment>,
     spare: Vec<Segment>,
     all: Vec<Segment>,
     /// How many segments there may be before the abandoned ones are looked for.
@@ -69,16 +67,6 @@ impl Drop for MachineStack {
         // SAFETY: the state is gone, so a call that is still on one of these is never returned to.
         self.all.drain(..).for_each(|segment| unsafe { segment.unmap() });
     }
-}
-
-/// The use of a segment by one call. It has no destructor: a thread that is cancelled holds no lock on the state.
-struct Lease {
-    segment: Segment,
-    top: usize,
-    /// Whether the call goes on beneath its thread's call to C, on the same segment.
-    is_continued: bool,
-    thread: Thread,
-    outer: Option<Segment>,
 }
 
 impl Vm {
@@ -96,70 +84,93 @@ impl Vm {
     /// Whether a call may begin here.
     #[inline(always)]
     pub(crate) fn is_in_region(&mut self) -> bool {
-        let here = stack::pointer();
-        here.wrapping_sub(self.machine_stack.floor) < self.machine_stack.length
-            && (self.c_levels != 0 || self.machine_stack.segment.is_some() || self.is_still_home(here))
+        let (here, home) = (stack::pointer(), &self.machine_stack.home);
+        match self.machine_stack.segment {
+            Some(segment) => depth_in(segment, here) < SEGMENT_DEPTH,
+            None => here.wrapping_sub(home.floor) < home.length && (self.c_levels != 0 || self.is_still_home(here)),
+        }
     }
 
     /// A state can move between threads, and another stack can come to lie where its home was.
     #[inline]
     fn is_still_home(&self, here: usize) -> bool {
-        let is_near = here.wrapping_sub(self.machine_stack.compiled_floor) < 2 * MAX_COMPILED_DEPTH;
-        is_near && home_around(here).is_some_and(|home| home.start == self.machine_stack.floor)
+        let home = &self.machine_stack.home;
+        let is_near = here.wrapping_sub(home.compiled_floor) < 2 * MAX_COMPILED_DEPTH;
+        is_near && home_around(here).is_some_and(|span| span.start == home.floor)
     }
 
-    /// Runs `body` where [`Vm::is_in_region`] holds.
+    /// Runs `body` where [`Vm::is_in_region`] holds. No frame here has a destructor: a thread that is cancelled holds no
+    /// lock on the state.
     #[inline(always)]
     pub(crate) fn change_machine_stack<T>(&mut self, body: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
-        let lease = self.lease_segment()?;
-        let Some(lease) = lease else { return body(self) };
-        // SAFETY: the lease is the only use of that part of the segment.
-        let outcome = unsafe { lease.segment.run(lease.top, || body(self)) };
-        self.end_lease(lease);
+        if self.machine_stack.is_homeless && self.machine_stack.segment.is_none() {
+            self.run_on_segment(body)
+        } else {
+            self.stay_or_run_on_segment(body)
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn stay_or_run_on_segment<T>(&mut self, body: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
+        if self.try_to_stay()? {
+            return body(self);
+        }
+        // A Rust callback on that segment has called from another stack. For a C host, its thread was cancelled.
+        let outer = self.machine_stack.segment.filter(|_| !self.machine_stack.is_homeless);
+        let outcome = self.run_on_segment(body);
+        outer.inspect(|&outer| self.enter_segment(outer));
         outcome
     }
 
-    /// Gives nothing if the stack in use has become the home.
-    #[inline(always)]
-    fn lease_segment(&mut self) -> Result<Option<Lease>> {
-        if (!self.machine_stack.is_homeless || self.machine_stack.length != 0) && self.try_to_stay()? {
-            return Ok(None);
-        }
-        let (thread, outer) = (self.thread, self.machine_stack.segment.filter(|_| !self.machine_stack.is_homeless));
-        let lease = match thread.lend_segment() {
-            Some((segment, top)) if top < Region::of(segment).floor + RESERVE => {
-                thread.take_segment_back();
-                return Err(self.machine_stack_overflow());
-            }
-            Some((segment, top)) => Lease { segment, top, is_continued: true, thread, outer },
-            None => {
-                let segment = self.machine_stack.spare.pop().map_or_else(|| self.new_segment(), Ok)?;
-                segment.next.set(thread.segments.replace(Some(segment)));
-                Lease { segment, top: segment.addresses().end, is_continued: false, thread, outer }
-            }
-        };
-        self.enter_segment(lease.segment);
-        Ok(Some(lease))
-    }
-
     /// Tells whether a call that is outside the region can have the stack that it is on.
-    #[inline(never)]
     fn try_to_stay(&mut self) -> Result<bool> {
         let (here, stack) = (stack::pointer(), &mut self.machine_stack);
         if stack.segment.is_none() && !stack.is_homeless && self.c_levels == 0 {
-            let home = home_around(here).filter(|home| here > home.start + RESERVE / 2);
-            stack.home = home.map_or_else(Region::default, |home| Region::new(home.start, here, home.end));
+            let span = home_around(here).filter(|span| here > span.start + RESERVE / 2);
+            stack.home = span.map_or_else(Home::default, |span| Home::new(span, here));
             self.go_home();
         }
-        let stack = &self.machine_stack;
-        if stack.length != 0 && here.wrapping_sub(stack.floor - RESERVE) < RESERVE + 1024 {
+        let stack = &mut self.machine_stack;
+        let floor = stack.segment.map_or(stack.home.floor, |segment| segment.addresses().end - SEGMENT_DEPTH);
+        if here.wrapping_sub(floor.saturating_sub(RESERVE)) < RESERVE + 1024 {
             return Err(self.machine_stack_overflow());
         }
-        let is_inside = here.wrapping_sub(stack.floor) < stack.length;
-        if !is_inside && !stack::CAN_SWITCH {
-            self.use_region(Region::new(here - LEAST_HOME + RESERVE, here, here + RESERVE));
+        if !stack::CAN_SWITCH && here.wrapping_sub(floor) >= stack.home.length {
+            stack.home = Home::new(here - LEAST_HOME + RESERVE..here + RESERVE, here);
+            self.go_home();
         }
-        Ok(is_inside || !stack::CAN_SWITCH)
+        let MachineStack { segment, home, .. } = &self.machine_stack;
+        Ok(segment.is_none() && here.wrapping_sub(home.floor) < home.length)
+    }
+
+    /// A call on a thread that is waiting for C goes on beneath that call, if it can. Any other takes a segment.
+    #[inline(always)]
+    fn run_on_segment<T>(&mut self, body: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
+        let thread = self.thread;
+        let (segment, top) = match thread.lend_segment() {
+            Some((segment, top)) if depth_in(segment, top) < SEGMENT_DEPTH - RESERVE => (segment, top),
+            Some(_) => {
+                thread.take_segment_back();
+                return Err(self.machine_stack_overflow());
+            }
+            None => {
+                let segment = self.machine_stack.ready.take().map_or_else(|| self.another_segment(), Ok)?;
+                segment.next.set(thread.segments.replace(Some(segment)));
+                (segment, segment.addresses().end)
+            }
+        };
+        self.enter_segment(segment);
+        // SAFETY: this call is the only user of that part of the segment.
+        let outcome = unsafe { segment.run(top, || body(self)) };
+        self.go_home();
+        if top == segment.addresses().end {
+            thread.segments.set(segment.next.get());
+            self.machine_stack.ready.replace(segment).inspect(|&other| self.put_segment_away(other));
+        } else {
+            thread.take_segment_back();
+        }
+        outcome
     }
 
     /// The level is counted, which ends a message handler that keeps failing in the same way.
@@ -168,55 +179,45 @@ impl Vm {
         self.enter_c_level().err().unwrap_or_else(|| self.c_stack_overflow())
     }
 
-    #[inline(always)]
-    fn end_lease(&mut self, lease: Lease) {
-        match lease.outer {
-            Some(outer) => self.enter_segment(outer),
-            None => self.go_home(),
-        }
-        if lease.is_continued {
-            return lease.thread.take_segment_back();
-        }
-        lease.thread.segments.set(lease.segment.next.get());
-        if self.machine_stack.spare.len() < MAX_SPARE_SEGMENTS {
-            self.machine_stack.spare.push(lease.segment);
-        } else {
-            self.free_segment(lease.segment);
-        }
-    }
-
     /// The segment that this code runs on. A thread that was cancelled leaves its own behind as the one in use.
     #[inline(always)]
     pub(crate) fn running_segment(&self) -> Option<Segment> {
-        self.machine_stack.segment.filter(|segment| segment.addresses().contains(&stack::pointer()))
+        self.machine_stack.segment.filter(|&segment| depth_in(segment, stack::pointer()) < Segment::SIZE)
     }
 
     #[inline(always)]
     pub(crate) fn enter_segment(&mut self, segment: Segment) {
         self.machine_stack.segment = Some(segment);
-        self.use_region(Region::of(segment));
+        self.set_compiled_floor(segment.addresses().end - SEGMENT_DEPTH / 2);
     }
 
+    /// Without a home, nothing runs until a segment is entered.
     #[inline(always)]
     pub(crate) fn go_home(&mut self) {
         self.machine_stack.segment = None;
-        match self.machine_stack.home {
-            // Nothing runs before a segment is entered, and that is nearly always the same one.
-            Region { length: 0, .. } => self.machine_stack.length = 0,
-            home => self.use_region(home),
+        if self.machine_stack.home.length != 0 {
+            self.set_compiled_floor(self.machine_stack.home.compiled_floor);
         }
     }
 
     #[inline(always)]
-    fn use_region(&mut self, region: Region) {
-        (self.machine_stack.floor, self.machine_stack.length) = (region.floor, region.length);
-        if std::mem::replace(&mut self.machine_stack.compiled_floor, region.compiled_floor) != region.compiled_floor {
-            self.rearm_interrupts();
+    fn set_compiled_floor(&mut self, floor: usize) {
+        #[cold]
+        #[inline(never)]
+        fn change(vm: &mut Vm, floor: usize) {
+            vm.machine_stack.compiled_floor = floor;
+            vm.rearm_interrupts();
+        }
+        if self.machine_stack.compiled_floor != floor {
+            change(self, floor);
         }
     }
 
     #[cold]
-    fn new_segment(&mut self) -> Result<Segment> {
+    fn another_segment(&mut self) -> Result<Segment> {
+        if let Some(segment) = self.machine_stack.spare.pop() {
+            return Ok(segment);
+        }
         if self.machine_stack.all.len() >= self.machine_stack.next_sweep.max(MAX_SPARE_SEGMENTS) {
             self.free_abandoned_segments();
         }
@@ -226,7 +227,10 @@ impl Vm {
     }
 
     #[cold]
-    fn free_segment(&mut self, segment: Segment) {
+    fn put_segment_away(&mut self, segment: Segment) {
+        if self.machine_stack.spare.len() < MAX_SPARE_SEGMENTS {
+            return self.machine_stack.spare.push(segment);
+        }
         let all = &mut self.machine_stack.all;
         all.swap_remove(all.iter().rposition(|&known| known == segment).expect("every segment is listed"));
         self.machine_stack.next_sweep = self.machine_stack.next_sweep.min(2 * all.len());

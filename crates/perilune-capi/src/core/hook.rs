@@ -17,8 +17,7 @@ fn call_hook(vm: &mut Vm, event: HookEvent, function: usize) -> Result<()> {
     let state = State::current(vm);
     let mut activation = Activation::of_event(event, state.thread().index_of(state.thread().base()));
     // SAFETY: `lua_sethook` stored a `lua_Hook`, and these are its arguments.
-    let call = || unsafe { vm.call_out(function, [state.address(), &raw mut activation as usize, 0]) };
-    state.with_room(MIN_STACK, call).map(drop)
+    unsafe { state.call_with_room(vm, MIN_STACK, function, [&raw mut activation as usize, 0]) }.map(drop)
 }
 
 /// Stands for a hook that was not set from C, so that a debugger can save it, chain to it and put it back.

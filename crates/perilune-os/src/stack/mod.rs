@@ -23,8 +23,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Whether this processor has segments and [`escape`].
 pub const CAN_SWITCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
-const SEGMENT_SIZE: usize = 2 << 20;
-
 /// What [`call_out`] gives, in two registers.
 #[repr(C)]
 pub struct Outcome {
@@ -70,19 +68,21 @@ impl std::ops::Deref for Segment {
 }
 
 impl Segment {
+    pub const SIZE: usize = 2 << 20;
+
     pub fn map() -> Option<Segment> {
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
         // SAFETY: a new anonymous mapping touches nothing else, and the advice covers only that.
         let start = unsafe {
-            let start = libc::mmap(ptr::null_mut(), SEGMENT_SIZE, access, flags, -1, 0);
+            let start = libc::mmap(ptr::null_mut(), Self::SIZE, access, flags, -1, 0);
             if start == libc::MAP_FAILED {
                 return None;
             }
-            libc::madvise(start, SEGMENT_SIZE, libc::MADV_NOHUGEPAGE);
+            libc::madvise(start, Self::SIZE, libc::MADV_NOHUGEPAGE);
             start
         };
-        let header = NonNull::new(start.wrapping_byte_add(SEGMENT_SIZE - size_of::<Header>()).cast())?;
+        let header = NonNull::new(start.wrapping_byte_add(Self::SIZE - size_of::<Header>()).cast())?;
         mapped().insert(header.addr().get());
         Some(Segment(header))
     }
@@ -90,7 +90,7 @@ impl Segment {
     /// The segment that the caller is running on, if any. This takes a lock.
     pub fn current() -> Option<Segment> {
         let here = pointer();
-        let header = *mapped().range(here..here + SEGMENT_SIZE - size_of::<Header>()).next()?;
+        let header = *mapped().range(here..here + Self::SIZE - size_of::<Header>()).next()?;
         NonNull::new(header as *mut Header).map(Segment)
     }
 
@@ -99,14 +99,14 @@ impl Segment {
     pub unsafe fn unmap(self) {
         mapped().remove(&self.addresses().end);
         // SAFETY: the caller's promise.
-        unsafe { libc::munmap(self.addresses().start as *mut c_void, SEGMENT_SIZE) };
+        unsafe { libc::munmap(self.addresses().start as *mut c_void, Self::SIZE) };
     }
 
     /// Where frames may lie.
     #[inline(always)]
     pub fn addresses(self) -> Range<usize> {
         let end = self.0.addr().get();
-        end + size_of::<Header>() - SEGMENT_SIZE..end
+        end + size_of::<Header>() - Self::SIZE..end
     }
 
     /// Runs `body` with its frames beneath `top`.

@@ -85,9 +85,15 @@ impl Vm {
     /// them. The current thread must be reachable from elsewhere, as it is when Lua code resumed it.
     #[inline]
     pub fn resume(&mut self, thread: Thread, arguments: usize) -> Resumed {
-        if !self.is_in_region() {
-            return self.resume_on_another_stack(thread, arguments);
+        if self.is_in_region() {
+            self.resume_here(thread, arguments)
+        } else {
+            self.resume_on_another_stack(thread, arguments)
         }
+    }
+
+    #[inline(always)]
+    fn resume_here(&mut self, thread: Thread, arguments: usize) -> Resumed {
         let (resumer, levels) = (self.switch_thread(thread), self.c_levels);
         let resumed = match self.resume_refusal(arguments) {
             Some(message) => {
@@ -107,7 +113,7 @@ impl Vm {
     #[inline(never)]
     fn resume_on_another_stack(&mut self, thread: Thread, arguments: usize) -> Resumed {
         let (resumer, levels) = (self.thread, self.c_levels);
-        self.change_machine_stack(|vm| Ok(vm.resume(thread, arguments))).unwrap_or_else(|raised| {
+        self.change_machine_stack(move |vm| Ok(vm.resume_here(thread, arguments))).unwrap_or_else(|raised| {
             self.switch_thread(thread);
             let refused = self.refuse_resume(arguments, raised);
             self.c_levels = levels;
@@ -135,7 +141,7 @@ impl Vm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_coroutine(&mut self, arguments: usize) -> Resumed {
         let thread = self.thread;
         let unyieldable = thread.unyieldable.replace(0);

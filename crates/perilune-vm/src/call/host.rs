@@ -112,17 +112,33 @@ impl Vm {
         self.drive(floor, outcome)
     }
 
+    #[inline(always)]
     pub(super) fn call_from_host(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
-        self.call_inlined(arguments, wanted)
+        if self.is_in_region() {
+            self.call_here(arguments, wanted)
+        } else {
+            self.call_on_another_stack(arguments, wanted)
+        }
     }
 
     /// [`Vm::call`], copied into its caller. That must be the body of [`Vm::protect`], which keeps it from yielding.
     #[inline(always)]
     pub fn call_inlined(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
-        assert!(arguments < self.height(), "a call needs a function");
-        if !self.is_in_region() {
-            return self.call_on_another_stack(arguments, wanted);
+        if self.is_in_region() {
+            self.run_call(arguments, wanted)
+        } else {
+            self.call_on_another_stack(arguments, wanted)
         }
+    }
+
+    #[inline(never)]
+    fn call_here(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
+        self.run_call(arguments, wanted)
+    }
+
+    #[inline(always)]
+    fn run_call(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
+        assert!(arguments < self.height(), "a call needs a function");
         let (thread, levels) = (self.thread, self.c_levels);
         self.enter_c_level()?;
         self.push_frame(thread.top() - arguments - 1, LinkKind::Host)?;
@@ -139,7 +155,10 @@ impl Vm {
 
     #[inline(never)]
     fn call_on_another_stack(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
-        self.change_machine_stack(|vm| vm.call_from_host(arguments, wanted))
+        self.change_machine_stack(
+            #[inline(always)]
+            move |vm| vm.run_call(arguments, wanted),
+        )
     }
 
     /// Cuts or pads the values from `results` to the top.

@@ -8,7 +8,7 @@
 use crate::object::ThreadStatus;
 use crate::tier::ENTRY_STACK_WORD;
 use crate::{Raised, Result, Thread, Vm};
-use perilune_os::stack::{self, Segment};
+use perilune_os::stack::{self, Outcome, Segment};
 use std::cell::Cell;
 use std::ptr::NonNull;
 
@@ -86,36 +86,49 @@ impl Vm {
     /// # Safety
     /// `function` is a C function that takes these arguments, or the first of them.
     #[inline(always)]
-    pub unsafe fn call_out(&mut self, function: usize, [first, second, third]: [usize; 3]) -> Result<usize> {
-        let (thread, segment) = (self.thread, self.running_segment());
+    pub unsafe fn call_out(&mut self, function: usize, arguments: [usize; 3]) -> Result<usize> {
+        // SAFETY: the caller's promise.
+        let outcome = unsafe {
+            match self.running_segment() {
+                None => self.call_through(None, function, arguments),
+                Some(segment) => {
+                    self.go_home();
+                    let outcome = self.call_through(Some(segment), function, arguments);
+                    self.enter_segment(segment);
+                    outcome
+                }
+            }
+        };
+        if outcome.escaped == 0 { Ok(outcome.result) } else { Err(self.pending_error()) }
+    }
+
+    /// Calls through the door of the running segment, or else on this stack.
+    #[inline(always)]
+    unsafe fn call_through(&mut self, segment: Option<Segment>, function: usize, arguments: [usize; 3]) -> Outcome {
+        let (thread, door) = (self.thread, segment.map_or(0, |segment| segment.door.get()));
         let outcall = Outcall {
             landing: Cell::new(0),
             segment,
-            door: segment.map_or(0, |segment| segment.door.get()),
+            door,
             entry_stack: self.tier.words[ENTRY_STACK_WORD],
             c_levels: self.c_levels,
             is_lent: Cell::new(false),
         };
-        if segment.is_some() {
-            self.go_home();
-        }
         let restore = Restore(thread, thread.outcall.replace(Some(NonNull::from(&outcall))));
         // C code reaches the state by an address of its own, which the compiler must not take for another.
-        let vm = std::hint::black_box(self);
-        // SAFETY: the caller's promise. The door is that of the call which is running, so nothing is beneath it.
-        let outcome =
-            unsafe { stack::call_out(first, second, third, function, outcall.landing.as_ptr(), outcall.door) };
+        std::hint::black_box(&mut *self);
+        let ([first, second, third], landing) = (arguments, outcall.landing.as_ptr());
+        // SAFETY: the promise of `call_out`. The door is that of the call which is running, so nothing is beneath it.
+        let outcome = unsafe { stack::call_out(first, second, third, function, landing, door) };
         drop(restore);
-        if vm.thread != thread {
-            vm.take_over(thread, &outcall);
+        if self.thread != thread {
+            self.take_over(thread, &outcall);
         }
-        if let Some(segment) = outcall.segment {
-            vm.enter_segment(segment);
-        }
-        if outcome.escaped == 0 { Ok(outcome.result) } else { Err(vm.pending_error()) }
+        outcome
     }
 
     #[cold]
+    #[inline(never)]
     fn take_over(&mut self, thread: Thread, outcall: &Outcall) {
         self.switch_thread(thread);
         (self.c_levels, self.tier.words[ENTRY_STACK_WORD]) = (outcall.c_levels, outcall.entry_stack);
