@@ -186,9 +186,8 @@ fn read_set(source: &[u8]) -> Result<(ByteSet, &[u8]), PatternError> {
             // Left over when a range ended in `%`, as in `[a-%%]`: it escapes the closing bracket.
             [b'%'] => (set.with(b']'), &[][..]),
             [b'%', letter, rest @ ..] => (set | escaped(*letter), rest),
-            [first, b'-', last, rest @ ..] => (set.with_range(*first, *last), rest),
-            [byte, rest @ ..] if set.contains(*byte) => (set, rest),
-            [byte, rest @ ..] => (set.with(*byte), rest),
+            [first, b'-', last, rest @ ..] => (set | ByteSet::between(*first, *last), rest),
+            [byte, rest @ ..] => (set | ByteSet::between(*byte, *byte), rest),
         };
     }
 }

@@ -22,13 +22,27 @@ impl ByteSet {
         self
     }
 
-    pub const fn with_range(mut self, first: u8, last: u8) -> ByteSet {
+    const fn with_range(mut self, first: u8, last: u8) -> ByteSet {
         let mut byte = first as usize;
         while byte <= last as usize {
             self = self.with(byte as u8);
             byte += 1;
         }
         self
+    }
+
+    /// The bytes from `first` to `last`. Unlike the constant methods this takes no loop, as a set may be long.
+    #[inline]
+    pub fn between(first: u8, last: u8) -> ByteSet {
+        static BELOW: [ByteSet; 257] = {
+            let (mut sets, mut byte) = ([ByteSet::EMPTY; 257], 0);
+            while byte < 256 {
+                sets[byte + 1] = sets[byte].with(byte as u8);
+                byte += 1;
+            }
+            sets
+        };
+        BELOW[usize::from(last) + 1] & !BELOW[usize::from(first)]
     }
 
     /// The set that `%` and `letter` stand for, if they name a class.
