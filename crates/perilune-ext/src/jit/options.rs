@@ -111,7 +111,7 @@ fn start(vm: &mut Vm) -> Result<usize> {
     for position in 1..=vm.height() {
         let text = vm.check_string(position)?.bytes();
         parse_flag(text)
-            .ok_or_else(|| vm.error([b"unknown or malformed optimization flag '", text, b"'"].concat()))?
+            .ok_or_else(|| vm.error_of_parts(&[b"unknown or malformed optimization flag '", text, b"'"]))?
             .apply(vm);
     }
     Ok(0)

@@ -37,12 +37,12 @@ pub fn thread_time() -> Duration {
 /// Makes the calls whose function or arguments have `filter` in their names.
 pub fn sweep(scale: &Scale, filter: &str, mut report: impl FnMut(Outcome)) -> Result<()> {
     type Named = BTreeMap<String, Function>;
-    let (lua, start, time) = (Lua::new(), Arc::new(Mutex::new(Duration::ZERO)), scale.time);
+    let (lua, start, time) = (Lua::new(), Arc::new(Mutex::new(None)), scale.time);
     let chunk = lua.load(include_str!("largest_calls.lua")).set_name("=largest_calls");
     let (functions, subjects, shapes): (Named, Named, Named) = chunk.call((scale.size, scale.count, MANUAL))?;
     let noted = start.clone();
     let arm = lua.create_function(move |lua, ()| {
-        *noted.lock().unwrap() = thread_time();
+        *noted.lock().unwrap() = Some(thread_time());
         lua.set_deadline(Instant::now() + time)
     })?;
     let invoke = "local arm, unpack = ...
@@ -62,7 +62,8 @@ pub fn sweep(scale: &Scale, filter: &str, mut report: impl FnMut(Outcome)) -> Re
                     lua.set_memory_limit(scale.memory)?;
                 }
                 let (used, outcome) = (lua.used_memory()?, invoke.call::<()>((body, arguments.as_ref())));
-                let overrun = (thread_time() - *start.lock().unwrap()).saturating_sub(time);
+                let started = start.lock().unwrap().take().unwrap_or_else(|| panic!("no memory to pass {name}"));
+                let overrun = (thread_time() - started).saturating_sub(time);
                 let was_stopped = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
                 report(Outcome { function, arguments: &name, was_stopped, overrun });
                 drop(outcome);
