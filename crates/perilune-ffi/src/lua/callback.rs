@@ -147,7 +147,14 @@ unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut 
     if !matches!(outcome, Some(Ok(()))) {
         result.address.fill(0, result_size as usize);
     }
-    if let Some(Err(failure)) = outcome {
+    if let Some(Err(mut failure)) = outcome {
+        if Ffi::new(vm).callbacks.calls_in_progress == 0 {
+            // A function of the C API made the call, and is left as by any error of Lua's.
+            let raised = vm.raise_failure(failure);
+            // SAFETY: as above.
+            let raised = unsafe { vm.escape(vm.thread(), raised) };
+            failure = vm.take_error(raised);
+        }
         let number = errno::get();
         keep_failure(vm, functions, failure);
         errno::set(number);
@@ -180,7 +187,7 @@ fn run(vm: &mut Vm, function: Value, id: SignatureId, arguments: Address, result
     })
 }
 
-/// With no call of the FFI to return to, as when a C module made the call, the error can only be a warning.
+/// With no call from Lua to return to, as when the host itself made the call, the error can only be a warning.
 fn keep_failure(vm: &mut Vm, functions: Table, failure: Failure) {
     let mut ffi = Ffi::new(vm);
     if ffi.callbacks.calls_in_progress > 0 {

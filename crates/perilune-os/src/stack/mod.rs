@@ -12,13 +12,14 @@ mod cpu;
 
 pub use cpu::{call_out, escape};
 
+use crate::process::ForkHandlers;
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ffi::{c_int, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Range;
 use std::ptr::{self, NonNull};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 /// Whether this processor has segments and [`escape`].
 pub const CAN_SWITCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
@@ -52,9 +53,26 @@ pub struct Header {
 pub struct Segment(NonNull<Header>);
 
 /// The headers of the process's segments.
-fn mapped() -> MutexGuard<'static, BTreeSet<usize>> {
+type Mapped = MutexGuard<'static, BTreeSet<usize>>;
+
+fn mapped() -> Mapped {
     static MAPPED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
     MAPPED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Keeps other threads out of the list while one forks, or the child could find it locked for good.
+fn guard_forks() -> bool {
+    thread_local!(static HELD: Cell<Option<Mapped>> = const { Cell::new(None) });
+    extern "C" fn hold() {
+        HELD.set(Some(mapped()));
+    }
+    extern "C" fn release() {
+        HELD.take();
+    }
+    static IS_GUARDED: LazyLock<bool> = LazyLock::new(|| {
+        ForkHandlers { before: Some(hold), in_parent: Some(release), in_child: Some(release) }.install().is_ok()
+    });
+    *IS_GUARDED
 }
 
 impl std::ops::Deref for Segment {
@@ -71,6 +89,7 @@ impl Segment {
     pub const SIZE: usize = 2 << 20;
 
     pub fn map() -> Option<Segment> {
+        guard_forks().then_some(())?;
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
         // SAFETY: a new anonymous mapping touches nothing else, and the advice covers only that.
@@ -89,7 +108,7 @@ impl Segment {
 
     /// The segment that the caller is running on, if any. This takes a lock.
     pub fn current() -> Option<Segment> {
-        let here = pointer();
+        let here = guard_forks().then(pointer)?;
         let header = *mapped().range(here..here + Self::SIZE - size_of::<Header>()).next()?;
         NonNull::new(header as *mut Header).map(Segment)
     }

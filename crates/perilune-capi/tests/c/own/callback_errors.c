@@ -13,6 +13,11 @@ static void call_until_true(int (*callback)(void)) {
   finished++;
 }
 
+static int loop_in_module(lua_State *L) {
+  call_until_true((int (*)(void))(size_t)luaL_checkinteger(L, 1));
+  return 0;
+}
+
 int main(void) {
   lua_State *L = open_state();
   luaL_requiref(L, "ffi", luaopen_ffi, 1);
@@ -24,6 +29,9 @@ int main(void) {
     lua_call(L, 1, 0);
     INTEGER(finished);
   }
+  REGISTER(loop_in_module);
+  run(L, "local callback = ffi.cast('int (*)(void)', function() error('from a module', 0) end)\n"
+         "print(pcall(loop_in_module, tonumber(ffi.cast('intptr_t', callback))))");
   lua_close(L);
   return 0;
 }
