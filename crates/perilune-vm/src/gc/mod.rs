@@ -226,17 +226,19 @@ impl Vm {
         marker.requeue_remembered();
         marker.converge();
         if major {
+            let converged = marker.heap.marked_bytes;
             marker.mark_upvalues_of_unreached_threads();
-            marker.converge();
+            marker.converge_since(converged);
         }
         marker.clear_weak_values(0);
         let (cleared_tables, mut work) = (marker.collector.weak_tables.len(), marker.work);
+        let converged = self.heap.marked_bytes;
         if major {
             self.forget_dead_in_compiled_code();
         }
         self.resurrect(major);
         let mut marker = self.marker();
-        marker.converge();
+        marker.converge_since(converged);
         marker.clear_weak_values(cleared_tables);
         marker.clear_weak_keys();
         work += marker.work;

@@ -2,7 +2,9 @@
 
 use super::mark::Marker;
 use super::trace::Tracer;
+use crate::heap::Heap;
 use crate::object::Object;
+use crate::table::Node;
 use crate::{Event, Str, Table, Tag, Value};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -36,6 +38,17 @@ fn is_never_cleared(value: Value) -> bool {
 
 fn is_unreached(value: Value) -> bool {
     !is_never_cleared(value) && value.as_object().is_some_and(|object| !object.is_marked())
+}
+
+/// The nodes in order, or in reverse. Asking about an object misses the cache, so those ahead are fetched meanwhile.
+fn fetching(nodes: &[Node], backwards: bool) -> impl Iterator<Item = &Node> {
+    const AHEAD: usize = 8;
+    let at = move |step: usize| nodes.get(if backwards { nodes.len().wrapping_sub(step + 1) } else { step });
+    (0..nodes.len()).filter_map(move |step| {
+        let coming = at(step + AHEAD).into_iter().flat_map(|node| [node.key(), node.value()]);
+        coming.filter_map(Value::as_object).for_each(|object| Heap::prefetch(object.address()));
+        at(step)
+    })
 }
 
 /// The values of the array and the fields, whose keys cannot die.
@@ -80,18 +93,23 @@ impl Marker<'_> {
         for backwards in [false, true, false, true] {
             self.drain(usize::MAX);
             let before = self.heap.marked_bytes;
-            let mut index = 0;
+            let (mut index, mut some_wait) = (0, false);
             while let Some(&(table, weakness)) = self.collector.weak_tables.get(index) {
                 if weakness == Weakness::Keys {
-                    self.mark_ephemeron_values(table, backwards);
+                    some_wait |= self.mark_ephemeron_values(table, backwards);
                 }
                 index += 1;
             }
-            if self.heap.marked_bytes == before {
+            if !some_wait || self.heap.marked_bytes == before {
                 return;
             }
         }
         self.converge_by_key();
+    }
+
+    /// Like [`Marker::converge`], which last ended with this many bytes marked.
+    pub(super) fn converge_since(&mut self, marked_bytes: usize) {
+        if self.heap.marked_bytes == marked_bytes { _ = self.drain(usize::MAX) } else { self.converge() }
     }
 
     /// A long chain in no order would take a pass for every few links. This finds each link from its key instead.
@@ -118,15 +136,19 @@ impl Marker<'_> {
         }
     }
 
-    fn mark_ephemeron_values(&mut self, table: Table, backwards: bool) {
-        let nodes = table.hash_part().nodes();
-        for step in 0..nodes.len() {
-            let node = &nodes[if backwards { nodes.len() - 1 - step } else { step }];
-            if !node.is_empty() && !is_unreached(node.key()) {
+    /// Tells whether some value still waits for its key.
+    fn mark_ephemeron_values(&mut self, table: Table, backwards: bool) -> bool {
+        let is_unmarked = |node: &&Node| node.value().as_object().is_some_and(|value| !value.is_marked());
+        let mut some_wait = false;
+        for node in fetching(table.hash_part().nodes(), backwards).filter(is_unmarked) {
+            if is_unreached(node.key()) {
+                some_wait = true;
+            } else {
                 self.value(node.value());
                 self.drain(usize::MAX);
             }
         }
+        some_wait
     }
 
     /// Removes the entries with an unreached value, from the weak tables listed from `first` on.
@@ -142,7 +164,7 @@ impl Marker<'_> {
                 self.collector.cleared_entries = true;
                 self.collector.statistics.counts.weak_entries_cleared += 1;
             }
-            for node in table.hash_part().nodes().iter().filter(|node| is_unreached(node.value())) {
+            for node in fetching(table.hash_part().nodes(), false).filter(|node| is_unreached(node.value())) {
                 node.retire();
                 self.collector.cleared_entries = true;
                 self.collector.statistics.counts.weak_entries_cleared += 1;
@@ -153,7 +175,7 @@ impl Marker<'_> {
     /// Removes the entries with an unreached key, and forgets the weak tables.
     pub(super) fn clear_weak_keys(&mut self) {
         while let Some((table, weakness)) = self.collector.weak_tables.pop() {
-            for node in table.hash_part().nodes() {
+            for node in fetching(table.hash_part().nodes(), false) {
                 let dies = !node.is_empty() && is_unreached(node.key());
                 if dies || node.is_empty() {
                     node.retire();
