@@ -157,7 +157,7 @@ pub struct Held {
 
 impl Held {
     /// `source` must stay reachable. This is a safepoint.
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &mut Vm, source: Str, dialect: Dialect) -> Result<Held> {
         let mut pattern = borrow(vm, source, dialect).clone();
         if pattern.charge.is_none() {

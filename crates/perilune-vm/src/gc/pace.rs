@@ -16,11 +16,13 @@ const MAX_NURSERY: usize = 4 * MIB;
 const NURSERY_PER_WORK: usize = 256;
 /// Old garbage under a heap that does not grow is found after the program has allocated this many times the heap.
 const TURNOVER: usize = 64;
+/// The same, once an object with a finalizer has grown old.
+const FINALIZER_TURNOVER: usize = 8;
 /// Allocation between two steps of a major collection.
 const STEP_INTERVAL: usize = 64 * KIB;
 const PRECLEANING_ROUNDS: u8 = 3;
 /// An object with a finalizer may hold something scarcer than memory, such as a descriptor. So a collection is due
-/// once this many have been made, or have grown old, or else one for so many bytes of a larger heap.
+/// once this many have been made, or else one for so many bytes of a larger heap.
 const FINALIZER_BATCH: usize = 64;
 const HEAP_PER_FINALIZER: usize = 2 * KIB;
 /// The most empty blocks that a collection which nobody asked for takes out of chunks in use.
@@ -141,9 +143,11 @@ impl Pace {
     fn major_is_due(&self, old_finalizable: usize) -> bool {
         let base = self.size_after_major;
         let growth = (base / 100 * self.parameters.major_multiplier as usize).max(MIB);
+        let aged = old_finalizable.saturating_sub(self.finalizable_after_major);
+        let turnover = if aged == 0 { base.max(256 * KIB) * TURNOVER } else { base.max(64 * KIB) * FINALIZER_TURNOVER };
         self.size_after_collection > base + growth
-            || self.allocated_since_major > base.max(256 * KIB) * TURNOVER
-            || old_finalizable > self.finalizable_after_major + (base / 256).max(2 * FINALIZER_BATCH)
+            || self.allocated_since_major > turnover
+            || aged > (base / KIB).max(self.finalizable_after_major / 2).max(FINALIZER_BATCH / 2)
     }
 
     /// The slots to mark in return for `bytes` of allocation.

@@ -136,7 +136,7 @@ impl Ledger {
 
     /// Makes the deposits cover all charges and `more` bytes, and tells whether they do.
     #[inline]
-    pub fn deposit(&self, more: usize) -> bool {
+    fn deposit(&self, more: usize) -> bool {
         self.allocator().is_default() || self.deposit_with_host(more)
     }
 

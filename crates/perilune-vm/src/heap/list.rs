@@ -16,12 +16,15 @@ impl<T> Default for List<T> {
 impl<T> List<T> {
     #[inline(always)]
     pub fn push(&mut self, entry: T) {
-        if self.0.len() == self.0.capacity() {
+        let length = self.0.len();
+        if length == self.0.capacity() {
             self.grow();
         }
-        // SAFETY: there is room, which spares the vector its own check.
-        unsafe { std::hint::assert_unchecked(self.0.len() != self.0.capacity()) };
-        self.0.push(entry);
+        // SAFETY: there is room for the entry, and growing has left the length alone.
+        unsafe {
+            self.0.as_mut_ptr().add(length).write(entry);
+            self.0.set_len(length + 1);
+        }
     }
 
     #[cold]

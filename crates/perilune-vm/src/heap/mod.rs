@@ -230,6 +230,9 @@ impl Heap {
             self.failure_countdown = countdown.checked_sub(1);
             return countdown > 0;
         }
+        if self.limit == usize::MAX {
+            return size <= isize::MAX as usize / 2;
+        }
         let Some(left) = self.room().checked_sub(size) else { return false };
         if left < LIMIT_MARGIN && std::mem::take(&mut self.warns_of_limit) {
             self.ledger.report_shortage();
@@ -268,9 +271,13 @@ impl Heap {
         (self.limit, self.warns_of_limit) = (limit, true);
     }
 
+    /// Whether memory can be spent on what only makes the program faster.
+    pub(crate) fn is_comfortable(&self) -> bool {
+        self.wall >= CRAMPED && self.room() > self.limit.min(isize::MAX as usize / 2) / 16
+    }
+
     /// Whether the host bounds the state's memory, or at least counts it.
-    #[inline]
-    pub(crate) fn is_metered(&self) -> bool {
+    fn is_metered(&self) -> bool {
         self.limit != usize::MAX || !self.ledger.allocator().is_default()
     }
 

@@ -211,15 +211,6 @@ impl Feedback {
         self.site.get_or_init(Box::default).borrow_mut()
     }
 
-    /// The bytes that its site takes.
-    pub(super) fn site_size(&self) -> usize {
-        fn spilled<T>(few: &Few<T>) -> usize {
-            if few.items.spilled() { few.items.capacity() * size_of::<T>() } else { 0 }
-        }
-        let lists = |site: Ref<Site>| spilled(&site.shapes) + spilled(&site.lineages) + spilled(&site.callees);
-        self.site().map_or(0, |site| size_of::<RefCell<Site>>() + lists(site))
-    }
-
     /// Something that died was one of several, or soon will be.
     pub(super) fn forget_dead(&self) {
         fn forget<T>(seen: &mut Seen<crate::object::Gc<T>>) {

@@ -7,7 +7,7 @@ use crate::native::vector::VectorKind;
 use crate::object::flag;
 use crate::stack::Slot;
 use crate::watch::WatchKey;
-use crate::{Closure, Event, Table, Tag, Value, Vm};
+use crate::{Closure, Event, Proto, Table, Tag, Value, Vm};
 use perilune_bytecode::OpCode;
 use perilune_bytecode::dialect::exact_result;
 use perilune_bytecode::number::ArithOp;
@@ -16,6 +16,9 @@ use std::cell::Cell;
 fn note(tags: &Cell<Tags>, value: Value) {
     tags.update(|tags| tags | value.tag());
 }
+
+/// A site, and its share of the lists that those with several answers spill into.
+const SITE_BYTES: usize = 256;
 
 impl Feedback {
     fn note_event(&self, event: u8) {
@@ -56,19 +59,19 @@ impl Feedback {
 }
 
 impl Vm {
+    /// Charges for the site that an instruction's first run may make, and tells whether there is room for it.
     #[inline(never)]
-    pub(super) fn observe(&mut self, closure: Closure, pc: usize) {
-        let code = closure.proto.code().filter(|code| self.heap.is_metered() && code.counts.is_none());
-        let Some(feedback) = code.map(|code| code.feedback(pc)) else { return self.record(closure, pc) };
-        // With no memory for feedback the instruction stays observed, and looks to the JIT as if it had never run.
-        if self.heap.room() > 0 && self.heap.ledger.deposit(0) {
-            let (before, charge) = (feedback.site_size(), &closure.proto.feedback_charge);
-            self.record(closure, pc);
-            charge.set(charge.bytes() + feedback.site_size().saturating_sub(before));
-        }
+    fn pay_for_feedback(&mut self, proto: Proto, opcode: OpCode) -> bool {
+        use OpCode::*;
+        let has_site =
+            (GetTabUp..=SetField).contains(&opcode) || matches!(opcode, SelfCall | Call | TailCall | TForCall);
+        let is_costly = has_site || opcode.is_fallback() || matches!(opcode, Unm | BNot | Len | Concat | Eq | Lt | Le);
+        let charge = &proto.feedback_charge;
+        !is_costly || (self.heap.is_comfortable() && charge.try_set(charge.bytes() + SITE_BYTES))
     }
 
-    fn record(&mut self, closure: Closure, pc: usize) {
+    #[inline(never)]
+    pub(super) fn observe(&mut self, closure: Closure, pc: usize) {
         use OpCode::*;
         let (proto, base) = (closure.proto, self.thread.base());
         let Some(code) = proto.code() else { return };
@@ -76,6 +79,10 @@ impl Vm {
             return counts.count_instruction(pc);
         }
         let (instruction, feedback) = (proto.bytecode.code[pc], code.feedback(pc));
+        // With no memory for feedback the instruction stays observed, and looks to the JIT as if it had never run.
+        if feedback.count.get() == 0 && !self.pay_for_feedback(proto, instruction.opcode()) {
+            return;
+        }
         let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
         let slot = |index: u8| base + usize::from(index);
         let register = |index: u8| slot(index).get();
