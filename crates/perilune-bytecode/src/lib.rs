@@ -14,7 +14,7 @@ mod prototype;
 mod text;
 mod verify;
 
-pub use binary::{SIGNATURE, dump, dump_size_bound, undump, undump_pieces};
+pub use binary::{SIGNATURE, dump, dump_size_bound, undump, undump_pieces, undump_watched};
 pub use instruction::Instruction;
 pub use lines::{LineTable, LineTableBuilder};
 pub use list::{Detail, list, list_as_luajit, list_instructions};

@@ -2,7 +2,7 @@
 
 use crate::heap::Charge;
 use crate::{Closure, Failure, Raised, Result, Status, Vm};
-use perilune_bytecode::{Prototype, SIGNATURE, undump, undump_pieces};
+use perilune_bytecode::{Prototype, SIGNATURE, undump_pieces, undump_watched};
 use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched};
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 type Loaded = std::result::Result<Prototype, CompileError>;
 
 const TEXT_STEP: usize = 64 * 1024;
-const LONG_CHUNK: usize = 512 * 1024;
+const WITHIN_HEADROOM: usize = 1 << 20;
 
 /// The state, as the compiler's callbacks share it. They hold a compilation to its limits of time and memory.
 struct Loading<'a> {
@@ -34,7 +34,8 @@ impl<'a> Loading<'a> {
     }
 
     fn watch(&self, size: usize) -> bool {
-        let charge = |vm: &mut Vm| vm.charge(&self.compiler, size);
+        // The compiler's lists double without asking.
+        let charge = |vm: &mut Vm| vm.charge(&self.compiler, size).and_then(|()| vm.check_system_has(size * 2));
         self.step(|vm| {
             if self.may_collect { vm.retrying([], charge) } else { charge(vm) }?;
             vm.poll_host().map(|()| true)
@@ -58,14 +59,14 @@ impl Vm {
         let is_binary = self.admit_chunk(chunk, mode)?;
         let texts = self.new_charge();
         self.charge_for_texts(&texts, chunk.len(), name.len())?;
-        let loaded = if is_binary {
-            undump(chunk, name).map_err(CompileError::Syntax)
-        } else {
-            let (dialect, nesting) = (self.dialect, self.syntax_nesting());
-            let loading = Loading::new(self, false);
-            let loaded = compile_watched(dialect, chunk, name, nesting, &mut |size| loading.watch(size));
-            loading.finish(loaded)?
+        let (dialect, nesting) = (self.dialect, self.syntax_nesting());
+        let loading = Loading::new(self, false);
+        let watch = &mut |size| loading.watch(size);
+        let loaded = match is_binary {
+            true => undump_watched(chunk, name, watch).map_err(CompileError::Syntax),
+            false => compile_watched(dialect, chunk, name, nesting, watch),
         };
+        let loaded = loading.finish(loaded)?;
         drop(texts);
         let function = self.check_loaded(loaded)?;
         self.instantiate(function)
@@ -100,9 +101,10 @@ impl Vm {
                 Ok(!piece.is_empty())
             })
         };
+        let watch = &mut |size| loading.watch(size);
         let loaded = match is_binary {
-            true => undump_pieces(&mut read, name).map_err(CompileError::Syntax),
-            false => compile_stream(dialect, Stream::new(&mut read), name, nesting, &mut |size| loading.watch(size)),
+            true => undump_pieces(&mut read, name, watch).map_err(CompileError::Syntax),
+            false => compile_stream(dialect, Stream::new(&mut read), name, nesting, watch),
         };
         let loaded = loading.finish(loaded)?;
         drop(texts);
@@ -116,11 +118,15 @@ impl Vm {
         if length + more < texts.bytes() + TEXT_STEP {
             return Ok(());
         }
-        self.charge(texts, length + more)?;
-        if length > LONG_CHUNK && !perilune_os::memory::is_available(length * 4) {
-            return Err(self.memory_error());
+        self.check_system_has(length * 4).and_then(|()| self.charge(texts, length + more))
+    }
+
+    fn check_system_has(&mut self, size: usize) -> Result<()> {
+        if size < WITHIN_HEADROOM || perilune_os::memory::is_available(size) {
+            Ok(())
+        } else {
+            Err(self.memory_error())
         }
-        Ok(())
     }
 
     /// Makes every load take only source text from now on, whatever its mode.

@@ -13,20 +13,35 @@ use crate::{Bytes, Constant, Instruction, LocalInfo, Prototype, UpvalueInfo, bef
 const MAX_DEPTH: u32 = 250;
 const TRUNCATED: &str = "truncated chunk";
 
+/// About what is made of one entry in a list, of a function, and of an instruction while it is verified.
+const BYTES_PER_ENTRY: usize = 64;
+const BYTES_PER_FUNCTION: usize = 320;
+const BYTES_PER_INSTRUCTION: usize = 24;
+const BYTES_PER_WATCH: usize = 64 * 1024;
+
+/// Called now and then with about how many bytes the reading takes, beyond its strings. It goes on if this is true.
+type Watch<'a> = &'a mut dyn FnMut(usize) -> bool;
+
 type Result<T> = std::result::Result<T, &'static str>;
 
 /// Reads and verifies a binary chunk. The error is the whole message. Bytes after the chunk are ignored.
 pub fn undump(bytes: &[u8], chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
-    read(Reader { bytes: bytes.into(), position: 0, more: None }, chunk_name)
+    undump_watched(bytes, chunk_name, &mut |_| true)
 }
 
-/// Like [`undump`], for a chunk that arrives in pieces. `more` appends the next, or tells that there is none. It is
+/// Like [`undump`], for a host that limits time or memory.
+pub fn undump_watched(bytes: &[u8], chunk_name: &[u8], watch: Watch) -> std::result::Result<Prototype, Vec<u8>> {
+    read(Reader { bytes: bytes.into(), position: 0, more: None, watch, size: 0 }, chunk_name)
+}
+
+/// Like [`undump_watched`], for a chunk that arrives in pieces. `more` appends the next, or tells that there is none. It is
 /// asked for nothing past the chunk's end, where another may begin.
 pub fn undump_pieces(
     more: &mut dyn FnMut(&mut Vec<u8>) -> bool,
     chunk_name: &[u8],
+    watch: Watch,
 ) -> std::result::Result<Prototype, Vec<u8>> {
-    read(Reader { bytes: Cow::default(), position: 0, more: Some(more) }, chunk_name)
+    read(Reader { bytes: Cow::default(), position: 0, more: Some(more), watch, size: 0 }, chunk_name)
 }
 
 fn read(mut reader: Reader, chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
@@ -46,6 +61,8 @@ struct Reader<'chunk> {
     bytes: Cow<'chunk, [u8]>,
     position: usize,
     more: Option<More<'chunk>>,
+    watch: Watch<'chunk>,
+    size: usize,
 }
 
 impl Reader<'_> {
@@ -58,6 +75,13 @@ impl Reader<'_> {
         }
         self.position += count;
         Ok(&self.bytes[self.position - count..self.position])
+    }
+
+    #[inline]
+    fn account(&mut self, bytes: usize) -> Result<()> {
+        let before = self.size / BYTES_PER_WATCH;
+        self.size += bytes;
+        if self.size / BYTES_PER_WATCH == before || (self.watch)(self.size) { Ok(()) } else { Err("stopped") }
     }
 
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
@@ -92,14 +116,18 @@ impl Reader<'_> {
     }
 
     fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items: Vec<T> = (0..self.int()?).map(|_| read(self)).collect::<Result<_>>()?;
+        let mut items: Vec<T> =
+            (0..self.int()?).map(|_| self.account(BYTES_PER_ENTRY).and_then(|()| read(self))).collect::<Result<_>>()?;
         items.shrink_to_fit();
         Ok(items)
     }
 
     fn packed_list<T, const N: usize>(&mut self, decode: impl Fn([u8; N]) -> T) -> Result<Vec<T>> {
         let length = (self.int()? as usize).saturating_mul(N);
-        Ok(self.take(length)?.as_chunks().0.iter().map(|&item| decode(item)).collect())
+        let start = self.position;
+        self.take(length)?;
+        self.account(length / N * size_of::<T>())?;
+        Ok(self.bytes[start..self.position].as_chunks().0.iter().map(|&item| decode(item)).collect())
     }
 
     fn chunk(&mut self) -> Result<Prototype> {
@@ -129,6 +157,7 @@ impl Reader<'_> {
             function.children.push(Arc::new(child));
         }
         self.debug_tables(function)?;
+        self.account(BYTES_PER_FUNCTION + function.code.len() * BYTES_PER_INSTRUCTION)?;
         verify(function)
     }
 

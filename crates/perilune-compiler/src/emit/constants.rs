@@ -42,6 +42,11 @@ impl Key {
 }
 
 impl Emitter {
+    /// How many constants other than strings the chunk has.
+    pub fn number_count(&self) -> usize {
+        self.constant_cache.others.len()
+    }
+
     /// The index of `literal` in the constant table, adding it if need be.
     pub(super) fn pool(&mut self, literal: Literal) -> Result<u32> {
         let (constants, cache) = (&mut self.draft.constants, &mut self.constant_cache);

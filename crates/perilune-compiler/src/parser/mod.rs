@@ -22,7 +22,7 @@ const MAX_DEPTH: u32 = 200;
 const MAX_DEPTH_IN_HANDLER: u32 = 220;
 
 const TOKENS_PER_WATCH: usize = 1024;
-/// Code, lines and constants come to less than this. A function and a new name or string each cost more.
+/// Code, lines and constants come to less than this. A function and a new name or constant each cost more.
 const BYTES_PER_TOKEN: usize = 24;
 const BYTES_PER_FUNCTION: usize = 320;
 const BYTES_PER_SYMBOL: usize = 128;
@@ -82,7 +82,7 @@ impl<'source> Parser<'source> {
 
     #[cold]
     fn may_go_on(&mut self) -> bool {
-        let symbols = self.lexer.symbols.count() * BYTES_PER_SYMBOL;
+        let symbols = (self.lexer.symbols.count() + self.code.number_count()) * BYTES_PER_SYMBOL;
         (self.watch)(self.tokens * BYTES_PER_TOKEN + self.functions * BYTES_PER_FUNCTION + symbols)
     }
 

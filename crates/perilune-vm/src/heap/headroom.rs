@@ -65,6 +65,13 @@ impl Headroom {
         if self.is_overdrawn.replace(true) { Verdict::StillLow } else { Verdict::Low }
     }
 
+    /// A charge may have been an estimate, so its refund does not show that as much is free.
+    pub fn note_refund(&self, bytes: usize) {
+        if bytes >= OVERDRAFT {
+            self.checked.update(|checked| checked.saturating_sub(bytes));
+        }
+    }
+
     /// Others may take what a collection has freed, so growing back is checked again.
     pub fn recover(&self, footprint: usize) {
         self.checked.update(|checked| checked.min(footprint + footprint / 2 + 8 * LEAST_STEP));

@@ -157,7 +157,7 @@ impl Ledger {
     }
 
     fn withdraw_surplus(&self) {
-        if self.deposited.get() <= self.all_charged() + 2 * self.deposit_step() {
+        if self.deposited.get() == 0 || self.deposited.get() <= self.all_charged() + 2 * self.deposit_step() {
             return;
         }
         while self.deposited.get() > self.all_charged() {
@@ -262,7 +262,8 @@ impl Charge {
     pub fn set(&self, bytes: usize) {
         let before = self.bytes.replace(bytes);
         self.ledger.charged[self.purpose as usize].update(|total| total - before + bytes);
-        if bytes < before && self.ledger.deposited.get() > 0 {
+        if bytes < before {
+            self.ledger.headroom.note_refund(before - bytes);
             self.ledger.withdraw_surplus();
         }
     }

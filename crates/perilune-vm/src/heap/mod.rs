@@ -283,8 +283,13 @@ impl Heap {
 
     fn next_run(&mut self, class: usize) -> Option<()> {
         // A run counts as used from the start, so near a bound the runs are short.
-        let most_bytes =
-            if self.stress || self.failure_countdown.is_some() { 0 } else { self.room_before_refusal() / 32 };
+        let most_bytes = if self.stress || self.failure_countdown.is_some() {
+            0
+        } else if self.limit & self.wall == usize::MAX {
+            usize::MAX
+        } else {
+            self.room_before_refusal() / 32
+        };
         loop {
             let supply = &mut self.supplies[class];
             if let Some((block, from)) = supply.cursor

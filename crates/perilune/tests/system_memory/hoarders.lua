@@ -47,6 +47,14 @@ local cases = {
   reading = function() assert(io.open "/dev/zero"):read "a" end,
   line = function() assert(io.open "/dev/zero"):read "l" end,
   compiling = function() loaded("return {" .. ("{function() end},"):rep(1e5) .. ("{},"):rep(5e6) .. "}") end,
+  numbers = function()
+    local count = 0
+    loaded(function() count = count + 1 return count == 1 and "return {" or count .. ".5," end)
+  end,
+  binary_chunk = function()
+    -- The header of a stripped chunk, no code, and then a list of 2^28 constants, each nil.
+    loaded(string.dump(load "", true):sub(1, 38) .. "\x80\1\0\0\0\x80" .. ("\0"):rep(5e6))
+  end,
   reader = function()
     local count = 0
     loaded(function() count = count + 1 return ("name%d = 'text%d' "):format(count, count) end)
