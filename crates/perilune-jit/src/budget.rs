@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 /// A compilation this young is finished even though the host waits, or short time slices would let none finish.
 const GRACE: Duration = Duration::from_millis(10);
 
-/// The heap leaves the system at least this much.
-const ALWAYS_AVAILABLE: usize = 1 << 20;
+/// The least that a compilation asks the system about. It leaves some of that, for what the heap cannot refuse.
+const FIRST_STEP: usize = 2 << 20;
 
 /// Why a compilation gave no code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,13 +35,14 @@ pub struct Budget {
     bytes: usize,
     /// The part of those that the system is known to have.
     available: Cell<usize>,
+    is_refused: Cell<bool>,
     spent: Cell<usize>,
     start: Instant,
 }
 
 impl Budget {
     pub fn new(bytes: usize, start: Instant) -> Budget {
-        Budget { bytes, available: Cell::new(bytes.min(ALWAYS_AVAILABLE)), spent: Cell::new(0), start }
+        Budget { bytes, available: Cell::new(0), is_refused: Cell::new(false), spent: Cell::new(0), start }
     }
 
     #[inline]
@@ -64,11 +65,13 @@ impl Budget {
     /// The compiler's allocations cannot fail, so it asks the system before it goes on to double its memory.
     #[cold]
     fn find_more(&self) -> bool {
-        let wanted = self.spent.get().saturating_mul(2);
-        let is_found =
-            self.available.get() > 0 && self.spent.get() <= self.bytes && perilune_os::memory::is_available(wanted * 2);
-        self.available.set(if is_found { wanted.min(self.bytes) } else { 0 });
-        is_found
+        let wanted = self.spent.get().saturating_mul(2).max(FIRST_STEP);
+        if self.is_refused.get() || self.spent.get() > self.bytes || !perilune_os::memory::is_available(wanted * 2) {
+            self.is_refused.set(true);
+            return false;
+        }
+        self.available.set(wanted.min(self.bytes));
+        true
     }
 
     pub fn payer<'a>(&'a self, interrupts: &'a Interrupts) -> impl Pay + 'a {

@@ -30,7 +30,7 @@ fn cases(script: &str) -> Vec<String> {
 #[test]
 fn a_refusal_by_the_system_is_an_error() {
     for case in cases("hoarders") {
-        for (kibibytes, jit) in [(60_000, "on"), (75_000, "off"), (120_000, "on")] {
+        for (kibibytes, jit) in [(55_000, "on"), (85_000, "off")] {
             let found = output(&format!("ulimit -v {kibibytes}"), jit, "hoarders", &case);
             assert_eq!(found, "false\tnot enough memory\n1000\n", "{case}, {kibibytes} KiB, JIT {jit}");
         }

@@ -59,6 +59,14 @@ local cases = {
     local count = 0
     loaded(function() count = count + 1 return ("name%d = 'text%d' "):format(count, count) end)
   end,
+  compiled_code = function()
+    local text = "local t, s = {1, 2, 3}, 0 for i = 1, 1500 do " .. ("s = s + t[i % 3 + 1] * #tostring(i % 2) "):rep(12) .. "end"
+    local chunks = {}
+    local _, message = pcall(function() while true do chunks[#chunks + 1] = loaded(text) end end)
+    for i = #chunks // 2, #chunks do chunks[i] = nil end
+    for i = 1, math.min(#chunks, 500) do pcall(chunks[i]) end
+    error(message, 0)
+  end,
   sort = function()
     local items, ballast = {}, {}
     for i = 1, 1e6 do items[i] = -i end
