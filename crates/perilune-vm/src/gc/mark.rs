@@ -47,6 +47,7 @@ impl Tracer for Marker<'_> {
         }
     }
 
+    #[inline(never)]
     fn thread_scanned(&mut self, thread: Thread) {
         self.collector.stack_moved |= thread.shrink_stack(self.heap);
         thread.audit(&self.collector.thread_records);

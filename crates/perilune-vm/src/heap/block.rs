@@ -19,12 +19,14 @@ pub const MIXED: usize = CLASS_COUNT;
 pub struct Marks([Cell<u64>; 8]);
 
 impl Marks {
-    pub fn set(&self, cell: usize) {
-        self.0[cell / 64].update(|word| word | 1 << (cell % 64));
-    }
-
-    pub fn clear(&self, cell: usize) {
-        self.0[cell / 64].update(|word| word & !(1 << (cell % 64)));
+    /// Inverts the bits of some cells.
+    #[inline]
+    pub fn flip(&self, mut cells: Range<usize>) {
+        while !cells.is_empty() {
+            let count = cells.len().min(64 - cells.start % 64);
+            self.0[cells.start / 64].update(|word| word ^ (u64::MAX >> (64 - count)) << (cells.start % 64));
+            cells.start += count;
+        }
     }
 
     pub fn count(&self) -> usize {

@@ -5,6 +5,7 @@
 //! its next safepoint once memory has been refused. Every allocation here takes the slow path.
 
 use super::block::{Block, Marks};
+use std::ops::Range;
 
 pub const GRANULE: usize = 32;
 
@@ -13,19 +14,19 @@ struct MixedBlock {
     block: Block,
     used: Marks,
     starts: Marks,
-    /// Where the search for room goes on.
-    cursor: usize,
+    /// The free granules that are being handed out.
+    gap: Range<usize>,
     /// No run of free granules is longer than this.
     longest_gap: usize,
     has_young: bool,
 }
 
 impl MixedBlock {
-    fn find_gap(&self, mut from: usize, granules: usize) -> Option<usize> {
+    fn find_gap(&self, mut from: usize, granules: usize) -> Option<Range<usize>> {
         loop {
             let gap = self.used.clear_run(from, self.block.cell_count())?;
             if gap.len() >= granules {
-                return Some(gap.start);
+                return Some(gap);
             }
             from = gap.end;
         }
@@ -35,13 +36,17 @@ impl MixedBlock {
         if granules > self.longest_gap {
             return None;
         }
-        let Some(start) = self.find_gap(self.cursor, granules).or_else(|| self.find_gap(0, granules)) else {
-            self.longest_gap = granules - 1;
-            return None;
-        };
-        self.starts.set(start);
-        (start..start + granules).for_each(|granule| self.used.set(granule));
-        (self.cursor, self.has_young) = (start + granules, true);
+        if self.gap.len() < granules {
+            let Some(gap) = self.find_gap(self.gap.end, granules).or_else(|| self.find_gap(0, granules)) else {
+                self.longest_gap = granules - 1;
+                return None;
+            };
+            (self.gap, self.has_young) = (gap, true);
+        }
+        let start = self.gap.start;
+        self.gap.start += granules;
+        self.starts.flip(start..start + 1);
+        self.used.flip(start..start + granules);
         Some(self.block.cell_address(start))
     }
 
@@ -49,13 +54,13 @@ impl MixedBlock {
         let count = self.block.cell_count();
         for start in self.starts.without(self.block.marks()) {
             let end = self.starts.find(start + 1, true, count).min(self.used.find(start, false, count));
-            self.starts.clear(start);
-            (start..end).for_each(|granule| self.used.clear(granule));
+            self.starts.flip(start..start + 1);
+            self.used.flip(start..end);
             if poison {
                 self.block.poison(start..end);
             }
         }
-        (self.cursor, self.longest_gap, self.has_young) = (0, count, false);
+        (self.gap, self.longest_gap, self.has_young) = (0..0, count, false);
     }
 }
 
@@ -73,7 +78,7 @@ impl MixedBlocks {
     pub fn add(&mut self, block: Block) {
         let (used, starts, longest_gap) = (Marks::default(), Marks::default(), block.cell_count());
         self.free_bytes += block.cell_count() * GRANULE;
-        self.blocks.push(MixedBlock { block, used, starts, cursor: 0, longest_gap, has_young: false });
+        self.blocks.push(MixedBlock { block, used, starts, gap: 0..0, longest_gap, has_young: false });
     }
 
     /// `size` is a whole number of granules.
