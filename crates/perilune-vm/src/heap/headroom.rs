@@ -29,11 +29,18 @@ pub struct Headroom {
     /// The footprint at which a check failed, unless one has passed since.
     low_from: Cell<Option<usize>>,
     is_overdrawn: Cell<bool>,
+    /// The least footprint that has been refused since the last major collection. A failing check is slow.
+    refused: Cell<usize>,
 }
 
 impl Default for Headroom {
     fn default() -> Headroom {
-        Headroom { checked: Cell::new(LEAST_STEP), low_from: Cell::new(None), is_overdrawn: Cell::new(false) }
+        Headroom {
+            checked: Cell::new(LEAST_STEP),
+            low_from: Cell::new(None),
+            is_overdrawn: Cell::new(false),
+            refused: Cell::new(usize::MAX),
+        }
     }
 }
 
@@ -49,6 +56,9 @@ impl Headroom {
 
     /// Judges a growth to `footprint`, after which `needed` more bytes may be taken without asking.
     pub fn check(&self, footprint: usize, needed: usize) -> Verdict {
+        if footprint >= self.refused.get() {
+            return Verdict::Exhausted;
+        }
         let fixed = footprint.saturating_mul(3).min(FIXED_NEED);
         if perilune_os::memory::is_available(needed.saturating_add(fixed + 2 * step(footprint))) {
             self.checked.set(footprint + step(footprint));
@@ -59,6 +69,7 @@ impl Headroom {
         let low_from = self.low_from.get().unwrap_or(self.checked.get());
         self.low_from.set(Some(low_from));
         if footprint > low_from + OVERDRAFT {
+            self.refused.set(footprint);
             return Verdict::Exhausted;
         }
         self.checked.set(low_from + OVERDRAFT);
@@ -74,6 +85,7 @@ impl Headroom {
 
     /// Others may take what a collection has freed, so growing back is checked again.
     pub fn recover(&self, footprint: usize) {
+        self.refused.set(usize::MAX);
         self.checked.update(|checked| checked.min(footprint + footprint / 2 + 8 * LEAST_STEP));
         if let Some(low_from) = self.low_from.get().filter(|&low_from| footprint + OVERDRAFT / 2 <= low_from) {
             self.checked.update(|checked| checked.min(low_from));

@@ -188,8 +188,11 @@ impl Heap {
     #[inline(never)]
     fn allocate_mixed(&mut self, class: usize) -> Option<usize> {
         let size = usize::from(CELL_SIZES[class]).next_multiple_of(GRANULE);
-        let cell =
-            self.mixed.allocate(size).or_else(|| self.add_mixed_block().and_then(|()| self.mixed.allocate(size)));
+        let cell = self.mixed.allocate(size).or_else(|| {
+            // The host may have made room since it refused a chunk, so the last resort always asks.
+            self.pool_is_dry = false;
+            self.add_mixed_block().and_then(|()| self.mixed.allocate(size))
+        });
         if (cell.is_none() || self.mixed.free_bytes() < MIXED_RESERVE)
             && self.add_mixed_block().is_none()
             && std::mem::take(&mut self.warns_of_reserve)
@@ -207,8 +210,6 @@ impl Heap {
     }
 
     fn add_mixed_block(&mut self) -> Option<()> {
-        // The host may have made room since it refused a chunk, so the last resort always asks.
-        self.pool_is_dry &= self.mixed.free_bytes() >= MIXED_RESERVE / 2 && self.warns_of_reserve;
         let block = self.take_block(MIXED)?;
         self.mixed.add(block);
         self.warns_of_reserve = true;
