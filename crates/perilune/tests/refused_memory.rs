@@ -68,6 +68,23 @@ fn no_effect_is_repeated_or_lost() {
     run_refusing(include_bytes!("refused_memory/effects.lua"), true);
 }
 
+/// At some size of the ballast, the first reason leaves the buffer no room for the separator before the second.
+#[test]
+fn a_searchers_reason_outlasts_a_collection() {
+    let mut vm = new_state(Setup::default());
+    vm.set_memory_limit(Some(1 << 20));
+    vm.set_gc_stress(true);
+    let script = b"
+        local long, ballast = ('a'):rep(100000)
+        package.searchers = { function() ballast = nil return long end, function() return ('b'):rep(99) end }
+        for size = 700000, 870000, 2000 do
+          ballast = ('c'):rep(size)
+          collectgarbage()
+          assert(select(2, pcall(require, 'absent')):sub(-99) == ('b'):rep(99))
+        end";
+    expect_success(&mut vm, script);
+}
+
 #[test]
 fn garbage_never_fills_a_limit() {
     for jit in [JitMode::Off, JitMode::Eager] {

@@ -97,8 +97,10 @@ fn find_loader(vm: &mut Vm, name: Str) -> Result<(Value, Value)> {
                 return Ok((found, data));
             }
             if found.is_text() {
-                reasons.append(vm, b"\n\t")?;
-                reasons.retrying(vm, [found], |vm, reasons| reasons.push_text(vm, found))?;
+                reasons.retrying(vm, [found], |vm, reasons| {
+                    reasons.extend(b"\n\t");
+                    reasons.push_text(vm, found)
+                })?;
             }
         }
         let reasons = before_nul(reasons.bytes().unwrap_or_default());
