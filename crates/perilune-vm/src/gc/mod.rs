@@ -83,6 +83,8 @@ pub(crate) struct Collector {
     /// Whether a finalizer is running, during which nothing is collected.
     finalizing: bool,
     occasion: Occasion,
+    /// Whether the marking under way is that of a complete collection, which the host stopped.
+    was_stopped: bool,
     direct: direct::Direct,
     /// Objects that own something outside the heap: threads, prototypes, and userdata with Rust values.
     pub owners: Generations,
@@ -111,6 +113,7 @@ impl Collector {
             to_finalize: VecDeque::new(),
             finalizing: false,
             occasion: Occasion::Due,
+            was_stopped: false,
             direct: direct::Direct::default(),
             owners: Generations::default(),
             cleared_entries: false,
@@ -156,12 +159,23 @@ impl Vm {
             self.collector.pace.emergency = false;
             self.collector.occasion = occasion;
             self.collector.statistics.counts.complete_collections += 1;
-            self.begin_major();
-            if self.mark_queued(usize::MAX).is_some() {
-                self.finish_collection();
+            // If each one started afresh, none would ever end under a time limit that is shorter than it takes.
+            let resumes = self.collector.was_stopped && self.thread.has_frames();
+            if !resumes || self.finish_unless_stopped() {
+                self.begin_major();
+                self.finish_unless_stopped();
             }
             self.collector.occasion = Occasion::Due;
         }
+    }
+
+    /// Tells whether the major collection under way has ended.
+    fn finish_unless_stopped(&mut self) -> bool {
+        self.collector.was_stopped = self.mark_queued(usize::MAX).is_none();
+        if !self.collector.was_stopped {
+            self.finish_collection();
+        }
+        !self.collector.was_stopped
     }
 
     /// Marks what is queued, and tells how much of `budget` is left, unless that ran out or the host stopped the
@@ -264,7 +278,7 @@ impl Vm {
             self.heap.end_minor();
             self.audit_lists();
         }
-        self.collector.phase = Phase::Idle;
+        (self.collector.phase, self.collector.was_stopped) = (Phase::Idle, false);
         self.record_collection(major, before, work);
         if std::mem::take(&mut self.collector.cleared_entries) {
             self.collector.statistics.counts.disturbances += 1;

@@ -37,6 +37,22 @@ fn nothing_runs_after_the_deadline() -> Result<()> {
 }
 
 #[test]
+fn collections_that_are_stopped_add_up() -> Result<()> {
+    let lua = Lua::new();
+    let collect_late =
+        lua.create_function(|lua, ()| lua.set_deadline(Instant::now()).and_then(|()| lua.gc_collect()))?;
+    lua.globals().set("collect_late", collect_late)?;
+    run(&lua, "live, weak = {}, setmetatable({}, { __mode = 'v' }) for i = 1, 100000 do live[i] = { i } end");
+    run(&lua, "weak[1] = live[1] collectgarbage() collectgarbage 'stop' live[1] = false");
+    for _ in 0..40 {
+        assert_eq!(failure(&lua, "collect_late()").kind(), ErrorKind::Timeout);
+        lua.set_deadline(None)?;
+    }
+    run(&lua, "assert(not weak[1]) for i = 2, #live do assert(live[i][1] == i) end");
+    Ok(())
+}
+
+#[test]
 fn a_deadline_holds_until_it_is_moved() -> Result<()> {
     let lua = Lua::new();
     lua.set_deadline(Instant::now() + LONG)?;
