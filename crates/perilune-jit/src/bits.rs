@@ -74,6 +74,16 @@ impl Bits {
 
     /// The range is not empty.
     pub fn overlaps(&self, range: Range<usize>) -> bool {
-        Bits::masks(range).any(|(index, mask)| self.word(index) & mask != 0)
+        let (words, last) = (&self.0[..], (range.end - 1) / 64);
+        let (mut index, mut mask) = (range.start / 64, u64::MAX << (range.start % 64));
+        while let Some(word) = words.get(index) {
+            if index == last {
+                return word & mask & u64::MAX >> (63 - (range.end - 1) % 64) != 0;
+            } else if word & mask != 0 {
+                return true;
+            }
+            (index, mask) = (index + 1, u64::MAX);
+        }
+        false
     }
 }

@@ -85,7 +85,8 @@ fn join_ranges(kept: &mut Ranges, added: &mut Ranges) -> bool {
     if added.len() > kept.len() {
         std::mem::swap(kept, added);
     }
-    added.drain(..).for_each(|range| kept.insert(place(kept, range.0), range));
+    added.iter().for_each(|&range| kept.insert(place(kept, range.0), range));
+    added.clear();
     true
 }
 
@@ -164,8 +165,8 @@ pub fn allocate(
     let mut occupied: [[Bits; 32]; 2] = Default::default();
     let (mut locations, mut spill_slots) = (vec![Location::None; graph.insts.len()], 0);
     for (_, node) in queue {
-        let ranges = || liveness.ranges[node.index()].iter().map(|&(start, end)| start as usize..end as usize);
-        let own = &liveness.ranges[node.index()];
+        let own = &liveness.ranges[node.index()][..];
+        let ranges = || own.iter().map(|&(start, end)| start as usize..end as usize);
         pay((own[own.len() - 1].1 - own[0].0) as usize / 64)?;
         let crosses_lua_call = ranges().any(|range| range.len() > 1 && lua_calls.overlaps(range.start..range.end - 1));
         let class = usize::from(graph[node].class == Class::Float);

@@ -34,7 +34,7 @@ fn tostring(vm: &mut Vm) -> Result<usize> {
 
 fn tostring_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let value = call.arguments().first().copied().filter(|&value| vm.metamethod(value, Event::ToString).is_nil())?;
-    call.give(vm.display(value).ok()?)
+    call.give(vm.display_plainly(value).ok()?)
 }
 
 fn tonumber(vm: &mut Vm) -> Result<usize> {

@@ -67,12 +67,9 @@ impl Vm {
             if is_it(module) {
                 return Some(module_name.to_vec());
             }
-            let (name, _) = module
-                .as_table()?
-                .entries()
-                .take_while(may_go_on)
-                .filter(|&(_, value)| is_it(value))
-                .find_map(named)?;
+            let module = module.as_table()?;
+            examined.update(|count| count + module.hash_part().size() + module.shape().field_count());
+            let name = before_nul(module.name_of(function)?.bytes());
             Some([module_name, b".", name].concat())
         })?;
         Some(name.strip_prefix(b"_G.").unwrap_or(&name).to_vec())

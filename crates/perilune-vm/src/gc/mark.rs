@@ -205,14 +205,25 @@ impl Vm {
 
     #[inline(never)]
     fn record_store(&mut self, owner: Object, target: Object) {
-        self.collector.statistics.counts.upvalue_barriers += u64::from(owner.kind() == Kind::Upvalue);
         if !self.is_marked_big_table(owner) {
-            self.collector.statistics.counts.backward_barriers += 1;
-            self.remember(owner);
+            self.record_backward(owner);
         } else if !target.is_marked() {
-            self.collector.statistics.counts.forward_barriers += 1;
-            self.marker().object(target);
+            self.record_forward(target);
         }
+    }
+
+    /// Apart, as the next is, so that a store of a marked object into a big table needs no frame.
+    #[inline(never)]
+    fn record_backward(&mut self, owner: Object) {
+        self.collector.statistics.counts.upvalue_barriers += u64::from(owner.kind() == Kind::Upvalue);
+        self.collector.statistics.counts.backward_barriers += 1;
+        self.remember(owner);
+    }
+
+    #[inline(never)]
+    fn record_forward(&mut self, target: Object) {
+        self.collector.statistics.counts.forward_barriers += 1;
+        self.marker().object(target);
     }
 
     #[inline(always)]

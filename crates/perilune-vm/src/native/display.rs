@@ -7,19 +7,31 @@ impl Vm {
     /// [`Vm::display`] at a safepoint, where it can collect and try again.
     #[inline]
     pub fn display_retrying(&mut self, value: Value) -> Result<Str> {
-        let has_method = !self.metamethod(value, Event::ToString).is_nil();
-        if has_method { self.display(value) } else { self.retrying([], |vm| vm.display(value)) }
+        match self.metamethod(value, Event::ToString) {
+            method if method.is_nil() => self.retrying([], |vm| vm.display_plainly(value)),
+            method => self.display_by(method, value),
+        }
     }
 
     /// `tostring`. The value must be reachable; the result is not rooted.
     pub fn display(&mut self, value: Value) -> Result<Str> {
-        let method = self.metamethod(value, Event::ToString);
-        if !method.is_nil() {
-            let text = self.call_for_value(method, &[value])?;
-            return self
-                .retrying([text], |vm| vm.coerce_to_string(text))?
-                .ok_or_else(|| self.error("'__tostring' must return a string"));
+        match self.metamethod(value, Event::ToString) {
+            method if method.is_nil() => self.display_plainly(value),
+            method => self.display_by(method, value),
         }
+    }
+
+    fn display_by(&mut self, method: Value, value: Value) -> Result<Str> {
+        let text = self.call_back(method, &[value])?;
+        if let Some(text) = text.as_string() {
+            return Ok(text);
+        }
+        let text = self.retrying([], |vm| vm.coerce_to_string(text))?;
+        text.ok_or_else(|| self.error("'__tostring' must return a string"))
+    }
+
+    /// For a value with no `__tostring`.
+    pub fn display_plainly(&mut self, value: Value) -> Result<Str> {
         if let Some(text) = self.coerce_to_string(value)? {
             return Ok(text);
         }

@@ -103,7 +103,10 @@ impl Table {
             && self.hash_part().size() == 0
             && self.array_size() < 1 << MAX_ARRAY_BITS
             && self.is_at_quota()
-            && count_present(self.array_tags()) == self.array_size()
+            && match self.array_tags() {
+                short @ ([] | [_] | [_, _] | [_, _, _, _]) => short.iter().all(|&tag| tag != Tag::Nil),
+                tags => count_present(tags) == tags.len(),
+            }
     }
 
     #[inline]

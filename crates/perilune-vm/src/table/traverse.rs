@@ -2,7 +2,7 @@
 //! through the three.
 
 use super::Table;
-use crate::{Value, Vm};
+use crate::{Str, Value, Vm};
 
 /// `next` was given a key that the table never had.
 pub struct UnknownKey;
@@ -38,6 +38,14 @@ impl Table {
     pub fn entries(self) -> impl Iterator<Item = (Value, Value)> {
         let mut position = 0;
         std::iter::from_fn(move || self.entry_from(&mut position))
+    }
+
+    /// The first string under which the table has an object.
+    pub fn name_of(self, object: Value) -> Option<Str> {
+        let is_it = |value: Value| value.tag == object.tag && value.payload == object.payload;
+        let field = self.shape().keys().iter().enumerate().find(|&(slot, _)| is_it(self.field(slot)));
+        let mut nodes = self.hash_part().nodes().iter().filter(|node| is_it(node.value()));
+        field.map(|(_, &key)| key).or_else(|| nodes.find_map(|node| node.key().as_string()))
     }
 
     /// Whether `key` is just before `position`, which lies past the array.
