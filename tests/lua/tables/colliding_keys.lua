@@ -13,7 +13,7 @@ local function exercise(name, count, key)
   print(name, count, sum, visited, next(t))
 end
 
-for _, count in ipairs { 60, 100, 128, 700, 2048 } do
+for _, count in ipairs { 60, 512, 700, 1024, 2048 } do
   exercise("integers", count, function(i) return i * 127 * 255 * 511 * 1023 * 2047 * 4095 end)
   exercise("for one size", count, function(i) return i * 1023 end)
   exercise("negative", count, function(i) return -i * 2047 end)

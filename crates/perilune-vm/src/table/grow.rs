@@ -18,9 +18,10 @@ pub(crate) fn quota_bits_for(keys: usize) -> u8 {
     (keys * 2).saturating_sub(1).checked_ilog2().map_or(0, |bits| bits as u8 + 1)
 }
 
-/// Whether nil under a new name gets a slot, in a table with `slots` fields of which `present` have a value.
+/// Whether nil under a new name gets a slot, in a table with `slots` fields of which `present` have a value. The
+/// values matter only where the size would double, since tables that are built alike should share a shape.
 pub fn keeps_slot_for_nil(slots: usize, present: usize) -> bool {
-    slots < 2 + 2 * present
+    !slots.is_power_of_two() || slots < 2 + 2 * present
 }
 
 /// Counts in bytes, so that long arrays are counted many tags at a time.

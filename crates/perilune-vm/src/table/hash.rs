@@ -12,10 +12,11 @@ use std::hash::BuildHasher;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// No chain of numbers grows longer than this. Chance makes none half as long.
+/// In a large part, no chain of numbers grows longer than this. Chance makes none half as long.
 const MAX_CHAIN: usize = 24;
-/// A smaller part costs little however it is filled, and always keeps 5.4.8's order.
-const MIN_SCATTERED_SIZE: usize = 128;
+/// A smaller part always keeps 5.4.8's order: at worst a lookup takes a microsecond, and a few hundred timestamps
+/// collide by accident.
+const MIN_SCATTERED_SIZE: usize = 1024;
 
 #[repr(C)]
 pub struct Node {
