@@ -1,5 +1,5 @@
 /* A host that caps a state through its lua_Alloc: all that a script makes grow is within the cap, and garbage never
-   makes it run out. (stress: no) */
+   makes it run out. Valgrind's own memory would count as resident. (stress: no, valgrind: no) */
 
 #include <sys/resource.h>
 

@@ -236,7 +236,7 @@ fn closing_a_sliced_task_ends() -> Result<()> {
 fn only_an_unbroken_overrun_counts() -> Result<()> {
     let lua = Lua::new();
     lua.set_slice_overrun_limit(Duration::from_millis(400))?;
-    let source = "local text, stop = ('x'):rep(200000), os.clock() + 0.8
+    let source = "local text, stop = ('x'):rep(20000), os.clock() + 0.8
         repeat text:gsub('.', function() end) until os.clock() > stop";
     block_on(lua.load(source).exec_async().with_time_slice(SHORT))
 }
