@@ -1,0 +1,4 @@
+-- An element that is overwritten keeps its array, so the second access loads no size.
+local function f(list, i) list[i], list[i + 1] = 1, 2 end
+for _ = 1, 12 do f({ 0, 0 }, 1) end
+return f
