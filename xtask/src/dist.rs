@@ -25,7 +25,8 @@ pub fn run(flags: &Dist) -> Result<()> {
     let documents = root.join("share/doc/perilune");
     fs::create_dir_all(&documents)?;
     fs::write(documents.join("THIRD-PARTY-LICENSES"), notices)?;
-    succeed(Command::new("cp").args(["-R", "LICENSE", "README.md", "docs"]).arg(&documents).current_dir(repository()))?;
+    let sources = ["LICENSE", "README.md", "CHANGELOG.md", "docs"];
+    succeed(Command::new("cp").arg("-R").args(sources).arg(&documents).current_dir(repository()))?;
 
     let folder = programs::target_folder()?.join("dist");
     fs::create_dir_all(&folder)?;
