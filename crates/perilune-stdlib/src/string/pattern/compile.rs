@@ -9,6 +9,9 @@ use super::parse::{Item, Parsed, Repeat};
 use super::set::ByteSet;
 use super::{CaptureSlot, Pattern, PatternError};
 
+/// Longer literal text is matched in pieces, since building a searcher cannot stop for a deadline.
+const MAX_NEEDLE: usize = 1 << 18;
+
 /// Operands named `class`, `follow`, `stop` and `run` index the pattern's classes, and `needle` its needles.
 #[derive(Clone, Copy)]
 pub enum Op {
@@ -172,6 +175,10 @@ impl Compiler {
     /// Emits `item`, which comes before `tail`, and describes the two together.
     fn item(&mut self, item: &Item, text: &[u8], tail: Tail) -> Tail {
         let (op, known) = match *item {
+            Item::Text(ref range) if range.len() > MAX_NEEDLE => {
+                let pieces = range.clone().step_by(MAX_NEEDLE).map(|start| start..range.end.min(start + MAX_NEEDLE));
+                return pieces.rev().fold(tail, |tail, piece| self.item(&Item::Text(piece), text, tail));
+            }
             Item::Text(ref range) => {
                 let text = &text[range.clone()];
                 let needle = self.needles.len() as u32;
