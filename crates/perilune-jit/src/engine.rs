@@ -14,7 +14,7 @@ use crate::memory::CodeMemory;
 use crate::opt;
 use crate::options::Options;
 use crate::record::Records;
-use crate::runtime::{self, word};
+use crate::runtime;
 use crate::source_map::SourceMap;
 use hashbrown::HashMap;
 use perilune_vm::call::Step;
@@ -66,7 +66,7 @@ impl Engine {
     /// Gives a state a JIT, before it loads any chunk. On a processor with no back end this does nothing.
     pub fn install(vm: &mut Vm, options: Options) {
         if backend::is_supported() {
-            vm.jit_words()[word::CHAOS] = options.chaos.unwrap_or(0) as usize;
+            vm.shared_with_jit().chaos = options.chaos.unwrap_or(0);
             vm.set_jit(Rc::new(Engine {
                 options: RefCell::new(options),
                 journal: Arc::default(),
@@ -114,7 +114,7 @@ impl Engine {
     /// Restarts the only random choices that the JIT makes: which guards fail under `chaos`.
     pub fn reseed(&self, vm: &mut Vm, seed: u64) {
         if let Some(chaos) = &mut self.options.borrow_mut().chaos {
-            (*chaos, vm.jit_words()[word::CHAOS]) = (seed, seed as usize);
+            (*chaos, vm.shared_with_jit().chaos) = (seed, seed);
         }
     }
 

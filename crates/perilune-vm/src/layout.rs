@@ -6,7 +6,7 @@ use crate::object::{
     ClosureObject, NativeObject, ProtoObject, StringObject, ThreadObject, UpvalueObject, UserdataObject,
 };
 use crate::table::{HashHeader, Node, ShapeObject, TableObject};
-use crate::tier::Tier;
+use crate::tier::{Shared, Tier};
 use crate::vm::Roots;
 use crate::{Value, Vm};
 use std::mem::offset_of;
@@ -14,6 +14,8 @@ use std::mem::offset_of;
 macro_rules! offsets {
     ($($name:ident = $offset:expr;)*) => { $(pub const $name: i32 = $offset as i32;)* };
 }
+
+const SHARED: usize = offset_of!(Vm, tier) + offset_of!(Tier, shared);
 
 offsets! {
     VM_THREAD = offset_of!(Vm, thread);
@@ -23,7 +25,9 @@ offsets! {
     VM_RUNS = offset_of!(Vm, heap) + offset_of!(Heap, runs);
     VM_BYTE_STRINGS = offset_of!(Vm, roots) + offset_of!(Roots, byte_strings);
     VM_TAG_NAMES = offset_of!(Vm, roots) + offset_of!(Roots, tag_names);
-    VM_JIT_WORDS = offset_of!(Vm, tier) + offset_of!(Tier, words);
+    VM_ENTRY_STACK = SHARED + offset_of!(Shared, entry_stack);
+    VM_CREDIT = SHARED + offset_of!(Shared, credit);
+    VM_CHAOS = SHARED + offset_of!(Shared, chaos);
     RUN_SIZE = size_of::<Run>();
     RUN_NEXT = offset_of!(Run, next);
     RUN_END = offset_of!(Run, end);

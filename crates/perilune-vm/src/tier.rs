@@ -6,9 +6,6 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-/// The one of [`Vm::jit_words`] that belongs to the running call: where its compiled frames begin.
-pub const ENTRY_STACK_WORD: usize = 0;
-
 /// Names a piece of compiled code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CodeId(pub u64);
@@ -84,8 +81,22 @@ pub(crate) struct Tier {
     pub interpreter_entry: usize,
     /// Counts the events after which compiled frames must not go on.
     pub epoch: u64,
-    /// Free for compiled code, which reaches them through the state's address.
-    pub words: [usize; 5],
+    pub shared: Shared,
+}
+
+/// What compiled code and its runtime keep in the state, since both have its address at hand.
+#[derive(Default)]
+pub struct Shared {
+    /// The stack pointer under which the innermost run of compiled code has its frames. It belongs to the running call.
+    pub entry_stack: usize,
+    /// How many more allocations may be removed before the collector is told.
+    pub credit: usize,
+    /// The state of the generator by which guards fail at random.
+    pub chaos: u64,
+    /// How the driver is to go on once compiled frames have been dropped. Nothing if an error or a yield is pending.
+    pub next_step: Option<Step>,
+    /// The index of the function whose frame an exit is leaving, unless the code that called it has been disturbed.
+    pub exit_floor: Option<u32>,
 }
 
 impl Vm {
@@ -116,8 +127,8 @@ impl Vm {
     }
 
     #[inline]
-    pub fn jit_words(&mut self) -> &mut [usize; 5] {
-        &mut self.tier.words
+    pub fn shared_with_jit(&mut self) -> &mut Shared {
+        &mut self.tier.shared
     }
 
     pub(crate) fn forget_dead_in_compiled_code(&mut self) {

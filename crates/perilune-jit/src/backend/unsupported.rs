@@ -3,6 +3,7 @@
 use super::allocate::Registers;
 use super::{Allocation, Assembled, Prologue};
 use crate::ir::{Graph, Node};
+use crate::runtime::Reply;
 use perilune_vm::Vm;
 
 pub const MAX_CODE_SIZE: usize = 1;
@@ -36,11 +37,11 @@ pub fn emit(_: &Graph, _: Allocation, _: Prologue, _: usize) -> Assembled {
     unreachable!("no code is compiled")
 }
 
-pub unsafe extern "C" fn enter(_: *mut Vm, _: usize, _: usize, _: usize) -> usize {
+pub unsafe extern "C" fn enter(_: *mut Vm, _: usize, _: usize, _: usize) -> Reply {
     unreachable!("no code is compiled")
 }
 
-pub unsafe extern "C" fn reenter(_: *mut Vm, _: *const usize, _: usize, _: usize) -> usize {
+pub unsafe extern "C" fn reenter(_: *mut Vm, _: *const usize, _: usize, _: usize) -> Reply {
     unreachable!("no code is compiled")
 }
 

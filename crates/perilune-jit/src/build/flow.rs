@@ -4,9 +4,8 @@ use super::analysis::successors;
 use super::emit::{Place, Test};
 use super::{Builder, Edge, Ended, Flow};
 use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Origin, Pair, Reason, Width};
-use crate::runtime::word;
 use perilune_vm::interrupt;
-use perilune_vm::layout::VM_PENDING_INTERRUPTS;
+use perilune_vm::layout::{VM_CHAOS, VM_PENDING_INTERRUPTS};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -331,7 +330,7 @@ impl Builder<'_> {
         const MULTIPLIER: i64 = 6_364_136_223_846_793_005;
         self.random = self.random.wrapping_mul(MULTIPLIER as u64).wrapping_add(1);
         if self.random >> 62 == 0 {
-            let place = Place::word(Node::VM, word::offset(word::CHAOS));
+            let place = Place::word(Node::VM, VM_CHAOS);
             let old = self.load_afresh(place);
             let product = self.with_constant(IntOp::Mul, old, MULTIPLIER);
             let new = self.with_constant(IntOp::Add, product, 1);

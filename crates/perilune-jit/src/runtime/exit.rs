@@ -1,7 +1,6 @@
 //! Leaving compiled code at a guard or a poll: the snapshot is written to the Lua stack, and the interpreter goes on.
 
-use super::transfer::{finish_frame, is_undisturbed, take_outcome, unwind};
-use super::word;
+use super::transfer::{Reply, finish_frame, is_undisturbed, take_outcome, unwind};
 use crate::Engine;
 use crate::backend::SavedRegisters;
 use crate::code::Exits;
@@ -87,15 +86,15 @@ pub extern "C" fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, 
     } else {
         engine.journal.left(code.memory.start);
     }
-    vm.jit_words()[word::FLOOR] = if vm.epoch() == epoch { floor as usize } else { usize::MAX };
+    vm.shared_with_jit().exit_floor = (vm.epoch() == epoch).then_some(floor);
     unwind(vm, outcome.map(|()| Step::Run));
     code.frame_size as usize
 }
 
-pub extern "C" fn continue_after_exit(vm: &mut Vm, caller: usize) -> usize {
+pub extern "C" fn continue_after_exit(vm: &mut Vm, caller: usize) -> Reply {
     let outcome = take_outcome(vm);
-    match u32::try_from(vm.jit_words()[word::FLOOR]) {
-        Ok(floor) => finish_frame(vm, vm.epoch(), floor, outcome, caller),
-        Err(_) => unwind(vm, outcome),
+    match vm.shared_with_jit().exit_floor {
+        Some(floor) => finish_frame(vm, vm.epoch(), floor, outcome, caller),
+        None => unwind(vm, outcome),
     }
 }

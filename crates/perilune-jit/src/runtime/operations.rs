@@ -1,7 +1,6 @@
 //! Operations that run no Lua code and never collect. One that declines has changed nothing, and returns zero, a
 //! negative number, or the tag of a dead key.
 
-use super::word;
 use perilune_bytecode::number;
 use perilune_vm::native::LeafFn;
 use perilune_vm::object::{Object, flag};
@@ -32,7 +31,7 @@ pub extern "C" fn barrier(vm: &mut Vm, owner: Object, target: Object) {
 
 pub extern "C" fn charge(vm: &mut Vm) {
     const BATCH: usize = 4096;
-    vm.jit_words()[word::CREDIT] = BATCH;
+    vm.shared_with_jit().credit = BATCH;
     vm.charge_removed_allocation(BATCH * 64);
 }
 
@@ -59,22 +58,11 @@ pub extern "C" fn find_node(table: Table, key: Str) -> *const Node {
 
 /// `object[key]`, where that takes only tables.
 pub extern "C" fn inherit(vm: &mut Vm, object: Value, key: Value) -> Found {
-    if let Some(name) = key.as_string().filter(|name| name.is_short()) {
-        let inherited = vm.inherited_field(vm.metatable_of(object), name);
-        return inherited.filter(|value| !value.is_nil() || object.tag() == Tag::Table).map_or(DECLINED, Found::from);
-    }
-    let mut current = object;
-    for _ in 0..16 {
-        let handler = vm.metamethod(current, Event::Index);
-        let Some(parent) = handler.as_table() else {
-            return if handler.is_nil() && current.tag() == Tag::Table { handler.into() } else { DECLINED };
-        };
-        match parent.get(key) {
-            value if value.is_nil() => current = handler,
-            value => return value.into(),
-        }
-    }
-    DECLINED
+    let inherited = match key.as_string().filter(|name| name.is_short()) {
+        Some(name) => vm.inherited(object, |parent| parent.get_short(name)),
+        None => vm.inherited(object, |parent| parent.get(key)),
+    };
+    inherited.map_or(DECLINED, Found::from)
 }
 
 pub extern "C" fn index_integer(vm: &mut Vm, table: Table, key: i64) -> Found {
@@ -98,17 +86,13 @@ pub extern "C" fn raw_set(vm: &mut Vm, table: Table, key: Value, value: Value) -
 
 /// An assignment, where no metamethod applies.
 pub extern "C" fn set_plainly(vm: &mut Vm, table: Table, key: Value, value: Value) -> usize {
-    let is_plain = table.lacks_metamethod(Event::NewIndex)
-        || !table.get(key).is_nil()
-        || vm.metamethod(table.into(), Event::NewIndex).is_nil();
+    let is_plain = vm.assigns_directly(table, |table| table.get(key));
     if is_plain { raw_set(vm, table, key, value) } else { 0 }
 }
 
 /// Like `set_plainly`, for a name in the program's text, which may make a new shape.
 pub extern "C" fn set_named(vm: &mut Vm, table: Table, name: Str, value: Value) -> usize {
-    let is_plain = table.lacks_metamethod(Event::NewIndex)
-        || !table.get_short(name).is_nil()
-        || vm.metamethod(table.into(), Event::NewIndex).is_nil();
+    let is_plain = vm.assigns_directly(table, |table| table.get_short(name));
     let is_watched = table.has_flag(flag::WATCHED) && vm.is_watched(WatchKey::Field(table, name));
     usize::from(is_plain && !is_watched && vm.set_short(table, name, value, KeySource::Constant).is_ok())
 }

@@ -1,16 +1,22 @@
 //! Passing control between compiled code and the driver.
 
-use super::word;
 use crate::backend;
 use perilune_vm::call::{Link, LinkKind, Step};
 use perilune_vm::debug::Spender;
 use perilune_vm::stack::Slot;
 use perilune_vm::{Result, Status, Tag, Value, Vm};
 
-/// Returned to a stub: drop the compiled frames, and let the driver go on as the outcome word says.
-pub const UNWIND: usize = usize::MAX;
-/// Returned to a stub: the function can be entered now.
-pub const RETRY: usize = usize::MAX - 1;
+/// What the runtime answers a stub, in one register: a word for the compiled code, or one of two orders.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Reply(pub usize);
+
+impl Reply {
+    /// Drop the compiled frames, and let the driver take the step that the state holds.
+    pub const UNWIND: Reply = Reply(usize::MAX);
+    /// The function can be entered now.
+    pub const RETRY: Reply = Reply(usize::MAX - 1);
+}
 
 /// Runs compiled code for the current frame.
 #[inline]
@@ -18,8 +24,8 @@ pub fn run(vm: &mut Vm, entry: usize) -> Result<Step> {
     let (base, count) = (vm.thread().base().address(), vm.height());
     // SAFETY: the engine passes only the entries of live code for the current frame.
     match unsafe { backend::enter(vm, entry, base, count) } {
-        UNWIND => take_outcome(vm),
-        count => Ok(Step::Returned(count)),
+        Reply::UNWIND => take_outcome(vm),
+        Reply(count) => Ok(Step::Returned(count)),
     }
 }
 
@@ -33,30 +39,20 @@ pub fn reenter(vm: &mut Vm, count: usize) -> Result<Step> {
     let (words, length) = (thread.parked.words.borrow().as_ptr(), thread.parked.words.borrow().len());
     // SAFETY: nothing has been disturbed since they were parked, so their code lives and its assumptions hold.
     match unsafe { backend::reenter(vm, words, length, count) } {
-        UNWIND => take_outcome(vm),
-        count => Ok(Step::Returned(count)),
+        Reply::UNWIND => take_outcome(vm),
+        Reply(count) => Ok(Step::Returned(count)),
     }
 }
 
 #[inline]
 pub(super) fn take_outcome(vm: &mut Vm) -> Result<Step> {
-    match vm.jit_words()[word::OUTCOME] {
-        0 => Err(vm.pending_error()),
-        1 => Ok(Step::Enter),
-        2 => Ok(Step::Run),
-        returned => Ok(Step::Returned(returned - 3)),
-    }
+    vm.shared_with_jit().next_step.ok_or_else(|| vm.pending_error())
 }
 
 #[inline]
-pub(super) fn unwind(vm: &mut Vm, outcome: Result<Step>) -> usize {
-    vm.jit_words()[word::OUTCOME] = match outcome {
-        Err(_) => 0,
-        Ok(Step::Enter) => 1,
-        Ok(Step::Run) => 2,
-        Ok(Step::Returned(count)) => count + 3,
-    };
-    UNWIND
+pub(super) fn unwind(vm: &mut Vm, outcome: Result<Step>) -> Reply {
+    vm.shared_with_jit().next_step = outcome.ok();
+    Reply::UNWIND
 }
 
 /// Whether compiled frames that were waiting at `epoch` may go on.
@@ -67,13 +63,13 @@ pub(super) fn is_undisturbed(vm: &Vm, epoch: u64) -> bool {
 
 /// Gives the results of a frame that has returned to the compiled code that is waiting for them.
 #[inline]
-fn hand_back(vm: &mut Vm, epoch: u64, outcome: Result<usize>) -> usize {
+fn hand_back(vm: &mut Vm, epoch: u64, outcome: Result<usize>) -> Reply {
     match outcome {
         Ok(count) if is_undisturbed(vm, epoch) => {
             if count == 0 {
                 (vm.thread().base() - 1).set(Value::NIL);
             }
-            count
+            Reply(count)
         }
         _ => unwind(vm, outcome.map(Step::Returned)),
     }
@@ -81,8 +77,8 @@ fn hand_back(vm: &mut Vm, epoch: u64, outcome: Result<usize>) -> usize {
 
 /// Has the driver finish the frame whose function is at index `floor`, for the machine frame that called it with the
 /// stack pointer at `caller`. If that is not compiled code, the driver that is already waiting does it.
-pub(super) fn finish_frame(vm: &mut Vm, epoch: u64, floor: u32, outcome: Result<Step>, caller: usize) -> usize {
-    if caller == vm.jit_words()[word::ENTRY_STACK] || vm.epoch() != epoch {
+pub(super) fn finish_frame(vm: &mut Vm, epoch: u64, floor: u32, outcome: Result<Step>, caller: usize) -> Reply {
+    if caller == vm.shared_with_jit().entry_stack || vm.epoch() != epoch {
         return unwind(vm, outcome);
     }
     let outcome = vm.drive(floor, outcome);
@@ -102,13 +98,13 @@ pub fn reserve_frame(vm: &mut Vm, extent: usize) -> bool {
     vm.thread().reaches(vm.thread().base() + extent) || vm.try_reserve(extent.saturating_sub(vm.height()))
 }
 
-pub extern "C" fn call_interpreter(vm: &mut Vm, base: Slot, count: usize, caller: usize) -> usize {
+pub extern "C" fn call_interpreter(vm: &mut Vm, base: Slot, count: usize, caller: usize) -> Reply {
     let floor = adopt_frame(vm, base, count);
     finish_frame(vm, vm.epoch(), floor, Ok(Step::Enter), caller)
 }
 
 /// A prologue found an interrupt, or too little room on one of the stacks.
-pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: usize, extent: usize) -> usize {
+pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: usize, extent: usize) -> Reply {
     let (floor, epoch) = (adopt_frame(vm, base, count), vm.epoch());
     if !vm.has_room_for_compiled_code() {
         let outcome = vm.start_interpreting(vm.current_closure());
@@ -117,7 +113,7 @@ pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: u
     let outcome = vm.start_interpreting(vm.current_closure());
     vm.rearm_interrupts();
     if outcome.is_ok() && is_undisturbed(vm, epoch) && reserve_frame(vm, extent) && !vm.interrupts().any_pending() {
-        return RETRY;
+        return Reply::RETRY;
     }
     // An overflow has already popped the frame.
     if outcome.is_err() { unwind(vm, outcome) } else { finish_frame(vm, epoch, floor, outcome, caller) }
@@ -125,7 +121,7 @@ pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: u
 
 /// Calls anything from compiled code. `link` is what the callee's frame gets, and `frames` is the stack pointer of the
 /// caller, with its return address pushed.
-pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> usize {
+pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> Reply {
     let (thread, epoch) = (vm.thread(), vm.epoch());
     let floor = thread.index_of(function);
     thread.set_top(function + 1 + count);
@@ -162,7 +158,7 @@ fn drive(vm: &mut Vm, floor: u32, step: Result<Step>) -> Result<usize> {
 /// interpreting does.
 #[inline]
 fn park(vm: &mut Vm, epoch: u64, frames: usize) {
-    let (thread, length) = (vm.thread(), (vm.jit_words()[word::ENTRY_STACK] - frames) / size_of::<usize>());
+    let (thread, length) = (vm.thread(), (vm.shared_with_jit().entry_stack - frames) / size_of::<usize>());
     if length <= 256 {
         let mut words = thread.parked.words.borrow_mut();
         words.clear();
@@ -174,7 +170,7 @@ fn park(vm: &mut Vm, epoch: u64, frames: usize) {
 
 /// Runs one instruction of the frame at `base`, with the top at `top` unless that is null. Returns the index of the
 /// next instruction, or for a return the count of results. A frame that moves gets `extent` slots again.
-pub extern "C" fn execute(vm: &mut Vm, base: Slot, pc: u32, top: Slot, extent: usize) -> usize {
+pub extern "C" fn execute(vm: &mut Vm, base: Slot, pc: u32, top: Slot, extent: usize) -> Reply {
     let (thread, epoch) = (vm.thread(), vm.epoch());
     thread.set_frame(base, pc);
     if top.address() != 0 {
@@ -188,15 +184,15 @@ pub extern "C" fn execute(vm: &mut Vm, base: Slot, pc: u32, top: Slot, extent: u
             if is_undisturbed(vm, epoch) && (thread.index_of(thread.base()) == index || reserve_frame(vm, extent)) =>
         {
             vm.offer_sample(Spender::CurrentFrame);
-            thread.pc()
+            Reply(thread.pc())
         }
         _ => unwind(vm, outcome),
     }
 }
 
 /// The slow path of an allocation. There is no snapshot here, so a failure is raised in the compiled frame.
-pub extern "C" fn allocate(vm: &mut Vm, base: Slot, size: usize) -> usize {
-    vm.allocate_slowly(size).unwrap_or_else(|raised| {
+pub extern "C" fn allocate(vm: &mut Vm, base: Slot, size: usize) -> Reply {
+    vm.allocate_slowly(size).map(Reply).unwrap_or_else(|raised| {
         vm.thread().set_frame(base, 0);
         unwind(vm, Err(raised))
     })

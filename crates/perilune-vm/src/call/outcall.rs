@@ -6,7 +6,6 @@
 //! over* again when its C code returns or next uses the state.
 
 use crate::object::ThreadStatus;
-use crate::tier::ENTRY_STACK_WORD;
 use crate::{Raised, Result, Thread, Vm};
 use perilune_os::stack::{self, Outcome, Segment};
 use std::cell::Cell;
@@ -110,7 +109,7 @@ impl Vm {
             landing: Cell::new(0),
             segment,
             door,
-            entry_stack: self.tier.words[ENTRY_STACK_WORD],
+            entry_stack: self.tier.shared.entry_stack,
             c_levels: self.c_levels,
             is_lent: Cell::new(false),
         };
@@ -131,7 +130,7 @@ impl Vm {
     #[inline(never)]
     fn take_over(&mut self, thread: Thread, outcall: &Outcall) {
         self.switch_thread(thread);
-        (self.c_levels, self.tier.words[ENTRY_STACK_WORD]) = (outcall.c_levels, outcall.entry_stack);
+        (self.c_levels, self.tier.shared.entry_stack) = (outcall.c_levels, outcall.entry_stack);
         self.takeovers += 1;
     }
 

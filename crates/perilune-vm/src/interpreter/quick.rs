@@ -36,16 +36,16 @@ impl Vm {
     #[inline(always)]
     pub(super) fn quick_field(&self, target: Slot, table: Table, key: Str, hint: &Cell<u16>) -> bool {
         let value = table.hinted_get(key, hint);
-        match table.metatable() {
-            Some(metatable) if value.is_nil() => return self.load_inherited(target, metatable, key),
-            _ => target.set(value),
+        if value.is_nil() && table.metatable().is_some() {
+            return self.load_inherited(target, table, key);
         }
+        target.set(value);
         true
     }
 
     #[inline(never)]
-    fn load_inherited(&self, target: Slot, metatable: Table, key: Str) -> bool {
-        self.inherited_field(Some(metatable), key).map(|value| target.set(value)).is_some()
+    fn load_inherited(&self, target: Slot, table: Table, key: Str) -> bool {
+        self.inherited(table.into(), |parent| parent.get_short(key)).map(|value| target.set(value)).is_some()
     }
 
     /// Like [`Vm::quick_field`] for a method, which is usually one step away. That is the step that `hint` serves.
@@ -87,8 +87,8 @@ impl Vm {
             table.get_other(key)
         };
         if value.is_nil() && !table.lacks_metamethod(Event::Index) {
-            let inherited = key.as_string().filter(|key| key.is_short()).zip(table.metatable());
-            return inherited.is_some_and(|(key, metatable)| self.load_inherited(target, metatable, key));
+            let name = key.as_string().filter(|key| key.is_short());
+            return name.is_some_and(|name| self.load_inherited(target, table, name));
         }
         target.set(value);
         true
@@ -123,8 +123,7 @@ impl Vm {
 
     #[inline(never)]
     fn set_plainly(&mut self, table: Table, key: Value, value: Value) -> bool {
-        (self.metamethod(table.into(), Event::NewIndex).is_nil() || !table.get(key).is_nil())
-            && self.raw_set(table, key, value).is_ok()
+        self.assigns_directly(table, |table| table.get(key)) && self.raw_set(table, key, value).is_ok()
     }
 
     /// A step of `next` or `ipairs` over a table, for the loop at `state`, into its first two variables. The payload

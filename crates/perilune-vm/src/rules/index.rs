@@ -1,11 +1,10 @@
 //! Indexing, assignment and length, with their metamethods.
 
+use super::chain::{ChainEnd, ChainReader, Direct, MAX_CHAIN, SHORT_CHAIN};
 use super::{Operand, Outcome};
 use crate::table::KeySource;
-use crate::{Event, Result, Str, Table, Value, Vm};
-
-/// The longest chain of `__index` or `__newindex` tables.
-const MAX_CHAIN: usize = 2000;
+use crate::{Event, Raised, Result, Table, Value, Vm};
+use std::convert::Infallible;
 
 impl Vm {
     /// `object[key]`.
@@ -46,70 +45,76 @@ impl Vm {
         self.settle(outcome)
     }
 
-    /// What a table that lacks a short string inherits through `__index` tables. Nothing if that takes a function,
-    /// another kind of value, or a long chain.
-    #[inline]
-    pub fn inherited_field(&self, mut metatable: Option<Table>, key: Str) -> Option<Value> {
-        for _ in 0..16 {
-            let handler = metatable.map_or(Value::NIL, |metatable| self.metamethod_in(metatable, Event::Index));
-            let Some(parent) = handler.as_table() else { return handler.is_nil().then_some(Value::NIL) };
-            let value = parent.get_short(key);
-            if !value.is_nil() {
-                return Some(value);
-            }
-            metatable = parent.metatable();
+    /// What `object`, which itself lacks a key, inherits through `__index` tables, in each of which `own` looks for the
+    /// key. Nothing if that takes a function, another kind of value, a long chain or an error.
+    #[inline(always)]
+    pub fn inherited(&self, object: Value, own: impl Fn(Table) -> Value) -> Option<Value> {
+        match (Direct { vm: self, event: Event::Index, own, passed: Err(()) }).follow(object, SHORT_CHAIN) {
+            Ok(ChainEnd::Present(_, value)) => Some(value),
+            Ok(ChainEnd::Absent(_)) => Some(Value::NIL),
+            _ => None,
         }
-        None
     }
 
-    pub(crate) fn resolve_index(&mut self, mut object: Value, key: Value, mut operand: Operand) -> Result<Outcome> {
-        for _ in 0..=MAX_CHAIN {
-            let own = object.as_table().map(|table| table.get(key));
-            if let Some(value) = own.filter(|value| !value.is_nil()) {
-                return Ok(Outcome::Value(value));
+    /// Whether an assignment goes into the table itself. `own` gives what it has under the key.
+    #[inline(always)]
+    pub fn assigns_directly(&self, table: Table, own: impl FnOnce(Table) -> Value) -> bool {
+        self.metamethod(table.into(), Event::NewIndex).is_nil() || !own(table).is_nil()
+    }
+
+    #[inline]
+    fn follow_chain(&self, object: Value, event: Event, key: Value) -> ChainEnd {
+        let own = |table: Table| table.get(key);
+        let Ok(end) = Direct { vm: self, event, own, passed: Ok::<(), Infallible>(()) }.follow(object, MAX_CHAIN);
+        end
+    }
+
+    /// The error of a chain that ends in no table and no function.
+    #[cold]
+    fn chain_error(&mut self, end: ChainEnd, event: Event, operand: Operand) -> Raised {
+        match end {
+            ChainEnd::NotIndexable { object, is_first } => {
+                self.operand_error(object, if is_first { operand } else { Operand::Unnamed }, "index")
             }
-            let handler = self.metamethod(object, Event::Index);
-            if handler.is_nil() {
-                return own.map(Outcome::Value).ok_or_else(|| self.operand_error(object, operand, "index"));
-            }
-            if handler.is_function() {
-                return Ok(Outcome::Call(handler, [object, key]));
-            }
-            (object, operand) = (handler, Operand::Unnamed);
+            _ => self.runtime_error(format!("'{}' chain too long; possible loop", event.name())),
         }
-        Err(self.runtime_error("'__index' chain too long; possible loop"))
+    }
+
+    pub(crate) fn resolve_index(&mut self, object: Value, key: Value, operand: Operand) -> Result<Outcome> {
+        if let Some(value) = object.as_table().map(|table| table.get(key)).filter(|value| !value.is_nil()) {
+            return Ok(Outcome::Value(value));
+        }
+        match self.follow_chain(object, Event::Index, key) {
+            ChainEnd::Present(_, value) => Ok(Outcome::Value(value)),
+            ChainEnd::Absent(_) => Ok(Outcome::Value(Value::NIL)),
+            ChainEnd::Call { handler, object } => Ok(Outcome::Call(handler, [object, key])),
+            end => Err(self.chain_error(end, Event::Index, operand)),
+        }
     }
 
     /// Stores, or returns the function to call and its first argument.
     #[inline]
     pub(crate) fn resolve_set_index(
         &mut self,
-        mut object: Value,
+        object: Value,
         key: Value,
         value: Value,
-        mut operand: Operand,
+        operand: Operand,
         source: KeySource,
     ) -> Result<Option<(Value, Value)>> {
-        for _ in 0..MAX_CHAIN {
-            let handler = self.metamethod(object, Event::NewIndex);
-            if let Some(table) = object.as_table()
-                && (handler.is_nil() || !table.get(key).is_nil())
-            {
-                match key.as_string().filter(|key| key.is_short()) {
-                    Some(key) => self.set_short(table, key, value, source)?,
-                    None => self.raw_set(table, key, value)?,
-                }
-                return Ok(None);
-            }
-            if handler.is_nil() {
-                return Err(self.operand_error(object, operand, "index"));
-            }
-            if handler.is_function() {
-                return Ok(Some((handler, object)));
-            }
-            (object, operand) = (handler, Operand::Unnamed);
+        let table = match object.as_table().filter(|&table| self.assigns_directly(table, |table| table.get(key))) {
+            Some(table) => table,
+            None => match self.follow_chain(object, Event::NewIndex, key) {
+                ChainEnd::Present(table, _) | ChainEnd::Absent(table) => table,
+                ChainEnd::Call { handler, object } => return Ok(Some((handler, object))),
+                end => return Err(self.chain_error(end, Event::NewIndex, operand)),
+            },
+        };
+        match key.as_string().filter(|key| key.is_short()) {
+            Some(key) => self.set_short(table, key, value, source)?,
+            None => self.raw_set(table, key, value)?,
         }
-        Err(self.runtime_error("'__newindex' chain too long; possible loop"))
+        Ok(None)
     }
 
     pub(crate) fn resolve_length(&mut self, value: Value, operand: Operand) -> Result<Outcome> {

@@ -5,6 +5,7 @@
 //! frame, which may yield; the plain functions of each file make it from Rust.
 
 mod arithmetic;
+mod chain;
 mod compare;
 mod concat;
 mod for_loop;
@@ -12,6 +13,7 @@ mod index;
 mod metamethod;
 mod operand;
 
+pub use chain::{ChainEnd, ChainReader};
 pub(crate) use compare::Comparison;
 pub use compare::Order;
 pub(crate) use concat::Joined;

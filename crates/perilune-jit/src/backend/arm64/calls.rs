@@ -6,7 +6,7 @@ use crate::backend::emitter::Emitter;
 use crate::backend::moves::Source;
 use crate::backend::{Location, Prologue};
 use crate::ir::{Class, Node, Op, Width};
-use crate::runtime::{self, word};
+use crate::runtime;
 use perilune_vm::Tag;
 use perilune_vm::heap::{CELL_SIZES, class_of};
 use perilune_vm::layout::*;
@@ -148,9 +148,9 @@ impl Emitter<'_> {
                 self.define(node, cell);
             }
             Op::Charge => {
-                self.asm.load(X14, VM, word::offset(word::CREDIT));
+                self.asm.load(X14, VM, VM_CREDIT);
                 self.asm.binary_immediate(Binary::SubSettingFlags, X14, X14, 1);
-                self.asm.store(X14, VM, word::offset(word::CREDIT));
+                self.asm.store(X14, VM, VM_CREDIT);
                 self.asm.jump_if(Flag::Negative, slow);
             }
             Op::Barrier => {

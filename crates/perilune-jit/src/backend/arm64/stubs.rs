@@ -5,12 +5,10 @@
 //! which the linker can stretch.
 
 use super::BASE;
-use crate::runtime::{self, RETRY, UNWIND, word};
+use crate::runtime::{self, Reply};
 use perilune_vm::Vm;
-use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_THREAD};
+use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_ENTRY_STACK, VM_THREAD};
 use std::arch::naked_asm;
-
-const ENTRY_STACK: i32 = word::offset(word::ENTRY_STACK);
 
 /// Every register at an exit. It lies on the machine stack, just under the frame.
 #[repr(C)]
@@ -81,12 +79,12 @@ macro_rules! begin_run {
     };
 }
 
-/// Runs compiled code. Returns the count of its results, or `UNWIND`.
+/// Runs compiled code. Returns the count of its results, or [`Reply::UNWIND`].
 ///
 /// # Safety
 /// `entry` is live compiled code for the current frame, whose base is `base`.
 #[unsafe(naked)]
-pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> usize {
+pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> Reply {
     naked_asm!(
         begin_run!(),
         "mov x19, x2",
@@ -95,7 +93,7 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
         "str x19, [x15, #{base}]",
         "mov x0, x14",
         "b {unwind}",
-        entry_stack = const ENTRY_STACK,
+        entry_stack = const VM_ENTRY_STACK,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
         unwind = sym unwind,
@@ -107,7 +105,7 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
 /// # Safety
 /// The words are those from the return address of a `call_runtime` up to its `enter`, and their code is still good.
 #[unsafe(naked)]
-pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> usize {
+pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> Reply {
     naked_asm!(
         begin_run!(),
         "ldr x15, [x20, #{thread}]",
@@ -120,7 +118,7 @@ pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize
         "b.hi 2b",
         "add sp, sp, #16",
         "br x3",
-        entry_stack = const ENTRY_STACK,
+        entry_stack = const VM_ENTRY_STACK,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
     )
@@ -137,7 +135,7 @@ extern "C" fn unwind() {
         preserved_registers!("ldp"),
         "ldp x29, x30, [sp], #176",
         "ret",
-        entry_stack = const ENTRY_STACK,
+        entry_stack = const VM_ENTRY_STACK,
     )
 }
 
@@ -154,7 +152,7 @@ pub extern "C" fn call_fallible() {
         "ret",
         "2:",
         "b {unwind}",
-        negated_code = const UNWIND.wrapping_neg(),
+        negated_code = const Reply::UNWIND.0.wrapping_neg(),
         unwind = sym unwind,
     )
 }
@@ -176,7 +174,7 @@ pub extern "C" fn call_runtime() {
         "ret",
         "2:",
         "b {unwind}",
-        negated_code = const UNWIND.wrapping_neg(),
+        negated_code = const Reply::UNWIND.0.wrapping_neg(),
         thread = const VM_THREAD,
         base = const THREAD_BASE,
         unwind = sym unwind,
@@ -226,7 +224,7 @@ pub extern "C" fn refused_entry() {
         "br x15",
         function = sym runtime::prepare_entry,
         call_runtime = sym call_runtime,
-        negated_retry = const RETRY.wrapping_neg(),
+        negated_retry = const Reply::RETRY.0.wrapping_neg(),
         top = const THREAD_TOP,
         value_size = const VALUE_SIZE,
         proto = const CLOSURE_PROTO,

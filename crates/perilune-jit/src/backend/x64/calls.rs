@@ -6,7 +6,7 @@ use crate::backend::emitter::Emitter;
 use crate::backend::moves::Source;
 use crate::backend::{Location, Prologue};
 use crate::ir::{Class, Node, Op, Width};
-use crate::runtime::{self, word};
+use crate::runtime;
 use perilune_vm::Tag;
 use perilune_vm::heap::{CELL_SIZES, class_of};
 use perilune_vm::layout::*;
@@ -136,7 +136,7 @@ impl Emitter<'_> {
                 self.define(node, cell);
             }
             Op::Charge => {
-                self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::at(VM, word::offset(word::CREDIT)), 1);
+                self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::at(VM, VM_CREDIT), 1);
                 self.asm.jump_if(Flag::Sign, slow);
             }
             _ => {

@@ -5,12 +5,10 @@
 //! code that may have been freed.
 
 use super::BASE;
-use crate::runtime::{self, RETRY, UNWIND, word};
+use crate::runtime::{self, Reply};
 use perilune_vm::Vm;
-use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_THREAD};
+use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_ENTRY_STACK, VM_THREAD};
 use std::arch::naked_asm;
-
-const ENTRY_STACK: i32 = word::offset(word::ENTRY_STACK);
 
 /// Every register at an exit. It lies on the machine stack, just under the frame.
 #[repr(C)]
@@ -33,12 +31,12 @@ impl SavedRegisters {
     }
 }
 
-/// Runs compiled code. Returns the count of its results, or `UNWIND`.
+/// Runs compiled code. Returns the count of its results, or [`Reply::UNWIND`].
 ///
 /// # Safety
 /// `entry` is live compiled code for the current frame, whose base is `base`.
 #[unsafe(naked)]
-pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> usize {
+pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> Reply {
     naked_asm!(
         ".irp register, rbp, rbx, r12, r13, r14, r15",
         "push \\register",
@@ -52,7 +50,7 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
         "mov rcx, [r14 + {thread}]",
         "mov [rcx + {base}], rbx",
         "jmp {unwind}",
-        entry_stack = const ENTRY_STACK,
+        entry_stack = const VM_ENTRY_STACK,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
         unwind = sym unwind,
@@ -64,7 +62,7 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
 /// # Safety
 /// The words are those from the return address of a `call_runtime` up to its `enter`, and their code is still good.
 #[unsafe(naked)]
-pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> usize {
+pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> Reply {
     naked_asm!(
         ".irp register, rbp, rbx, r12, r13, r14, r15",
         "push \\register",
@@ -81,7 +79,7 @@ pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize
         "jnz 2b",
         "pop rcx",
         "jmp rcx",
-        entry_stack = const ENTRY_STACK,
+        entry_stack = const VM_ENTRY_STACK,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
     )
@@ -97,7 +95,7 @@ extern "C" fn unwind() {
         "pop \\register",
         ".endr",
         "ret",
-        entry_stack = const ENTRY_STACK,
+        entry_stack = const VM_ENTRY_STACK,
     )
 }
 
@@ -111,7 +109,7 @@ pub extern "C" fn call_fallible() {
         "cmp rax, {code}",
         "je {unwind}",
         "ret",
-        code = const UNWIND as isize,
+        code = const Reply::UNWIND.0 as isize,
         unwind = sym unwind,
     )
 }
@@ -134,7 +132,7 @@ pub extern "C" fn call_runtime() {
         "lea rcx, [rip + {unwind}]",
         "mov [rsp], rcx",
         "ret",
-        code = const UNWIND as isize,
+        code = const Reply::UNWIND.0 as isize,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
         unwind = sym unwind,
@@ -181,7 +179,7 @@ pub extern "C" fn refused_entry() {
         "jmp qword ptr [rcx + {entry}]",
         function = sym runtime::prepare_entry,
         call_runtime = sym call_runtime,
-        retry = const RETRY as isize,
+        retry = const Reply::RETRY.0 as isize,
         top = const THREAD_TOP,
         value_size = const VALUE_SIZE,
         proto = const CLOSURE_PROTO,
