@@ -1,178 +1,140 @@
-//! The dialects of Lua, and their rules for numbers.
+//! The dialects of Lua: each is one value of [`Dialect`], which answers every question on which they differ.
 //!
-//! LuaJIT has only doubles. Its dialect keeps integers all the same, for their speed as counters and keys, but no
-//! script can tell: an operation whose result as a double would differ gives that double.
+//! Code asks for a rule and never for the dialect, which is why dialects cannot be compared. Each value spells out
+//! every rule, so that a new dialect, or a new rule, does not compile until all the answers are there.
 
-use crate::number::{self, ArithError, ArithOp, Number, NumberText, is_space};
-use std::fmt;
+use crate::doubles::arith_as_doubles;
+use crate::number::{self, ArithError, ArithOp, Number};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Dialect {
-    #[default]
-    Lua54,
-    LuaJit,
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    // Source text.
+    /// How numerals, names and operators are read.
+    pub tokens: Tokens,
+    /// A local may be `<const>` or `<close>`.
+    pub has_attributes: bool,
+    /// `_ENV` names the environment, and is not an ordinary name.
+    pub environment_has_name: bool,
+    /// Every function has the environment as its first upvalue, even if it uses no global.
+    pub functions_always_capture_environment: bool,
+    /// The calls that wait for a chunk to compile leave it fewer levels of nesting.
+    pub calls_count_as_syntax_levels: bool,
+
+    // Numbers.
+    /// Scripts can tell integers from floats. If not, numbers follow [`crate::doubles`], and an `int64_t` is a cdata.
+    pub has_integer_subtype: bool,
+    /// A function that wants an integer drops a fraction, and does not refuse it.
+    pub truncates_integer_arguments: bool,
+
+    // Metamethods and calls.
+    /// `__eq` is called only if both operands have the same one.
+    pub equality_needs_shared_metamethod: bool,
+    /// `__gc` applies to tables as well as to userdata.
+    pub finalizes_tables: bool,
+    /// How deep the calls that are counted for "C stack overflow" may nest. No dialect has fewer than 5.4.
+    pub c_level_limit: u32,
+
+    // Messages.
+    /// How `tostring` writes an object's address.
+    pub address_style: AddressStyle,
+    /// An error says "index local 'x' (a nil value)", and not "index a nil value (local 'x')".
+    pub errors_name_variable_first: bool,
+
+    // Libraries.
+    /// `ipairs` takes only tables, and ignores `__index`.
+    pub ipairs_is_raw: bool,
+    /// The field of `package` that lists the searchers.
+    pub searchers_field: &'static str,
+    /// The loader, and the caller of `require`, get the searcher's second result.
+    pub require_passes_loader_data: bool,
+    /// What `math.random` draws from.
+    pub random_generator: RandomGenerator,
+    /// `%s` and `%q` write what `tostring` gives for any value, and refuse none.
+    pub format_takes_any_text: bool,
+    /// `%f` and its like write the sign of a NaN.
+    pub format_signs_nan: bool,
+    /// A search that starts past the end of its subject starts at the end, and does not fail.
+    pub search_clamps_start: bool,
+    /// `gmatch` and `gsub` allow an empty match where one that was not empty has ended.
+    pub empty_match_may_follow_match: bool,
+    /// In a replacement of `gsub`, `%` before any other character stands for that character.
+    pub replacement_allows_any_escape: bool,
 }
 
 impl Dialect {
-    #[inline]
-    pub fn is_luajit(self) -> bool {
-        self == Dialect::LuaJit
-    }
-
-    #[inline]
-    pub fn arith(self, op: ArithOp, left: Number, right: Number) -> Result<Number, ArithError> {
-        if self.is_luajit() { arith_as_doubles(op, left, right) } else { number::arith(op, left, right) }
-    }
-
-    #[inline]
-    pub fn number_text(self, number: Number) -> NumberText {
-        if self.is_luajit() { NumberText::of_double(number) } else { NumberText::new(number) }
-    }
-}
-
-/// Integers from minus this up to just below it add, subtract and leave remainders exactly as doubles do.
-pub const EXACT_LIMIT: i64 = 1 << 52;
-
-#[inline]
-fn is_exact(integer: i64) -> bool {
-    (-EXACT_LIMIT..EXACT_LIMIT).contains(&integer)
-}
-
-/// A double, as an integer if nothing is lost by that.
-#[inline]
-pub fn narrow(double: f64) -> Number {
-    let integer = double as i64;
-    let is_same = (integer as f64).to_bits() == double.to_bits() && is_exact(integer);
-    if is_same { Number::Integer(integer) } else { Number::Float(double) }
-}
-
-/// The result of an operator on two integers, where doubles would give the very same.
-#[inline]
-pub fn exact_result(op: ArithOp, left: i64, right: i64) -> Option<i64> {
-    match op {
-        ArithOp::Add => left.checked_add(right),
-        ArithOp::Sub => left.checked_sub(right),
-        // A zero would be negative.
-        ArithOp::Mul => left.checked_mul(right).filter(|&product| product != 0 || left | right >= 0),
-        ArithOp::Unm => left.checked_neg().filter(|_| left != 0),
-        ArithOp::Mod => (right != 0 && is_exact(left) && is_exact(right)).then(|| number::int_mod(left, right)),
-        _ => None,
-    }
-    .filter(|&result| is_exact(result))
-}
-
-#[inline]
-pub fn arith_as_doubles(op: ArithOp, left: Number, right: Number) -> Result<Number, ArithError> {
-    if let (Number::Integer(left), Number::Integer(right)) = (left, right)
-        && let Some(result) = exact_result(op, left, right)
-    {
-        return Ok(Number::Integer(result));
-    }
-    let (left, right) = (left.to_float(), right.to_float());
-    match op {
-        ArithOp::Mod => Ok(Number::Float(left - (left / right).floor() * right)),
-        _ => number::arith(op, Number::Float(left), Number::Float(right)),
-    }
-}
-
-/// Reads a whole string as LuaJIT does: nothing wraps, and `0b101`, `inf` and `nan` are numbers.
-pub fn parse_double(text: &[u8]) -> Option<Number> {
-    let text =
-        &text[text.iter().position(|&byte| !is_space(byte))?..=text.iter().rposition(|&byte| !is_space(byte))?];
-    let (sign, body) = match text {
-        [b'-', body @ ..] => (-1.0, body),
-        [b'+', body @ ..] => (1.0, body),
-        _ => (1.0, text),
+    pub const LUA_54: Dialect = Dialect {
+        tokens: Tokens::WithIntegerOperators,
+        has_attributes: true,
+        environment_has_name: true,
+        functions_always_capture_environment: false,
+        calls_count_as_syntax_levels: true,
+        has_integer_subtype: true,
+        truncates_integer_arguments: false,
+        equality_needs_shared_metamethod: false,
+        finalizes_tables: true,
+        c_level_limit: 200,
+        address_style: AddressStyle::Shortest,
+        errors_name_variable_first: false,
+        ipairs_is_raw: false,
+        searchers_field: "searchers",
+        require_passes_loader_data: true,
+        random_generator: RandomGenerator::Xoshiro,
+        format_takes_any_text: false,
+        format_signs_nan: true,
+        search_clamps_start: false,
+        empty_match_may_follow_match: false,
+        replacement_allows_any_escape: false,
     };
-    let magnitude = match body {
-        [b'0', b'b' | b'B', digits @ ..] => unsigned(digits, 2)? as f64,
-        [b'0', b'x' | b'X', digits @ ..] if digits.len() > 15 && digits.iter().all(u8::is_ascii_hexdigit) => {
-            number::parse(&[body, b"p0"].concat())?.to_float()
-        }
-        [b'0'..=b'9' | b'.', ..] => number::parse(body)?.to_float(),
-        _ if body.eq_ignore_ascii_case(b"inf") || body.eq_ignore_ascii_case(b"infinity") => f64::INFINITY,
-        _ if body.eq_ignore_ascii_case(b"nan") => return Some(Number::Float(-f64::NAN)),
-        _ => return None,
+
+    pub const LUAJIT: Dialect = Dialect {
+        tokens: Tokens::WithBoxedNumerals,
+        has_attributes: false,
+        environment_has_name: false,
+        functions_always_capture_environment: true,
+        calls_count_as_syntax_levels: false,
+        has_integer_subtype: false,
+        truncates_integer_arguments: true,
+        equality_needs_shared_metamethod: true,
+        finalizes_tables: false,
+        // LuaJIT counts no levels, so only the stacks' sizes should be felt.
+        c_level_limit: 5000,
+        address_style: AddressStyle::WholeBytes,
+        errors_name_variable_first: true,
+        ipairs_is_raw: true,
+        searchers_field: "loaders",
+        require_passes_loader_data: false,
+        random_generator: RandomGenerator::Tausworthe,
+        format_takes_any_text: true,
+        format_signs_nan: false,
+        search_clamps_start: true,
+        empty_match_may_follow_match: true,
+        replacement_allows_any_escape: true,
     };
-    // A numeral written as a float stays one, so that the sums which start from it keep one type.
-    Some(if body.contains(&b'.') { Number::Float(sign * magnitude) } else { narrow(sign * magnitude) })
-}
 
-fn unsigned(digits: &[u8], radix: u32) -> Option<u64> {
-    digits.first().filter(|first| first.is_ascii_alphanumeric())?;
-    u64::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
-}
-
-/// A numeral with the suffix `LL`, `ULL` or `i`, which stands for a cdata.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum BoxedNumeral {
-    Signed(i64),
-    Unsigned(u64),
-    /// The bits of the imaginary part.
-    Imaginary(u64),
-}
-
-impl BoxedNumeral {
-    pub fn parse(text: &[u8]) -> Option<Self> {
-        let text = text.to_ascii_lowercase();
-        let integer = |suffix: &[u8]| match text.strip_suffix(suffix)? {
-            [b'0', b'x', digits @ ..] => unsigned(digits, 16),
-            [b'0', b'b', digits @ ..] => unsigned(digits, 2),
-            digits => unsigned(digits, 10),
-        };
-        let imaginary = || Some(Self::Imaginary(parse_double(text.strip_suffix(b"i")?)?.to_float().to_bits()));
-        let signed = || integer(b"ll").map(|bits| Self::Signed(bits as i64));
-        integer(b"ull").or_else(|| integer(b"llu")).map(Self::Unsigned).or_else(signed).or_else(imaginary)
-    }
-
-    /// The three forms by number, as binary chunks store them.
-    pub(crate) fn to_parts(self) -> (u8, u64) {
-        match self {
-            Self::Signed(integer) => (0, integer as u64),
-            Self::Unsigned(integer) => (1, integer),
-            Self::Imaginary(bits) => (2, bits),
-        }
-    }
-
-    pub(crate) fn from_parts(form: u8, bits: u64) -> Option<Self> {
-        [Self::Signed(bits as i64), Self::Unsigned(bits), Self::Imaginary(bits)].get(usize::from(form)).copied()
-    }
-
-    #[must_use]
-    pub fn negated(self) -> Self {
-        match self {
-            Self::Signed(integer) => Self::Signed(integer.wrapping_neg()),
-            Self::Unsigned(integer) => Self::Unsigned(integer.wrapping_neg()),
-            Self::Imaginary(bits) => Self::Imaginary((-f64::from_bits(bits)).to_bits()),
-        }
+    #[inline]
+    pub fn arith(&self, op: ArithOp, left: Number, right: Number) -> Result<Number, ArithError> {
+        if self.has_integer_subtype { number::arith(op, left, right) } else { arith_as_doubles(op, left, right) }
     }
 }
 
-impl fmt::Display for BoxedNumeral {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Signed(integer) => write!(f, "{integer}LL"),
-            Self::Unsigned(integer) => write!(f, "{integer}ULL"),
-            Self::Imaginary(bits) => write!(f, "{}i", f64::from_bits(bits)),
-        }
-    }
+#[derive(Clone, Copy, Debug)]
+pub enum Tokens {
+    /// `//` and the bitwise operators exist, names are ASCII, and `goto` is reserved.
+    WithIntegerOperators,
+    /// Numerals may be binary or end in `LL`, `ULL` or `i`. Names may hold any byte past ASCII, and may be `goto`.
+    WithBoxedNumerals,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+#[derive(Clone, Copy, Debug)]
+pub enum AddressStyle {
+    /// No leading zeros, and `(nil)` for null.
+    Shortest,
+    /// Whole bytes and at least four, and `NULL` for null.
+    WholeBytes,
+}
 
-    #[test]
-    fn integers_compute_as_their_doubles_do() {
-        let edges = [0, 1, 3, 7, 1 << 26, 1 << 31, EXACT_LIMIT - 1, EXACT_LIMIT, (1 << 53) - 1, 1 << 62, i64::MIN];
-        let integers = || edges.into_iter().flat_map(|edge| [edge, edge.wrapping_neg()]);
-        for op in [ArithOp::Add, ArithOp::Sub, ArithOp::Mul, ArithOp::Mod, ArithOp::Unm] {
-            for (left, right) in integers().flat_map(|left| integers().map(move |right| (left, right))) {
-                let result = |wrap: fn(i64) -> Number| {
-                    NumberText::of_double(arith_as_doubles(op, wrap(left), wrap(right)).unwrap()).as_bytes().to_vec()
-                };
-                assert_eq!(result(Number::Integer), result(|n| Number::Float(n as f64)), "{op:?} {left} {right}");
-            }
-        }
-    }
+#[derive(Clone, Copy, Debug)]
+pub enum RandomGenerator {
+    Xoshiro,
+    Tausworthe,
 }

@@ -4,6 +4,7 @@
 
 mod binary;
 pub mod dialect;
+pub mod doubles;
 mod instruction;
 mod lines;
 mod list;

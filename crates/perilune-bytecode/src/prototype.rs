@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::dialect::BoxedNumeral;
+use crate::doubles::BoxedNumeral;
 use crate::number::Number;
 use crate::{Instruction, LineTable};
 

@@ -27,10 +27,10 @@ use std::cell::{Cell, RefCell};
 /// `nesting` is the number of C levels that the caller is in. Each level of syntax counts as one more, and the
 /// 200th is an error; that also bounds the compiler's use of the stack.
 pub fn compile(source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototype, CompileError> {
-    compile_in(Dialect::Lua54, source, chunk_name, nesting)
+    compile_in(Dialect::LUA_54, source, chunk_name, nesting)
 }
 
-/// Like [`compile`], for any dialect. In LuaJIT's, every function has its environment as its first upvalue.
+/// Like [`compile`], for any dialect.
 pub fn compile_in(dialect: Dialect, source: &[u8], chunk_name: &[u8], nesting: u32) -> Result<Prototype, CompileError> {
     compile_watched(dialect, source, chunk_name, nesting, &mut |_| true)
 }

@@ -92,7 +92,7 @@ fn source_in_pieces_gives_the_same_outcome() {
     for (source, size) in errors.chain((0..1500).map(damaged_program)).zip([1, 1, 2, 3, 1, 7].into_iter().cycle()) {
         let mut pieces = source.chunks(size);
         let mut read = |text: &mut Vec<u8>| pieces.next().map(|piece| text.extend(piece)).is_some();
-        let streamed = compile_stream(Dialect::Lua54, Stream::new(&mut read), b"=", 0, &mut |_| true);
+        let streamed = compile_stream(Dialect::LUA_54, Stream::new(&mut read), b"=", 0, &mut |_| true);
         let outcomes = [streamed, compile(&source, b"=", 0)];
         let [streamed, whole] = outcomes.map(|outcome| outcome.map_or_else(|e| e.into_message(), |f| dump(&f, false)));
         assert!(streamed == whole, "{}", source.escape_ascii());

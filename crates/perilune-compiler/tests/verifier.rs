@@ -138,7 +138,7 @@ fn verify_scripts(path: &Path) -> usize {
     }
     let source = std::fs::read(path).ok().filter(|_| path.extension() == Some("lua".as_ref()));
     let compile = |dialect| compile_in(dialect, skip_file_prefix(source.as_ref()?), b"=script", 0).ok();
-    let chunks = [Dialect::Lua54, Dialect::LuaJit].into_iter().filter_map(compile);
+    let chunks = [Dialect::LUA_54, Dialect::LUAJIT].into_iter().filter_map(compile);
     chunks.inspect(|chunk| assert_eq!(verify_deeply(chunk), Ok(()), "{}", path.display())).count()
 }
 

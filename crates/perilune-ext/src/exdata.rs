@@ -17,7 +17,7 @@ fn access<const WORD: usize>(vm: &mut Vm) -> Result<usize> {
         return vm.give(pointer);
     }
     // Without the `LL` suffix, 5.4 writes an address as an integer.
-    let is_address = is_cdata(value) || (value.tag() == Tag::Integer && !vm.dialect().is_luajit());
+    let is_address = is_cdata(value) || (value.tag() == Tag::Integer && vm.dialect().has_integer_subtype);
     let pointer = if is_address { cast_to_pointer(vm, value)? } else { None };
     thread.host_data[WORD].set(pointer.ok_or_else(|| vm.type_error(1, "cdata"))? as usize);
     Ok(0)

@@ -80,7 +80,7 @@ fn require_ffi(vm: &mut Vm) -> Result<()> {
     if ffi_is_offered(vm) { Ok(()) } else { Err(vm.error("this state has no ffi")) }
 }
 
-/// An `int64_t`, which only LuaJIT's dialect has to box.
+/// An `int64_t`, which only a dialect without integers has to box.
 fn int64(vm: &mut Vm, integer: i64) -> Result<Value> {
-    if vm.dialect().is_luajit() { new_boxed(vm, Boxed::Int64(integer)) } else { Ok(integer.into()) }
+    if vm.dialect().has_integer_subtype { Ok(integer.into()) } else { new_boxed(vm, Boxed::Int64(integer)) }
 }

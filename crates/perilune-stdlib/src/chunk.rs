@@ -129,7 +129,7 @@ impl Trials {
         // A cut inside a token could make the same false error twice.
         let whole_tokens = memchr::memrchr3(b'\n', b' ', 0, chunk).map_or(chunk, |end| &chunk[..=end]);
         let error = (chunk.first() != SIGNATURE.first() && vm.has_room_for(chunk.len() * 4))
-            .then(|| compile_watched(vm.dialect(), whole_tokens, b"=", 100, &mut |size| vm.has_room_for(size)).err())
+            .then(|| compile_watched(*vm.dialect(), whole_tokens, b"=", 100, &mut |size| vm.has_room_for(size)).err())
             .flatten();
         let error = match error {
             Some(CompileError::Syntax(message)) if !is_incomplete(&message) => Some(message),

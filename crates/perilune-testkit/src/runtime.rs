@@ -89,8 +89,9 @@ impl Runtime {
         matches!(self.kind, Kind::Perilune { .. })
     }
 
-    pub fn is_luajit(&self) -> bool {
-        matches!(self.kind, Kind::LuaJit)
+    /// The extension of a script's variant that is written for this runtime.
+    pub fn variant_extension(&self) -> Option<&'static str> {
+        matches!(self.kind, Kind::LuaJit).then_some("luajit.lua")
     }
 
     /// A command with no arguments yet, whose output depends neither on the user's settings nor on the modules that

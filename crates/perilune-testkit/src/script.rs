@@ -84,8 +84,8 @@ impl Script {
 
     /// The command that runs the script from its own folder. LuaJIT gets `name.luajit.lua` where that exists.
     pub fn command(&self, runtime: &Runtime) -> Command {
-        let variant = self.path.with_extension("luajit.lua");
-        let path = if runtime.is_luajit() && variant.exists() { &variant } else { &self.path };
+        let variant = runtime.variant_extension().map(|extension| self.path.with_extension(extension));
+        let path = variant.as_ref().filter(|variant| variant.exists()).unwrap_or(&self.path);
         let mut command = runtime.command();
         if runtime.is_perilune() {
             command.args(&self.directives.flags);

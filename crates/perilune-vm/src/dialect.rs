@@ -1,8 +1,9 @@
-//! A state's dialect. The rules that differ ask for it; the libraries that differ are `perilune-ext`'s.
+//! A state's dialect. Code that differs asks it for a rule; the libraries that differ are `perilune-ext`'s.
 
 use crate::call::MAX_C_LEVELS;
 use crate::{Event, Result, Status, Value, Vm};
-use perilune_bytecode::dialect::{BoxedNumeral, Dialect};
+use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::doubles::BoxedNumeral;
 use perilune_bytecode::number::{Number, NumberText};
 
 /// Makes the cdata that a numeral stands for. It may allocate, and does nothing else.
@@ -10,33 +11,29 @@ pub type BoxNumeral = fn(&mut Vm, BoxedNumeral) -> Result<Value>;
 
 impl Vm {
     #[inline]
-    pub fn dialect(&self) -> Dialect {
-        self.dialect
+    pub fn dialect(&self) -> &Dialect {
+        &self.dialect
     }
 
-    /// Makes the state speak LuaJIT's dialect, before any chunk is loaded.
-    pub fn use_luajit_dialect(&mut self, box_numeral: BoxNumeral) {
-        (self.dialect, self.box_numeral) = (Dialect::LuaJit, Some(box_numeral));
+    /// Makes the state speak a dialect, before any chunk is loaded.
+    pub fn set_dialect(&mut self, dialect: Dialect, box_numeral: Option<BoxNumeral>) {
+        debug_assert!(dialect.c_level_limit >= MAX_C_LEVELS, "fast paths ask for no rule below this depth");
+        (self.dialect, self.box_numeral) = (dialect, box_numeral);
     }
 
     /// A number as `tostring` writes it.
     #[inline(always)]
     pub fn number_text(&self, number: Number) -> NumberText {
         match number {
-            Number::Float(float) if !self.dialect.is_luajit() => crate::numerals::local_text(float),
-            _ => self.dialect.number_text(number),
+            _ if !self.dialect.has_integer_subtype => NumberText::of_double(number),
+            Number::Float(float) => crate::numerals::local_text(float),
+            Number::Integer(_) => NumberText::new(number),
         }
-    }
-
-    /// LuaJIT counts no levels, so there only the stacks' sizes should be felt.
-    #[inline]
-    pub(crate) fn c_level_limit(&self) -> u32 {
-        if self.dialect.is_luajit() { 5000 } else { MAX_C_LEVELS }
     }
 
     /// The levels that count against a chunk's nesting.
     pub(crate) fn syntax_nesting(&self) -> u32 {
-        if self.dialect.is_luajit() { 0 } else { self.c_levels }
+        if self.dialect.calls_count_as_syntax_levels { self.c_levels } else { 0 }
     }
 
     /// Whether Lua 5.1 would ask `__eq` about two tables or two userdata. The runtime's own userdata are like cdata.

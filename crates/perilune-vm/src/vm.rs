@@ -133,7 +133,7 @@ impl Vm {
             closing: false,
             is_suspending: false,
             refuses_binary_chunks: false,
-            dialect: Dialect::Lua54,
+            dialect: Dialect::LUA_54,
             box_numeral: None,
             c_rules: None,
             counts_for: None,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{HEADER, SIGNATURE, tag};
-use crate::dialect::BoxedNumeral;
+use crate::doubles::BoxedNumeral;
 use crate::lines::Anchor;
 use crate::{Bytes, Constant, Instruction, LocalInfo, Prototype, UpvalueInfo, before_nul, verify};
 

@@ -1,7 +1,7 @@
 //! Descriptions of expressions whose code is not finished.
 
 use perilune_bytecode::Constant;
-use perilune_bytecode::dialect::BoxedNumeral;
+use perilune_bytecode::doubles::BoxedNumeral;
 use perilune_bytecode::number::Number;
 
 use super::{Jumps, Pc};

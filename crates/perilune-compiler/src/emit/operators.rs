@@ -1,6 +1,7 @@
 //! Unary and binary operators: constant folding, and the choice of instruction.
 
-use perilune_bytecode::dialect::{Dialect, narrow};
+use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::doubles::narrow;
 use perilune_bytecode::number::{ArithOp, Number};
 use perilune_bytecode::{Instruction, OpCode};
 
@@ -37,7 +38,7 @@ pub(super) fn immediate(integer: i64) -> Option<u8> {
 }
 
 /// Leaves to run time whatever raises an error, divides by zero, or gives NaN or a float zero (which may be -0.0).
-fn fold(dialect: Dialect, op: ArithOp, left: &Operand, right: &Operand) -> Option<Operand> {
+fn fold(dialect: &Dialect, op: ArithOp, left: &Operand, right: &Operand) -> Option<Operand> {
     if let (ArithOp::Unm, Some(Literal::Boxed { spelling, negated })) = (op, left.literal()) {
         return Some(Literal::Boxed { spelling, negated: !negated }.into());
     }
@@ -47,7 +48,7 @@ fn fold(dialect: Dialect, op: ArithOp, left: &Operand, right: &Operand) -> Optio
     }
     match dialect.arith(op, left, right).ok()? {
         Number::Float(float) if float.is_nan() || float == 0.0 => None,
-        Number::Float(float) if dialect.is_luajit() => Some(Literal::Number(narrow(float)).into()),
+        Number::Float(float) if !dialect.has_integer_subtype => Some(Literal::Number(narrow(float)).into()),
         result => Some(Literal::Number(result).into()),
     }
 }
@@ -85,7 +86,7 @@ impl Emitter {
             UnaryOp::BitNot => (OpCode::BNot, Some(ArithOp::BNot)),
             UnaryOp::Length => (OpCode::Len, None),
         };
-        if let Some(folded) = foldable.and_then(|op| fold(self.dialect, op, &operand, &operand)) {
+        if let Some(folded) = foldable.and_then(|op| fold(&self.dialect, op, &operand, &operand)) {
             return Ok(folded);
         }
         let register = self.register_of(operand)?;
@@ -125,7 +126,7 @@ impl Emitter {
             BinaryOp::Less | BinaryOp::LessEqual => self.order(left, right, op == BinaryOp::LessEqual),
             BinaryOp::Greater | BinaryOp::GreaterEqual => self.order(right, left, op == BinaryOp::GreaterEqual),
             BinaryOp::Arith(op) => {
-                fold(self.dialect, op, &left, &right).map_or_else(|| self.arithmetic(op, left, right, line), Ok)
+                fold(&self.dialect, op, &left, &right).map_or_else(|| self.arithmetic(op, left, right, line), Ok)
             }
         }
     }

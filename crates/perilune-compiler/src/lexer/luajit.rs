@@ -1,6 +1,6 @@
 //! The tokens that LuaJIT's dialect reads otherwise.
 
-use perilune_bytecode::dialect::{BoxedNumeral, parse_double};
+use perilune_bytecode::doubles::{BoxedNumeral, parse_double};
 
 use super::{Fixed, IS_WORD_BYTE, Lexer, Token};
 use crate::error::{Fault, Result};

@@ -5,7 +5,7 @@ mod stream;
 mod string;
 mod token;
 
-use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::dialect::{Dialect, Tokens};
 use perilune_bytecode::number;
 pub use stream::{Reader, Stream};
 pub use token::{Fixed, Token};
@@ -50,7 +50,7 @@ pub struct Lexer<'source> {
 impl<'source> Lexer<'source> {
     pub fn new(dialect: Dialect, source: &'source [u8], may_go_on: &'source dyn Fn() -> bool) -> Self {
         let mut symbols = Symbols::new(source.len());
-        if dialect.is_luajit() {
+        if !dialect.environment_has_name {
             symbols.hide_environment();
         }
         let token = Token::EndOfInput;
@@ -120,7 +120,7 @@ impl<'source> Lexer<'source> {
         self.token = loop {
             self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'))?;
             self.token_start = self.position;
-            if self.dialect.is_luajit()
+            if let Tokens::WithBoxedNumerals = self.dialect.tokens
                 && let Some(token) = self.luajit_token()?
             {
                 break token;

@@ -92,7 +92,7 @@ impl Parser<'_> {
     }
 
     fn attribute(&mut self) -> Result<Attribute> {
-        if self.lexer.dialect.is_luajit() || !self.accept(Fixed::Less)? {
+        if !self.lexer.dialect.has_attributes || !self.accept(Fixed::Less)? {
             return Ok(Attribute::None);
         }
         let name = self.name()?;

@@ -55,7 +55,7 @@ impl Parser<'_> {
         self.functions += 1;
         self.code.begin_function(line)?;
         self.scopes.begin_function(line);
-        if self.lexer.dialect.is_luajit() {
+        if self.lexer.dialect.functions_always_capture_environment {
             self.scopes.resolve(Symbol::ENV)?;
         }
         self.parameters(is_method)?;

@@ -1,5 +1,7 @@
 //! Blocks, and the choice of statement.
 
+use perilune_bytecode::dialect::Tokens;
+
 use super::Parser;
 use crate::emit::Expr;
 use crate::error::Result;
@@ -51,7 +53,10 @@ impl Parser<'_> {
                 self.advance()?;
                 if self.accept(Fixed::Function)? { self.local_function() } else { self.local_variables() }
             }
-            Token::Name(name) if self.lexer.dialect.is_luajit() && **self.lexer.symbols.text(name) == *b"goto" => {
+            Token::Name(name)
+                if matches!(self.lexer.dialect.tokens, Tokens::WithBoxedNumerals)
+                    && **self.lexer.symbols.text(name) == *b"goto" =>
+            {
                 self.goto_or_variable(name)
             }
             _ => self.call_or_assignment(),
@@ -61,7 +66,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// In LuaJIT's dialect, `goto` is a keyword only before a name.
+    /// Where the lexer does not reserve `goto`, it is a keyword only before a name.
     fn goto_or_variable(&mut self, goto: Symbol) -> Result {
         self.lexer.advance()?;
         self.held_name = Some(goto);

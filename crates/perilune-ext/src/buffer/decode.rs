@@ -3,7 +3,7 @@
 use super::format::*;
 use super::pointers;
 use super::queue::Dictionaries;
-use perilune_bytecode::dialect::narrow;
+use perilune_bytecode::doubles::narrow;
 use perilune_ffi::{Boxed, new_boxed};
 use perilune_vm::{Raised, Result, Table, Value, Vm};
 
@@ -70,7 +70,7 @@ impl<'a> Decoder<'a> {
             POINTER_32 => self.array().and_then(|bytes| pointers::decode(self.vm, u32::from_le_bytes(bytes).into()))?,
             POINTER_64 => self.array().and_then(|bytes| pointers::decode(self.vm, u64::from_le_bytes(bytes)))?,
             INT_32 => i64::from(i32::from_le_bytes(self.array()?)).into(),
-            DOUBLE if self.vm.dialect().is_luajit() => narrow(f64::from_le_bytes(self.array()?)).into(),
+            DOUBLE if !self.vm.dialect().has_integer_subtype => narrow(f64::from_le_bytes(self.array()?)).into(),
             DOUBLE => f64::from_le_bytes(self.array()?).into(),
             STRING_ENTRY => self.entry(self.dictionaries.strings)?,
             METATABLE_ENTRY => {

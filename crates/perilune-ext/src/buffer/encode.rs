@@ -53,7 +53,7 @@ impl Encoder<'_> {
             Variant::Nil => self.count(NIL),
             Variant::Boolean(boolean) => self.count(if boolean { TRUE } else { FALSE }),
             Variant::Integer(integer) => match i32::try_from(integer) {
-                _ if self.vm.dialect().is_luajit() => self.tagged(DOUBLE, &(integer as f64).to_le_bytes()),
+                _ if !self.vm.dialect().has_integer_subtype => self.tagged(DOUBLE, &(integer as f64).to_le_bytes()),
                 Ok(small) => self.tagged(INT_32, &small.to_le_bytes()),
                 Err(_) => self.tagged(INT_64, &integer.to_le_bytes()),
             },

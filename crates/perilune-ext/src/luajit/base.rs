@@ -1,7 +1,7 @@
 //! The basic functions and coroutines.
 
 use super::{WeakMap, environment, result, run_original};
-use perilune_bytecode::dialect::{narrow, parse_double};
+use perilune_bytecode::doubles::{narrow, parse_double};
 use perilune_bytecode::number::Number;
 use perilune_stdlib::fields::get_field;
 use perilune_vm::native::Builtin;

@@ -1,7 +1,7 @@
 //! The `math` library: its integers stay exact as doubles, `fmod` by zero is NaN, and
 //! a seed gives the sequence that it gives in LuaJIT.
 
-use perilune_bytecode::dialect::narrow;
+use perilune_bytecode::doubles::narrow;
 use perilune_vm::object::UserdataClass;
 use perilune_vm::{Intrinsic, Leaf, Native, NativeInfo, Result, Table, Value, Vm};
 use std::cell::Cell;

@@ -1,7 +1,6 @@
 //! LuaJIT's dialect: 5.4's libraries, changed into 5.1's.
 //!
-//! What a library cannot change asks `Vm::dialect` in place: numerals and names in the lexer, arithmetic and the text
-//! of numbers in `perilune_bytecode::dialect`, and a few lines of `require`, `string.format` and `gsub`.
+//! What a library cannot change is a rule of `perilune_bytecode::dialect`.
 
 mod base;
 mod debug;
@@ -14,7 +13,8 @@ mod table;
 pub use math::add_generator;
 
 use crate::loaded_library;
-use perilune_bytecode::dialect::BoxedNumeral;
+use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::doubles::BoxedNumeral;
 use perilune_ffi::{Boxed, new_boxed};
 use perilune_stdlib::fields::{LOADED, registry_table};
 use perilune_vm::native::NativeFn;
@@ -41,7 +41,7 @@ static CHANGES: [(&str, Functions, &[&str]); 11] = [
 
 /// Turns a state to the dialect. Its libraries and extensions are installed, and it has loaded no chunk.
 pub fn adopt(vm: &mut Vm) -> Result<()> {
-    vm.use_luajit_dialect(box_numeral);
+    vm.set_dialect(Dialect::LUAJIT, Some(box_numeral));
     for &(name, functions, lost) in &CHANGES {
         let Some(library) = loaded_library(vm, name)? else { continue };
         replace_functions(vm, library, functions)?;

@@ -64,7 +64,7 @@ impl Ffi<'_> {
     fn promoted(&mut self, value: Value) -> TypeId {
         let Some(place) = self.place(value) else {
             return match CNumber::from_lua(value) {
-                Some(CNumber::Signed(_)) if !self.vm.dialect().is_luajit() => TypeId::I64,
+                Some(CNumber::Signed(_)) if self.vm.dialect().has_integer_subtype => TypeId::I64,
                 Some(_) => TypeId::DOUBLE,
                 None if matches!(value.tag(), Tag::True | Tag::False) => TypeId::I32,
                 None => self.pointer_to(TypeId::CONST_BYTE),

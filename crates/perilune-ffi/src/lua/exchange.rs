@@ -5,7 +5,7 @@ use super::number::CNumber;
 use super::write::Conversion;
 use super::{Cdata, Ffi, Place};
 use crate::types::{Kind, TypeId};
-use perilune_bytecode::dialect::narrow;
+use perilune_bytecode::doubles::narrow;
 use perilune_bytecode::number::Number;
 use perilune_vm::object::UserdataClass;
 use perilune_vm::{Result, Userdata, Value, Vm};
@@ -62,7 +62,7 @@ pub(super) fn to_number(vm: &mut Vm, value: Value, wrap: bool) -> Option<Number>
     Some(match ffi.real_part(value)? {
         CNumber::Float(float) => Number::Float(float),
         number if wrap => Number::Integer(number.bits() as i64),
-        number if ffi.vm.dialect().is_luajit() => narrow(number.to_float()),
+        number if !ffi.vm.dialect().has_integer_subtype => narrow(number.to_float()),
         CNumber::Signed(integer) => Number::Integer(integer),
         CNumber::Unsigned(integer) if (integer as i64) >= 0 => Number::Integer(integer as i64),
         number => Number::Float(number.to_float()),

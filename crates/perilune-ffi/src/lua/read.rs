@@ -58,7 +58,7 @@ impl Ffi<'_> {
     #[inline]
     pub(super) fn wide_integer(&mut self, word: u64, signed: bool) -> Result<Value> {
         match signed {
-            true if !self.vm.dialect().is_luajit() => Ok((word as i64).into()),
+            true if self.vm.dialect().has_integer_subtype => Ok((word as i64).into()),
             true => self.box_word(TypeId::I64, word),
             false => self.box_word(TypeId::U64, word),
         }

@@ -55,7 +55,7 @@ impl Ffi<'_> {
                 (Reading::Boxed(self.layout(ty, 8)?), Writing::Pointer(CType(target.0)))
             }
             Kind::Enum(_) => (Reading::Boxed(self.layout(ty, 8)?), Writing::Number),
-            Kind::Integer { size: 8, signed } if !signed || self.vm.dialect().is_luajit() => {
+            Kind::Integer { size: 8, signed } if !signed || !self.vm.dialect().has_integer_subtype => {
                 (Reading::Boxed(self.layout(if signed { TypeId::I64 } else { TypeId::U64 }, 8)?), Writing::Number)
             }
             Kind::Integer { .. } | Kind::Float { .. } => (Reading::Number, Writing::Number),

@@ -4,7 +4,7 @@ use super::emit::{Test, function};
 use super::facts::Memory;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
-use perilune_bytecode::dialect::EXACT_LIMIT;
+use perilune_bytecode::doubles::EXACT_LIMIT;
 use perilune_bytecode::number::{self, ArithOp};
 use perilune_bytecode::{Instruction, OpCode};
 use perilune_vm::Tag;
@@ -43,7 +43,7 @@ impl Builder<'_> {
     /// Each operand comes with the tags that were seen for it.
     pub(super) fn arithmetic(&mut self, op: ArithOp, [left, right]: [(Pair, Tags); 2]) -> Flow<Pair> {
         let (left, right) = (self.insist(left.0, left.1, Tags::NUMBER)?, self.insist(right.0, right.1, Tags::NUMBER)?);
-        if self.vm.dialect().is_luajit() && !op.is_bitwise() {
+        if !self.vm.dialect().has_integer_subtype && !op.is_bitwise() {
             return self.arithmetic_as_doubles(op, left, right);
         }
         let constants = [left, right].map(|operand| self.as_constant(operand).and_then(|value| value.as_number()));
@@ -96,7 +96,7 @@ impl Builder<'_> {
 
     /// A float that has been rounded, as an integer, guarding that it fits.
     pub(super) fn rounded_to_integer(&mut self, float: Node, reason: Reason) -> Flow<Node> {
-        let limit = if self.vm.dialect().is_luajit() { EXACT_LIMIT } else { i64::MAX };
+        let limit = if self.vm.dialect().has_integer_subtype { i64::MAX } else { EXACT_LIMIT };
         let (magnitude, bound) = (self.unary(UnaryOp::Abs, float), self.graph.float(limit as f64));
         self.guard(Test::new(magnitude, Cond::FloatLt, bound), reason)?;
         Ok(self.unary(UnaryOp::FloatToInt, float))

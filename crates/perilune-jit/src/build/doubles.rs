@@ -1,4 +1,4 @@
-//! Arithmetic in LuaJIT's dialect, where integers stand for doubles: see `perilune_bytecode::dialect`.
+//! Arithmetic in LuaJIT's dialect, where integers stand for doubles: see `perilune_bytecode::doubles`.
 //!
 //! An instruction that has always given an exact integer guards that it does again. Any other works on floats, which
 //! no script can tell from the integers that the interpreter may give there.
@@ -6,7 +6,7 @@
 use super::emit::Test;
 use super::{Builder, Flow};
 use crate::ir::{Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
-use perilune_bytecode::dialect::{EXACT_LIMIT, arith_as_doubles};
+use perilune_bytecode::doubles::{EXACT_LIMIT, arith_as_doubles};
 use perilune_bytecode::number::ArithOp;
 use perilune_vm::interpreter::feedback::event;
 
@@ -41,7 +41,7 @@ impl Builder<'_> {
 
     /// The dialect calls `__eq` only if both operands have the same, as they do if they share a metatable.
     pub(super) fn require_shared_equality(&mut self, left: Pair, right: Pair) -> Flow {
-        if !self.vm.dialect().is_luajit() {
+        if !self.vm.dialect().equality_needs_shared_metamethod {
             return Ok(());
         }
         let [left, right] = [left, right].map(|operand| {

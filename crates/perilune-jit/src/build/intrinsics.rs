@@ -108,7 +108,7 @@ impl Builder<'_> {
             (GetMetatable, 1) => with!(table: TABLE => self.get_metatable(table)),
             (SetMetatable, 2) => with!(table: TABLE, metatable: TABLE => self.set_metatable(table, metatable)),
             (Ipairs, 1) => {
-                if self.vm.dialect().is_luajit() {
+                if self.vm.dialect().ipairs_is_raw {
                     self.expect(arguments[0], TABLE)?;
                 }
                 let step = self.constant(self.vm.builtin(Builtin::IpairsStep).into());

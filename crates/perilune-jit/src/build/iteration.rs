@@ -176,7 +176,7 @@ impl Builder<'_> {
         self.finish_case(element, &mut entries);
         let elsewhere = self.merge(others).and_then(|()| {
             let args = [Node::VM, table.payload, key.payload];
-            let value = match self.vm.dialect().is_luajit() {
+            let value = match self.vm.dialect().ipairs_is_raw {
                 true => self.call_for_value(function!(get_integer), &args[1..], Memory::LOOKUP),
                 false => self.call_for_value(function!(index_integer), &args, Memory::LOOKUP),
             };

@@ -69,8 +69,7 @@ fn require(vm: &mut Vm) -> Result<usize> {
     }
     let (loader, data) = find_loader(vm, name)?;
     vm.push(data)?;
-    // In LuaJIT's dialect, neither the loader nor the caller sees the data.
-    let shown = if vm.dialect().is_luajit() { 1 } else { 2 };
+    let shown = if vm.dialect().require_passes_loader_data { 2 } else { 1 };
     let module = vm.call_for_value(loader, &[given.into(), data][..shown])?;
     if !module.is_nil() {
         vm.set_index_retrying(loaded, name, module)?;
@@ -85,7 +84,7 @@ fn require(vm: &mut Vm) -> Result<usize> {
 
 /// Asks each searcher in turn for a loader and its data, and then the extensions.
 fn find_loader(vm: &mut Vm, name: Str) -> Result<(Value, Value)> {
-    let field = if vm.dialect().is_luajit() { "loaders" } else { "searchers" };
+    let field = vm.dialect().searchers_field;
     let searchers = get_field(vm, vm.current_native().upvalue(0), field)?;
     let searchers = searchers.as_table().ok_or_else(|| vm.error(format!("'package.{field}' must be a table")))?;
     vm.push(searchers)?;

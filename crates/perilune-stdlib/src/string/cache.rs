@@ -23,7 +23,7 @@ const ENTRY_BYTES: usize = 160;
 
 /// How a function reads the text of a pattern.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Dialect {
+pub enum Syntax {
     /// `match` and `gsub`.
     Ordinary,
     /// `gmatch`, for which `^` is not special.
@@ -32,21 +32,21 @@ pub enum Dialect {
     Find,
 }
 
-impl Dialect {
-    /// The dialect that reads `source` as this one does: the ordinary one, nearly always.
-    fn simplest_for(self, source: &[u8]) -> Dialect {
+impl Syntax {
+    /// The syntax that reads `source` as this one does: the ordinary one, nearly always.
+    fn simplest_for(self, source: &[u8]) -> Syntax {
         match self {
-            Dialect::Unanchored if source.starts_with(b"^") => self,
-            Dialect::Find if source.contains(&b')') && is_plain(source) => self,
-            _ => Dialect::Ordinary,
+            Syntax::Unanchored if source.starts_with(b"^") => self,
+            Syntax::Find if source.contains(&b')') && is_plain(source) => self,
+            _ => Syntax::Ordinary,
         }
     }
 
     fn compile(self, source: &[u8]) -> Pattern {
         match self.simplest_for(source) {
-            Dialect::Ordinary => Pattern::new(source, Caret::Anchors),
-            Dialect::Unanchored => Pattern::new(source, Caret::Literal),
-            Dialect::Find => Pattern::literal(source),
+            Syntax::Ordinary => Pattern::new(source, Caret::Anchors),
+            Syntax::Unanchored => Pattern::new(source, Caret::Literal),
+            Syntax::Find => Pattern::literal(source),
         }
     }
 }
@@ -59,11 +59,11 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    fn new(vm: &mut Vm, source: &[u8], dialect: Dialect) -> Result<Rc<Compiled>> {
+    fn new(vm: &mut Vm, source: &[u8], syntax: Syntax) -> Result<Rc<Compiled>> {
         if source.len() > 64 && !vm.has_room_for(Pattern::compilation_size(source)) {
             return Err(vm.memory_error());
         }
-        let (pattern, charge) = (dialect.compile(source), vm.new_charge());
+        let (pattern, charge) = (syntax.compile(source), vm.new_charge());
         vm.charge(&charge, pattern.footprint() + source.len() + ENTRY_BYTES)?;
         Ok(Rc::new(Compiled { pattern, charge: Some(charge) }))
     }
@@ -80,7 +80,7 @@ impl Deref for Compiled {
 
 struct Entry {
     owner: usize,
-    /// For each dialect, whether it reads the text as this pattern.
+    /// For each syntax, whether it reads the text as this pattern.
     serves: [bool; 3],
     pattern: Rc<Compiled>,
 }
@@ -97,27 +97,27 @@ struct Patterns {
 
 impl Patterns {
     #[inline(always)]
-    fn get(&mut self, vm: &mut Vm, source: Str, dialect: Dialect) -> &Rc<Compiled> {
+    fn get(&mut self, vm: &mut Vm, source: Str, syntax: Syntax) -> &Rc<Compiled> {
         let index = usize::from(source.memo.get()).wrapping_sub(1);
-        let is_current = |entry: &Entry| entry.owner == source.address() && entry.serves[dialect as usize];
+        let is_current = |entry: &Entry| entry.owner == source.address() && entry.serves[syntax as usize];
         if self.entries.get(index).is_some_and(is_current) && self.character_rules == locale::character_rules() {
             &self.entries[index].pattern
         } else {
-            self.get_by_text(vm, source, dialect)
+            self.get_by_text(vm, source, syntax)
         }
     }
 
     #[inline(never)]
-    fn get_by_text(&mut self, vm: &mut Vm, source: Str, dialect: Dialect) -> &Rc<Compiled> {
+    fn get_by_text(&mut self, vm: &mut Vm, source: Str, syntax: Syntax) -> &Rc<Compiled> {
         if self.character_rules != locale::character_rules()
             || self.entries.len() == MAX_ENTRIES
             || self.bytes > MAX_BYTES
         {
             *self = Patterns { character_rules: locale::character_rules(), ..Patterns::default() };
         }
-        let (text, dialect) = (source.bytes(), dialect.simplest_for(source.bytes()));
-        let known = self.indices[dialect as usize].get(text).copied();
-        let Some(index) = known.or_else(|| self.add(vm, text, dialect)) else {
+        let (text, syntax) = (source.bytes(), syntax.simplest_for(source.bytes()));
+        let known = self.indices[syntax as usize].get(text).copied();
+        let Some(index) = known.or_else(|| self.add(vm, text, syntax)) else {
             let refusal = || Rc::new(Compiled { pattern: Pattern::faulty(PatternError::TooLarge), charge: None });
             return self.refusal.get_or_insert_with(refusal);
         };
@@ -126,14 +126,14 @@ impl Patterns {
         &self.entries[index].pattern
     }
 
-    fn add(&mut self, vm: &mut Vm, text: &[u8], dialect: Dialect) -> Option<usize> {
-        let pattern = Compiled::new(vm, text, dialect).ok()?;
+    fn add(&mut self, vm: &mut Vm, text: &[u8], syntax: Syntax) -> Option<usize> {
+        let pattern = Compiled::new(vm, text, syntax).ok()?;
         // SAFETY: a collection comes only at a safepoint, and no pattern is borrowed across one.
         vm.add_cache::<Cache>(|cache| unsafe { *cache.0.get() = Patterns::default() });
-        let all = [Dialect::Ordinary, Dialect::Unanchored, Dialect::Find];
+        let all = [Syntax::Ordinary, Syntax::Unanchored, Syntax::Find];
         self.bytes += pattern.footprint() + text.len();
-        self.indices[dialect as usize].insert(text.into(), self.entries.len());
-        self.entries.push(Entry { owner: 0, serves: all.map(|other| other.simplest_for(text) == dialect), pattern });
+        self.indices[syntax as usize].insert(text.into(), self.entries.len());
+        self.entries.push(Entry { owner: 0, serves: all.map(|other| other.simplest_for(text) == syntax), pattern });
         Some(self.entries.len() - 1)
     }
 }
@@ -143,27 +143,27 @@ struct Cache(UnsafeCell<Patterns>);
 
 /// The compiled form of `source`, which is good until the next look-up. That suits a leaf, which runs no other code.
 #[inline(always)]
-pub fn borrow<'a>(vm: &mut Vm, source: Str, dialect: Dialect) -> &'a Rc<Compiled> {
+pub fn borrow<'a>(vm: &mut Vm, source: Str, syntax: Syntax) -> &'a Rc<Compiled> {
     // SAFETY: this is the only access, and callers drop or clone the result before they look up another pattern.
-    unsafe { &mut *vm.attachment::<Cache>().0.get() }.get(vm, source, dialect)
+    unsafe { &mut *vm.attachment::<Cache>().0.get() }.get(vm, source, syntax)
 }
 
 /// A pattern for a native with a frame, which may call Lua and poll.
 pub struct Held {
     pub pattern: Rc<Compiled>,
     source: Str,
-    dialect: Dialect,
+    syntax: Syntax,
 }
 
 impl Held {
     /// `source` must stay reachable. This is a safepoint.
     #[inline(always)]
-    pub fn new(vm: &mut Vm, source: Str, dialect: Dialect) -> Result<Held> {
-        let mut pattern = borrow(vm, source, dialect).clone();
+    pub fn new(vm: &mut Vm, source: Str, syntax: Syntax) -> Result<Held> {
+        let mut pattern = borrow(vm, source, syntax).clone();
         if pattern.charge.is_none() {
-            pattern = compile_retrying(vm, source, dialect)?;
+            pattern = compile_retrying(vm, source, syntax)?;
         }
-        Ok(Held { pattern, source, dialect })
+        Ok(Held { pattern, source, syntax })
     }
 
     /// Runs `search`, serving the interrupts that come meanwhile.
@@ -189,7 +189,7 @@ impl Held {
     ) -> Result<Option<Range<usize>>> {
         vm.poll()?;
         if Rc::strong_count(&self.pattern) > 1 {
-            self.pattern = compile_retrying(vm, self.source, self.dialect)?;
+            self.pattern = compile_retrying(vm, self.source, self.syntax)?;
         }
         let mut raised = None;
         let outcome = search(&self.pattern, &mut || {
@@ -201,8 +201,8 @@ impl Held {
 }
 
 #[cold]
-fn compile_retrying(vm: &mut Vm, source: Str, dialect: Dialect) -> Result<Rc<Compiled>> {
-    vm.retrying([], |vm| Compiled::new(vm, source.bytes(), dialect))
+fn compile_retrying(vm: &mut Vm, source: Str, syntax: Syntax) -> Result<Rc<Compiled>> {
+    vm.retrying([], |vm| Compiled::new(vm, source.bytes(), syntax))
 }
 
 #[cold]

@@ -58,7 +58,7 @@ fn convert(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Resul
     {
         return quote_in_parts(vm, long.bytes(), out);
     }
-    if vm.dialect().is_luajit() && convert_as_luajit(vm, spec, position, out)? {
+    if convert_by_dialect(vm, spec, position, out)? {
         return Ok(());
     }
     if matches!(spec.kind, Kind::Char | Kind::HexFloat) {
@@ -111,18 +111,18 @@ fn convert_without_lua(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buff
     Ok(())
 }
 
-/// The conversions that LuaJIT's dialect does otherwise. Tells whether this was one.
-fn convert_as_luajit(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<bool> {
-    let value = vm.argument(position);
+/// The conversions that a rule of the dialect changes. Tells whether this was one.
+#[inline]
+fn convert_by_dialect(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<bool> {
     match spec.kind {
-        Kind::Literal | Kind::String => {
-            let text = vm.display_retrying(value)?;
+        Kind::Literal | Kind::String if vm.dialect().format_takes_any_text => {
+            let text = vm.display_retrying(vm.argument(position))?;
             out.retrying(vm, [text.into()], |_, out| match spec.kind {
                 Kind::Literal => literal::write_string(text.bytes(), out),
                 _ => spec.write_string(text.bytes(), out),
             })?;
         }
-        Kind::Float if value.as_float().is_some_and(f64::is_nan) => {
+        Kind::Float if !vm.dialect().format_signs_nan && vm.argument(position).as_float().is_some_and(f64::is_nan) => {
             out.retrying(vm, [], |_, out| spec.write_float(f64::NAN, out))?;
         }
         _ => return Ok(false),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use perilune_vm::{Leaf, Native, NativeInfo, Result, Str, Value, Vm};
 
 use super::bytes::substring;
-use super::cache::{self, Dialect, Held};
+use super::cache::{self, Held, Syntax};
 use super::long_search::{WINDOW, find_polling};
 use super::pattern::{Capture, Pattern, find_plain};
 use crate::operands::{LeafArguments, reserve_results, size_value, start_offset};
@@ -75,7 +75,7 @@ fn bounds(range: &Range<usize>) -> [Value; 2] {
 fn check_arguments(vm: &mut Vm) -> Result<(Str, Str, usize)> {
     let (subject, source) = (vm.check_string(1)?, vm.check_string(2)?);
     let from = start_offset(vm.optional_integer(3, 1)?, subject.len());
-    Ok((subject, source, if vm.dialect().is_luajit() { from.min(subject.len()) } else { from }))
+    Ok((subject, source, if vm.dialect().search_clamps_start { from.min(subject.len()) } else { from }))
 }
 
 #[inline(always)]
@@ -94,7 +94,7 @@ pub fn find(vm: &mut Vm) -> Result<usize> {
             None => vm.give(Value::NIL),
         };
     }
-    let mut held = Held::new(vm, source, Dialect::Find)?;
+    let mut held = Held::new(vm, source, Syntax::Find)?;
     let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
         return vm.give(Value::NIL);
     };
@@ -112,7 +112,7 @@ pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
             None => call.give(Value::NIL),
         };
     }
-    let pattern = cache::borrow(vm, source, Dialect::Find);
+    let pattern = cache::borrow(vm, source, Syntax::Find);
     let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
         return call.give(Value::NIL);
     };
@@ -122,7 +122,7 @@ pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 
 pub fn first_match(vm: &mut Vm) -> Result<usize> {
     let (subject, source, from) = check_arguments(vm)?;
-    let mut held = Held::new(vm, source, Dialect::Ordinary)?;
+    let mut held = Held::new(vm, source, Syntax::Ordinary)?;
     let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
         return vm.give(Value::NIL);
     };
@@ -132,7 +132,7 @@ pub fn first_match(vm: &mut Vm) -> Result<usize> {
 
 pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (subject, source, from) = leaf_arguments(call)?;
-    let pattern = cache::borrow(vm, source, Dialect::Ordinary);
+    let pattern = cache::borrow(vm, source, Syntax::Ordinary);
     let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
         return call.give(Value::NIL);
     };
@@ -140,10 +140,10 @@ pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     found.give(vm, call, [], found.value_count())
 }
 
-/// Whether no empty match may start where this one ends. LuaJIT's dialect allows one after a match that was not empty.
+/// Whether no empty match may start where this one ends.
 #[inline]
 pub fn bars_empty_match(vm: &Vm, whole: &Range<usize>) -> bool {
-    !vm.dialect().is_luajit() || whole.is_empty()
+    !vm.dialect().empty_match_may_follow_match || whole.is_empty()
 }
 
 static ITERATOR: NativeInfo = NativeInfo::new(next_match).with_leaf(next_match_leaf);
@@ -190,7 +190,7 @@ fn next_match(vm: &mut Vm) -> Result<usize> {
     let iterator = vm.current_native();
     let Some(Cursor { subject, source, from, after_match }) = Cursor::of(iterator) else { return Ok(0) };
     vm.push_all([subject.into(), source.into()])?;
-    let mut held = Held::new(vm, source, Dialect::Unanchored)?;
+    let mut held = Held::new(vm, source, Syntax::Unanchored)?;
     let Some(whole) = held.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?
     else {
         return Ok(0);
@@ -203,7 +203,7 @@ fn next_match(vm: &mut Vm) -> Result<usize> {
 fn next_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let iterator = call.native()?;
     let Cursor { subject, source, from, after_match } = Cursor::of(iterator)?;
-    let pattern = cache::borrow(vm, source, Dialect::Unanchored);
+    let pattern = cache::borrow(vm, source, Syntax::Unanchored);
     let poll = &mut || vm.interrupts().any_pending();
     let Some(whole) = pattern.find_next(subject.bytes(), from, after_match, poll).ok()? else { return Some(0) };
     let found = Found { pattern, subject, whole };

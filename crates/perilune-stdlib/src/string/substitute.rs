@@ -2,7 +2,7 @@
 
 use perilune_vm::{Leaf, Result, Str, Tag, Value, Vm};
 
-use super::cache::{self, Dialect, Held};
+use super::cache::{self, Held, Syntax};
 use super::pattern::template::Template;
 use super::search::{Found, bars_empty_match};
 use crate::buffer::Buffer;
@@ -55,7 +55,7 @@ impl<'a> Progress<'a> {
     fn expand_in_parts(&mut self, vm: &mut Vm, found: &Found, template: &[u8]) -> Result<()> {
         self.retrying(vm, [], |_, progress| progress.drop_match(found))?;
         for part in Template::parts(template) {
-            let (part, subject) = (part.lenient(vm.dialect().is_luajit()), self.subject.bytes());
+            let (part, subject) = (part.lenient(vm.dialect().replacement_allows_any_escape), self.subject.bytes());
             let expanded =
                 self.out.retrying(vm, [], |_, out| part.expand(found.pattern, subject, &found.whole, out))?;
             expanded.map_err(|error| cache::raise(vm, error))?;
@@ -104,12 +104,12 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
     let template = match replacement.tag() {
         Tag::Table | Tag::Closure | Tag::Native => None,
         _ if replacement.is_text() => {
-            Some(Template::new(vm.check_string(3)?.bytes()).lenient(vm.dialect().is_luajit()))
+            Some(Template::new(vm.check_string(3)?.bytes()).lenient(vm.dialect().replacement_allows_any_escape))
         }
         _ => return Err(vm.type_error(3, "string/function/table")),
     };
     let long_template = replacement.as_string().filter(|text| text.len() > Template::PART);
-    let mut held = Held::new(vm, source, Dialect::Ordinary)?;
+    let mut held = Held::new(vm, source, Syntax::Ordinary)?;
     let limit = if held.pattern.is_anchored() { limit.min(1) } else { limit };
     let results = with_buffer(vm, |vm, out| {
         let mut progress = Progress::new(subject, out);
@@ -160,7 +160,7 @@ pub fn gsub_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     if limit <= 0 || !is_quick {
         return None;
     }
-    let pattern = cache::borrow(vm, source, Dialect::Ordinary);
+    let pattern = cache::borrow(vm, source, Syntax::Ordinary);
     let limit = if pattern.is_anchored() { limit.min(1) } else { limit };
     let mut next = pattern.find(subject.bytes(), 0, &mut || vm.interrupts().any_pending()).ok()?;
     if next.is_none() {

@@ -132,7 +132,7 @@ impl Vm {
 
     #[inline]
     fn resume_refusal(&self, arguments: usize) -> Option<&'static str> {
-        let too_deep = self.c_levels >= self.c_level_limit();
+        let too_deep = self.c_levels >= self.dialect.c_level_limit;
         match self.thread.status() {
             ThreadStatus::Ok if self.thread.has_frames() => Some("cannot resume non-suspended coroutine"),
             ThreadStatus::Ok if self.height() == arguments => Some("cannot resume dead coroutine"),

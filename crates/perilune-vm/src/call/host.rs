@@ -5,7 +5,7 @@ use crate::stack::Slot;
 use crate::{Closure, Raised, Result, Value, Vm};
 
 /// The level at which "C stack overflow" is raised. A message handler may go a tenth further.
-pub const MAX_C_LEVELS: u32 = 200;
+pub const MAX_C_LEVELS: u32 = crate::Dialect::LUA_54.c_level_limit;
 
 impl Vm {
     #[inline]
@@ -16,7 +16,7 @@ impl Vm {
 
     #[cold]
     fn check_deep_c_level(&mut self) -> Result<()> {
-        let limit = self.c_level_limit();
+        let limit = self.dialect.c_level_limit;
         if self.c_levels == limit {
             Err(self.c_stack_overflow())
         } else if self.c_levels >= limit / 10 * 11 {

@@ -69,7 +69,7 @@ impl Vm {
     #[inline]
     pub(crate) fn check_finalizer(&mut self, object: Object, metatable: crate::Table) {
         if !self.metamethod_in(metatable, Event::Gc).is_nil() && !object.has_flag(flag::FINALIZABLE) && !self.closing {
-            if self.dialect.is_luajit() && object.kind() == Kind::Table {
+            if !self.dialect.finalizes_tables && object.kind() == Kind::Table {
                 return;
             }
             object.set_flag(flag::FINALIZABLE);

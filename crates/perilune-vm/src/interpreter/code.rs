@@ -106,7 +106,7 @@ impl Vm {
         let (proto, thresholds) = (closure.proto, self.jit().map(|jit| jit.thresholds()));
         let counts = self.counts_for.as_mut().and_then(|counts_for| counts_for(&proto.bytecode));
         let (length, mut plans) = (proto.bytecode.code.len(), 0);
-        let in_dialect = |op: Op| if self.dialect.is_luajit() { op.on_doubles() } else { op };
+        let in_dialect = |op: Op| if self.dialect.has_integer_subtype { op } else { op.on_doubles() };
         let code = proto.code.get_or_init(|| Code {
             ops: (0..length).map(|pc| Op::translate(proto, pc, &mut plans)).map(in_dialect).collect(),
             plans: (0..plans).map(|_| Cell::new(None)).collect(),

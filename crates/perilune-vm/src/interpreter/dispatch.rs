@@ -13,7 +13,7 @@ use crate::rules::integer_loop_count;
 use crate::stack::Slot;
 use crate::value::keep_branch;
 use crate::{Closure, Event, Native, Result, Str, Table, Tag, Value, Vm};
-use perilune_bytecode::dialect::arith_as_doubles;
+use perilune_bytecode::doubles::arith_as_doubles;
 use perilune_bytecode::number::{self, ArithOp};
 
 #[inline(always)]

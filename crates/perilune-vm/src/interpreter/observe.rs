@@ -9,7 +9,7 @@ use crate::stack::Slot;
 use crate::watch::WatchKey;
 use crate::{Closure, Event, Proto, Table, Tag, Value, Vm};
 use perilune_bytecode::OpCode;
-use perilune_bytecode::dialect::exact_result;
+use perilune_bytecode::doubles::exact_result;
 use perilune_bytecode::number::ArithOp;
 use std::cell::Cell;
 
@@ -150,7 +150,7 @@ impl Vm {
     fn observe_operator(&mut self, feedback: &Feedback, left: Value, right: Value, event: Event) {
         feedback.note_operands(left, right);
         feedback.note_c_operands(&[left, right]);
-        if self.dialect.is_luajit()
+        if !self.dialect.has_integer_subtype
             && let (Some(left), Some(right)) = (left.as_integer(), right.as_integer())
             && ArithOp::ALL.get(event as usize).is_some_and(|&op| exact_result(op, left, right).is_none())
         {

@@ -142,7 +142,8 @@ impl Vm {
 
     fn convert_to_integer(&mut self, position: usize) -> Result<i64> {
         let number = self.check_number(position)?;
-        let integer = number.to_integer().or(self.dialect.is_luajit().then(|| number.to_float() as i64));
+        let integer =
+            number.to_integer().or(self.dialect.truncates_integer_arguments.then(|| number.to_float() as i64));
         integer.ok_or_else(|| self.argument_error(position, "number has no integer representation"))
     }
 

@@ -46,7 +46,7 @@ fn next_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 fn ipairs_step(vm: &mut Vm) -> Result<usize> {
     let key = vm.check_integer(2)?.wrapping_add(1);
     let value =
-        if vm.dialect.is_luajit() { vm.check_table(1)?.get_integer(key) } else { vm.index(vm.argument(1), key)? };
+        if vm.dialect.ipairs_is_raw { vm.check_table(1)?.get_integer(key) } else { vm.index(vm.argument(1), key)? };
     if value.is_nil() { vm.give(value) } else { vm.push_all([key.into(), value]) }
 }
 

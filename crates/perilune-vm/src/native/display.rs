@@ -2,6 +2,7 @@
 
 use crate::{Event, Result, Str, Value, Variant, Vm};
 use perilune_bytecode::before_nul;
+use perilune_bytecode::dialect::AddressStyle;
 
 impl Vm {
     /// [`Vm::display`] at a safepoint, where it can collect and try again.
@@ -42,12 +43,13 @@ impl Vm {
                 let name = self.metamethod(value, Event::Name).as_string();
                 let name = name.map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()));
                 let pointer = value.to_pointer();
-                let address = match (self.dialect.is_luajit(), (pointer as usize).checked_ilog(256)) {
-                    (false, None) => ": (nil)".to_owned(),
-                    (false, _) => format!(": {pointer:p}"),
-                    (true, None) => ": NULL".to_owned(),
-                    // LuaJIT writes whole bytes, and at least four.
-                    (true, Some(last)) => format!(": 0x{:01$x}", pointer as usize, 2 * last.max(3) as usize + 2),
+                let address = match (self.dialect.address_style, (pointer as usize).checked_ilog(256)) {
+                    (AddressStyle::Shortest, None) => ": (nil)".to_owned(),
+                    (AddressStyle::Shortest, _) => format!(": {pointer:p}"),
+                    (AddressStyle::WholeBytes, None) => ": NULL".to_owned(),
+                    (AddressStyle::WholeBytes, Some(last)) => {
+                        format!(": 0x{:01$x}", pointer as usize, 2 * last.max(3) as usize + 2)
+                    }
                 };
                 self.new_joined_string(&[name, address.as_bytes()])
             }

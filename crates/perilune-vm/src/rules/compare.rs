@@ -57,7 +57,8 @@ impl Vm {
     pub(crate) fn resolve_equality(&self, left: Value, right: Value) -> Comparison {
         let equal = left.raw_equals(right);
         let are_alike = left.tag() == right.tag() && matches!(left.tag(), Tag::Table | Tag::Userdata);
-        let are_alike = are_alike && (!self.dialect.is_luajit() || self.share_equality(left, right));
+        let are_alike =
+            are_alike && (!self.dialect.equality_needs_shared_metamethod || self.share_equality(left, right));
         let may_ask = !equal && (are_alike || left.is_c_data() || right.is_c_data());
         match may_ask.then(|| self.binary_metamethod(left, right, Event::Eq)).flatten() {
             Some(function) => Comparison { outcome: Outcome::Call(function, [left, right]), negated: false },

@@ -50,7 +50,7 @@ impl Vm {
     #[cold]
     pub fn operand_error(&mut self, value: Value, operand: Operand, action: &str) -> Raised {
         let (type_name, note) = (self.descriptive_type_name(value), self.operand_note(operand));
-        if let (true, [_, _, variable @ .., _]) = (self.dialect.is_luajit(), &note[..]) {
+        if let (true, [_, _, variable @ .., _]) = (self.dialect.errors_name_variable_first, &note[..]) {
             let action = action.as_bytes();
             return self.runtime_error_of_parts(&[
                 b"attempt to ",

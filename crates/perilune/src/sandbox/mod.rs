@@ -10,7 +10,7 @@ mod functions;
 
 use crate::limits::Limits;
 use copy::Copier;
-use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::dialect::RandomGenerator;
 use perilune_stdlib::Library;
 use perilune_stdlib::fields::{LOADED, registry_table};
 use perilune_vm::{Closure, Result, Table, Value, Vm};
@@ -78,9 +78,9 @@ pub(crate) fn new_environment(vm: &mut Vm) -> Result<Table> {
     copier.adopt(modules, loaded);
     copier.finish(vm)?;
     if let Some(math) = vm.raw_get_field(loaded, Library::Math.name())?.as_table() {
-        match vm.dialect() {
-            Dialect::Lua54 => perilune_stdlib::math::use_own_generator(vm, math)?,
-            Dialect::LuaJit => perilune_ext::luajit::add_generator(vm, math)?,
+        match vm.dialect().random_generator {
+            RandomGenerator::Xoshiro => perilune_stdlib::math::use_own_generator(vm, math)?,
+            RandomGenerator::Tausworthe => perilune_ext::luajit::add_generator(vm, math)?,
         }
     }
     Ok(environment)

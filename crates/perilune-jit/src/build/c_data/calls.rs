@@ -7,7 +7,7 @@ use super::super::{Builder, Count, Flow};
 use super::Given;
 use super::convert::width_of;
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
-use perilune_bytecode::dialect::EXACT_LIMIT;
+use perilune_bytecode::doubles::EXACT_LIMIT;
 use perilune_vm::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{USERDATA_TAIL, VM_TAG_NAMES};
@@ -115,7 +115,7 @@ impl Builder<'_> {
         if given.types.iter().any(is_number) || given.likely.is_within(Tags::NUMBER) {
             let number = self.c_number(given)?.value;
             return match self.tag(number) {
-                _ if self.vm.dialect().is_luajit() && !given.is_c_data() => Ok(self.number_as_float(number)),
+                _ if !self.vm.dialect().has_integer_subtype && !given.is_c_data() => Ok(self.number_as_float(number)),
                 Some(Tag::Integer) => Ok(number.payload),
                 Some(_) => Ok(self.float_payload(number)),
                 None => Err(self.fall_back()),
@@ -273,18 +273,18 @@ impl Builder<'_> {
     /// An integer that is too large to stay one fails a guard.
     fn c_to_number(&mut self, given: &Given) -> Flow<Pair> {
         let number = self.c_number(given)?;
-        let is_luajit = self.vm.dialect().is_luajit();
+        let has_integers = self.vm.dialect().has_integer_subtype;
         match self.tag(number.value) {
             Some(Tag::Integer) if number.is_unsigned => {
                 self.guard_that(
                     number.value.payload,
                     Cond::BelowEq,
-                    if is_luajit { EXACT_LIMIT - 1 } else { i64::MAX },
+                    if has_integers { i64::MAX } else { EXACT_LIMIT - 1 },
                     Reason::Range,
                 )?;
             }
             Some(Tag::Float) => {}
-            _ if is_luajit => {
+            _ if !has_integers => {
                 let biased = self.with_constant(IntOp::Add, number.value.payload, EXACT_LIMIT);
                 self.guard_that(biased, Cond::Below, 2 * EXACT_LIMIT, Reason::Range)?;
             }

@@ -83,7 +83,7 @@ impl Editor {
 
     /// A whole entry, or nothing at the end of the input. Ctrl-C starts afresh.
     pub fn read(&mut self, vm: &Vm, prompt: &[u8]) -> Option<Vec<u8>> {
-        self.editor.set_helper(Some(Assistant { names: Names::of(vm), dialect: vm.dialect() }));
+        self.editor.set_helper(Some(Assistant { names: Names::of(vm), dialect: *vm.dialect() }));
         loop {
             match self.editor.readline(&String::from_utf8_lossy(prompt)) {
                 Ok(entry) => {

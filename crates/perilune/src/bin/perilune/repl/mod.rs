@@ -43,7 +43,7 @@ fn read_entry(vm: &mut Vm, editor: &mut Option<Editor>) -> Result<Option<Result<
     if let Ok(expression) = load(vm, &as_expression(&text)) {
         return Ok(Some(Ok(expression)));
     }
-    while lacks_end(vm.dialect(), &text)
+    while lacks_end(*vm.dialect(), &text)
         && let Some(line) = read_line(vm, editor, "_PROMPT2", ">> ")?
     {
         text.extend([b"\n", &line[..]].concat());

@@ -1,0 +1,155 @@
+//! Numbers where a dialect has only doubles, as LuaJIT's does.
+//!
+//! Such a dialect keeps integers all the same, for their speed as counters and keys, but no script can tell: an
+//! operation whose result as a double would differ gives that double.
+
+use crate::number::{self, ArithError, ArithOp, Number, is_space};
+use std::fmt;
+
+/// Integers from minus this up to just below it add, subtract and leave remainders exactly as doubles do.
+pub const EXACT_LIMIT: i64 = 1 << 52;
+
+#[inline]
+fn is_exact(integer: i64) -> bool {
+    (-EXACT_LIMIT..EXACT_LIMIT).contains(&integer)
+}
+
+/// A double, as an integer if nothing is lost by that.
+#[inline]
+pub fn narrow(double: f64) -> Number {
+    let integer = double as i64;
+    let is_same = (integer as f64).to_bits() == double.to_bits() && is_exact(integer);
+    if is_same { Number::Integer(integer) } else { Number::Float(double) }
+}
+
+/// The result of an operator on two integers, where doubles would give the very same.
+#[inline]
+pub fn exact_result(op: ArithOp, left: i64, right: i64) -> Option<i64> {
+    match op {
+        ArithOp::Add => left.checked_add(right),
+        ArithOp::Sub => left.checked_sub(right),
+        // A zero would be negative.
+        ArithOp::Mul => left.checked_mul(right).filter(|&product| product != 0 || left | right >= 0),
+        ArithOp::Unm => left.checked_neg().filter(|_| left != 0),
+        ArithOp::Mod => (right != 0 && is_exact(left) && is_exact(right)).then(|| number::int_mod(left, right)),
+        _ => None,
+    }
+    .filter(|&result| is_exact(result))
+}
+
+#[inline]
+pub fn arith_as_doubles(op: ArithOp, left: Number, right: Number) -> Result<Number, ArithError> {
+    if let (Number::Integer(left), Number::Integer(right)) = (left, right)
+        && let Some(result) = exact_result(op, left, right)
+    {
+        return Ok(Number::Integer(result));
+    }
+    let (left, right) = (left.to_float(), right.to_float());
+    match op {
+        ArithOp::Mod => Ok(Number::Float(left - (left / right).floor() * right)),
+        _ => number::arith(op, Number::Float(left), Number::Float(right)),
+    }
+}
+
+/// Reads a whole string as LuaJIT does: nothing wraps, and `0b101`, `inf` and `nan` are numbers.
+pub fn parse_double(text: &[u8]) -> Option<Number> {
+    let text =
+        &text[text.iter().position(|&byte| !is_space(byte))?..=text.iter().rposition(|&byte| !is_space(byte))?];
+    let (sign, body) = match text {
+        [b'-', body @ ..] => (-1.0, body),
+        [b'+', body @ ..] => (1.0, body),
+        _ => (1.0, text),
+    };
+    let magnitude = match body {
+        [b'0', b'b' | b'B', digits @ ..] => unsigned(digits, 2)? as f64,
+        [b'0', b'x' | b'X', digits @ ..] if digits.len() > 15 && digits.iter().all(u8::is_ascii_hexdigit) => {
+            number::parse(&[body, b"p0"].concat())?.to_float()
+        }
+        [b'0'..=b'9' | b'.', ..] => number::parse(body)?.to_float(),
+        _ if body.eq_ignore_ascii_case(b"inf") || body.eq_ignore_ascii_case(b"infinity") => f64::INFINITY,
+        _ if body.eq_ignore_ascii_case(b"nan") => return Some(Number::Float(-f64::NAN)),
+        _ => return None,
+    };
+    // A numeral written as a float stays one, so that the sums which start from it keep one type.
+    Some(if body.contains(&b'.') { Number::Float(sign * magnitude) } else { narrow(sign * magnitude) })
+}
+
+fn unsigned(digits: &[u8], radix: u32) -> Option<u64> {
+    digits.first().filter(|first| first.is_ascii_alphanumeric())?;
+    u64::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
+}
+
+/// A numeral with the suffix `LL`, `ULL` or `i`, which stands for a cdata.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BoxedNumeral {
+    Signed(i64),
+    Unsigned(u64),
+    /// The bits of the imaginary part.
+    Imaginary(u64),
+}
+
+impl BoxedNumeral {
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let text = text.to_ascii_lowercase();
+        let integer = |suffix: &[u8]| match text.strip_suffix(suffix)? {
+            [b'0', b'x', digits @ ..] => unsigned(digits, 16),
+            [b'0', b'b', digits @ ..] => unsigned(digits, 2),
+            digits => unsigned(digits, 10),
+        };
+        let imaginary = || Some(Self::Imaginary(parse_double(text.strip_suffix(b"i")?)?.to_float().to_bits()));
+        let signed = || integer(b"ll").map(|bits| Self::Signed(bits as i64));
+        integer(b"ull").or_else(|| integer(b"llu")).map(Self::Unsigned).or_else(signed).or_else(imaginary)
+    }
+
+    /// The three forms by number, as binary chunks store them.
+    pub(crate) fn to_parts(self) -> (u8, u64) {
+        match self {
+            Self::Signed(integer) => (0, integer as u64),
+            Self::Unsigned(integer) => (1, integer),
+            Self::Imaginary(bits) => (2, bits),
+        }
+    }
+
+    pub(crate) fn from_parts(form: u8, bits: u64) -> Option<Self> {
+        [Self::Signed(bits as i64), Self::Unsigned(bits), Self::Imaginary(bits)].get(usize::from(form)).copied()
+    }
+
+    #[must_use]
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Signed(integer) => Self::Signed(integer.wrapping_neg()),
+            Self::Unsigned(integer) => Self::Unsigned(integer.wrapping_neg()),
+            Self::Imaginary(bits) => Self::Imaginary((-f64::from_bits(bits)).to_bits()),
+        }
+    }
+}
+
+impl fmt::Display for BoxedNumeral {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Signed(integer) => write!(f, "{integer}LL"),
+            Self::Unsigned(integer) => write!(f, "{integer}ULL"),
+            Self::Imaginary(bits) => write!(f, "{}i", f64::from_bits(bits)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::number::NumberText;
+
+    #[test]
+    fn integers_compute_as_their_doubles_do() {
+        let edges = [0, 1, 3, 7, 1 << 26, 1 << 31, EXACT_LIMIT - 1, EXACT_LIMIT, (1 << 53) - 1, 1 << 62, i64::MIN];
+        let integers = || edges.into_iter().flat_map(|edge| [edge, edge.wrapping_neg()]);
+        for op in [ArithOp::Add, ArithOp::Sub, ArithOp::Mul, ArithOp::Mod, ArithOp::Unm] {
+            for (left, right) in integers().flat_map(|left| integers().map(move |right| (left, right))) {
+                let result = |wrap: fn(i64) -> Number| {
+                    NumberText::of_double(arith_as_doubles(op, wrap(left), wrap(right)).unwrap()).as_bytes().to_vec()
+                };
+                assert_eq!(result(Number::Integer), result(|n| Number::Float(n as f64)), "{op:?} {left} {right}");
+            }
+        }
+    }
+}
