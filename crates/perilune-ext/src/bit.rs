@@ -1,14 +1,15 @@
 //! The `bit` module: operations on 32 bits with signed results, and on 64 where an operand is a cdata.
 
 use perilune_ffi::{Boxed, integer_operand, is_cdata, new_boxed};
-use perilune_vm::native::{BitOp, float_to_bits};
-use perilune_vm::{Intrinsic, Leaf, NativeInfo, Result, Value, Vm};
+use perilune_intrinsics::Extension;
+use perilune_intrinsics::bit::{BitOp, float_to_bits};
+use perilune_vm::{Leaf, NativeInfo, Result, Value, Vm};
 
 macro_rules! operations {
     ($($name:literal $op:ident)*) => {
         [$(($name, NativeInfo::new(|vm| general(vm, BitOp::$op))
             .with_leaf(|_, call| leaf(call, BitOp::$op))
-            .with_intrinsic(Intrinsic::Bit(BitOp::$op))),)*
+            .with_intrinsic(Extension::Bit(BitOp::$op).tag())),)*
         ("tohex", NativeInfo::new(to_hex))]
     };
 }

@@ -1,19 +1,20 @@
 //! The modules that are each one function on tables. None of them consults a metatable.
 
-use perilune_vm::{Intrinsic, Leaf, NativeInfo, Result, Table, Tag, Value, Vm};
+use perilune_intrinsics::Extension;
+use perilune_vm::{Leaf, NativeInfo, Result, Table, Tag, Value, Vm};
 
 pub static NEW: NativeInfo =
-    NativeInfo::new(|vm| vm.repeatable(new)).with_leaf(new_leaf).with_intrinsic(Intrinsic::TableNew);
+    NativeInfo::new(|vm| vm.repeatable(new)).with_leaf(new_leaf).with_intrinsic(Extension::TableNew.tag());
 pub static CLEAR: NativeInfo =
-    NativeInfo::new(clear).with_writing_leaf(clear_leaf).with_intrinsic(Intrinsic::TableClear);
+    NativeInfo::new(clear).with_writing_leaf(clear_leaf).with_intrinsic(Extension::TableClear.tag());
 pub static CLONE: NativeInfo =
-    NativeInfo::new(|vm| vm.repeatable(clone)).with_leaf(clone_leaf).with_intrinsic(Intrinsic::TableClone);
+    NativeInfo::new(|vm| vm.repeatable(clone)).with_leaf(clone_leaf).with_intrinsic(Extension::TableClone.tag());
 
 macro_rules! queries {
     ($($name:ident $query:ident $intrinsic:ident)*) => {$(
         pub static $name: NativeInfo = NativeInfo::new(|vm| vm.check_table(1).and_then(|table| vm.give($query(table))))
             .with_leaf(|_, call| call.give($query(call.argument(1).as_table()?)))
-            .with_intrinsic(Intrinsic::$intrinsic($query));
+            .with_intrinsic(Extension::$intrinsic($query).tag());
     )*};
 }
 

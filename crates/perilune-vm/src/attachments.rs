@@ -67,6 +67,11 @@ impl Vm {
         }
     }
 
+    /// The state's `T`, if it has been made. This searches, and so is not for hot paths.
+    pub fn existing_attachment<T: Any>(&self) -> Option<&T> {
+        self.attachments.all.iter().find_map(|attachment| attachment.downcast_ref())
+    }
+
     /// The state's one `T`, made on first use. It stays in place until the state is dropped, and the collector does
     /// not look into it.
     #[inline(always)]

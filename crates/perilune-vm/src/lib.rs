@@ -2,7 +2,7 @@
 //! any release, and it is not safe on its own. Its handles are valid only as [`object`] describes.
 
 mod attachments;
-pub mod c_data;
+mod c_data;
 pub mod call;
 pub mod debug;
 mod dialect;

@@ -29,7 +29,7 @@ struct State {
     dictionaries: Dictionaries,
 }
 
-pub static CLASS: UserdataClass = UserdataClass { type_name: None, drop: None, trace: Some(trace) };
+pub static CLASS: UserdataClass = UserdataClass { trace: Some(trace), ..UserdataClass::PLAIN };
 
 unsafe fn trace(data: *mut u8, visit: &mut dyn FnMut(Value)) {
     // SAFETY: the collector passes the data of a userdata of this class.

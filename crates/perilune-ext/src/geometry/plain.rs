@@ -40,7 +40,7 @@ pub fn new_metatable(vm: &mut Vm, name: &str, metamethods: Functions) -> Result<
 
 impl<T: Copy + PartialEq + 'static> Kind<T> {
     pub const fn new(name: &'static str, metamethods: Functions, methods: Functions) -> Self {
-        let class = UserdataClass { type_name: None, drop: None, trace: None };
+        let class = UserdataClass::PLAIN;
         Kind { class, name, metamethods, methods, holds: PhantomData }
     }
 

@@ -4,15 +4,16 @@ use super::plain::new_metatable;
 use super::{list_text, single};
 use crate::once;
 use glam::DVec3;
-use perilune_vm::native::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart, VectorTables};
-use perilune_vm::{Intrinsic, Leaf, NativeInfo, Raised, Result, Str, Table, Value, Vm};
+use perilune_intrinsics::Extension;
+use perilune_intrinsics::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart, VectorTables};
+use perilune_vm::{Leaf, NativeInfo, Raised, Result, Str, Table, Value, Vm};
 use std::cell::Cell;
 
 macro_rules! native {
     ($op:expr) => {
         NativeInfo::new(|vm| general(vm, $op))
             .with_leaf(|vm, call| leaf(vm, call, $op))
-            .with_intrinsic(Intrinsic::Vector($op))
+            .with_intrinsic(Extension::Vector($op).tag())
     };
 }
 

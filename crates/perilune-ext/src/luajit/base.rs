@@ -83,7 +83,7 @@ fn newproxy(vm: &mut Vm) -> Result<usize> {
 fn print(vm: &mut Vm) -> Result<usize> {
     let (globals, count) = (environment::of_thread(vm, vm.thread()), vm.height());
     let convert = get_field(vm, globals, "tostring")?;
-    if !convert.as_native().is_some_and(|native| matches!(native.info.intrinsic, Intrinsic::ToString)) {
+    if !perilune_stdlib::base::is_tostring(convert) {
         vm.push(convert)?;
         for position in 1..=count {
             let text = vm.call_for_value(convert, &[vm.argument(position)])?;

@@ -26,7 +26,7 @@ static RANDOM_FUNCTIONS: [(&str, NativeInfo); 2] =
     [("random", NativeInfo::new(random).with_leaf(random_leaf)), ("randomseed", NativeInfo::new(randomseed))];
 
 /// A userdata that holds a generator: the upvalue that both functions share.
-static GENERATOR: UserdataClass = UserdataClass { type_name: None, drop: None, trace: None };
+static GENERATOR: UserdataClass = UserdataClass::PLAIN;
 
 /// Gives a `math` library a `random` and a `randomseed` with a generator of their own.
 pub fn add_generator(vm: &mut Vm, library: Table) -> Result<()> {

@@ -41,7 +41,7 @@ impl Ffi<'_> {
 
     #[inline]
     pub(super) fn custom_constructor(&self, ty: TypeId) -> Option<Value> {
-        Some(self.metatype(ty)?.get_short(self.metatypes.constructor_name?)).filter(|method| !method.is_nil())
+        Some(self.metatype(ty)?.get_short(self.metatypes.names?.constructor)).filter(|method| !method.is_nil())
     }
 
     pub(super) fn cannot_pass(&self, ty: TypeId) -> Fault {

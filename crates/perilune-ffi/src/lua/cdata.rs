@@ -6,7 +6,7 @@ use crate::types::{Kind, Scalar, TypeId};
 use perilune_vm::object::UserdataClass;
 use perilune_vm::{Userdata, Value};
 
-pub static CDATA: UserdataClass = UserdataClass { type_name: Some("cdata"), drop: None, trace: None };
+pub static CDATA: UserdataClass = UserdataClass { type_name: Some("cdata"), ..UserdataClass::PLAIN };
 
 /// What the heap gives every object.
 pub const HEAP_ALIGNMENT: u32 = 16;

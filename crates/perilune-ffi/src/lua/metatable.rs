@@ -4,11 +4,11 @@
 //! no operators for a struct, so there the metatype's functions take the natives' places, and are called directly.
 
 use super::cdata::check_type_id;
-use super::{Cdata, Fault, Ffi, Result, call, display, index, operators};
+use super::{Cdata, Fault, Ffi, Result, call, display, exchange, index, operators, rules};
 use crate::types::{Kind, TypeId};
 use foldhash::HashMap;
-use perilune_vm::c_data::METATYPE_FIELD;
-use perilune_vm::{Event, NativeInfo, Str, Table, Value, Vm};
+use perilune_intrinsics::c_data::{Names, provide_rules};
+use perilune_vm::{Event, NativeInfo, Table, Value, Vm};
 
 #[derive(Default)]
 pub struct Metatypes {
@@ -18,9 +18,10 @@ pub struct Metatypes {
     template: Option<Table>,
     /// The type that each metatable serves, and whether it serves its ctype.
     pub served: HashMap<Table, (TypeId, bool)>,
-    /// The string "__new".
-    pub constructor_name: Option<Str>,
+    pub names: Option<Names>,
 }
+
+const METATYPE_FIELD: &str = "__metatype";
 
 static FUNCTIONS: [(&str, NativeInfo); 4] = [
     ("__tostring", NativeInfo::new(display::to_string)),
@@ -107,7 +108,14 @@ impl Ffi<'_> {
 
     /// The first cdata is about to be made.
     fn new_template(&mut self) -> Result<Table> {
-        self.vm.enable_c_data(&super::rules::Rules);
+        self.metatypes.names = Some(Names {
+            c_data: self.vm.permanent_string("cdata")?,
+            metatype: self.vm.permanent_string(METATYPE_FIELD)?,
+            constructor: self.vm.permanent_string("__new")?,
+        });
+        self.has_integer_subtype = self.vm.dialect().has_integer_subtype;
+        provide_rules(self.vm, rules::find);
+        self.vm.enable_c_data(exchange::to_number);
         let template = self.vm.new_table()?;
         let accessors =
             [(Event::Index, &index::INDEX), (Event::NewIndex, &index::NEW_INDEX), (Event::Call, &call::CALL)];
@@ -120,7 +128,6 @@ impl Ffi<'_> {
         self.vm.set_functions(template, &FUNCTIONS)?;
         let name = self.vm.new_string(b"ffi")?;
         self.vm.raw_set_field(template, "__metatable", name)?;
-        self.metatypes.constructor_name = Some(self.vm.permanent_string("__new")?);
         self.metatypes.template = Some(self.vm.make_permanent(template));
         Ok(template)
     }

@@ -26,13 +26,14 @@ use crate::abi::Interface;
 use crate::types::{Field, Kind, RecordId, SignatureId, Target, TypeId, Types};
 use cdata::{Cdata, Place};
 use foldhash::HashMap;
-use perilune_vm::c_data::CIntrinsic;
+use perilune_intrinsics::Extension;
+use perilune_intrinsics::c_data::CIntrinsic;
 use perilune_vm::{Intrinsic, Raised, Str, Table, Value, Vm};
 use std::cell::{RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-const METAMETHOD: Intrinsic = Intrinsic::C(CIntrinsic::Metamethod);
+const METAMETHOD: Intrinsic = Extension::C(CIntrinsic::Metamethod).tag();
 
 /// What has been made for one type. All its objects are permanent.
 #[derive(Clone, Copy, Default)]
@@ -56,7 +57,12 @@ pub struct State {
     finalizers: Option<Table>,
     /// From the text of a type to its id.
     type_names: Option<Table>,
+    /// The dialect's rule, for the answers to the JIT. It is set before the first cdata is made.
+    has_integer_subtype: bool,
 }
+
+#[derive(Default)]
+struct Attachment(RefCell<State>);
 
 impl Default for State {
     fn default() -> State {
@@ -69,6 +75,7 @@ impl Default for State {
             callbacks: Default::default(),
             finalizers: None,
             type_names: None,
+            has_integer_subtype: true,
         }
     }
 }
@@ -141,7 +148,7 @@ impl DerefMut for Ffi<'_> {
 impl<'a> Ffi<'a> {
     #[inline]
     fn new(vm: &'a mut Vm) -> Ffi<'a> {
-        Ffi { state: vm.attachment::<RefCell<State>>().borrow_mut(), vm }
+        Ffi { state: vm.attachment::<Attachment>().0.borrow_mut(), vm }
     }
 
     /// Runs `operation` for a native, and raises its fault.

@@ -6,9 +6,10 @@ use super::write::Conversion;
 use super::{Cdata, Fault, Ffi, Result, library};
 use crate::parse::{self, Parameter, ParseError};
 use crate::types::{Kind, Qualifiers, TypeId};
+use perilune_intrinsics::Extension;
+use perilune_intrinsics::c_data::CIntrinsic;
 use perilune_os::errno;
-use perilune_vm::c_data::CIntrinsic;
-use perilune_vm::{Intrinsic, Leaf, NativeInfo, Value, Vm};
+use perilune_vm::{Leaf, NativeInfo, Value, Vm};
 
 /// A native, and its leaf, from a method that takes the arguments and gives at most one result.
 macro_rules! native {
@@ -26,10 +27,10 @@ macro_rules! native {
 }
 
 pub static FUNCTIONS: [(&str, NativeInfo); 16] = [
-    ("new", native!(new_object).with_intrinsic(Intrinsic::C(CIntrinsic::New))),
-    ("cast", native!(cast).with_intrinsic(Intrinsic::C(CIntrinsic::Cast))),
-    ("istype", native!(is_type).with_intrinsic(Intrinsic::C(CIntrinsic::IsType))),
-    ("sizeof", native!(size_of).with_intrinsic(Intrinsic::C(CIntrinsic::SizeOf))),
+    ("new", native!(new_object).with_intrinsic(Extension::C(CIntrinsic::New).tag())),
+    ("cast", native!(cast).with_intrinsic(Extension::C(CIntrinsic::Cast).tag())),
+    ("istype", native!(is_type).with_intrinsic(Extension::C(CIntrinsic::IsType).tag())),
+    ("sizeof", native!(size_of).with_intrinsic(Extension::C(CIntrinsic::SizeOf).tag())),
     ("alignof", native!(align_of)),
     ("string", native!(string)),
     ("copy", native!(copy)),

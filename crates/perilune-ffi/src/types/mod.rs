@@ -7,7 +7,7 @@ mod record;
 mod scalar;
 
 pub use compatible::Leniency;
-pub use perilune_vm::c_data::{Bits, Scalar};
+pub use perilune_intrinsics::c_data::{Bits, Scalar};
 pub use record::{Enum, Field, Member, Record};
 
 use foldhash::HashMap;

@@ -6,8 +6,8 @@
 use super::facts::Key;
 use super::{Builder, Flow};
 use crate::ir::{FloatOp, IntOp, Node, Op, Pair, UnaryOp};
+use perilune_intrinsics::bit::{BIT_BIAS, BitOp};
 use perilune_vm::Tag;
-use perilune_vm::native::{BIT_BIAS, BitOp};
 
 impl Builder<'_> {
     /// The operands are numbers, as many as `op` takes.

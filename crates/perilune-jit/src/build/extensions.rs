@@ -4,6 +4,7 @@ use super::emit::{Function, function};
 use super::facts::Memory;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
+use perilune_intrinsics::Extension;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::{Intrinsic, Tag};
 use smallvec::{SmallVec, smallvec};
@@ -14,23 +15,24 @@ impl Builder<'_> {
     /// The results, or nothing if the function is to be called after all.
     pub(super) fn extension(&mut self, intrinsic: Intrinsic, arguments: &[Pair]) -> Flow<Option<Results>> {
         const INTEGER: Tags = Tags::of(Tag::Integer);
-        let result = match (intrinsic, arguments.len()) {
-            (Intrinsic::Bit(op), given) => {
+        let Some(extension) = Extension::from_tag(intrinsic) else { return Ok(None) };
+        let result = match (extension, arguments.len()) {
+            (Extension::Bit(op), given) => {
                 let Some(numbers) = self.numbers(arguments, op.operand_count(given))? else { return Ok(None) };
                 self.bit_operation(op, &numbers)?
             }
-            (Intrinsic::Vector(op), _) => return self.vector_function(op, arguments),
-            (Intrinsic::TableNew, 2) => {
+            (Extension::Vector(op), _) => return self.vector_function(op, arguments),
+            (Extension::TableNew, 2) => {
                 let Some([elements, others]) = self.typed(arguments, [INTEGER; 2])? else { return Ok(None) };
                 self.new_sized_table(elements.payload, others.payload)?
             }
             (
-                Intrinsic::TablePredicate(_) | Intrinsic::TableCount(_) | Intrinsic::TableClone | Intrinsic::TableClear,
+                Extension::TablePredicate(_) | Extension::TableCount(_) | Extension::TableClone | Extension::TableClear,
                 1,
             ) => {
                 let Some([table]) = self.typed(arguments, [Tag::Table.into()])? else { return Ok(None) };
                 let table = self.escape(table.payload);
-                return self.table_extension(intrinsic, table).map(Some);
+                return self.table_extension(extension, table).map(Some);
             }
             _ => return Ok(None),
         };
@@ -55,20 +57,20 @@ impl Builder<'_> {
         self.guard_that(table, Cond::Ne, 0, Reason::Intrinsic).map(|()| Pair::of(Tag::Table, table))
     }
 
-    fn table_extension(&mut self, intrinsic: Intrinsic, table: Node) -> Flow<Results> {
+    fn table_extension(&mut self, extension: Extension, table: Node) -> Flow<Results> {
         let ask = |builder: &mut Self, address| {
             builder.call_pure(Function { address, name: "table query" }, Class::Int, &[table], Memory::LOOKUP)
         };
-        Ok(match intrinsic {
-            Intrinsic::TableCount(count) => smallvec![Pair::integer(ask(self, count as usize))],
-            Intrinsic::TablePredicate(predicate) => {
+        Ok(match extension {
+            Extension::TableCount(count) => smallvec![Pair::integer(ask(self, count as usize))],
+            Extension::TablePredicate(predicate) => {
                 // C defines only the low byte of a `bool`.
                 let answer = ask(self, predicate as usize);
                 let answer = self.with_constant(IntOp::And, answer, 1);
                 let holds = self.test(answer, Cond::Ne, 0);
                 smallvec![self.boolean(holds)]
             }
-            Intrinsic::TableClone => {
+            Extension::TableClone => {
                 let copy = self.call_c(function!(clone_table), Class::Int, &[Node::VM, table]);
                 self.guard_that(copy, Cond::Ne, 0, Reason::Intrinsic)?;
                 smallvec![Pair::of(Tag::Table, copy)]

@@ -6,11 +6,12 @@ use super::facts::Memory;
 use super::flow::Outcomes;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, FloatOp, Node, Pair, Reason, UnaryOp};
+use perilune_intrinsics::Extension;
+use perilune_intrinsics::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart, VectorTables};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{USERDATA_CLASS, USERDATA_METATABLE, USERDATA_TAIL};
-use perilune_vm::native::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart, VectorTables};
 use perilune_vm::object::UserdataLayout;
-use perilune_vm::{Event, Intrinsic, Tag, Value};
+use perilune_vm::{Event, Tag, Value};
 use smallvec::{SmallVec, smallvec};
 
 type Components = SmallVec<[Node; 4]>;
@@ -26,7 +27,7 @@ macro_rules! or_decline {
 }
 
 fn vector_op(handler: Value) -> Option<VectorOp> {
-    if let Intrinsic::Vector(op) = handler.as_native()?.info.intrinsic { Some(op) } else { None }
+    if let Extension::Vector(op) = Extension::of(handler)? { Some(op) } else { None }
 }
 
 fn component_place(vector: Pair, index: usize) -> Place {
@@ -70,13 +71,11 @@ impl Builder<'_> {
     }
 
     /// The kind that a value's metatable belongs to, if that is known.
-    fn vector_kind(&mut self, value: Pair) -> Option<&'static VectorKind> {
+    fn vector_kind(&self, value: Pair) -> Option<&'static VectorKind> {
         let address = Some(self.resolve(value.payload)).filter(|_| self.tag(value) == Some(Tag::Userdata))?;
         let planned = self.virtual_table(address).map(|planned| planned.metatable);
         let metatable = planned.or_else(|| self.recall(Place::word(address, USERDATA_METATABLE).key()))?;
-        let metatable = self.constant_table(metatable)?;
-        let metatables = &self.vm.attachment::<VectorTables>().metatables;
-        metatables.iter().position(|known| known.get() == Some(&metatable)).map(|index| &VECTOR_KINDS[index])
+        VectorTables::kind_served_by(self.vm, self.constant_table(metatable)?)
     }
 
     /// Guards that a value is a vector of one of the kinds. A metatable is no proof, since `debug` can move it.
@@ -135,7 +134,7 @@ impl Builder<'_> {
 
     /// Nothing if the state has never had a vector of the kind.
     fn new_vector(&mut self, kind: &'static VectorKind, mut components: Components) -> Option<Pair> {
-        let metatable = *self.vm.attachment::<VectorTables>().metatables[kind.index()].get()?;
+        let metatable = VectorTables::metatable(self.vm, kind)?;
         components.iter_mut().for_each(|component| *component = self.round_to_single(*component));
         let layout = UserdataLayout { metatable, class: &kind.class, c_type: 0, length: 8 * kind.size as u32 };
         Some(self.new_userdata(layout, &components))
@@ -211,7 +210,7 @@ impl Builder<'_> {
     fn vector_member(&mut self, kind: &'static VectorKind, own: &[Node], key: Pair) -> Option<Pair> {
         let name = self.constant_name(key)?;
         let Some(parts) = kind.swizzle(name.bytes()) else {
-            let methods = self.vm.attachment::<VectorTables>().methods[kind.size - 2].get()?;
+            let methods = VectorTables::methods(self.vm, kind)?;
             return Some(self.constant(methods.get_short(name)));
         };
         let part = |part| match part {

@@ -37,6 +37,11 @@ static FUNCTIONS: [(&str, NativeInfo); 20] = [
     ("type", convert::TYPE),
 ];
 
+/// Whether a value is the standard `tostring`.
+pub fn is_tostring(value: Value) -> bool {
+    value.as_native().is_some_and(|native| FUNCTIONS.iter().any(|(name, info)| *name == "tostring" && native.is(info)))
+}
+
 /// Stores the functions in the table of globals, and returns that.
 pub fn open(vm: &mut Vm) -> Result<Table> {
     let globals = vm.globals().as_table().ok_or_else(|| vm.error("the global environment is not a table"))?;

@@ -13,7 +13,7 @@ static FUNCTIONS: [(&str, NativeInfo); 2] =
     [("random", NativeInfo::new(random).with_leaf(random_leaf)), ("randomseed", NativeInfo::new(randomseed))];
 
 /// A userdata that holds a generator: the upvalue that both functions share.
-static GENERATOR: UserdataClass = UserdataClass { type_name: None, drop: None, trace: None };
+static GENERATOR: UserdataClass = UserdataClass::PLAIN;
 
 pub fn add_functions(vm: &mut Vm, library: Table) -> Result<()> {
     let generator = vm.new_userdata(size_of::<Xoshiro>(), 0, Some(&GENERATOR))?;

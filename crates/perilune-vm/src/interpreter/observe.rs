@@ -3,7 +3,6 @@
 use super::fallback_operands;
 use super::feedback::{Callee, Feedback, Lineage, Seen, Tags, event};
 use crate::native::Intrinsic;
-use crate::native::vector::VectorKind;
 use crate::object::flag;
 use crate::stack::Slot;
 use crate::watch::WatchKey;
@@ -161,8 +160,8 @@ impl Vm {
                 [left, right].into_iter().filter(|operand| matches!(operand.tag(), Tag::Table | Tag::Userdata))
             {
                 self.observe_lineage(feedback, operand, event);
-                // A vector has every operator that its right operand could supply.
-                if event != Event::Eq && VectorKind::of(operand).is_some() {
+                let class = operand.as_userdata().and_then(|userdata| userdata.class);
+                if event != Event::Eq && class.is_some_and(|class| class.decides_operators) {
                     break;
                 }
             }

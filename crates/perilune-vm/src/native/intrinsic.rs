@@ -1,8 +1,6 @@
 //! The library functions that compiled code knows by heart.
 
-use super::BitOp;
-use super::vector::VectorOp;
-use crate::Table;
+use std::any::Any;
 
 /// Promises that a native behaves as the standard function of that name, at least on the arguments that raise no
 /// error. The JIT compiles the common cases and calls the native for the rest.
@@ -19,11 +17,9 @@ pub enum Intrinsic {
     RawEqual,
     RawGet,
     RawLen,
-    RawSet,
     Select,
     SetMetatable,
     ToNumber,
-    ToString,
     Type,
     CoroutineResume,
     CoroutineYield,
@@ -44,13 +40,6 @@ pub enum Intrinsic {
     TableInsert,
     TableRemove,
     TableUnpack,
-    TableNew,
-    TableClear,
-    TableClone,
-    /// With a table, gives this function of its contents.
-    TablePredicate(extern "C" fn(Table) -> bool),
-    TableCount(extern "C" fn(Table) -> i64),
-    Bit(BitOp),
-    Vector(VectorOp),
-    C(crate::c_data::CIntrinsic),
+    /// A function outside the standard library. Only its library and the JIT know the type that describes it.
+    Extension(&'static (dyn Any + Send + Sync)),
 }

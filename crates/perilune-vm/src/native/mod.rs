@@ -5,14 +5,11 @@
 //! [`Intrinsic`], by which the JIT knows what it does.
 
 mod arguments;
-mod bit;
 mod builtin;
 mod display;
 mod intrinsic;
 mod leaf;
-pub mod vector;
 
-pub use bit::{BIT_BIAS, BitOp, float_to_bits};
 pub use builtin::Builtin;
 pub use intrinsic::Intrinsic;
 pub use leaf::Leaf;

@@ -13,6 +13,14 @@ pub struct UserdataClass {
     pub drop: Option<unsafe fn(data: *mut u8)>,
     /// Reports the Lua values that it holds. Whoever stores one there calls [`Vm::barrier`].
     pub trace: Option<TraceFn>,
+    /// A hint that, as a left operand, it has every operator that its right one could supply.
+    pub decides_operators: bool,
+}
+
+impl UserdataClass {
+    /// For bytes that need no care. Each `static` that is made of it is a class of its own.
+    pub const PLAIN: UserdataClass =
+        UserdataClass { type_name: None, drop: None, trace: None, decides_operators: false };
 }
 
 pub type TraceFn = unsafe fn(data: *mut u8, visit: &mut dyn FnMut(Value));

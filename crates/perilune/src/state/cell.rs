@@ -80,9 +80,10 @@ pub struct RustCell {
     tenure: Cell<Tenure>,
 }
 
-static COLLECTED: UserdataClass = UserdataClass { type_name: None, drop: Some(drop_cell), trace: Some(trace_cell) };
+static COLLECTED: UserdataClass =
+    UserdataClass { drop: Some(drop_cell), trace: Some(trace_cell), ..UserdataClass::PLAIN };
 /// For a value that the collector need not destroy. It holds no handles, or else they stay roots.
-static PLAIN: UserdataClass = UserdataClass { type_name: None, drop: None, trace: None };
+static PLAIN: UserdataClass = UserdataClass::PLAIN;
 
 unsafe fn drop_cell(data: *mut u8) {
     // SAFETY: the class is given only to userdata that start with a cell.

@@ -6,7 +6,7 @@ use super::super::{Builder, Flow};
 use super::Given;
 use super::convert::width_of;
 use crate::ir::{Address, IntOp, Node, Pair, Width};
-use perilune_vm::c_data::{Bits, Content, Part, Selection};
+use perilune_intrinsics::c_data::{Bits, Content, Part, Selection};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::{Event, Table, Tag};
 
@@ -57,7 +57,7 @@ impl Builder<'_> {
     fn select_part(&mut self, metatable: Table, key: &Given) -> Flow<Selection> {
         let name = self.constant_name(key.value);
         let is_known = name.is_some() || !key.likely.has(Tag::String);
-        let selection = self.rules().select(self.vm, metatable, name).filter(|_| is_known);
+        let selection = self.rules().select(metatable, name).filter(|_| is_known);
         self.or_fall_back(selection)
     }
 
@@ -111,7 +111,8 @@ impl Builder<'_> {
                 (from, self.with_constant(if from.scalar.is_signed() { IntOp::Sar } else { IntOp::Shr }, high, unused))
             }
         };
-        Ok(self.lua_value(from, node))
+        let reading = self.or_fall_back(from.reading)?;
+        Ok(self.lua_value(from.scalar, reading, node))
     }
 
     fn write_part(&mut self, object: Pair, part: Part, key: &Given, value: &Given) -> Flow {
@@ -132,7 +133,8 @@ impl Builder<'_> {
     }
 
     fn get_from_metatype(&mut self, metatable: Table, object: Pair, key: Pair) -> Flow<Pair> {
-        let (handler, name) = (self.metatype_field(metatable, Event::Index.name()), self.constant_name(key));
+        let (handler, name) =
+            (self.metatype_field(metatable, self.vm.event_name(Event::Index)), self.constant_name(key));
         match (self.or_fall_back(handler)?, name) {
             (handler, _) if handler.is_function() => {
                 // A key that was a number may yet be the name of a field.

@@ -8,7 +8,8 @@ use super::Given;
 use super::convert::width_of;
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
 use perilune_bytecode::doubles::EXACT_LIMIT;
-use perilune_vm::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
+use perilune_intrinsics::Extension;
+use perilune_intrinsics::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{USERDATA_TAIL, VM_TAG_NAMES};
 use perilune_vm::watch::WatchKey;
@@ -30,14 +31,16 @@ impl Builder<'_> {
 
     /// If the callee has always been a C function or a ctype, makes the call, which ends the path, and says so.
     pub(in super::super) fn call_c_data(&mut self, call: Call, count: usize, results: &mut Results) -> bool {
-        let Some(rules) = self.vm.c_rules() else { return false };
+        if !self.vm.has_c_data() {
+            return false;
+        }
         let callee = self.call_operand(call, 0);
-        let is_record = |&metatable: &Table| matches!(rules.operand(self.vm, metatable), Some(COperand::Record));
+        let is_record = |&metatable: &Table| matches!(self.rules().operand(metatable), Some(COperand::Record));
         if !callee.is_c_data() || callee.types.iter().any(is_record) {
             return false;
         }
         self.for_c_type(&callee, |builder, callee, metatable| {
-            let outcome = match (rules.operand(builder.vm, metatable), rules.signature(builder.vm, metatable)) {
+            let outcome = match (builder.rules().operand(metatable), builder.rules().signature(metatable)) {
                 (Some(COperand::Type), _) => match builder.constructor_of(metatable) {
                     Some((_, custom)) if custom.as_closure().is_some() => {
                         return builder.call_through(custom, call, count, results);
@@ -63,8 +66,8 @@ impl Builder<'_> {
 
     /// How to make a ctype's instances, and its `__new`.
     fn constructor_of(&mut self, metatable: Table) -> Option<(Recipe, Value)> {
-        let recipe = self.rules().type_of(self.vm, metatable).and_then(|ty| self.rules().recipe(self.vm, ty))?;
-        let custom = self.metatype_field(recipe.layout.metatable, "__new")?;
+        let recipe = self.rules().type_of(metatable).and_then(|ty| self.rules().recipe(ty))?;
+        let custom = self.metatype_field(recipe.layout.metatable, self.rules().names().constructor)?;
         Some((recipe, custom))
     }
 
@@ -82,7 +85,7 @@ impl Builder<'_> {
     /// A new object, from the arguments at `positions`.
     fn construct(&mut self, recipe: &Recipe, call: Call, positions: std::ops::Range<usize>) -> Flow<Pair> {
         let finalizer = if recipe.is_record {
-            self.metatype_field(recipe.layout.metatable, Event::Gc.name())
+            self.metatype_field(recipe.layout.metatable, self.vm.event_name(Event::Gc))
         } else {
             Some(Value::NIL)
         };
@@ -110,8 +113,7 @@ impl Builder<'_> {
     }
 
     fn variadic_argument(&mut self, given: &Given) -> Flow<Node> {
-        let is_number =
-            |&metatable: &Table| matches!(self.rules().operand(self.vm, metatable), Some(COperand::Number(_)));
+        let is_number = |&metatable: &Table| matches!(self.rules().operand(metatable), Some(COperand::Number(_)));
         if given.types.iter().any(is_number) || given.likely.is_within(Tags::NUMBER) {
             let number = self.c_number(given)?.value;
             return match self.tag(number) {
@@ -131,7 +133,8 @@ impl Builder<'_> {
         if count < fixed || count > fixed && !signature.is_variadic {
             return Err(self.fall_back());
         }
-        let address = self.held_address(callee);
+        let result = signature.result.map(|from| self.or_fall_back(from.reading).map(|reading| (from.scalar, reading)));
+        let (result, address) = (result.transpose()?, self.held_address(callee));
         self.guard_that(address, Cond::Ne, 0, Reason::Callee)?;
         let mut arguments = SmallVec::<[Node; 8]>::new();
         for position in 1..=count {
@@ -158,9 +161,9 @@ impl Builder<'_> {
         };
         let raw = self.call_c(function, class, &arguments);
         self.kill(Memory::RAW);
-        Ok(signature.result.map(|from| {
-            let node = self.extend(from.scalar, raw);
-            self.lua_value(from, node)
+        Ok(result.map(|(scalar, reading)| {
+            let node = self.extend(scalar, raw);
+            self.lua_value(scalar, reading, node)
         }))
     }
 
@@ -171,10 +174,12 @@ impl Builder<'_> {
         call: Call,
         count: usize,
     ) -> Option<Flow<Pair>> {
-        let rules = self.vm.c_rules().filter(|_| count > 0)?;
-        let intrinsic = match intrinsic {
-            Intrinsic::C(intrinsic) => intrinsic,
-            Intrinsic::Type | Intrinsic::ToNumber if count == 1 => {
+        if count == 0 || !self.vm.has_c_data() {
+            return None;
+        }
+        let intrinsic = match (intrinsic, Extension::from_tag(intrinsic)) {
+            (_, Some(Extension::C(intrinsic))) => intrinsic,
+            (Intrinsic::Type | Intrinsic::ToNumber, _) if count == 1 => {
                 let given = Some(self.call_operand(call, 1)).filter(|given| !given.types.is_empty())?;
                 return match intrinsic {
                     Intrinsic::Type => Some(self.c_type_name(&given)),
@@ -185,11 +190,11 @@ impl Builder<'_> {
         };
         let named = self.call_operand(call, 1);
         let ty = match (self.as_constant(named.value).and_then(Value::as_string), &named.types[..]) {
-            (Some(text), _) => rules.type_named(self.vm, text)?,
-            (_, &[metatable]) if named.is_c_data() => rules.type_of(self.vm, metatable)?,
+            (Some(text), _) => self.rules().type_named(text)?,
+            (_, &[metatable]) if named.is_c_data() => self.rules().type_of(metatable)?,
             _ => return None,
         };
-        let (recipe, size) = (rules.recipe(self.vm, ty), rules.size_of(self.vm, ty));
+        let (recipe, size) = (self.rules().recipe(ty), self.rules().size_of(ty));
         let check = |builder: &mut Self| {
             if named.is_c_data() { builder.by_c_type(&named, |_, _, _| Ok(Pair::NIL)).map(drop) } else { Ok(()) }
         };
@@ -215,9 +220,8 @@ impl Builder<'_> {
     fn cast(&mut self, recipe: &Recipe, to: CScalar, call: Call) -> Flow<Pair> {
         let given = self.call_operand(call, 2);
         let convert = |builder: &mut Self, given: &Given| {
-            let is_pointer = |&metatable: &Table| {
-                matches!(builder.rules().operand(builder.vm, metatable), Some(COperand::Pointer { .. }))
-            };
+            let is_pointer =
+                |&metatable: &Table| matches!(builder.rules().operand(metatable), Some(COperand::Pointer { .. }));
             let node = match to.writing {
                 Writing::Pointer(_) => builder.c_pointer(given, None),
                 Writing::Number if !to.scalar.is_float() && given.is_c_data() && given.types.iter().all(is_pointer) => {
@@ -240,13 +244,12 @@ impl Builder<'_> {
 
     fn is_instance(&mut self, call: Call, of: CType) -> Flow<Pair> {
         let given = self.call_operand(call, 2);
-        let (is_userdata, rules) = (self.is(given.value, Tag::Userdata), self.rules());
+        let is_userdata = self.is(given.value, Tag::Userdata);
         if !given.likely.has(Tag::Userdata) {
             return self.guard(is_userdata.opposite(), Reason::Type).map(|()| self.constant(Value::FALSE));
         }
         let by_type = |builder: &mut Self, _, metatable| {
-            let is_instance =
-                rules.type_of(builder.vm, metatable).is_some_and(|ty| rules.is_instance(builder.vm, ty, of));
+            let is_instance = builder.rules().type_of(metatable).is_some_and(|ty| builder.rules().is_instance(ty, of));
             Ok(builder.constant(is_instance.into()))
         };
         self.choose(
@@ -257,8 +260,7 @@ impl Builder<'_> {
     }
 
     fn c_type_name(&mut self, given: &Given) -> Flow<Pair> {
-        let name = self.vm.new_string(b"cdata").ok();
-        let name = self.or_fall_back(name).map(|name| self.constant(name.into()))?;
+        let name = self.constant(self.rules().names().c_data.into());
         if given.is_c_data() {
             return self.by_c_type(given, |_, _, _| Ok(name));
         }

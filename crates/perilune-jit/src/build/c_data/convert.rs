@@ -7,8 +7,8 @@ use super::super::flow::Outcomes;
 use super::super::{Builder, Flow};
 use super::Given;
 use crate::ir::{Cond, IntOp, Node, Pair, Reason, UnaryOp, Width};
+use perilune_intrinsics::c_data::{COperand, CScalar, CType, Reading, Scalar, Storage, Writing};
 use perilune_vm::Tag;
-use perilune_vm::c_data::{COperand, CScalar, CType, Reading, Scalar, Storage, Writing};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{OBJECT_FLAGS, STRING_DATA, USERDATA_TAIL};
 use perilune_vm::object::flag;
@@ -54,9 +54,9 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn lua_value(&mut self, from: CScalar, node: Node) -> Pair {
-        match from.reading {
-            Reading::Number => self.number_of(from.scalar, node),
+    pub(super) fn lua_value(&mut self, scalar: Scalar, reading: Reading, node: Node) -> Pair {
+        match reading {
+            Reading::Number => self.number_of(scalar, node),
             Reading::Boolean => {
                 let test = self.test(node, Cond::Ne, 0);
                 self.boolean(test)
@@ -78,14 +78,13 @@ impl Builder<'_> {
             return Ok(CNumber { value: self.insist(given.value, given.likely, Tags::NUMBER)?, is_unsigned: false });
         }
         let mut is_unsigned = false;
-        let value =
-            self.by_c_type(given, |builder, object, metatable| match builder.rules().operand(builder.vm, metatable) {
-                Some(COperand::Number(scalar)) if given.types.len() == 1 || scalar != Scalar::U64 => {
-                    is_unsigned = scalar == Scalar::U64;
-                    Ok(builder.held_number(object, scalar).value)
-                }
-                _ => Err(builder.fall_back()),
-            })?;
+        let value = self.by_c_type(given, |builder, object, metatable| match builder.rules().operand(metatable) {
+            Some(COperand::Number(scalar)) if given.types.len() == 1 || scalar != Scalar::U64 => {
+                is_unsigned = scalar == Scalar::U64;
+                Ok(builder.held_number(object, scalar).value)
+            }
+            _ => Err(builder.fall_back()),
+        })?;
         Ok(CNumber { value, is_unsigned })
     }
 
@@ -130,12 +129,12 @@ impl Builder<'_> {
     }
 
     fn pointer_of_tag(&mut self, given: &Given, tag: Tag, target: Option<CType>) -> Flow<Node> {
-        let (value, rules) = (given.value, self.rules());
+        let value = given.value;
         match tag {
             Tag::Nil => Ok(Node::ZERO),
             Tag::LightUserdata => Ok(value.payload),
             Tag::Integer | Tag::Float if target.is_none() => self.truncate(CNumber { value, is_unsigned: false }),
-            Tag::String if target.is_none_or(|target| rules.takes_strings(self.vm, target)) => {
+            Tag::String if target.is_none_or(|target| self.rules().takes_strings(target)) => {
                 // Only a string in a shared buffer may lack its final zero.
                 let flags = self.load(Place::byte(value.payload, OBJECT_FLAGS), Memory::FIXED);
                 self.guard_that(flags, Cond::Disjoint, flag::BUFFERED, Reason::Declined)?;
@@ -143,7 +142,7 @@ impl Builder<'_> {
             }
             Tag::Userdata => {
                 let address = self.by_c_type(given, |builder, object, metatable| {
-                    match (rules.pointer_from(builder.vm, metatable, target), rules.operand(builder.vm, metatable)) {
+                    match (builder.rules().pointer_from(metatable, target), builder.rules().operand(metatable)) {
                         (Some(storage), _) => {
                             let place = builder.memory_of(object, storage);
                             Ok(Pair::integer(builder.place_address(place)))

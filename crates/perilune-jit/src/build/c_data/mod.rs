@@ -14,11 +14,11 @@ use super::facts::Memory;
 use super::flow::Outcomes;
 use super::{Builder, Flow};
 use crate::ir::{Cond, Node, Pair, Reason};
-use perilune_vm::c_data::{CRules, METATYPE_FIELD};
+use perilune_intrinsics::c_data::{self, CRules};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{USERDATA_METATABLE, USERDATA_TAIL};
 use perilune_vm::watch::WatchKey;
-use perilune_vm::{Table, Tag, Value};
+use perilune_vm::{Str, Table, Tag, Value};
 use smallvec::SmallVec;
 
 /// An operand, with what it is likely to be.
@@ -37,8 +37,8 @@ impl Given {
 }
 
 impl Builder<'_> {
-    fn rules(&self) -> &'static dyn CRules {
-        self.vm.c_rules().expect("C data has been met")
+    fn rules(&self) -> &dyn CRules {
+        c_data::rules(self.vm).expect("C data has been met")
     }
 
     /// The metatable of a userdata, if that is a constant.
@@ -58,8 +58,8 @@ impl Builder<'_> {
         let noted = site.as_ref().and_then(|site| site.c_operands.get(position));
         let seen = Some(seen | noted.map_or(Tags::NONE, |noted| noted.0)).filter(|seen| !seen.is_empty());
         let likely = self.likely(value, seen.unwrap_or(Tags::NUMBER));
-        let types = match (self.known_metatable(value), self.vm.c_rules()) {
-            (Some(known), Some(rules)) => rules.type_of(self.vm, known).map(|_| known).into_iter().collect(),
+        let types = match self.known_metatable(value) {
+            Some(known) if self.vm.has_c_data() => self.rules().type_of(known).map(|_| known).into_iter().collect(),
             _ if likely.has(Tag::Userdata) => noted.and_then(|noted| noted.1.all()).unwrap_or_default().into(),
             _ => SmallVec::new(),
         };
@@ -94,13 +94,12 @@ impl Builder<'_> {
 
     /// A C type's metatype, or nil, for as long as the code lives. Only getting one changes the type's metatable.
     fn metatype(&mut self, metatable: Table) -> Option<Value> {
-        let field = self.vm.new_string(METATYPE_FIELD.as_bytes()).ok()?;
+        let field = self.rules().names().metatype;
         Some(metatable.get_short(field))
             .filter(|metatype| !metatype.is_nil() || self.watch(WatchKey::Field(metatable, field)))
     }
 
-    fn metatype_field(&mut self, metatable: Table, name: &str) -> Option<Value> {
-        let name = self.vm.new_string(name.as_bytes()).ok()?;
+    fn metatype_field(&mut self, metatable: Table, name: Str) -> Option<Value> {
         self.metatype(metatable)?.as_table().map_or(Some(Value::NIL), |metatype| self.watched_field(metatype, name))
     }
 

@@ -8,18 +8,19 @@ use super::super::{Builder, Ended, Flow};
 use super::Given;
 use super::convert::CNumber;
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, Width};
-use perilune_vm::c_data::{CIntrinsic, COperand, CType};
+use perilune_intrinsics::Extension;
+use perilune_intrinsics::c_data::{CIntrinsic, COperand, CType};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::USERDATA_C_TYPE;
 use perilune_vm::object::UserdataLayout;
 use perilune_vm::watch::WatchKey;
-use perilune_vm::{Event, Intrinsic, Table, Tag, Value};
+use perilune_vm::{Event, Table, Tag, Value};
 
 #[derive(Clone, Copy)]
 enum Side {
     Nil,
     Number(CNumber),
-    Pointer { address: Node, target: CType, step: Option<(u32, UserdataLayout)> },
+    Pointer { address: Node, target: CType, stride: Option<u32>, sum: Option<UserdataLayout> },
     Record(Table),
 }
 
@@ -32,7 +33,7 @@ enum Answer {
 type Finish<'a, 'b> = &'a mut dyn FnMut(&mut Builder<'b>, Answer);
 
 fn applies_c_rules(handler: Value) -> bool {
-    handler.as_native().is_some_and(|native| matches!(native.info.intrinsic, Intrinsic::C(CIntrinsic::Metamethod)))
+    matches!(Extension::of(handler), Some(Extension::C(CIntrinsic::Metamethod)))
 }
 
 impl<'b> Builder<'b> {
@@ -123,7 +124,7 @@ impl<'b> Builder<'b> {
         self.for_c_type(&operands[owner], |builder, object, metatable| {
             let (mut values, other) = ([operands[0].value, operands[1].value], &operands[1 - owner]);
             values[owner] = object;
-            let is_record = matches!(builder.rules().operand(builder.vm, metatable), Some(COperand::Record));
+            let is_record = matches!(builder.rules().operand(metatable), Some(COperand::Record));
             let is_settled = !is_record || builder.metatype(metatable).is_some();
             match is_settled.then(|| builder.vm.metamethod_in(metatable, event)) {
                 Some(handler) if applies_c_rules(handler) => {
@@ -174,11 +175,11 @@ impl<'b> Builder<'b> {
     }
 
     fn side_of(&mut self, object: Pair, metatable: Table) -> Flow<Side> {
-        match self.rules().operand(self.vm, metatable) {
+        match self.rules().operand(metatable) {
             Some(COperand::Number(scalar)) => Ok(Side::Number(self.held_number(object, scalar))),
-            Some(COperand::Pointer { storage, target, step }) => {
+            Some(COperand::Pointer { storage, target, stride, sum }) => {
                 let place = self.memory_of(object, storage);
-                Ok(Side::Pointer { address: self.place_address(place), target, step })
+                Ok(Side::Pointer { address: self.place_address(place), target, stride, sum })
             }
             Some(COperand::Record) => Ok(Side::Record(metatable)),
             _ => Err(self.fall_back()),
@@ -210,8 +211,8 @@ impl<'b> Builder<'b> {
                 let (a, b) = (self.truncate(a)?, self.truncate(b)?);
                 self.integer_operator(event, a, b, is_unsigned)
             }
-            (Event::Add | Event::Sub, [Pointer { address, step: Some((size, sum)), .. }, Number(count)])
-            | (Event::Add, [Number(count), Pointer { address, step: Some((size, sum)), .. }]) => {
+            (Event::Add | Event::Sub, [Pointer { address, stride: Some(size), sum: Some(sum), .. }, Number(count)])
+            | (Event::Add, [Number(count), Pointer { address, stride: Some(size), sum: Some(sum), .. }]) => {
                 let count = self.truncate(count)?;
                 let distance = self.with_constant(IntOp::Mul, count, size.into());
                 let moved = self.binary(if event == Event::Add { IntOp::Add } else { IntOp::Sub }, address, distance);
@@ -222,16 +223,16 @@ impl<'b> Builder<'b> {
             }
             (Event::Eq, [Number(_), Nil] | [Nil, Number(_)]) => Ok(Answer::Holds(Test::known(false))),
             (Event::Eq, [Record(metatable), Nil] | [Nil, Record(metatable)])
-                if self.metatype_field(metatable, event.name()).is_some_and(Value::is_nil) =>
+                if self.metatype_field(metatable, self.vm.event_name(event)).is_some_and(Value::is_nil) =>
             {
                 Ok(Answer::Holds(Test::known(false)))
             }
-            (_, [Pointer { address: a, target, step }, Pointer { address: b, target: other, .. }]) => {
-                let are_comparable = self.rules().are_comparable(self.vm, [target, other]);
-                match (event, step) {
+            (_, [Pointer { address: a, target, stride, .. }, Pointer { address: b, target: other, .. }]) => {
+                let are_comparable = self.rules().are_comparable([target, other]);
+                match (event, stride) {
                     (Event::Eq, _) => self.integer_operator(event, a, b, true),
                     (Event::Lt | Event::Le, _) if are_comparable => self.integer_operator(event, a, b, true),
-                    (Event::Sub, Some((size @ 1.., _))) if are_comparable => {
+                    (Event::Sub, Some(size @ 1..)) if are_comparable => {
                         let (distance, size) = (self.binary(IntOp::Sub, a, b), self.int(size));
                         Ok(Answer::Value(Pair::integer(self.truncated_quotient(distance, size, false)?)))
                     }
@@ -283,7 +284,7 @@ impl<'b> Builder<'b> {
             }
             _ => return Err(self.fall_back()),
         };
-        let layout = self.rules().wide_integer(self.vm, !is_unsigned);
+        let layout = self.rules().wide_integer(!is_unsigned);
         let layout = self.or_fall_back(layout)?;
         Ok(Answer::Value(self.new_userdata(layout, &[word])))
     }

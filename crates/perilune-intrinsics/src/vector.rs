@@ -2,8 +2,8 @@
 //!
 //! A vector is a userdata of one double for each component, each rounded to single precision.
 
-use crate::object::UserdataClass;
-use crate::{Table, Value};
+use perilune_vm::object::UserdataClass;
+use perilune_vm::{Table, Value, Vm};
 use smallvec::SmallVec;
 use std::cell::OnceCell;
 
@@ -15,7 +15,7 @@ pub struct VectorKind {
 }
 
 const fn kind(size: usize, is_mutable: bool) -> VectorKind {
-    VectorKind { class: UserdataClass { type_name: None, drop: None, trace: None }, size, is_mutable }
+    VectorKind { class: UserdataClass { decides_operators: true, ..UserdataClass::PLAIN }, size, is_mutable }
 }
 
 pub static VECTOR_KINDS: [VectorKind; 6] =
@@ -65,6 +65,22 @@ pub struct VectorTables {
     pub metatables: [OnceCell<Table>; 6],
     /// By size, from 2.
     pub methods: [OnceCell<Table>; 3],
+}
+
+impl VectorTables {
+    pub fn metatable(vm: &Vm, kind: &VectorKind) -> Option<Table> {
+        vm.existing_attachment::<VectorTables>()?.metatables[kind.index()].get().copied()
+    }
+
+    pub fn methods(vm: &Vm, kind: &VectorKind) -> Option<Table> {
+        vm.existing_attachment::<VectorTables>()?.methods[kind.size - 2].get().copied()
+    }
+
+    /// The kind that a metatable was made for.
+    pub fn kind_served_by(vm: &Vm, metatable: Table) -> Option<&'static VectorKind> {
+        let metatables = &vm.existing_attachment::<VectorTables>()?.metatables;
+        metatables.iter().position(|known| known.get() == Some(&metatable)).map(|index| &VECTOR_KINDS[index])
+    }
 }
 
 /// A constructor, metamethod or method of vectors.
