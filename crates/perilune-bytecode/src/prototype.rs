@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::doubles::BoxedNumeral;
 use crate::number::Number;
-use crate::{Instruction, LineTable};
+use crate::{Instruction, LineTable, instruction, lua54};
 
 pub type Bytes = Arc<[u8]>;
 
@@ -69,6 +69,22 @@ pub struct Prototype {
 }
 
 impl Prototype {
+    /// How many positions the code has.
+    #[inline]
+    pub fn length(&self) -> usize {
+        self.code.len()
+    }
+
+    pub fn instruction(&self, pc: usize) -> instruction::Instruction {
+        self.instruction_inline(pc)
+    }
+
+    /// [`Prototype::instruction`] for a hot caller that matches on the result at once, so that it is never built.
+    #[inline(always)]
+    pub fn instruction_inline(&self, pc: usize) -> instruction::Instruction {
+        lua54::decode(&self.code, pc)
+    }
+
     /// The source line of the instruction at `pc`; `None` when stripped.
     pub fn line_at(&self, pc: usize) -> Option<u32> {
         self.lines.line_at(self.line_defined, pc)

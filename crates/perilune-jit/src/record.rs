@@ -4,7 +4,7 @@ use crate::budget::{Abandoned, Pay};
 use crate::build::Analysis;
 use crate::ir::Reason;
 use hashbrown::HashMap;
-use perilune_bytecode::OpCode;
+use perilune_bytecode::instruction::Operation;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::tier::CodeId;
 use perilune_vm::{Proto, Vm};
@@ -111,10 +111,10 @@ impl Records {
 
     /// Whether a function declares variables to close, or has given a generic `for` something to close.
     pub fn may_close_variables(&mut self, vm: &mut Vm, proto: Proto) -> bool {
-        let (analysis, code) = (self.analysis(vm, proto), &proto.bytecode.code);
+        let analysis = self.analysis(vm, proto);
         let has_closed = |pc: usize| {
-            code[pc].opcode() == OpCode::TForPrep
-                && proto.code().is_some_and(|own| !own.feedback(pc).left.get().is_within(Tags::FALSY))
+            proto.code().is_some_and(|own| !own.feedback(pc).left.get().is_within(Tags::FALSY))
+                && matches!(proto.bytecode.instruction(pc).operation, Operation::StartGenericLoop { .. })
         };
         analysis.has_closing_variables
             || self.of(vm, proto).closes_variables

@@ -4,6 +4,12 @@
 use super::Number::{self, Float, Integer};
 use super::{ceil_to_integer, float_to_integer, floor_to_integer};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Less,
+    LessEqual,
+}
+
 #[inline]
 pub fn less_than(left: Number, right: Number) -> bool {
     match (left, right) {

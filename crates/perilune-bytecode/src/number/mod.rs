@@ -7,7 +7,7 @@ mod parse;
 mod text;
 
 pub use arithmetic::*;
-pub use compare::{equal, less_equal, less_than};
+pub use compare::{Order, equal, less_equal, less_than};
 pub use parse::{is_space, parse};
 pub use text::{NumberText, small_digits};
 

@@ -2,8 +2,8 @@
 
 use crate::bits::Bits;
 use crate::budget::{Abandoned, Pay};
-use perilune_bytecode::{Instruction, OpCode, Prototype};
-use smallvec::SmallVec;
+use perilune_bytecode::Prototype;
+use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Register, Source};
 use std::ops::Range;
 
 /// What it costs to look at an instruction.
@@ -18,65 +18,62 @@ pub struct Analysis {
     pub has_closing_variables: bool,
 }
 
-/// Where a test goes when it does not skip its jump.
-pub fn test_target(code: &[Instruction], pc: usize) -> usize {
-    (pc + 2).wrapping_add_signed(code[pc + 1].sj() as isize)
-}
-
-/// Where control can go next. For a choice, the first is the jump.
-pub fn successors(code: &[Instruction], pc: usize) -> SmallVec<[usize; 2]> {
-    use OpCode::*;
-    let (instruction, bx) = (code[pc], code[pc].bx() as usize);
-    let targets: &[usize] = match instruction.opcode() {
-        Return | Return0 | Return1 | TailCall => &[],
-        Jmp => &[(pc + 1).wrapping_add_signed(instruction.sj() as isize)],
-        ForLoop | TForLoop => &[pc + 1 - bx, pc + 1],
-        ForPrep => &[pc + 2 + bx, pc + 1],
-        TForPrep => &[pc + 1 + bx],
-        opcode if opcode.is_test() => &[test_target(code, pc), pc + 2],
-        opcode if (AddI..=Shr).contains(&opcode) => &[pc + 2],
-        LoadKX | LFalseSkip | NewTable => &[pc + 2],
-        SetList if instruction.k() => &[pc + 2],
-        _ => &[pc + 1],
-    };
-    SmallVec::from_slice(targets)
-}
-
-/// The registers that an instruction may overwrite.
-pub fn written(instruction: Instruction) -> Range<usize> {
-    use OpCode::*;
-    let a = usize::from(instruction.a());
-    match instruction.opcode() {
-        LoadNil => a..a + usize::from(instruction.b()) + 1,
-        SelfCall => a..a + 2,
-        Vararg if instruction.c() != 0 => a..a + usize::from(instruction.c()) - 1,
-        Call | TailCall | Concat | Vararg => a..256,
-        ForPrep | ForLoop => a..a + 4,
-        TForCall => a + 4..256,
-        TForLoop => a + 2..a + 3,
-        SetUpval | SetTabUp | SetTable | SetI | SetField | MmBin | MmBinI | MmBinK | Close | Tbc | Jmp | Return
-        | Return0 | Return1 | TForPrep | SetList | VarargPrep | ExtraArg => 0..0,
-        opcode if opcode.is_test() && opcode != TestSet => 0..0,
-        _ => a..a + 1,
+/// The registers that an operation may overwrite.
+#[inline]
+pub fn written(operation: &Operation) -> Range<usize> {
+    use Operation::*;
+    let run = |first: Register, count: usize| usize::from(first)..usize::from(first) + count;
+    let from = |first: Register| usize::from(first)..256;
+    match *operation {
+        Load { target, .. }
+        | Get { target, .. }
+        | NewTable { target, .. }
+        | Arithmetic { target, .. }
+        | Unary { target, .. }
+        | Not { target, .. }
+        | Length { target, .. }
+        | Closure { target, .. }
+        | Test { condition: Condition::Truth { copy: Some(target), .. }, .. } => run(target, 1),
+        LoadNil { first, last } => first.into()..usize::from(last) + 1,
+        GetMethod { target, .. } => run(target, 2),
+        Vararg { first, count: Arity::Fixed(count) } => run(first, count.into()),
+        Call { function, .. } | TailCall { function, .. } => from(function),
+        Concat { first, .. } | Vararg { first, .. } => from(first),
+        StartNumericLoop { registers, .. } | AdvanceNumericLoop { registers, .. } => {
+            registers.index.min(registers.limit).into()..usize::from(registers.variable) + 1
+        }
+        CallIterator { registers, .. } => from(registers.variables),
+        TestGenericLoop { registers, .. } => run(registers.control, 1),
+        SetUpvalue { .. } | Set { .. } | SetList { .. } | Fallback { .. } | Close { .. } | MarkToClose { .. } => 0..0,
+        Jump | Test { .. } | Return { .. } | StartGenericLoop { .. } | SetVarargsAside | Padding => 0..0,
     }
 }
 
 /// Whether a frame that waits at `pc` may still write a captured register before it closes the upvalue.
-pub fn may_assign(code: &[Instruction], pc: usize, register: usize) -> bool {
-    // An operator waits for its metamethod one instruction on, and has yet to store the result.
-    let mut queue = vec![pc - usize::from(code[pc].opcode().is_fallback())];
+pub fn may_assign(function: &Prototype, pc: usize, register: usize) -> bool {
+    let mut queue = match function.instruction(pc).operation {
+        // The operator has yet to store what its metamethod gives.
+        Operation::Fallback { arithmetic, .. } => vec![arithmetic],
+        _ => vec![pc],
+    };
     let mut visited = Bits::default();
     while let Some(pc) = queue.pop() {
-        let closes = code[pc].opcode() == OpCode::Close && usize::from(code[pc].a()) <= register;
+        let instruction = function.instruction(pc);
+        let closes = matches!(instruction.operation, Operation::Close { level } if usize::from(level) <= register);
         if !closes && !visited.contains(pc) {
-            if written(code[pc]).contains(&register) {
+            if written(&instruction.operation).contains(&register) {
                 return true;
             }
             visited.insert(pc);
-            queue.extend(successors(code, pc));
+            queue.extend(instruction.successors());
         }
     }
     false
+}
+
+/// The registers that a closure of `child` captures.
+fn captures(function: &Prototype, child: u32) -> impl Iterator<Item = Register> {
+    function.children[child as usize].upvalues.iter().filter(|source| source.in_stack).map(|source| source.index)
 }
 
 /// The registers that may have open upvalues at `goal`.
@@ -84,8 +81,8 @@ pub fn captured_at(function: &Prototype, goal: usize, pay: &impl Pay) -> Result<
     if function.children.is_empty() {
         return Ok(Vec::new());
     }
-    pay(function.code.len() * size_of::<Option<[u64; 4]>>())?;
-    let mut open: Vec<Option<[u64; 4]>> = vec![None; function.code.len()];
+    pay(function.length() * size_of::<Option<[u64; 4]>>())?;
+    let mut open: Vec<Option<[u64; 4]>> = vec![None; function.length()];
     let mut queue = vec![(0, [0; 4])];
     while let Some((pc, incoming)) = queue.pop() {
         pay(VISIT)?;
@@ -93,91 +90,116 @@ pub fn captured_at(function: &Prototype, goal: usize, pay: &impl Pay) -> Result<
         if open[pc].replace(set) == Some(set) {
             continue;
         }
-        let instruction = function.code[pc];
-        if instruction.opcode() == OpCode::Closure {
-            let sources = function.children[instruction.bx() as usize].upvalues.iter().filter(|source| source.in_stack);
-            sources.for_each(|source| set[usize::from(source.index / 64)] |= 1 << (source.index % 64));
-        } else if instruction.opcode() == OpCode::Close {
-            (instruction.a()..=u8::MAX).for_each(|register| set[usize::from(register / 64)] &= !(1 << (register % 64)));
+        let instruction = function.instruction(pc);
+        match instruction.operation {
+            Operation::Closure { child, .. } => {
+                captures(function, child).for_each(|register| set[usize::from(register / 64)] |= 1 << (register % 64))
+            }
+            Operation::Close { level } => {
+                (level..=u8::MAX).for_each(|register| set[usize::from(register / 64)] &= !(1 << (register % 64)))
+            }
+            _ => {}
         }
-        queue.extend(successors(&function.code, pc).into_iter().map(|next| (next, set)));
+        queue.extend(instruction.successors().map(|next| (next, set)));
     }
     let set = open[goal].unwrap_or_default();
     Ok((0..=u8::MAX).filter(|register| set[usize::from(register / 64)] >> (register % 64) & 1 != 0).collect())
 }
 
-/// One past the highest register that an instruction reads.
-fn read_end(function: &Prototype, pc: usize) -> usize {
-    use OpCode::*;
-    let instruction = function.code[pc];
-    let [a, b, c] = [instruction.a(), instruction.b(), instruction.c()].map(usize::from);
-    let stored = if instruction.k() { 0 } else { c + 1 };
-    match instruction.opcode() {
-        Call | TailCall | Return | SetList if b == 0 => function.code[pc - 1].a().into(),
-        Move | GetI | GetField | Unm | BNot | Not | Len | TestSet => b + 1,
-        opcode if (AddI..=ShlI).contains(&opcode) => b + 1,
-        opcode if (Add..=Shr).contains(&opcode) || opcode == GetTable => b.max(c) + 1,
-        SetUpval | Tbc | EqK | EqI | LtI | LeI | GtI | GeI | Test | Return1 => a + 1,
-        SetTabUp => stored,
-        SetTable => (a.max(b) + 1).max(stored),
-        SetI | SetField => (a + 1).max(stored),
-        SelfCall => (b + 1).max(stored),
-        Eq | Lt | Le => a.max(b) + 1,
-        Concat | Call | TailCall => a + b,
-        Return => a + b - 1,
-        SetList => a + b + 1,
-        ForPrep | ForLoop => a + 3,
-        TForPrep | TForCall => a + 4,
-        TForLoop => a + 5,
-        VarargPrep => function.param_count.into(),
-        Closure => {
-            let captures =
-                function.children[instruction.bx() as usize].upvalues.iter().filter(|source| source.in_stack);
-            captures
-                .map(|source| usize::from(source.index))
-                .filter(|&index| index != a)
-                .max()
-                .map_or(0, |index| index + 1)
+/// One past the highest register that the operation at `pc` reads.
+fn read_end(function: &Prototype, pc: usize, operation: &Operation) -> usize {
+    use Operation::*;
+    let past = |register: Register| usize::from(register) + 1;
+    let end = |source| if let Source::Register(register) = source { past(register) } else { 0 };
+    // The instruction before has just written the part of a list that is open.
+    let list_end = |first: usize, count| match count {
+        Arity::Fixed(count) => first + usize::from(count),
+        Arity::Open => written(&function.instruction(pc - 1).operation).start,
+    };
+    match *operation {
+        Load { source, .. } => end(source),
+        SetUpvalue { value: operand, .. }
+        | Unary { operand, .. }
+        | Not { operand, .. }
+        | Length { operand, .. }
+        | MarkToClose { variable: operand }
+        | Test { condition: Condition::Truth { value: operand, .. }, .. } => past(operand),
+        Get { object, key, .. } => end(object).max(end(key)),
+        GetMethod { object, key, .. } => past(object).max(end(key)),
+        Set { object, key, value } => end(object).max(end(key)).max(end(value)),
+        SetList { table, count, .. } => list_end(past(table), count),
+        Arithmetic { operator, .. } => past(operator.first).max(end(operator.second)),
+        Test { condition: Condition::Order(operator), .. } => past(operator.first).max(end(operator.second)),
+        Test { condition: Condition::Equal { left, right }, .. } => past(left).max(end(right)),
+        Concat { first, count } => usize::from(first) + usize::from(count),
+        Call { function, arguments, .. } | TailCall { function, arguments, .. } => list_end(past(function), arguments),
+        Return { count: Arity::Fixed(0), closes: false, .. } => 0,
+        Return { first, count, .. } => list_end(first.into(), count),
+        StartNumericLoop { operands: [start, limit, step], .. } => past(start.max(limit).max(step)),
+        AdvanceNumericLoop { registers, .. } => past(registers.index.max(registers.step)),
+        StartGenericLoop { registers } | CallIterator { registers, .. } => {
+            past(registers.control.max(registers.closing))
         }
-        _ => 0,
+        TestGenericLoop { registers, .. } => past(registers.variables),
+        SetVarargsAside => function.param_count.into(),
+        Closure { target, child } => {
+            captures(function, child).filter(|&register| register != target).max().map_or(0, past)
+        }
+        LoadNil { .. } | NewTable { .. } | Fallback { .. } | Close { .. } | Jump | Vararg { .. } | Padding => 0,
     }
 }
 
-fn find_live_ends(function: &Prototype, pay: &impl Pay) -> Result<Vec<u8>, Abandoned> {
-    let code = &function.code;
-    pay(code.len() * size_of::<i32>())?;
-    let mut changes = vec![0i32; code.len() + 1];
+/// A way from one instruction to another, and the registers that are sure to be overwritten on it.
+struct Transfer {
+    from: u32,
+    to: u32,
+    written: Range<u16>,
+}
+
+impl Transfer {
+    fn list(pc: usize, instruction: &Instruction, transfers: &mut Vec<Transfer>) {
+        let (operation, registers) = (&instruction.operation, written(&instruction.operation));
+        let mut written = registers.start as u16..registers.end as u16;
+        for to in instruction.successors().filter(|_| !matches!(operation, Operation::Padding)) {
+            transfers.push(Transfer { from: pc as u32, to: to as u32, written: written.clone() });
+            // A test copies its value only when it branches.
+            if matches!(operation, Operation::Test { .. }) {
+                written = 0..0;
+            }
+        }
+    }
+}
+
+/// For each instruction in turn, how many variables are in scope.
+fn count_variables(function: &Prototype) -> impl Iterator<Item = usize> {
+    let mut changes = vec![0i32; function.length() + 1];
     for local in &function.locals {
         changes[local.start_pc as usize] += 1;
         changes[local.end_pc as usize] -= 1;
     }
-    let in_scope = changes.into_iter().scan(0, |count, change| {
+    changes.into_iter().take(function.length()).scan(0, |count, change| {
         *count += change;
         Some(*count as usize)
-    });
-    let needed = (0..code.len()).zip(in_scope).map(|(pc, named)| named.max(read_end(function, pc)).min(255) as u8);
-    let mut ends: Vec<u8> = needed.collect();
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for pc in (0..code.len()).rev().filter(|&pc| code[pc].opcode() != OpCode::ExtraArg) {
-            pay(VISIT)?;
-            for (index, next) in successors(code, pc).into_iter().enumerate() {
-                let (after, written) = (usize::from(ends[next]), written(code[pc]));
-                let is_certain = code[pc].opcode() != OpCode::TestSet || index == 0;
-                let before =
-                    if is_certain && after > written.start && after <= written.end { written.start } else { after };
-                changed |= before > ends[pc].into();
-                ends[pc] = ends[pc].max(before as u8);
-            }
-        }
-    }
-    Ok(ends)
+    })
 }
 
-fn find_loops(code: &[Instruction]) -> Vec<Range<usize>> {
-    let is_jump = |&pc: &usize| matches!(code[pc].opcode(), OpCode::Jmp | OpCode::ForLoop | OpCode::TForLoop);
-    let back_edges = (0..code.len()).filter(is_jump).map(|pc| successors(code, pc)[0]..pc + 1);
-    let mut loops: Vec<Range<usize>> = back_edges.filter(|range| range.start < range.end).collect();
+/// Raises what each instruction needs itself to what those after it need.
+fn propagate_live_ends(ends: &mut [u8], transfers: &[Transfer], pay: &impl Pay) -> Result<(), Abandoned> {
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        pay(VISIT * ends.len())?;
+        for Transfer { from, to, written } in transfers.iter().rev() {
+            let (after, end) = (u16::from(ends[*to as usize]), &mut ends[*from as usize]);
+            let before = if after > written.start && after <= written.end { written.start } else { after } as u8;
+            changed |= before > *end;
+            *end = before.max(*end);
+        }
+    }
+    Ok(())
+}
+
+/// `loops` has a range for each back edge.
+fn nest(mut loops: Vec<Range<usize>>) -> Vec<Range<usize>> {
     loops.sort_by_key(|range| (range.start, usize::MAX - range.end));
     loops.dedup_by_key(|range| range.start);
     // Loops made with `goto` can overlap. The earlier one is stretched to hold the later.
@@ -193,11 +215,25 @@ fn find_loops(code: &[Instruction]) -> Vec<Range<usize>> {
 
 impl Analysis {
     pub fn of(function: &Prototype, pay: &impl Pay) -> Result<Analysis, Abandoned> {
-        Ok(Analysis {
-            live_ends: find_live_ends(function, pay)?,
-            loops: find_loops(&function.code),
-            has_closing_variables: function.code.iter().any(|instruction| instruction.opcode() == OpCode::Tbc),
-        })
+        pay(function.length() * (size_of::<i32>() + size_of::<Transfer>()))?;
+        let (mut live_ends, mut transfers) =
+            (Vec::with_capacity(function.length()), Vec::with_capacity(function.length()));
+        let (mut back_edges, mut has_closing_variables) = (Vec::new(), false);
+        for (pc, named) in count_variables(function).enumerate() {
+            let instruction = function.instruction(pc);
+            live_ends.push(named.max(read_end(function, pc, &instruction.operation)).min(255) as u8);
+            Transfer::list(pc, &instruction, &mut transfers);
+            match instruction.operation {
+                Operation::Jump if instruction.next <= pc => back_edges.push(instruction.next..pc + 1),
+                Operation::AdvanceNumericLoop { body, .. } | Operation::TestGenericLoop { body, .. } => {
+                    back_edges.push(body..pc + 1)
+                }
+                Operation::MarkToClose { .. } => has_closing_variables = true,
+                _ => {}
+            }
+        }
+        propagate_live_ends(&mut live_ends, &transfers, pay)?;
+        Ok(Analysis { live_ends, loops: nest(back_edges), has_closing_variables })
     }
 
     pub fn live_end(&self, pc: usize) -> usize {

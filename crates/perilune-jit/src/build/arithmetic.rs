@@ -5,34 +5,25 @@ use super::facts::Memory;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
 use perilune_bytecode::doubles::EXACT_LIMIT;
+use perilune_bytecode::instruction::Binary;
 use perilune_bytecode::number::{self, ArithOp};
-use perilune_bytecode::{Instruction, OpCode};
 use perilune_vm::Tag;
-use perilune_vm::interpreter::fallback_operands;
 use perilune_vm::interpreter::feedback::Tags;
 
 impl Builder<'_> {
-    pub(super) fn binary_operator(&mut self, instruction: Instruction) -> Flow<Pair> {
-        let (proto, feedback) = (self.frame.proto, self.feedback());
-        let (op, second, swapped) = fallback_operands(proto, proto.bytecode.code[self.frame.pc + 1]);
-        let second = match second {
-            Ok(register) => self.operand(register),
-            Err(constant) => self.constant(constant),
-        };
-        let first = self.operand(instruction.b());
-        let mut operands = [(first, feedback.left.get()), (second, feedback.right.get())];
-        if swapped {
-            operands.swap(0, 1);
-        }
-        if let Some(result) = self.operator_metamethod(op.into(), operands, self.frame.pc + 1) {
+    pub(super) fn binary_operator(&mut self, operator: Binary, addend: Option<i16>, fallback: usize) -> Flow<Pair> {
+        let feedback = self.feedback();
+        let second = (self.value_of(operator.second), feedback.right.get());
+        let first = (self.operand(operator.first), feedback.left.get());
+        let operands = operator.in_order(first, second);
+        if let Some(result) = self.operator_metamethod(operator.op.into(), operands, fallback) {
             return result;
         }
-        // `x - 0` is compiled as `x + 0`, and the two differ for a negative zero.
-        if instruction.opcode() == OpCode::AddI {
-            let addend = Pair::integer(self.int(instruction.sc()));
-            return self.arithmetic(ArithOp::Add, [(first, feedback.left.get()), (addend, Tags::NONE)]);
+        if let Some(addend) = addend {
+            let addend = Pair::integer(self.int(addend));
+            return self.arithmetic(ArithOp::Add, [first, (addend, Tags::NONE)]);
         }
-        self.arithmetic(op, operands)
+        self.arithmetic(operator.op, operands)
     }
 
     pub(super) fn unary_operator(&mut self, op: ArithOp, register: u8) -> Flow<Pair> {

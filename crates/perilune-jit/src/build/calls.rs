@@ -4,7 +4,7 @@ use super::emit::{Place, Test, function};
 use super::facts::Memory;
 use super::{Builder, Count, Edge, Ended, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
-use perilune_bytecode::Instruction;
+use perilune_bytecode::instruction::Arity;
 use perilune_vm::call::{Link, LinkKind, MAX_C_LEVELS};
 use perilune_vm::interpreter::feedback::{Callee, Tags};
 use perilune_vm::layout::*;
@@ -70,27 +70,31 @@ impl Builder<'_> {
         Ok(self.open_list_length(slot))
     }
 
-    /// The call that the current `Call` or `TailCall` makes.
-    pub(super) fn describe_call(&mut self, instruction: Instruction, kind: CallKind, speculates: bool) -> Flow<Call> {
-        let slot = self.slot(instruction.a());
-        let arguments = match instruction.b() {
-            0 if speculates => self.open_list_from(slot + 1)?,
-            0 => self.open_list_length(slot + 1),
-            count => Count::Known(usize::from(count) - 1),
+    /// The call that the current instruction makes, as a plain one.
+    pub(super) fn describe_call(
+        &mut self,
+        function: u8,
+        arguments: Arity,
+        wanted: Option<usize>,
+        speculates: bool,
+    ) -> Flow<Call> {
+        let slot = self.slot(function);
+        let arguments = match arguments {
+            Arity::Open if speculates => self.open_list_from(slot + 1)?,
+            Arity::Open => self.open_list_length(slot + 1),
+            Arity::Fixed(count) => Count::Known(count.into()),
         };
-        let wanted =
-            if kind == CallKind::Tail { self.frame.wanted } else { usize::from(instruction.c()).checked_sub(1) };
-        Ok(Call { slot, arguments, wanted, pc: self.frame.pc, kind })
+        Ok(Call { slot, arguments, wanted, pc: self.frame.pc, kind: CallKind::Plain })
     }
 
-    pub(super) fn call_instruction(&mut self, instruction: Instruction) -> Flow {
-        let (call, mut results) = (self.describe_call(instruction, CallKind::Plain, true)?, Results::new());
+    pub(super) fn call_instruction(&mut self, function: u8, arguments: Arity, wanted: Arity) -> Flow {
+        let (call, mut results) = (self.describe_call(function, arguments, wanted.fixed(), true)?, Results::new());
         self.dispatch(call, &mut results);
         self.receive(call, results)
     }
 
-    pub(super) fn general_call(&mut self, instruction: Instruction) -> Flow {
-        let (call, mut results) = (self.describe_call(instruction, CallKind::Plain, false)?, Results::new());
+    pub(super) fn general_call(&mut self, function: u8, arguments: Arity, wanted: Arity) -> Flow {
+        let (call, mut results) = (self.describe_call(function, arguments, wanted.fixed(), false)?, Results::new());
         self.call_unknown(call, &mut results);
         self.receive(call, results)
     }

@@ -1,12 +1,12 @@
 //! Tests: truth, equality and order.
 
-use super::analysis::test_target;
 use super::emit::{Place, Test, function};
 use super::facts::Memory;
 use super::flow::Outcomes;
 use super::{Builder, Ended, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
-use perilune_bytecode::{Instruction, MAX_SHORT_STRING, OpCode};
+use perilune_bytecode::MAX_SHORT_STRING;
+use perilune_bytecode::instruction::{Instruction, Operation};
 use perilune_vm::interpreter::feedback::{Tags, event};
 use perilune_vm::layout::STRING_LENGTH;
 use perilune_vm::rules::Order;
@@ -30,19 +30,22 @@ impl Builder<'_> {
 
     /// Sends the paths to the two successors of the current instruction.
     fn follow(&mut self, verdict: Verdict) -> Ended {
-        let (jumps, skips) = if self.current().k() { (verdict.yes, verdict.no) } else { (verdict.no, verdict.yes) };
-        self.goto_from(jumps, test_target(&self.frame.proto.bytecode.code, self.frame.pc));
-        self.goto_from(skips, self.frame.pc + 2)
+        let Instruction { operation: Operation::Test { jumps_if, target, .. }, next } = self.current() else {
+            unreachable!("only a test has a verdict")
+        };
+        let (jumps, skips) = if jumps_if { (verdict.yes, verdict.no) } else { (verdict.no, verdict.yes) };
+        self.goto_from(jumps, target);
+        self.goto_from(skips, next)
     }
 
-    pub(super) fn test_truth(&mut self, instruction: Instruction) -> Ended {
-        let sets = instruction.opcode() == OpCode::TestSet;
-        let register = if sets { instruction.b() } else { instruction.a() };
+    pub(super) fn test_truth(&mut self, register: u8, copy: Option<u8>, jumps_if: bool) -> Ended {
         let (value, mut verdict) = (self.operand(register), Verdict::default());
         let test = self.is_truthy(value);
         let _ = self.conclude(test, &mut verdict);
-        for edge in if instruction.k() { &mut verdict.yes } else { &mut verdict.no }.iter_mut().filter(|_| sets) {
-            self.within(edge, |builder| builder.write(builder.slot(instruction.a()), value));
+        if let Some(copy) = copy {
+            for edge in if jumps_if { &mut verdict.yes } else { &mut verdict.no } {
+                self.within(edge, |builder| builder.write(builder.slot(copy), value));
+            }
         }
         self.follow(verdict)
     }

@@ -1,6 +1,5 @@
 //! Control flow: blocks, guards, choices, and the walk over a function's instructions.
 
-use super::analysis::successors;
 use super::emit::{Place, Test};
 use super::{Builder, Edge, Ended, Flow};
 use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Origin, Pair, Reason, Width};
@@ -223,10 +222,10 @@ impl Builder<'_> {
 
     /// Ends the current instruction, which has two successors, with a jump if the test holds.
     pub(super) fn jump_if(&mut self, test: Test) -> Ended {
-        let targets = successors(&self.frame.proto.bytecode.code, self.frame.pc);
+        let instruction = self.current();
         let (yes, no) = self.fork(test);
-        self.goto_from(yes, targets[0]);
-        self.goto_from(no, targets[1])
+        self.goto_from(yes, instruction.branch().expect("the instruction has a choice"));
+        self.goto_from(no, instruction.next)
     }
 
     pub(super) fn take_pending(&mut self, pc: usize) -> Outcomes {
@@ -236,7 +235,7 @@ impl Builder<'_> {
     /// Walks the whole of the current frame's function, from the current path.
     pub(super) fn walk_function(&mut self) {
         self.goto(0);
-        self.walk_pending(0..self.frame.proto.bytecode.code.len());
+        self.walk_pending(0..self.frame.proto.bytecode.length());
     }
 
     /// Continues the paths that wait within `range`, earliest first, so that each merge has all its paths.

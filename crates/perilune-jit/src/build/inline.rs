@@ -6,7 +6,7 @@ use super::emit::Place;
 use super::{Builder, Count, Frame};
 use crate::ir::{IntOp, Node, Pair};
 use crate::options::Pass;
-use perilune_bytecode::OpCode;
+use perilune_bytecode::instruction::Operation;
 use perilune_vm::call::{Link, LinkKind};
 use perilune_vm::interpreter::feedback::Callee;
 use perilune_vm::layout::VALUE_TAG;
@@ -22,7 +22,7 @@ const MAX_SIZE_OUTSIDE_LOOPS: usize = 60;
 const BUDGET: usize = 300;
 
 fn size_of_function(proto: Proto) -> Option<usize> {
-    let (code, length) = (proto.code()?, proto.bytecode.code.len());
+    let (code, length) = (proto.code()?, proto.bytecode.length());
     (length <= MAX_SIZE * 4).then(|| (0..length).filter(|&pc| code.feedback(pc).count.get() > 0).count())
 }
 
@@ -34,14 +34,14 @@ impl Builder<'_> {
 
     /// Whether the instruction at `pc` often makes a call that will not be compiled away.
     pub(super) fn makes_real_call(&self, pc: usize) -> bool {
-        let (code, feedback) = (&self.frame.proto.bytecode.code, self.frame.feedback_at(pc));
+        let feedback = self.frame.feedback_at(pc);
         let is_real = |callee: &Callee| match *callee {
             Callee::Lua(proto) => size_of_function(proto).is_none_or(|size| size > MAX_SIZE),
             Callee::Native(info) => info.leaf.is_none() && matches!(info.intrinsic, Intrinsic::None | Intrinsic::Pcall),
         };
-        matches!(code[pc].opcode(), OpCode::Call | OpCode::TForCall)
-            && feedback.count.get() >= 16
+        feedback.count.get() >= 16
             && feedback.site().is_some_and(|site| site.callees.all().is_none_or(|callees| callees.iter().any(is_real)))
+            && matches!(self.instruction_at(pc).operation, Operation::Call { .. } | Operation::CallIterator { .. })
     }
 
     pub(super) fn should_inline(&mut self, proto: Proto, call: Call) -> bool {
@@ -87,8 +87,7 @@ impl Builder<'_> {
         let parameters = usize::from(proto.param_count);
         let kept = if proto.bytecode.is_vararg { arguments.max(parameters) } else { parameters };
         self.adjust_results(origin + 1, Count::Known(arguments), Some(kept));
-        self.state.open =
-            (proto.bytecode.code[0].opcode() == OpCode::VarargPrep).then_some((origin + 1, Count::Known(kept)));
+        self.state.open = proto.bytecode.is_vararg.then_some((origin + 1, Count::Known(kept)));
         self.extent = self.extent.max(origin + 1 + usize::from(proto.max_stack));
 
         let frame = Frame::new(proto, self.records.analysis(self.vm, proto), origin, link, call.wanted);

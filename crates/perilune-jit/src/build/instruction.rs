@@ -1,146 +1,127 @@
 //! One instruction: specialised, or left to the runtime.
 
-use super::analysis::{successors, written};
+use super::analysis::written;
 use super::emit::{Place, function};
 use super::registers::Register;
 use super::{Builder, Count, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
-use perilune_bytecode::number::ArithOp;
-use perilune_bytecode::{Instruction, OpCode};
+use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Source};
+use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{THREAD_TOP, VM_THREAD};
-use perilune_vm::rules::Order;
-use perilune_vm::{Tag, Value};
 
 impl Builder<'_> {
+    pub(super) fn instruction_at(&self, pc: usize) -> Instruction {
+        self.frame.proto.bytecode.instruction(pc)
+    }
+
     pub(super) fn current(&self) -> Instruction {
-        self.frame.proto.bytecode.code[self.frame.pc]
+        self.instruction_at(self.frame.pc)
     }
 
     pub(super) fn operand(&mut self, register: u8) -> Pair {
         self.read(self.slot(register))
     }
 
-    fn literal(&mut self, index: impl Into<u32>) -> Pair {
-        self.constant(self.frame.proto.constants[index.into() as usize])
+    /// The value of anything but an upvalue, whose load has guards.
+    pub(super) fn value_of(&mut self, source: Source) -> Pair {
+        match source {
+            Source::Register(register) => self.operand(register),
+            Source::Integer(integer) => Pair::integer(self.int(integer)),
+            _ => self.constant(self.frame.proto.literal(source)),
+        }
     }
 
-    fn stored_operand(&mut self, instruction: Instruction) -> Pair {
-        if instruction.k() { self.literal(instruction.c()) } else { self.operand(instruction.c()) }
-    }
-
-    fn integer_constant(&mut self, value: impl Into<i64>) -> Pair {
-        Pair::integer(self.int(value))
+    fn load_source(&mut self, source: Source, seen: Tags) -> Flow<Pair> {
+        match source {
+            Source::Upvalue(index) => self.get_upvalue(index, seen),
+            _ => Ok(self.value_of(source)),
+        }
     }
 
     /// Builds the current instruction. If the current path goes on, tells at which.
     pub(super) fn instruction(&mut self) -> Flow<usize> {
-        use OpCode::*;
-        let (instruction, code, pc) = (self.current(), &self.frame.proto.bytecode().code, self.frame.pc);
-        let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
-        let target = self.slot(a);
-        let immediate = || if c == 0 { i64::from(instruction.sb()).into() } else { f64::from(instruction.sb()).into() };
-        let result = match instruction.opcode() {
-            Move => self.operand(b),
-            LoadI => self.integer_constant(instruction.sbx()),
-            LoadF => self.constant(f64::from(instruction.sbx()).into()),
-            LoadK => self.literal(instruction.bx()),
-            LoadKX => self.literal(code[pc + 1].ax()),
-            LoadFalse | LFalseSkip => self.constant(Value::FALSE),
-            LoadTrue => self.constant(Value::TRUE),
-            LoadNil => {
-                (target + 1..=target + usize::from(b)).for_each(|slot| self.write(slot, Pair::NIL));
-                Pair::NIL
+        use Operation::*;
+        let Instruction { operation, next } = self.current();
+        let (target, result) = match operation {
+            Load { target, source } => (target, self.load_source(source, self.feedback().value.get())?),
+            LoadNil { first, last } => {
+                (self.slot(first) + 1..=self.slot(last)).for_each(|slot| self.write(slot, Pair::NIL));
+                (first, Pair::NIL)
             }
-            GetUpval => self.get_upvalue(b, self.feedback().value.get())?,
-            GetTabUp | GetTable | GetI | GetField | SelfCall => {
-                let object =
-                    if instruction.opcode() == GetTabUp { self.get_upvalue(b, Tags::NONE)? } else { self.operand(b) };
-                let key = match instruction.opcode() {
-                    GetTable => self.operand(c),
-                    GetI => self.integer_constant(c),
-                    SelfCall => self.stored_operand(instruction),
-                    _ => self.literal(c),
-                };
-                if instruction.opcode() == SelfCall {
-                    self.write(target + 1, object);
-                }
-                self.get(object, key)?
+            Get { target, object, key } => {
+                let (object, key) = (self.load_source(object, Tags::NONE)?, self.value_of(key));
+                (target, self.get(object, key)?)
             }
-            NewTable => self.new_table()?,
-            opcode if (AddI..=Shr).contains(&opcode) => self.binary_operator(instruction)?,
-            Unm => self.unary_operator(ArithOp::Unm, b)?,
-            BNot => self.unary_operator(ArithOp::BNot, b)?,
-            Not => {
-                let value = self.operand(b);
+            GetMethod { target, object, key } => {
+                let (object, key) = (self.operand(object), self.value_of(key));
+                self.write(self.slot(target) + 1, object);
+                (target, self.get(object, key)?)
+            }
+            NewTable { target, .. } => (target, self.new_table()?),
+            Arithmetic { target, operator, addend, fallback } => {
+                (target, self.binary_operator(operator, addend, fallback)?)
+            }
+            Unary { target, op, operand } => (target, self.unary_operator(op, operand)?),
+            Not { target, operand } => {
+                let value = self.operand(operand);
                 let test = self.is_truthy(value);
-                self.boolean(test.opposite())
+                (target, self.boolean(test.opposite()))
             }
-            Len => {
-                let value = self.operand(b);
-                self.length(value)?
+            Length { target, operand } => {
+                let value = self.operand(operand);
+                (target, self.length(value)?)
             }
-            Concat => self.concatenate(target, b.into())?,
-            Closure => self.new_closure(instruction.bx() as usize)?,
-            Eq | EqK | EqI => {
-                let right = match instruction.opcode() {
-                    Eq => self.operand(b),
-                    EqK => self.literal(b),
-                    _ => self.constant(immediate()),
-                };
-                let left = self.operand(a);
+            Concat { first, count } => (first, self.concatenate(self.slot(first), count.into())?),
+            Closure { target, child } => (target, self.new_closure(child as usize)?),
+            Test { condition: Condition::Equal { left, right }, .. } => {
+                let (right, left) = (self.value_of(right), self.operand(left));
                 return Err(self.test_equality(left, right));
             }
-            Lt | Le | LtI | LeI | GtI | GeI => {
-                let opcode = instruction.opcode();
-                let right = if matches!(opcode, Lt | Le) { self.operand(b) } else { self.constant(immediate()) };
-                let (left, order) =
-                    (self.operand(a), if matches!(opcode, Lt | LtI | GtI) { Order::Less } else { Order::LessEqual });
-                return self.test_order(order, [left, right], matches!(opcode, GtI | GeI));
+            Test { condition: Condition::Order(operator), .. } => {
+                let (second, first) = (self.value_of(operator.second), self.operand(operator.first));
+                return self.test_order(operator.op, [first, second], operator.is_swapped);
             }
-            Test | TestSet => return Err(self.test_truth(instruction)),
-            Call => return self.call_instruction(instruction).map(|()| pc + 1),
-            TailCall => return self.tail_call_instruction(instruction),
-            Return | Return0 | Return1 => return self.return_instruction(instruction),
-            ForPrep => return self.start_numeric_loop(target),
-            ForLoop => return self.advance_numeric_loop(target),
-            TForPrep => return self.start_generic_loop(target),
-            TForCall => return self.advance_generic_loop(target, c.into()),
-            TForLoop => return Err(self.test_generic_loop(target)),
-            _ => return self.statement(instruction).map(|()| successors(code, pc)[0]),
+            Test { condition: Condition::Truth { value, copy }, jumps_if, .. } => {
+                return Err(self.test_truth(value, copy, jumps_if));
+            }
+            Call { function, arguments, results } => {
+                return self.call_instruction(function, arguments, results).map(|()| next);
+            }
+            TailCall { function, arguments, .. } => return self.tail_call_instruction(function, arguments),
+            Return { first, count, closes } => return self.return_instruction(first, count, closes),
+            StartNumericLoop { operands, registers, .. } => return self.start_numeric_loop(operands, registers),
+            AdvanceNumericLoop { registers, .. } => return self.advance_numeric_loop(registers),
+            StartGenericLoop { registers } => return self.start_generic_loop(registers, next),
+            CallIterator { registers, count } => return self.advance_generic_loop(registers, count.into(), next),
+            TestGenericLoop { registers, .. } => return Err(self.test_generic_loop(registers)),
+            _ => return self.statement(operation).map(|()| next),
         };
-        self.write(target, result);
-        Ok(successors(code, pc)[0])
+        self.write(self.slot(target), result);
+        Ok(next)
     }
 
-    /// The instructions that give no single result and have one successor.
-    fn statement(&mut self, instruction: Instruction) -> Flow {
-        use OpCode::*;
-        let (a, b) = (instruction.a(), instruction.b());
-        match instruction.opcode() {
-            SetUpval => {
-                let value = self.operand(a);
-                self.set_upvalue(b, value)
+    /// The operations that give no single result and have one successor.
+    fn statement(&mut self, operation: Operation) -> Flow {
+        use Operation::*;
+        match operation {
+            SetUpvalue { upvalue, value } => {
+                let value = self.operand(value);
+                self.set_upvalue(upvalue, value)
             }
-            SetTabUp | SetTable | SetI | SetField => {
-                let object =
-                    if instruction.opcode() == SetTabUp { self.get_upvalue(a, Tags::NONE)? } else { self.operand(a) };
-                let key = match instruction.opcode() {
-                    SetTable => self.operand(b),
-                    SetI => self.integer_constant(b),
-                    _ => self.literal(b),
-                };
-                let value = self.stored_operand(instruction);
+            Set { object, key, value } => {
+                let object = self.load_source(object, Tags::NONE)?;
+                let (key, value) = (self.value_of(key), self.value_of(value));
                 self.set(object, key, value)
             }
-            SetList => self.set_list(instruction),
-            Close if !self.may_close_variables(self.frame.proto) => {
-                self.close_upvalues(self.slot(a));
+            SetList { table, count, start } => self.set_list(self.slot(table), count, start as usize),
+            Close { level } if !self.may_close_variables(self.frame.proto) => {
+                self.close_upvalues(self.slot(level));
                 Ok(())
             }
-            Jmp => Ok(()),
-            Vararg => self.copy_varargs(self.slot(a), usize::from(instruction.c()).checked_sub(1)),
-            VarargPrep => self.set_varargs_aside(),
+            Jump => Ok(()),
+            Vararg { first, count } => self.copy_varargs(self.slot(first), count.fixed()),
+            SetVarargsAside => self.set_varargs_aside(),
             _ => Err(self.fall_back()),
         }
     }
@@ -169,13 +150,13 @@ impl Builder<'_> {
 
     /// Has the runtime do the current instruction, and returns the index of the next one, or the count of a return.
     pub(super) fn execute(&mut self) -> Node {
-        let (instruction, base) = (self.current(), self.frame.base);
+        let (operation, base) = (self.current().operation, self.frame.base);
         self.flush_from(0);
         let args = [Node::VM, self.slot_address(base), self.size(self.frame.pc), self.top_address(), self.extent_node];
-        let returns = matches!(instruction.opcode(), OpCode::Return | OpCode::Return0 | OpCode::Return1);
+        let returns = matches!(operation, Operation::Return { .. });
         let next = self.call_runtime(function!(execute), if returns { self.frame.origin + 1 } else { base }, &args);
         self.forget_everything();
-        let registers = written(instruction);
+        let registers = written(&operation);
         let end = self.state.registers.len().min(base + registers.end);
         self.state.registers[(base + registers.start).min(end)..end].fill(Register::UNKNOWN);
         next
@@ -183,30 +164,34 @@ impl Builder<'_> {
 
     /// Builds the current instruction with no speculation.
     pub(super) fn general_instruction(&mut self) -> Flow<usize> {
-        let (instruction, pc) = (self.current(), self.frame.pc);
-        let (target, targets) = (self.slot(instruction.a()), successors(&self.frame.proto.bytecode.code, pc));
-        match instruction.opcode() {
-            OpCode::Call => return self.general_call(instruction).map(|()| pc + 1),
-            OpCode::TailCall => return Err(self.general_tail_call(instruction)),
-            OpCode::Return | OpCode::Return0 | OpCode::Return1 => return Err(self.general_return()),
+        let instruction = self.current();
+        match instruction.operation {
+            Operation::Call { function, arguments, results } => {
+                return self.general_call(function, arguments, results).map(|()| instruction.next);
+            }
+            Operation::TailCall { function, arguments, .. } => return Err(self.general_tail_call(function, arguments)),
+            Operation::Return { .. } => return Err(self.general_return()),
             _ => {}
         }
-        let next = self.execute();
-        match instruction.opcode() {
-            OpCode::Vararg if instruction.c() == 0 => {
-                let thread = self.load_afresh(Place::word(Node::VM, VM_THREAD));
+        let reached = self.execute();
+        match instruction.operation {
+            Operation::Vararg { first, count: Arity::Open } => {
+                let (thread, target) = (self.load_afresh(Place::word(Node::VM, VM_THREAD)), self.slot(first));
                 let (top, first) = (self.load_afresh(Place::word(thread, THREAD_TOP)), self.slot_address(target));
                 let size = self.binary(IntOp::Sub, top, first);
                 self.state.open = Some((target, Count::Dynamic(self.with_constant(IntOp::Shr, size, 4))));
             }
-            OpCode::Close => self.state.captured.retain(|slot| usize::from(*slot) < target),
-            OpCode::Closure => self.note_captures(instruction.bx() as usize),
-            _ if targets.len() == 2 => {
-                let test = self.test(next, Cond::Ne, targets[1] as i64);
+            Operation::Close { level } => {
+                let level = self.slot(level);
+                self.state.captured.retain(|slot| usize::from(*slot) < level);
+            }
+            Operation::Closure { child, .. } => self.note_captures(child as usize),
+            _ if instruction.branch().is_some() => {
+                let test = self.test(reached, Cond::Ne, instruction.next as i64);
                 return Err(self.jump_if(test));
             }
             _ => {}
         }
-        Ok(targets[0])
+        Ok(instruction.next)
     }
 }

@@ -5,20 +5,32 @@ use super::facts::Memory;
 use super::flow::Outcomes;
 use super::{Builder, Ended, Flow};
 use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use perilune_bytecode::instruction::{GenericLoop, NumericLoop, Register};
 use perilune_vm::interpreter::feedback::{Callee, Tags, event};
 use perilune_vm::{Intrinsic, Tag};
 
+/// A generic `for` whose iterator is built in place, so that its test is passed over.
+#[derive(Clone, Copy)]
+struct Traversal {
+    slots: GenericLoop<usize>,
+    table: Pair,
+    /// How many variables the loop has.
+    wanted: usize,
+    body: usize,
+    exit: usize,
+}
+
 impl Builder<'_> {
-    pub(super) fn start_numeric_loop(&mut self, state: usize) -> Flow<usize> {
-        let feedback = self.feedback();
+    pub(super) fn start_numeric_loop(&mut self, sources: [Register; 3], registers: NumericLoop) -> Flow<usize> {
+        let (feedback, slots) = (self.feedback(), registers.map(|register| self.slot(register)));
         let mut operands = [Pair::NIL; 3];
         for (index, seen) in [&feedback.left, &feedback.right, &feedback.value].into_iter().enumerate() {
-            let value = self.read(state + index);
+            let value = self.operand(sources[index]);
             let tag = (self.likely(value, seen.get()) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
             operands[index] = self.insist(value, seen.get(), tag)?;
         }
         let [start, limit, step] = operands;
-        let (registers, is_empty) = match (self.tag(start), self.tag(step)) {
+        let ([index, limit, step], is_empty) = match (self.tag(start), self.tag(step)) {
             (Some(Tag::Integer), Some(Tag::Integer)) => self.integer_loop(start.payload, limit, step.payload)?,
             _ => {
                 let [start, limit, step] = operands.map(|operand| self.number_as_float(operand));
@@ -26,7 +38,9 @@ impl Builder<'_> {
                 ([start, limit, step].map(Pair::float), Test::new(high, Cond::FloatLt, low))
             }
         };
-        [0, 1, 2, 0].into_iter().enumerate().for_each(|(index, source)| self.write(state + index, registers[source]));
+        for (slot, value) in [(slots.index, index), (slots.limit, limit), (slots.step, step), (slots.variable, index)] {
+            self.write(slot, value);
+        }
         Err(self.jump_if(is_empty))
     }
 
@@ -61,8 +75,9 @@ impl Builder<'_> {
         Ok(([start, count, step].map(Pair::integer), Test::new(high, Cond::Lt, low)))
     }
 
-    pub(super) fn advance_numeric_loop(&mut self, state: usize) -> Flow<usize> {
-        let [index, limit, step] = [0, 1, 2].map(|offset| self.read(state + offset));
+    pub(super) fn advance_numeric_loop(&mut self, registers: NumericLoop) -> Flow<usize> {
+        let slots = registers.map(|register| self.slot(register));
+        let [index, limit, step] = [slots.index, slots.limit, slots.step].map(|slot| self.read(slot));
         let seen = self.feedback().value.get();
         let tag = (self.likely(step, seen) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
         let step = self.insist(step, seen, tag)?;
@@ -71,7 +86,7 @@ impl Builder<'_> {
             // The count goes down last, so that the branch can use its flags.
             let next = self.binary(IntOp::Add, index.payload, step.payload);
             let left = self.with_constant(IntOp::Sub, limit.payload, 1);
-            self.write(state + 1, Pair::integer(left));
+            self.write(slots.limit, Pair::integer(left));
             (Pair::integer(next), self.test(left, Cond::Ne, -1))
         } else {
             let [index, limit, step] = [index, limit, step].map(|value| self.float_payload(value));
@@ -81,15 +96,14 @@ impl Builder<'_> {
                 if ascends { Test::new(next, Cond::FloatLe, limit) } else { Test::new(limit, Cond::FloatLe, next) },
             )
         };
-        self.write(state, next);
-        self.write(state + 3, next);
+        self.write(slots.index, next);
+        self.write(slots.variable, next);
         Err(self.jump_if(goes_on))
     }
 
-    /// `TForPrep`. The first call of the iterator is built here, so that the loop's header is the top of its body.
-    pub(super) fn start_generic_loop(&mut self, state: usize) -> Flow<usize> {
-        let call_pc = self.frame.pc + 1 + self.current().bx() as usize;
-        let closing = self.read(state + 3);
+    /// The first call of the iterator is built here, so that the loop's header is the top of its body.
+    pub(super) fn start_generic_loop(&mut self, registers: GenericLoop, call_pc: usize) -> Flow<usize> {
+        let closing = self.operand(registers.closing);
         if self.may_close_variables(self.frame.proto) && self.tag(closing) != Some(Tag::Nil) {
             self.execute();
         } else {
@@ -101,57 +115,64 @@ impl Builder<'_> {
         }
         let mut next = self.step(call_pc);
         if next.is_err() {
-            let edges = self.take_pending(call_pc + 1);
-            next = self.merge(edges).map(|()| call_pc + 1);
+            let test_pc = self.instruction_at(call_pc).next;
+            let edges = self.take_pending(test_pc);
+            next = self.merge(edges).map(|()| test_pc);
         }
         self.frame.pc = next?;
-        Err(self.test_generic_loop(state))
+        Err(self.test_generic_loop(registers))
     }
 
-    /// `TForLoop`.
-    pub(super) fn test_generic_loop(&mut self, state: usize) -> Ended {
-        let key = self.read(state + 4);
-        self.write(state + 2, key);
+    pub(super) fn test_generic_loop(&mut self, registers: GenericLoop) -> Ended {
+        let key = self.operand(registers.variables);
+        self.write(self.slot(registers.control), key);
         let goes_on = self.is(key, Tags::ANY - Tag::Nil);
         self.jump_if(goes_on)
     }
 
-    /// `TForCall`.
-    pub(super) fn advance_generic_loop(&mut self, state: usize, wanted: usize) -> Flow<usize> {
-        let (function, site, pc) = (self.read(state), self.site(), self.frame.pc);
+    pub(super) fn advance_generic_loop(
+        &mut self,
+        registers: GenericLoop,
+        wanted: usize,
+        test_pc: usize,
+    ) -> Flow<usize> {
+        let slots = registers.map(|register| self.slot(register));
+        let (function, site, pc) = (self.read(slots.iterator), self.site(), self.frame.pc);
         let constant = self
             .as_constant(function)
             .and_then(|function| function.as_native())
             .map(|native| Callee::Native(native.info));
         let only = site.callees.all().and_then(|callees| if let [only] = callees { Some(*only) } else { None });
-        let subject = self.read(state + 1);
+        let subject = self.read(slots.state);
         if let Some(callee @ Callee::Native(info)) = constant.or(only)
             && matches!(info.intrinsic, Intrinsic::Next | Intrinsic::IpairsStep)
             && self.likely(subject, self.feedback().right.get()).has(Tag::Table)
+            && registers.is_consecutive()
         {
-            self.check_callee(state, callee, None)?;
+            self.check_callee(slots.iterator, callee, None)?;
             let table = self.insist(subject, self.feedback().right.get(), Tag::Table)?;
-            let table = self.escaped(table);
+            let (table, test) = (self.escaped(table), self.instruction_at(test_pc));
+            let body = test.branch().expect("a loop's test follows the call of its iterator");
+            let traversal = Traversal { slots, table, wanted, body, exit: test.next };
             return match info.intrinsic {
-                Intrinsic::Next => self.step_next(state, table, wanted),
-                _ => self.step_ipairs(state, table, wanted),
+                Intrinsic::Next => self.step_next(traversal),
+                _ => self.step_ipairs(traversal),
             };
         }
-        for offset in 0..3 {
-            let value = self.read(state + offset);
-            self.write(state + 4 + offset, value);
+        for (target, source) in (slots.variables..).zip([slots.iterator, slots.state, slots.control]) {
+            let value = self.read(source);
+            self.write(target, value);
         }
-        self.call_counted(state + 4, 2, wanted, pc).map(|()| pc + 1)
+        self.call_counted(slots.variables, 2, wanted, pc).map(|()| test_pc)
     }
 
-    /// Goes round the loop again with an entry, past the `TForLoop`.
-    fn continue_with(&mut self, state: usize, key: Pair, value: Pair, wanted: usize) -> Ended {
-        self.write(state + 2, key);
+    /// Goes round the loop again with an entry.
+    fn continue_with(&mut self, Traversal { slots, wanted, body, .. }: Traversal, key: Pair, value: Pair) -> Ended {
+        self.write(slots.control, key);
         for (index, value) in [key, value].into_iter().chain(std::iter::repeat(Pair::NIL)).take(wanted).enumerate() {
-            self.write(state + 4 + index, value);
+            self.write(slots.variables + index, value);
         }
-        let back_edge = self.frame.proto.bytecode.code[self.frame.pc + 1];
-        self.goto(self.frame.pc + 2 - back_edge.bx() as usize)
+        self.goto(body)
     }
 
     /// Guards that an element has the tag that those before it had.
@@ -159,8 +180,9 @@ impl Builder<'_> {
         if self.has_failed(Reason::Type) { Ok(value) } else { self.speculate(value, self.feedback().value.get()) }
     }
 
-    fn step_ipairs(&mut self, state: usize, table: Pair, wanted: usize) -> Flow<usize> {
-        let control = self.read(state + 2);
+    fn step_ipairs(&mut self, traversal: Traversal) -> Flow<usize> {
+        let Traversal { slots, table, exit, .. } = traversal;
+        let control = self.read(slots.control);
         let control = self.expect(control, Tag::Integer)?;
         let key = Pair::integer(self.with_constant(IntOp::Add, control.payload, 1));
         let (in_array, mut others, mut ends) =
@@ -189,44 +211,46 @@ impl Builder<'_> {
         });
         self.finish_case(elsewhere, &mut entries);
         if let Ok(value) = self.join(entries) {
-            self.continue_with(state, key, value, wanted);
+            self.continue_with(traversal, key, value);
         }
-        Err(self.goto_from(ends, self.frame.pc + 2))
+        Err(self.goto_from(ends, exit))
     }
 
-    fn step_next(&mut self, state: usize, table: Pair, wanted: usize) -> Flow<usize> {
+    fn step_next(&mut self, traversal: Traversal) -> Flow<usize> {
+        let Traversal { slots, table, exit, .. } = traversal;
         let (feedback, mut others) = (self.feedback(), Outcomes::new());
-        let closing = self.read(state + 3);
+        let closing = self.read(slots.closing);
         self.expect(closing, Tag::Nil)?;
-        let control = self.read(state + 2);
+        let control = self.read(slots.control);
         if feedback.saw(event::IN_ARRAY) && self.tags(control).has(Tag::Integer) {
-            let _ = self.step_in_array(state, table, wanted, &mut others);
+            let _ = self.step_in_array(traversal, &mut others);
             self.merge(others)?;
         }
         // The runtime keeps its position in the payload of the nil closing value, and leaves the entry in its slots.
-        let control = self.read(state + 2);
-        self.flush(state + 3);
-        let args = [table.payload, self.bits(control), control.tag, self.slot_address(state)];
+        let control = self.read(slots.control);
+        self.flush(slots.closing);
+        let args = [table.payload, self.bits(control), control.tag, self.slot_address(slots.iterator)];
         let found = self.call_c(function!(next_entry), Class::Int, &args);
         self.guard_that(found, Cond::Ge, 0, Reason::Declined)?;
-        self.discard_from(state + 4);
+        self.discard_from(slots.variables);
         let (has_entry, mut ends) = (self.test(found, Cond::Ne, 0), Outcomes::new());
         let _ = self.divert(has_entry, &mut ends).and_then(|()| {
-            self.register(state + 4).tags = Tags::ANY - Tag::Nil;
-            self.register(state + 5).tags = Tags::ANY - Tag::Nil;
-            let (mut key, value) = (self.read(state + 4), self.read(state + 5));
+            self.register(slots.variables).tags = Tags::ANY - Tag::Nil;
+            self.register(slots.variables + 1).tags = Tags::ANY - Tag::Nil;
+            let (mut key, value) = (self.read(slots.variables), self.read(slots.variables + 1));
             if feedback.saw(event::IN_ARRAY) && !feedback.saw(event::PAST_ARRAY) && !self.has_failed(Reason::Type) {
                 key = self.expect(key, Tag::Integer)?;
             }
             let value = self.speculate_on_entry(value)?;
-            Err::<(), _>(self.continue_with(state, key, value, wanted))
+            Err::<(), _>(self.continue_with(traversal, key, value))
         });
-        Err(self.goto_from(ends, self.frame.pc + 2))
+        Err(self.goto_from(ends, exit))
     }
 
     /// The step from one element of the array to the next. Any other is added to `others`.
-    fn step_in_array(&mut self, state: usize, table: Pair, wanted: usize, others: &mut Outcomes) -> Flow {
-        let control = self.read(state + 2);
+    fn step_in_array(&mut self, traversal: Traversal, others: &mut Outcomes) -> Flow {
+        let Traversal { slots, table, .. } = traversal;
+        let control = self.read(slots.control);
         let is_integer = self.is(control, Tag::Integer);
         self.divert(is_integer, others)?;
         // Zero is a key of the hash part, not the position before the array.
@@ -239,6 +263,6 @@ impl Builder<'_> {
         let is_present = self.is(value, Tags::ANY - Tag::Nil);
         self.divert(is_present, others)?;
         let value = self.speculate_on_entry(value)?;
-        Err(self.continue_with(state, Pair::integer(key), value, wanted))
+        Err(self.continue_with(traversal, Pair::integer(key), value))
     }
 }

@@ -15,7 +15,7 @@ use crate::budget::Abandoned;
 use crate::ir::{BlockId, Class, Cond, Op, Pair, Reason};
 use crate::options::Pass;
 use hashbrown::HashMap;
-use perilune_bytecode::OpCode;
+use perilune_bytecode::instruction::{NumericLoop, Operation, Source};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::{Proto, Tag};
 use smallvec::SmallVec;
@@ -100,7 +100,7 @@ impl Builder<'_> {
 
     /// Guards that the registers which the loop assigns, and a `for` step, are as they are now.
     fn expect_entry_types(&mut self, header: usize) -> Flow {
-        let (code, base) = (&self.frame.proto.bytecode().code, self.vm.thread().base());
+        let base = self.vm.thread().base();
         let assigned = self.assigned_in(self.frame.analysis.loop_at(header).unwrap_or_default());
         for register in (0..self.frame.analysis.live_end(header)).filter(|&register| assigned.contains(register)) {
             let actual = (base + register).get();
@@ -110,27 +110,30 @@ impl Builder<'_> {
                 self.guard(test, Reason::LoopEntry)?;
             }
         }
-        if let Some(index) = self.loop_index(header) {
-            let (is_literal, step) = (code[header - 2].opcode() == OpCode::LoadI, self.read(index + 2));
-            if let (true, Some(actual), Some(Tag::Integer)) =
-                (is_literal, (base + index + 1).get().as_integer(), self.tag(step))
-            {
+        if let Some(numeric) = self.numeric_loop_at(header) {
+            // The step is the last operand to be computed before the loop starts.
+            let last = self.instruction_at(header - 2).operation;
+            let is_literal = matches!(last, Operation::Load { source: Source::Integer(_), .. });
+            let (step, actual) = (self.read(numeric.step), (base + (numeric.step - self.frame.base)).get());
+            if let (true, Some(actual), Some(Tag::Integer)) = (is_literal, actual.as_integer(), self.tag(step)) {
                 self.guard_that(step.payload, Cond::Eq, actual, Reason::LoopEntry)?;
             }
         }
         Ok(())
     }
 
-    /// The slot of the hidden index, if a numeric `for` has its header at `pc`.
-    fn loop_index(&self, header: usize) -> Option<usize> {
-        let prepare = self.frame.proto.bytecode.code[header.checked_sub(2)? + 1];
-        (prepare.opcode() == OpCode::ForPrep).then(|| self.slot(prepare.a()))
+    /// The slots of the numeric `for` that has its header at `header`.
+    fn numeric_loop_at(&self, header: usize) -> Option<NumericLoop<usize>> {
+        match self.instruction_at(header.checked_sub(2)? + 1).operation {
+            Operation::StartNumericLoop { registers, .. } => Some(registers.map(|register| self.slot(register))),
+            _ => None,
+        }
     }
 
     fn assigned_in(&self, body: Range<usize>) -> Bits {
         let mut assigned = Bits::default();
-        for &instruction in &self.frame.proto.bytecode.code[body] {
-            let registers = written(instruction);
+        for pc in body {
+            let registers = written(&self.instruction_at(pc).operation);
             if !registers.is_empty() {
                 assigned.insert_range(registers);
             }
@@ -262,14 +265,14 @@ impl Builder<'_> {
             |slot: usize| [&lesson.uncarried, &lesson.captured].iter().any(|slots| slots.contains(&(slot as u16)));
         self.escape_uncarried(|slot| !lesson.has_calls() && !is_uncarried(slot));
         let first_carried = self.state.tables.len();
-        let index = self.loop_index(pc);
+        let numeric = self.numeric_loop_at(pc);
         let header = self.new_block(&[self.block]);
         self.graph[header].is_loop_header = true;
         let (mut forms, mut registers) = (Vec::new(), Vec::<Register>::new());
         for slot in 0..self.state.registers.len() {
             let register = self.state.registers[slot];
             let is_captured = self.state.captured.contains(&(slot as u16));
-            let is_step = index.is_some_and(|index| slot == index + 2);
+            let is_step = numeric.is_some_and(|numeric| slot == numeric.step);
             let is_assigned = slot >= self.frame.base && assigned.contains(slot - self.frame.base) && !is_step;
             let tags = if is_captured { Tags::ANY } else { self.register_tags(register) | lesson.tags(slot) };
             let form = if is_captured || lesson.has_calls() {
@@ -285,12 +288,14 @@ impl Builder<'_> {
                 let value = register.value.map(|value| self.refine(value));
                 registers.push(Register { value, stored_tag: None, ..register });
                 continue;
-            } else if index.is_some_and(|index| {
-                slot == index + 3 && registers[index].value.is_some() && self.read(index) == self.read(slot)
-            }) && !lesson.variable_differs
+            } else if let Some(NumericLoop { index, variable, .. }) = numeric
+                && slot == variable
+                && registers.get(index).is_some_and(|register| register.value.is_some())
+                && self.read(index) == self.read(slot)
+                && !lesson.variable_differs
             {
-                registers.push(Register { is_stored: false, ..registers[slot - 3] });
-                Form::Like(slot - 3)
+                registers.push(Register { is_stored: false, ..registers[index] });
+                Form::Like(index)
             } else {
                 let phi = self.header_phi(header, slot, tags);
                 registers.push(Register::holding(phi));

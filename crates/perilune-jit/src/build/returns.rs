@@ -5,23 +5,21 @@ use super::emit::{Place, function};
 use super::registers::Register;
 use super::{Builder, Count, Ended, Flow, Varargs};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
-use perilune_bytecode::{Instruction, OpCode};
+use perilune_bytecode::instruction::Arity;
 use perilune_vm::call::{Link, LinkKind};
 use perilune_vm::layout::{VALUE_SIZE, VALUE_TAG};
 use perilune_vm::{Proto, Tag};
 use smallvec::SmallVec;
 
 impl Builder<'_> {
-    pub(super) fn return_instruction(&mut self, instruction: Instruction) -> Flow<usize> {
-        if instruction.k() && self.may_close_variables(self.frame.proto) {
+    pub(super) fn return_instruction(&mut self, first: u8, count: Arity, closes: bool) -> Flow<usize> {
+        if closes && self.may_close_variables(self.frame.proto) {
             return Err(self.fall_back());
         }
-        let first = self.slot(instruction.a());
-        let count = match (instruction.opcode(), instruction.b()) {
-            (OpCode::Return0, _) => Count::Known(0),
-            (OpCode::Return1, _) => Count::Known(1),
-            (_, 0) => self.open_list_from(first)?,
-            (_, count) => Count::Known(usize::from(count) - 1),
+        let first = self.slot(first);
+        let count = match count {
+            Arity::Fixed(count) => Count::Known(count.into()),
+            Arity::Open => self.open_list_from(first)?,
         };
         Err(self.return_values(first, count))
     }
@@ -115,15 +113,15 @@ impl Builder<'_> {
         self.terminate(Op::Return, &[count])
     }
 
-    pub(super) fn tail_call_instruction(&mut self, instruction: Instruction) -> Flow<usize> {
-        let call = self.describe_call(instruction, CallKind::Tail, true)?;
-        self.dispatch(call, &mut Results::new());
+    pub(super) fn tail_call_instruction(&mut self, function: u8, arguments: Arity) -> Flow<usize> {
+        let call = self.describe_call(function, arguments, self.frame.wanted, true)?;
+        self.dispatch(Call { kind: CallKind::Tail, ..call }, &mut Results::new());
         Err(Ended)
     }
 
-    pub(super) fn general_tail_call(&mut self, instruction: Instruction) -> Ended {
-        if let Ok(call) = self.describe_call(instruction, CallKind::Tail, false) {
-            self.call_unknown(call, &mut Results::new());
+    pub(super) fn general_tail_call(&mut self, function: u8, arguments: Arity) -> Ended {
+        if let Ok(call) = self.describe_call(function, arguments, self.frame.wanted, false) {
+            self.call_unknown(Call { kind: CallKind::Tail, ..call }, &mut Results::new());
         }
         Ended
     }
@@ -145,7 +143,7 @@ impl Builder<'_> {
         self.links = links;
     }
 
-    /// `VarargPrep`. With a known number of arguments, the frame moves only in the builder's mind.
+    /// With a known number of arguments, the frame moves only in the builder's mind.
     pub(super) fn set_varargs_aside(&mut self) -> Flow {
         let (base, parameters) = (self.frame.base, usize::from(self.frame.proto.param_count));
         let Count::Known(extra) = self.open_list_from(base + parameters)? else {

@@ -10,8 +10,7 @@ use super::values::Cell;
 use super::{Allocation, Builder, Count, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, VirtualTable, Width};
 use crate::options::Pass;
-use perilune_bytecode::Instruction;
-use perilune_vm::interpreter::list_start;
+use perilune_bytecode::instruction::Arity;
 use perilune_vm::layout::*;
 use perilune_vm::table::HashPart;
 use perilune_vm::watch::WatchKey;
@@ -195,11 +194,10 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn set_list(&mut self, instruction: Instruction) -> Flow {
-        let (slot, start) = (self.slot(instruction.a()), list_start(&self.frame.proto.bytecode.code, self.frame.pc));
-        let count = match instruction.b() {
-            0 => self.open_list_from(slot)?,
-            count => Count::Known(usize::from(count) + 1),
+    pub(super) fn set_list(&mut self, slot: usize, count: Arity, start: usize) -> Flow {
+        let count = match count {
+            Arity::Open => self.open_list_from(slot)?,
+            Arity::Fixed(count) => Count::Known(usize::from(count) + 1),
         };
         let table = self.read(slot);
         if let (Count::Known(count), Some(planned)) = (count, self.virtual_table(table.payload)) {

@@ -78,7 +78,7 @@ impl Builder<'_> {
         let owner = thread.and_then(|thread| thread.frames().find(|frame| frame.base() <= slot));
         let is_settled = owner.is_some_and(|frame| {
             let function = frame.function().as_closure().map(|closure| closure.proto.bytecode());
-            function.is_some_and(|function| !may_assign(&function.code, frame.pc(), slot - frame.base()))
+            function.is_some_and(|function| !may_assign(function, frame.pc(), slot - frame.base()))
         });
         if is_settled {
             upvalue.set_flag(flag::SETTLED);

@@ -110,15 +110,16 @@ pub extern "C" fn set_list(vm: &mut Vm, slot: Slot, count: usize, start: usize) 
     usize::from(slot.tag() == Tag::Table && vm.set_list(slot.get(), start, (slot + 1).values(count - 1)).is_ok())
 }
 
-/// A step of `next` for the loop whose registers start at `state`: 1 with the entry in place, or 0 at the end.
-pub extern "C" fn next_entry(table: Table, key: Value, state: Slot) -> isize {
-    let mut hint = (state + 3).get().payload() as usize;
+/// A step of `next` for the loop whose registers start at `iterator`: 1 with the entry in place, or 0 at the end.
+pub extern "C" fn next_entry(table: Table, key: Value, iterator: Slot) -> isize {
+    let slots = iterator.generic_loop();
+    let mut hint = slots.closing.get().payload() as usize;
     let Ok(entry) = table.entry_after(key, &mut hint) else { return -1 };
     let Some((key, value)) = entry else { return 0 };
     // SAFETY: the payload of nil means nothing.
-    (state + 3).set(unsafe { Value::from_parts(Tag::Nil, hint as u64) });
-    (state + 4).set(key);
-    (state + 5).set(value);
+    slots.closing.set(unsafe { Value::from_parts(Tag::Nil, hint as u64) });
+    slots.variables.set(key);
+    (slots.variables + 1).set(value);
     1
 }
 

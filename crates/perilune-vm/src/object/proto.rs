@@ -5,6 +5,7 @@ use crate::heap::Charge;
 use crate::interpreter::{Code, Op};
 use crate::{Result, Value, Vm};
 use hashbrown::HashMap;
+use perilune_bytecode::instruction::Source;
 use perilune_bytecode::{Bytes, Constant, MAX_SHORT_STRING, Prototype, chunk_id};
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
@@ -55,6 +56,18 @@ impl Proto {
     pub fn bytecode<'a>(self) -> &'a Prototype {
         // SAFETY: the prototype holds it.
         unsafe { &*Arc::as_ptr(&self.bytecode) }
+    }
+
+    /// The value of an operand that is neither a register nor an upvalue.
+    #[inline(always)]
+    pub fn literal(self, source: Source) -> Value {
+        match source {
+            Source::Constant(index) => self.constants[index as usize],
+            Source::Boolean(boolean) => boolean.into(),
+            Source::Integer(integer) => i64::from(integer).into(),
+            Source::Float(whole) => f64::from(whole).into(),
+            Source::Register(_) | Source::Upvalue(_) => unreachable!("only a frame has the value"),
+        }
     }
 
     /// The chunk's name as messages give it.

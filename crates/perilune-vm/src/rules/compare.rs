@@ -2,14 +2,8 @@
 
 use super::Outcome;
 use crate::{Event, Result, Str, Tag, Value, Vm};
-use perilune_bytecode::number;
+use perilune_bytecode::number::{self, Order};
 use std::cmp::Ordering;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    Less,
-    LessEqual,
-}
 
 /// The truth of the outcome is the answer, or its opposite.
 pub(crate) struct Comparison {

@@ -3,6 +3,7 @@
 
 use crate::stack::Slot;
 use crate::{Result, Value, Vm};
+use perilune_bytecode::instruction::GenericLoop;
 use perilune_bytecode::number::{Number, ceil_to_integer, floor_to_integer};
 
 /// The last value that an integer loop may take, or nothing if the limit rules out every integer.
@@ -56,6 +57,12 @@ impl Vm {
 }
 
 impl Slot {
+    /// The slots of a generic loop whose registers are consecutive from here.
+    #[inline(always)]
+    pub fn generic_loop(self) -> GenericLoop<Slot> {
+        GenericLoop::CONSECUTIVE.map(|distance| self + usize::from(distance))
+    }
+
     /// Advances the loop whose registers begin here, and tells whether it goes on. `debug.setlocal` can put anything
     /// in them, so every store sets its tag.
     #[inline(always)]

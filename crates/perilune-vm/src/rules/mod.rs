@@ -15,11 +15,12 @@ mod operand;
 
 pub use chain::{ChainEnd, ChainReader};
 pub(crate) use compare::Comparison;
-pub use compare::Order;
+
 pub(crate) use concat::Joined;
 pub use for_loop::{integer_loop_count, integer_loop_limit};
 pub use metamethod::Event;
 pub use operand::Operand;
+pub use perilune_bytecode::number::Order;
 
 use crate::{Result, Value, Vm};
 
