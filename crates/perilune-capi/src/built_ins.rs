@@ -49,7 +49,8 @@ fn run_in_frame(vm: &mut Vm, built_in: BuiltIn) -> Result<usize> {
     if own.upvalue_count() == 0 {
         return vm.run_in_current_frame(native);
     }
-    let displaced = &State::current(vm).host().displaced;
+    let state = State::current(vm);
+    let displaced = &state.host().displaced;
     let table = displaced.get().map_or_else(|| vm.new_table().map(|table| vm.make_permanent(table)), Ok)?;
     displaced.set(Some(table));
     let key = Value::light_userdata((&raw const own).cast_mut().cast());

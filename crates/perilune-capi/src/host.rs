@@ -5,7 +5,7 @@ use crate::functions::PlainFunctions;
 use crate::lasting::LastingTexts;
 use crate::types::{CFunction, Text};
 use perilune_vm::debug::Hook;
-use perilune_vm::{Str, Table, Vm};
+use perilune_vm::{Held, Str, Table, Vm};
 use std::cell::{Cell, RefCell};
 
 const RECENT_STRINGS: usize = 127;
@@ -56,7 +56,7 @@ impl Default for Host {
 
 impl Host {
     #[cold]
-    pub fn of<'a>(vm: &mut Vm) -> &'a Host {
+    pub fn of(vm: &mut Vm) -> Held<Host> {
         let host = vm.attachment::<Host>();
         host.vm.set(vm);
         host

@@ -58,7 +58,8 @@ impl LastingTexts {
 
     fn chunk_of(&mut self, function: Value) -> Option<&mut Chunk> {
         const OVERHEAD: usize = 256;
-        let source = function.as_closure()?.proto.bytecode().source.as_ref()?;
+        let proto = function.as_closure()?.proto;
+        let source = proto.bytecode.source.as_ref()?;
         if self.new_bytes > self.live_bytes + 64 * OVERHEAD {
             self.chunks.retain(|_, chunk| chunk.original.strong_count() > 0);
             self.live_bytes = self.chunks.values().map(|chunk| chunk.source.len() + OVERHEAD).sum();

@@ -25,7 +25,7 @@ impl State {
     pub fn of(vm: &mut Vm, thread: Thread) -> State {
         let word = &thread.host_data[ThreadObject::STATE_WORD];
         if word.get() == 0 {
-            word.set(std::ptr::from_ref(Host::of(vm)) as usize);
+            word.set(std::ptr::from_ref(&*Host::of(vm)) as usize);
         }
         State(NonNull::from(word))
     }
@@ -54,7 +54,7 @@ impl State {
     }
 
     #[inline(always)]
-    pub fn host<'a>(self) -> &'a Host {
+    pub fn host(&self) -> &Host {
         // SAFETY: `of` has set the word, and the record lasts as long as the state.
         unsafe { &*(self.0.as_ref().get() as *const Host) }
     }

@@ -47,25 +47,25 @@ impl Text {
     }
 
     #[inline(always)]
-    pub fn c_string<'a>(self) -> Option<&'a CStr> {
+    pub fn c_string(&self) -> Option<&CStr> {
         // SAFETY: C code passes null or a string that outlasts the call.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
     }
 
     /// The bytes before the NUL, unless the pointer is null.
     #[inline(always)]
-    pub fn optional<'a>(self) -> Option<&'a [u8]> {
+    pub fn optional(&self) -> Option<&[u8]> {
         self.c_string().map(CStr::to_bytes)
     }
 
     #[inline(always)]
-    pub fn bytes<'a>(self) -> &'a [u8] {
+    pub fn bytes(&self) -> &[u8] {
         self.optional().unwrap_or_default()
     }
 
     /// The bytes of a string that came with its length.
     #[inline(always)]
-    pub fn counted<'a>(self, length: usize) -> &'a [u8] {
+    pub fn counted(&self, length: usize) -> &[u8] {
         // SAFETY: C code passes that many bytes. With none, the pointer may be anything.
         if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.0.cast(), length) } }
     }

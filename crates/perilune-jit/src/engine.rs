@@ -22,7 +22,7 @@ use perilune_vm::debug::Spender;
 use perilune_vm::interpreter::OBSERVED_RUNS;
 use perilune_vm::object::{Kind, Object};
 use perilune_vm::tier::{CodeId, CodeLocation, Jit, Thresholds};
-use perilune_vm::{Closure, Proto, Result, Vm};
+use perilune_vm::{Closure, Held, Proto, Result, Vm};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -83,8 +83,8 @@ impl Engine {
         }
     }
 
-    pub fn of<'a>(vm: &Vm) -> Option<&'a Engine> {
-        (vm.jit()? as &dyn Any).downcast_ref()
+    pub fn of(vm: &Vm) -> Option<Held<Engine>> {
+        vm.jit()?.try_part(|jit| (jit as &dyn Any).downcast_ref())
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -171,7 +171,8 @@ impl Engine {
                 interpreted.inspect(|interpreted| interpreted.set_all_turns_left(turns.min(RUNS)));
             }
             None => {
-                code.proto.entry.set(self.interpreter_entry());
+                // SAFETY: this is the stub.
+                unsafe { code.proto.set_entry(self.interpreter_entry()) };
                 code.proto.countdown.set(calls.min(RUNS.into()));
             }
         }
@@ -369,7 +370,8 @@ impl Jit for Engine {
         }
         let code = self.may_compile(vm, proto).then(|| self.compile(vm, closure, None)).flatten();
         proto.countdown.set(if code.is_some() { 0 } else { self.thresholds().calls.saturating_mul(100) });
-        proto.entry.set(code.map_or(self.interpreter_entry(), |code| code.memory.start));
+        // SAFETY: the code was compiled for this function, which gets the stub back before that is freed.
+        unsafe { proto.set_entry(code.map_or(self.interpreter_entry(), |code| code.memory.start)) };
         proto.code().inspect(|interpreted| interpreted.set_observed(false));
     }
 

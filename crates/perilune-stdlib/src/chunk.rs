@@ -7,7 +7,7 @@ use crate::system::{Errno, open_to_read};
 use perilune_bytecode::{SIGNATURE, before_nul};
 use perilune_compiler::{CompileError, compile_watched, skip_file_prefix};
 use perilune_vm::call::Handler;
-use perilune_vm::{Closure, Failure, Result, Status, Value, Vm};
+use perilune_vm::{Closure, Failure, Held, Result, Status, Value, Vm};
 use std::io::{self, Read};
 
 /// Allows both binary and text chunks.
@@ -96,11 +96,11 @@ fn read_chunk(
 }
 
 /// `lua_load`: reads the pieces that `next` gives, up to an empty one. It may call Lua. The function is not rooted.
-pub fn load_pieces<'a>(
+pub fn load_pieces(
     vm: &mut Vm,
     name: &[u8],
     mode: &[u8],
-    next: impl FnMut(&mut Vm) -> Result<&'a [u8]>,
+    next: impl FnMut(&mut Vm) -> Result<Held<[u8]>>,
 ) -> Result<Closure, Failure> {
     vm.protect_with(Handler::Inherited, 0, |vm| vm.load_pieces(before_nul(name), before_nul(mode), next))
 }

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use perilune_vm::{Leaf, Result, Value, Vm};
+use perilune_vm::{Held, Leaf, Result, Str, Value, Vm};
 
 /// A leaf's arguments. Each method declines what only the general form converts or refuses.
 pub trait LeafArguments {
     fn integer(self, position: usize) -> Option<i64>;
     fn optional_integer(self, position: usize, default: i64) -> Option<i64>;
     fn float(self, position: usize) -> Option<f64>;
-    fn bytes<'a>(self, position: usize) -> Option<&'a [u8]>;
+    fn string(self, position: usize) -> Option<Str>;
 }
 
 impl LeafArguments for Leaf {
@@ -29,15 +29,15 @@ impl LeafArguments for Leaf {
     }
 
     #[inline(always)]
-    fn bytes<'a>(self, position: usize) -> Option<&'a [u8]> {
-        Some(self.argument(position).as_string()?.bytes())
+    fn string(self, position: usize) -> Option<Str> {
+        self.argument(position).as_string()
     }
 }
 
 /// The bytes of a string argument, or `default` if it is nil or absent.
 #[inline]
-pub fn optional_bytes<'a>(vm: &mut Vm, position: usize, default: &'a [u8]) -> Result<&'a [u8]> {
-    Ok(vm.optional(position, Vm::check_string)?.map_or(default, |string| string.bytes()))
+pub fn optional_bytes(vm: &mut Vm, position: usize, default: &'static [u8]) -> Result<Held<[u8]>> {
+    Ok(vm.optional(position, Vm::check_string)?.map_or(default.into(), Str::held_bytes))
 }
 
 /// Makes room for `count` results, or says why there are so many. This is a safepoint.

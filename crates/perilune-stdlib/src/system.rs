@@ -93,6 +93,7 @@ pub fn give_exit_status(vm: &mut Vm, status: c_int) -> Result<usize> {
 
 /// A string argument as C sees it: up to its first zero. This is a safepoint.
 pub fn check_c_string(vm: &mut Vm, position: usize) -> Result<CString> {
-    let text = before_nul(vm.check_string(position)?.bytes());
+    let string = vm.check_string(position)?;
+    let text = before_nul(string.bytes());
     vm.retrying([], |vm| vm.check_room_to_copy(text.len())).map(|()| to_c_string(text))
 }

@@ -1,6 +1,6 @@
 //! What the libraries and the host keep in a state: one value of each type.
 
-use crate::Vm;
+use crate::{Held, Vm};
 use std::any::{Any, TypeId};
 use std::hash::{Hash, Hasher};
 
@@ -75,7 +75,7 @@ impl Vm {
     /// The state's one `T`, made on first use. It stays in place until the state is dropped, and the collector does
     /// not look into it.
     #[inline(always)]
-    pub fn attachment<'a, T: Any + Default>(&mut self) -> &'a T {
+    pub fn attachment<T: Any + Default>(&mut self) -> Held<T> {
         let (id, mut place) = (TypeId::of::<T>(), Place(0));
         id.hash(&mut place);
         let place = place.finish() as usize;
@@ -83,6 +83,14 @@ impl Vm {
             self.attachments.shortcuts[place] = (id, self.attachments.find_or_add::<T>());
         }
         // SAFETY: the shortcut with `T`'s identifier points to a `T`, in a box that outlasts every use of the state.
-        unsafe { &*self.attachments.shortcuts[place].1.cast() }
+        unsafe { Held::new(self.attachments.shortcuts[place].1.cast()) }
+    }
+
+    /// The state and its `T`, borrowed side by side.
+    #[inline(always)]
+    pub fn beside_attachment<T: Any + Default>(&mut self) -> (&mut Vm, &T) {
+        let attachment = std::ptr::from_ref(&*self.attachment::<T>());
+        // SAFETY: its box outlasts this borrow of the state, which never gives out more than shared references to it.
+        (self, unsafe { &*attachment })
     }
 }

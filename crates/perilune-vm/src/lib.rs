@@ -9,6 +9,7 @@ mod dialect;
 mod error;
 mod gc;
 pub mod heap;
+mod held;
 pub mod interpreter;
 pub mod interrupt;
 pub mod layout;
@@ -28,6 +29,7 @@ pub mod watch;
 
 pub use error::{Failure, Raised, Result, Status};
 pub use gc::{DirectFinalizerCounts, DirectFinalizers, GcCounts, GcMode, GcParameters, GcStatistics, HostRoots};
+pub use held::Held;
 pub use native::{Intrinsic, Leaf, NativeInfo};
 pub use object::{Closure, Native, Proto, Str, Thread, Upvalue, Userdata};
 pub use perilune_bytecode::dialect::Dialect;

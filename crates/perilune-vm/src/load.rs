@@ -1,7 +1,7 @@
 //! Turning the bytes of a chunk into a function.
 
 use crate::heap::Charge;
-use crate::{Closure, Failure, Raised, Result, Status, Vm};
+use crate::{Closure, Failure, Held, Raised, Result, Status, Vm};
 use perilune_bytecode::{Prototype, SIGNATURE, undump_pieces, undump_watched};
 use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched};
 use std::cell::RefCell;
@@ -75,17 +75,17 @@ impl Vm {
     /// Like [`Vm::load`], for the pieces that `next` gives, up to an empty one. It may call Lua, and is not called
     /// again after an error in the chunk or the end of a binary one. A piece must outlast collections until the next
     /// call, for this is a safepoint.
-    pub fn load_pieces<'a>(
+    pub fn load_pieces(
         &mut self,
         name: &[u8],
         mode: &[u8],
-        mut next: impl FnMut(&mut Vm) -> Result<&'a [u8]>,
+        mut next: impl FnMut(&mut Vm) -> Result<Held<[u8]>>,
     ) -> Result<Closure> {
         if !self.is_in_region() {
             return self.change_machine_stack(|vm| vm.load_pieces(name, mode, next));
         }
         let mut first = Some(next(self)?);
-        let is_binary = self.admit_chunk(first.unwrap_or_default(), mode)?;
+        let is_binary = self.admit_chunk(first.as_deref().unwrap_or_default(), mode)?;
         let (dialect, nesting) = (self.dialect, self.syntax_nesting());
         let loading = Loading::new(self, true);
         let texts = loading.vm.borrow().new_charge();
@@ -97,7 +97,7 @@ impl Vm {
                     vm.charge_for_texts(&texts, length, length + name.len())?;
                     text.try_reserve(piece.len()).map_err(|_| vm.memory_error())
                 })?;
-                text.extend_from_slice(piece);
+                text.extend_from_slice(&piece);
                 Ok(!piece.is_empty())
             })
         };

@@ -6,7 +6,7 @@
 
 use crate::call::{Link, LinkKind};
 use crate::heap::Heap;
-use crate::{Raised, Result, Tag, Thread, Value, Vm};
+use crate::{Held, Raised, Result, Tag, Thread, Value, Vm};
 use std::ops::{Add, Sub};
 use std::ptr::NonNull;
 
@@ -31,20 +31,20 @@ pub struct Slot(*mut Value);
 impl Slot {
     pub(crate) const NULL: Slot = Slot(std::ptr::null_mut());
 
-    #[inline]
-    pub(crate) fn new(address: *mut Value) -> Slot {
-        Slot(address)
-    }
-
     /// The slot `offset` bytes further on.
     #[inline]
     pub(crate) fn at(self, offset: u16) -> Slot {
         Slot(self.0.wrapping_byte_add(offset.into()))
     }
 
-    /// The slot at an address that compiled code has worked out.
+    /// ```compile_fail,E0133
+    /// perilune_vm::stack::Slot::from_address(8).get();
+    /// ```
+    ///
+    /// # Safety
+    /// `address` is that of a slot of a live stack, or of the value in a live upvalue.
     #[inline]
-    pub fn from_address(address: usize) -> Slot {
+    pub unsafe fn from_address(address: usize) -> Slot {
         Slot(address as *mut Value)
     }
 
@@ -98,18 +98,31 @@ impl Slot {
         Link::from_bits(u64::from(low << 8) | u64::from(high) << 32)
     }
 
-    /// Writes the tag and the link of a frame's function together.
+    /// Gives the function in this slot the link of its frame.
     #[inline]
-    pub fn set_link(self, tag: Tag, link: Link) {
+    pub fn link_frame(self, link: Link) {
+        self.set_link(self.tag(), link);
+    }
+
+    /// [`Slot::link_frame`] for a caller that knows the tag, which shares a word with the link.
+    #[inline]
+    pub(crate) fn set_link(self, tag: Tag, link: Link) {
         // SAFETY: as in `tag`.
         unsafe { self.0.cast::<u64>().add(1).write(link.with_tag(tag)) };
     }
 
     /// The `count` values from this slot up.
     #[inline]
-    pub fn values<'a>(self, count: usize) -> &'a [Value] {
+    pub fn values(&self, count: usize) -> &[Value] {
         // SAFETY: as in `tag`.
         unsafe { std::slice::from_raw_parts(self.0, count) }
+    }
+
+    /// The `count` values above this slot.
+    #[inline]
+    pub(crate) fn values_after(&self, count: usize) -> &[Value] {
+        // SAFETY: as in `tag`.
+        unsafe { std::slice::from_raw_parts(self.0.add(1), count) }
     }
 
     /// Copies `count` values from `source`, lowest first.
@@ -285,10 +298,27 @@ impl Vm {
         Ok(())
     }
 
-    /// The values of the current frame. The slice does not outlast a push, a call or a safepoint.
+    /// The values of the current frame. Whatever can move the stack ends the borrow:
+    ///
+    /// ```compile_fail,E0502
+    /// fn first(vm: &mut perilune_vm::Vm) -> perilune_vm::Value {
+    ///     let values = vm.frame_values();
+    ///     vm.collect_if_requested();
+    ///     values[0]
+    /// }
+    /// ```
     #[inline]
-    pub fn frame_values<'a>(&self) -> &'a [Value] {
-        self.thread.base().values(self.height())
+    pub fn frame_values(&self) -> &[Value] {
+        // SAFETY: the frame lies in the stack, which moves only while the state is borrowed for writing.
+        unsafe { std::slice::from_raw_parts(self.thread.base().0, self.height()) }
+    }
+
+    /// The same, for a caller that allocates meanwhile. Like a [`Slot`], it does not outlast a push, a call or a
+    /// safepoint.
+    #[inline]
+    pub fn held_frame_values(&self) -> Held<[Value]> {
+        // SAFETY: the stack stays in place until then.
+        unsafe { Held::new(self.frame_values()) }
     }
 
     /// Replaces the value at `position` in the current frame, counted from 1.

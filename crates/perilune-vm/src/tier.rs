@@ -1,7 +1,7 @@
 //! What the VM knows of the JIT. It works the same without one.
 
 use crate::call::Step;
-use crate::{Closure, Proto, Result, Vm};
+use crate::{Closure, Held, Proto, Result, Vm};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -109,9 +109,9 @@ impl Vm {
 
     /// The JIT, which stays for as long as the state.
     #[inline]
-    pub fn jit<'a>(&self) -> Option<&'a dyn Jit> {
+    pub fn jit(&self) -> Option<Held<dyn Jit>> {
         // SAFETY: the state holds its JIT until it is dropped.
-        self.tier.jit.as_ref().map(|jit| unsafe { &*Rc::as_ptr(jit) })
+        self.tier.jit.as_ref().map(|jit| unsafe { Held::new(Rc::as_ptr(jit)) })
     }
 
     /// Makes every compiled frame now on the machine stack hand over to the interpreter when control returns to it.

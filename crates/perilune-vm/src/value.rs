@@ -181,6 +181,13 @@ impl Value {
         }
     }
 
+    /// The bytes of a string.
+    #[inline]
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        // SAFETY: they stay in place for as long as the string lives, and this value is a handle to it.
+        self.as_string().map(|string| unsafe { &*std::ptr::from_ref(string.bytes()) })
+    }
+
     /// A number, or a string that reads as one.
     #[inline]
     pub fn to_number(self) -> Option<Number> {

@@ -4,6 +4,7 @@ use crate::state::callback::{typed, unshared};
 use crate::state::cell::{RustCell, Tenure};
 use crate::state::{Context, Root};
 use crate::{AnyUserData, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, UserData};
+use perilune_vm::Held;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -54,7 +55,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 pub struct Scope<'scope, 'env: 'scope> {
     lua: &'env Lua,
     /// The cells to detach at the end, each with the root that keeps it in memory.
-    cells: RefCell<Vec<(*const RustCell, Root)>>,
+    cells: RefCell<Vec<(Held<RustCell>, Root)>>,
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
@@ -81,8 +82,8 @@ impl Lua {
         let mut outcome = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // A closure's destructor may use the scope again, or panic.
         while let Some((cell, _root)) = scope.take_last() {
-            // SAFETY: the root keeps the cell in memory. The lock is held, and no call into the scope is under way.
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(unsafe { &*cell }.detach())) {
+            // The root keeps the cell in memory. The lock is held, and no call into the scope is under way.
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(cell.detach())) {
                 match outcome {
                     Ok(_) => std::mem::forget(std::mem::replace(&mut outcome, Err(payload))),
                     Err(_) => std::mem::forget(payload),
@@ -94,7 +95,7 @@ impl Lua {
 }
 
 impl<'scope> Scope<'scope, '_> {
-    fn take_last(&self) -> Option<(*const RustCell, Root)> {
+    fn take_last(&self) -> Option<(Held<RustCell>, Root)> {
         self.cells.borrow_mut().pop()
     }
 

@@ -150,7 +150,7 @@ impl Setup {
 /// The locale is the whole process's, and changing it races with every thread that reads it.
 static FIXED_LOCALE: [(&str, NativeInfo); 1] = [(
     "setlocale",
-    NativeInfo::new(|vm| match vm.optional(1, Vm::check_string)?.map(|name| name.bytes()) {
+    NativeInfo::new(|vm| match vm.optional(1, Vm::check_string)?.as_ref().map(|name| name.bytes()) {
         None | Some(b"C" | b"POSIX") => vm.give_string("C"),
         Some(_) => vm.give(Value::NIL),
     }),

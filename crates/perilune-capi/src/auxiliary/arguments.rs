@@ -4,7 +4,7 @@ use crate::core::read::{hand_over, lua_tolstring, lua_type, terminated_string, t
 use crate::core::stack::lua_checkstack;
 use crate::state::State;
 use crate::types::{List, Out, Text};
-use perilune_vm::Value;
+use perilune_vm::Held;
 use std::ffi::{c_char, c_int};
 
 #[cold]
@@ -17,8 +17,8 @@ fn argument_error(state: State, index: c_int, pieces: &[&[u8]]) -> ! {
 #[cold]
 #[inline(never)]
 pub fn type_error(state: State, index: c_int, expected: &[u8]) -> ! {
-    let found = state.get(index).map_or(&b"no value"[..], |value| state.vm().argument_type_name(value));
-    argument_error(state, index, &[expected, b" expected, got ", found])
+    let found = state.get(index).map_or(Held::text("no value"), |value| state.vm().argument_type_name(value));
+    argument_error(state, index, &[expected, b" expected, got ", &found])
 }
 
 #[unsafe(no_mangle)]
@@ -101,16 +101,17 @@ pub extern "C-unwind" fn luaL_optlstring(
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_checkoption(state: State, index: c_int, default: Text, options: List<Text>) -> c_int {
-    let name = default.optional().filter(|_| state.value(index).is_nil()).unwrap_or_else(|| {
-        luaL_checklstring(state, index, Out::UNWANTED);
-        perilune_bytecode::before_nul(string_bytes(state.value(index)))
-    });
+    let given;
+    let name = match default.optional().filter(|_| state.value(index).is_nil()) {
+        Some(default) => default,
+        None => {
+            luaL_checklstring(state, index, Out::UNWANTED);
+            given = state.value(index);
+            perilune_bytecode::before_nul(given.as_bytes().unwrap_or_default())
+        }
+    };
     let position = options.until(|option| option.pointer().is_null()).position(|option| option.bytes() == name);
     position.unwrap_or_else(|| argument_error(state, index, &[b"invalid option '", name, b"'"])) as c_int
-}
-
-pub fn string_bytes<'a>(value: Value) -> &'a [u8] {
-    value.as_string().map_or(&[], |string| string.bytes())
 }
 
 #[unsafe(no_mangle)]

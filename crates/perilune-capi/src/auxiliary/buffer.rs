@@ -1,11 +1,11 @@
 //! `luaL_Buffer`. It takes one slot of the stack: a light userdata while the bytes fit in the struct, and then the
 //! full userdata that holds them.
 
-use super::arguments::string_bytes;
 use crate::core::read::{lua_tolstring, userdata_address};
 use crate::state::State;
 use crate::types::{Out, Text};
 use perilune_vm::Value;
+use std::cell::Cell;
 use std::ffi::{c_char, c_int};
 use std::mem::MaybeUninit;
 
@@ -14,9 +14,9 @@ const INLINE_SIZE: usize = 1024;
 /// The macros of `lauxlib.h` use the first three fields.
 #[repr(C)]
 struct Fields {
-    bytes: *mut u8,
-    capacity: usize,
-    length: usize,
+    bytes: Cell<*mut u8>,
+    capacity: Cell<usize>,
+    length: Cell<usize>,
     state: State,
 }
 
@@ -33,18 +33,18 @@ pub struct Buffer(*mut Storage);
 
 impl Buffer {
     #[inline(always)]
-    fn fields<'a>(self) -> &'a mut Fields {
+    fn fields(&self) -> &Fields {
         // SAFETY: C code has passed the buffer to `luaL_buffinit`, and does not use it during a call.
-        unsafe { &mut (*self.0).fields }
+        unsafe { &(*self.0).fields }
     }
 
-    fn contents<'a>(self) -> &'a [u8] {
+    fn contents(&self) -> &[u8] {
         // SAFETY: this many bytes have been written.
-        unsafe { std::slice::from_raw_parts(self.fields().bytes, self.fields().length) }
+        unsafe { std::slice::from_raw_parts(self.fields().bytes.get(), self.fields().length.get()) }
     }
 
     fn require_slot_at(self, index: c_int) {
-        let is_ours = |address| address == self.0.cast() || address == self.fields().bytes.cast();
+        let is_ours = |address| address == self.0.cast() || address == self.fields().bytes.get().cast();
         require!(
             is_ours(userdata_address(self.fields().state.value(index))),
             "the stack is unbalanced around a buffer"
@@ -55,20 +55,22 @@ impl Buffer {
     #[inline(always)]
     fn space(self, count: usize, index: c_int) -> *mut u8 {
         self.require_slot_at(index);
-        if self.fields().capacity - self.fields().length < count {
+        if self.fields().capacity.get() - self.fields().length.get() < count {
             self.grow(count, index);
         }
-        self.fields().bytes.wrapping_add(self.fields().length)
+        self.fields().bytes.get().wrapping_add(self.fields().length.get())
     }
 
     #[cold]
     fn grow(self, count: usize, index: c_int) {
-        let Fields { capacity, length, state, .. } = *self.fields();
+        let Fields { bytes, capacity, length, state } = self.fields();
+        let length = length.get();
         let needed = length.checked_add(count).unwrap_or_else(|| state.fail(|vm| vm.error("buffer too large")));
-        let storage = state.allocate(|vm| vm.new_userdata(needed.max(capacity * 2), 0, None));
+        let storage = state.allocate(|vm| vm.new_userdata(needed.max(capacity.get() * 2), 0, None));
         // SAFETY: the new block is larger than the contents.
-        unsafe { storage.data().copy_from_nonoverlapping(self.fields().bytes, length) };
-        *self.fields() = Fields { bytes: storage.data(), capacity: storage.size(), length, state };
+        unsafe { storage.data().copy_from_nonoverlapping(bytes.get(), length) };
+        bytes.set(storage.data());
+        capacity.set(storage.size());
         state.set(index, storage.into());
     }
 
@@ -76,7 +78,12 @@ impl Buffer {
     fn add(self, bytes: &[u8], index: c_int) {
         // SAFETY: there is room for them. Growing frees nothing, so they may even be the buffer's own.
         unsafe { self.space(bytes.len(), index).copy_from(bytes.as_ptr(), bytes.len()) };
-        self.fields().length += bytes.len();
+        self.commit(bytes.len());
+    }
+
+    #[inline(always)]
+    fn commit(self, count: usize) {
+        self.fields().length.update(|length| length + count);
     }
 }
 
@@ -84,8 +91,8 @@ impl Buffer {
 pub extern "C-unwind" fn luaL_buffinit(state: State, buffer: Buffer) {
     // SAFETY: C code passes the address of a `luaL_Buffer`, which may be uninitialized.
     unsafe {
-        let bytes = (&raw mut (*buffer.0).inline).cast();
-        (&raw mut (*buffer.0).fields).write(Fields { bytes, capacity: INLINE_SIZE, length: 0, state });
+        let bytes = Cell::new((&raw mut (*buffer.0).inline).cast());
+        (&raw mut (*buffer.0).fields).write(Fields { bytes, capacity: INLINE_SIZE.into(), length: 0.into(), state });
     }
     state.push(Value::light_userdata(buffer.0.cast()));
 }
@@ -119,7 +126,7 @@ pub extern "C-unwind" fn luaL_addvalue(buffer: Buffer) {
     if state.value(-1).as_string().is_none() {
         lua_tolstring(state, -1, Out::UNWANTED);
     }
-    buffer.add(string_bytes(state.value(-1)), -2);
+    buffer.add(state.value(-1).as_bytes().unwrap_or_default(), -2);
     state.discard(1);
 }
 
@@ -144,7 +151,7 @@ pub extern "C-unwind" fn luaL_pushresult(buffer: Buffer) {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_pushresultsize(buffer: Buffer, size: usize) {
-    buffer.fields().length += size;
+    buffer.commit(size);
     luaL_pushresult(buffer);
 }
 

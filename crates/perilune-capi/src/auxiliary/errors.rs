@@ -1,6 +1,5 @@
 //! Error messages and results, and a state that reports its own.
 
-use super::arguments::string_bytes;
 use crate::core::call::lua_error;
 use crate::core::format::{Arguments, append_formatted, push_written};
 use crate::core::lifecycle::new_state;
@@ -23,7 +22,7 @@ pub extern "C-unwind" fn luaL_newstate() -> Option<State> {
 
 extern "C-unwind" fn report_panic(state: State) -> c_int {
     let error = state.value(-1);
-    let message = if error.as_string().is_some() { string_bytes(error) } else { b"error object is not a string" };
+    let message = error.as_bytes().unwrap_or(b"error object is not a string");
     console::write_error(&[b"PANIC: unprotected error in call to Lua API (", before_nul(message), b")\n"].concat());
     0
 }

@@ -10,7 +10,7 @@ use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_loadbufferx(state: State, chunk: Text, size: usize, name: Text, mode: Text) -> c_int {
-    let (name, mode) = name_and_mode(name, mode);
+    let (name, mode) = name_and_mode(&name, &mode);
     let load = |vm: &mut _| retrying(vm, |vm| vm.load(chunk.counted(size), name, mode));
     push_loaded(state, state.enter(|vm| vm.protect_with(Handler::Inherited, 0, load)))
 }

@@ -5,7 +5,7 @@ use crate::state::State;
 use crate::types::{OK, Text};
 use perilune_bytecode::dump;
 use perilune_stdlib::chunk::{ANY_MODE, load_pieces};
-use perilune_vm::{Closure, Failure, Result, Vm};
+use perilune_vm::{Closure, Failure, Held, Result, Vm};
 use std::ffi::{c_int, c_void};
 
 type Reader = extern "C-unwind" fn(State, *mut c_void, *mut usize) -> Text;
@@ -18,7 +18,7 @@ pub fn push_loaded(state: State, loaded: Result<Closure, Failure>) -> c_int {
     code
 }
 
-pub fn name_and_mode<'a>(name: Text, mode: Text) -> (&'a [u8], &'a [u8]) {
+pub fn name_and_mode<'a>(name: &'a Text, mode: &'a Text) -> (&'a [u8], &'a [u8]) {
     (name.optional().unwrap_or(b"?"), mode.optional().unwrap_or(ANY_MODE))
 }
 
@@ -30,10 +30,10 @@ pub extern "C-unwind" fn lua_load(state: State, reader: Reader, data: *mut c_voi
         // SAFETY: these are a reader's arguments, and it returns null or that many bytes.
         unsafe {
             let piece = vm.call_out(reader as usize, arguments)? as *const u8;
-            Ok(if piece.is_null() { &[] } else { std::slice::from_raw_parts(piece, size) })
+            Ok(if piece.is_null() { Held::text("") } else { Held::new(std::ptr::slice_from_raw_parts(piece, size)) })
         }
     };
-    let (name, mode) = name_and_mode(name, mode);
+    let (name, mode) = name_and_mode(&name, &mode);
     push_loaded(state, state.enter(|vm| load_pieces(vm, name, mode, read)))
 }
 
@@ -46,7 +46,7 @@ pub extern "C-unwind" fn lua_dump(state: State, writer: Writer, data: *mut c_voi
     let Some(closure) = state.value(-1).as_closure() else { return 1 };
     // The writer may raise an error, which must not skip the freeing of the bytes.
     let written = state.enter(|vm| {
-        let bytes = vm.with_machine_stack(|_| Ok(dump(closure.proto.bytecode(), strip != 0)))?;
+        let bytes = vm.with_machine_stack(|_| Ok(dump(&closure.proto.bytecode, strip != 0)))?;
         let job = Job(writer, &bytes, data);
         // SAFETY: these are `write`'s arguments.
         unsafe { vm.call_out(write as *const () as usize, [state.address(), &raw const job as usize, 0]) }

@@ -70,11 +70,11 @@ impl Activation {
 
     fn describe_source(&mut self, state: State, function: Value) {
         let info = FunctionInfo::of(function);
-        self.source = state.host().texts.borrow_mut().source(function, info.source);
+        self.source = state.host().texts.borrow_mut().source(function, &info.source);
         self.source_length = info.source.len();
         self.what = lasting_name(state, Value::NIL, info.what.as_bytes());
         (self.line_defined, self.last_line_defined) = (info.line_defined as c_int, info.last_line_defined as c_int);
-        let short = chunk_id(info.source);
+        let short = chunk_id(&info.source);
         self.short_source[..short.len()].copy_from_slice(&short);
         self.short_source[short.len()] = 0;
     }
@@ -143,12 +143,7 @@ pub extern "C-unwind" fn lua_getinfo(state: State, options: Text, activation: &m
 fn active_lines(vm: &mut Vm, function: Value) -> Result<Value> {
     let Some(closure) = function.as_closure() else { return Ok(Value::NIL) };
     let table = vm.new_table()?;
-    closure
-        .proto
-        .bytecode()
-        .active_lines()
-        .into_iter()
-        .try_for_each(|line| vm.raw_set(table, i64::from(line), true))?;
+    closure.proto.bytecode.active_lines().into_iter().try_for_each(|line| vm.raw_set(table, i64::from(line), true))?;
     Ok(table.into())
 }
 
@@ -156,12 +151,13 @@ fn active_lines(vm: &mut Vm, function: Value) -> Result<Value> {
 pub extern "C-unwind" fn lua_getlocal(state: State, activation: Option<&Activation>, number: c_int) -> *const c_char {
     let Some(frame) = activation.map(|activation| activation.frame(state)) else {
         let function = state.value(-1);
-        let parameter = || function.as_closure()?.proto.bytecode().local_name(number.try_into().ok()?, 0);
-        return parameter().map_or(ptr::null(), |name| lasting_name(state, function, name));
+        let closure = function.as_closure();
+        let parameter = || closure.as_ref()?.proto.bytecode.local_name(number.try_into().ok()?, 0);
+        return parameter().map_or(ptr::null(), |name| lasting_name(state, function, &name));
     };
     let Some((name, slot)) = frame.local(number.into()) else { return ptr::null() };
     state.push(slot.get());
-    lasting_name(state, frame.function(), name)
+    lasting_name(state, frame.function(), &name)
 }
 
 #[unsafe(no_mangle)]
@@ -169,7 +165,7 @@ pub extern "C-unwind" fn lua_setlocal(state: State, activation: &Activation, num
     let frame = activation.frame(state);
     let Some((name, slot)) = frame.local(number.into()) else { return ptr::null() };
     state.vm().set_local(frame, slot, state.pop());
-    lasting_name(state, frame.function(), name)
+    lasting_name(state, frame.function(), &name)
 }
 
 /// An upvalue's number as an index. A number below 1 gives one that no function has.
@@ -182,7 +178,7 @@ pub extern "C-unwind" fn lua_getupvalue(state: State, index: c_int, number: c_in
     let function = state.value(index);
     let Some((name, value)) = state.vm().upvalue_of(function, upvalue_index(number)) else { return ptr::null() };
     state.push(value);
-    lasting_name(state, function, name)
+    lasting_name(state, function, &name)
 }
 
 #[unsafe(no_mangle)]
@@ -190,7 +186,7 @@ pub extern "C-unwind" fn lua_setupvalue(state: State, index: c_int, number: c_in
     let (function, value) = (state.value(index), state.value(-1));
     let Some(name) = state.vm().set_upvalue_of(function, upvalue_index(number), value) else { return ptr::null() };
     state.discard(1);
-    lasting_name(state, function, name)
+    lasting_name(state, function, &name)
 }
 
 #[unsafe(no_mangle)]

@@ -37,12 +37,12 @@ pub extern "C-unwind" fn lua_compare(state: State, left: c_int, right: c_int, op
 pub extern "C-unwind" fn lua_concat(state: State, count: c_int) {
     state.require_values(count);
     let count = count as usize;
-    let operands = || (state.thread().top() - count).values(count);
+    let first = || state.thread().top() - count;
     match count {
         0 => _ = push_bytes(state, b""),
         1 => {}
-        _ if operands().iter().all(|operand| operand.is_text()) => {
-            let joined = state.allocate(|vm| vm.join(operands()));
+        _ if first().values(count).iter().all(|operand| operand.is_text()) => {
+            let joined = state.allocate(|vm| vm.join(first().values(count)));
             state.replace_last(count, joined.into());
         }
         _ => state.run_consuming(count, |vm| vm.concatenate(count)),

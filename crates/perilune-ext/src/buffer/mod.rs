@@ -7,7 +7,7 @@ mod pointers;
 mod queue;
 
 use perilune_ffi::{convert_class_with, integer_operand, is_cdata, new_byte_pointer, to_pointer};
-use perilune_vm::{Event, Leaf, NativeInfo, Result, Table, Tag, Value, Vm};
+use perilune_vm::{Event, Held, Leaf, NativeInfo, Result, Table, Tag, Value, Vm};
 pub use pointers::DECODE_POINTERS;
 pub use queue::Queue;
 use queue::{Dictionaries, MAX_LENGTH};
@@ -87,8 +87,9 @@ fn leaf_size(value: Value) -> Option<usize> {
 }
 
 /// A string, a number as text, or the contents of a buffer. The slice does not outlast a safepoint.
-fn check_bytes<'a>(vm: &mut Vm, position: usize) -> Result<&'a [u8]> {
-    Queue::from_value(vm.argument(position)).map_or_else(|| Ok(vm.check_string(position)?.bytes()), |q| Ok(q.bytes()))
+fn check_bytes(vm: &mut Vm, position: usize) -> Result<Held<[u8]>> {
+    Queue::from_value(vm.argument(position))
+        .map_or_else(|| Ok(vm.check_string(position)?.held_bytes()), |q| Ok(q.held_bytes()))
 }
 
 /// The address in argument 2 and the length in argument 3.
@@ -314,8 +315,8 @@ fn concatenate(vm: &mut Vm) -> Result<usize> {
     }
     let (left, right) = (check_bytes(vm, 1)?, check_bytes(vm, 2)?);
     let text = vm.new_string_with(left.len() + right.len(), |space| {
-        space[..left.len()].copy_from_slice(left);
-        space[left.len()..].copy_from_slice(right);
+        space[..left.len()].copy_from_slice(&left);
+        space[left.len()..].copy_from_slice(&right);
     })?;
     vm.give(text)
 }
@@ -346,6 +347,6 @@ fn encode_alone(vm: &mut Vm) -> Result<usize> {
 
 fn decode_alone(vm: &mut Vm) -> Result<usize> {
     let bytes = check_bytes(vm, 1)?;
-    let (value, used) = decode::decode(vm, bytes, Dictionaries::default())?;
+    let (value, used) = decode::decode(vm, &bytes, Dictionaries::default())?;
     if used < bytes.len() { Err(vm.error("left-over data in buffer")) } else { vm.give(value) }
 }

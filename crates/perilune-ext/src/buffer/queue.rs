@@ -4,7 +4,7 @@
 //! only this buffer knows, or a string or cdata that it has borrowed and copies before it writes.
 
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{Result, Table, Userdata, Value, Vm};
+use perilune_vm::{Held, Result, Table, Userdata, Value, Vm};
 use std::cell::Cell;
 
 /// As in LuaJIT. Lengths in the serialization format rely on it.
@@ -65,7 +65,7 @@ impl Queue {
     }
 
     #[inline]
-    fn state<'a>(self) -> &'a State {
+    fn state(&self) -> &State {
         // SAFETY: `new` wrote one into every userdata of the class.
         unsafe { &*self.0.data().cast() }
     }
@@ -91,9 +91,16 @@ impl Queue {
 
     /// The contents. The slice does not outlast a write to the buffer or a safepoint.
     #[inline]
-    pub fn bytes<'a>(self) -> &'a [u8] {
+    pub fn bytes(&self) -> &[u8] {
         // SAFETY: the invariant of `State`.
         unsafe { std::slice::from_raw_parts(self.front(), self.len()) }
+    }
+
+    /// The same, for a caller that has no place to keep the buffer.
+    #[inline]
+    pub fn held_bytes(self) -> Held<[u8]> {
+        // SAFETY: as in `bytes`.
+        unsafe { Held::new(self.bytes()) }
     }
 
     /// How many bytes can be written without moving any.

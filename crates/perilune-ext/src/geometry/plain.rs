@@ -2,7 +2,7 @@
 
 use crate::once;
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{NativeInfo, Result, Str, Table, Value, Vm};
+use perilune_vm::{NativeInfo, Result, Table, Value, Vm};
 use std::cell::OnceCell;
 use std::marker::PhantomData;
 
@@ -77,7 +77,7 @@ impl<T: Copy + PartialEq + 'static> Kind<T> {
     /// `__index`: what `field` gives for the name, or else a method.
     pub fn index(&'static self, vm: &mut Vm, field: fn(&mut Vm, T, &[u8]) -> Result<Value>) -> Result<usize> {
         let (content, key) = (self.check(vm, 1)?, vm.argument(2));
-        let value = field(vm, content, key.as_string().map_or(b"", Str::bytes))?;
+        let value = field(vm, content, key.as_bytes().unwrap_or_default())?;
         if !value.is_nil() {
             return vm.give(value);
         }

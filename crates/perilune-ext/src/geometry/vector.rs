@@ -6,7 +6,7 @@ use crate::once;
 use glam::DVec3;
 use perilune_intrinsics::Extension;
 use perilune_intrinsics::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart, VectorTables};
-use perilune_vm::{Leaf, NativeInfo, Raised, Result, Str, Table, Value, Vm};
+use perilune_vm::{Leaf, NativeInfo, Raised, Result, Table, Value, Vm};
 use std::cell::Cell;
 
 macro_rules! native {
@@ -104,7 +104,7 @@ fn make_tables(vm: &mut Vm, kind: &VectorKind, tables: &VectorTables) -> Result<
 #[inline]
 fn new(vm: &mut Vm, kind: &'static VectorKind, component: impl Fn(usize) -> f64) -> Result<Value> {
     let tables = vm.attachment::<VectorTables>();
-    let metatable = once(vm, &tables.metatables[kind.index()], |vm| make_tables(vm, kind, tables))?;
+    let metatable = once(vm, &tables.metatables[kind.index()], |vm| make_tables(vm, kind, &tables))?;
     let userdata = vm.new_c_data(kind.size * size_of::<f64>(), &kind.class, 0, metatable)?;
     for index in 0..kind.size {
         // SAFETY: the userdata is new, aligned, and has room for them.
@@ -188,7 +188,7 @@ fn map(vm: &mut Vm, vector: Vector, change: impl Fn(f64) -> f64) -> Result<Value
 
 #[inline]
 fn member(vm: &mut Vm, vector: Vector, key: Value) -> Result<Value> {
-    let Some(parts) = vector.kind.swizzle(key.as_string().map_or(b"", Str::bytes)) else {
+    let Some(parts) = vector.kind.swizzle(key.as_bytes().unwrap_or_default()) else {
         return Ok(vm.attachment::<VectorTables>().methods[vector.kind.size - 2].get().map(|it| it.get(key)).into());
     };
     let part = |index: usize| match parts[index] {
@@ -200,7 +200,8 @@ fn member(vm: &mut Vm, vector: Vector, key: Value) -> Result<Value> {
 
 #[inline]
 fn assign(operands: Operands) -> Result<(), Refusal> {
-    let (vector, name) = (operands.vector(1)?, operands.value(2).as_string().map_or(&b""[..], Str::bytes));
+    let key = operands.value(2);
+    let (vector, name) = (operands.vector(1)?, key.as_bytes().unwrap_or_default());
     match vector.kind.swizzle(name).as_deref() {
         _ if !vector.kind.is_mutable => Err(Refusal::Message("attempt to assign to an immutable vector")),
         Some(&[VectorPart::Component(index)]) => {
@@ -274,7 +275,7 @@ fn leaf(vm: &mut Vm, call: Leaf, op: VectorOp) -> Option<usize> {
 
 #[inline(never)]
 fn general(vm: &mut Vm, op: VectorOp) -> Result<usize> {
-    match operate(vm, op, Operands(vm.frame_values())) {
+    match operate(vm, op, Operands(&vm.held_frame_values())) {
         Ok((result, None)) => vm.give(result),
         Ok((result, Some(second))) => vm.push_all([result, second.into()]),
         Err(Refusal::Type(position, expected)) => Err(vm.type_error(position, expected)),

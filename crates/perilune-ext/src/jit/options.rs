@@ -52,7 +52,8 @@ pub(super) fn enabled_optimizations(options: &Options) -> Vec<&'static str> {
 impl Flag {
     /// A state without a JIT has nothing to set.
     pub fn apply(self, vm: &mut Vm) {
-        let Some(mut options) = Engine::of(vm).map(|engine| engine.options.borrow_mut()) else { return };
+        let Some(engine) = Engine::of(vm) else { return };
+        let mut options = engine.options.borrow_mut();
         match self {
             Flag::Level(level) => {
                 OPTIMIZATIONS.iter().for_each(|&(_, least, passes)| set_passes(&mut options, passes, level >= least));
@@ -62,7 +63,10 @@ impl Flag {
                 let turns = count.clamp(1, u16::MAX.into()) as u16;
                 options.thresholds = Thresholds { calls: 2 * u32::from(turns), turns };
                 // The functions that are running have already taken the old threshold.
-                let running = vm.thread().frames().filter_map(|frame| frame.function().as_closure()?.proto.code());
+                let running = vm
+                    .thread()
+                    .frames()
+                    .filter_map(|frame| frame.function().as_closure()?.proto.held().try_part(|proto| proto.code()));
                 running.for_each(|code| code.set_all_turns_left(turns));
             }
             Flag::Parameter("hotexit", count) => options.exit_limit = count.max(1),
@@ -109,7 +113,8 @@ fn start(vm: &mut Vm) -> Result<usize> {
         Flag::Level(DEFAULT_LEVEL).apply(vm);
     }
     for position in 1..=vm.height() {
-        let text = vm.check_string(position)?.bytes();
+        let string = vm.check_string(position)?;
+        let text = string.bytes();
         parse_flag(text)
             .ok_or_else(|| vm.error_of_parts(&[b"unknown or malformed optimization flag '", text, b"'"]))?
             .apply(vm);

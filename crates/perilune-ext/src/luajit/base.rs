@@ -108,7 +108,8 @@ fn tonumber(vm: &mut Vm) -> Result<usize> {
         let number = to_double(value).or_else(|| Some(narrow(vm.c_data_number(value, false)?.to_float())));
         return vm.give(number);
     }
-    let text = vm.check_string(1)?.bytes().trim_ascii();
+    let string = vm.check_string(1)?;
+    let text = string.bytes().trim_ascii();
     if let (16, [b'0', b'x' | b'X', digits @ ..]) = (base, text) {
         let digits = vm.new_string(digits)?;
         vm.replace(1, digits);

@@ -34,7 +34,7 @@ fn getinfo(vm: &mut Vm) -> Result<usize> {
     }
     let (kind, name) =
         (vm.raw_get_field(report, "namewhat")?.as_string(), vm.raw_get_field(report, "name")?.as_string());
-    if let (Some(b"metamethod"), Some(name)) = (kind.map(|kind| kind.bytes()), name) {
+    if let (Some(b"metamethod"), Some(name)) = (kind.as_ref().map(|kind| kind.bytes()), name) {
         let name = vm.new_string(&[b"__", name.bytes().strip_prefix(b"__").unwrap_or(name.bytes())].concat())?;
         vm.raw_set_field(report, "name", name)?;
     }

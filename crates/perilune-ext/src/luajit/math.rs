@@ -3,7 +3,7 @@
 
 use perilune_bytecode::doubles::narrow;
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{Intrinsic, Leaf, Native, NativeInfo, Result, Table, Value, Vm};
+use perilune_vm::{Held, Intrinsic, Leaf, Native, NativeInfo, Result, Table, Value, Vm};
 use std::cell::Cell;
 use std::f64::consts::{E, PI};
 
@@ -40,13 +40,13 @@ pub fn add_generator(vm: &mut Vm, library: Table) -> Result<()> {
 }
 
 #[inline]
-fn generator_of<'a>(function: Native) -> Option<&'a Generator> {
+fn generator_of(function: Native) -> Option<Held<Generator>> {
     let userdata = function.upvalue(0).as_userdata().filter(|userdata| userdata.is(&GENERATOR))?;
     // SAFETY: `add_generator` fills every userdata of this class, and the callers reach no safepoint.
-    Some(unsafe { &*userdata.data().cast() })
+    Some(unsafe { Held::new(userdata.data().cast()) })
 }
 
-fn check_generator<'a>(vm: &mut Vm) -> Result<&'a Generator> {
+fn check_generator(vm: &mut Vm) -> Result<Held<Generator>> {
     generator_of(vm.current_native()).ok_or_else(|| vm.error("the random generator has been replaced"))
 }
 
@@ -113,14 +113,14 @@ fn draw(generator: &Generator, bounds: [Option<f64>; 2]) -> Value {
 fn random(vm: &mut Vm) -> Result<usize> {
     let mut bound = |position| (position <= vm.height()).then(|| vm.check_float(position)).transpose();
     let bounds = [bound(1)?, bound(2)?];
-    let number = draw(check_generator(vm)?, bounds);
+    let number = draw(&*check_generator(vm)?, bounds);
     vm.give(number)
 }
 
 fn random_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
     let bound =
         |index| call.arguments().get(index).map_or(Some(None), |it: &Value| Some(Some(it.as_number()?.to_float())));
-    call.give(draw(generator_of(call.native()?)?, [bound(0)?, bound(1)?]))
+    call.give(draw(&*generator_of(call.native()?)?, [bound(0)?, bound(1)?]))
 }
 
 fn randomseed(vm: &mut Vm) -> Result<usize> {

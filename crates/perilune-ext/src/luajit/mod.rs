@@ -79,7 +79,8 @@ fn replace_functions(vm: &mut Vm, library: Table, functions: Functions) -> Resul
     for (name, info) in functions {
         let replacement = vm.new_native(info, &[])?;
         if let Some(original) = vm.raw_get_field(library, name)?.as_native() {
-            let mut originals = vm.attachment::<Originals>().0.borrow_mut();
+            let originals = vm.attachment::<Originals>();
+            let mut originals = originals.0.borrow_mut();
             originals.push(original.info.function);
             replacement.data[0].set(originals.len());
         }

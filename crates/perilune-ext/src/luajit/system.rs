@@ -2,7 +2,7 @@
 
 use super::{replace_functions, result, run_original};
 use crate::buffer::Queue;
-use perilune_vm::{NativeInfo, Result, Str, Value, Vm};
+use perilune_vm::{NativeInfo, Result, Value, Vm};
 
 /// They are the methods of files too.
 pub static IO_FUNCTIONS: [(&str, NativeInfo); 2] =
@@ -22,7 +22,7 @@ pub fn adapt_files(vm: &mut Vm) -> Result<()> {
 /// The status as `wait` gives it, if the `count` results tell how a process ended.
 fn wait_status(vm: &Vm, count: usize) -> Option<i64> {
     let code = result(vm, count, 2).as_integer()?;
-    match result(vm, count, 1).as_string().map(Str::bytes)? {
+    match result(vm, count, 1).as_bytes()? {
         b"exit" => Some(code << 8),
         b"signal" => Some(code),
         _ => None,

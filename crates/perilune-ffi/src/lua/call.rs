@@ -124,7 +124,7 @@ fn call(vm: &mut Vm) -> perilune_vm::Result<usize> {
             vm.pop_frame();
             raised
         }),
-        Callee::Constructor(ty) => Ffi::give(vm, |ffi| ffi.construct(ty, &ffi.vm.frame_values()[1..])),
+        Callee::Constructor(ty) => Ffi::give(vm, |ffi| ffi.construct(ty, &ffi.vm.held_frame_values()[1..])),
         Callee::Metamethod(method) => vm.pass_call_to(method),
     }
 }
@@ -154,7 +154,7 @@ fn call_function(vm: &mut Vm, signature: SignatureId, code: Address) -> Result<u
         return Err(Fault::new("attempt to call a NULL function pointer"));
     }
     let (mut ffi, mut frame) = (Ffi::new(vm), Frame::new());
-    let interface = ffi.fill_frame(signature, &ffi.vm.frame_values()[1..], &mut frame)?;
+    let interface = ffi.fill_frame(signature, &ffi.vm.held_frame_values()[1..], &mut frame)?;
     let words = frame.as_mut_ptr().cast::<u64>();
     ffi.callbacks.calls_in_progress += 1;
     drop(ffi);

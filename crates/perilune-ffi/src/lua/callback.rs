@@ -197,7 +197,7 @@ fn keep_failure(vm: &mut Vm, functions: Table, failure: Failure) {
         return;
     }
     drop(ffi);
-    let message = failure.value.as_string().map_or(&b"error object is not a string"[..], |text| text.bytes());
+    let message = failure.value.as_bytes().unwrap_or(b"error object is not a string");
     vm.warn(&[b"error in callback (", message, b")"].concat(), false);
 }
 

@@ -41,7 +41,8 @@ impl Ffi<'_> {
         if part.is_nan() {
             return Ok("nan".into());
         }
-        let text = String::from_utf8_lossy(self.vm.number_to_string(Number::Float(part))?.bytes());
+        let text = self.vm.number_to_string(Number::Float(part))?;
+        let text = String::from_utf8_lossy(text.bytes());
         Ok(text.strip_suffix(".0").unwrap_or(&text).into())
     }
 }

@@ -105,7 +105,8 @@ pub fn convert_class_with(vm: &mut Vm, class: &'static UserdataClass, address: A
 }
 
 pub(super) fn userdata_address(vm: &mut Vm, userdata: Userdata) -> Result<*const u8> {
-    let functions = vm.attachment::<AddressFunctions>().0.borrow();
+    let functions = vm.attachment::<AddressFunctions>();
+    let functions = functions.0.borrow();
     if let Some((_, address)) = functions.iter().find(|(class, _)| userdata.is(class)) {
         return Ok(address(userdata));
     }

@@ -46,7 +46,8 @@ fn library_in_script(complaint: &[u8]) -> Option<Vec<u8>> {
 }
 
 pub fn load(vm: &mut Vm) -> perilune_vm::Result<usize> {
-    let (name, global) = (vm.check_string(1)?.bytes(), vm.argument(2).is_truthy());
+    let string = vm.check_string(1)?;
+    let (name, global) = (string.bytes(), vm.argument(2).is_truthy());
     let is_path = name.contains(&b'/');
     let prefix: &[u8] = if is_path || name.starts_with(b"lib") { b"" } else { b"lib" };
     let suffix: &[u8] = if is_path || name.contains(&b'.') { b"" } else { b".so" };

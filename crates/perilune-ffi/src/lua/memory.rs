@@ -89,13 +89,13 @@ impl Address {
     }
 
     #[inline]
-    pub fn bytes<'a>(self, length: usize) -> &'a [u8] {
+    pub fn bytes(&self, length: usize) -> &[u8] {
         // SAFETY: the script's promise, which an empty range does not need.
         if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.pointer(), length) } }
     }
 
     /// The bytes before the first zero.
-    pub fn c_string<'a>(self) -> &'a [u8] {
+    pub fn c_string(&self) -> &[u8] {
         // SAFETY: the script's promise.
         unsafe { CStr::from_ptr(self.pointer()) }.to_bytes()
     }

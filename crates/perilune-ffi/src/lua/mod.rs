@@ -148,7 +148,8 @@ impl DerefMut for Ffi<'_> {
 impl<'a> Ffi<'a> {
     #[inline]
     fn new(vm: &'a mut Vm) -> Ffi<'a> {
-        Ffi { state: vm.attachment::<Attachment>().0.borrow_mut(), vm }
+        let (vm, Attachment(state)) = vm.beside_attachment();
+        Ffi { state: state.borrow_mut(), vm }
     }
 
     /// Runs `operation` for a native, and raises its fault.

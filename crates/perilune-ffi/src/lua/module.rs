@@ -15,7 +15,7 @@ use perilune_vm::{Leaf, NativeInfo, Value, Vm};
 macro_rules! native {
     ($method:ident) => {
         NativeInfo::new(|vm| {
-            let run = |vm: &mut Vm| Ffi::run(vm, |ffi| ffi.$method(ffi.vm.frame_values()));
+            let run = |vm: &mut Vm| Ffi::run(vm, |ffi| ffi.$method(&ffi.vm.held_frame_values()));
             let result = if is_repeatable(vm.frame_values()) { vm.retrying([], run) } else { run(vm) };
             result?.map_or(Ok(0), |value| vm.give(value))
         })
@@ -110,12 +110,11 @@ impl Ffi<'_> {
     }
 
     /// What the arguments after the first give for each `$`.
-    fn parameters<'a>(&mut self) -> Result<Vec<Parameter<'a>>> {
-        let arguments = self.vm.frame_values();
-        let parameter = |(index, &value): (usize, &Value)| match (value.as_string(), Cdata::from_value(value)) {
-            (Some(name), _) => Ok(Parameter::Name(name.bytes())),
+    fn parameters<'a>(&mut self, arguments: &'a [Value]) -> Result<Vec<Parameter<'a>>> {
+        let parameter = |(index, value): (usize, &'a Value)| match (value.as_bytes(), Cdata::from_value(*value)) {
+            (Some(name), _) => Ok(Parameter::Name(name)),
             (_, Some(cdata)) => Ok(Parameter::Type(cdata.ty())),
-            _ => self.integer(value).map(Parameter::Number).map_err(|_| {
+            _ => self.integer(*value).map(Parameter::Number).map_err(|_| {
                 Fault::Argument(index + 1, format!("type parameter expected, got {}", value.type_name()).into())
             }),
         };
@@ -224,17 +223,19 @@ impl Ffi<'_> {
 fn cdef(vm: &mut Vm) -> perilune_vm::Result<usize> {
     let text = vm.check_string(1)?;
     Ffi::run(vm, |ffi| {
-        let parameters = ffi.parameters()?;
+        let arguments = ffi.vm.held_frame_values();
+        let parameters = ffi.parameters(&arguments)?;
         Ok(parse::declarations(&mut ffi.types, text.bytes(), &parameters).map(|()| 0)?)
     })
 }
 
 fn type_of(vm: &mut Vm) -> perilune_vm::Result<usize> {
     Ffi::give(vm, |ffi| {
-        let parameters = ffi.parameters()?;
+        let arguments = ffi.vm.held_frame_values();
+        let parameters = ffi.parameters(&arguments)?;
         let ty = match ffi.vm.argument(1).as_string().filter(|_| !parameters.is_empty()) {
             Some(text) => parse::type_name(&mut ffi.types, text.bytes(), &parameters)?.ty,
-            None => ffi.type_argument(ffi.vm.frame_values())?,
+            None => ffi.type_argument(&ffi.vm.held_frame_values())?,
         };
         ffi.ctype(ty)
     })
@@ -242,7 +243,7 @@ fn type_of(vm: &mut Vm) -> perilune_vm::Result<usize> {
 
 fn offset_of(vm: &mut Vm) -> perilune_vm::Result<usize> {
     Ffi::run(vm, |ffi| {
-        let (ty, name) = (ffi.type_argument(ffi.vm.frame_values())?, ffi.vm.check_string(2)?);
+        let (ty, name) = (ffi.type_argument(&ffi.vm.held_frame_values())?, ffi.vm.check_string(2)?);
         let Kind::Record(record) = ffi.types.kind(ffi.types.referent(ty)) else { return Ok(0) };
         let Some(field) = ffi.field(record, name)? else { return Ok(0) };
         let Some(bits) = field.bits else { return Ok(ffi.vm.give(i64::from(field.offset))?) };
@@ -255,7 +256,7 @@ fn offset_of(vm: &mut Vm) -> perilune_vm::Result<usize> {
 
 fn metatype(vm: &mut Vm) -> perilune_vm::Result<usize> {
     Ffi::give(vm, |ffi| {
-        let (ty, metatype) = (ffi.type_argument(ffi.vm.frame_values())?, ffi.vm.check_table(2)?);
+        let (ty, metatype) = (ffi.type_argument(&ffi.vm.held_frame_values())?, ffi.vm.check_table(2)?);
         ffi.set_metatype(ty, metatype)?;
         ffi.ctype(ty)
     })

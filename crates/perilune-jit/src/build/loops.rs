@@ -77,9 +77,9 @@ struct Mark {
 impl Builder<'_> {
     /// Compiles just one loop, for the current frame of the running thread.
     pub(super) fn build_from_loop(&mut self, header: usize) -> Result<(), Abandoned> {
-        let (bytecode, analysis) = (self.frame.proto.bytecode(), self.frame.analysis.clone());
-        self.frame.varargs = if bytecode.is_vararg { Varargs::Dynamic } else { Varargs::None };
-        let captured = captured_at(bytecode, header, &self.budget.payer(self.vm.interrupts()))?;
+        let (proto, analysis) = (self.frame.proto, self.frame.analysis.clone());
+        self.frame.varargs = if proto.bytecode.is_vararg { Varargs::Dynamic } else { Varargs::None };
+        let captured = captured_at(&proto.bytecode, header, &self.budget.payer(self.vm.interrupts()))?;
         self.state.captured = captured.into_iter().map(|register| u16::from(register) + 1).collect();
         self.register(analysis.live_end(header));
         self.begin_instruction(header);

@@ -53,7 +53,7 @@ use perilune_vm::call::Link;
 use perilune_vm::interpreter::feedback::{Feedback, Site, Tags};
 use perilune_vm::object::Object;
 use perilune_vm::watch::WatchKey;
-use perilune_vm::{Closure, Proto, Tag, Vm};
+use perilune_vm::{Closure, Held, Proto, Tag, Vm};
 use registers::Register;
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -293,8 +293,8 @@ impl Frame {
         }
     }
 
-    fn feedback_at<'a>(&self, pc: usize) -> &'a Feedback {
-        self.proto.code().expect("only functions that have run are compiled").feedback(pc)
+    fn feedback_at(&self, pc: usize) -> Held<Feedback> {
+        self.proto.held().part(|proto| proto.code().expect("only functions that have run are compiled").feedback(pc))
     }
 }
 
@@ -324,7 +324,7 @@ impl Builder<'_> {
         self.frame.base + usize::from(register)
     }
 
-    fn feedback<'a>(&self) -> &'a Feedback {
+    fn feedback(&self) -> Held<Feedback> {
         self.frame.feedback_at(self.frame.pc)
     }
 

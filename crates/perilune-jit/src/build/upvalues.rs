@@ -77,11 +77,11 @@ impl Builder<'_> {
         let thread = threads.into_iter().find(|thread| thread.holds(slot));
         let owner = thread.and_then(|thread| thread.frames().find(|frame| frame.base() <= slot));
         let is_settled = owner.is_some_and(|frame| {
-            let function = frame.function().as_closure().map(|closure| closure.proto.bytecode());
-            function.is_some_and(|function| !may_assign(function, frame.pc(), slot - frame.base()))
+            let function = frame.function().as_closure().map(|closure| closure.proto);
+            function.is_some_and(|function| !may_assign(&function.bytecode, frame.pc(), slot - frame.base()))
         });
         if is_settled {
-            upvalue.set_flag(flag::SETTLED);
+            upvalue.note_settled();
         }
         is_settled
     }
@@ -110,7 +110,8 @@ impl Builder<'_> {
 
     /// Notes the registers that a closure of the child at `index` captures.
     pub(super) fn note_captures(&mut self, index: usize) {
-        for source in self.frame.proto.bytecode().children[index].upvalues.iter().filter(|source| source.in_stack) {
+        let proto = self.frame.proto;
+        for source in proto.bytecode.children[index].upvalues.iter().filter(|source| source.in_stack) {
             let slot = self.slot(source.index);
             self.flush(slot);
             if !self.state.captured.contains(&(slot as u16)) {

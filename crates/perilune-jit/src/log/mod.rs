@@ -28,7 +28,7 @@ pub struct Statistics {
 /// The module `jit.stats`: a function that gives the counts of compilations and of deoptimizations so far.
 pub fn open_statistics(vm: &mut Vm) -> Result<Value> {
     static STATISTICS: NativeInfo = NativeInfo::new(|vm| {
-        let statistics = Engine::of(vm).map(Engine::statistics).unwrap_or_default();
+        let statistics = Engine::of(vm).map(|engine| engine.statistics()).unwrap_or_default();
         vm.push_all([statistics.compilations, statistics.deoptimizations].map(|count| (count as i64).into()))
     });
     vm.new_native(&STATISTICS, &[]).map(Value::from)

@@ -58,7 +58,7 @@ impl Rebuilder<'_> {
         for entry in &snapshot.slots {
             let slot = first + usize::from(entry.slot);
             slot.set(self.value(entry.value));
-            entry.link.inspect(|&link| slot.set_link(Tag::Closure, link));
+            entry.link.inspect(|&link| slot.link_frame(link));
         }
         thread.set_frame(first + usize::from(snapshot.base), snapshot.pc);
         thread.set_top(first + usize::from(snapshot.top.0) + self.bits(snapshot.top.1) as usize);
@@ -72,7 +72,8 @@ pub extern "C" fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, 
     let engine = Engine::of(vm).expect("only a JIT makes compiled code");
     let (code, epoch) = (engine.code(CodeId(owner)), vm.epoch());
     let (exit, snapshot) = code.exits.get(number);
-    let first = Slot::from_address(saved.base()) - 1;
+    // SAFETY: compiled code keeps its base register on its frame.
+    let first = unsafe { Slot::from_address(saved.base()) } - 1;
     let original = if first.link().kind() == LinkKind::Vararg { first - first.link().distance() - 1 } else { first };
     let floor = vm.thread().index_of(original);
     let mut outcome = Rebuilder { exits: &code.exits, saved, tables: SmallVec::new() }.restore(vm, snapshot, first);

@@ -180,7 +180,7 @@ pub extern "C" fn close_upvalues(vm: &mut Vm, level: Slot) {
 pub extern "C" fn note_assignment(upvalue: Upvalue) -> usize {
     let is_free = !upvalue.has_flag(flag::WATCHED);
     if is_free {
-        upvalue.set_flag(flag::ASSIGNED);
+        upvalue.note_assigned();
     }
     is_free.into()
 }

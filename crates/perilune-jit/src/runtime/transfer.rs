@@ -4,7 +4,7 @@ use crate::backend;
 use perilune_vm::call::{Link, LinkKind, Step};
 use perilune_vm::debug::Spender;
 use perilune_vm::stack::Slot;
-use perilune_vm::{Result, Status, Tag, Value, Vm};
+use perilune_vm::{Result, Status, Value, Vm};
 
 /// What the runtime answers a stub, in one register: a word for the compiled code, or one of two orders.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,7 +127,7 @@ pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Li
     thread.set_top(function + 1 + count);
     let step = match function.get().as_native() {
         Some(native) => {
-            function.set_link(Tag::Native, link);
+            function.link_frame(link);
             thread.set_frame(function + 1, 0);
             vm.enter_native(native)
         }

@@ -2,10 +2,10 @@
 
 use crate::chunk::{ANY_MODE, FileError, catchable, load_bytes, load_file, load_pieces};
 use perilune_vm::call::Continuation;
-use perilune_vm::{Closure, Result, Str, Type, Value, Vm};
+use perilune_vm::{Closure, Held, Result, Str, Type, Value, Vm};
 
-fn optional_bytes<'a>(vm: &mut Vm, position: usize) -> Result<Option<&'a [u8]>> {
-    Ok(vm.optional(position, Vm::check_string)?.map(Str::bytes))
+fn optional_bytes(vm: &mut Vm, position: usize) -> Result<Option<Held<[u8]>>> {
+    Ok(vm.optional(position, Vm::check_string)?.map(Str::held_bytes))
 }
 
 /// Gives the function, with the argument at `environment` as its first upvalue if there is one, or else the failure.
@@ -23,9 +23,9 @@ fn give_loaded(vm: &mut Vm, loaded: Result<Closure, Value>, environment: usize) 
 
 pub fn load(vm: &mut Vm) -> Result<usize> {
     let text = if vm.argument(1).is_text() { optional_bytes(vm, 1)? } else { None };
-    let mode = optional_bytes(vm, 3)?.unwrap_or(ANY_MODE);
-    let name = optional_bytes(vm, 2)?;
-    let loaded = if let Some(text) = text {
+    let (mode, name) = (optional_bytes(vm, 3)?, optional_bytes(vm, 2)?);
+    let (mode, name) = (mode.as_deref().unwrap_or(ANY_MODE), name.as_deref());
+    let loaded = if let Some(text) = text.as_deref() {
         load_bytes(vm, text, name.unwrap_or(text), mode)
     } else {
         let reader = vm.check_type(1, Type::Function)?;
@@ -37,9 +37,9 @@ pub fn load(vm: &mut Vm) -> Result<usize> {
             match vm.retrying([piece], |vm| vm.coerce_to_string(piece))? {
                 Some(piece) => {
                     vm.replace(given + 1, piece);
-                    Ok(piece.bytes())
+                    Ok(piece.held_bytes())
                 }
-                None if piece.is_nil() => Ok(&[]),
+                None if piece.is_nil() => Ok(Held::text("")),
                 None => Err(vm.error("reader function must return a string")),
             }
         });
@@ -55,14 +55,14 @@ pub fn load(vm: &mut Vm) -> Result<usize> {
 
 pub fn loadfile(vm: &mut Vm) -> Result<usize> {
     let (path, mode) = (optional_bytes(vm, 1)?, optional_bytes(vm, 2)?);
-    let loaded = load_file(vm, path, mode.unwrap_or(ANY_MODE));
+    let loaded = load_file(vm, path.as_deref(), mode.as_deref().unwrap_or(ANY_MODE));
     give_loaded(vm, loaded.map_err(FileError::message), 3)
 }
 
 pub fn dofile(vm: &mut Vm) -> Result<usize> {
     let path = optional_bytes(vm, 1)?;
     vm.set_height(1)?;
-    let function = load_file(vm, path, ANY_MODE).map_err(|error| vm.raise(error.message()))?;
+    let function = load_file(vm, path.as_deref(), ANY_MODE).map_err(|error| vm.raise(error.message()))?;
     vm.give(function)?;
     vm.call_yieldable(0, None, Continuation { function: |vm, _, _| Ok(vm.height() - 1), data: [0; 2] })
 }

@@ -39,7 +39,7 @@ fn call_function(vm: &mut Vm, event: HookEvent, _: usize) -> Result<()> {
 pub fn sethook(vm: &mut Vm) -> Result<usize> {
     let (thread, first) = subject_thread(vm);
     let hook = vm.optional(first, |vm, _| {
-        let letters = before_nul(vm.check_string(first + 1)?.bytes());
+        let letters = vm.check_string(first + 1)?.held_bytes().part(before_nul);
         vm.check_type(first, Type::Function)?;
         let count = vm.optional(first + 2, check_small_integer)?.unwrap_or(0);
         let events = LETTERS.iter().filter(|(letter, _)| letters.contains(letter)).map(|(_, bit)| bit).sum::<u8>();

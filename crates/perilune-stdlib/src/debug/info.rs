@@ -1,6 +1,7 @@
 //! `debug.getinfo` and `debug.traceback`.
 
 use super::{check_small_integer, frame_at, subject_thread};
+use crate::operands::optional_bytes;
 use perilune_bytecode::{before_nul, chunk_id};
 use perilune_vm::debug::{Frame, FunctionInfo};
 use perilune_vm::{Result, Table, Value, Vm};
@@ -10,7 +11,8 @@ const OPTIONS: &[u8] = b"SlunrtLf";
 
 pub fn getinfo(vm: &mut Vm) -> Result<usize> {
     let (thread, first) = subject_thread(vm);
-    let options = vm.optional(first + 1, Vm::check_string)?.map_or(&b"flnSrtu"[..], |text| before_nul(text.bytes()));
+    let options = optional_bytes(vm, first + 1, b"flnSrtu")?;
+    let options = before_nul(&options);
     vm.check_argument(first + 1, !options.starts_with(b">"), "invalid option '>'")?;
     let (function, frame) = match vm.argument(first) {
         function if function.is_function() => (function, None),
@@ -47,8 +49,8 @@ impl Report<'_> {
         let info = FunctionInfo::of(function);
         match option {
             b'S' => {
-                self.set_text("source", info.source)?;
-                self.set_text("short_src", chunk_id(info.source))?;
+                self.set_text("source", &*info.source)?;
+                self.set_text("short_src", chunk_id(&info.source))?;
                 self.set("linedefined", info.line_defined)?;
                 self.set("lastlinedefined", info.last_line_defined)?;
                 self.set_text("what", info.what)
@@ -75,7 +77,7 @@ impl Report<'_> {
             b'L' => {
                 let Some(closure) = function.as_closure() else { return Ok(()) };
                 let lines = self.vm.new_table()?;
-                for line in closure.proto.bytecode().active_lines() {
+                for line in closure.proto.bytecode.active_lines() {
                     self.vm.raw_set_integer(lines, line.into(), Value::TRUE)?;
                 }
                 self.set("activelines", lines)

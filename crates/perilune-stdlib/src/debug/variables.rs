@@ -26,10 +26,13 @@ pub fn getlocal(vm: &mut Vm) -> Result<usize> {
     let number = check_small_integer(vm, first + 1)?;
     if vm.argument(first).is_function() {
         let closure = vm.argument(first).as_closure().filter(|_| number > 0);
-        return give_name(vm, closure.and_then(|closure| closure.proto.bytecode().local_name(number as usize, 0)));
+        return give_name(
+            vm,
+            closure.as_ref().and_then(|closure| closure.proto.bytecode.local_name(number as usize, 0)),
+        );
     }
     let Some((name, slot)) = check_frame(vm, thread, first)?.local(number.into()) else { return vm.give(Value::NIL) };
-    let results = [vm.new_string(name)?.into(), slot.get()];
+    let results = [vm.new_string(&name)?.into(), slot.get()];
     vm.push_all(results)
 }
 
@@ -42,7 +45,7 @@ pub fn setlocal(vm: &mut Vm) -> Result<usize> {
     if let Some((_, slot)) = local {
         vm.set_local(frame, slot, value);
     }
-    give_name(vm, local.map(|(name, _)| name))
+    give_name(vm, local.as_ref().map(|(name, _)| &**name))
 }
 
 /// The function at `position`, and the index of the upvalue that the next argument names.
@@ -54,7 +57,7 @@ fn check_upvalue(vm: &mut Vm, position: usize) -> Result<(Value, usize)> {
 pub fn getupvalue(vm: &mut Vm) -> Result<usize> {
     let (function, index) = check_upvalue(vm, 1)?;
     let Some((name, value)) = vm.upvalue_of(function, index) else { return Ok(0) };
-    let name = vm.new_string(name)?;
+    let name = vm.new_string(&name)?;
     vm.push_all([name.into(), value])
 }
 
@@ -66,7 +69,7 @@ pub fn setupvalue(vm: &mut Vm) -> Result<usize> {
         _ = old.as_object().map(|object| vm.make_permanent(object));
     }
     // Of extra arguments, 5.4.8 takes the last.
-    vm.set_upvalue_of(function, index, vm.argument(vm.height())).map_or(Ok(0), |name| vm.give_string(name))
+    vm.set_upvalue_of(function, index, vm.argument(vm.height())).map_or(Ok(0), |name| vm.give_string(&*name))
 }
 
 pub fn upvalueid(vm: &mut Vm) -> Result<usize> {

@@ -9,7 +9,7 @@ use std::ffi::{CStr, CString};
 use libc::FILE;
 use perilune_os::files::{self, stderr, stdin, stdout};
 use perilune_os::stack::cancellable;
-use perilune_vm::{Leaf, NativeInfo, Result, Str, Table, Value, Vm};
+use perilune_vm::{Held, Leaf, NativeInfo, Result, Str, Table, Value, Vm};
 
 use crate::system::{Errno, check_c_string, give_outcome, with_descriptor};
 pub use stream::{C_BRIDGE, CBridge, CloseFn};
@@ -84,7 +84,7 @@ impl Direction {
     }
 
     /// The default handle, which must be open, and its stream.
-    fn default_stream<'a>(self, vm: &mut Vm) -> Result<(Value, &'a Stream)> {
+    fn default_stream(self, vm: &mut Vm) -> Result<(Value, Held<Stream>)> {
         let handle = self.default_handle(vm)?;
         let name = if self == Direction::Input { "input" } else { "output" };
         let stream = Stream::of(vm, handle).filter(|stream| stream.file().is_some());
@@ -196,7 +196,7 @@ fn read(vm: &mut Vm) -> Result<usize> {
     let (handle, stream) = Direction::Input.default_stream(vm)?;
     let formats = 1..vm.height() + 1;
     vm.push(handle)?;
-    read::read_formats(vm, stream, formats)?.or_else(|errno| errno.give(vm, None))
+    read::read_formats(vm, &stream, formats)?.or_else(|errno| errno.give(vm, None))
 }
 
 fn write(vm: &mut Vm) -> Result<usize> {
@@ -234,7 +234,7 @@ fn file_lines(vm: &mut Vm) -> Result<usize> {
 
 fn file_read(vm: &mut Vm) -> Result<usize> {
     let stream = Stream::check(vm, 1)?;
-    read::read_formats(vm, stream, 2..vm.height() + 1)?.or_else(|errno| errno.give(vm, None))
+    read::read_formats(vm, &stream, 2..vm.height() + 1)?.or_else(|errno| errno.give(vm, None))
 }
 
 fn file_seek(vm: &mut Vm) -> Result<usize> {

@@ -42,7 +42,8 @@ fn read_format(vm: &mut Vm, stream: &Stream, position: usize) -> Result<Value> {
         let count = vm.check_integer(position)? as usize;
         return read_count(vm, stream, count);
     }
-    let format = vm.check_string(position)?.bytes();
+    let string = vm.check_string(position)?;
+    let format = string.bytes();
     match format.strip_prefix(b"*").unwrap_or(format).first() {
         Some(b'n') => Ok(read_number(stream.require_file(vm)?)),
         Some(b'l') => read_line(vm, stream, false),
@@ -180,7 +181,7 @@ fn next_lines(vm: &mut Vm) -> Result<usize> {
     vm.set_height(0)?;
     vm.push(iterator.upvalue(0))?;
     vm.push_all((3..iterator.upvalue_count()).map(|index| iterator.upvalue(index)))?;
-    let count = read_formats(vm, stream, 2..vm.height() + 1)?.map_err(|errno| vm.error(errno.message()))?;
+    let count = read_formats(vm, &stream, 2..vm.height() + 1)?.map_err(|errno| vm.error(errno.message()))?;
     if vm.argument(vm.height() + 1 - count).is_truthy() {
         return Ok(count);
     }

@@ -8,7 +8,7 @@ use libc::FILE;
 use perilune_os::files;
 use perilune_os::stack::cancellable;
 use perilune_vm::native::NativeFn;
-use perilune_vm::{Result, Str, Value, Vm};
+use perilune_vm::{Held, Result, Str, Value, Vm};
 
 use crate::system::{Errno, give_exit_status, give_outcome};
 
@@ -76,7 +76,7 @@ impl Keys {
 
 impl Stream {
     /// Pushes a handle that is closed until it is given a file. Making it first means that no file can be lost.
-    pub fn push<'a>(vm: &mut Vm) -> Result<&'a Stream> {
+    pub fn push(vm: &mut Vm) -> Result<Held<Stream>> {
         let metatable = vm.registry().get(Keys::of(vm)?.metatable).as_table();
         let userdata = vm.new_userdata(size_of::<Stream>(), 0, None)?;
         let stream = userdata.data().cast::<Stream>();
@@ -85,7 +85,7 @@ impl Stream {
         vm.set_metatable(userdata.into(), metatable);
         vm.push(userdata)?;
         // SAFETY: it has just been written, and the stack keeps it alive.
-        Ok(unsafe { &*stream })
+        Ok(unsafe { Held::new(stream) })
     }
 
     /// Takes charge of what a call to open a file has just returned.
@@ -101,18 +101,18 @@ impl Stream {
 
     /// The stream in a handle, for as long as the handle is reachable.
     #[inline]
-    pub fn of<'a>(vm: &mut Vm, value: Value) -> Option<&'a Stream> {
+    pub fn of(vm: &mut Vm, value: Value) -> Option<Held<Stream>> {
         let userdata = value.as_userdata().filter(|data| data.size() >= size_of::<Stream>() && data.class.is_none())?;
         let expected = vm.registry().get_short(Keys::of(vm).ok()?.metatable).as_table()?;
         // SAFETY: whoever gives a userdata this metatable promises that it starts with a stream.
-        (userdata.metatable() == Some(expected)).then(|| unsafe { &*userdata.data().cast() })
+        (userdata.metatable() == Some(expected)).then(|| unsafe { Held::new(userdata.data().cast()) })
     }
 
-    pub fn check<'a>(vm: &mut Vm, position: usize) -> Result<&'a Stream> {
+    pub fn check(vm: &mut Vm, position: usize) -> Result<Held<Stream>> {
         Stream::of(vm, vm.argument(position)).ok_or_else(|| vm.type_error(position, TYPE_NAME))
     }
 
-    pub fn check_open<'a>(vm: &mut Vm, position: usize) -> Result<&'a Stream> {
+    pub fn check_open(vm: &mut Vm, position: usize) -> Result<Held<Stream>> {
         let stream = Stream::check(vm, position)?;
         stream.require_file(vm).map(|_| stream)
     }

@@ -28,7 +28,7 @@ fn write_all(file: File, values: &[Value]) -> Result<(), Errno> {
 
 /// Writes the arguments from `first` on, and returns the handle.
 pub fn write_arguments(vm: &mut Vm, handle: Value, file: File, first: usize) -> Result<usize> {
-    let values = &vm.frame_values()[first - 1..];
+    let values = vm.held_frame_values().part(|values| &values[first - 1..]);
     let mut outcome = Ok(());
     for value in values.iter().take_while(|value| value.is_text()) {
         vm.poll_host()?;

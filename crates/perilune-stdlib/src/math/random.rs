@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
 
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{Leaf, Native, NativeInfo, Result, Table, Value, Vm};
+use perilune_vm::{Held, Leaf, Native, NativeInfo, Result, Table, Value, Vm};
 
 use super::Operands;
 use super::xoshiro::Xoshiro;
@@ -33,13 +33,13 @@ pub fn use_own_generator(vm: &mut Vm, library: Table) -> Result<()> {
 }
 
 #[inline]
-fn generator_of<'a>(function: Native) -> Option<&'a Cell<Xoshiro>> {
+fn generator_of(function: Native) -> Option<Held<Cell<Xoshiro>>> {
     let userdata = function.upvalue(0).as_userdata().filter(|userdata| userdata.is(&GENERATOR))?;
     // SAFETY: `add_functions` fills every userdata of this class, and the callers reach no safepoint.
-    Some(unsafe { &*userdata.data().cast() })
+    Some(unsafe { Held::new(userdata.data().cast()) })
 }
 
-fn check_generator<'a>(vm: &mut Vm) -> Result<&'a Cell<Xoshiro>> {
+fn check_generator(vm: &mut Vm) -> Result<Held<Cell<Xoshiro>>> {
     generator_of(vm.current_native()).ok_or_else(|| vm.error("the random generator has been replaced"))
 }
 

@@ -45,7 +45,8 @@ fn exit(vm: &mut Vm) -> Result<usize> {
         vm.close();
         // The frames are gone, so a deadline that stopped a finalizer cannot be raised. It is reported here.
         if let Err(raised) = vm.poll_host() {
-            let message = vm.take_error(raised).value.as_string().map_or(&[][..], |message| message.bytes());
+            let message = vm.take_error(raised).value;
+            let message = message.as_bytes().unwrap_or_default();
             let program = std::env::args_os().next().unwrap_or_default();
             crate::console::write_error(&[program.as_bytes(), b": ", message, b"\n"].concat());
             std::process::exit(libc::EXIT_FAILURE);

@@ -94,7 +94,7 @@ pub fn date(vm: &mut Vm) -> Result<usize> {
     let universal = format.strip_prefix(b"!");
     let date = perilune_os::time::date_at(time, universal.is_some())
         .ok_or_else(|| vm.error("date result cannot be represented in this installation"))?;
-    let format = universal.unwrap_or(format);
+    let format = universal.unwrap_or(&format);
     if before_nul(format) == b"*t" {
         let table = vm.new_table_sized(0, FIELDS.len() + 1)?;
         vm.push(table)?;

@@ -47,7 +47,8 @@ pub(super) fn link_module(vm: &mut Vm, path: &[u8], module: &[u8]) -> Result<Lin
 }
 
 pub(super) fn loadlib(vm: &mut Vm) -> Result<usize> {
-    let (path, symbol) = (before_nul(vm.check_string(1)?.bytes()), before_nul(vm.check_string(2)?.bytes()));
+    let (path, symbol) = (vm.check_string(1)?, vm.check_string(2)?);
+    let (path, symbol) = (before_nul(path.bytes()), before_nul(symbol.bytes()));
     let (message, stage) = match link(vm, path, Some(symbol).filter(|symbol| !symbol.starts_with(b"*")))? {
         Linked::Found(function) => return vm.give(function),
         Linked::NoLibrary(message) if vm.attachment::<Installed>().0.get().is_none() => (message, "absent"),

@@ -1,6 +1,7 @@
 //! Search paths: their defaults, and finding a file along one.
 
 use crate::fields::NO_ENVIRONMENT;
+use crate::operands::optional_bytes;
 use crate::string::long_search::find_polling;
 use crate::system::open_to_read;
 use memchr::memmem;
@@ -87,10 +88,9 @@ pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[
 
 pub fn searchpath(vm: &mut Vm) -> Result<usize> {
     // From the last to the first, which is the order in which 5.4.8 finds bad ones.
-    let slash = vm.optional(4, Vm::check_string)?.map_or(&b"/"[..], |text| before_nul(text.bytes()));
-    let separator = vm.optional(3, Vm::check_string)?.map_or(&b"."[..], |text| before_nul(text.bytes()));
+    let (slash, separator) = (optional_bytes(vm, 4, b"/")?, optional_bytes(vm, 3, b".")?);
     let (path, name) = (vm.check_string(2)?, vm.check_string(1)?);
-    match search(vm, before_nul(name.bytes()), path.bytes(), separator, slash)? {
+    match search(vm, before_nul(name.bytes()), path.bytes(), before_nul(&separator), before_nul(&slash))? {
         Ok(file) => vm.give(file),
         Err(tried) => vm.push_all([Value::NIL, tried.into()]),
     }

@@ -51,7 +51,7 @@ fn lua_file(vm: &mut Vm) -> Result<usize> {
         Ok(loader) => vm.push_all([loader.into(), file.into()]),
         Err(error) => {
             let reason = vm.coerce_to_string(error.message())?;
-            Err(broken_module(vm, name, file, reason.map_or(b"(null)", Str::bytes)))
+            Err(broken_module(vm, name, file, reason.as_ref().map_or(b"(null)", Str::bytes)))
         }
     }
 }

@@ -23,7 +23,7 @@ pub fn len(vm: &mut Vm) -> Result<usize> {
 }
 
 pub fn len_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
-    call.give(size_value(call.bytes(1)?.len()))
+    call.give(size_value(call.string(1)?.len()))
 }
 
 pub fn sub(vm: &mut Vm) -> Result<usize> {
@@ -45,7 +45,8 @@ fn codes(bytes: &[u8]) -> impl ExactSizeIterator<Item = Value> {
 }
 
 pub fn byte(vm: &mut Vm) -> Result<usize> {
-    let bytes = vm.check_string(1)?.bytes();
+    let string = vm.check_string(1)?;
+    let bytes = string.bytes();
     let first = vm.optional_integer(2, 1)?;
     let bytes = &bytes[span(first, vm.optional_integer(3, first)?, bytes.len())];
     if bytes.len() > i32::MAX as usize {
@@ -56,8 +57,8 @@ pub fn byte(vm: &mut Vm) -> Result<usize> {
 }
 
 pub fn byte_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
-    let (bytes, first) = (call.bytes(1)?, call.optional_integer(2, 1)?);
-    let last = call.optional_integer(3, first)?;
+    let (string, first) = (call.string(1)?, call.optional_integer(2, 1)?);
+    let (bytes, last) = (string.bytes(), call.optional_integer(3, first)?);
     match bytes.get((first as usize).wrapping_sub(1)) {
         Some(&byte) if first == last => call.give(i64::from(byte)),
         _ => call.give_all(codes(&bytes[span(first, last, bytes.len())])),
@@ -113,8 +114,8 @@ pub fn recase_leaf<const UPPER: bool>(vm: &mut Vm, call: Leaf) -> Option<usize> 
 }
 
 pub fn reverse(vm: &mut Vm) -> Result<usize> {
-    let bytes = vm.check_string(1)?.bytes();
-    let string = transformed(vm, bytes, <[u8]>::reverse)?;
+    let string = vm.check_string(1)?;
+    let string = transformed(vm, string.bytes(), <[u8]>::reverse)?;
     vm.give(string)
 }
 
@@ -142,14 +143,16 @@ fn repeated(vm: &mut Vm, text: &[u8], separator: &[u8], length: usize) -> Result
 }
 
 pub fn rep(vm: &mut Vm) -> Result<usize> {
-    let (text, count, separator) = (vm.check_string(1)?.bytes(), vm.check_integer(2)?, optional_bytes(vm, 3, b"")?);
+    let (text, count, separator) = (vm.check_string(1)?, vm.check_integer(2)?, optional_bytes(vm, 3, b"")?);
+    let (text, separator) = (text.bytes(), &*separator);
     let length = repeated_length(text, count, separator).ok_or_else(|| vm.error("resulting string too large"))?;
     let string = repeated(vm, text, separator, length)?;
     vm.give(string)
 }
 
 pub fn rep_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    let (text, separator) = (call.bytes(1)?, if call.argument(3).is_nil() { b"" } else { call.bytes(3)? });
+    let (text, separator) = (call.string(1)?, if call.argument(3).is_nil() { None } else { Some(call.string(3)?) });
+    let (text, separator) = (text.bytes(), separator.as_ref().map_or(&[][..], Str::bytes));
     let length = repeated_length(text, call.integer(2)?, separator)?;
     call.give(repeated(vm, text, separator, length).ok()?)
 }

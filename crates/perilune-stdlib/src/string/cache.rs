@@ -10,7 +10,7 @@ use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use perilune_vm::heap::Charge;
-use perilune_vm::{Raised, Result, Str, Vm};
+use perilune_vm::{Held, Raised, Result, Str, Vm};
 
 use super::pattern::{Caret, Pattern, PatternError, Poll, is_plain};
 use crate::locale;
@@ -143,27 +143,27 @@ struct Cache(UnsafeCell<Patterns>);
 
 /// The compiled form of `source`, which is good until the next look-up. That suits a leaf, which runs no other code.
 #[inline(always)]
-pub fn borrow<'a>(vm: &mut Vm, source: Str, syntax: Syntax) -> &'a Rc<Compiled> {
+pub fn borrow(vm: &mut Vm, source: Str, syntax: Syntax) -> Held<Rc<Compiled>> {
     // SAFETY: this is the only access, and callers drop or clone the result before they look up another pattern.
-    unsafe { &mut *vm.attachment::<Cache>().0.get() }.get(vm, source, syntax)
+    unsafe { Held::new((*vm.attachment::<Cache>().0.get()).get(vm, source, syntax)) }
 }
 
 /// A pattern for a native with a frame, which may call Lua and poll.
-pub struct Held {
+pub struct Retained {
     pub pattern: Rc<Compiled>,
     source: Str,
     syntax: Syntax,
 }
 
-impl Held {
+impl Retained {
     /// `source` must stay reachable. This is a safepoint.
     #[inline(always)]
-    pub fn new(vm: &mut Vm, source: Str, syntax: Syntax) -> Result<Held> {
-        let mut pattern = borrow(vm, source, syntax).clone();
+    pub fn new(vm: &mut Vm, source: Str, syntax: Syntax) -> Result<Retained> {
+        let mut pattern = Rc::clone(&borrow(vm, source, syntax));
         if pattern.charge.is_none() {
             pattern = compile_retrying(vm, source, syntax)?;
         }
-        Ok(Held { pattern, source, syntax })
+        Ok(Retained { pattern, source, syntax })
     }
 
     /// Runs `search`, serving the interrupts that come meanwhile.

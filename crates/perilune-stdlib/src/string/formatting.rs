@@ -17,7 +17,8 @@ pub fn format(vm: &mut Vm) -> Result<usize> {
 
 /// Formats the current native's arguments after the format, which is at `position`.
 pub fn format_arguments(vm: &mut Vm, mut position: usize) -> Result<Str> {
-    let (mut format, given) = (vm.check_string(position)?.bytes(), vm.height());
+    let string = vm.check_string(position)?;
+    let (mut format, given) = (string.bytes(), vm.height());
     build_string(vm, |vm, out| {
         while let Some(conversion) = next_conversion(vm, format, out)? {
             position += 1;
@@ -131,7 +132,8 @@ fn convert_by_dialect(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffe
 }
 
 pub fn format_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    let mut format = call.bytes(1).filter(|format| format.len() <= MAX_LEAF_TEXT)?;
+    let string = call.string(1).filter(|format| format.len() <= MAX_LEAF_TEXT)?;
+    let mut format = string.bytes();
     let strings_are_plain = vm.metamethod(call.argument(1), Event::ToString).is_nil();
     let string = with_buffer(vm, |vm, out| {
         let mut values = call.arguments()[1..].iter();

@@ -16,7 +16,8 @@ fn checked<T>(vm: &mut Vm, operand: usize, outcome: Result<T, PackError>) -> Res
 }
 
 pub fn pack(vm: &mut Vm) -> Result<usize> {
-    let mut layout = Layout::new(vm.check_string(1)?.bytes());
+    let format = vm.check_string(1)?;
+    let mut layout = Layout::new(format.bytes());
     // The first missing value is reported as nil.
     vm.push(Value::NIL)?;
     let string = build_string(vm, |vm, out| {
@@ -49,7 +50,8 @@ pub fn pack(vm: &mut Vm) -> Result<usize> {
 }
 
 pub fn packsize(vm: &mut Vm) -> Result<usize> {
-    let (format, mut raised) = (vm.check_string(1)?.bytes(), None);
+    let string = vm.check_string(1)?;
+    let (format, mut raised) = (string.bytes(), None);
     let size = pack::size(format, || vm.poll_host().map_err(|stop| raised = Some(stop)).is_ok());
     raised.map_or(Ok(()), Err)?;
     let size = checked(vm, 1, size)?;
@@ -57,7 +59,8 @@ pub fn packsize(vm: &mut Vm) -> Result<usize> {
 }
 
 pub fn unpack(vm: &mut Vm) -> Result<usize> {
-    let (mut layout, data) = (Layout::new(vm.check_string(1)?.bytes()), vm.check_string(2)?.bytes());
+    let (format, data) = (vm.check_string(1)?, vm.check_string(2)?);
+    let (mut layout, data) = (Layout::new(format.bytes()), data.bytes());
     let start = start_offset(vm.optional_integer(3, 1)?, data.len());
     let mut rest = data.get(start..).ok_or_else(|| vm.argument_error(3, "initial position out of string"))?;
     let given = vm.height();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use perilune_vm::{Leaf, Native, NativeInfo, Result, Str, Value, Vm};
 
 use super::bytes::substring;
-use super::cache::{self, Held, Syntax};
+use super::cache::{self, Retained, Syntax};
 use super::long_search::{WINDOW, find_polling};
 use super::pattern::{Capture, Pattern, find_plain};
 use crate::operands::{LeafArguments, reserve_results, size_value, start_offset};
@@ -94,12 +94,12 @@ pub fn find(vm: &mut Vm) -> Result<usize> {
             None => vm.give(Value::NIL),
         };
     }
-    let mut held = Held::new(vm, source, Syntax::Find)?;
-    let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
+    let mut retained = Retained::new(vm, source, Syntax::Find)?;
+    let Some(whole) = retained.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
         return vm.give(Value::NIL);
     };
     vm.push_all(bounds(&whole))?;
-    Ok(2 + Found { pattern: &held.pattern, subject, whole }.push_captures(vm, held.pattern.capture_count())?)
+    Ok(2 + Found { pattern: &retained.pattern, subject, whole }.push_captures(vm, retained.pattern.capture_count())?)
 }
 
 pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
@@ -117,16 +117,16 @@ pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
         return call.give(Value::NIL);
     };
     let bounds = bounds(&whole);
-    Found { pattern, subject, whole }.give(vm, call, bounds, pattern.capture_count())
+    Found { pattern: &pattern, subject, whole }.give(vm, call, bounds, pattern.capture_count())
 }
 
 pub fn first_match(vm: &mut Vm) -> Result<usize> {
     let (subject, source, from) = check_arguments(vm)?;
-    let mut held = Held::new(vm, source, Syntax::Ordinary)?;
-    let Some(whole) = held.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
+    let mut retained = Retained::new(vm, source, Syntax::Ordinary)?;
+    let Some(whole) = retained.search(vm, |pattern, poll| pattern.find(subject.bytes(), from, poll))? else {
         return vm.give(Value::NIL);
     };
-    let found = Found { pattern: &held.pattern, subject, whole };
+    let found = Found { pattern: &retained.pattern, subject, whole };
     found.push_captures(vm, found.value_count())
 }
 
@@ -136,7 +136,7 @@ pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
         return call.give(Value::NIL);
     };
-    let found = Found { pattern, subject, whole };
+    let found = Found { pattern: &pattern, subject, whole };
     found.give(vm, call, [], found.value_count())
 }
 
@@ -190,13 +190,14 @@ fn next_match(vm: &mut Vm) -> Result<usize> {
     let iterator = vm.current_native();
     let Some(Cursor { subject, source, from, after_match }) = Cursor::of(iterator) else { return Ok(0) };
     vm.push_all([subject.into(), source.into()])?;
-    let mut held = Held::new(vm, source, Syntax::Unanchored)?;
-    let Some(whole) = held.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?
+    let mut retained = Retained::new(vm, source, Syntax::Unanchored)?;
+    let Some(whole) =
+        retained.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?
     else {
         return Ok(0);
     };
     Cursor::pass(vm, iterator, &whole);
-    let found = Found { pattern: &held.pattern, subject, whole };
+    let found = Found { pattern: &retained.pattern, subject, whole };
     found.push_captures(vm, found.value_count())
 }
 
@@ -206,6 +207,6 @@ fn next_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let pattern = cache::borrow(vm, source, Syntax::Unanchored);
     let poll = &mut || vm.interrupts().any_pending();
     let Some(whole) = pattern.find_next(subject.bytes(), from, after_match, poll).ok()? else { return Some(0) };
-    let found = Found { pattern, subject, whole };
+    let found = Found { pattern: &pattern, subject, whole };
     found.give(vm, call, [], found.value_count()).inspect(|_| Cursor::pass(vm, iterator, &found.whole))
 }

@@ -2,7 +2,7 @@
 
 use perilune_vm::{Leaf, Result, Str, Tag, Value, Vm};
 
-use super::cache::{self, Held, Syntax};
+use super::cache::{self, Retained, Syntax};
 use super::pattern::template::Template;
 use super::search::{Found, bars_empty_match};
 use crate::buffer::Buffer;
@@ -78,11 +78,11 @@ impl<'a> Progress<'a> {
     fn retrying<T, const N: usize>(
         &mut self,
         vm: &mut Vm,
-        held: [Value; N],
+        retained: [Value; N],
         write: impl Fn(&mut Vm, &mut Progress) -> T,
     ) -> Result<T> {
         let Progress { subject, from, after_match, copied, count, .. } = *self;
-        self.out.retrying(vm, held, |vm, out| {
+        self.out.retrying(vm, retained, |vm, out| {
             let mut attempt = Progress { subject, out, from, after_match, copied, count };
             let outcome = write(vm, &mut attempt);
             self.copied = attempt.copied;
@@ -101,23 +101,26 @@ impl<'a> Progress<'a> {
 pub fn gsub(vm: &mut Vm) -> Result<usize> {
     let (subject, source, limit) = (vm.check_string(1)?, vm.check_string(2)?, vm.optional_integer(4, i64::MAX)?);
     let replacement = vm.argument(3);
+    let text;
     let template = match replacement.tag() {
         Tag::Table | Tag::Closure | Tag::Native => None,
         _ if replacement.is_text() => {
-            Some(Template::new(vm.check_string(3)?.bytes()).lenient(vm.dialect().replacement_allows_any_escape))
+            text = vm.check_string(3)?;
+            Some(Template::new(text.bytes()).lenient(vm.dialect().replacement_allows_any_escape))
         }
         _ => return Err(vm.type_error(3, "string/function/table")),
     };
     let long_template = replacement.as_string().filter(|text| text.len() > Template::PART);
-    let mut held = Held::new(vm, source, Syntax::Ordinary)?;
-    let limit = if held.pattern.is_anchored() { limit.min(1) } else { limit };
+    let mut retained = Retained::new(vm, source, Syntax::Ordinary)?;
+    let limit = if retained.pattern.is_anchored() { limit.min(1) } else { limit };
     let results = with_buffer(vm, |vm, out| {
         let mut progress = Progress::new(subject, out);
         while progress.count < limit {
             let (from, after_match) = (progress.from, progress.after_match);
-            let next = held.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?;
+            let next =
+                retained.search(vm, |pattern, poll| pattern.find_next(subject.bytes(), from, after_match, poll))?;
             let Some(whole) = next else { break };
-            let found = Found { pattern: &held.pattern, subject, whole };
+            let found = Found { pattern: &retained.pattern, subject, whole };
             progress.note(vm, &found);
             if let Some(long) = long_template {
                 progress.expand_in_parts(vm, &found, long.bytes())?;
@@ -166,11 +169,11 @@ pub fn gsub_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     if next.is_none() {
         return call.give_all([subject.into(), 0.into()]);
     }
-    let (template, table) = (call.bytes(3).map(Template::new), replacement.as_table());
+    let (template, table) = (replacement.as_bytes().map(Template::new), replacement.as_table());
     let results = with_buffer(vm, |vm, out| {
         let mut progress = Progress::new(subject, out);
         while let Some(whole) = next {
-            let found = Found { pattern, subject, whole };
+            let found = Found { pattern: &pattern, subject, whole };
             progress.note(vm, &found);
             if let Some(template) = &template {
                 progress.expand(vm, &found, template).ok()?;

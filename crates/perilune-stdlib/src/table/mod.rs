@@ -158,7 +158,7 @@ fn packed(vm: &mut Vm, values: &[Value]) -> Result<Table> {
 }
 
 fn pack(vm: &mut Vm) -> Result<usize> {
-    let table = packed(vm, vm.frame_values())?;
+    let table = packed(vm, &vm.held_frame_values())?;
     vm.give(table)
 }
 

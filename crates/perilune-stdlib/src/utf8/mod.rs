@@ -57,7 +57,8 @@ fn char_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 }
 
 fn codepoint(vm: &mut Vm) -> Result<usize> {
-    let text = vm.check_string(1)?.bytes();
+    let string = vm.check_string(1)?;
+    let text = string.bytes();
     let first = position(vm, 2, 1, text)?;
     let (end, lax) = (position(vm, 3, first as i64, text)?, vm.argument(4).is_truthy());
     vm.check_argument(2, first >= 1, "out of bounds")?;
@@ -77,12 +78,13 @@ fn codepoint(vm: &mut Vm) -> Result<usize> {
 
 fn codepoint_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
     let first = call.optional_integer(2, 1).filter(|_| call.arguments().len() <= 2)?;
-    let (code, _) = decode(call.bytes(1)?.get((first as usize).wrapping_sub(1)..)?, false)?;
+    let (code, _) = decode(call.string(1)?.bytes().get((first as usize).wrapping_sub(1)..)?, false)?;
     call.give(i64::from(code))
 }
 
 fn len(vm: &mut Vm) -> Result<usize> {
-    let text = vm.check_string(1)?.bytes();
+    let string = vm.check_string(1)?;
+    let text = string.bytes();
     let (first, end) = (position(vm, 2, 1, text)?, position(vm, 3, -1, text)?);
     vm.check_argument(2, (1..=text.len() + 1).contains(&first), "initial position out of bounds")?;
     vm.check_argument(3, end <= text.len(), "final position out of bounds")?;
@@ -98,7 +100,8 @@ fn len(vm: &mut Vm) -> Result<usize> {
 }
 
 fn offset(vm: &mut Vm) -> Result<usize> {
-    let (text, nth) = (vm.check_string(1)?.bytes(), vm.check_integer(2)?);
+    let string = vm.check_string(1)?;
+    let (text, nth) = (string.bytes(), vm.check_integer(2)?);
     let at = position(vm, 3, if nth >= 0 { 1 } else { text.len() as i64 + 1 }, text)?.wrapping_sub(1);
     vm.check_argument(3, at <= text.len(), "position out of bounds")?;
     let found = match nth {
@@ -139,5 +142,5 @@ fn next_code<const LAX: bool>(vm: &mut Vm) -> Result<usize> {
 }
 
 fn next_code_leaf<const LAX: bool>(_: &mut Vm, call: Leaf) -> Option<usize> {
-    code_after(call.bytes(1)?, call.argument(2), LAX).ok()?.map_or(Some(0), |results| call.give_all(results))
+    code_after(call.string(1)?.bytes(), call.argument(2), LAX).ok()?.map_or(Some(0), |results| call.give_all(results))
 }

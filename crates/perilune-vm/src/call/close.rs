@@ -2,7 +2,7 @@
 
 use super::Continuation;
 use crate::stack::Slot;
-use crate::{Event, Failure, Result, Status, Thread, Value, Vm};
+use crate::{Event, Failure, Held, Result, Status, Thread, Value, Vm};
 
 impl Thread {
     /// Whether a variable at or above `level` waits to be closed.
@@ -26,8 +26,8 @@ impl Vm {
             }
             let frame = self.thread.frames().next();
             let local = frame.and_then(|frame| frame.local((slot - frame.base()) as i64 + 1));
-            let name = local.map_or(&b"?"[..], |(name, _)| name);
-            return Err(self.runtime_error([b"variable '", name, b"' got a non-closable value"].concat()));
+            let name = local.map_or(Held::text("?"), |(name, _)| name);
+            return Err(self.runtime_error([b"variable '", &*name, b"' got a non-closable value"].concat()));
         }
         self.thread.records.borrow_mut().to_close.push(self.thread.index_of(slot));
         Ok(())

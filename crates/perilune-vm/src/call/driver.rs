@@ -45,7 +45,7 @@ impl Vm {
             function = self.insert_call_metamethods(function)?;
         }
         let thread = self.thread;
-        function.set_link(function.tag(), Link::new(kind, function - thread.base(), thread.pc.get()));
+        function.link_frame(Link::new(kind, function - thread.base(), thread.pc.get()));
         thread.base.set(function + 1);
         thread.pc.set(0);
         Ok(())
@@ -201,7 +201,7 @@ impl Vm {
         let (own, count) = (function - 1, self.height());
         let link = own.link();
         own.copy_down_from(function, count);
-        own.set_link(own.tag(), link);
+        own.link_frame(link);
         self.thread.set_top(own + count);
         Ok(FRAME_PUSHED)
     }

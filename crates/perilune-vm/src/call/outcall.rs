@@ -6,7 +6,7 @@
 //! over* again when its C code returns or next uses the state.
 
 use crate::object::ThreadStatus;
-use crate::{Raised, Result, Thread, Vm};
+use crate::{Held, Raised, Result, Thread, Vm};
 use perilune_os::stack::{self, Outcome, Segment};
 use std::cell::Cell;
 use std::ptr::NonNull;
@@ -44,9 +44,9 @@ pub struct Visit {
 
 impl Thread {
     #[inline(always)]
-    fn outcall<'a>(self) -> Option<&'a Outcall> {
+    fn outcall(self) -> Option<Held<Outcall>> {
         // SAFETY: a thread forgets the record before its frame ends or its segment is unmapped.
-        self.outcall.get().map(|outcall| unsafe { outcall.as_ref() })
+        self.outcall.get().map(|outcall| unsafe { Held::new(outcall.as_ptr()) })
     }
 
     /// The rest of the segment from which the thread has called C, and the top of that rest. A call on the same
@@ -147,7 +147,7 @@ impl Vm {
         let nearest = self.thread.outcall().map_or(usize::MAX, |current| current.distance(here));
         let is_innermost = outcall.distance(here) <= nearest.min(isize::MAX as usize);
         if is_innermost {
-            self.take_over(thread, outcall);
+            self.take_over(thread, &outcall);
         }
         is_innermost
     }
@@ -182,7 +182,7 @@ impl Vm {
     fn fall_back_to_main_thread(&mut self) {
         let main = self.main_thread;
         if let Some(outcall) = main.outcall() {
-            return self.take_over(main, outcall);
+            return self.take_over(main, &outcall);
         }
         self.switch_thread(main);
         self.c_levels = self.least_c_levels();
@@ -226,7 +226,7 @@ impl Vm {
 
     /// An error on a thread that is not running goes to the one that is, or else to the main one.
     #[cold]
-    fn outcall_for_error_on<'a>(&mut self, thread: Thread) -> Option<&'a Outcall> {
+    fn outcall_for_error_on(&mut self, thread: Thread) -> Option<Held<Outcall>> {
         let is_running = self.try_to_take_over(thread);
         let current = self.thread.outcall();
         let current = current.filter(|outcall| is_running || outcall.distance(stack::pointer()) < WITHIN_REACH);

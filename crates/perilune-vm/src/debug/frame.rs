@@ -3,7 +3,7 @@
 use crate::call::{Link, LinkKind};
 use crate::object::flag;
 use crate::stack::Slot;
-use crate::{Thread, Value, Vm};
+use crate::{Held, Thread, Value, Vm};
 use perilune_bytecode::names::{VariableName, called_name};
 
 /// An active function. It stays valid, even if the stack moves, until that function goes on or ends.
@@ -97,21 +97,24 @@ impl Frame {
     }
 
     /// The name and slot of a local, counted from 1; negative numbers count the extra arguments.
-    pub fn local<'a>(self, number: i64) -> Option<(&'a [u8], Slot)> {
+    pub fn local(self, number: i64) -> Option<(Held<[u8]>, Slot)> {
         let (proto, base) = (self.function().as_closure().map(|closure| closure.proto), self.base());
         if let (Some(proto), ..0) = (proto, number) {
             let link = Some((base - 1).link()).filter(|link| link.kind() == LinkKind::Vararg)?;
             let extra = link.distance() - usize::from(proto.param_count);
             let back = extra.checked_sub(number.unsigned_abs() as usize)?;
-            return Some((b"(vararg)", base - 2 - back));
+            return Some((Held::text("(vararg)"), base - 2 - back));
         }
         let index = usize::try_from(number).ok()?.checked_sub(1)?;
         let in_frame = index < (self.end - self.base) as usize;
         let name = match proto {
             // Only an altered chunk names a register that the next frame has taken.
             Some(_) if !in_frame && self.base() != self.thread.base() => return None,
-            Some(proto) => proto.bytecode().local_name(index + 1, self.pc()).or(in_frame.then_some(b"(temporary)"))?,
-            None => in_frame.then_some(b"(C temporary)")?,
+            Some(proto) => {
+                let name = proto.held().try_part(|proto| proto.bytecode.local_name(index + 1, self.pc()));
+                name.or(in_frame.then_some(Held::text("(temporary)")))?
+            }
+            None => in_frame.then_some(Held::text("(C temporary)"))?,
         };
         Some((name, base + index))
     }
@@ -133,17 +136,18 @@ impl Vm {
     }
 
     /// The name and value of a function's upvalue, counted from zero.
-    pub fn upvalue_of<'a>(&self, function: Value, index: usize) -> Option<(&'a [u8], Value)> {
+    pub fn upvalue_of(&self, function: Value, index: usize) -> Option<(Held<[u8]>, Value)> {
         if let Some(native) = function.as_native() {
-            return Some((b"", native.upvalues().get(index)?.get()));
+            return Some((Held::text(""), native.upvalues().get(index)?.get()));
         }
         let closure = function.as_closure()?;
-        let name = closure.proto.bytecode().upvalues.get(index)?.name.as_deref();
-        Some((name.unwrap_or(b"(no name)"), closure.upvalues()[index].get().get()))
+        let described = closure.proto.held().try_part(|proto| proto.bytecode.upvalues.get(index))?;
+        let name = described.part(|described| described.name.as_deref().unwrap_or(b"(no name)"));
+        Some((name, closure.upvalues()[index].get().get()))
     }
 
     /// `debug.setupvalue`. Returns the upvalue's name.
-    pub fn set_upvalue_of<'a>(&mut self, function: Value, index: usize, value: Value) -> Option<&'a [u8]> {
+    pub fn set_upvalue_of(&mut self, function: Value, index: usize, value: Value) -> Option<Held<[u8]>> {
         let (name, _) = self.upvalue_of(function, index)?;
         match function.as_closure() {
             Some(closure) => {
@@ -173,8 +177,8 @@ impl Vm {
 }
 
 /// What `getinfo` says of a function for the options `S` and `u`.
-pub struct FunctionInfo<'a> {
-    pub source: &'a [u8],
+pub struct FunctionInfo {
+    pub source: Held<[u8]>,
     pub line_defined: i64,
     pub last_line_defined: i64,
     /// "Lua", "C" or "main".
@@ -184,11 +188,12 @@ pub struct FunctionInfo<'a> {
     pub is_vararg: bool,
 }
 
-impl<'a> FunctionInfo<'a> {
-    pub fn of(function: Value) -> FunctionInfo<'a> {
-        let Some(bytecode) = function.as_closure().map(|closure| closure.proto.bytecode()) else {
+impl FunctionInfo {
+    pub fn of(function: Value) -> FunctionInfo {
+        let Some(bytecode) = function.as_closure().map(|closure| closure.proto.held().part(|proto| &*proto.bytecode))
+        else {
             let upvalue_count = function.as_native().map_or(0, |native| native.upvalue_count());
-            let (source, what) = (&b"=[C]"[..], "C");
+            let (source, what) = (Held::text("=[C]"), "C");
             return Self {
                 source,
                 line_defined: -1,
@@ -200,7 +205,7 @@ impl<'a> FunctionInfo<'a> {
             };
         };
         Self {
-            source: bytecode.source.as_deref().unwrap_or(b"=?"),
+            source: bytecode.part(|bytecode| bytecode.source.as_deref().unwrap_or(b"=?")),
             line_defined: bytecode.line_defined.into(),
             last_line_defined: bytecode.last_line_defined.into(),
             what: if bytecode.line_defined == 0 { "main" } else { "Lua" },

@@ -205,7 +205,8 @@ impl Vm {
             self.call_hook(HookEvent::Count, 0, 0)?;
         }
         if wants_line {
-            let (bytecode, pc) = (self.current_closure().proto.bytecode(), thread.pc.get() as usize);
+            let proto = self.current_closure().proto;
+            let (bytecode, pc) = (&proto.bytecode, thread.pc.get() as usize);
             let last = Some(state.last_pc.get() as usize).filter(|&last| last < bytecode.code.len()).unwrap_or(0);
             if !state.blocked.get() && (pc <= last || bytecode.line_at(pc) != bytecode.line_at(last)) {
                 self.call_hook(HookEvent::Line(bytecode.line_at(pc)), 0, 0)?;

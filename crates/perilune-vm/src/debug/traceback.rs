@@ -38,7 +38,7 @@ impl Vm {
 
     fn describe_frame(&mut self, frame: Frame, text: &mut Vec<u8>) {
         let info = FunctionInfo::of(frame.function());
-        let source = chunk_id(info.source);
+        let source = chunk_id(&info.source);
         let line = frame.line().filter(|&line| line > 0).map_or(String::new(), |line| format!(":{line}"));
         let name = match (self.global_name(frame.function()), frame.name()) {
             (Some(name), _) => [b"function '", &name[..], b"'"].concat(),
@@ -56,7 +56,7 @@ impl Vm {
     /// "module.name", if a loaded module is or holds the function.
     pub fn global_name(&mut self, function: Value) -> Option<Vec<u8>> {
         let loaded = self.raw_get_field(self.registry(), "_LOADED").ok()?.as_table()?;
-        let named = |(key, value): (Value, Value)| Some((before_nul(key.as_string()?.bytes()), value));
+        let named = |(key, value): (Value, Value)| Some((key.as_string()?, value));
         let is_it = |value: Value| value.payload() == function.payload() && value.tag() == function.tag();
         // Modules may share one large table any number of times, and a name is not worth missing a deadline for.
         let examined = Cell::new(0);
@@ -64,13 +64,13 @@ impl Vm {
             examined.replace(examined.get() + 1) < SURE_SEARCH || !self.interrupts.is_pending(Reason::Host)
         };
         let name = loaded.entries().take_while(may_go_on).filter_map(named).find_map(|(module_name, module)| {
+            let module_name = before_nul(module_name.bytes());
             if is_it(module) {
                 return Some(module_name.to_vec());
             }
             let module = module.as_table()?;
             examined.update(|count| count + module.hash_part().size() + module.shape().field_count());
-            let name = before_nul(module.name_of(function)?.bytes());
-            Some([module_name, b".", name].concat())
+            Some([module_name, b".", before_nul(module.name_of(function)?.bytes())].concat())
         })?;
         Some(name.strip_prefix(b"_G.").unwrap_or(&name).to_vec())
     }

@@ -169,7 +169,7 @@ impl Vm {
 
     pub(super) fn warn_of_finalizer_error(&mut self, error: Value) {
         self.collector.statistics.counts.finalizer_errors += 1;
-        let message = error.as_string().map_or(&b"error object is not a string"[..], |text| text.bytes());
+        let message = error.as_bytes().unwrap_or(b"error object is not a string");
         for piece in [&b"error in "[..], b"__gc", b" (", message] {
             self.warn(piece, true);
         }

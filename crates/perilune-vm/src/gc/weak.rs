@@ -119,7 +119,8 @@ impl Marker<'_> {
         loop {
             while let Some(&(table, weakness)) = self.collector.weak_tables.get(listed) {
                 listed += 1;
-                let nodes = if weakness == Weakness::Keys { table.hash_part().nodes() } else { &[] };
+                let hash = table.hash_part();
+                let nodes = if weakness == Weakness::Keys { hash.nodes() } else { &[] };
                 for node in nodes.iter().filter(|node| !node.is_empty()) {
                     match node.key().as_object().filter(|_| is_unreached(node.key())) {
                         Some(key) => waiting.entry(key).or_default().push(node.value()),

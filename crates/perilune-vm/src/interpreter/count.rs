@@ -50,7 +50,7 @@ impl Vm {
 
 impl Proto {
     #[inline]
-    pub(crate) fn counts<'a>(self) -> Option<&'a Counts> {
+    pub(crate) fn counts(&self) -> Option<&Counts> {
         self.code()?.counts.as_deref()
     }
 }

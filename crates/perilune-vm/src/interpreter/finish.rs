@@ -36,7 +36,8 @@ impl Vm {
     /// How many results the current instruction pads to, if it is a plain call or a loop's, which is all they do.
     #[inline(always)]
     fn results_wanted(&self) -> Option<usize> {
-        let op = self.current_closure().proto.code()?.ops.get(self.thread.pc.get() as usize)?;
+        let proto = self.current_closure().proto;
+        let op = proto.code()?.ops.get(self.thread.pc.get() as usize)?;
         let is_call = op.real == Kind::Call;
         (is_call || op.real == Kind::TForCall).then(|| usize::from(op.c.get().saturating_sub(is_call.into())))
     }
@@ -104,7 +105,7 @@ impl Vm {
         self.leave_varargs();
         let (own, count) = (thread.base() - 1, thread.top() - function);
         own.copy_down_from(function, count);
-        own.set_link(own.tag(), own.link().as_tail_call());
+        own.link_frame(own.link().as_tail_call());
         thread.set_top(own + count);
         thread.pc.set(0);
         Ok(Step::Enter)
@@ -117,7 +118,7 @@ impl Vm {
         self.reserve(usize::from(proto.max_stack) + 1)?;
         let (base, copy, parameters) = (thread.base(), thread.top(), usize::from(proto.param_count));
         copy.copy_down_from(base - 1, parameters + 1);
-        copy.set_link(copy.tag(), Link::new(LinkKind::Vararg, copy - base, 0));
+        copy.link_frame(Link::new(LinkKind::Vararg, copy - base, 0));
         base.clear_until(base + parameters);
         thread.base.set(copy + 1);
         thread.set_top(copy + 1 + parameters);

@@ -1,6 +1,6 @@
 //! A native's arguments, counted from 1, checked with the standard messages.
 
-use crate::{Event, Native, Raised, Result, Str, Table, Tag, Thread, Type, Value, Vm};
+use crate::{Event, Held, Native, Raised, Result, Str, Table, Tag, Thread, Type, Value, Vm};
 use perilune_bytecode::before_nul;
 use perilune_bytecode::number::Number;
 
@@ -78,17 +78,17 @@ impl Vm {
     pub fn type_error(&mut self, position: usize, expected: impl AsRef<[u8]>) -> Raised {
         let found = match self.given(position) {
             Some(value) => self.argument_type_name(value),
-            None => b"no value",
+            None => Held::text("no value"),
         };
-        self.argument_error_of_parts(position, &[expected.as_ref(), b" expected, got ", found])
+        self.argument_error_of_parts(position, &[expected.as_ref(), b" expected, got ", &found])
     }
 
     /// What an argument error calls a value's type.
-    pub fn argument_type_name<'a>(&self, value: Value) -> &'a [u8] {
+    pub fn argument_type_name(&self, value: Value) -> Held<[u8]> {
         match self.metamethod(value, Event::Name).as_string() {
-            Some(name) => before_nul(name.bytes()),
-            None if value.tag() == Tag::LightUserdata => b"light userdata",
-            None => value.type_name().as_bytes(),
+            Some(name) => name.held_bytes().part(before_nul),
+            None if value.tag() == Tag::LightUserdata => Held::text("light userdata"),
+            None => Held::text(value.type_name()),
         }
     }
 
@@ -181,9 +181,13 @@ impl Vm {
         default: Option<&str>,
         options: &[(&str, T)],
     ) -> Result<T> {
+        let given;
         let name = match default {
             Some(default) if self.argument(position).is_nil() => default.as_bytes(),
-            _ => before_nul(self.check_string(position)?.bytes()),
+            _ => {
+                given = self.check_string(position)?;
+                before_nul(given.bytes())
+            }
         };
         let found = options.iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, value)| value);
         found.ok_or_else(|| self.argument_error_of_parts(position, &[b"invalid option '", name, b"'"]))

@@ -41,7 +41,7 @@ impl Vm {
             Variant::Boolean(boolean) => self.new_string(if boolean { b"true" } else { b"false" }),
             _ => {
                 let name = self.metamethod(value, Event::Name).as_string();
-                let name = name.map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()));
+                let name = name.as_ref().map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()));
                 let pointer = value.to_pointer();
                 let address = match (self.dialect.address_style, (pointer as usize).checked_ilog(256)) {
                     (AddressStyle::Shortest, None) => ": (nil)".to_owned(),

@@ -24,8 +24,8 @@ impl Leaf {
     }
 
     #[inline]
-    pub fn arguments<'a>(self) -> &'a [Value] {
-        (self.function + 1).values(self.count)
+    pub fn arguments(&self) -> &[Value] {
+        self.function.values_after(self.count)
     }
 
     /// The argument at `position`, counted from 1, or nil.

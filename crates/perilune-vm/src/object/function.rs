@@ -18,7 +18,7 @@ pub type Closure = Gc<ClosureObject>;
 
 impl Closure {
     #[inline]
-    pub fn upvalues<'a>(self) -> &'a [Cell<Upvalue>] {
+    pub fn upvalues(&self) -> &[Cell<Upvalue>] {
         // SAFETY: `new_closure` fills this many after the object.
         unsafe { std::slice::from_raw_parts(self.tail(), usize::from(self.upvalue_count)) }
     }
@@ -46,7 +46,7 @@ pub type Native = Gc<NativeObject>;
 
 impl Native {
     #[inline]
-    pub(crate) fn upvalues<'a>(self) -> &'a [Cell<Value>] {
+    pub(crate) fn upvalues(&self) -> &[Cell<Value>] {
         // SAFETY: `new_native` fills this many after the object.
         unsafe { std::slice::from_raw_parts(self.tail(), usize::from(self.upvalue_count)) }
     }

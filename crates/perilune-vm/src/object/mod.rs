@@ -21,7 +21,7 @@ pub use upvalue::{Upvalue, UpvalueObject};
 pub use userdata::{Userdata, UserdataClass, UserdataLayout, UserdataObject};
 
 use crate::heap::{Heap, MAX_SMALL};
-use crate::{Result, Vm};
+use crate::{Held, Result, Vm};
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
@@ -110,6 +110,13 @@ impl<T> Gc<T> {
         self.0.as_ptr() as usize
     }
 
+    /// The same handle, from which those of the object's parts can be had.
+    #[inline]
+    pub fn held(self) -> Held<T> {
+        // SAFETY: it is valid exactly when this one is.
+        unsafe { Held::new(self.0.as_ptr()) }
+    }
+
     #[inline]
     pub fn object(self) -> Object {
         Gc(self.0.cast())
@@ -126,7 +133,7 @@ impl<T> Gc<T> {
     }
 
     #[inline]
-    pub fn set_flag(self, flag: u8) {
+    pub(crate) fn set_flag(self, flag: u8) {
         self.object().flags.update(|flags| flags | flag);
     }
 

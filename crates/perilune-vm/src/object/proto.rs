@@ -25,7 +25,7 @@ pub struct ProtoObject {
     /// Calls left before the function is offered to the JIT. Zero while it has compiled code.
     pub countdown: Cell<u32>,
     /// Where compiled code calls this function: its machine code, or a stub that runs the interpreter.
-    pub entry: Cell<usize>,
+    pub(crate) entry: Cell<usize>,
     /// The instructions of `code`; null until the first call.
     pub(crate) ops: Cell<*const Op>,
     pub(crate) closure_count: Cell<u8>,
@@ -44,18 +44,18 @@ pub struct ProtoObject {
 
 pub type Proto = Gc<ProtoObject>;
 
-impl Proto {
+impl ProtoObject {
     /// The interpreter's form of the function, with its feedback, if it has ever been called.
-    pub fn code<'a>(self) -> Option<&'a Code> {
-        // SAFETY: the code is set once, and lives as long as the prototype.
-        self.code.get().map(|code| unsafe { &*std::ptr::from_ref(code) })
+    pub fn code(&self) -> Option<&Code> {
+        self.code.get()
     }
+}
 
-    /// The bytecode, for as long as the prototype lives.
-    #[inline]
-    pub fn bytecode<'a>(self) -> &'a Prototype {
-        // SAFETY: the prototype holds it.
-        unsafe { &*Arc::as_ptr(&self.bytecode) }
+impl Proto {
+    /// # Safety
+    /// Until it is replaced, `entry` is this function's compiled code, or the JIT's stub for the interpreter.
+    pub unsafe fn set_entry(self, entry: usize) {
+        self.entry.set(entry);
     }
 
     /// The value of an operand that is neither a register nor an upvalue.

@@ -4,7 +4,7 @@
 //! after it in place, and both strings share the bytes, which makes `s = s .. x` linear.
 
 use super::{Gc, Header, Kind, Object, flag};
-use crate::{Result, Value, Vm};
+use crate::{Held, Result, Value, Vm};
 use foldhash::fast::RandomState;
 use perilune_bytecode::MAX_SHORT_STRING;
 use perilune_bytecode::number::Number;
@@ -40,9 +40,16 @@ struct BufferObject {
 impl Str {
     /// The bytes, which stay in place for as long as the string lives.
     #[inline]
-    pub fn bytes<'a>(self) -> &'a [u8] {
+    pub fn bytes(&self) -> &[u8] {
         // SAFETY: `data` points to `length` bytes that never change and that the string keeps alive.
         unsafe { std::slice::from_raw_parts(self.data.get(), self.length) }
+    }
+
+    /// The bytes, for a caller that has no place to keep the string.
+    #[inline]
+    pub fn held_bytes(self) -> Held<[u8]> {
+        // SAFETY: as in `bytes`.
+        unsafe { Held::new(self.bytes()) }
     }
 
     #[inline]
@@ -110,14 +117,15 @@ impl Str {
         self == other || (!self.is_short() && self.bytes() == other.bytes())
     }
 
-    fn buffers(self) -> Option<&'static [Cell<Option<Gc<BufferObject>>>; 2]> {
+    fn buffers(&self) -> Option<&[Cell<Option<Gc<BufferObject>>>; 2]> {
         // SAFETY: `new_buffered` puts the pair after every string with this flag.
         self.has_flag(flag::BUFFERED).then(|| unsafe { &*self.tail() })
     }
 
     /// The buffers that hold this string's bytes: the one it was made in, and the copy that was made for C.
     pub(crate) fn referenced_buffers(self) -> impl Iterator<Item = Object> {
-        self.buffers().into_iter().flatten().filter_map(|buffer| Some(buffer.get()?.object()))
+        let buffers = self.buffers().map_or([None; 2], |buffers| buffers.each_ref().map(Cell::get));
+        buffers.into_iter().flatten().map(Gc::object)
     }
 }
 

@@ -22,9 +22,21 @@ impl Upvalue {
         self.location.get().get()
     }
 
+    /// Notes that the upvalue is assigned through a closure.
+    #[inline]
+    pub fn note_assigned(self) {
+        self.set_flag(flag::ASSIGNED);
+    }
+
+    /// Notes that the frame which owns the open upvalue cannot assign to it any more.
+    pub fn note_settled(self) {
+        self.set_flag(flag::SETTLED);
+    }
+
     #[inline]
     fn own_slot(self) -> Slot {
-        Slot::new(self.closed.as_ptr())
+        // SAFETY: this is the value in the upvalue.
+        unsafe { Slot::from_address(self.closed.as_ptr() as usize) }
     }
 
     /// The stack slot of an open upvalue.
@@ -103,7 +115,7 @@ impl Vm {
         if upvalue.has_flag(flag::WATCHED) {
             self.upvalue_changed(upvalue);
         }
-        upvalue.set_flag(flag::ASSIGNED);
+        upvalue.note_assigned();
         upvalue.location.get().set(value);
         self.barrier(upvalue.object(), value);
     }

@@ -68,7 +68,7 @@ impl UserdataLayout {
 
 impl Userdata {
     #[inline]
-    pub(crate) fn user_values<'a>(self) -> &'a [Cell<Value>] {
+    pub(crate) fn user_values(&self) -> &[Cell<Value>] {
         // SAFETY: `new_userdata` fills this many after the object.
         unsafe { std::slice::from_raw_parts(self.tail(), usize::from(self.user_value_count)) }
     }

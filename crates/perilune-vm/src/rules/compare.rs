@@ -73,10 +73,10 @@ impl Vm {
             return Ok(Comparison { outcome: Outcome::Call(function, [right, left]), negated: true });
         }
         let (left, right) = (self.descriptive_type_name(left), self.descriptive_type_name(right));
-        Err(if left == right {
-            self.runtime_error_of_parts(&[b"attempt to compare two ", left, b" values"])
+        Err(if *left == *right {
+            self.runtime_error_of_parts(&[b"attempt to compare two ", &left, b" values"])
         } else {
-            self.runtime_error_of_parts(&[b"attempt to compare ", left, b" with ", right])
+            self.runtime_error_of_parts(&[b"attempt to compare ", &left, b" with ", &right])
         })
     }
 

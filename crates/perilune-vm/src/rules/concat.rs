@@ -118,7 +118,7 @@ impl Vm {
         let mut numbers = numbers.iter();
         self.extend_string(prefix, added, |mut space| {
             for value in rest {
-                let piece = value.as_string().map(Str::bytes).or_else(|| numbers.next().map(NumberText::as_bytes));
+                let piece = value.as_bytes().or_else(|| numbers.next().map(NumberText::as_bytes));
                 let piece = piece.unwrap_or_default();
                 let (head, tail) = space.split_at_mut(piece.len());
                 head.copy_from_slice(piece);

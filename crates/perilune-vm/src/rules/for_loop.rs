@@ -26,7 +26,7 @@ impl Vm {
     fn loop_number(&mut self, value: Value, what: &str) -> Result<Number> {
         value.to_number().ok_or_else(|| {
             let found = self.descriptive_type_name(value);
-            self.runtime_error_of_parts(&[b"bad 'for' ", what.as_bytes(), b" (number expected, got ", found, b")"])
+            self.runtime_error_of_parts(&[b"bad 'for' ", what.as_bytes(), b" (number expected, got ", &found, b")"])
         })
     }
 

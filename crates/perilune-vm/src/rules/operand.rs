@@ -1,6 +1,6 @@
 //! Errors about an operand, which name the variable that it came from.
 
-use crate::{Event, Raised, Tag, Value, Vm};
+use crate::{Event, Held, Raised, Tag, Value, Vm};
 use perilune_bytecode::before_nul;
 use perilune_bytecode::names::{VariableName, register_name, upvalue_name};
 
@@ -23,10 +23,10 @@ impl Value {
 
 impl Vm {
     /// What messages call a value's type: the `__name` of a table or userdata, if it has one.
-    pub fn descriptive_type_name<'a>(&self, value: Value) -> &'a [u8] {
+    pub fn descriptive_type_name(&self, value: Value) -> Held<[u8]> {
         let name = self.metamethod(value, Event::Name).as_string();
         let name = name.filter(|_| matches!(value.tag(), Tag::Table | Tag::Userdata));
-        name.map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()))
+        name.map_or(Held::text(value.type_name()), |name| name.held_bytes().part(before_nul))
     }
 
     /// " (local 'x')" and the like, or nothing.
@@ -58,10 +58,10 @@ impl Vm {
                 b" ",
                 variable,
                 b" (a ",
-                type_name,
+                &type_name,
                 b" value)",
             ]);
         }
-        self.runtime_error_of_parts(&[b"attempt to ", action.as_bytes(), b" a ", type_name, b" value", &note])
+        self.runtime_error_of_parts(&[b"attempt to ", action.as_bytes(), b" a ", &type_name, b" value", &note])
     }
 }

@@ -335,7 +335,8 @@ impl Vm {
         } else {
             let has_elements = self.copy_nodes(table, size, hash)?;
             self.lengthen_array(table, size)?;
-            for node in if has_elements { table.hash_part().nodes() } else { &[] } {
+            let old = table.hash_part();
+            for node in if has_elements { old.nodes() } else { &[] } {
                 if let Some(key) = node.key().as_integer().filter(|_| !node.is_empty()) {
                     table.array_put(key, node.value());
                 }

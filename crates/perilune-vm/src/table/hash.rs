@@ -65,7 +65,7 @@ impl Node {
     }
 
     #[inline]
-    fn successor<'a>(&self) -> Option<&'a Node> {
+    fn successor(&self) -> Option<&Node> {
         let address = (self as *const Node as usize).wrapping_add_signed(self.next.get() as isize);
         // SAFETY: `link_to` stores only distances between nodes of one part.
         (self.next.get() != 0).then(|| unsafe { &*(address as *const Node) })
@@ -144,7 +144,7 @@ impl HashPart {
     }
 
     #[inline]
-    fn header<'a>(self) -> &'a HashHeader {
+    fn header(&self) -> &HashHeader {
         // SAFETY: a part is the static one, or is kept alive by its table.
         unsafe { &*self.0 }
     }
@@ -159,13 +159,13 @@ impl HashPart {
     }
 
     #[inline]
-    pub fn nodes<'a>(self) -> &'a [Node] {
+    pub fn nodes(&self) -> &[Node] {
         // SAFETY: this many nodes follow the header.
         unsafe { std::slice::from_raw_parts(self.0.add(1).cast(), self.size()) }
     }
 
     #[inline]
-    fn masked<'a>(self, hash: u32) -> &'a Node {
+    fn masked(&self, hash: u32) -> &Node {
         // SAFETY: `mask + 1` nodes follow the header.
         unsafe { &*self.0.add(1).cast::<Node>().add((hash & self.header().mask) as usize) }
     }
@@ -177,7 +177,7 @@ impl HashPart {
 
     /// In line, since a call here would give every lookup a frame.
     #[inline]
-    fn scattered_home<'a>(self, bits: u64) -> &'a Node {
+    fn scattered_home(&self, bits: u64) -> &Node {
         let mix = |bits: u64, secret: &AtomicU64| {
             let product = u128::from(bits ^ secret.load(Ordering::Relaxed)) * 0x9E37_79B9_7F4A_7C15;
             (product >> 64) as u64 ^ product as u64
@@ -186,7 +186,7 @@ impl HashPart {
     }
 
     #[inline]
-    fn integer_home<'a>(self, key: u64) -> &'a Node {
+    fn integer_home(&self, key: u64) -> &Node {
         if self.is_scattered() {
             return self.scattered_home(key);
         }
@@ -203,7 +203,7 @@ impl HashPart {
     }
 
     #[inline(always)]
-    fn home<'a>(self, key: Value) -> &'a Node {
+    fn home(&self, key: Value) -> &Node {
         if let Some(string) = key.as_string() {
             return self.masked(string.any_hash());
         }
@@ -215,7 +215,7 @@ impl HashPart {
     }
 
     #[inline(never)]
-    fn unusual_home<'a>(self, key: Value) -> &'a Node {
+    fn unusual_home(&self, key: Value) -> &Node {
         match key.tag {
             Tag::Float if self.is_scattered() => self.scattered_home(key.payload),
             Tag::Float => self.integer_home(u64::from(float_hash(f64::from_bits(key.payload)))),
@@ -235,13 +235,13 @@ impl HashPart {
     }
 
     #[inline]
-    pub fn find_short<'a>(self, key: Str) -> Option<&'a Node> {
+    pub fn find_short(&self, key: Str) -> Option<&Node> {
         let same = |node: &Node| node.key.get() == key.address() as u64 && node.key_tag.get() == Tag::String;
         Self::search(self.masked(key.short_hash()), same)
     }
 
     #[inline]
-    pub fn find_integer<'a>(self, key: i64) -> Option<&'a Node> {
+    pub fn find_integer(&self, key: i64) -> Option<&Node> {
         if self.size() == 0 {
             return None;
         }
@@ -251,14 +251,14 @@ impl HashPart {
 
     /// Finds an object other than a string.
     #[inline]
-    pub fn find_object<'a>(self, key: Value) -> Option<&'a Node> {
+    pub fn find_object(&self, key: Value) -> Option<&Node> {
         let same = |node: &Node| node.key.get() == key.payload && node.key_tag.get() == key.tag;
         Self::search(self.masked(Self::address_hash(key.payload)), same)
     }
 
     /// Finds any key but a float with an integer value.
     #[inline]
-    pub fn find<'a>(self, key: Value) -> Option<&'a Node> {
+    pub fn find(&self, key: Value) -> Option<&Node> {
         if key.tag > Tag::String {
             self.find_object(key)
         } else {
@@ -274,7 +274,7 @@ impl HashPart {
         Some((node as *const Node as usize - self.nodes().as_ptr() as usize) / size_of::<Node>())
     }
 
-    fn take_free<'a>(self) -> Option<&'a Node> {
+    fn take_free(&self) -> Option<&Node> {
         let free_end = &self.header().free_end;
         let free = self.nodes()[..free_end.get() as usize].iter().rposition(|node| node.key_tag.get() == Tag::Nil);
         free_end.set(free.unwrap_or(0) as u32);

@@ -86,7 +86,7 @@ impl Table {
 
     /// The tags of the array's elements. The slice does not outlast a store.
     #[inline]
-    pub fn array_tags<'a>(self) -> &'a [Tag] {
+    pub fn array_tags(&self) -> &[Tag] {
         // SAFETY: the array has this many elements.
         unsafe { self.array.get().tags(self.array_size()) }
     }

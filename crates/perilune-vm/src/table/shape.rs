@@ -50,7 +50,7 @@ impl Shape {
     }
 
     #[inline]
-    pub fn keys<'a>(self) -> &'a [Str] {
+    pub fn keys(&self) -> &[Str] {
         // SAFETY: `new_shape` fills this many after the object.
         unsafe { std::slice::from_raw_parts(self.tail(), self.field_count()) }
     }

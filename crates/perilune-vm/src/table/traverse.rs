@@ -17,7 +17,8 @@ impl Table {
                 return Some(((*position as i64).into(), value));
             }
         }
-        let keys = self.shape().keys();
+        let shape = self.shape();
+        let keys = shape.keys();
         while let Some(&key) = keys.get(*position - self.array_size()) {
             let value = self.field(*position - self.array_size());
             *position += 1;
@@ -43,15 +44,17 @@ impl Table {
     /// The first string under which the table has an object.
     pub fn name_of(self, object: Value) -> Option<Str> {
         let is_it = |value: Value| value.tag == object.tag && value.payload == object.payload;
-        let field = self.shape().keys().iter().enumerate().find(|&(slot, _)| is_it(self.field(slot)));
-        let mut nodes = self.hash_part().nodes().iter().filter(|node| is_it(node.value()));
+        let (shape, hash) = (self.shape(), self.hash_part());
+        let field = shape.keys().iter().enumerate().find(|&(slot, _)| is_it(self.field(slot)));
+        let mut nodes = hash.nodes().iter().filter(|node| is_it(node.value()));
         field.map(|(_, &key)| key).or_else(|| nodes.find_map(|node| node.key().as_string()))
     }
 
     /// Whether `key` is just before `position`, which lies past the array.
     #[inline]
     fn precedes(self, key: Value, position: usize) -> bool {
-        let (index, keys) = (position.wrapping_sub(self.array_size() + 1), self.shape().keys());
+        let shape = self.shape();
+        let (index, keys) = (position.wrapping_sub(self.array_size() + 1), shape.keys());
         let found = match keys.get(index) {
             Some(&field) => Some(field.into()),
             None => self.hash_part().nodes().get(index - keys.len()).map(|node| node.key()),

@@ -123,6 +123,6 @@ impl Context<'_> {
 
     #[cold]
     pub(crate) fn mismatch(self, expected: &str, found: Raw) -> Error {
-        Error::mismatch(expected, String::from_utf8_lossy(self.vm().argument_type_name(found.0)))
+        Error::mismatch(expected, String::from_utf8_lossy(&self.vm().argument_type_name(found.0)))
     }
 }

@@ -12,7 +12,7 @@ pub use api::InterruptHandle;
 
 use crate::{Error, ErrorKind};
 use perilune_vm::interrupt::{Interrupts, Reason};
-use perilune_vm::{Raised, Result, Thread, Value, Vm};
+use perilune_vm::{Held, Raised, Result, Thread, Value, Vm};
 use slice::Slice;
 use std::cell::{Cell, OnceCell};
 use std::io;
@@ -76,7 +76,7 @@ pub fn impose_deadline(vm: &mut Vm, deadline: Instant) -> io::Result<()> {
 }
 
 impl Limits {
-    pub(crate) fn install<'a>(vm: &mut Vm) -> Result<&'a Limits> {
+    pub(crate) fn install(vm: &mut Vm) -> Result<Held<Limits>> {
         let limits = vm.attachment::<Limits>();
         limits.timeout_message.set(Some(vm.permanent_string(TIMEOUT_MESSAGE)?.into()));
         vm.set_host_handler(Some(|vm| vm.attachment::<Limits>().enforce(vm)));

@@ -53,11 +53,11 @@ impl CompiledTick {
             // In a prologue or an epilogue the machine frame is not there.
             current = caller_at(vm, ticks, frame + location.frame_words).or_else(|| caller_at(vm, ticks, frame));
         }
-        let called_by = |index: usize| frames.get(index).and_then(|&(caller, pc)| called_name(caller.bytecode(), pc));
+        let called_by = |index: usize| frames.get(index).and_then(|&(caller, pc)| called_name(&caller.bytecode, pc));
         let leaf = leaf.map(|address| Place { function: functions.leaf(vm, address, || called_by(0)), line: 0 });
         let places = frames.iter().enumerate().map(|(index, &(proto, pc))| Place {
             function: functions.lua(vm, proto, Value::NIL, || called_by(index + 1)),
-            line: proto.bytecode().line_at(pc).unwrap_or(0),
+            line: proto.bytecode.line_at(pc).unwrap_or(0),
         });
         stack.splice(..replaced, leaf.into_iter().chain(places));
     }

@@ -104,7 +104,7 @@ impl Functions {
         closure: Value,
         caller_name: impl FnOnce() -> Option<VariableName>,
     ) -> FunctionId {
-        let bytecode = proto.bytecode();
+        let bytecode = &proto.bytecode;
         let source = match bytecode.source.as_deref() {
             Some([b'@', path @ ..]) => path.into(),
             _ => proto.short_source().into(),

@@ -6,7 +6,7 @@ use super::sampler::{Place, Sample, Sampler, walk};
 use perilune_vm::call::Resumed;
 use perilune_vm::debug::Spender;
 use perilune_vm::heap::Charge;
-use perilune_vm::{Failure, NativeInfo, Result, Str, Thread, Type, Value, Vm};
+use perilune_vm::{Failure, Held, NativeInfo, Result, Str, Thread, Type, Value, Vm};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -30,8 +30,8 @@ struct Session {
 #[derive(Default)]
 struct Current(RefCell<Option<Session>>);
 
-fn session<'a>(vm: &mut Vm) -> &'a RefCell<Option<Session>> {
-    &vm.attachment::<Current>().0
+fn session(vm: &mut Vm) -> Held<RefCell<Option<Session>>> {
+    vm.attachment::<Current>().part(|current| &current.0)
 }
 
 pub fn open(vm: &mut Vm) -> Result<Value> {
@@ -40,7 +40,8 @@ pub fn open(vm: &mut Vm) -> Result<Value> {
 
 /// Of the mode only the interval matters: every sample has its line.
 fn start(vm: &mut Vm) -> Result<usize> {
-    let mode = vm.optional(1, Vm::check_string)?.map_or(&b""[..], Str::bytes);
+    let mode = vm.optional(1, Vm::check_string)?;
+    let mode = mode.as_ref().map_or(&b""[..], Str::bytes);
     let callback = vm.check_type(2, Type::Function)?;
     let digits = mode.rsplit(|&byte| byte == b'i').next().filter(|_| mode.contains(&b'i')).unwrap_or_default();
     let digits = digits.iter().map_while(|&byte| char::from(byte).to_digit(10));
@@ -112,7 +113,8 @@ fn call_back(vm: &mut Vm, activity: Activity, count: u32) -> Result<()> {
 
 fn dumpstack(vm: &mut Vm) -> Result<usize> {
     let (thread, first) = vm.argument(1).as_thread().map_or((vm.thread(), 1), |thread| (thread, 2));
-    let (format, depth) = (vm.check_string(first)?.bytes(), vm.check_integer(first + 1)?);
+    let string = vm.check_string(first)?;
+    let (format, depth) = (string.bytes(), vm.check_integer(first + 1)?);
     let text = match &*session(vm).borrow() {
         Some(Session { sampler, delivering: Some((sampled, stack)), .. }) if *sampled == thread.address() => {
             dump(vm, &sampler.functions, stack.clone(), format, depth)

@@ -63,7 +63,7 @@ impl Sampler {
             Spender::Collector => Activity::Collector,
             Spender::Compiler => Activity::Compiler,
             Spender::Leaf(native) => {
-                let name = || called_name(frame.function().as_closure()?.proto.bytecode(), frame.pc());
+                let name = || called_name(&frame.function().as_closure()?.proto.bytecode, frame.pc());
                 stack.insert(0, Place { function: self.functions.native(vm, native, name), line: 0 });
                 Activity::Library
             }
@@ -130,5 +130,5 @@ fn interpreted_line(frame: Frame, ticks: &Ticks) -> Option<u32> {
     let code = proto.code()?;
     let words = ticks.registers.iter().chain(&ticks.stack);
     // The start of the code is also kept, to compute positions from.
-    proto.bytecode().line_at(words.filter_map(|&word| code.instruction_at(word)).find(|&pc| pc > 0)?)
+    proto.bytecode.line_at(words.filter_map(|&word| code.instruction_at(word)).find(|&pc| pc > 0)?)
 }

@@ -34,7 +34,7 @@ const OS: [&str; 4] = ["clock", "date", "difftime", "time"];
 /// Removes the entries of `table` whose names `is_kept` refuses.
 pub(crate) fn retain(vm: &mut Vm, table: Table, is_kept: impl Fn(&str) -> bool) -> Result<()> {
     for (key, _) in table.entries() {
-        if !key.as_string().and_then(|name| str::from_utf8(name.bytes()).ok()).is_some_and(&is_kept) {
+        if !key.as_bytes().and_then(|name| str::from_utf8(name).ok()).is_some_and(&is_kept) {
             vm.raw_set(table, key, Value::NIL)?;
         }
     }

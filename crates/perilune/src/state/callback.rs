@@ -5,7 +5,7 @@
 use super::cell::{RustCell, Tenure};
 use super::{Context, State};
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result};
-use perilune_vm::{self as vm, Native, NativeInfo, Vm};
+use perilune_vm::{self as vm, Held, Native, NativeInfo, Vm};
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -55,7 +55,7 @@ fn enter<F: Callback, const AWAITS: bool>(vm: &mut Vm) -> vm::Result<usize> {
 
 /// The cell of a function, if that is a Rust closure.
 #[inline]
-pub fn cell_of<'a>(function: vm::Value) -> Option<&'a RustCell> {
+pub fn cell_of(function: vm::Value) -> Option<Held<RustCell>> {
     RustCell::of(function.as_native().filter(|native| native.upvalue_count() == 1)?.upvalue(0))
 }
 

@@ -6,7 +6,7 @@ use super::{Context, State};
 use crate::userdata::Tracer;
 use crate::{Error, ErrorKind, Result, UserData};
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{self as vm, Userdata, Value, Vm};
+use perilune_vm::{self as vm, Held, Userdata, Value, Vm};
 use std::any::TypeId;
 use std::cell::Cell;
 
@@ -103,10 +103,10 @@ unsafe fn trace_cell(data: *mut u8, visit: &mut dyn FnMut(Value)) {
 impl RustCell {
     /// The cell of a value. It is good for as long as the value is kept alive.
     #[inline]
-    pub fn of<'a>(value: Value) -> Option<&'a RustCell> {
+    pub fn of(value: Value) -> Option<Held<RustCell>> {
         let userdata = value.as_userdata().filter(|userdata| userdata.is(&COLLECTED) || userdata.is(&PLAIN))?;
         // SAFETY: as in `drop_cell`.
-        Some(unsafe { &*userdata.data().cast() })
+        Some(unsafe { Held::new(userdata.data().cast()) })
     }
 
     #[inline]

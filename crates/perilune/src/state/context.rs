@@ -47,8 +47,7 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub(crate) fn limits(self) -> &'a Limits {
-        // SAFETY: the limits live as long as the VM.
-        unsafe { self.state().limits.as_ref() }
+        &self.state().limits
     }
 
     #[inline]

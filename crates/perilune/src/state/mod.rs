@@ -21,7 +21,7 @@ use crate::limits::Limits;
 use crate::task::Awaiting;
 use crate::{Error, ErrorKind, Lua, Result};
 use lock::Lock;
-use perilune_vm::{Table, Vm};
+use perilune_vm::{Held, Table, Vm};
 use roots::{Roots, StandingRoot};
 use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
@@ -53,7 +53,7 @@ pub struct State {
     /// Nothing once its memory has been freed.
     vm: Cell<Option<NonNull<Vm>>>,
     /// Lives in the VM.
-    limits: NonNull<Limits>,
+    limits: Held<Limits>,
     roots: Rc<Roots>,
     globals: OnceCell<StandingRoot>,
     /// A panic on its way to the host.
@@ -106,7 +106,7 @@ impl Drop for Visit<'_> {
 
 impl State {
     /// An open state with one owner.
-    pub(crate) fn open(mut vm: Box<Vm>, limits: &Limits) -> Arc<State> {
+    pub(crate) fn open(mut vm: Box<Vm>, limits: Held<Limits>) -> Arc<State> {
         let (roots, globals) = (Rc::new(Roots::default()), vm.globals());
         vm.set_host_roots(roots.clone());
         let state = Arc::new_cyclic(|this| State {
@@ -116,7 +116,7 @@ impl State {
             phase: Cell::new(Phase::Idle),
             close_is_due: Cell::new(false),
             vm: Cell::new(Some(Box::leak(vm).into())),
-            limits: limits.into(),
+            limits,
             roots,
             globals: OnceCell::new(),
             panic: RefCell::new(None),
@@ -198,7 +198,7 @@ impl State {
         self.panic.replace(Some(payload));
         if let Some(vm) = self.vm.get() {
             // SAFETY: the limits live as long as the VM, and its interrupts may be used at any time.
-            unsafe { self.limits.as_ref().note_panic(vm.as_ref().interrupts()) };
+            unsafe { self.limits.note_panic(vm.as_ref().interrupts()) };
         }
     }
 
@@ -249,9 +249,9 @@ impl State {
         self.close_is_due.set(false);
         let pointer = self.vm.get().expect("a state closes once");
         // SAFETY: the lock is held, and nothing is running in the VM.
-        let (vm, limits) = unsafe { (&mut *pointer.as_ptr(), self.limits.as_ref()) };
+        let vm = unsafe { &mut *pointer.as_ptr() };
         self.phase.set(Phase::Entered);
-        limits.begin_call(vm);
+        self.limits.begin_call(vm);
         vm.close();
         self.phase.set(Phase::Closed);
         vm.shut_down();

@@ -14,7 +14,7 @@
 use super::State;
 use super::cell::RustCell;
 use perilune_vm::object::Object;
-use perilune_vm::{HostRoots, Value};
+use perilune_vm::{Held, HostRoots, Value};
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -145,9 +145,9 @@ struct Slots {
     old: Vec<NonNull<Slot>>,
 }
 
-fn slot<'a>(pointer: NonNull<Slot>) -> &'a Slot {
+fn slot(pointer: NonNull<Slot>) -> Held<Slot> {
     // SAFETY: the lists name only slots of the chunks, which last as long as the lists.
-    unsafe { pointer.as_ref() }
+    unsafe { Held::new(pointer.as_ptr()) }
 }
 
 impl Slots {
@@ -190,7 +190,7 @@ impl Slots {
         [&mut self.free, &mut self.young].into_iter().for_each(|list| list.shrink_to(KEPT_CHUNK));
     }
 
-    fn filled(&self, with_old: bool) -> impl Iterator<Item = &Slot> {
+    fn filled(&self, with_old: bool) -> impl Iterator<Item = Held<Slot>> {
         self.young.iter().chain(if with_old { &self.old[..] } else { &[] }).map(|&pointer| slot(pointer))
     }
 }
@@ -254,9 +254,10 @@ impl HostRoots for Roots {
             let cells = unmarked.filter_map(|&owner| RustCell::of(Value::from_object(owner)?));
             cells.for_each(|cell| cell.trace(&mut |root, _| root.report()));
         }
-        let is_root =
-            |slot: &&Slot| slot.count.load(Ordering::Acquire) > if slot.pinned.get() { 0 } else { slot.reported.get() };
-        roots.extend(slots.filled(major).filter(is_root).filter_map(Slot::object));
+        let is_root = |slot: &Held<Slot>| {
+            slot.count.load(Ordering::Acquire) > if slot.pinned.get() { 0 } else { slot.reported.get() }
+        };
+        roots.extend(slots.filled(major).filter(is_root).filter_map(|slot| slot.object()));
     }
 
     fn forget_dead(&self, major: bool) {

@@ -5,6 +5,7 @@ use crate::convert::read_value;
 use crate::state::cell::RustCell;
 use crate::state::{Context, Raw, Root};
 use crate::{FromLua, Lua, Result, Value};
+use perilune_vm::Held;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
@@ -43,7 +44,7 @@ impl RustCell {
 /// A borrow that lasts without the lock. Only values that the state owns have one, and those are `Send`.
 struct Guard<T> {
     root: Root,
-    cell: *const RustCell,
+    cell: Held<RustCell>,
     value: *mut T,
 }
 
@@ -58,8 +59,8 @@ impl<T: UserData + 'static> Guard<T> {
 impl<T> Drop for Guard<T> {
     fn drop(&mut self) {
         let _hold = self.root.state().hold();
-        // SAFETY: the pinned root keeps the cell in memory, and the lock is held.
-        unsafe { &*self.cell }.release_guard();
+        // The pinned root keeps the cell in memory.
+        self.cell.release_guard();
     }
 }
 

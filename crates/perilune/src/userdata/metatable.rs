@@ -79,8 +79,9 @@ fn index(vm: &mut Vm) -> vm::Result<usize> {
 
 fn new_index(vm: &mut Vm) -> vm::Result<usize> {
     access(vm).unwrap_or_else(|| {
-        let key = vm.coerce_to_string(vm.argument(2))?.map_or(&b"?"[..], |key| key.bytes());
-        Err(vm.error([b"attempt to set field '", key, b"' of a ", vm.argument_type_name(vm.argument(1))].concat()))
+        let key = vm.coerce_to_string(vm.argument(2))?;
+        let key = key.as_ref().map_or(&b"?"[..], |key| key.bytes());
+        Err(vm.error([b"attempt to set field '", key, b"' of a ", &vm.argument_type_name(vm.argument(1))].concat()))
     })
 }
 

@@ -12,6 +12,7 @@ pub use trace::{Trace, Tracer};
 use crate::state::cell::RustCell;
 use crate::state::{Context, Raw, Root};
 use crate::{Error, ErrorKind, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Result};
+use perilune_vm::Held;
 
 /// A Rust type with methods, fields and metamethods for Lua.
 ///
@@ -83,12 +84,12 @@ pub struct AnyUserData(pub(crate) Root);
 impl Context<'_> {
     /// The cell of a userdata that holds a `T`.
     #[inline]
-    fn cell_of<'c, T: UserData + 'static>(self, value: Raw) -> Result<&'c RustCell> {
+    fn cell_of<T: UserData + 'static>(self, value: Raw) -> Result<Held<RustCell>> {
         RustCell::of(value.0).filter(|cell| cell.holds::<T>()).ok_or_else(|| self.mismatch(name_of::<T>(), value))
     }
 
     /// Like [`Context::cell_of`], for a use that could outlast a scope.
-    fn owned_cell_of<'c, T: UserData + 'static>(self, value: Raw) -> Result<&'c RustCell> {
+    fn owned_cell_of<T: UserData + 'static>(self, value: Raw) -> Result<Held<RustCell>> {
         let cell = self.cell_of::<T>(value)?;
         cell.value()?;
         let lent = || Error::new(ErrorKind::Borrow, "the userdata is lent to a scope, and cannot be kept or taken");

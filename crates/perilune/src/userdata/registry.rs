@@ -7,6 +7,7 @@ use crate::state::callback::{Callback, typed};
 use crate::state::cell::RustCell;
 use crate::task::awaited;
 use crate::{Error, ErrorKind, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result};
+use perilune_vm::Held;
 
 macro_rules! metamethods {
     ($($variant:ident $name:literal $meaning:literal)*) => {
@@ -57,7 +58,7 @@ metamethods! {
 
 /// The cell of the running method's `self`.
 #[inline]
-fn receiver<'a, T: UserData + 'static>(context: Context) -> Result<&'a RustCell> {
+fn receiver<T: UserData + 'static>(context: Context) -> Result<Held<RustCell>> {
     context.cell_of::<T>(context.at(1)).map_err(|error| error.at_position(1).blame_argument())
 }
 

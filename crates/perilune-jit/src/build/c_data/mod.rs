@@ -54,7 +54,8 @@ impl Builder<'_> {
 
     /// The operand at `position` of the current instruction. `seen` is what other feedback says of its tag.
     fn given(&mut self, value: Pair, position: usize, seen: Tags) -> Given {
-        let (value, site) = (self.refine(value), self.feedback().site());
+        let (value, feedback) = (self.refine(value), self.feedback());
+        let site = feedback.site();
         let noted = site.as_ref().and_then(|site| site.c_operands.get(position));
         let seen = Some(seen | noted.map_or(Tags::NONE, |noted| noted.0)).filter(|seen| !seen.is_empty());
         let likely = self.likely(value, seen.unwrap_or(Tags::NUMBER));

@@ -74,12 +74,14 @@ pub fn run(vm: &mut Vm, program: &[u8], arguments: &[Vec<u8>]) -> bool {
     } else {
         load_file(vm, Some(input).filter(|path| path != b"-"), ANY_MODE).map_err(FileError::message)
     };
-    let Ok(function) = loaded.map(|closure| closure.proto.bytecode()) else { return report(vm, Some(program), loaded) };
+    let Ok(function) = loaded.map(|closure| closure.proto.bytecode.clone()) else {
+        return report(vm, Some(program), loaded);
+    };
     let mut bytes = Vec::new();
     if request.lists {
-        list_as_luajit(function, request.with_lines, &mut bytes).expect("a vector takes any bytes");
+        list_as_luajit(&function, request.with_lines, &mut bytes).expect("a vector takes any bytes");
     } else {
-        bytes = dump(function, !request.keeps_debug);
+        bytes = dump(&function, !request.keeps_debug);
     }
     if output == b"-" {
         console::write_output(&bytes);

@@ -55,7 +55,7 @@ pub fn report<T>(vm: &mut Vm, program: Option<&[u8]>, outcome: Outcome<T>) -> bo
         return false;
     }
     let text = vm.protect(|vm| vm.coerce_to_string(error)).ok().flatten();
-    let text = text.map_or(&b"(error message not a string)"[..], |text| before_nul(text.bytes()));
+    let text = text.as_ref().map_or(&b"(error message not a string)"[..], |text| before_nul(text.bytes()));
     console::write_error(&[&program.map_or(Vec::new(), |name| [name, b": "].concat()), text, b"\n"].concat());
     false
 }

@@ -44,12 +44,13 @@ impl Names {
         let object = path.split_terminator(['.', ':']).try_fold(self.globals, field);
         let fields = self.fields(object.into()).filter(|(_, value)| value.is_function() || !path.ends_with(':'));
         let keywords = KEYWORDS.split(' ').filter(|_| path.is_empty() && !word.is_empty());
-        let names = fields.map(|(name, _)| name).chain(keywords).filter(|name| name.starts_with(word));
-        (before_word.len(), names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect())
+        let names =
+            fields.map(|(name, _)| name).chain(keywords.map(String::from)).filter(|name| name.starts_with(word));
+        (before_word.len(), names.collect::<BTreeSet<_>>().into_iter().collect())
     }
 
     /// The named fields of a value, its own before those that it inherits.
-    fn fields(&self, object: Value) -> impl Iterator<Item = (&str, Value)> {
+    fn fields(&self, object: Value) -> impl Iterator<Item = (String, Value)> {
         let parent = |object: &Value| {
             let metatable = match object.variant() {
                 Variant::Table(table) => table.metatable(),
@@ -61,7 +62,7 @@ impl Names {
         };
         let tables = std::iter::successors(Some(object), parent).take(MAX_CHAIN).filter_map(Value::as_table);
         tables.flat_map(Table::entries).filter_map(|(key, value)| {
-            Some((str::from_utf8(key.as_string()?.bytes()).ok().filter(|name| is_name(name))?, value))
+            Some((str::from_utf8(key.as_bytes()?).ok().filter(|name| is_name(name))?.to_owned(), value))
         })
     }
 }

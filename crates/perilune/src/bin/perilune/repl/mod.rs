@@ -80,7 +80,8 @@ fn load(vm: &mut Vm, text: &[u8]) -> Result<Closure, Failure> {
 fn read_line(vm: &mut Vm, editor: &mut Option<Editor>, variable: &str, default: &str) -> Result<Option<Vec<u8>>> {
     let prompt = get_field(vm, vm.globals(), variable)?;
     vm.push(prompt)?;
-    let prompt = if prompt.is_nil() { default.as_bytes() } else { before_nul(vm.display(prompt)?.bytes()) };
+    let prompt = if prompt.is_nil() { None } else { Some(vm.display(prompt)?) };
+    let prompt = prompt.as_ref().map_or(default.as_bytes(), |prompt| before_nul(prompt.bytes()));
     vm.pop();
     if let Some(editor) = editor {
         console::flush_output();
@@ -102,7 +103,8 @@ fn print_results(vm: &mut Vm) -> Result<()> {
     let print = get_field(vm, vm.globals(), "print")?;
     vm.insert(1, print)?;
     if let Err(failure) = vm.protect(|vm| vm.call(count, Some(0))) {
-        let reason = vm.coerce_to_string(failure.value)?.map_or(&b"(null)"[..], |text| before_nul(text.bytes()));
+        let reason = vm.coerce_to_string(failure.value)?;
+        let reason = reason.as_ref().map_or(&b"(null)"[..], |text| before_nul(text.bytes()));
         console::write_error(&[b"error calling 'print' (", reason, b")\n"].concat());
     }
     Ok(())
