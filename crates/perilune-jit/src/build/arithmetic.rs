@@ -1,7 +1,6 @@
 //! Arithmetic and bitwise operators.
 
-use super::emit::{Test, function};
-use super::facts::Memory;
+use super::emit::{Memory, Test, function};
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
 use perilune_bytecode::doubles::EXACT_LIMIT;
@@ -12,7 +11,7 @@ use perilune_vm::interpreter::feedback::Tags;
 
 impl Builder<'_> {
     pub(super) fn binary_operator(&mut self, operator: Binary, addend: Option<i16>, fallback: usize) -> Flow<Pair> {
-        let feedback = self.feedback();
+        let feedback = self.frame.feedback();
         let second = (self.value_of(operator.second), feedback.right.get());
         let first = (self.operand(operator.first), feedback.left.get());
         let operands = operator.in_order(first, second);
@@ -20,14 +19,14 @@ impl Builder<'_> {
             return result;
         }
         if let Some(addend) = addend {
-            let addend = Pair::integer(self.int(addend));
+            let addend = Pair::integer(self.ir.int(addend));
             return self.arithmetic(ArithOp::Add, [first, (addend, Tags::NONE)]);
         }
         self.arithmetic(operator.op, operands)
     }
 
     pub(super) fn unary_operator(&mut self, op: ArithOp, register: u8) -> Flow<Pair> {
-        let operands = [(self.operand(register), self.feedback().left.get()); 2];
+        let operands = [(self.operand(register), self.frame.feedback().left.get()); 2];
         self.operator_metamethod(op.into(), operands, self.frame.pc).unwrap_or_else(|| self.arithmetic(op, operands))
     }
 
@@ -60,27 +59,28 @@ impl Builder<'_> {
 
     /// The test that two numbers are both integers.
     pub(super) fn are_integers(&mut self, left: Pair, right: Pair) -> Test {
-        match (self.tag(left), self.tag(right)) {
+        match (self.ir.tag(left), self.ir.tag(right)) {
             (Some(Tag::Float), _) | (_, Some(Tag::Float)) => Test::known(false),
-            (Some(_), _) => self.is(right, Tag::Integer),
-            (_, Some(_)) => self.is(left, Tag::Integer),
+            (Some(_), _) => self.ir.is(right, Tag::Integer),
+            (_, Some(_)) => self.ir.is(left, Tag::Integer),
             _ => {
-                let both = self.binary(IntOp::Or, left.tag, right.tag);
-                self.test(both, Cond::Eq, Tag::Integer as u8)
+                let both = self.ir.binary(IntOp::Or, left.tag, right.tag);
+                self.ir.test(both, Cond::Eq, Tag::Integer as u8)
             }
         }
     }
 
     /// A number as a float.
     pub(super) fn number_as_float(&mut self, number: Pair) -> Node {
-        match self.tag(number) {
-            Some(Tag::Float) => self.float_payload(number),
-            Some(_) => self.unary(UnaryOp::IntToFloat, number.payload),
+        match self.ir.tag(number) {
+            Some(Tag::Float) => self.ir.float_payload(number),
+            Some(_) => self.ir.unary(UnaryOp::IntToFloat, number.payload),
             None => {
-                let converted = self.unary(UnaryOp::IntToFloat, number.payload);
-                let (converted, test) = (self.unary(UnaryOp::FloatToBits, converted), self.is(number, Tag::Integer));
-                let bits = self.select(test, converted, number.payload);
-                self.unary(UnaryOp::FloatFromBits, bits)
+                let converted = self.ir.unary(UnaryOp::IntToFloat, number.payload);
+                let (converted, test) =
+                    (self.ir.unary(UnaryOp::FloatToBits, converted), self.ir.is(number, Tag::Integer));
+                let bits = self.ir.select(test, converted, number.payload);
+                self.ir.unary(UnaryOp::FloatFromBits, bits)
             }
         }
     }
@@ -88,18 +88,18 @@ impl Builder<'_> {
     /// A float that has been rounded, as an integer, guarding that it fits.
     pub(super) fn rounded_to_integer(&mut self, float: Node, reason: Reason) -> Flow<Node> {
         let limit = if self.vm.dialect().has_integer_subtype { i64::MAX } else { EXACT_LIMIT };
-        let (magnitude, bound) = (self.unary(UnaryOp::Abs, float), self.graph.float(limit as f64));
+        let (magnitude, bound) = (self.ir.unary(UnaryOp::Abs, float), self.ir.graph.float(limit as f64));
         self.guard(Test::new(magnitude, Cond::FloatLt, bound), reason)?;
-        Ok(self.unary(UnaryOp::FloatToInt, float))
+        Ok(self.ir.unary(UnaryOp::FloatToInt, float))
     }
 
     /// A number as an integer, guarding that it has an integer's value.
     pub(super) fn exact_integer(&mut self, number: Pair) -> Flow<Node> {
-        let test = self.is(number, Tag::Integer);
+        let test = self.ir.is(number, Tag::Integer);
         let convert = |builder: &mut Self| {
-            let float = builder.float_payload(number);
+            let float = builder.ir.float_payload(number);
             let integer = builder.rounded_to_integer(float, Reason::Range)?;
-            let back = builder.unary(UnaryOp::IntToFloat, integer);
+            let back = builder.ir.unary(UnaryOp::IntToFloat, integer);
             builder.guard(Test::new(back, Cond::FloatEq, float), Reason::Range).map(|()| Pair::integer(integer))
         };
         Ok(self.choose(test, |_| Ok(Pair::integer(number.payload)), convert)?.payload)
@@ -107,14 +107,14 @@ impl Builder<'_> {
 
     pub(super) fn integer_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Flow<Pair> {
         Ok(Pair::integer(match op {
-            ArithOp::Add => self.binary(IntOp::Add, left, right),
-            ArithOp::Sub => self.binary(IntOp::Sub, left, right),
-            ArithOp::Mul => self.binary(IntOp::Mul, left, right),
-            ArithOp::BAnd => self.binary(IntOp::And, left, right),
-            ArithOp::BOr => self.binary(IntOp::Or, left, right),
-            ArithOp::BXor => self.binary(IntOp::Xor, left, right),
-            ArithOp::Unm => self.binary(IntOp::Sub, Node::ZERO, left),
-            ArithOp::BNot => self.with_constant(IntOp::Xor, left, -1),
+            ArithOp::Add => self.ir.binary(IntOp::Add, left, right),
+            ArithOp::Sub => self.ir.binary(IntOp::Sub, left, right),
+            ArithOp::Mul => self.ir.binary(IntOp::Mul, left, right),
+            ArithOp::BAnd => self.ir.binary(IntOp::And, left, right),
+            ArithOp::BOr => self.ir.binary(IntOp::Or, left, right),
+            ArithOp::BXor => self.ir.binary(IntOp::Xor, left, right),
+            ArithOp::Unm => self.ir.binary(IntOp::Sub, Node::ZERO, left),
+            ArithOp::BNot => self.ir.with_constant(IntOp::Xor, left, -1),
             ArithOp::Shl => self.shift(left, right, [IntOp::Shl, IntOp::Shr])?,
             ArithOp::Shr => self.shift(left, right, [IntOp::Shr, IntOp::Shl])?,
             _ => self.integer_division(op == ArithOp::Mod, left, right)?,
@@ -123,65 +123,67 @@ impl Builder<'_> {
 
     /// A negative count shifts the other way, and one of 64 or more gives zero.
     fn shift(&mut self, value: Node, count: Node, [forward, backward]: [IntOp; 2]) -> Flow<Node> {
-        let is_small = self.test(count, Cond::Below, 64);
-        let shifted = self.binary(forward, value, count);
-        if self.graph.as_int(count).is_none() && !self.has_failed(Reason::Range) {
+        let is_small = self.ir.test(count, Cond::Below, 64);
+        let shifted = self.ir.binary(forward, value, count);
+        if self.ir.graph.as_int(count).is_none() && !self.frame.has_failed(Reason::Range) {
             return self.guard(is_small, Reason::Range).map(|()| shifted);
         }
-        let negated = self.binary(IntOp::Sub, Node::ZERO, count);
+        let negated = self.ir.binary(IntOp::Sub, Node::ZERO, count);
         let (reversed, is_small_negative) =
-            (self.binary(backward, value, negated), self.test(negated, Cond::Below, 64));
-        let otherwise = self.select(is_small_negative, reversed, Node::ZERO);
-        Ok(self.select(is_small, shifted, otherwise))
+            (self.ir.binary(backward, value, negated), self.ir.test(negated, Cond::Below, 64));
+        let otherwise = self.ir.select(is_small_negative, reversed, Node::ZERO);
+        Ok(self.ir.select(is_small, shifted, otherwise))
     }
 
     /// For a positive divisor, the floored quotient of a negative `x` is the complement of that of `!x`.
     fn integer_division(&mut self, wants_remainder: bool, dividend: Node, divisor: Node) -> Flow<Node> {
-        let constant = self.graph.as_int(divisor);
-        if constant.map_or(self.has_failed(Reason::Range), |divisor| divisor <= 0) {
+        let constant = self.ir.graph.as_int(divisor);
+        if constant.map_or(self.frame.has_failed(Reason::Range), |divisor| divisor <= 0) {
             self.guard_that(divisor, Cond::Ne, 0, Reason::Range)?;
             let function = if wants_remainder { function!(integer_modulo) } else { function!(integer_floor_division) };
-            return Ok(self.call_pure(function, Class::Int, &[dividend, divisor], Memory::FIXED));
+            return Ok(self.ir.call_pure(function, Class::Int, &[dividend, divisor], Memory::FIXED));
         }
         self.guard_that(divisor, Cond::Gt, 0, Reason::Range)?;
         if let Some(power) = constant.filter(|divisor| divisor.count_ones() == 1) {
             let (op, operand) =
                 if wants_remainder { (IntOp::And, power - 1) } else { (IntOp::Sar, power.ilog2().into()) };
-            return Ok(self.with_constant(op, dividend, operand));
+            return Ok(self.ir.with_constant(op, dividend, operand));
         }
-        let sign = self.with_constant(IntOp::Sar, dividend, 63);
-        let magnitude = self.binary(IntOp::Xor, dividend, sign);
+        let sign = self.ir.with_constant(IntOp::Sar, dividend, 63);
+        let magnitude = self.ir.binary(IntOp::Xor, dividend, sign);
         let unsigned = match constant {
             // This reciprocal is exact for every dividend below 2^63.
             Some(divisor) => {
                 let reciprocal = (1u128 << (64 + divisor.ilog2())) / divisor as u128 + 1;
-                let high = self.with_constant(IntOp::MulHigh, magnitude, reciprocal as i64);
-                self.with_constant(IntOp::Shr, high, divisor.ilog2().into())
+                let high = self.ir.with_constant(IntOp::MulHigh, magnitude, reciprocal as i64);
+                self.ir.with_constant(IntOp::Shr, high, divisor.ilog2().into())
             }
-            None => self.binary(IntOp::UnsignedDiv, magnitude, divisor),
+            None => self.ir.binary(IntOp::UnsignedDiv, magnitude, divisor),
         };
-        let quotient = self.binary(IntOp::Xor, unsigned, sign);
+        let quotient = self.ir.binary(IntOp::Xor, unsigned, sign);
         if !wants_remainder {
             return Ok(quotient);
         }
-        let product = self.binary(IntOp::Mul, quotient, divisor);
-        Ok(self.binary(IntOp::Sub, dividend, product))
+        let product = self.ir.binary(IntOp::Mul, quotient, divisor);
+        Ok(self.ir.binary(IntOp::Sub, dividend, product))
     }
 
     pub(super) fn float_arithmetic(&mut self, op: ArithOp, left: Node, right: Node) -> Node {
         match op {
-            ArithOp::Add => self.float_binary(FloatOp::Add, left, right),
-            ArithOp::Sub => self.float_binary(FloatOp::Sub, left, right),
-            ArithOp::Mul => self.float_binary(FloatOp::Mul, left, right),
-            ArithOp::Div => self.float_binary(FloatOp::Div, left, right),
+            ArithOp::Add => self.ir.float_binary(FloatOp::Add, left, right),
+            ArithOp::Sub => self.ir.float_binary(FloatOp::Sub, left, right),
+            ArithOp::Mul => self.ir.float_binary(FloatOp::Mul, left, right),
+            ArithOp::Div => self.ir.float_binary(FloatOp::Div, left, right),
             ArithOp::IDiv => {
-                let quotient = self.float_binary(FloatOp::Div, left, right);
-                self.unary(UnaryOp::Floor, quotient)
+                let quotient = self.ir.float_binary(FloatOp::Div, left, right);
+                self.ir.unary(UnaryOp::Floor, quotient)
             }
-            ArithOp::Pow if self.graph.as_float(right) == Some(2.0) => self.float_binary(FloatOp::Mul, left, left),
-            ArithOp::Pow => self.call_pure(function!(float_power), Class::Float, &[left, right], Memory::FIXED),
-            ArithOp::Mod => self.call_pure(function!(float_modulo), Class::Float, &[left, right], Memory::FIXED),
-            _ => self.unary(UnaryOp::FloatNeg, left),
+            ArithOp::Pow if self.ir.graph.as_float(right) == Some(2.0) => {
+                self.ir.float_binary(FloatOp::Mul, left, left)
+            }
+            ArithOp::Pow => self.ir.call_pure(function!(float_power), Class::Float, &[left, right], Memory::FIXED),
+            ArithOp::Mod => self.ir.call_pure(function!(float_modulo), Class::Float, &[left, right], Memory::FIXED),
+            _ => self.ir.unary(UnaryOp::FloatNeg, left),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Calls: finding the callee, and calling it if it is not inlined.
 
-use super::emit::{Place, Test, function};
-use super::facts::Memory;
+use super::emit::{Memory, Place, Test, function};
 use super::{Builder, Count, Edge, Ended, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
 use perilune_bytecode::instruction::Arity;
@@ -36,7 +35,7 @@ pub type Results = Vec<(Edge, Count)>;
 impl Builder<'_> {
     pub(super) fn count_node(&mut self, count: Count) -> Node {
         match count {
-            Count::Known(count) => self.size(count),
+            Count::Known(count) => self.ir.size(count),
             Count::Dynamic(count) => count,
         }
     }
@@ -44,7 +43,7 @@ impl Builder<'_> {
     pub(super) fn count_plus(&mut self, count: Count, more: isize) -> Count {
         match count {
             Count::Known(count) => Count::Known(count.wrapping_add_signed(more)),
-            Count::Dynamic(count) => Count::Dynamic(self.with_constant(IntOp::Add, count, more as i64)),
+            Count::Dynamic(count) => Count::Dynamic(self.ir.with_constant(IntOp::Add, count, more as i64)),
         }
     }
 
@@ -56,8 +55,13 @@ impl Builder<'_> {
 
     /// Like [`Builder::open_list_length`], guarding the length if it has always been the same.
     pub(super) fn open_list_from(&mut self, slot: usize) -> Flow<Count> {
-        let seen =
-            self.feedback().length.get().only().filter(|&length| length <= 16 && !self.has_failed(Reason::Count));
+        let seen = self
+            .frame
+            .feedback()
+            .length
+            .get()
+            .only()
+            .filter(|&length| length <= 16 && !self.frame.has_failed(Reason::Count));
         if let (Some((first, Count::Dynamic(count))), Some(seen)) = (self.state.open, seen)
             && let Some(expected) = (slot + usize::from(seen)).checked_sub(first)
             && !self.frame.is_cautious
@@ -65,7 +69,7 @@ impl Builder<'_> {
             self.guard_that(count, Cond::Eq, expected as i64, Reason::Count)?;
             self.state.open = Some((first, Count::Known(expected)));
             self.register(first + expected);
-            self.discard_from(first + expected);
+            self.state.discard_from(first + expected);
         }
         Ok(self.open_list_length(slot))
     }
@@ -78,7 +82,7 @@ impl Builder<'_> {
         wanted: Option<usize>,
         speculates: bool,
     ) -> Flow<Call> {
-        let slot = self.slot(function);
+        let slot = self.frame.slot(function);
         let arguments = match arguments {
             Arity::Open if speculates => self.open_list_from(slot + 1)?,
             Arity::Open => self.open_list_length(slot + 1),
@@ -139,15 +143,15 @@ impl Builder<'_> {
         }
         let length = wanted.unwrap_or(if let Count::Known(count) = count { count } else { 0 });
         self.register(first + length);
-        self.discard_from(first + length);
+        self.state.discard_from(first + length);
         Count::Known(length)
     }
 
     /// Makes nil those of the `positions` that a list of `count` values does not reach.
     pub(super) fn pad_list(&mut self, first: usize, count: Node, positions: std::ops::Range<usize>) {
         for index in positions {
-            let (value, is_there) = (self.read(first + index), self.test(count, Cond::Above, index as i64));
-            let tag = self.select(is_there, value.tag, Node::ZERO);
+            let (value, is_there) = (self.read(first + index), self.ir.test(count, Cond::Above, index as i64));
+            let tag = self.ir.select(is_there, value.tag, Node::ZERO);
             self.write(first + index, Pair { tag, ..value });
         }
     }
@@ -159,10 +163,10 @@ impl Builder<'_> {
                 .as_closure()
                 .map(|closure| Callee::Lua(closure.proto))
                 .or(value.as_native().map(|n| Callee::Native(n.info))),
-            None if self.tag(function) == Some(Tag::Closure) => {
-                let proto = self.simplest(self.recall(Place::word(function.payload, CLOSURE_PROTO).key())?);
+            None if self.ir.tag(function) == Some(Tag::Closure) => {
+                let proto = self.ir.simplest(self.ir.recall(Place::word(function.payload, CLOSURE_PROTO).key())?);
                 // SAFETY: a constant that a closure's prototype is known to equal came from `address_of`.
-                self.graph.as_int(proto).map(|address| Callee::Lua(unsafe { Proto::from_address(address as usize) }))
+                self.ir.graph.as_int(proto).map(|address| Callee::Lua(unsafe { Proto::from_address(address as usize) }))
             }
             None => None,
         }
@@ -174,7 +178,7 @@ impl Builder<'_> {
         if let Some(callee) = self.known_callee(function) {
             return self.call_known(callee, call, results);
         }
-        let (site, likely) = (self.site(), self.likely(function, self.feedback().left.get()));
+        let (site, likely) = (self.frame.site(), self.ir.likely(function, self.frame.feedback().left.get()));
         if matches!(likely.single(), Some(Tag::Table | Tag::Userdata)) && call.kind != CallKind::Counted {
             return self.call_object(function, likely, call, results);
         }
@@ -188,7 +192,7 @@ impl Builder<'_> {
         let is_complete = useful.len() == seen.len() && likely.is_within(Tags::of(Tag::Closure) | Tag::Native);
         for (index, &callee) in useful.iter().enumerate() {
             let mut rest = Vec::new();
-            let is_last = is_complete && index + 1 == useful.len() && !self.has_failed(Reason::Callee);
+            let is_last = is_complete && index + 1 == useful.len() && !self.frame.has_failed(Reason::Callee);
             if self.check_callee(call.slot, callee, (!is_last).then_some(&mut rest)).is_ok() {
                 self.call_known(callee, call, results);
             }
@@ -211,7 +215,7 @@ impl Builder<'_> {
             None => builder.guard(test, Reason::Callee),
         };
         let function = self.read(slot);
-        let has_tag = self.is(function, if matches!(callee, Callee::Lua(_)) { Tag::Closure } else { Tag::Native });
+        let has_tag = self.ir.is(function, if matches!(callee, Callee::Lua(_)) { Tag::Closure } else { Tag::Native });
         check(self, has_tag)?;
         let function = self.read(slot);
         let test = match (callee, self.known_callee(function)) {
@@ -219,14 +223,14 @@ impl Builder<'_> {
             (Callee::Lua(proto), _) => match proto.only_closure() {
                 Some(closure) => Test::new(function.payload, Cond::Eq, self.address_of(closure)),
                 None => Test::new(
-                    self.load(Place::word(function.payload, CLOSURE_PROTO), Memory::FIXED),
+                    self.ir.load(Place::word(function.payload, CLOSURE_PROTO), Memory::FIXED),
                     Cond::Eq,
                     self.address_of(proto),
                 ),
             },
             (Callee::Native(info), _) => {
-                let actual = self.load(Place::word(function.payload, NATIVE_INFO), Memory::FIXED);
-                Test::new(actual, Cond::Eq, self.size(std::ptr::from_ref(info) as usize))
+                let actual = self.ir.load(Place::word(function.payload, NATIVE_INFO), Memory::FIXED);
+                Test::new(actual, Cond::Eq, self.ir.size(std::ptr::from_ref(info) as usize))
             }
         };
         check(self, test)
@@ -266,11 +270,11 @@ impl Builder<'_> {
 
     pub(super) fn call_unknown(&mut self, call: Call, results: &mut Results) {
         let function = self.read(call.slot);
-        let (seen, is_closure) = (self.feedback().left.get(), self.is(function, Tag::Closure));
-        if self.decide(is_closure).is_none()
+        let (seen, is_closure) = (self.frame.feedback().left.get(), self.ir.is(function, Tag::Closure));
+        if self.ir.decide(is_closure).is_none()
             && seen == Tag::Closure.into()
             && !self.frame.is_cautious
-            && !self.has_failed(Reason::Callee)
+            && !self.frame.has_failed(Reason::Callee)
         {
             if self.guard(is_closure, Reason::Callee).is_ok() {
                 self.call_closure(None, call, results);
@@ -284,11 +288,11 @@ impl Builder<'_> {
         }
         if let Some(edge) = other {
             self.resume(edge);
-            let is_native = self.is(function, Tag::Native);
+            let is_native = self.ir.is(function, Tag::Native);
             // A tail call through `__call` must not grow the stack.
-            if call.kind == CallKind::Tail && self.decide(is_native) != Some(true) {
+            if call.kind == CallKind::Tail && self.ir.decide(is_native) != Some(true) {
                 let exit = self.new_exit(Reason::Leave);
-                self.push(Op::Guard(is_native.cond, exit), Class::None, &[is_native.left, is_native.right]);
+                self.ir.push(Op::Guard(is_native.cond, exit), Class::None, &[is_native.left, is_native.right]);
             }
             self.call_by_runtime(call, results);
         }
@@ -302,9 +306,9 @@ impl Builder<'_> {
     pub(super) fn entry_of(&mut self, closure: Node, proto: Option<Proto>) -> Node {
         let proto = match proto {
             Some(proto) => self.address_of(proto),
-            None => self.load(Place::word(closure, CLOSURE_PROTO), Memory::FIXED),
+            None => self.ir.load(Place::word(closure, CLOSURE_PROTO), Memory::FIXED),
         };
-        self.load_afresh(Place::word(proto, PROTO_ENTRY))
+        self.ir.load_afresh(Place::word(proto, PROTO_ENTRY))
     }
 
     /// Calls the closure in `slot`, leaving its results there.
@@ -312,10 +316,10 @@ impl Builder<'_> {
         let closure = self.read(slot).payload;
         self.push_link(slot, link);
         self.flush_from(0);
-        self.links.pop();
+        self.inlining.links.pop();
         let args = [self.count_node(arguments), self.entry_of(closure, proto)];
-        let count = self.push(Op::CallLua { shift: Self::slot_offset(slot + 1) }, Class::Int, &[args[1], args[0]]);
-        self.discard_from(slot);
+        let count = self.ir.push(Op::CallLua { shift: Self::slot_offset(slot + 1) }, Class::Int, &[args[1], args[0]]);
+        self.state.discard_from(slot);
         self.forget_everything();
         Count::Dynamic(count)
     }
@@ -328,18 +332,18 @@ impl Builder<'_> {
                 self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Compiled))
             }
             CallKind::Counted => {
-                let before = self.load_afresh(levels);
+                let before = self.ir.load_afresh(levels);
                 if self.guard_that(before, Cond::Below, MAX_C_LEVELS - 1, Reason::Depth).is_err() {
                     return;
                 }
-                let during = self.with_constant(IntOp::Add, before, 1);
-                self.store(levels, during);
+                let during = self.ir.with_constant(IntOp::Add, before, 1);
+                self.ir.store(levels, during);
                 let count = self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Meta));
-                let during = self.load_afresh(levels);
+                let during = self.ir.load_afresh(levels);
                 // A coroutine that has been resumed since starts its count afresh.
-                let after = self.with_constant(IntOp::Sub, during, 1);
-                let after = self.select(Test::new(during, Cond::Eq, Node::ZERO), during, after);
-                self.store(levels, after);
+                let after = self.ir.with_constant(IntOp::Sub, during, 1);
+                let after = self.ir.select(Test::new(during, Cond::Eq, Node::ZERO), during, after);
+                self.ir.store(levels, after);
                 count
             }
         };
@@ -353,15 +357,15 @@ impl Builder<'_> {
             self.close_upvalues(self.frame.base);
         }
         let link = self.link_for(call, LinkKind::Compiled).with_tag(Tag::Native);
-        let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.int(link as i64)];
-        let count = self.call_runtime(function!(call_value), call.slot + 1, &args);
-        self.discard_from(call.slot);
+        let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.ir.int(link as i64)];
+        let count = self.ir.call_runtime(function!(call_value), Self::slot_offset(call.slot + 1), &args);
+        self.state.discard_from(call.slot);
         self.forget_everything();
         self.deliver(call, Count::Dynamic(count), results);
     }
 
     fn call_native(&mut self, info: &'static NativeInfo, call: Call, results: &mut Results) {
-        if call.kind != CallKind::Counted && !self.has_failed(Reason::Intrinsic) {
+        if call.kind != CallKind::Counted && !self.frame.has_failed(Reason::Intrinsic) {
             match self.intrinsic(info, call) {
                 Ok(Some(count)) => return self.deliver(call, count, results),
                 Ok(None) => {}
@@ -370,20 +374,21 @@ impl Builder<'_> {
         }
         let Some(leaf) = info.leaf.filter(|_| !info.leaf_writes) else { return self.call_by_runtime(call, results) };
         self.flush_from(call.slot);
-        let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.size(leaf as usize)];
-        let count = self.call_c(function!(call_leaf), Class::Int, &args);
-        let (is_done, mut declined) = (self.test(count, Cond::Ge, 0), Vec::new());
-        let went_on = match self.has_failed(Reason::Declined) {
+        let args =
+            [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.ir.size(leaf as usize)];
+        let count = self.ir.call_c(function!(call_leaf), Class::Int, &args);
+        let (is_done, mut declined) = (self.ir.test(count, Cond::Ge, 0), Vec::new());
+        let went_on = match self.frame.has_failed(Reason::Declined) {
             true => self.divert(is_done, &mut declined),
             false => self.guard(is_done, Reason::Declined),
         };
         if went_on.is_ok() {
-            self.discard_from(call.slot);
-            self.kill(Memory::RAW);
+            self.state.discard_from(call.slot);
+            self.ir.kill(Memory::RAW);
             self.deliver(call, Count::Dynamic(count), results);
         }
         if self.merge(declined).is_ok() {
-            self.mark_cold();
+            self.ir.mark_cold();
             self.call_by_runtime(call, results);
         }
     }

@@ -22,7 +22,7 @@ impl Builder<'_> {
     /// The virtual userdata in a slot, if it is small and the slot has the only reference to it.
     fn lone_userdata(&self, slot: usize) -> Option<(UserdataLayout, SmallVec<[Pair; MAX_WORDS]>)> {
         let name = self.state.registers.get(slot)?.value?.payload;
-        let planned = self.virtual_table(name).filter(|planned| planned.fields.len() <= MAX_WORDS)?;
+        let planned = self.state.virtual_table(name).filter(|planned| planned.fields.len() <= MAX_WORDS)?;
         let holders =
             self.state.registers.iter().filter(|register| register.value.is_some_and(|value| value.payload == name));
         let holds_it = |(_, other): &(Node, Allocation)| matches!(other, Allocation::Virtual(other) if other.nodes().any(|node| node == name));
@@ -44,8 +44,8 @@ impl Builder<'_> {
         let (layout, words) = self.lone_userdata(slot)?;
         let mut phis = [Node::UNDEFINED; MAX_WORDS];
         for (phi, word) in phis.iter_mut().zip(&words) {
-            *phi = self.graph.add(Op::Phi, self.graph[word.payload].class, &[word.payload]);
-            self.graph[header].phis.push(*phi);
+            *phi = self.ir.graph.add(Op::Phi, self.ir.graph[word.payload].class, &[word.payload]);
+            self.ir.graph[header].phis.push(*phi);
         }
         Some((self.new_userdata(layout, &phis), Carried { layout, phis }))
     }
@@ -58,8 +58,9 @@ impl Builder<'_> {
     pub(super) fn carry_back(&mut self, slot: usize, carried: Carried) {
         let (_, words) = self.lone_userdata(slot).expect("the back edge has been checked");
         for (phi, word) in carried.phis.into_iter().zip(words) {
-            let input = if self.graph[phi].class == Class::Float { self.float_payload(word) } else { self.bits(word) };
-            self.graph[phi].args.push(input);
+            let input =
+                if self.ir.graph[phi].class == Class::Float { self.ir.float_payload(word) } else { self.bits(word) };
+            self.ir.graph[phi].args.push(input);
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Tests: truth, equality and order.
 
-use super::emit::{Place, Test, function};
-use super::facts::Memory;
+use super::emit::{Memory, Place, Test, function};
 use super::flow::Outcomes;
 use super::{Builder, Ended, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
@@ -30,7 +29,7 @@ impl Builder<'_> {
 
     /// Sends the paths to the two successors of the current instruction.
     fn follow(&mut self, verdict: Verdict) -> Ended {
-        let Instruction { operation: Operation::Test { jumps_if, target, .. }, next } = self.current() else {
+        let Instruction { operation: Operation::Test { jumps_if, target, .. }, next } = self.frame.current() else {
             unreachable!("only a test has a verdict")
         };
         let (jumps, skips) = if jumps_if { (verdict.yes, verdict.no) } else { (verdict.no, verdict.yes) };
@@ -40,18 +39,18 @@ impl Builder<'_> {
 
     pub(super) fn test_truth(&mut self, register: u8, copy: Option<u8>, jumps_if: bool) -> Ended {
         let (value, mut verdict) = (self.operand(register), Verdict::default());
-        let test = self.is_truthy(value);
+        let test = self.ir.is_truthy(value);
         let _ = self.conclude(test, &mut verdict);
         if let Some(copy) = copy {
             for edge in if jumps_if { &mut verdict.yes } else { &mut verdict.no } {
-                self.within(edge, |builder| builder.write(builder.slot(copy), value));
+                self.within(edge, |builder| builder.write(builder.frame.slot(copy), value));
             }
         }
         self.follow(verdict)
     }
 
     pub(super) fn test_equality(&mut self, left: Pair, right: Pair) -> Ended {
-        let (feedback, mut verdict) = (self.feedback(), Verdict::default());
+        let (feedback, mut verdict) = (self.frame.feedback(), Verdict::default());
         let _ = self.equality([(left, feedback.left.get()), (right, feedback.right.get())], true, &mut verdict);
         self.follow(verdict)
     }
@@ -66,8 +65,8 @@ impl Builder<'_> {
             self.divert_c_equality(operands, verdict)?;
             (left, right) = (self.refine(left), self.refine(right));
         }
-        let (left_likely, right_likely) = (self.likely(left, left_seen), self.likely(right, right_seen));
-        let may_be_numbers = ![left, right].iter().any(|&value| (self.tags(value) & Tags::NUMBER).is_empty());
+        let (left_likely, right_likely) = (self.ir.likely(left, left_seen), self.ir.likely(right, right_seen));
+        let may_be_numbers = ![left, right].iter().any(|&value| (self.ir.tags(value) & Tags::NUMBER).is_empty());
         if may_be_numbers && (left_likely.has(Tag::Float) || right_likely.has(Tag::Float)) {
             if !(left_likely | right_likely).is_within(Tags::NUMBER) {
                 return self.equality_by_runtime(left, right, asks, verdict);
@@ -80,18 +79,19 @@ impl Builder<'_> {
             (left, right) =
                 (self.expect(left, without_floats(left_likely))?, self.expect(right, without_floats(right_likely))?);
         }
-        let is_swapped = self.as_constant(left).is_some() || (self.tag(left).is_some() && self.tag(right).is_none());
+        let is_swapped =
+            self.as_constant(left).is_some() || (self.ir.tag(left).is_some() && self.ir.tag(right).is_none());
         if is_swapped {
             std::mem::swap(&mut left, &mut right);
         }
-        let common = self.tags(left) & self.tags(right);
-        let same_tag = match self.tag(right) {
+        let common = self.ir.tags(left) & self.ir.tags(right);
+        let same_tag = match self.ir.tag(right) {
             _ if common.is_empty() => Test::known(false),
-            Some(tag) => self.is(left, tag),
+            Some(tag) => self.ir.is(left, tag),
             None => Test::new(left.tag, Cond::Eq, right.tag),
         };
         self.divert(same_tag, &mut verdict.no)?;
-        let has_payload = self.is(left, common - Tags::FALSY - Tag::True);
+        let has_payload = self.ir.is(left, common - Tags::FALSY - Tag::True);
         self.divert(has_payload, &mut verdict.yes)?;
 
         let (left, right) = (self.refine(left), self.refine(right));
@@ -107,11 +107,11 @@ impl Builder<'_> {
         if likely.single().is_none() && !likely.is_empty() {
             return self.equality_by_runtime(left, right, asks, verdict);
         }
-        let is_doubtful = self.is(left, if likely.is_empty() { doubtful } else { likely });
+        let is_doubtful = self.ir.is(left, if likely.is_empty() { doubtful } else { likely });
         let (doubtful_path, plain_path) = self.fork(is_doubtful);
         if let Some(edge) = plain_path {
             self.resume(edge);
-            let is_plain = self.is(left, doubtful).opposite();
+            let is_plain = self.ir.is(left, doubtful).opposite();
             let _ = self.guard(is_plain, Reason::Type).and_then(|()| self.conclude(Test::known(false), verdict));
         }
         self.resume(doubtful_path.ok_or(Ended)?);
@@ -132,9 +132,9 @@ impl Builder<'_> {
 
     /// Two strings at different addresses are equal only if they are long.
     fn compare_distinct_strings(&mut self, left: Pair, right: Pair, verdict: &mut Verdict) -> Flow {
-        let length = self.load(Place::word(left.payload, STRING_LENGTH), Memory::FIXED);
-        let is_long = self.test(length, Cond::Above, MAX_SHORT_STRING as i64);
-        if self.feedback().saw(event::LONG_STRING) || self.has_failed(Reason::Range) {
+        let length = self.ir.load(Place::word(left.payload, STRING_LENGTH), Memory::FIXED);
+        let is_long = self.ir.test(length, Cond::Above, MAX_SHORT_STRING as i64);
+        if self.frame.feedback().saw(event::LONG_STRING) || self.frame.has_failed(Reason::Range) {
             self.divert(is_long, &mut verdict.no)?;
             return self.equality_by_runtime(left, right, false, verdict);
         }
@@ -155,16 +155,16 @@ impl Builder<'_> {
             builder.finish_case(outcome, &mut outcomes);
         });
         let answer = self.join(outcomes)?;
-        let test = self.is_truthy(answer);
+        let test = self.ir.is_truthy(answer);
         self.conclude(test, verdict)
     }
 
     fn equality_by_runtime(&mut self, left: Pair, right: Pair, asks: bool, verdict: &mut Verdict) -> Flow {
-        self.frame.is_cautious |= self.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
-        let args = [Node::VM, self.bits(left), left.tag, self.bits(right), right.tag, self.int(asks)];
-        let answer = self.call_pure(function!(equals), Class::Int, &args, Memory::LOOKUP);
+        self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
+        let args = [Node::VM, self.bits(left), left.tag, self.bits(right), right.tag, self.ir.int(asks)];
+        let answer = self.ir.call_pure(function!(equals), Class::Int, &args, Memory::LOOKUP);
         self.guard_that(answer, Cond::Ge, 0, Reason::Declined)?;
-        let test = self.test(answer, Cond::Ne, 0);
+        let test = self.ir.test(answer, Cond::Ne, 0);
         self.conclude(test, verdict)
     }
 
@@ -174,7 +174,7 @@ impl Builder<'_> {
         let (integers, others) = self.fork(test);
         if let Some(edge) = integers {
             self.resume(edge);
-            let test = match self.graph.as_int(left.payload) {
+            let test = match self.ir.graph.as_int(left.payload) {
                 Some(_) => Test::new(right.payload, conds[0].swapped(), left.payload),
                 None => Test::new(left.payload, conds[0], right.payload),
             };
@@ -187,10 +187,10 @@ impl Builder<'_> {
 
     /// A number as a float, guarding that nothing is lost.
     fn exact_float(&mut self, number: Pair) -> Flow<Node> {
-        if self.tag(number) != Some(Tag::Float) {
-            let is_integer = self.is(number, Tag::Integer);
-            let integer = self.select(is_integer, number.payload, Node::ZERO);
-            let biased = self.with_constant(IntOp::Add, integer, 1 << 53);
+        if self.ir.tag(number) != Some(Tag::Float) {
+            let is_integer = self.ir.is(number, Tag::Integer);
+            let integer = self.ir.select(is_integer, number.payload, Node::ZERO);
+            let biased = self.ir.with_constant(IntOp::Add, integer, 1 << 53);
             self.guard_that(biased, Cond::BelowEq, 1i64 << 54, Reason::Range)?;
         }
         Ok(self.number_as_float(number))
@@ -198,7 +198,7 @@ impl Builder<'_> {
 
     /// If `swapped`, the operands are in the order of the feedback rather than of the comparison.
     pub(super) fn test_order(&mut self, order: Order, values: [Pair; 2], swapped: bool) -> Flow<usize> {
-        let (feedback, mut verdict) = (self.feedback(), Verdict::default());
+        let (feedback, mut verdict) = (self.frame.feedback(), Verdict::default());
         let mut operands = [(values[0], feedback.left.get()), (values[1], feedback.right.get())];
         if swapped {
             operands.swap(0, 1);
@@ -213,14 +213,14 @@ impl Builder<'_> {
             Order::LessEqual => (Event::Le, [Cond::Le, Cond::FloatLe]),
         };
         if let Some(answer) = self.operator_metamethod(event, operands, self.frame.pc) {
-            let test = self.is_truthy(answer?);
+            let test = self.ir.is_truthy(answer?);
             return self.conclude(test, verdict);
         }
         let [left, right] = operands;
-        if self.likely(left.0, left.1) == Tag::String.into() {
+        if self.ir.likely(left.0, left.1) == Tag::String.into() {
             let (left, right) = (self.expect(left.0, Tag::String)?, self.insist(right.0, right.1, Tag::String)?);
             let args = [Node::VM, left.payload, right.payload];
-            let ordering = self.call_pure(function!(compare_strings), Class::Int, &args, Memory::FIXED);
+            let ordering = self.ir.call_pure(function!(compare_strings), Class::Int, &args, Memory::FIXED);
             return self.conclude(Test::new(ordering, conds[0], Node::ZERO), verdict);
         }
         let (left, right) = (self.insist(left.0, left.1, Tags::NUMBER)?, self.insist(right.0, right.1, Tags::NUMBER)?);

@@ -28,11 +28,11 @@ impl Builder<'_> {
                 return Ok(Pair::float(builder.float_arithmetic(op, left, right)));
             }
             let quotient = builder.float_arithmetic(ArithOp::IDiv, left, right);
-            let product = builder.float_binary(FloatOp::Mul, quotient, right);
-            Ok(Pair::float(builder.float_binary(FloatOp::Sub, left, product)))
+            let product = builder.ir.float_binary(FloatOp::Mul, quotient, right);
+            Ok(Pair::float(builder.ir.float_binary(FloatOp::Sub, left, product)))
         };
         let is_ring = matches!(op, ArithOp::Add | ArithOp::Sub | ArithOp::Mul | ArithOp::Mod | ArithOp::Unm);
-        if !is_ring || self.feedback().saw(event::INEXACT) || self.has_failed(Reason::Range) {
+        if !is_ring || self.frame.feedback().saw(event::INEXACT) || self.frame.has_failed(Reason::Range) {
             return on_floats(self);
         }
         let test = self.are_integers(left, right);
@@ -59,7 +59,7 @@ impl Builder<'_> {
             _ => {}
         }
         let result = self.integer_arithmetic(op, left, right)?;
-        let is_small_step = [left, right].iter().any(|&operand| self.magnitude_bits(operand) <= SMALL_STEP_BITS);
+        let is_small_step = [left, right].iter().any(|&operand| self.ir.magnitude_bits(operand) <= SMALL_STEP_BITS);
         if matches!(op, ArithOp::Add | ArithOp::Sub) && !is_small_step {
             self.require_bits(result.payload, EXACT_BITS)?;
         }
@@ -68,28 +68,28 @@ impl Builder<'_> {
 
     /// Guards that an integer is at least -2^bits and less than 2^bits.
     fn require_bits(&mut self, integer: Node, bits: u32) -> Flow {
-        if self.magnitude_bits(integer) <= bits {
+        if self.ir.magnitude_bits(integer) <= bits {
             return Ok(());
         }
-        let high = self.with_constant(IntOp::Sar, integer, bits.into());
-        let biased = self.with_constant(IntOp::Add, high, 1);
+        let high = self.ir.with_constant(IntOp::Sar, integer, bits.into());
+        let biased = self.ir.with_constant(IntOp::Add, high, 1);
         self.guard_that(biased, Cond::BelowEq, 1, Reason::Range)
     }
 
     /// Guards that a product is within the limit, and is not a negative zero.
     fn require_exact_product(&mut self, left: Node, right: Node) -> Flow {
-        let (variable, factor) = if self.graph.as_int(left).is_some() { (right, left) } else { (left, right) };
-        if let Some(constant @ 1..EXACT_LIMIT) = self.graph.as_int(factor) {
+        let (variable, factor) = if self.ir.graph.as_int(left).is_some() { (right, left) } else { (left, right) };
+        if let Some(constant @ 1..EXACT_LIMIT) = self.ir.graph.as_int(factor) {
             return self.require_bits(variable, EXACT_BITS - (constant as u64).next_power_of_two().ilog2());
         }
-        if self.magnitude_bits(left) + self.magnitude_bits(right) > EXACT_BITS {
-            let [left, right] = [left, right].map(|operand| self.unary(UnaryOp::IntToFloat, operand));
-            let product = self.float_binary(FloatOp::Mul, left, right);
-            let (size, limit) = (self.unary(UnaryOp::Abs, product), self.graph.float(EXACT_LIMIT as f64));
+        if self.ir.magnitude_bits(left) + self.ir.magnitude_bits(right) > EXACT_BITS {
+            let [left, right] = [left, right].map(|operand| self.ir.unary(UnaryOp::IntToFloat, operand));
+            let product = self.ir.float_binary(FloatOp::Mul, left, right);
+            let (size, limit) = (self.ir.unary(UnaryOp::Abs, product), self.ir.graph.float(EXACT_LIMIT as f64));
             self.guard(Test::new(size, Cond::FloatLt, limit), Reason::Range)?;
         }
-        let (product, signs) = (self.binary(IntOp::Mul, left, right), self.binary(IntOp::Or, left, right));
-        let sign_of_zero = self.select(Test::new(product, Cond::Eq, Node::ZERO), signs, Node::ZERO);
+        let (product, signs) = (self.ir.binary(IntOp::Mul, left, right), self.ir.binary(IntOp::Or, left, right));
+        let sign_of_zero = self.ir.select(Test::new(product, Cond::Eq, Node::ZERO), signs, Node::ZERO);
         self.guard_that(sign_of_zero, Cond::Ge, 0, Reason::Range)
     }
 }

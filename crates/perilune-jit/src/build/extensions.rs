@@ -1,7 +1,6 @@
 //! The intrinsics among LuaJIT's extensions.
 
-use super::emit::{Function, function};
-use super::facts::Memory;
+use super::emit::{Function, Memory, function};
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
 use perilune_intrinsics::Extension;
@@ -53,32 +52,32 @@ impl Builder<'_> {
     }
 
     fn new_sized_table(&mut self, elements: Node, others: Node) -> Flow<Pair> {
-        let table = self.call_c(function!(new_sized_table), Class::Int, &[Node::VM, elements, others]);
+        let table = self.ir.call_c(function!(new_sized_table), Class::Int, &[Node::VM, elements, others]);
         self.guard_that(table, Cond::Ne, 0, Reason::Intrinsic).map(|()| Pair::of(Tag::Table, table))
     }
 
     fn table_extension(&mut self, extension: Extension, table: Node) -> Flow<Results> {
         let ask = |builder: &mut Self, address| {
-            builder.call_pure(Function { address, name: "table query" }, Class::Int, &[table], Memory::LOOKUP)
+            builder.ir.call_pure(Function { address, name: "table query" }, Class::Int, &[table], Memory::LOOKUP)
         };
         Ok(match extension {
             Extension::TableCount(count) => smallvec![Pair::integer(ask(self, count as usize))],
             Extension::TablePredicate(predicate) => {
                 // C defines only the low byte of a `bool`.
                 let answer = ask(self, predicate as usize);
-                let answer = self.with_constant(IntOp::And, answer, 1);
-                let holds = self.test(answer, Cond::Ne, 0);
-                smallvec![self.boolean(holds)]
+                let answer = self.ir.with_constant(IntOp::And, answer, 1);
+                let holds = self.ir.test(answer, Cond::Ne, 0);
+                smallvec![self.ir.boolean(holds)]
             }
             Extension::TableClone => {
-                let copy = self.call_c(function!(clone_table), Class::Int, &[Node::VM, table]);
+                let copy = self.ir.call_c(function!(clone_table), Class::Int, &[Node::VM, table]);
                 self.guard_that(copy, Cond::Ne, 0, Reason::Intrinsic)?;
                 smallvec![Pair::of(Tag::Table, copy)]
             }
             _ => {
-                let is_done = self.call_c(function!(clear_table), Class::Int, &[Node::VM, table]);
+                let is_done = self.ir.call_c(function!(clear_table), Class::Int, &[Node::VM, table]);
                 self.guard_that(is_done, Cond::Ne, 0, Reason::Intrinsic)?;
-                self.kill(Memory::ANY_FIELD | Memory::ELEMENT | Memory::LENGTH | Memory::NODE | Memory::LOOKUP);
+                self.ir.kill(Memory::ANY_FIELD | Memory::ELEMENT | Memory::LENGTH | Memory::NODE | Memory::LOOKUP);
                 Results::new()
             }
         })

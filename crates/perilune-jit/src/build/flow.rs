@@ -2,10 +2,9 @@
 
 use super::emit::{Place, Test};
 use super::{Builder, Edge, Ended, Flow};
-use crate::ir::{Block, BlockId, Class, Cond, Exit, ExitId, IntOp, Node, Op, Origin, Pair, Reason, Width};
+use crate::ir::{Class, Cond, Exit, ExitId, IntOp, Node, Op, Origin, Pair, Reason, Width};
 use perilune_vm::interrupt;
 use perilune_vm::layout::{VM_CHAOS, VM_PENDING_INTERRUPTS};
-use smallvec::SmallVec;
 use std::ops::Range;
 
 const MAX_LOOP_DEPTH: u8 = 12;
@@ -16,34 +15,24 @@ const MAX_UNPOLLED_CALLS: u32 = 12;
 pub type Outcomes = Vec<Edge>;
 
 impl Builder<'_> {
-    pub(super) fn new_block(&mut self, predecessors: &[BlockId]) -> BlockId {
-        let is_cold = predecessors.iter().all(|&from| self.graph[from].is_cold);
-        let predecessors = SmallVec::from_slice(predecessors);
-        self.graph.add_block(Block { predecessors, is_cold, loop_depth: self.loop_depth, ..Block::default() })
-    }
-
-    pub(super) fn terminate(&mut self, op: Op, args: &[Node]) -> Ended {
-        self.push(op, Class::None, args);
-        self.graph[self.block].loop_depth = self.graph[self.block].loop_depth.min(self.loop_depth);
-        self.graph.order.push(self.block);
-        Ended
-    }
-
     /// Sets the current path aside.
     pub(super) fn suspend(&mut self) -> Edge {
-        Edge { block: self.block, state: std::mem::take(&mut self.state) }
+        let (knowledge, state) = (std::mem::take(&mut self.ir.knowledge), std::mem::take(&mut self.state));
+        Edge { block: self.ir.block, knowledge, state }
     }
 
     pub(super) fn resume(&mut self, edge: Edge) {
-        (self.block, self.state, self.snapshot) = (edge.block, edge.state, None);
+        (self.ir.block, self.ir.knowledge, self.state) = (edge.block, edge.knowledge, edge.state);
+        self.state.snapshot = None;
     }
 
     /// Does something at the end of a path that has been set aside.
     pub(super) fn within<T>(&mut self, edge: &mut Edge, action: impl FnOnce(&mut Self) -> T) -> T {
         let mut exchange = |builder: &mut Self| {
-            std::mem::swap(&mut builder.block, &mut edge.block);
+            std::mem::swap(&mut builder.ir.block, &mut edge.block);
+            std::mem::swap(&mut builder.ir.knowledge, &mut edge.knowledge);
             std::mem::swap(&mut builder.state, &mut edge.state);
-            builder.snapshot = None;
+            builder.state.snapshot = None;
         };
         exchange(self);
         let result = action(self);
@@ -53,16 +42,16 @@ impl Builder<'_> {
 
     /// Ends the current path in the two on which a test holds and fails. One may be known to be impossible.
     pub(super) fn fork(&mut self, test: Test) -> (Option<Edge>, Option<Edge>) {
-        match self.decide(test) {
+        match self.ir.decide(test) {
             Some(true) => return (Some(self.suspend()), None),
             Some(false) => return (None, Some(self.suspend())),
             None => {}
         }
-        let (yes, no) = (self.new_block(&[self.block]), self.new_block(&[self.block]));
-        self.terminate(Op::Branch(test.cond, yes, no), &[test.left, test.right]);
-        let mut other = Edge { block: no, state: self.copy_state() };
-        self.within(&mut other, |builder| builder.assume(test.opposite()));
-        self.assume(test);
+        let (yes, no) = (self.ir.new_block(&[self.ir.block]), self.ir.new_block(&[self.ir.block]));
+        self.ir.terminate(Op::Branch(test.cond, yes, no), &[test.left, test.right]);
+        let mut other = self.copy_path(no);
+        self.within(&mut other, |builder| builder.ir.assume(test.opposite()));
+        self.ir.assume(test);
         (Some(Edge { block: yes, ..self.suspend() }), Some(other))
     }
 
@@ -147,20 +136,16 @@ impl Builder<'_> {
         })
     }
 
-    pub(super) fn mark_cold(&mut self) {
-        self.graph[self.block].is_cold = true;
-    }
-
     pub(super) fn new_exit(&mut self, reason: Reason) -> ExitId {
         let snapshot = self.take_snapshot();
-        self.graph.exits.push(Exit { reason, snapshot });
-        ExitId(self.graph.exits.len() as u32 - 1)
+        self.ir.graph.exits.push(Exit { reason, snapshot });
+        ExitId(self.ir.graph.exits.len() as u32 - 1)
     }
 
     /// Hands the current instruction to the interpreter.
     pub(super) fn exit(&mut self, reason: Reason) -> Ended {
         let exit = self.new_exit(reason);
-        self.terminate(Op::Exit(exit), &[])
+        self.ir.terminate(Op::Exit(exit), &[])
     }
 
     /// Leaves the current instruction to the runtime.
@@ -172,26 +157,26 @@ impl Builder<'_> {
 
     /// Goes on only where a test holds.
     pub(super) fn guard(&mut self, test: Test, reason: Reason) -> Flow {
-        match self.decide(test) {
+        match self.ir.decide(test) {
             Some(true) => {}
             Some(false) => return Err(if self.frame.is_cautious { self.fall_back() } else { self.exit(reason) }),
             None if self.frame.is_cautious => {
                 let mut failed = Outcomes::new();
                 self.divert(test, &mut failed)?;
-                failed.iter().for_each(|edge| self.graph[edge.block].is_cold = true);
+                failed.iter().for_each(|edge| self.ir.graph[edge.block].is_cold = true);
                 self.frame.fallbacks.extend(failed);
             }
             None => {
                 let exit = self.new_exit(reason);
-                self.push(Op::Guard(test.cond, exit), Class::None, &[test.left, test.right]);
-                self.assume(test);
+                self.ir.push(Op::Guard(test.cond, exit), Class::None, &[test.left, test.right]);
+                self.ir.assume(test);
             }
         }
         Ok(())
     }
 
     pub(super) fn guard_that(&mut self, left: Node, cond: Cond, right: impl Into<i64>, reason: Reason) -> Flow {
-        let test = self.test(left, cond, right);
+        let test = self.ir.test(left, cond, right);
         self.guard(test, reason)
     }
 
@@ -200,7 +185,7 @@ impl Builder<'_> {
         if self.state.open.is_none() {
             let end = self.frame.base + self.frame.analysis.live_end(pc);
             self.register(end - 1);
-            self.discard_from(end);
+            self.state.discard_from(end);
         }
     }
 
@@ -222,7 +207,7 @@ impl Builder<'_> {
 
     /// Ends the current instruction, which has two successors, with a jump if the test holds.
     pub(super) fn jump_if(&mut self, test: Test) -> Ended {
-        let instruction = self.current();
+        let instruction = self.frame.current();
         let (yes, no) = self.fork(test);
         self.goto_from(yes, instruction.branch().expect("the instruction has a choice"));
         self.goto_from(no, instruction.next)
@@ -248,7 +233,7 @@ impl Builder<'_> {
             if self.merge(edges).is_ok() {
                 match self.frame.analysis.loop_at(pc).filter(|_| self.is_reached(pc)) {
                     // A loop nested this deeply is compiled by itself, once the interpreter has run it.
-                    Some(_) if self.loop_depth >= MAX_LOOP_DEPTH => {
+                    Some(_) if self.ir.loop_depth >= MAX_LOOP_DEPTH => {
                         self.frame.pc = pc;
                         self.exit(Reason::Leave);
                     }
@@ -278,11 +263,11 @@ impl Builder<'_> {
     /// Makes `pc` the current instruction.
     pub(super) fn begin_instruction(&mut self, pc: usize) {
         let failure = self.records.failure(self.frame.proto, pc);
-        self.graph.begin_origin(self.frame.proto, pc, self.active.len() - 1);
+        self.ir.graph.begin_origin(self.frame.proto, pc, self.inlining.active.len() - 1);
         self.frame.pc = pc;
         self.frame.failures = if self.request.is_final { u32::MAX } else { failure.reasons };
         self.frame.is_cautious = self.request.is_final || failure.is_chronic();
-        self.snapshot = None;
+        self.state.snapshot = None;
     }
 
     /// Builds one instruction. If the current path goes on, tells at which.
@@ -295,10 +280,13 @@ impl Builder<'_> {
             return Err(self.exit(Reason::Unreached));
         }
         self.bound_virtual_tables();
-        if self.graph[self.block].body.is_empty() && self.has_failed(Reason::Unreached) && !self.request.is_final {
-            self.graph[self.block].is_late = true;
+        if self.ir.graph[self.ir.block].body.is_empty()
+            && self.frame.has_failed(Reason::Unreached)
+            && !self.request.is_final
+        {
+            self.ir.graph[self.ir.block].is_late = true;
         }
-        if self.state.unpolled_calls >= MAX_UNPOLLED_CALLS {
+        if self.ir.knowledge.unpolled_calls >= MAX_UNPOLLED_CALLS {
             self.leave_if_host_waits();
         }
         if self.options.chaos.is_some() {
@@ -318,10 +306,10 @@ impl Builder<'_> {
     }
 
     fn leave_if_host_waits(&mut self) {
-        let pending = self.load_afresh(Place::new(Width::Half, Node::VM, VM_PENDING_INTERRUPTS));
-        let (exit, bit) = (self.new_exit(Reason::Leave), self.int(interrupt::Reason::Host.bit()));
-        self.push(Op::Guard(Cond::Disjoint, exit), Class::None, &[pending, bit]);
-        self.state.unpolled_calls = 0;
+        let pending = self.ir.load_afresh(Place::new(Width::Half, Node::VM, VM_PENDING_INTERRUPTS));
+        let (exit, bit) = (self.new_exit(Reason::Leave), self.ir.int(interrupt::Reason::Host.bit()));
+        self.ir.push(Op::Guard(Cond::Disjoint, exit), Class::None, &[pending, bit]);
+        self.ir.knowledge.unpolled_calls = 0;
     }
 
     /// Before one instruction in four, a guard that fails one time in 64.
@@ -330,12 +318,12 @@ impl Builder<'_> {
         self.random = self.random.wrapping_mul(MULTIPLIER as u64).wrapping_add(1);
         if self.random >> 62 == 0 {
             let place = Place::word(Node::VM, VM_CHAOS);
-            let old = self.load_afresh(place);
-            let product = self.with_constant(IntOp::Mul, old, MULTIPLIER);
-            let new = self.with_constant(IntOp::Add, product, 1);
-            self.store(place, new);
-            let (exit, bound) = (self.new_exit(Reason::Chaos), self.int(1i64 << 58));
-            self.push(Op::Guard(Cond::AboveEq, exit), Class::None, &[new, bound]);
+            let old = self.ir.load_afresh(place);
+            let product = self.ir.with_constant(IntOp::Mul, old, MULTIPLIER);
+            let new = self.ir.with_constant(IntOp::Add, product, 1);
+            self.ir.store(place, new);
+            let (exit, bound) = (self.new_exit(Reason::Chaos), self.ir.int(1i64 << 58));
+            self.ir.push(Op::Guard(Cond::AboveEq, exit), Class::None, &[new, bound]);
         }
     }
 }

@@ -1,9 +1,7 @@
 //! Indexing and length.
 
-use super::emit::{Place, Test, function};
-use super::facts::Memory;
+use super::emit::{Cell, Memory, Place, Test, function};
 use super::flow::Outcomes;
-use super::values::Cell;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, Width};
 use perilune_vm::interpreter::feedback::{Site, Tags, event};
@@ -27,37 +25,40 @@ pub enum Expected {
 impl Builder<'_> {
     /// What the current instruction has found in tables themselves.
     pub(super) fn expected(&self) -> Expected {
-        let feedback = self.feedback();
+        let feedback = self.frame.feedback();
         match feedback.value.get().single() {
-            _ if feedback.saw(event::MISSED) || self.has_failed(Reason::Missing) => Expected::Anything,
-            Some(tag) if !self.has_failed(Reason::Type) => Expected::Present(tag.into()),
+            _ if feedback.saw(event::MISSED) || self.frame.has_failed(Reason::Missing) => Expected::Anything,
+            Some(tag) if !self.frame.has_failed(Reason::Type) => Expected::Present(tag.into()),
             _ => Expected::Present(Tags::ANY - Tag::Nil),
         }
     }
 
     pub(super) fn get(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
-        let feedback = self.feedback();
+        let feedback = self.frame.feedback();
         let key = self.speculate(key, feedback.right.get())?;
         if let Some(part) = self.get_c_part(object, key) {
             return part;
         }
-        let kind = self.likely(object, feedback.left.get()).single().unwrap_or(Tag::Table);
+        let kind = self.ir.likely(object, feedback.left.get()).single().unwrap_or(Tag::Table);
         let object = self.insist(object, feedback.left.get(), kind)?;
         if kind == Tag::Table { self.get_from_table(object, key) } else { self.inherit(object, key) }
     }
 
     pub(super) fn get_from_table(&mut self, table: Pair, key: Pair) -> Flow<Pair> {
         let own = self.raw_get(table.payload, key, self.expected())?;
-        let is_nil = self.is(own, Tag::Nil);
-        let has_met_metatables =
-            self.feedback().site().is_some_and(|site| !site.lineages.items.is_empty() || site.lineages.overflowed);
-        if self.decide(is_nil).is_none()
+        let is_nil = self.ir.is(own, Tag::Nil);
+        let has_met_metatables = self
+            .frame
+            .feedback()
+            .site()
+            .is_some_and(|site| !site.lineages.items.is_empty() || site.lineages.overflowed);
+        if self.ir.decide(is_nil).is_none()
             && !has_met_metatables
-            && !self.has_failed(Reason::Metatable)
+            && !self.frame.has_failed(Reason::Metatable)
             && !self.is_virtual(table.payload)
         {
             let metatable = self.metatable_of(table);
-            let obstacle = self.select(is_nil, metatable, Node::ZERO);
+            let obstacle = self.ir.select(is_nil, metatable, Node::ZERO);
             return self.guard_that(obstacle, Cond::Eq, 0, Reason::Metatable).map(|()| own);
         }
         self.choose(is_nil, |builder| builder.inherit(table, key), |_| Ok(own))
@@ -73,7 +74,7 @@ impl Builder<'_> {
                 .and_then(|(table, name)| builder.inherited_field(table, name));
             let outcome = match (inherited, handler) {
                 (Some(outcome), _) => outcome,
-                (_, Some(handler)) if handler.is_nil() && builder.tag(object) == Some(Tag::Table) => Ok(Pair::NIL),
+                (_, Some(handler)) if handler.is_nil() && builder.ir.tag(object) == Some(Tag::Table) => Ok(Pair::NIL),
                 (_, Some(handler)) if handler.is_function() => {
                     builder.call_metamethod(handler, &[object, key], builder.frame.pc)
                 }
@@ -89,7 +90,7 @@ impl Builder<'_> {
         for _ in 0..8 {
             let Some(value) = self.watched_field(table, name) else {
                 let (address, present) = (self.address_of(table), Expected::Present(Tags::ANY - Tag::Nil));
-                let is_found = !table.get_short(name).is_nil() && !self.has_failed(Reason::Missing);
+                let is_found = !table.get_short(name).is_nil() && !self.frame.has_failed(Reason::Missing);
                 return is_found.then(|| self.get_field(address, name, &[table.shape()], present));
             };
             if !value.is_nil() {
@@ -109,7 +110,7 @@ impl Builder<'_> {
 
     fn inherit_by_runtime(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
         let calls = |handler: Option<_>| handler.and_then(Value::from_object).is_some_and(Value::is_function);
-        self.frame.is_cautious |= self.site().lineages.items.iter().any(|lineage| calls(lineage.handler));
+        self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| calls(lineage.handler));
         let args = [Node::VM, self.bits(object), object.tag, self.bits(key), key.tag];
         let value = self.call_for_value(function!(inherit), &args, Memory::LOOKUP);
         self.guard_that(value.tag, Cond::Ne, Tag::DeadKey as u8, Reason::Declined).map(|()| value)
@@ -140,7 +141,7 @@ impl Builder<'_> {
 
     /// The shapes that the current instruction's table may have, or none if they are many.
     pub(super) fn likely_shapes(&mut self, table: Node, site: &Site) -> Shapes {
-        let known = self.recall(Place::word(table, TABLE_SHAPE).key()).map(|shape| self.simplest(shape));
+        let known = self.ir.recall(Place::word(table, TABLE_SHAPE).key()).map(|shape| self.ir.simplest(shape));
         if let Some(shape) = known.and_then(|shape| self.constant_shape(shape)) {
             return SmallVec::from_slice(&[shape]);
         }
@@ -153,20 +154,20 @@ impl Builder<'_> {
 
     fn constant_shape(&self, node: Node) -> Option<Shape> {
         // SAFETY: a constant that a table's shape is known to equal came from `address_of`.
-        self.graph.as_int(node).map(|address| unsafe { Shape::from_address(address as usize) })
+        self.ir.graph.as_int(node).map(|address| unsafe { Shape::from_address(address as usize) })
     }
 
     pub(super) fn raw_get(&mut self, table: Node, key: Pair, expected: Expected) -> Flow<Pair> {
-        let mut table = self.resolve(table);
+        let mut table = self.state.resolve(table);
         if let Some(name) = self.constant_name(key) {
-            if let Some(planned) = self.virtual_table(table) {
+            if let Some(planned) = self.state.virtual_table(table) {
                 let value = planned.layout.shape.slot_of(name).map_or(Pair::NIL, |slot| planned.fields[slot]);
                 return self.check_found(value, expected).map(|value| self.refine(value));
             }
-            let site = self.site();
+            let site = self.frame.site();
             if let Some(only) = site.table.only().filter(|&only| Self::is_worth_watching(only, name))
                 && self.constant_table(table).is_none()
-                && !self.has_failed(Reason::Identity)
+                && !self.frame.has_failed(Reason::Identity)
                 && (only.shape().is_dictionary() || only.get_short(name).is_function())
             {
                 let address = self.address_of(only);
@@ -180,11 +181,11 @@ impl Builder<'_> {
             let shapes = self.likely_shapes(table, &site);
             return self.get_field(table, name, &shapes, expected);
         }
-        if self.tag(key) == Some(Tag::Integer) {
+        if self.ir.tag(key) == Some(Tag::Integer) {
             return self.get_element(table, key.payload, expected);
         }
         let (table, bits) = (self.escape(table), self.bits(key));
-        let value = match self.tag(key) {
+        let value = match self.ir.tag(key) {
             Some(Tag::String) => self.call_for_value(function!(get_string), &[table, bits], Memory::LOOKUP),
             _ => self.call_for_value(function!(get_any), &[table, bits, key.tag], Memory::LOOKUP),
         };
@@ -193,9 +194,9 @@ impl Builder<'_> {
 
     fn check_found(&mut self, value: Pair, expected: Expected) -> Flow<Pair> {
         let Expected::Present(tags) = expected else { return Ok(value) };
-        let test = self.is(value, tags);
+        let test = self.ir.is(value, tags);
         // Feedback from other callers of an inlined function may not fit here.
-        if self.decide(test).is_none() {
+        if self.ir.decide(test).is_none() {
             self.guard(test, if tags.single().is_some() { Reason::Type } else { Reason::Missing })?;
         }
         Ok(self.refine(value))
@@ -211,7 +212,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn shape_of(&mut self, table: Node) -> Node {
-        self.load(Place::word(table, TABLE_SHAPE), Memory::SHAPE)
+        self.ir.load(Place::word(table, TABLE_SHAPE), Memory::SHAPE)
     }
 
     /// The test that a table has one of the shapes.
@@ -219,7 +220,7 @@ impl Builder<'_> {
         let (actual, mut expected) = (self.shape_of(table), self.address_of(shapes[0]));
         for &shape in &shapes[1..] {
             let other = self.address_of(shape);
-            expected = self.select(Test::new(actual, Cond::Eq, other), actual, expected);
+            expected = self.ir.select(Test::new(actual, Cond::Eq, other), actual, expected);
         }
         Test::new(actual, Cond::Eq, expected)
     }
@@ -229,18 +230,18 @@ impl Builder<'_> {
         // A table never stops being a dictionary.
         if !self.constant_table(table).is_some_and(|table| table.shape().is_dictionary()) {
             let shape = self.shape_of(table);
-            let is_dictionary = self.load(Place::byte(shape, SHAPE_IS_DICTIONARY), Memory::FIXED);
+            let is_dictionary = self.ir.load(Place::byte(shape, SHAPE_IS_DICTIONARY), Memory::FIXED);
             self.guard_that(is_dictionary, Cond::Ne, 0, Reason::Shape)?;
         }
         let name = self.address_of(name);
-        Ok(self.call_pure(function!(find_node), Class::Int, &[table, name], Memory::NODE))
+        Ok(self.ir.call_pure(function!(find_node), Class::Int, &[table, name], Memory::NODE))
     }
 
     /// Where tables have come in several shapes, more are likely, and a lookup costs far less than a recompilation.
     pub(super) fn expects_one_shape(&self, shapes: &[Shape]) -> bool {
         // A lone table fails its guard when it grows or comes to be watched, and then settles.
-        let is_lone = self.feedback().site().is_some_and(|site| site.table.only().is_some());
-        shapes.len() == 1 && (is_lone || !self.has_failed(Reason::Shape))
+        let is_lone = self.frame.feedback().site().is_some_and(|site| site.table.only().is_some());
+        shapes.len() == 1 && (is_lone || !self.frame.has_failed(Reason::Shape))
     }
 
     /// A field of a real table that has one of `shapes`, or any if there are none.
@@ -275,7 +276,7 @@ impl Builder<'_> {
         if self.expects_one_shape(shapes) {
             self.switch(&slots, Reason::Shape, has_slot, load);
         } else if self.try_cases(&slots, has_slot, &mut load).is_ok() {
-            self.mark_cold();
+            self.ir.mark_cold();
             let outcome = self.get_field(table, name, &[], expected);
             self.finish_case(outcome, &mut outcomes);
         }
@@ -284,16 +285,16 @@ impl Builder<'_> {
 
     /// The test that an integer key lies in a table's array.
     pub(super) fn is_in_array(&mut self, table: Node, key: Node) -> Test {
-        let size = self.load(Place::new(Width::Half, table, TABLE_ARRAY_SIZE), Memory::ARRAY);
-        Test::new(size, Cond::Above, self.with_constant(IntOp::Sub, key, 1))
+        let size = self.ir.load(Place::new(Width::Half, table, TABLE_ARRAY_SIZE), Memory::ARRAY);
+        Test::new(size, Cond::Above, self.ir.with_constant(IntOp::Sub, key, 1))
     }
 
     pub(super) fn stays_in_array(&self) -> bool {
-        !self.feedback().saw(event::PAST_ARRAY) && !self.has_failed(Reason::Bounds)
+        !self.frame.feedback().saw(event::PAST_ARRAY) && !self.frame.has_failed(Reason::Bounds)
     }
 
     pub(super) fn get_element(&mut self, table: Node, key: Node, expected: Expected) -> Flow<Pair> {
-        if let (Some(planned), Some(key)) = (self.virtual_table(table), self.graph.as_int(key)) {
+        if let (Some(planned), Some(key)) = (self.state.virtual_table(table), self.ir.graph.as_int(key)) {
             return Ok(self.refine(planned.elements.get((key as usize).wrapping_sub(1)).copied().unwrap_or(Pair::NIL)));
         }
         let table = self.escape(table);
@@ -302,14 +303,14 @@ impl Builder<'_> {
             let cell = builder.element_cell(table, key);
             builder.read_cell(cell, expected)
         };
-        if self.stays_in_array() && self.decide(in_array) != Some(false) {
+        if self.stays_in_array() && self.ir.decide(in_array) != Some(false) {
             self.guard(in_array, Reason::Bounds)?;
             return from_array(self);
         }
-        let is_rare = self.feedback().saw(event::IN_ARRAY);
+        let is_rare = self.frame.feedback().saw(event::IN_ARRAY);
         self.choose(in_array, from_array, |builder| {
             if is_rare {
-                builder.mark_cold();
+                builder.ir.mark_cold();
             }
             let value = builder.call_for_value(function!(get_integer), &[table, key], Memory::LOOKUP);
             builder.check_found(value, expected)
@@ -318,30 +319,31 @@ impl Builder<'_> {
 
     pub(super) fn string_length(&mut self, string: Pair) -> Node {
         match self.as_constant(string).and_then(Value::as_string) {
-            Some(string) => self.size(string.len()),
-            None => self.load(Place::word(string.payload, STRING_LENGTH), Memory::FIXED),
+            Some(string) => self.ir.size(string.len()),
+            None => self.ir.load(Place::word(string.payload, STRING_LENGTH), Memory::FIXED),
         }
     }
 
     pub(super) fn raw_length(&mut self, table: Node) -> Node {
-        if let Some(planned) = self.virtual_table(table)
-            && planned.elements.last().is_none_or(|&last| !self.tags(last).has(Tag::Nil))
+        if let Some(planned) = self.state.virtual_table(table)
+            && planned.elements.last().is_none_or(|&last| !self.ir.tags(last).has(Tag::Nil))
         {
-            return self.size(planned.elements.len());
+            return self.ir.size(planned.elements.len());
         }
         let table = self.escape(table);
-        self.call_pure(function!(length), Class::Int, &[table], Memory::LENGTH)
+        self.ir.call_pure(function!(length), Class::Int, &[table], Memory::LENGTH)
     }
 
     pub(super) fn length(&mut self, value: Pair) -> Flow<Pair> {
-        if let Some(length) = self.c_operator(Event::Len, [(value, self.feedback().left.get()); 2], self.frame.pc) {
+        if let Some(length) = self.c_operator(Event::Len, [(value, self.frame.feedback().left.get()); 2], self.frame.pc)
+        {
             return length;
         }
         if let Some(length) = self.ask_vector(Event::Len, &[value]) {
             return length;
         }
-        let value = self.insist(value, self.feedback().left.get(), Tags::of(Tag::String) | Tag::Table)?;
-        let is_string = self.is(value, Tag::String);
+        let value = self.insist(value, self.frame.feedback().left.get(), Tags::of(Tag::String) | Tag::Table)?;
+        let is_string = self.ir.is(value, Tag::String);
         self.choose(
             is_string,
             |builder| Ok(Pair::integer(builder.string_length(value))),

@@ -41,19 +41,27 @@ impl Builder<'_> {
         };
         feedback.count.get() >= 16
             && feedback.site().is_some_and(|site| site.callees.all().is_none_or(|callees| callees.iter().any(is_real)))
-            && matches!(self.instruction_at(pc).operation, Operation::Call { .. } | Operation::CallIterator { .. })
+            && matches!(
+                self.frame.instruction_at(pc).operation,
+                Operation::Call { .. } | Operation::CallIterator { .. }
+            )
     }
 
     pub(super) fn should_inline(&mut self, proto: Proto, call: Call) -> bool {
         let (Count::Known(arguments), Some(size @ 1..)) = (call.arguments, size_of_function(proto)) else {
             return false;
         };
-        let is_frequent = u32::from(self.feedback().count.get()) >= (self.options.thresholds.calls / 8).min(12);
-        let most = if self.loop_depth > 0 || self.is_peeling { MAX_SIZE } else { MAX_SIZE_OUTSIDE_LOOPS };
-        let is_affordable = match self.active.iter().filter(|&&active| active == proto).count() {
-            0 if size <= TRIVIAL_SIZE => self.inlined < BUDGET * 3 / 2,
-            0 => is_frequent && size <= most && self.inlined + size <= BUDGET && !self.graph[self.block].is_cold,
-            1 => is_frequent && size <= MAX_SIZE / 3 && self.inlined + size <= BUDGET * 2 / 3,
+        let is_frequent = u32::from(self.frame.feedback().count.get()) >= (self.options.thresholds.calls / 8).min(12);
+        let most = if self.ir.loop_depth > 0 || self.loops.is_peeling { MAX_SIZE } else { MAX_SIZE_OUTSIDE_LOOPS };
+        let is_affordable = match self.inlining.active.iter().filter(|&&active| active == proto).count() {
+            0 if size <= TRIVIAL_SIZE => self.inlining.size < BUDGET * 3 / 2,
+            0 => {
+                is_frequent
+                    && size <= most
+                    && self.inlining.size + size <= BUDGET
+                    && !self.ir.graph[self.ir.block].is_cold
+            }
+            1 => is_frequent && size <= MAX_SIZE / 3 && self.inlining.size + size <= BUDGET * 2 / 3,
             _ => false,
         };
         let end = call.slot + 2 * (arguments + usize::from(proto.max_stack)) + 8;
@@ -61,7 +69,7 @@ impl Builder<'_> {
         self.request.expands
             && self.options.runs(Pass::Inline)
             && is_affordable
-            && self.active.len() <= MAX_DEPTH
+            && self.inlining.active.len() <= MAX_DEPTH
             && end < MAX_COMPILED_EXTENT - 300
             && !replaces_moved_frame
             && !self.records.is_disabled(proto)
@@ -70,12 +78,12 @@ impl Builder<'_> {
 
     pub(super) fn inline(&mut self, proto: Proto, call: Call, results: &mut Results) {
         let Count::Known(arguments) = call.arguments else { unreachable!("only calls of known length are inlined") };
-        self.inlined += size_of_function(proto).unwrap_or(0);
+        self.inlining.size += size_of_function(proto).unwrap_or(0);
         self.references.push(proto.object());
-        let outer_links = self.links.clone();
+        let outer_links = self.inlining.links.clone();
         let (origin, link) = if call.kind == CallKind::Tail {
             self.move_over_frame(call.slot, call.arguments);
-            self.links.retain(|link| link.0 < self.frame.origin);
+            self.inlining.links.retain(|link| link.0 < self.frame.origin);
             (self.frame.origin, self.frame.link.map(Link::as_tail_call))
         } else {
             (call.slot, Some(self.link_for(call, LinkKind::Compiled)))
@@ -92,20 +100,20 @@ impl Builder<'_> {
 
         let frame = Frame::new(proto, self.records.analysis(self.vm, proto), origin, link, call.wanted);
         let caller = std::mem::replace(&mut self.frame, frame);
-        self.active.push(proto);
+        self.inlining.active.push(proto);
         self.walk_function();
-        self.active.pop();
+        self.inlining.active.pop();
         let callee = std::mem::replace(&mut self.frame, caller);
-        self.links = outer_links;
+        self.inlining.links = outer_links;
         if call.kind == CallKind::Tail { &mut self.frame.returns } else { results }.extend(callee.returns);
     }
 
     /// Notes in the compiled frame's own link that a tail call has replaced its function.
     pub(super) fn mark_tail_call(&mut self) {
         let place = Place::byte(Node::BASE, Self::slot_offset(0) + VALUE_TAG + 1);
-        let bits = self.load_afresh(place);
-        let marked = self.with_constant(IntOp::Or, bits, (Link::TAIL_BIT >> 8) as i64);
-        self.store(place, marked);
+        let bits = self.ir.load_afresh(place);
+        let marked = self.ir.with_constant(IntOp::Or, bits, (Link::TAIL_BIT >> 8) as i64);
+        self.ir.store(place, marked);
     }
 
     /// For a tail call: closes the current frame's upvalues, and moves a closure and its arguments to where the frame

@@ -2,7 +2,7 @@
 
 use super::analysis::written;
 use super::emit::{Place, function};
-use super::registers::Register;
+use super::state::Register;
 use super::{Builder, Count, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
 use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Source};
@@ -11,23 +11,15 @@ use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{THREAD_TOP, VM_THREAD};
 
 impl Builder<'_> {
-    pub(super) fn instruction_at(&self, pc: usize) -> Instruction {
-        self.frame.proto.bytecode.instruction(pc)
-    }
-
-    pub(super) fn current(&self) -> Instruction {
-        self.instruction_at(self.frame.pc)
-    }
-
     pub(super) fn operand(&mut self, register: u8) -> Pair {
-        self.read(self.slot(register))
+        self.read(self.frame.slot(register))
     }
 
     /// The value of anything but an upvalue, whose load has guards.
     pub(super) fn value_of(&mut self, source: Source) -> Pair {
         match source {
             Source::Register(register) => self.operand(register),
-            Source::Integer(integer) => Pair::integer(self.int(integer)),
+            Source::Integer(integer) => Pair::integer(self.ir.int(integer)),
             _ => self.constant(self.frame.proto.literal(source)),
         }
     }
@@ -42,11 +34,11 @@ impl Builder<'_> {
     /// Builds the current instruction. If the current path goes on, tells at which.
     pub(super) fn instruction(&mut self) -> Flow<usize> {
         use Operation::*;
-        let Instruction { operation, next } = self.current();
+        let Instruction { operation, next } = self.frame.current();
         let (target, result) = match operation {
-            Load { target, source } => (target, self.load_source(source, self.feedback().value.get())?),
+            Load { target, source } => (target, self.load_source(source, self.frame.feedback().value.get())?),
             LoadNil { first, last } => {
-                (self.slot(first) + 1..=self.slot(last)).for_each(|slot| self.write(slot, Pair::NIL));
+                (self.frame.slot(first) + 1..=self.frame.slot(last)).for_each(|slot| self.write(slot, Pair::NIL));
                 (first, Pair::NIL)
             }
             Get { target, object, key } => {
@@ -55,7 +47,7 @@ impl Builder<'_> {
             }
             GetMethod { target, object, key } => {
                 let (object, key) = (self.operand(object), self.value_of(key));
-                self.write(self.slot(target) + 1, object);
+                self.write(self.frame.slot(target) + 1, object);
                 (target, self.get(object, key)?)
             }
             NewTable { target, .. } => (target, self.new_table()?),
@@ -65,14 +57,14 @@ impl Builder<'_> {
             Unary { target, op, operand } => (target, self.unary_operator(op, operand)?),
             Not { target, operand } => {
                 let value = self.operand(operand);
-                let test = self.is_truthy(value);
-                (target, self.boolean(test.opposite()))
+                let test = self.ir.is_truthy(value);
+                (target, self.ir.boolean(test.opposite()))
             }
             Length { target, operand } => {
                 let value = self.operand(operand);
                 (target, self.length(value)?)
             }
-            Concat { first, count } => (first, self.concatenate(self.slot(first), count.into())?),
+            Concat { first, count } => (first, self.concatenate(self.frame.slot(first), count.into())?),
             Closure { target, child } => (target, self.new_closure(child as usize)?),
             Test { condition: Condition::Equal { left, right }, .. } => {
                 let (right, left) = (self.value_of(right), self.operand(left));
@@ -97,7 +89,7 @@ impl Builder<'_> {
             TestGenericLoop { registers, .. } => return Err(self.test_generic_loop(registers)),
             _ => return self.statement(operation).map(|()| next),
         };
-        self.write(self.slot(target), result);
+        self.write(self.frame.slot(target), result);
         Ok(next)
     }
 
@@ -114,24 +106,24 @@ impl Builder<'_> {
                 let (key, value) = (self.value_of(key), self.value_of(value));
                 self.set(object, key, value)
             }
-            SetList { table, count, start } => self.set_list(self.slot(table), count, start as usize),
+            SetList { table, count, start } => self.set_list(self.frame.slot(table), count, start as usize),
             Close { level } if !self.may_close_variables(self.frame.proto) => {
-                self.close_upvalues(self.slot(level));
+                self.close_upvalues(self.frame.slot(level));
                 Ok(())
             }
             Jump => Ok(()),
-            Vararg { first, count } => self.copy_varargs(self.slot(first), count.fixed()),
+            Vararg { first, count } => self.copy_varargs(self.frame.slot(first), count.fixed()),
             SetVarargsAside => self.set_varargs_aside(),
             _ => Err(self.fall_back()),
         }
     }
 
     fn concatenate(&mut self, first: usize, count: usize) -> Flow<Pair> {
-        let (text, seen) = (Tags::NUMBER | Tag::String, self.feedback().left.get());
+        let (text, seen) = (Tags::NUMBER | Tag::String, self.frame.feedback().left.get());
         self.frame.is_cautious |= !seen.is_within(text);
         (first..first + count).for_each(|slot| self.flush(slot));
-        let args = [Node::VM, self.slot_address(first), self.size(count)];
-        let string = self.call_c(function!(concatenate), Class::Int, &args);
+        let args = [Node::VM, self.slot_address(first), self.ir.size(count)];
+        let string = self.ir.call_c(function!(concatenate), Class::Int, &args);
         self.guard_that(string, Cond::Ne, 0, Reason::Declined)?;
         Ok(Pair::of(Tag::String, string))
     }
@@ -142,19 +134,24 @@ impl Builder<'_> {
             None => Node::ZERO,
             Some((first, Count::Known(count))) => self.slot_address(first + count),
             Some((first, Count::Dynamic(count))) => {
-                let (first, size) = (self.slot_address(first), self.with_constant(IntOp::Shl, count, 4));
-                self.binary(IntOp::Add, first, size)
+                let (first, size) = (self.slot_address(first), self.ir.with_constant(IntOp::Shl, count, 4));
+                self.ir.binary(IntOp::Add, first, size)
             }
         }
     }
 
     /// Has the runtime do the current instruction, and returns the index of the next one, or the count of a return.
     pub(super) fn execute(&mut self) -> Node {
-        let (operation, base) = (self.current().operation, self.frame.base);
+        let (operation, base) = (self.frame.current().operation, self.frame.base);
         self.flush_from(0);
-        let args = [Node::VM, self.slot_address(base), self.size(self.frame.pc), self.top_address(), self.extent_node];
+        let args =
+            [Node::VM, self.slot_address(base), self.ir.size(self.frame.pc), self.top_address(), self.extent_node];
         let returns = matches!(operation, Operation::Return { .. });
-        let next = self.call_runtime(function!(execute), if returns { self.frame.origin + 1 } else { base }, &args);
+        let next = self.ir.call_runtime(
+            function!(execute),
+            Self::slot_offset(if returns { self.frame.origin + 1 } else { base }),
+            &args,
+        );
         self.forget_everything();
         let registers = written(&operation);
         let end = self.state.registers.len().min(base + registers.end);
@@ -164,7 +161,7 @@ impl Builder<'_> {
 
     /// Builds the current instruction with no speculation.
     pub(super) fn general_instruction(&mut self) -> Flow<usize> {
-        let instruction = self.current();
+        let instruction = self.frame.current();
         match instruction.operation {
             Operation::Call { function, arguments, results } => {
                 return self.general_call(function, arguments, results).map(|()| instruction.next);
@@ -176,18 +173,18 @@ impl Builder<'_> {
         let reached = self.execute();
         match instruction.operation {
             Operation::Vararg { first, count: Arity::Open } => {
-                let (thread, target) = (self.load_afresh(Place::word(Node::VM, VM_THREAD)), self.slot(first));
-                let (top, first) = (self.load_afresh(Place::word(thread, THREAD_TOP)), self.slot_address(target));
-                let size = self.binary(IntOp::Sub, top, first);
-                self.state.open = Some((target, Count::Dynamic(self.with_constant(IntOp::Shr, size, 4))));
+                let (thread, target) = (self.ir.load_afresh(Place::word(Node::VM, VM_THREAD)), self.frame.slot(first));
+                let (top, first) = (self.ir.load_afresh(Place::word(thread, THREAD_TOP)), self.slot_address(target));
+                let size = self.ir.binary(IntOp::Sub, top, first);
+                self.state.open = Some((target, Count::Dynamic(self.ir.with_constant(IntOp::Shr, size, 4))));
             }
             Operation::Close { level } => {
-                let level = self.slot(level);
+                let level = self.frame.slot(level);
                 self.state.captured.retain(|slot| usize::from(*slot) < level);
             }
             Operation::Closure { child, .. } => self.note_captures(child as usize),
             _ if instruction.branch().is_some() => {
-                let test = self.test(reached, Cond::Ne, instruction.next as i64);
+                let test = self.ir.test(reached, Cond::Ne, instruction.next as i64);
                 return Err(self.jump_if(test));
             }
             _ => {}

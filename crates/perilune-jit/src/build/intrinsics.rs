@@ -3,8 +3,7 @@
 
 use super::calls::Call;
 use super::compare::Verdict;
-use super::emit::{Function, Place, Test, function};
-use super::facts::Memory;
+use super::emit::{Function, Memory, Place, Test, function};
 use super::flow::Outcomes;
 use super::get::Expected;
 use super::{Builder, Count, Flow};
@@ -32,12 +31,12 @@ impl Builder<'_> {
         }
         let arguments: SmallVec<[Pair; 4]> = (1..=count).map(|index| self.read(call.slot + index)).collect();
         // Any guard that fails here is a reason to call the function next time.
-        let first_exit = self.graph.exits.len();
+        let first_exit = self.ir.graph.exits.len();
         let compiled = match self.c_intrinsic(info.intrinsic, call, count) {
             Some(result) => result.and_then(one),
             None => self.compile_intrinsic(info.intrinsic, &arguments),
         };
-        let exits = self.graph.exits[first_exit..].iter_mut();
+        let exits = self.ir.graph.exits[first_exit..].iter_mut();
         exits.filter(|exit| exit.reason != Reason::Metatable).for_each(|exit| exit.reason = Reason::Intrinsic);
         let Some(results) = compiled? else { return Ok(None) };
         (call.slot..).zip(&results).for_each(|(slot, &value)| self.write(slot, value));
@@ -56,9 +55,9 @@ impl Builder<'_> {
 
     /// The tags that an argument is likely to have. There is feedback for the first two.
     pub(super) fn likely_argument(&self, arguments: &[Pair], index: usize) -> Tags {
-        let feedback = self.feedback();
+        let feedback = self.frame.feedback();
         let seen = [feedback.right.get(), feedback.value.get()].get(index).copied().unwrap_or(Tags::ANY);
-        arguments.get(index).map_or(Tags::NONE, |&argument| self.likely(argument, seen))
+        arguments.get(index).map_or(Tags::NONE, |&argument| self.ir.likely(argument, seen))
     }
 
     /// The first arguments, guarded to have these tags; or nothing if one has been seen with another.
@@ -94,14 +93,14 @@ impl Builder<'_> {
         }
         match (intrinsic, arguments.len()) {
             (Assert, 1..) => {
-                let test = self.is_truthy(arguments[0]);
+                let test = self.ir.is_truthy(arguments[0]);
                 self.guard(test, Reason::Intrinsic).map(|()| Some(SmallVec::from_slice(arguments)))
             }
             (Type, 1..) => self.type_name(arguments[0], self.likely_argument(arguments, 0)),
             (Select, 1..) => Ok(self.selected(arguments)),
             (RawEqual, 2) => self.raw_equal(arguments),
             (RawGet, 2) => with!(table: TABLE => {
-                let key = self.speculate(arguments[1], self.feedback().value.get())?;
+                let key = self.speculate(arguments[1], self.frame.feedback().value.get())?;
                 one(self.raw_lookup(table.payload, key)?)
             }),
             (RawLen, 1) => with!(table: TABLE => one(Pair::integer(self.raw_length(table.payload)))),
@@ -123,17 +122,17 @@ impl Builder<'_> {
             (MathMin | MathMax, 2..=4) => self.extreme(matches!(intrinsic, MathMax), arguments),
             (MathSqrt, 1) => with!(number: NUMBER => {
                 let float = self.number_as_float(number);
-                one(Pair::float(self.unary(UnaryOp::Sqrt, float)))
+                one(Pair::float(self.ir.unary(UnaryOp::Sqrt, float)))
             }),
             (FloatFunction(function), 1) => with!(number: NUMBER => {
                 let (function, float) = (Function { address: function as usize, name: "math" }, self.number_as_float(number));
-                one(Pair::float(self.call_pure(function, Class::Float, &[float], Memory::FIXED)))
+                one(Pair::float(self.ir.call_pure(function, Class::Float, &[float], Memory::FIXED)))
             }),
             (MathToInteger, 1) => with!(integer: INTEGER => one(integer)),
             (MathType, 1) => with!(number: NUMBER => self.number_type(number)),
             (StringLen, 1) => with!(string: STRING => one(Pair::integer(self.string_length(string)))),
             (StringByte, 1) => with!(string: STRING => {
-                let first = self.int(1);
+                let first = self.ir.int(1);
                 one(Pair::integer(self.string_byte(string, first)?))
             }),
             (StringByte, 2) => {
@@ -145,7 +144,7 @@ impl Builder<'_> {
                 one(self.byte_string(byte.payload)?)
             }),
             (StringSub, 2) => with!(string: STRING, start: INTEGER => {
-                let end = self.int(-1);
+                let end = self.ir.int(-1);
                 one(self.substring(string, start.payload, end)?)
             }),
             (StringSub, 3) => with!(string: STRING, start: INTEGER, end: INTEGER => {
@@ -164,29 +163,29 @@ impl Builder<'_> {
             return Ok(None);
         }
         let types = |tags: Tags| tags.iter().map(Tag::lua_type);
-        let known = Some(self.tags(value)).filter(|&tags| types(tags).all(|own| Some(own) == types(tags).next()));
+        let known = Some(self.ir.tags(value)).filter(|&tags| types(tags).all(|own| Some(own) == types(tags).next()));
         if let Some(lua_type) = known.and_then(|tags| types(tags).next()) {
             return one(self.constant(self.vm.type_name(lua_type).into()));
         }
         let value = self.expect(value, Tags::ANY - Tag::Userdata)?;
-        let place = self.indexed(Place::word(Node::VM, VM_TAG_NAMES), value.tag, 3);
-        one(Pair::of(Tag::String, self.load(place, Memory::FIXED)))
+        let place = self.ir.indexed(Place::word(Node::VM, VM_TAG_NAMES), value.tag, 3);
+        one(Pair::of(Tag::String, self.ir.load(place, Memory::FIXED)))
     }
 
     /// If one value is what `type` gave and the other a constant, the test that they are equal, as a test of a tag.
     pub(super) fn type_test(&mut self, name: Pair, constant: Pair) -> Option<Test> {
-        let (inst, constant) = (&self.graph[name.payload], self.constant_name(constant)?);
+        let (inst, constant) = (&self.ir.graph[name.payload], self.constant_name(constant)?);
         let is_name = matches!(inst.op, crate::ir::Op::Load(at) if at.offset == VM_TAG_NAMES && at.shift == 3);
         let tag = is_name.then(|| inst.args[1]).filter(|_| inst.args[0] == Node::VM)?;
         let named = |lua_type: Type| self.vm.type_name(lua_type) == constant;
         let tags = Tags::ANY.iter().filter(|tag| named(tag.lua_type())).fold(Tags::NONE, |tags, tag| tags | tag);
-        Some(self.is(Pair { tag, payload: Node::UNDEFINED }, tags))
+        Some(self.ir.is(Pair { tag, payload: Node::UNDEFINED }, tags))
     }
 
     fn selected(&mut self, arguments: &[Pair]) -> Option<SmallVec<[Pair; 3]>> {
         let (selector, rest) = (self.as_constant(arguments[0])?, &arguments[1..]);
         if selector.as_string().is_some_and(|text| text.bytes() == b"#") {
-            return Some(smallvec![Pair::integer(self.size(rest.len()))]);
+            return Some(smallvec![Pair::integer(self.ir.size(rest.len()))]);
         }
         let skipped = match selector.as_integer()? {
             position @ 1.. => (position as usize - 1).min(rest.len()),
@@ -216,8 +215,8 @@ impl Builder<'_> {
         let metatable = self.metatable_of(table);
         self.require_lack(metatable, Event::Metatable, &[])?;
         let metatable = self.escape(metatable);
-        let tag = self.select(Test::new(metatable, Cond::Eq, Node::ZERO), Node::ZERO, self.tag_node(Tag::Table));
-        self.limit_tags(tag, Tags::of(Tag::Nil) | Tag::Table);
+        let tag = self.ir.select(Test::new(metatable, Cond::Eq, Node::ZERO), Node::ZERO, self.ir.tag_node(Tag::Table));
+        self.ir.limit_tags(tag, Tags::of(Tag::Nil) | Tag::Table);
         one(Pair { tag, payload: metatable })
     }
 
@@ -228,40 +227,43 @@ impl Builder<'_> {
         }
         self.guard_that(old, Cond::Eq, 0, Reason::Intrinsic)?;
         self.require_lack(metatable.payload, Event::Gc, &[])?;
-        let address = self.resolve(metatable.payload);
-        if self.change_virtual(table.payload, |table| table.metatable = address).is_some() {
+        let address = self.state.resolve(metatable.payload);
+        if self.state.change_virtual(table.payload, |table| table.metatable = address).is_some() {
             return one(table);
         }
         let (table, metatable) = (self.escaped(table), self.escaped(metatable));
-        let flags = self.load_afresh(Place::byte(table.payload, OBJECT_FLAGS));
+        let flags = self.ir.load_afresh(Place::byte(table.payload, OBJECT_FLAGS));
         self.guard_that(flags, Cond::Disjoint, flag::WATCHED, Reason::Intrinsic)?;
-        self.kill(Memory::METATABLE | Memory::LOOKUP);
-        self.store_and_learn(Place::word(table.payload, TABLE_METATABLE), metatable.payload, Memory::METATABLE);
-        self.barrier(table.payload, metatable);
+        self.ir.kill(Memory::METATABLE | Memory::LOOKUP);
+        self.ir.store_and_learn(Place::word(table.payload, TABLE_METATABLE), metatable.payload, Memory::METATABLE);
+        self.ir.barrier(table.payload, metatable);
         one(table)
     }
 
     fn round(&mut self, intrinsic: Intrinsic, number: Pair) -> Compiled {
         let is_abs = matches!(intrinsic, Intrinsic::MathAbs);
         let on_integer = |builder: &mut Self| {
-            let (is_negative, negated) =
-                (builder.test(number.payload, Cond::Lt, 0), builder.binary(IntOp::Sub, Node::ZERO, number.payload));
+            let (is_negative, negated) = (
+                builder.ir.test(number.payload, Cond::Lt, 0),
+                builder.ir.binary(IntOp::Sub, Node::ZERO, number.payload),
+            );
             Ok(Pair::integer(if is_abs {
-                builder.select(is_negative, negated, number.payload)
+                builder.ir.select(is_negative, negated, number.payload)
             } else {
                 number.payload
             }))
         };
         let on_float = |builder: &mut Self| {
-            let float = builder.float_payload(number);
+            let float = builder.ir.float_payload(number);
             if is_abs {
-                return Ok(Pair::float(builder.unary(UnaryOp::Abs, float)));
+                return Ok(Pair::float(builder.ir.unary(UnaryOp::Abs, float)));
             }
             let rounded = builder
+                .ir
                 .unary(if matches!(intrinsic, Intrinsic::MathFloor) { UnaryOp::Floor } else { UnaryOp::Ceil }, float);
             builder.rounded_to_integer(rounded, Reason::Intrinsic).map(Pair::integer)
         };
-        let is_integer = self.is(number, Tag::Integer);
+        let is_integer = self.ir.is(number, Tag::Integer);
         one(self.choose(is_integer, on_integer, on_float)?)
     }
 
@@ -270,8 +272,8 @@ impl Builder<'_> {
         for &candidate in &arguments[1..] {
             let (candidate, mut verdict) = (self.expect(candidate, Tags::NUMBER)?, Verdict::default());
             let (low, high) = if wants_greatest { (best, candidate) } else { (candidate, best) };
-            if self.tag(low) == Some(Tag::Integer) && self.tag(high) == Some(Tag::Integer) {
-                best = Pair::integer(self.select(
+            if self.ir.tag(low) == Some(Tag::Integer) && self.ir.tag(high) == Some(Tag::Integer) {
+                best = Pair::integer(self.ir.select(
                     Test::new(low.payload, Cond::Lt, high.payload),
                     candidate.payload,
                     best.payload,
@@ -294,19 +296,19 @@ impl Builder<'_> {
             return Ok(None);
         };
         let (is_integer, integer, float) =
-            (self.is(number, Tag::Integer), self.address_of(integer), self.address_of(float));
-        one(Pair::of(Tag::String, self.select(is_integer, integer, float)))
+            (self.ir.is(number, Tag::Integer), self.address_of(integer), self.address_of(float));
+        one(Pair::of(Tag::String, self.ir.select(is_integer, integer, float)))
     }
 
     fn is_within_string(&mut self, string: Pair, position: Node) -> Test {
-        Test::new(self.string_length(string), Cond::Above, self.with_constant(IntOp::Sub, position, 1))
+        Test::new(self.string_length(string), Cond::Above, self.ir.with_constant(IntOp::Sub, position, 1))
     }
 
     /// The byte at a position that is within the string.
     fn load_byte(&mut self, string: Pair, position: Node) -> Node {
-        let data = self.load(Place::word(string.payload, STRING_DATA), Memory::FIXED);
-        let place = self.indexed(Place::byte(data, -1), position, 0);
-        self.load(place, Memory::FIXED)
+        let data = self.ir.load(Place::word(string.payload, STRING_DATA), Memory::FIXED);
+        let place = self.ir.indexed(Place::byte(data, -1), position, 0);
+        self.ir.load(place, Memory::FIXED)
     }
 
     fn string_byte(&mut self, string: Pair, position: Node) -> Flow<Node> {
@@ -318,13 +320,13 @@ impl Builder<'_> {
         if self.vm.make_byte_strings().is_err() {
             return Err(self.fall_back());
         }
-        let place = self.indexed(Place::word(Node::VM, VM_BYTE_STRINGS), byte, 3);
-        Ok(Pair::of(Tag::String, self.load(place, Memory::FIXED)))
+        let place = self.ir.indexed(Place::word(Node::VM, VM_BYTE_STRINGS), byte, 3);
+        Ok(Pair::of(Tag::String, self.ir.load(place, Memory::FIXED)))
     }
 
     fn substring(&mut self, string: Pair, start: Node, end: Node) -> Flow<Pair> {
         let in_general = |builder: &mut Self| {
-            let piece = builder.call_c(function!(substring), Class::Int, &[Node::VM, string.payload, start, end]);
+            let piece = builder.ir.call_c(function!(substring), Class::Int, &[Node::VM, string.payload, start, end]);
             builder.guard_that(piece, Cond::Ne, 0, Reason::Intrinsic).map(|()| Pair::of(Tag::String, piece))
         };
         if start != end {
@@ -346,8 +348,8 @@ impl Builder<'_> {
     fn append(&mut self, table: Pair, value: Pair) -> Compiled {
         self.require_plain(table, &[Event::Len, Event::NewIndex])?;
         let length = self.raw_length(table.payload);
-        let key = self.with_constant(IntOp::Add, length, 1);
-        self.set_element(self.resolve(table.payload), key, value, false, false).map(|()| Some(SmallVec::new()))
+        let key = self.ir.with_constant(IntOp::Add, length, 1);
+        self.set_element(self.state.resolve(table.payload), key, value, false, false).map(|()| Some(SmallVec::new()))
     }
 
     fn remove_last(&mut self, table: Pair) -> Compiled {
@@ -363,8 +365,8 @@ impl Builder<'_> {
     }
 
     fn unpack_virtual(&mut self, table: Pair) -> Option<SmallVec<[Pair; 3]>> {
-        let planned = self.virtual_table(table.payload).filter(|planned| planned.metatable == Node::ZERO)?;
-        let is_full = planned.elements.last().is_none_or(|&last| !self.tags(last).has(Tag::Nil));
+        let planned = self.state.virtual_table(table.payload).filter(|planned| planned.metatable == Node::ZERO)?;
+        let is_full = planned.elements.last().is_none_or(|&last| !self.ir.tags(last).has(Tag::Nil));
         is_full.then(|| SmallVec::from_slice(&planned.elements))
     }
 }

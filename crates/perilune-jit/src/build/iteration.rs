@@ -1,7 +1,6 @@
 //! The two kinds of `for`.
 
-use super::emit::{Test, function};
-use super::facts::Memory;
+use super::emit::{Memory, Test, function};
 use super::flow::Outcomes;
 use super::{Builder, Ended, Flow};
 use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
@@ -22,15 +21,15 @@ struct Traversal {
 
 impl Builder<'_> {
     pub(super) fn start_numeric_loop(&mut self, sources: [Register; 3], registers: NumericLoop) -> Flow<usize> {
-        let (feedback, slots) = (self.feedback(), registers.map(|register| self.slot(register)));
+        let (feedback, slots) = (self.frame.feedback(), registers.map(|register| self.frame.slot(register)));
         let mut operands = [Pair::NIL; 3];
         for (index, seen) in [&feedback.left, &feedback.right, &feedback.value].into_iter().enumerate() {
             let value = self.operand(sources[index]);
-            let tag = (self.likely(value, seen.get()) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
+            let tag = (self.ir.likely(value, seen.get()) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
             operands[index] = self.insist(value, seen.get(), tag)?;
         }
         let [start, limit, step] = operands;
-        let ([index, limit, step], is_empty) = match (self.tag(start), self.tag(step)) {
+        let ([index, limit, step], is_empty) = match (self.ir.tag(start), self.ir.tag(step)) {
             (Some(Tag::Integer), Some(Tag::Integer)) => self.integer_loop(start.payload, limit, step.payload)?,
             _ => {
                 let [start, limit, step] = operands.map(|operand| self.number_as_float(operand));
@@ -46,51 +45,51 @@ impl Builder<'_> {
 
     /// Whether a float step is positive. One that is not a constant is guarded to be.
     fn is_ascending(&mut self, step: Node) -> Flow<bool> {
-        if self.graph.as_float(step).is_some_and(|step| step < 0.0) {
+        if self.ir.graph.as_float(step).is_some_and(|step| step < 0.0) {
             return Ok(false);
         }
-        let zero = self.graph.float(0.0);
+        let zero = self.ir.graph.float(0.0);
         self.guard(Test::new(zero, Cond::FloatLt, step), Reason::Range).map(|()| true)
     }
 
     /// The loop's hidden registers, and the test that it has no turn.
     fn integer_loop(&mut self, start: Node, limit: Pair, step: Node) -> Flow<([Pair; 3], Test)> {
         self.guard_that(step, Cond::Ne, 0, Reason::Range)?;
-        let ascends = self.test(step, Cond::Gt, 0);
-        let limit = if self.tag(limit) == Some(Tag::Float) {
-            let (descends, float) = (self.decide(ascends) == Some(false), self.float_payload(limit));
+        let ascends = self.ir.test(step, Cond::Gt, 0);
+        let limit = if self.ir.tag(limit) == Some(Tag::Float) {
+            let (descends, float) = (self.ir.decide(ascends) == Some(false), self.ir.float_payload(limit));
             self.guard(if descends { ascends.opposite() } else { ascends }, Reason::Range)?;
-            let rounded = self.unary(if descends { UnaryOp::Ceil } else { UnaryOp::Floor }, float);
-            match self.graph.as_float(float).filter(|limit| limit.is_infinite() && (*limit < 0.0) == descends) {
-                Some(infinite) => self.int(infinite as i64),
+            let rounded = self.ir.unary(if descends { UnaryOp::Ceil } else { UnaryOp::Floor }, float);
+            match self.ir.graph.as_float(float).filter(|limit| limit.is_infinite() && (*limit < 0.0) == descends) {
+                Some(infinite) => self.ir.int(infinite as i64),
                 None => self.rounded_to_integer(rounded, Reason::Range)?,
             }
         } else {
             limit.payload
         };
-        let (low, high) = (self.select(ascends, start, limit), self.select(ascends, limit, start));
-        let (span, negated) = (self.binary(IntOp::Sub, high, low), self.binary(IntOp::Sub, Node::ZERO, step));
-        let stride = self.select(ascends, step, negated);
-        let count = self.binary(IntOp::UnsignedDiv, span, stride);
+        let (low, high) = (self.ir.select(ascends, start, limit), self.ir.select(ascends, limit, start));
+        let (span, negated) = (self.ir.binary(IntOp::Sub, high, low), self.ir.binary(IntOp::Sub, Node::ZERO, step));
+        let stride = self.ir.select(ascends, step, negated);
+        let count = self.ir.binary(IntOp::UnsignedDiv, span, stride);
         Ok(([start, count, step].map(Pair::integer), Test::new(high, Cond::Lt, low)))
     }
 
     pub(super) fn advance_numeric_loop(&mut self, registers: NumericLoop) -> Flow<usize> {
-        let slots = registers.map(|register| self.slot(register));
+        let slots = registers.map(|register| self.frame.slot(register));
         let [index, limit, step] = [slots.index, slots.limit, slots.step].map(|slot| self.read(slot));
-        let seen = self.feedback().value.get();
-        let tag = (self.likely(step, seen) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
+        let seen = self.frame.feedback().value.get();
+        let tag = (self.ir.likely(step, seen) & Tags::NUMBER).iter().next().unwrap_or(Tag::Integer);
         let step = self.insist(step, seen, tag)?;
         let (index, limit) = (self.expect(index, tag)?, self.expect(limit, tag)?);
         let (next, goes_on) = if tag == Tag::Integer {
             // The count goes down last, so that the branch can use its flags.
-            let next = self.binary(IntOp::Add, index.payload, step.payload);
-            let left = self.with_constant(IntOp::Sub, limit.payload, 1);
+            let next = self.ir.binary(IntOp::Add, index.payload, step.payload);
+            let left = self.ir.with_constant(IntOp::Sub, limit.payload, 1);
             self.write(slots.limit, Pair::integer(left));
-            (Pair::integer(next), self.test(left, Cond::Ne, -1))
+            (Pair::integer(next), self.ir.test(left, Cond::Ne, -1))
         } else {
-            let [index, limit, step] = [index, limit, step].map(|value| self.float_payload(value));
-            let (ascends, next) = (self.is_ascending(step)?, self.float_binary(FloatOp::Add, index, step));
+            let [index, limit, step] = [index, limit, step].map(|value| self.ir.float_payload(value));
+            let (ascends, next) = (self.is_ascending(step)?, self.ir.float_binary(FloatOp::Add, index, step));
             (
                 Pair::float(next),
                 if ascends { Test::new(next, Cond::FloatLe, limit) } else { Test::new(limit, Cond::FloatLe, next) },
@@ -104,7 +103,7 @@ impl Builder<'_> {
     /// The first call of the iterator is built here, so that the loop's header is the top of its body.
     pub(super) fn start_generic_loop(&mut self, registers: GenericLoop, call_pc: usize) -> Flow<usize> {
         let closing = self.operand(registers.closing);
-        if self.may_close_variables(self.frame.proto) && self.tag(closing) != Some(Tag::Nil) {
+        if self.may_close_variables(self.frame.proto) && self.ir.tag(closing) != Some(Tag::Nil) {
             self.execute();
         } else {
             // The rest of the function counts on this, so it exits even where other guards would not.
@@ -115,7 +114,7 @@ impl Builder<'_> {
         }
         let mut next = self.step(call_pc);
         if next.is_err() {
-            let test_pc = self.instruction_at(call_pc).next;
+            let test_pc = self.frame.instruction_at(call_pc).next;
             let edges = self.take_pending(test_pc);
             next = self.merge(edges).map(|()| test_pc);
         }
@@ -125,8 +124,8 @@ impl Builder<'_> {
 
     pub(super) fn test_generic_loop(&mut self, registers: GenericLoop) -> Ended {
         let key = self.operand(registers.variables);
-        self.write(self.slot(registers.control), key);
-        let goes_on = self.is(key, Tags::ANY - Tag::Nil);
+        self.write(self.frame.slot(registers.control), key);
+        let goes_on = self.ir.is(key, Tags::ANY - Tag::Nil);
         self.jump_if(goes_on)
     }
 
@@ -136,8 +135,8 @@ impl Builder<'_> {
         wanted: usize,
         test_pc: usize,
     ) -> Flow<usize> {
-        let slots = registers.map(|register| self.slot(register));
-        let (function, site, pc) = (self.read(slots.iterator), self.site(), self.frame.pc);
+        let slots = registers.map(|register| self.frame.slot(register));
+        let (function, site, pc) = (self.read(slots.iterator), self.frame.site(), self.frame.pc);
         let constant = self
             .as_constant(function)
             .and_then(|function| function.as_native())
@@ -146,12 +145,12 @@ impl Builder<'_> {
         let subject = self.read(slots.state);
         if let Some(callee @ Callee::Native(info)) = constant.or(only)
             && matches!(info.intrinsic, Intrinsic::Next | Intrinsic::IpairsStep)
-            && self.likely(subject, self.feedback().right.get()).has(Tag::Table)
+            && self.ir.likely(subject, self.frame.feedback().right.get()).has(Tag::Table)
             && registers.is_consecutive()
         {
             self.check_callee(slots.iterator, callee, None)?;
-            let table = self.insist(subject, self.feedback().right.get(), Tag::Table)?;
-            let (table, test) = (self.escaped(table), self.instruction_at(test_pc));
+            let table = self.insist(subject, self.frame.feedback().right.get(), Tag::Table)?;
+            let (table, test) = (self.escaped(table), self.frame.instruction_at(test_pc));
             let body = test.branch().expect("a loop's test follows the call of its iterator");
             let traversal = Traversal { slots, table, wanted, body, exit: test.next };
             return match info.intrinsic {
@@ -177,21 +176,25 @@ impl Builder<'_> {
 
     /// Guards that an element has the tag that those before it had.
     fn speculate_on_entry(&mut self, value: Pair) -> Flow<Pair> {
-        if self.has_failed(Reason::Type) { Ok(value) } else { self.speculate(value, self.feedback().value.get()) }
+        if self.frame.has_failed(Reason::Type) {
+            Ok(value)
+        } else {
+            self.speculate(value, self.frame.feedback().value.get())
+        }
     }
 
     fn step_ipairs(&mut self, traversal: Traversal) -> Flow<usize> {
         let Traversal { slots, table, exit, .. } = traversal;
         let control = self.read(slots.control);
         let control = self.expect(control, Tag::Integer)?;
-        let key = Pair::integer(self.with_constant(IntOp::Add, control.payload, 1));
+        let key = Pair::integer(self.ir.with_constant(IntOp::Add, control.payload, 1));
         let (in_array, mut others, mut ends) =
             (self.is_in_array(table.payload, key.payload), Outcomes::new(), Outcomes::new());
         let mut entries = Outcomes::new();
         let element = self.divert(in_array, &mut others).and_then(|()| {
             let cell = self.element_cell(table.payload, key.payload);
             let value = self.load_value(cell);
-            let is_present = self.is(value, Tags::ANY - Tag::Nil);
+            let is_present = self.ir.is(value, Tags::ANY - Tag::Nil);
             self.divert(is_present, &mut others)?;
             self.speculate_on_entry(value)
         });
@@ -202,11 +205,11 @@ impl Builder<'_> {
                 true => self.call_for_value(function!(get_integer), &args[1..], Memory::LOOKUP),
                 false => self.call_for_value(function!(index_integer), &args, Memory::LOOKUP),
             };
-            self.frame.is_cautious |= self.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
+            self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
             self.guard_that(value.tag, Cond::Ne, Tag::DeadKey as u8, Reason::Declined)?;
-            let is_present = self.is(value, Tags::ANY - Tag::Nil);
+            let is_present = self.ir.is(value, Tags::ANY - Tag::Nil);
             self.divert(is_present, &mut ends)?;
-            self.mark_cold();
+            self.ir.mark_cold();
             self.speculate_on_entry(value)
         });
         self.finish_case(elsewhere, &mut entries);
@@ -218,11 +221,11 @@ impl Builder<'_> {
 
     fn step_next(&mut self, traversal: Traversal) -> Flow<usize> {
         let Traversal { slots, table, exit, .. } = traversal;
-        let (feedback, mut others) = (self.feedback(), Outcomes::new());
+        let (feedback, mut others) = (self.frame.feedback(), Outcomes::new());
         let closing = self.read(slots.closing);
         self.expect(closing, Tag::Nil)?;
         let control = self.read(slots.control);
-        if feedback.saw(event::IN_ARRAY) && self.tags(control).has(Tag::Integer) {
+        if feedback.saw(event::IN_ARRAY) && self.ir.tags(control).has(Tag::Integer) {
             let _ = self.step_in_array(traversal, &mut others);
             self.merge(others)?;
         }
@@ -230,15 +233,16 @@ impl Builder<'_> {
         let control = self.read(slots.control);
         self.flush(slots.closing);
         let args = [table.payload, self.bits(control), control.tag, self.slot_address(slots.iterator)];
-        let found = self.call_c(function!(next_entry), Class::Int, &args);
+        let found = self.ir.call_c(function!(next_entry), Class::Int, &args);
         self.guard_that(found, Cond::Ge, 0, Reason::Declined)?;
-        self.discard_from(slots.variables);
-        let (has_entry, mut ends) = (self.test(found, Cond::Ne, 0), Outcomes::new());
+        self.state.discard_from(slots.variables);
+        let (has_entry, mut ends) = (self.ir.test(found, Cond::Ne, 0), Outcomes::new());
         let _ = self.divert(has_entry, &mut ends).and_then(|()| {
             self.register(slots.variables).tags = Tags::ANY - Tag::Nil;
             self.register(slots.variables + 1).tags = Tags::ANY - Tag::Nil;
             let (mut key, value) = (self.read(slots.variables), self.read(slots.variables + 1));
-            if feedback.saw(event::IN_ARRAY) && !feedback.saw(event::PAST_ARRAY) && !self.has_failed(Reason::Type) {
+            if feedback.saw(event::IN_ARRAY) && !feedback.saw(event::PAST_ARRAY) && !self.frame.has_failed(Reason::Type)
+            {
                 key = self.expect(key, Tag::Integer)?;
             }
             let value = self.speculate_on_entry(value)?;
@@ -251,16 +255,16 @@ impl Builder<'_> {
     fn step_in_array(&mut self, traversal: Traversal, others: &mut Outcomes) -> Flow {
         let Traversal { slots, table, .. } = traversal;
         let control = self.read(slots.control);
-        let is_integer = self.is(control, Tag::Integer);
+        let is_integer = self.ir.is(control, Tag::Integer);
         self.divert(is_integer, others)?;
         // Zero is a key of the hash part, not the position before the array.
-        let key = self.with_constant(IntOp::Add, control.payload, 1);
-        for test in [self.test(control.payload, Cond::Ne, 0), self.is_in_array(table.payload, key)] {
+        let key = self.ir.with_constant(IntOp::Add, control.payload, 1);
+        for test in [self.ir.test(control.payload, Cond::Ne, 0), self.is_in_array(table.payload, key)] {
             self.divert(test, others)?;
         }
         let cell = self.element_cell(table.payload, key);
         let value = self.load_value(cell);
-        let is_present = self.is(value, Tags::ANY - Tag::Nil);
+        let is_present = self.ir.is(value, Tags::ANY - Tag::Nil);
         self.divert(is_present, others)?;
         let value = self.speculate_on_entry(value)?;
         Err(self.continue_with(traversal, Pair::integer(key), value))

@@ -6,9 +6,9 @@
 
 use super::analysis::{captured_at, written};
 use super::carried::Carried;
-use super::facts::{Known, Memory};
+use super::emit::{Known, Memory};
 use super::flow::Outcomes;
-use super::registers::Register;
+use super::state::Register;
 use super::{Builder, Edge, Flow, Varargs};
 use crate::bits::Bits;
 use crate::budget::Abandoned;
@@ -48,11 +48,12 @@ impl Lesson {
     }
 }
 
-/// Kept by function, header and base, so that rebuilding an outer loop does not relearn its inner ones.
 #[derive(Default)]
-pub struct Lessons {
+pub struct Loops {
+    /// Kept by function, header and base, so that rebuilding an outer loop does not relearn its inner ones.
     lessons: HashMap<(Proto, usize, usize), Lesson>,
     built: usize,
+    pub is_peeling: bool,
 }
 
 /// How a register passes through a header.
@@ -84,7 +85,7 @@ impl Builder<'_> {
         self.register(analysis.live_end(header));
         self.begin_instruction(header);
         self.frame.is_cautious = false;
-        if self.has_failed(Reason::LoopEntry) || self.expect_entry_types(header).is_ok() {
+        if self.frame.has_failed(Reason::LoopEntry) || self.expect_entry_types(header).is_ok() {
             let body = analysis.loop_at(header).expect("a back edge leads to a header");
             self.walk_loop(body.clone());
             self.walk_pending(body);
@@ -106,16 +107,16 @@ impl Builder<'_> {
             let actual = (base + register).get();
             if Tags::NUMBER.has(actual.tag()) {
                 let value = self.read(register + 1);
-                let test = self.is(value, actual.tag());
+                let test = self.ir.is(value, actual.tag());
                 self.guard(test, Reason::LoopEntry)?;
             }
         }
         if let Some(numeric) = self.numeric_loop_at(header) {
             // The step is the last operand to be computed before the loop starts.
-            let last = self.instruction_at(header - 2).operation;
+            let last = self.frame.instruction_at(header - 2).operation;
             let is_literal = matches!(last, Operation::Load { source: Source::Integer(_), .. });
             let (step, actual) = (self.read(numeric.step), (base + (numeric.step - self.frame.base)).get());
-            if let (true, Some(actual), Some(Tag::Integer)) = (is_literal, actual.as_integer(), self.tag(step)) {
+            if let (true, Some(actual), Some(Tag::Integer)) = (is_literal, actual.as_integer(), self.ir.tag(step)) {
                 self.guard_that(step.payload, Cond::Eq, actual, Reason::LoopEntry)?;
             }
         }
@@ -124,8 +125,8 @@ impl Builder<'_> {
 
     /// The slots of the numeric `for` that has its header at `header`.
     fn numeric_loop_at(&self, header: usize) -> Option<NumericLoop<usize>> {
-        match self.instruction_at(header.checked_sub(2)? + 1).operation {
-            Operation::StartNumericLoop { registers, .. } => Some(registers.map(|register| self.slot(register))),
+        match self.frame.instruction_at(header.checked_sub(2)? + 1).operation {
+            Operation::StartNumericLoop { registers, .. } => Some(registers.map(|register| self.frame.slot(register))),
             _ => None,
         }
     }
@@ -133,7 +134,7 @@ impl Builder<'_> {
     fn assigned_in(&self, body: Range<usize>) -> Bits {
         let mut assigned = Bits::default();
         for pc in body {
-            let registers = written(&self.instruction_at(pc).operation);
+            let registers = written(&self.frame.instruction_at(pc).operation);
             if !registers.is_empty() {
                 assigned.insert_range(registers);
             }
@@ -142,22 +143,22 @@ impl Builder<'_> {
     }
 
     fn mark(&mut self) -> Mark {
-        let block = self.new_block(&[self.block]);
-        self.terminate(Op::Jump(block), &[]);
-        self.block = block;
-        let entry = Edge { block: self.block, state: self.copy_state() };
-        let (blocks, order) = (self.graph.blocks.len(), self.graph.order.len());
-        Mark { entry, blocks, order, inlined: self.inlined }
+        let block = self.ir.new_block(&[self.ir.block]);
+        self.ir.terminate(Op::Jump(block), &[]);
+        self.ir.block = block;
+        let entry = self.copy_path(block);
+        let (blocks, order) = (self.ir.graph.blocks.len(), self.ir.graph.order.len());
+        Mark { entry, blocks, order, inlined: self.inlining.size }
     }
 
     fn undo(&mut self, mark: &Mark) {
         let is_older = |edge: &Edge| (edge.block.0 as usize) < mark.blocks && edge.block != mark.entry.block;
         self.frame.pending.retain(|(_, edge)| is_older(edge));
         self.frame.returns.retain(|(edge, _)| is_older(edge));
-        self.graph.blocks.truncate(mark.blocks);
-        self.graph.order.truncate(mark.order);
-        self.graph[mark.entry.block].body.clear();
-        self.inlined = mark.inlined;
+        self.ir.graph.blocks.truncate(mark.blocks);
+        self.ir.graph.order.truncate(mark.order);
+        self.ir.graph[mark.entry.block].body.clear();
+        self.inlining.size = mark.inlined;
         self.resume(mark.entry.clone());
     }
 
@@ -168,7 +169,7 @@ impl Builder<'_> {
         let key = (self.frame.proto, body.start, self.frame.base);
         self.budget.spend(body.len());
         let mut lesson = self.loops.lessons.remove(&key).unwrap_or_default();
-        let (first_block, killed_before) = (self.graph.blocks.len(), std::mem::take(&mut self.state.killed));
+        let (first_block, killed_before) = (self.ir.graph.blocks.len(), std::mem::take(&mut self.ir.knowledge.killed));
         self.loops.built += 1;
         if body.clone().any(|pc| self.makes_real_call(pc)) {
             lesson.killed = Memory::ALL.0;
@@ -179,7 +180,7 @@ impl Builder<'_> {
         let is_new = |edge: &&mut Edge| edge.block.0 as usize >= first_block;
         let exits =
             self.frame.pending.iter_mut().map(|(_, edge)| edge).chain(self.frame.returns.iter_mut().map(|r| &mut r.0));
-        exits.filter(is_new).for_each(|edge| edge.state.killed |= killed_before | lesson.killed);
+        exits.filter(is_new).for_each(|edge| edge.knowledge.killed |= killed_before | lesson.killed);
         self.loops.lessons.insert(key, lesson);
         self.frame.pending.extend(side_entries);
     }
@@ -199,23 +200,23 @@ impl Builder<'_> {
         if !is_wanted || !is_innermost || lesson.has_calls() || lesson.is_too_large_to_peel {
             return Ok(());
         }
-        let (mark, nodes, loops) = (self.mark(), self.graph.insts.len(), self.loops.built);
-        let was_peeling = std::mem::replace(&mut self.is_peeling, true);
+        let (mark, nodes, loops) = (self.mark(), self.ir.graph.insts.len(), self.loops.built);
+        let was_peeling = std::mem::replace(&mut self.loops.is_peeling, true);
         let back_edges = self.walk_turn(body);
-        self.is_peeling = was_peeling;
-        lesson.killed |= back_edges.iter().fold(0, |killed, edge| killed | edge.state.killed);
-        lesson.is_too_large_to_peel = self.loops.built > loops || self.graph.insts.len() - nodes > MAX_PEELED_NODES;
+        self.loops.is_peeling = was_peeling;
+        lesson.killed |= back_edges.iter().fold(0, |killed, edge| killed | edge.knowledge.killed);
+        lesson.is_too_large_to_peel = self.loops.built > loops || self.ir.graph.insts.len() - nodes > MAX_PEELED_NODES;
         if lesson.has_calls() || lesson.is_too_large_to_peel {
             self.undo(&mark);
             return Ok(());
         }
-        self.inlined = mark.inlined;
+        self.inlining.size = mark.inlined;
         self.merge(back_edges)
     }
 
     fn walk_turns(&mut self, body: &Range<usize>, lesson: &mut Lesson) {
         self.escape_uncarried(|_| true);
-        let (assigned, mut allowed) = (self.assigned_in(body.clone()), self.state.known.clone());
+        let (assigned, mut allowed) = (self.assigned_in(body.clone()), self.ir.knowledge.known.clone());
         let mark = self.mark();
         let unlearned: SmallVec<[u16; 4]> =
             self.state.captured.iter().copied().filter(|slot| !lesson.captured.contains(slot)).collect();
@@ -225,14 +226,14 @@ impl Builder<'_> {
             if lesson.has_calls() || !self.options.runs(Pass::Hoist) {
                 allowed.clear();
             }
-            self.facts.subtract_for_loop(&mut allowed, Memory(lesson.killed) | Memory::FRESH);
-            self.loop_depth += 1;
+            self.ir.subtract_for_loop(&mut allowed, Memory(lesson.killed) | Memory::FRESH);
+            self.ir.loop_depth += 1;
             let (header, forms) = self.open_header(body.start, &assigned, lesson, &allowed);
             let mut back_edges = self.walk_turn(body);
             let mut holds = true;
             for edge in &mut back_edges {
-                holds &= allowed.is_within(&edge.state.known);
-                allowed.intersect(&edge.state.known);
+                holds &= allowed.is_within(&edge.knowledge.known);
+                allowed.intersect(&edge.knowledge.known);
                 self.within(edge, |builder| builder.learn_from_back_edge(&forms, lesson));
             }
             let holds = holds
@@ -241,7 +242,7 @@ impl Builder<'_> {
             if holds {
                 back_edges.into_iter().for_each(|edge| self.close_back_edge(edge, header, &forms));
             }
-            self.loop_depth -= 1;
+            self.ir.loop_depth -= 1;
             if holds || self.check_budget().is_err() {
                 return;
             }
@@ -266,8 +267,8 @@ impl Builder<'_> {
         self.escape_uncarried(|slot| !lesson.has_calls() && !is_uncarried(slot));
         let first_carried = self.state.tables.len();
         let numeric = self.numeric_loop_at(pc);
-        let header = self.new_block(&[self.block]);
-        self.graph[header].is_loop_header = true;
+        let header = self.ir.new_block(&[self.ir.block]);
+        self.ir.graph[header].is_loop_header = true;
         let (mut forms, mut registers) = (Vec::new(), Vec::<Register>::new());
         for slot in 0..self.state.registers.len() {
             let register = self.state.registers[slot];
@@ -303,13 +304,13 @@ impl Builder<'_> {
             };
             forms.push((slot, form));
         }
-        self.terminate(Op::Jump(header), &[]);
-        (self.state.registers, self.state.known, self.state.killed) = (registers, known.clone(), 0);
+        self.ir.terminate(Op::Jump(header), &[]);
+        (self.state.registers, self.ir.knowledge.known, self.ir.knowledge.killed) = (registers, known.clone(), 0);
         self.state.tables.drain(..first_carried);
-        self.block = header;
+        self.ir.block = header;
         self.begin_instruction(pc);
         let exit = self.new_exit(Reason::Interrupt);
-        self.push(Op::Poll(exit), Class::None, &[]);
+        self.ir.push(Op::Poll(exit), Class::None, &[]);
         (header, forms)
     }
 
@@ -317,18 +318,18 @@ impl Builder<'_> {
         let entry = self.read(slot);
         let input = self.phi_input(entry, tags);
         let mut phi = |class, input| {
-            let phi = self.graph.add(Op::Phi, class, &[input]);
-            self.graph[header].phis.push(phi);
+            let phi = self.ir.graph.add(Op::Phi, class, &[input]);
+            self.ir.graph[header].phis.push(phi);
             phi
         };
         let payload = phi(Self::payload_class(tags), input);
         let tag = tags.single().map_or_else(|| phi(Class::Int, entry.tag), |tag| Pair::of(tag, payload).tag);
-        self.limit_tags(tag, tags);
+        self.ir.limit_tags(tag, tags);
         Pair { tag, payload }
     }
 
     fn learn_from_back_edge(&mut self, forms: &[(usize, Form)], lesson: &mut Lesson) {
-        lesson.killed |= self.state.killed;
+        lesson.killed |= self.ir.knowledge.killed;
         for &slot in &self.state.captured {
             if !lesson.captured.contains(&slot) {
                 lesson.captured.push(slot);
@@ -357,14 +358,14 @@ impl Builder<'_> {
                 Form::Phi(phi, tags) => {
                     let value = self.read(slot);
                     let input = self.phi_input(value, tags);
-                    self.graph[phi.payload].args.push(input);
+                    self.ir.graph[phi.payload].args.push(input);
                     if tags.single().is_none() {
-                        self.graph[phi.tag].args.push(value.tag);
+                        self.ir.graph[phi.tag].args.push(value.tag);
                     }
                 }
             }
         }
-        self.graph[header].predecessors.push(self.block);
-        self.terminate(Op::Jump(header), &[]);
+        self.ir.graph[header].predecessors.push(self.ir.block);
+        self.ir.terminate(Op::Jump(header), &[]);
     }
 }

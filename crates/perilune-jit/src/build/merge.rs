@@ -1,23 +1,12 @@
 //! Joining paths: phis for the registers that differ, and only the facts and virtual tables that all share.
 
 use super::flow::Outcomes;
-use super::registers::Register;
+use super::state::Register;
 use super::{Allocation, Builder, Count, Edge, Ended, Flow, State};
 use crate::ir::{BlockId, Class, Node, Op, Pair};
 use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::Tags;
 use smallvec::SmallVec;
-
-impl State {
-    pub(super) fn values(&self) -> impl Iterator<Item = Option<Pair>> {
-        self.registers.iter().map(|register| register.value).chain([self.carried])
-    }
-
-    /// One of [`State::values`].
-    fn value(&self, position: usize) -> Option<Pair> {
-        self.registers.get(position).map_or(self.carried, |register| register.value)
-    }
-}
 
 impl Builder<'_> {
     /// Makes the meeting of the paths the current one.
@@ -40,8 +29,8 @@ impl Builder<'_> {
         state.tables = self.agree_on_tables(&mut edges);
 
         let predecessors: SmallVec<[BlockId; 4]> = edges.iter().map(|edge| edge.block).collect();
-        let block = self.new_block(&predecessors);
-        self.graph[block].phis = words;
+        let block = self.ir.new_block(&predecessors);
+        self.ir.graph[block].phis = words;
         state.registers = (0..length).map(|slot| self.merge_register(&mut edges, slot, block)).collect();
         if edges[0].state.carried.is_some() {
             state.carried =
@@ -51,20 +40,16 @@ impl Builder<'_> {
             state.open = state.carried.take().map(|count| (first, Count::Dynamic(count.payload)));
         }
         state.tables.extend(Self::escaped_tables(&edges, &state));
-        state.known = edges[0].state.known.clone();
+        let mut knowledge = edges[0].knowledge.clone();
         // A path with instructions of its own follows its predecessor; an empty one may need no code at all.
         let mut blocks = predecessors;
-        blocks.sort_by_key(|&from| self.graph[from].body.is_empty());
+        blocks.sort_by_key(|&from| self.ir.graph[from].body.is_empty());
         for from in blocks {
-            self.block = from;
-            self.terminate(Op::Jump(block), &[]);
+            self.ir.block = from;
+            self.ir.terminate(Op::Jump(block), &[]);
         }
-        for edge in &edges {
-            state.known.intersect(&edge.state.known);
-            state.killed |= edge.state.killed;
-            state.unpolled_calls = state.unpolled_calls.max(edge.state.unpolled_calls);
-        }
-        self.resume(Edge { block, state });
+        edges[1..].iter().for_each(|edge| knowledge.meet(&edge.knowledge));
+        self.resume(Edge { block, knowledge, state });
         Ok(())
     }
 
@@ -75,7 +60,7 @@ impl Builder<'_> {
             self.within(edge, |builder| {
                 let (first, count) = builder.state.open.expect("a list is open on every path or on none");
                 builder.flush_from(first);
-                builder.discard_from(first);
+                builder.state.discard_from(first);
                 builder.state.carried = Some(Pair::integer(builder.count_node(count)));
             });
         }
@@ -83,7 +68,7 @@ impl Builder<'_> {
     }
 
     fn is_hot(&self, edge: &Edge) -> bool {
-        !self.graph[edge.block].is_cold
+        !self.ir.graph[edge.block].is_cold
     }
 
     /// A register that a common path leaves only in memory stays there, and so does a captured one.
@@ -109,7 +94,7 @@ impl Builder<'_> {
                 matches!(entry.1, Allocation::Virtual(_)) && edges.iter().all(|edge| edge.state.tables.contains(entry))
             };
             let shared: Vec<(Node, Allocation)> = edges[0].state.tables.iter().filter(is_shared).cloned().collect();
-            let is_virtual = |node: Node| self.graph[node].op == Op::Virtual;
+            let is_virtual = |node: Node| self.ir.graph[node].op == Op::Virtual;
             let differs = |node: Node| is_virtual(node) && shared.iter().all(|(name, _)| *name != node);
             let holds_different =
                 |entry: &(Node, Allocation)| matches!(&entry.1, Allocation::Virtual(t) if t.nodes().any(differs));
@@ -190,7 +175,7 @@ impl Builder<'_> {
         let inputs = edges.iter_mut().map(|edge| {
             self.within(edge, |builder| {
                 let value = get(builder);
-                tags = tags | builder.tags(value);
+                tags = tags | builder.ir.tags(value);
                 value
             })
         });
@@ -201,8 +186,8 @@ impl Builder<'_> {
             }
         }
         let tag = self.phi(block, Class::Int, inputs.iter().map(|input| input.tag).collect());
-        if self.graph[block].phis.last() == Some(&tag) {
-            self.limit_tags(tag, tags);
+        if self.ir.graph[block].phis.last() == Some(&tag) {
+            self.ir.limit_tags(tag, tags);
         }
         let class = Self::payload_class(tags);
         Pair { tag, payload: self.phi(block, class, inputs.iter().map(|input| input.payload).collect()) }
@@ -214,15 +199,15 @@ impl Builder<'_> {
 
     /// A payload in the class of a phi for values with these tags.
     pub(super) fn phi_input(&mut self, value: Pair, tags: Tags) -> Node {
-        if Self::payload_class(tags) == Class::Float { self.float_payload(value) } else { self.bits(value) }
+        if Self::payload_class(tags) == Class::Float { self.ir.float_payload(value) } else { self.bits(value) }
     }
 
     fn phi(&mut self, block: BlockId, class: Class, inputs: SmallVec<[Node; 4]>) -> Node {
         if inputs.iter().all(|&input| input == inputs[0]) {
             return inputs[0];
         }
-        let phi = self.graph.add(Op::Phi, class, &inputs);
-        self.graph[block].phis.push(phi);
+        let phi = self.ir.graph.add(Op::Phi, class, &inputs);
+        self.ir.graph[block].phis.push(phi);
         phi
     }
 }

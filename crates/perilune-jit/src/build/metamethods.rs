@@ -1,10 +1,8 @@
 //! Finding metamethods at compile time, and calling them.
 
-use super::emit::{Place, Test, function};
-use super::facts::Memory;
+use super::emit::{Cell, Memory, Place, Test, function};
 use super::flow::Outcomes;
 use super::get::{Expected, Shapes};
-use super::values::Cell;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, Width};
 use perilune_vm::interpreter::feedback::{Lineage, Tags, event};
@@ -23,17 +21,17 @@ fn handler_of(lineage: &Lineage) -> Value {
 impl<'b> Builder<'b> {
     /// The address of the metatable of a table or userdata, or zero.
     pub(super) fn metatable_of(&mut self, object: Pair) -> Node {
-        let address = self.resolve(object.payload);
-        if let Some(planned) = self.virtual_table(address) {
+        let address = self.state.resolve(object.payload);
+        if let Some(planned) = self.state.virtual_table(address) {
             return planned.metatable;
         }
-        let offset = if self.tag(object) == Some(Tag::Table) { TABLE_METATABLE } else { USERDATA_METATABLE };
-        self.load(Place::word(address, offset), Memory::METATABLE)
+        let offset = if self.ir.tag(object) == Some(Tag::Table) { TABLE_METATABLE } else { USERDATA_METATABLE };
+        self.ir.load(Place::word(address, offset), Memory::METATABLE)
     }
 
     /// The metatable of a value whose type is known, if it can be had.
     fn any_metatable_of(&mut self, object: Pair) -> Option<Node> {
-        match self.tag(object)? {
+        match self.ir.tag(object)? {
             Tag::Table | Tag::Userdata => Some(self.metatable_of(object)),
             tag => self.watch(WatchKey::TypeMetatables).then(|| {
                 self.vm.type_metatable(tag.lua_type()).map_or(Node::ZERO, |metatable| self.address_of(metatable))
@@ -44,7 +42,7 @@ impl<'b> Builder<'b> {
     /// The metamethod, if the metatable is known well enough.
     fn known_metamethod(&mut self, metatable: Node, event: Event) -> Option<Value> {
         let name = self.vm.event_name(event);
-        if let Some(planned) = self.virtual_table(metatable) {
+        if let Some(planned) = self.state.virtual_table(metatable) {
             return planned
                 .layout
                 .shape
@@ -62,21 +60,21 @@ impl<'b> Builder<'b> {
         let metatable = self.escape(metatable);
         if may_be_dictionary {
             let name = self.address_of(self.vm.event_name(event));
-            let tag = self.call_pure(function!(get_short), Class::Int, &[metatable, name], Memory::LOOKUP);
-            self.second(tag);
+            let tag = self.ir.call_pure(function!(get_short), Class::Int, &[metatable, name], Memory::LOOKUP);
+            self.ir.second(tag);
             return Test::new(tag, Cond::Eq, Node::ZERO);
         }
         let shape = self.shape_of(metatable);
-        let events = self.load(Place::new(Width::Half, shape, SHAPE_EVENTS), Memory::FIXED);
-        self.test(events, Cond::Disjoint, event.bit())
+        let events = self.ir.load(Place::new(Width::Half, shape, SHAPE_EVENTS), Memory::FIXED);
+        self.ir.test(events, Cond::Disjoint, event.bit())
     }
 
     /// Guards that a table or userdata has no metamethod for the event.
     pub(super) fn require_no_metamethod(&mut self, object: Pair, event: Event) -> Flow {
         let metatable = self.metatable_of(object);
-        let site = self.site();
-        let has_met_metatables = !site.lineages.items.is_empty() || self.has_failed(Reason::Metatable);
-        if !has_met_metatables && !self.is_virtual(metatable) && self.graph.as_int(metatable).is_none() {
+        let site = self.frame.site();
+        let has_met_metatables = !site.lineages.items.is_empty() || self.frame.has_failed(Reason::Metatable);
+        if !has_met_metatables && !self.is_virtual(metatable) && self.ir.graph.as_int(metatable).is_none() {
             return self.guard_that(metatable, Cond::Eq, 0, Reason::Metatable);
         }
         self.require_lack(metatable, event, &site.lineages.items)
@@ -91,7 +89,7 @@ impl<'b> Builder<'b> {
         let may_be_dictionary =
             lineages.iter().any(is_dictionary) || self.frame.is_cautious || self.constant_table(metatable).is_some();
         let (metatable, empty) = (self.escape(metatable), self.address_of(self.vm.bare_table()));
-        let metatable = self.select(Test::new(metatable, Cond::Eq, Node::ZERO), empty, metatable);
+        let metatable = self.ir.select(Test::new(metatable, Cond::Eq, Node::ZERO), empty, metatable);
         let test = self.lacks(metatable, event, may_be_dictionary);
         self.guard(test, Reason::Metatable)
     }
@@ -102,7 +100,7 @@ impl<'b> Builder<'b> {
         if let Some(handler) = self.known_metamethod(metatable, event) {
             return case(self, Some(handler));
         }
-        let site = self.site();
+        let site = self.frame.site();
         let Some(lineages) = site.lineages.all() else { return case(self, None) };
         if lineages.iter().all(|lineage| lineage.handler.is_none()) {
             if self.require_no_metamethod(object, event).is_ok() {
@@ -114,7 +112,7 @@ impl<'b> Builder<'b> {
             return case(self, None);
         }
         let metatable = self.escape(metatable);
-        if self.feedback().saw(event::BARE) {
+        if self.frame.feedback().saw(event::BARE) {
             let (bare, other) = self.fork(Test::new(metatable, Cond::Eq, Node::ZERO));
             if let Some(edge) = bare {
                 self.resume(edge);
@@ -124,7 +122,7 @@ impl<'b> Builder<'b> {
             self.resume(edge);
         }
         let name = self.vm.event_name(event);
-        let fixed = |lineage: &Lineage| lineage.metatable.only().filter(|_| !self.has_failed(Reason::Metatable));
+        let fixed = |lineage: &Lineage| lineage.metatable.only().filter(|_| !self.frame.has_failed(Reason::Metatable));
         let metatables: Option<SmallVec<[Table; 4]>> = lineages.iter().map(fixed).collect();
         let watched = metatables.and_then(|metatables| {
             metatables.iter().map(|&table| Some((table, self.watched_field(table, name)?))).collect::<Option<Vec<_>>>()
@@ -144,26 +142,26 @@ impl<'b> Builder<'b> {
         let mut shapes: Shapes = lineages.iter().map(shape_of).collect::<Option<_>>().unwrap_or_default();
         shapes.sort_unstable_by_key(|shape| shape.address());
         shapes.dedup();
-        if self.has_failed(Reason::Shape) {
+        if self.frame.has_failed(Reason::Shape) {
             shapes.clear();
         }
         let handlers: SmallVec<[Value; 4]> = lineages.iter().map(handler_of).collect();
         let tags = handlers.iter().fold(Tags::NONE, |tags, handler| tags | handler.tag());
         let expected = if tags.has(Tag::Nil) { Expected::Anything } else { Expected::Present(tags) };
         let has_slot =
-            event == Event::Index && shapes.len() != 1 && !tags.has(Tag::Nil) && !self.has_failed(Reason::Range);
+            event == Event::Index && shapes.len() != 1 && !tags.has(Tag::Nil) && !self.frame.has_failed(Reason::Range);
         let loaded = self.guard_that(metatable, Cond::Ne, 0, Reason::Metatable).and_then(|()| match has_slot {
             true => self.load_index_field(metatable, tags),
             false => self.get_field(metatable, self.vm.event_name(event), &shapes, expected),
         });
         let Ok(loaded) = loaded else { return };
         let is_it = |builder: &mut Self, handler: Value| {
-            let (has_tag, expected) = (builder.is(loaded, handler.tag()), builder.constant(handler));
+            let (has_tag, expected) = (builder.ir.is(loaded, handler.tag()), builder.constant(handler));
             if handler.is_nil() {
                 return has_tag;
             }
             let payload = builder.bits(loaded);
-            Test::new(builder.select(has_tag, payload, Node::ZERO), Cond::Eq, expected.payload)
+            Test::new(builder.ir.select(has_tag, payload, Node::ZERO), Cond::Eq, expected.payload)
         };
         self.switch(&handlers, Reason::Metatable, is_it, |builder, handler| case(builder, Some(handler)));
     }
@@ -171,14 +169,14 @@ impl<'b> Builder<'b> {
     /// The `__index` of a metatable of any shape that has one.
     fn load_index_field(&mut self, metatable: Node, tags: Tags) -> Flow<Pair> {
         let shape = self.shape_of(metatable);
-        let slot = self.load(Place::byte(shape, SHAPE_INDEX_SLOT), Memory::FIXED);
+        let slot = self.ir.load(Place::byte(shape, SHAPE_INDEX_SLOT), Memory::FIXED);
         self.guard_that(slot, Cond::Ne, u8::MAX, Reason::Range)?;
         let (fields, negated) = (
-            self.load(Place::word(metatable, TABLE_FIELDS), Memory::FIELDS),
-            self.binary(IntOp::Sub, Node::ZERO, slot),
+            self.ir.load(Place::word(metatable, TABLE_FIELDS), Memory::FIELDS),
+            self.ir.binary(IntOp::Sub, Node::ZERO, slot),
         );
         let (tag, payload) =
-            (self.indexed(Place::byte(fields, 0), slot, 0), self.indexed(Place::word(fields, -8), negated, 3));
+            (self.ir.indexed(Place::byte(fields, 0), slot, 0), self.ir.indexed(Place::word(fields, -8), negated, 3));
         self.load_expecting(
             Cell { tag, payload, class: Memory::field(self.vm.event_name(Event::Index)) },
             tags,
@@ -197,7 +195,7 @@ impl<'b> Builder<'b> {
         if let Some(result) = self.c_operator(event, operands, pc) {
             return Some(result);
         }
-        let tags = operands.map(|(value, seen)| self.likely(value, seen));
+        let tags = operands.map(|(value, seen)| self.ir.likely(value, seen));
         let owner = tags.iter().position(|tags| matches!(tags.single(), Some(Tag::Table | Tag::Userdata)))?;
         Some(self.call_operator_metamethod(event, operands.map(|operand| operand.0), tags, owner, pc))
     }
@@ -243,7 +241,7 @@ impl<'b> Builder<'b> {
         }
         self.call_counted(slot, arguments.len(), 1, pc)?;
         let result = self.read(slot);
-        self.discard_from(live);
+        self.state.discard_from(live);
         Ok(result)
     }
 }

@@ -21,20 +21,20 @@ mod compare;
 mod doubles;
 mod emit;
 mod extensions;
-mod facts;
 mod flow;
+mod frame;
 mod get;
 mod inline;
 mod instruction;
 mod intrinsics;
 mod iteration;
 mod loops;
-mod magnitude;
 mod merge;
 mod metamethods;
 mod registers;
 mod returns;
 mod set;
+mod state;
 mod tables;
 mod unboxed;
 mod upvalues;
@@ -45,104 +45,20 @@ mod vectors;
 pub use analysis::Analysis;
 
 use crate::budget::{Abandoned, Budget};
-use crate::ir::{Block, BlockId, Class, Graph, Node, Op, Pair, Reason, VirtualTable};
+use crate::ir::{BlockId, Class, Graph, Node, Op};
 use crate::options::Options;
 use crate::record::Records;
-use facts::{Facts, Known};
-use perilune_vm::call::Link;
-use perilune_vm::interpreter::feedback::{Feedback, Site, Tags};
+use emit::Emitter;
+use frame::{Frame, Inlining, Varargs};
 use perilune_vm::object::Object;
 use perilune_vm::watch::WatchKey;
-use perilune_vm::{Closure, Held, Proto, Tag, Vm};
-use registers::Register;
-use smallvec::SmallVec;
-use std::rc::Rc;
+use perilune_vm::{Closure, Tag, Vm};
+use state::{Allocation, Count, Edge, Register, State};
 
 /// Says that the current path has ended: it exited, returned or jumped.
 struct Ended;
 
 type Flow<T = ()> = Result<T, Ended>;
-
-/// How many values there are in a list on the stack. If that is not known, they are all in their slots.
-#[derive(Clone, Copy, PartialEq)]
-enum Count {
-    Known(usize),
-    Dynamic(Node),
-}
-
-#[derive(Clone, PartialEq)]
-enum Allocation {
-    Virtual(VirtualTable),
-    /// It has escaped, and this is its address.
-    Real(Node),
-}
-
-#[derive(Clone, Default)]
-struct State {
-    /// By slot, from the function of the compiled frame. Those past the end are dead.
-    registers: Vec<Register>,
-    /// The slots that may have open upvalues. They are always written through.
-    captured: SmallVec<[u16; 4]>,
-    /// The first slot and the length of a list that the next instruction takes.
-    open: Option<(usize, Count)>,
-    tables: Vec<(Node, Allocation)>,
-    known: Known,
-    /// The classes of facts that have been killed since the innermost loop's header.
-    killed: u64,
-    /// How many calls to C have been made since the host last had a chance to interrupt.
-    unpolled_calls: u32,
-    /// A value on its way through a merge.
-    carried: Option<Pair>,
-}
-
-impl State {
-    /// About how many bytes a copy takes.
-    fn footprint(&self) -> usize {
-        let tables = self.tables.iter().map(|(_, allocation)| match allocation {
-            Allocation::Virtual(table) => table.footprint(),
-            Allocation::Real(_) => size_of::<Allocation>(),
-        });
-        size_of::<State>() + size_of_val(&*self.registers) + self.known.footprint() + tables.sum::<usize>()
-    }
-}
-
-/// A path that waits to be continued: a block with no terminator yet, and the state at its end.
-#[derive(Clone)]
-struct Edge {
-    block: BlockId,
-    state: State,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Varargs {
-    None,
-    /// They lie in this many slots under the frame's function.
-    Known(usize),
-    /// The base has moved by an amount known only at run time.
-    Dynamic,
-}
-
-/// A function that is being walked: the compiled one, or one inlined in it.
-struct Frame {
-    proto: Proto,
-    analysis: Rc<Analysis>,
-    /// The slot where the function was called, and that of its first register.
-    origin: usize,
-    base: usize,
-    pc: usize,
-    varargs: Varargs,
-    /// Nothing for the frame whose returns leave the compiled code.
-    link: Option<Link>,
-    wanted: Option<usize>,
-    pending: Vec<(usize, Edge)>,
-    returns: Vec<(Edge, Count)>,
-    /// The paths on which the current instruction is left to the runtime.
-    fallbacks: Vec<Edge>,
-    /// Whether the current instruction's guards lead there too, rather than to exits.
-    is_cautious: bool,
-    /// The reasons for which the current instruction has exited before, a bit each.
-    failures: u32,
-}
 
 /// What to compile.
 #[derive(Clone, Copy)]
@@ -174,26 +90,13 @@ struct Builder<'a> {
     /// How many of the graph's nodes the budget has paid for.
     paid_nodes: usize,
     request: Request,
-    graph: Graph,
-    facts: Facts,
-    /// By node: the tags that it can be, where that is narrower than any.
-    node_tags: Vec<Tags>,
-    block: BlockId,
+    ir: Emitter,
     state: State,
-    /// The snapshot of the current state, if one has been taken.
-    snapshot: Option<u32>,
     frame: Frame,
-    /// The slots that hold the functions of inlined frames.
-    links: Vec<(usize, Link)>,
-    /// The functions being walked, outermost first.
-    active: Vec<Proto>,
-    /// Bytecode instructions inlined so far.
-    inlined: usize,
-    loop_depth: u8,
-    is_peeling: bool,
+    inlining: Inlining,
     /// Whether a table has been given a shape of its own after its old one was used in a guard.
     is_stale: bool,
-    loops: loops::Lessons,
+    loops: loops::Loops,
     extent: usize,
     /// A constant that becomes the final extent.
     extent_node: Node,
@@ -233,8 +136,8 @@ fn walk(
 ) -> Result<Option<Built>, Abandoned> {
     let proto = request.closure.proto;
     let analysis = records.of(vm, proto).analyse(proto, &budget.payer(vm.interrupts()))?;
-    let mut graph = Graph::default();
-    let (block, extent_node) = (graph.add_block(Block::default()), graph.add(Op::Int(1 << 20), Class::Int, &[]));
+    let mut ir = Emitter::new(options);
+    let extent_node = ir.graph.add(Op::Int(1 << 20), Class::Int, &[]);
     let frame = Frame::new(proto, analysis, 0, None, None);
     let mut builder = Builder {
         vm,
@@ -243,20 +146,12 @@ fn walk(
         budget,
         paid_nodes: 0,
         request,
-        graph,
-        facts: Facts::default(),
-        node_tags: Vec::new(),
-        block,
+        ir,
         state: State::default(),
-        snapshot: None,
         frame,
-        links: Vec::new(),
-        active: vec![proto],
-        inlined: 0,
-        loop_depth: 0,
-        is_peeling: false,
+        inlining: Inlining::new(proto),
         is_stale: false,
-        loops: loops::Lessons::default(),
+        loops: loops::Loops::default(),
         extent: 1 + usize::from(proto.max_stack),
         extent_node,
         watches: Vec::new(),
@@ -269,39 +164,15 @@ fn walk(
         None => builder.build_function(),
     }
     builder.check_budget()?;
-    let Builder { mut graph, extent, watches, references, inlined, is_stale, .. } = builder;
+    let Builder { ir: Emitter { mut graph, .. }, extent, watches, references, inlining, is_stale, .. } = builder;
     graph[extent_node].op = Op::Int(extent as i64);
-    Ok((!is_stale).then_some(Built { graph, extent, watches, references, inlined }))
-}
-
-impl Frame {
-    fn new(proto: Proto, analysis: Rc<Analysis>, origin: usize, link: Option<Link>, wanted: Option<usize>) -> Frame {
-        Frame {
-            proto,
-            analysis,
-            origin,
-            base: origin + 1,
-            pc: 0,
-            varargs: Varargs::None,
-            link,
-            wanted,
-            pending: Vec::new(),
-            returns: Vec::new(),
-            fallbacks: Vec::new(),
-            is_cautious: false,
-            failures: 0,
-        }
-    }
-
-    fn feedback_at(&self, pc: usize) -> Held<Feedback> {
-        self.proto.held().part(|proto| proto.code().expect("only functions that have run are compiled").feedback(pc))
-    }
+    Ok((!is_stale).then_some(Built { graph, extent, watches, references, inlined: inlining.size }))
 }
 
 impl Builder<'_> {
     fn build_function(&mut self) {
         if self.frame.proto.bytecode.is_vararg {
-            let count = self.push(Op::ArgumentCount, Class::Int, &[]);
+            let count = self.ir.push(Op::ArgumentCount, Class::Int, &[]);
             self.state.open = Some((1, Count::Dynamic(count)));
         }
         self.walk_function();
@@ -309,32 +180,15 @@ impl Builder<'_> {
 
     /// Once this fails it always does, and the graph is thrown away: paths may then be dropped unfinished.
     fn check_budget(&mut self) -> Result<(), Abandoned> {
-        let nodes = self.graph.insts.len();
+        let nodes = self.ir.graph.insts.len();
         self.budget.spend((nodes - std::mem::replace(&mut self.paid_nodes, nodes)) * NODE_BYTES);
         if nodes > MAX_NODES { Err(Abandoned::TooLarge) } else { self.budget.check(self.vm.interrupts()) }
     }
 
-    fn copy_state(&self) -> State {
-        self.budget.spend(self.state.footprint());
-        self.state.clone()
-    }
-
-    /// The slot of one of the current frame's registers.
-    fn slot(&self, register: u8) -> usize {
-        self.frame.base + usize::from(register)
-    }
-
-    fn feedback(&self) -> Held<Feedback> {
-        self.frame.feedback_at(self.frame.pc)
-    }
-
-    fn site(&self) -> Site {
-        self.feedback().site().map(|site| site.clone()).unwrap_or_default()
-    }
-
-    /// Whether the current instruction has exited for this reason before.
-    fn has_failed(&self, reason: Reason) -> bool {
-        self.frame.failures & 1 << reason as u32 != 0
+    /// A copy of the current path, to be continued in `block`.
+    fn copy_path(&self, block: BlockId) -> Edge {
+        self.budget.spend(self.state.footprint() + self.ir.knowledge.known.footprint());
+        Edge { block, knowledge: self.ir.knowledge.clone(), state: self.state.clone() }
     }
 
     /// Relies on `key` not changing, if it can.

@@ -1,38 +1,13 @@
 //! The registers of the frames being walked. A value is loaded from the Lua stack when it is first read, and written
 //! there only when something else must see it.
 
-use super::emit::Place;
-use super::facts::Memory;
-use super::{Allocation, Builder, Count};
+use super::emit::{Memory, Place};
+use super::{Allocation, Builder, Count, Register};
 use crate::ir::{Class, IntOp, Node, Op, Pair, SlotValue, Snapshot};
 use perilune_vm::Tag;
 use perilune_vm::call::Link;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{VALUE_SIZE, VALUE_TAG};
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Register {
-    /// Nothing if the value has not been loaded, in which case the slot holds it.
-    pub value: Option<Pair>,
-    /// What the tag can be, while the value is not loaded.
-    pub tags: Tags,
-    /// Whether the slot holds the value.
-    pub is_stored: bool,
-    /// The tag in the slot, even if the value there is out of date.
-    pub stored_tag: Option<Tag>,
-}
-
-impl Register {
-    pub const UNKNOWN: Register = Register { value: None, tags: Tags::ANY, is_stored: true, stored_tag: None };
-
-    pub fn in_memory(tags: Tags) -> Register {
-        Register { tags, stored_tag: tags.single(), ..Register::UNKNOWN }
-    }
-
-    pub fn holding(value: Pair) -> Register {
-        Register { value: Some(value), is_stored: false, ..Register::UNKNOWN }
-    }
-}
 
 impl Builder<'_> {
     /// From the base of the compiled frame.
@@ -41,7 +16,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn slot_address(&mut self, slot: usize) -> Node {
-        self.with_constant(IntOp::Add, Node::BASE, Self::slot_offset(slot).into())
+        self.ir.with_constant(IntOp::Add, Node::BASE, Self::slot_offset(slot).into())
     }
 
     pub(super) fn tag_place(slot: usize) -> Place {
@@ -61,7 +36,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn register_tags(&self, register: Register) -> Tags {
-        register.value.map_or(register.tags, |value| self.tags(value))
+        register.value.map_or(register.tags, |value| self.ir.tags(value))
     }
 
     pub(super) fn read(&mut self, slot: usize) -> Pair {
@@ -71,10 +46,10 @@ impl Builder<'_> {
         }
         let class = if register.tags == Tag::Float.into() { Class::Float } else { Class::Int };
         let place = Self::payload_place(slot);
-        let payload = self.push(Op::Load(place.at), class, &[place.base, place.index]);
-        let tag = register.tags.single().map(|tag| self.tag_node(tag));
-        let tag = tag.unwrap_or_else(|| self.load_afresh(Self::tag_place(slot)));
-        self.limit_tags(tag, register.tags);
+        let payload = self.ir.push(Op::Load(place.at), class, &[place.base, place.index]);
+        let tag = register.tags.single().map(|tag| self.ir.tag_node(tag));
+        let tag = tag.unwrap_or_else(|| self.ir.load_afresh(Self::tag_place(slot)));
+        self.ir.limit_tags(tag, register.tags);
         self.register(slot).value = Some(Pair { tag, payload });
         self.refine(Pair { tag, payload })
     }
@@ -83,22 +58,18 @@ impl Builder<'_> {
         let (old, value) = (*self.register(slot), self.refine(value));
         let stored_tag = if old.is_stored { self.register_tags(old).single() } else { old.stored_tag };
         *self.register(slot) = Register { stored_tag, ..Register::holding(value) };
-        self.snapshot = None;
+        self.state.snapshot = None;
         if self.state.captured.contains(&(slot as u16)) {
             self.flush(slot);
-            self.kill(Memory::UPVALUE);
+            self.ir.kill(Memory::UPVALUE);
         }
-    }
-
-    pub(super) fn link_at(&self, slot: usize) -> Option<Link> {
-        self.links.iter().rev().find(|link| link.0 == slot).map(|link| link.1)
     }
 
     /// Makes a slot the function of a frame, whose link will be written with it.
     pub(super) fn push_link(&mut self, slot: usize, link: Link) {
         let function = self.read(slot);
         self.write(slot, function);
-        self.links.push((slot, link));
+        self.inlining.links.push((slot, link));
     }
 
     /// Writes a register to its slot, unless it is there.
@@ -108,45 +79,27 @@ impl Builder<'_> {
             return;
         };
         let value = self.escaped(value);
-        self.store(Self::payload_place(slot), value.payload);
-        if let Some(link) = self.link_at(slot) {
-            let word = self.int(link.with_tag(Tag::Closure) as i64);
-            self.store(Place::word(Node::BASE, Self::slot_offset(slot) + VALUE_TAG), word);
-        } else if stored_tag.is_none() || stored_tag != self.tag(value) {
-            self.store(Self::tag_place(slot), value.tag);
+        self.ir.store(Self::payload_place(slot), value.payload);
+        if let Some(link) = self.inlining.link_at(slot) {
+            let word = self.ir.int(link.with_tag(Tag::Closure) as i64);
+            self.ir.store(Place::word(Node::BASE, Self::slot_offset(slot) + VALUE_TAG), word);
+        } else if stored_tag.is_none() || stored_tag != self.ir.tag(value) {
+            self.ir.store(Self::tag_place(slot), value.tag);
         }
         self.state.registers[slot].is_stored = true;
-        self.snapshot = None;
+        self.state.snapshot = None;
     }
 
     pub(super) fn flush_from(&mut self, first: usize) {
         (first..self.state.registers.len()).for_each(|slot| self.flush(slot));
     }
 
-    /// Drops the registers from `first` up: they are dead, or their slots have been overwritten.
-    pub(super) fn discard_from(&mut self, first: usize) {
-        if first < self.state.registers.len() {
-            self.state.registers.truncate(first);
-            self.snapshot = None;
-        }
-    }
-
     /// What is left of a stored register once its nodes are let go.
     pub(super) fn unloaded(&self, register: Register) -> Register {
         let value = register.value.map(|value| self.refine(value));
         let is_constant =
-            |value: &Pair| self.graph[value.tag].op.is_floating() && self.graph[value.payload].op.is_floating();
+            |value: &Pair| self.ir.graph[value.tag].op.is_floating() && self.ir.graph[value.payload].op.is_floating();
         Register { value: value.filter(is_constant), ..Register::in_memory(self.register_tags(register)) }
-    }
-
-    /// Forgets the values of the captured registers, which a closure may have assigned.
-    pub(super) fn forget_captured(&mut self) {
-        for &slot in &self.state.captured {
-            if let Some(register) = self.state.registers.get_mut(usize::from(slot)) {
-                *register = Register::UNKNOWN;
-            }
-        }
-        self.snapshot = None;
     }
 
     /// After something that may have run any code, with every register stored.
@@ -154,20 +107,20 @@ impl Builder<'_> {
         for slot in 0..self.state.registers.len() {
             self.state.registers[slot] = self.unloaded(self.state.registers[slot]);
         }
-        self.forget_captured();
+        self.state.forget_captured();
         self.state.tables.clear();
-        self.kill(Memory::ALL);
+        self.ir.kill(Memory::ALL);
     }
 
     /// The state before the current instruction, as the interpreter would have it.
     pub(super) fn take_snapshot(&mut self) -> u32 {
-        if let Some(snapshot) = self.snapshot {
+        if let Some(snapshot) = self.state.snapshot {
             return snapshot;
         }
         let unstored = self.state.registers.iter().enumerate().filter(|(_, register)| !register.is_stored);
         let mut slots = Vec::with_capacity(unstored.clone().count());
         slots.extend(unstored.filter_map(|(slot, register)| {
-            Some(SlotValue { slot: slot as u16, value: register.value?, link: self.link_at(slot) })
+            Some(SlotValue { slot: slot as u16, value: register.value?, link: self.inlining.link_at(slot) })
         }));
         let slots = slots.into_boxed_slice();
         let mut tables = Vec::new();
@@ -191,7 +144,7 @@ impl Builder<'_> {
         let (proto, pc, base) = (self.frame.proto, self.frame.pc as u32, self.frame.base as u16);
         let snapshot = Snapshot { proto, pc, base, top: (top as u16, count), slots, tables: tables.into() };
         self.budget.spend(snapshot.footprint());
-        self.graph.snapshots.push(snapshot);
-        *self.snapshot.insert(self.graph.snapshots.len() as u32 - 1)
+        self.ir.graph.snapshots.push(snapshot);
+        *self.state.snapshot.insert(self.ir.graph.snapshots.len() as u32 - 1)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::calls::{Call, CallKind, Results};
 use super::emit::{Place, function};
-use super::registers::Register;
+use super::state::Register;
 use super::{Builder, Count, Ended, Flow, Varargs};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
 use perilune_bytecode::instruction::Arity;
@@ -16,7 +16,7 @@ impl Builder<'_> {
         if closes && self.may_close_variables(self.frame.proto) {
             return Err(self.fall_back());
         }
-        let first = self.slot(first);
+        let first = self.frame.slot(first);
         let count = match count {
             Arity::Fixed(count) => Count::Known(count.into()),
             Arity::Open => self.open_list_from(first)?,
@@ -27,44 +27,44 @@ impl Builder<'_> {
     /// A return that has variables to close. Such a function is never inlined.
     pub(super) fn general_return(&mut self) -> Ended {
         let count = self.execute();
-        self.terminate(Op::Return, &[count])
+        self.ir.terminate(Op::Return, &[count])
     }
 
     /// The distance in slots by which a vararg function's frame has moved, less one.
     fn vararg_distance(&mut self) -> Node {
-        let link = self.load_afresh(Place::new(Width::Half, Node::BASE, Self::slot_offset(0) + VALUE_TAG));
-        self.with_constant(IntOp::Shr, link, Link::DISTANCE_SHIFT.into())
+        let link = self.ir.load_afresh(Place::new(Width::Half, Node::BASE, Self::slot_offset(0) + VALUE_TAG));
+        self.ir.with_constant(IntOp::Shr, link, Link::DISTANCE_SHIFT.into())
     }
 
     /// Moves values down the stack. If the compiled frame has moved above its varargs, it moves back on the way.
     pub(super) fn move_values(&mut self, from: usize, count: Count, to: usize) {
         let unmoved_base = (self.frame.varargs == Varargs::Dynamic).then(|| {
             let distance = self.vararg_distance();
-            let size = self.with_constant(IntOp::Mul, distance, VALUE_SIZE.into());
+            let size = self.ir.with_constant(IntOp::Mul, distance, VALUE_SIZE.into());
             let below = self.slot_address(0);
-            self.binary(IntOp::Sub, below, size)
+            self.ir.binary(IntOp::Sub, below, size)
         });
         match count {
             Count::Known(count) => {
                 let values: SmallVec<[Pair; 4]> = (from..from + count).map(|slot| self.read(slot)).collect();
                 if let Some(base) = unmoved_base {
-                    self.push(Op::SetBase, Class::None, &[base]);
+                    self.ir.push(Op::SetBase, Class::None, &[base]);
                     self.state.registers.clear();
                 }
                 (to..).zip(values).for_each(|(slot, value)| self.write(slot, value));
-                self.discard_from(to + count);
+                self.state.discard_from(to + count);
             }
             Count::Dynamic(count) => {
                 self.flush_from(from);
                 // A node of its own even for the first register, since the base may be about to move.
-                let offset = self.int(Self::slot_offset(from));
-                let source = self.push(Op::Binary(IntOp::Add), Class::Int, &[Node::BASE, offset]);
+                let offset = self.ir.int(Self::slot_offset(from));
+                let source = self.ir.push(Op::Binary(IntOp::Add), Class::Int, &[Node::BASE, offset]);
                 if let Some(base) = unmoved_base {
-                    self.push(Op::SetBase, Class::None, &[base]);
+                    self.ir.push(Op::SetBase, Class::None, &[base]);
                 }
                 let target = self.slot_address(to);
-                self.call_c(function!(move_values), Class::None, &[target, source, count]);
-                self.discard_from(to);
+                self.ir.call_c(function!(move_values), Class::None, &[target, source, count]);
+                self.state.discard_from(to);
             }
         }
     }
@@ -82,7 +82,7 @@ impl Builder<'_> {
             && open.is_none()
         {
             // Nearly always there is one value, which then need not go through memory.
-            let is_single = self.test(total, Cond::Eq, 1);
+            let is_single = self.ir.test(total, Cond::Eq, 1);
             let (single, other) = self.fork(is_single);
             if let Some(edge) = single {
                 self.resume(edge);
@@ -106,11 +106,11 @@ impl Builder<'_> {
         if count == Count::Known(0) {
             self.write(0, Pair::NIL);
         }
-        let links = std::mem::take(&mut self.links);
+        let links = std::mem::take(&mut self.inlining.links);
         self.flush_from(0);
-        self.links = links;
+        self.inlining.links = links;
         let count = self.count_node(count);
-        self.terminate(Op::Return, &[count])
+        self.ir.terminate(Op::Return, &[count])
     }
 
     pub(super) fn tail_call_instruction(&mut self, function: u8, arguments: Arity) -> Flow<usize> {
@@ -128,8 +128,8 @@ impl Builder<'_> {
 
     pub(super) fn tail_call_closure(&mut self, proto: Option<Proto>, call: Call) {
         self.move_over_frame(call.slot, call.arguments);
-        let (origin, links) = (self.frame.origin, self.links.clone());
-        self.links.retain(|link| link.0 < origin);
+        let (origin, links) = (self.frame.origin, self.inlining.links.clone());
+        self.inlining.links.retain(|link| link.0 < origin);
         if let Some(link) = self.frame.link {
             let count = self.enter_closure(proto, origin, call.arguments, link.as_tail_call());
             self.leave_frame(count);
@@ -138,9 +138,9 @@ impl Builder<'_> {
             self.flush_from(0);
             self.mark_tail_call();
             let (count, entry) = (self.count_node(call.arguments), self.entry_of(closure, proto));
-            self.terminate(Op::TailCall, &[entry, count]);
+            self.ir.terminate(Op::TailCall, &[entry, count]);
         }
-        self.links = links;
+        self.inlining.links = links;
     }
 
     /// With a known number of arguments, the frame moves only in the builder's mind.
@@ -158,7 +158,7 @@ impl Builder<'_> {
             self.write(copy + index, value);
         }
         (base..base + parameters).for_each(|slot| self.write(slot, Pair::NIL));
-        self.links.push((copy, Link::new(LinkKind::Vararg, copy - base, 0)));
+        self.inlining.links.push((copy, Link::new(LinkKind::Vararg, copy - base, 0)));
         (self.frame.base, self.frame.varargs, self.state.open) = (copy + 1, Varargs::Known(extra), None);
         self.extent = self.extent.max(copy + 1 + usize::from(self.frame.proto.max_stack));
         Ok(())
@@ -175,25 +175,25 @@ impl Builder<'_> {
             }
             (_, Some(wanted @ ..=4)) => {
                 let distance = self.vararg_distance();
-                let extra = self.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
-                let (size, end) = (self.with_constant(IntOp::Mul, extra, VALUE_SIZE.into()), self.slot_address(0));
-                let first = self.binary(IntOp::Sub, end, size);
+                let extra = self.ir.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
+                let (size, end) = (self.ir.with_constant(IntOp::Mul, extra, VALUE_SIZE.into()), self.slot_address(0));
+                let first = self.ir.binary(IntOp::Sub, end, size);
                 let values = (0..wanted as i32).map(|index| {
-                    let payload = self.load_afresh(Place::word(first, index * VALUE_SIZE));
-                    let tag = self.load_afresh(Place::byte(first, index * VALUE_SIZE + VALUE_TAG));
-                    let is_there = self.test(extra, Cond::Above, index);
-                    Pair { tag: self.select(is_there, tag, Node::ZERO), payload }
+                    let payload = self.ir.load_afresh(Place::word(first, index * VALUE_SIZE));
+                    let tag = self.ir.load_afresh(Place::byte(first, index * VALUE_SIZE + VALUE_TAG));
+                    let is_there = self.ir.test(extra, Cond::Above, index);
+                    Pair { tag: self.ir.select(is_there, tag, Node::ZERO), payload }
                 });
                 let values: SmallVec<[Pair; 4]> = values.collect();
                 (target..).zip(values).for_each(|(slot, value)| self.write(slot, value));
             }
-            (_, None) if !self.has_failed(Reason::Declined) => {
+            (_, None) if !self.frame.has_failed(Reason::Declined) => {
                 let distance = self.vararg_distance();
-                let extra = self.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
+                let extra = self.ir.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
                 let args = [Node::VM, self.slot_address(0), self.slot_address(target), extra];
-                let copied = self.call_c(function!(copy_varargs), Class::Int, &args);
+                let copied = self.ir.call_c(function!(copy_varargs), Class::Int, &args);
                 self.guard_that(copied, Cond::Ne, 0, Reason::Declined)?;
-                self.discard_from(target);
+                self.state.discard_from(target);
                 self.state.open = Some((target, Count::Dynamic(extra)));
             }
             _ => return Err(self.fall_back()),

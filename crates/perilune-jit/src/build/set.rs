@@ -1,10 +1,8 @@
 //! Assignment to tables.
 
-use super::emit::{Place, function};
-use super::facts::Memory;
+use super::emit::{Cell, Memory, Place, function};
 use super::flow::Outcomes;
 use super::get::{Expected, Shapes};
-use super::values::Cell;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, Node, Pair, Reason};
 use perilune_vm::interpreter::feedback::{Tags, event};
@@ -29,7 +27,7 @@ impl Builder<'_> {
     const NEW_KEY: Memory = Memory(Self::INTEGER_STORE.0 | Memory::SHAPE.0 | Memory::FIELDS.0);
 
     pub(super) fn set(&mut self, object: Pair, key: Pair, value: Pair) -> Flow {
-        let feedback = self.feedback();
+        let feedback = self.frame.feedback();
         let key = self.speculate(key, feedback.right.get())?;
         if let Some(stored) = self.set_c_part(object, key, value) {
             return stored;
@@ -38,16 +36,16 @@ impl Builder<'_> {
             return stored.map(drop);
         }
         let object = self.insist(object, feedback.left.get(), Tag::Table)?;
-        let site = self.site();
+        let site = self.frame.site();
         let has_handlers =
             site.lineages.overflowed || site.lineages.items.iter().any(|lineage| lineage.handler.is_some());
         if has_handlers {
             return self.set_through_metamethod(object, key, value);
         }
         let is_new = self.is_virtual(object.payload);
-        let may_be_absent = is_new || feedback.saw(event::MISSED) || self.has_failed(Reason::Missing);
+        let may_be_absent = is_new || feedback.saw(event::MISSED) || self.frame.has_failed(Reason::Missing);
         if !self.has_fast_store(key)
-            || (may_be_absent && !is_new && self.has_failed(Reason::Metatable) && self.frame.is_cautious)
+            || (may_be_absent && !is_new && self.frame.has_failed(Reason::Metatable) && self.frame.is_cautious)
         {
             return self.set_by_runtime(object.payload, key, value, false);
         }
@@ -58,7 +56,7 @@ impl Builder<'_> {
     }
 
     fn has_fast_store(&self, key: Pair) -> bool {
-        self.tag(key) == Some(Tag::Integer) || self.constant_name(key).is_some()
+        self.ir.tag(key) == Some(Tag::Integer) || self.constant_name(key).is_some()
     }
 
     fn set_through_metamethod(&mut self, table: Pair, key: Pair, value: Pair) -> Flow {
@@ -79,16 +77,16 @@ impl Builder<'_> {
             });
             builder.join(outcomes)
         };
-        let is_nil = self.is(own, Tag::Nil);
+        let is_nil = self.ir.is(own, Tag::Nil);
         self.choose(is_nil, delegate, store).map(|_| ())
     }
 
     /// Stores with no regard to metamethods; if `must_exist`, only over a value.
     pub(super) fn raw_set(&mut self, table: Node, key: Pair, value: Pair, must_exist: bool) -> Flow {
-        let table = self.resolve(table);
+        let table = self.state.resolve(table);
         match self.constant_name(key) {
             Some(name) => self.set_field(table, name, value, must_exist),
-            None if self.tag(key) == Some(Tag::Integer) => {
+            None if self.ir.tag(key) == Some(Tag::Integer) => {
                 self.set_element(table, key.payload, value, must_exist, self.stays_in_array())
             }
             None => self.set_by_runtime(table, key, value, !must_exist),
@@ -99,16 +97,18 @@ impl Builder<'_> {
     fn set_by_runtime(&mut self, table: Node, key: Pair, value: Pair, is_raw: bool) -> Flow {
         let (table, bits) = (self.escape(table), [self.bits(key), self.bits(value)]);
         let stored = match self.constant_name(key) {
-            Some(_) => self.call_c(function!(set_named), Class::Int, &[Node::VM, table, bits[0], bits[1], value.tag]),
+            Some(_) => {
+                self.ir.call_c(function!(set_named), Class::Int, &[Node::VM, table, bits[0], bits[1], value.tag])
+            }
             None => {
                 let function = if is_raw { function!(raw_set) } else { function!(set_plainly) };
-                self.call_c(function, Class::Int, &[Node::VM, table, bits[0], key.tag, bits[1], value.tag])
+                self.ir.call_c(function, Class::Int, &[Node::VM, table, bits[0], key.tag, bits[1], value.tag])
             }
         };
         self.guard_that(stored, Cond::Ne, 0, Reason::Declined)?;
-        self.kill(match self.constant_name(key) {
+        self.ir.kill(match self.constant_name(key) {
             Some(name) => Self::NEW_KEY | Memory::field(name),
-            None if self.tags(key).has(Tag::String) => Self::NEW_KEY | Memory::ANY_FIELD,
+            None if self.ir.tags(key).has(Tag::String) => Self::NEW_KEY | Memory::ANY_FIELD,
             None => Self::INTEGER_STORE,
         });
         Ok(())
@@ -117,12 +117,12 @@ impl Builder<'_> {
     fn overwrite(&mut self, table: Node, cell: Cell, value: Pair, must_exist: bool) -> Flow {
         if must_exist {
             let old = self.load_value(cell);
-            let is_present = self.is(old, Tags::ANY - Tag::Nil);
+            let is_present = self.ir.is(old, Tags::ANY - Tag::Nil);
             self.guard(is_present, Reason::Missing)?;
         }
         self.store_value(cell, value);
-        self.kill(Memory::LOOKUP);
-        self.barrier(table, value);
+        self.ir.kill(Memory::LOOKUP);
+        self.ir.barrier(table, value);
         Ok(())
     }
 
@@ -134,11 +134,11 @@ impl Builder<'_> {
         must_exist: bool,
         stays_in_array: bool,
     ) -> Flow {
-        if let (Some(planned), Some(key)) = (self.virtual_table(table), self.graph.as_int(key))
+        if let (Some(planned), Some(key)) = (self.state.virtual_table(table), self.ir.graph.as_int(key))
             && (1..=planned.elements.len() as i64).contains(&key)
         {
             let value = self.refine(value);
-            self.change_virtual(table, |table| table.elements[key as usize - 1] = value);
+            self.state.change_virtual(table, |table| table.elements[key as usize - 1] = value);
             return Ok(());
         }
         let (table, value) = (self.escape(table), self.escaped(value));
@@ -146,37 +146,37 @@ impl Builder<'_> {
         let into_array = |builder: &mut Self| {
             let cell = builder.element_cell(table, key);
             builder.overwrite(table, cell, value, must_exist)?;
-            if !must_exist || builder.tags(value).has(Tag::Nil) {
-                builder.kill(Memory::LENGTH);
+            if !must_exist || builder.ir.tags(value).has(Tag::Nil) {
+                builder.ir.kill(Memory::LENGTH);
             }
             Ok(Pair::NIL)
         };
-        if stays_in_array && self.decide(in_array) != Some(false) {
+        if stays_in_array && self.ir.decide(in_array) != Some(false) {
             self.guard(in_array, Reason::Bounds)?;
             return into_array(self).map(|_| ());
         }
         let elsewhere = |builder: &mut Self| {
-            builder.mark_cold();
+            builder.ir.mark_cold();
             builder.set_by_runtime(table, Pair::integer(key), value, !must_exist).map(|()| Pair::NIL)
         };
         self.choose(in_array, into_array, elsewhere).map(|_| ())
     }
 
     fn set_virtual_field(&mut self, table: Node, name: Str, value: Pair) -> Option<()> {
-        let (layout, value) = (self.virtual_table(table)?.layout, self.refine(value));
+        let (layout, value) = (self.state.virtual_table(table)?.layout, self.refine(value));
         if let Some(slot) = layout.shape.slot_of(name) {
-            return self.change_virtual(table, |table| table.fields[slot] = value);
+            return self.state.change_virtual(table, |table| table.fields[slot] = value);
         }
-        let may_be_present = |field: &&Pair| self.tag(**field) != Some(Tag::Nil);
-        let present = self.virtual_table(table)?.fields.iter().filter(may_be_present).count();
-        if self.tag(value) == Some(Tag::Nil) && !keeps_slot_for_nil(layout.shape.field_count(), present) {
+        let may_be_present = |field: &&Pair| self.ir.tag(**field) != Some(Tag::Nil);
+        let present = self.state.virtual_table(table)?.fields.iter().filter(may_be_present).count();
+        if self.ir.tag(value) == Some(Tag::Nil) && !keeps_slot_for_nil(layout.shape.field_count(), present) {
             return Some(());
         }
         // With an array, a new key may call for rebalancing.
         let can_grow = layout.array_size == 0 && !layout.shape.is_dictionary() && layout.shape.field_count() < 32;
         let shape = can_grow.then(|| self.vm.shape_with(layout.shape, name, KeySource::Constant).ok()?)??;
         self.references.push(shape.object());
-        self.change_virtual(table, |table| {
+        self.state.change_virtual(table, |table| {
             table.fields.push(value);
             let capacity = layout.field_capacity.max(table.fields.len() as u8);
             (table.layout.shape, table.layout.field_capacity, table.layout.field_limit) = (shape, capacity, capacity);
@@ -188,7 +188,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let (table, value, key) = (self.escape(table), self.escaped(value), self.constant(name.into()));
-        let site = self.site();
+        let site = self.frame.site();
         let (shapes, known) = (self.likely_shapes(table, &site), self.constant_table(table));
         if let Some(known) = known.filter(|known| known.shape().is_dictionary() && must_exist) {
             self.vm.declare_mutable(WatchKey::Field(known, name));
@@ -231,7 +231,7 @@ impl Builder<'_> {
         if self.expects_one_shape(&shapes) {
             self.switch(&distinct, Reason::Shape, goes_this_way, store);
         } else if self.try_cases(&distinct, goes_this_way, &mut store).is_ok() {
-            self.mark_cold();
+            self.ir.mark_cold();
             let outcome = self.set_by_runtime(table, key, value, !must_exist);
             self.finish_case(outcome.map(|()| Pair::NIL), &mut outcomes);
         }
@@ -241,27 +241,27 @@ impl Builder<'_> {
     /// Moves a table to the child shape whose last key is `name`.
     fn add_field(&mut self, table: Node, child: Shape, name: Str, value: Pair) -> Flow {
         let (slot, key) = (child.field_count() - 1, self.constant(name.into()));
-        let mut limit = self.load_afresh(Place::byte(table, TABLE_FIELD_LIMIT));
-        if self.tags(value).has(Tag::Nil) {
+        let mut limit = self.ir.load_afresh(Place::byte(table, TABLE_FIELD_LIMIT));
+        if self.ir.tags(value).has(Tag::Nil) {
             // Storing nil must not move the hash part's positions under a traversal.
-            let hash = self.load_afresh(Place::word(table, TABLE_HASH));
-            let is_empty = self.test(hash, Cond::Eq, HashPart::empty().address() as i64);
-            limit = self.select(is_empty, limit, Node::ZERO);
+            let hash = self.ir.load_afresh(Place::word(table, TABLE_HASH));
+            let is_empty = self.ir.test(hash, Cond::Eq, HashPart::empty().address() as i64);
+            limit = self.ir.select(is_empty, limit, Node::ZERO);
         }
-        let has_room = self.test(limit, Cond::Above, slot as i64);
+        let has_room = self.ir.test(limit, Cond::Above, slot as i64);
         let in_place = |builder: &mut Self| {
             let (shape, cell) = (builder.address_of(child), builder.field_cell(table, slot, name));
-            builder.kill(Memory::SHAPE);
-            builder.store_and_learn(Place::word(table, TABLE_SHAPE), shape, Memory::SHAPE);
-            builder.barrier(table, Pair::of(Tag::Table, shape));
+            builder.ir.kill(Memory::SHAPE);
+            builder.ir.store_and_learn(Place::word(table, TABLE_SHAPE), shape, Memory::SHAPE);
+            builder.ir.barrier(table, Pair::of(Tag::Table, shape));
             builder.overwrite(table, cell, value, false).map(|()| Pair::NIL)
         };
         let by_runtime = |builder: &mut Self| {
-            builder.mark_cold();
+            builder.ir.mark_cold();
             builder.set_by_runtime(table, key, value, true)?;
-            if !builder.tags(value).has(Tag::Nil) {
+            if !builder.ir.tags(value).has(Tag::Nil) {
                 let shape = builder.address_of(child);
-                builder.learn(Place::word(table, TABLE_SHAPE).key(), shape, Memory::SHAPE);
+                builder.ir.learn(Place::word(table, TABLE_SHAPE).key(), shape, Memory::SHAPE);
             }
             Ok(Pair::NIL)
         };

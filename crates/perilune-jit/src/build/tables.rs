@@ -4,9 +4,7 @@
 //! rebuild. It is allocated only when something needs its address, on that path alone, and then in one go with all
 //! that has been stored in it.
 
-use super::emit::{Place, function};
-use super::facts::{Key, Memory};
-use super::values::Cell;
+use super::emit::{Cell, Key, Memory, Place, function};
 use super::{Allocation, Builder, Count, Flow};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, VirtualTable, Width};
 use crate::options::Pass;
@@ -27,8 +25,8 @@ impl Builder<'_> {
         let plan = self.vm.plan_table(self.frame.proto, self.frame.pc).ok();
         let Some(layout) = plan.and_then(|plan| self.vm.table_layout(&plan)).filter(|layout| layout.array_size <= 32)
         else {
-            let args = [Node::VM, self.address_of(self.frame.proto), self.size(self.frame.pc)];
-            let table = self.call_c(function!(new_table), Class::Int, &args);
+            let args = [Node::VM, self.address_of(self.frame.proto), self.ir.size(self.frame.pc)];
+            let table = self.ir.call_c(function!(new_table), Class::Int, &args);
             return self.guard_that(table, Cond::Ne, 0, Reason::Declined).map(|()| Pair::of(Tag::Table, table));
         };
         // Even final code watches this, which can change only a few times.
@@ -39,8 +37,8 @@ impl Builder<'_> {
         let fields = smallvec![Pair::NIL; layout.shape.field_count()];
         let elements = smallvec![Pair::NIL; layout.array_size as usize];
         let is_small = fields.len() + elements.len() <= MAX_VIRTUAL_VALUES;
-        let charge = self.push(Op::Charge, Class::None, &[]);
-        let name = self.graph.add(Op::Virtual, Class::Int, &[]);
+        let charge = self.ir.push(Op::Charge, Class::None, &[]);
+        let name = self.ir.graph.add(Op::Virtual, Class::Int, &[]);
         debug_assert_eq!(charge.0 + 1, name.0);
         self.references.push(layout.shape.object());
         self.state.tables.push((
@@ -53,38 +51,14 @@ impl Builder<'_> {
     /// Allocates the tables of a path that tracks too many. Between two instructions of the outermost frame, only
     /// registers hold their names.
     pub(super) fn bound_virtual_tables(&mut self) {
-        if self.state.tables.len() > MAX_TRACKED_TABLES && self.active.len() == 1 {
+        if self.state.tables.len() > MAX_TRACKED_TABLES && self.inlining.active.len() == 1 {
             self.escape_uncarried(|_| false);
             self.state.tables.clear();
         }
     }
 
     pub(super) fn is_virtual(&self, node: Node) -> bool {
-        self.graph[self.resolve(node)].op == Op::Virtual
-    }
-
-    /// The address of a table that has escaped since its name was read; any other node as it is.
-    pub(super) fn resolve(&self, node: Node) -> Node {
-        match self.state.tables.iter().find(|(name, _)| *name == node) {
-            Some(&(_, Allocation::Real(address))) => address,
-            _ => node,
-        }
-    }
-
-    pub(super) fn virtual_table(&self, node: Node) -> Option<&VirtualTable> {
-        self.state.tables.iter().find_map(|(name, table)| match table {
-            Allocation::Virtual(table) if *name == node => Some(table),
-            _ => None,
-        })
-    }
-
-    /// Changes a table if it is virtual.
-    pub(super) fn change_virtual<T>(&mut self, node: Node, change: impl FnOnce(&mut VirtualTable) -> T) -> Option<T> {
-        let (_, Allocation::Virtual(table)) = self.state.tables.iter_mut().find(|(name, _)| *name == node)? else {
-            return None;
-        };
-        self.snapshot = None;
-        Some(change(table))
+        self.ir.graph[self.state.resolve(node)].op == Op::Virtual
     }
 
     pub(super) fn escaped(&mut self, value: Pair) -> Pair {
@@ -94,17 +68,17 @@ impl Builder<'_> {
 
     /// The address of a table, allocating it if it is still virtual; any other node as it is.
     pub(super) fn escape(&mut self, name: Node) -> Node {
-        if self.graph[name].op != Op::Virtual {
+        if self.ir.graph[name].op != Op::Virtual {
             return name;
         }
-        let Some(table) = self.virtual_table(name).cloned() else { return self.resolve(name) };
+        let Some(table) = self.state.virtual_table(name).cloned() else { return self.state.resolve(name) };
         // A table that escapes in the block that made it is not a removed allocation.
-        let body = &mut self.graph[self.block].body;
+        let body = &mut self.ir.graph[self.ir.block].body;
         if let Some(position) = body.iter().rposition(|node| node.0 + 1 == name.0 && table.userdata.is_none()) {
             body.remove(position);
         }
         let size = table.userdata.map_or(table.layout.size(), |userdata| userdata.size());
-        let address = self.push(Op::Allocate(size as u16), Class::Int, &[]);
+        let address = self.ir.push(Op::Allocate(size as u16), Class::Int, &[]);
         let replace = |node: Node| if node == name { address } else { node };
         let values =
             self.state.registers.iter_mut().map(|register| &mut register.value).chain([&mut self.state.carried]);
@@ -116,7 +90,7 @@ impl Builder<'_> {
                 Allocation::Real(_) => {}
             }
         }
-        self.snapshot = None;
+        self.state.snapshot = None;
         match table.userdata {
             Some(userdata) => self.initialize_userdata(address, userdata, &table),
             None => self.initialize(address, &table),
@@ -126,48 +100,49 @@ impl Builder<'_> {
 
     fn initialize(&mut self, address: Node, table: &VirtualTable) {
         let (layout, at) = (table.layout, |offset| Place::word(address, offset));
-        let (header, empty) = (self.int(layout.header_word() as i64), self.size(HashPart::empty().address()));
-        self.store(at(0), header);
-        self.store(at(TABLE_HASH), empty);
-        let (shape, size) = (self.address_of(layout.shape), self.int(layout.array_size));
-        self.store_and_learn(at(TABLE_SHAPE), shape, Memory::SHAPE);
+        let (header, empty) = (self.ir.int(layout.header_word() as i64), self.ir.size(HashPart::empty().address()));
+        self.ir.store(at(0), header);
+        self.ir.store(at(TABLE_HASH), empty);
+        let (shape, size) = (self.address_of(layout.shape), self.ir.int(layout.array_size));
+        self.ir.store_and_learn(at(TABLE_SHAPE), shape, Memory::SHAPE);
         const { assert!(TABLE_BORDER_HINT == TABLE_ARRAY_SIZE + 4) };
-        self.store(at(TABLE_ARRAY_SIZE), size);
-        self.learn(Place::new(Width::Half, address, TABLE_ARRAY_SIZE).key(), size, Memory::ARRAY);
-        self.learn(Key::Fresh(address), address, Memory::FRESH);
+        self.ir.store(at(TABLE_ARRAY_SIZE), size);
+        self.ir.learn(Place::new(Width::Half, address, TABLE_ARRAY_SIZE).key(), size, Memory::ARRAY);
+        self.ir.learn(Key::Fresh(address), address, Memory::FRESH);
 
         let fields =
             self.initialize_slots(address, layout.fields_offset(), layout.field_capacity.into(), &table.fields);
-        self.store_and_learn(at(TABLE_FIELDS), fields, Memory::FIELDS);
+        self.ir.store_and_learn(at(TABLE_FIELDS), fields, Memory::FIELDS);
         let array = self.initialize_slots(address, layout.array_offset(), table.elements.len(), &table.elements);
-        self.store_and_learn(at(TABLE_ARRAY), array, Memory::ARRAY);
+        self.ir.store_and_learn(at(TABLE_ARRAY), array, Memory::ARRAY);
         let metatable = self.escape(table.metatable);
-        self.store_and_learn(at(TABLE_METATABLE), metatable, Memory::METATABLE);
+        self.ir.store_and_learn(at(TABLE_METATABLE), metatable, Memory::METATABLE);
     }
 
     /// Fills storage whose middle is at `offset` in a new table, and returns the middle's address.
     fn initialize_slots(&mut self, table: Node, offset: usize, capacity: usize, values: &[Pair]) -> Node {
         let offset = offset as i32;
         for first in (0..capacity).step_by(8) {
-            let known_tag =
-                |index: usize| values.get(first + index).and_then(|&value| self.tag(value)).map_or(0, |tag| tag as u8);
-            let word = self.int(i64::from_le_bytes(std::array::from_fn(known_tag)));
-            self.store(Place::word(table, offset + first as i32), word);
+            let known_tag = |index: usize| {
+                values.get(first + index).and_then(|&value| self.ir.tag(value)).map_or(0, |tag| tag as u8)
+            };
+            let word = self.ir.int(i64::from_le_bytes(std::array::from_fn(known_tag)));
+            self.ir.store(Place::word(table, offset + first as i32), word);
         }
         for (index, &value) in (0..).zip(values) {
             let value = self.escaped(value);
-            self.store(Place::word(table, offset - 8 * (index + 1)), value.payload);
-            if self.tag(value).is_none() {
-                self.store(Place::byte(table, offset + index), value.tag);
+            self.ir.store(Place::word(table, offset - 8 * (index + 1)), value.payload);
+            if self.ir.tag(value).is_none() {
+                self.ir.store(Place::byte(table, offset + index), value.tag);
             }
         }
         // With no room, the address is never followed.
-        if capacity == 0 { table } else { self.with_constant(IntOp::Add, table, offset.into()) }
+        if capacity == 0 { table } else { self.ir.with_constant(IntOp::Add, table, offset.into()) }
     }
 
     /// The field in `slot` of a table whose shape has `key` there.
     pub(super) fn field_cell(&mut self, table: Node, slot: usize, key: Str) -> Cell {
-        let (fields, slot) = (self.load(Place::word(table, TABLE_FIELDS), Memory::FIELDS), slot as i32);
+        let (fields, slot) = (self.ir.load(Place::word(table, TABLE_FIELDS), Memory::FIELDS), slot as i32);
         Cell {
             tag: Place::byte(fields, slot),
             payload: Place::word(fields, -8 * (slot + 1)),
@@ -177,12 +152,12 @@ impl Builder<'_> {
 
     /// The element for an integer key that is within the array.
     pub(super) fn element_cell(&mut self, table: Node, key: Node) -> Cell {
-        let array = self.load(Place::word(table, TABLE_ARRAY), Memory::ARRAY);
-        let (variable, constant) = self.split_offset(key);
-        let negated = self.binary(IntOp::Sub, Node::ZERO, variable);
-        let negated = self.with_constant(IntOp::Sub, negated, constant);
+        let array = self.ir.load(Place::word(table, TABLE_ARRAY), Memory::ARRAY);
+        let (variable, constant) = self.ir.split_offset(key);
+        let negated = self.ir.binary(IntOp::Sub, Node::ZERO, variable);
+        let negated = self.ir.with_constant(IntOp::Sub, negated, constant);
         let (tag, payload) =
-            (self.indexed(Place::byte(array, -1), key, 0), self.indexed(Place::word(array, 0), negated, 3));
+            (self.ir.indexed(Place::byte(array, -1), key, 0), self.ir.indexed(Place::word(array, 0), negated, 3));
         Cell { tag, payload, class: Memory::ELEMENT }
     }
 
@@ -200,13 +175,13 @@ impl Builder<'_> {
             Arity::Fixed(count) => Count::Known(usize::from(count) + 1),
         };
         let table = self.read(slot);
-        if let (Count::Known(count), Some(planned)) = (count, self.virtual_table(table.payload)) {
+        if let (Count::Known(count), Some(planned)) = (count, self.state.virtual_table(table.payload)) {
             let (end, size) = (start + count - 1, planned.elements.len());
             // A table with no other keys has nothing to rebalance, so it can simply be given the larger array.
             if end <= size || (planned.layout.quota_bits == 0 && planned.fields.is_empty() && end <= MAX_VIRTUAL_VALUES)
             {
                 let values: Vec<Pair> = (slot + 1..slot + count).map(|slot| self.read(slot)).collect();
-                self.change_virtual(table.payload, |table| {
+                self.state.change_virtual(table.payload, |table| {
                     table.elements.resize(size.max(end), Pair::NIL);
                     table.elements[start..end].copy_from_slice(&values);
                     table.layout.array_size = table.elements.len() as u32;
@@ -220,14 +195,14 @@ impl Builder<'_> {
             planned.layout.quota_bits == 0 && planned.fields.is_empty() && planned.metatable == Node::ZERO
         };
         let is_only_here = || self.state.registers[..slot].iter().all(|other| other.value != Some(table));
-        if start == 0 && self.virtual_table(table.payload).is_some_and(is_bare) && is_only_here() {
+        if start == 0 && self.state.virtual_table(table.payload).is_some_and(is_bare) && is_only_here() {
             return self.new_list(slot, count);
         }
         self.flush_from(slot);
-        let args = [Node::VM, self.slot_address(slot), self.count_node(count), self.size(start)];
-        let stored = self.call_c(function!(set_list), Class::Int, &args);
+        let args = [Node::VM, self.slot_address(slot), self.count_node(count), self.ir.size(start)];
+        let stored = self.ir.call_c(function!(set_list), Class::Int, &args);
         self.guard_that(stored, Cond::Ne, 0, Reason::Declined)?;
-        self.kill(Self::INTEGER_STORE);
+        self.ir.kill(Self::INTEGER_STORE);
         self.state.open = None;
         Ok(())
     }
@@ -237,9 +212,9 @@ impl Builder<'_> {
         self.flush_from(slot + 1);
         let length = self.count_plus(count, -1);
         let args = [Node::VM, self.slot_address(slot + 1), self.count_node(length)];
-        let list = self.call_c(function!(new_list), Class::Int, &args);
+        let list = self.ir.call_c(function!(new_list), Class::Int, &args);
         self.guard_that(list, Cond::Ne, 0, Reason::Declined)?;
-        self.learn(Place::word(list, TABLE_METATABLE).key(), Node::ZERO, Memory::METATABLE);
+        self.ir.learn(Place::word(list, TABLE_METATABLE).key(), Node::ZERO, Memory::METATABLE);
         self.state.open = None;
         self.write(slot, Pair::of(Tag::Table, list));
         Ok(())

@@ -28,7 +28,7 @@ impl State {
 
 impl Builder<'_> {
     fn in_class(&mut self, word: Pair, class: Class) -> Node {
-        if class == Class::Float { self.float_payload(word) } else { self.bits(word) }
+        if class == Class::Float { self.ir.float_payload(word) } else { self.bits(word) }
     }
 
     /// Gives the paths one userdata in each register where theirs differ. Returns the phis, which the caller puts in
@@ -45,16 +45,16 @@ impl Builder<'_> {
                 continue;
             }
             if brought.iter().any(|(other, _)| *other != name) {
-                name = self.graph.add(Op::Virtual, Class::Int, &[]);
+                name = self.ir.graph.add(Op::Virtual, Class::Int, &[]);
             }
             for (index, word) in merged.fields.iter_mut().enumerate() {
                 if brought.iter().any(|(_, other)| other.fields[index] != *word) {
-                    let class = self.graph[word.payload].class;
+                    let class = self.ir.graph[word.payload].class;
                     let inputs = edges.iter_mut().zip(&brought);
                     let inputs: SmallVec<[Node; 4]> = inputs
                         .map(|(edge, (_, it))| self.within(edge, |b| b.in_class(it.fields[index], class)))
                         .collect();
-                    word.payload = self.graph.add(Op::Phi, class, &inputs);
+                    word.payload = self.ir.graph.add(Op::Phi, class, &inputs);
                     phis.push(word.payload);
                 }
             }

@@ -1,9 +1,7 @@
 //! Upvalues and closures.
 
 use super::analysis::may_assign;
-use super::emit::{Place, Test, function};
-use super::facts::Memory;
-use super::values::Cell;
+use super::emit::{Cell, Memory, Place, Test, function};
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, Node, Pair, Reason};
 use perilune_vm::interpreter::feedback::Tags;
@@ -17,7 +15,7 @@ impl Builder<'_> {
     fn own_closure(&mut self) -> Flow<Pair> {
         let (closure, proto) = (self.read(self.frame.base - 1), self.frame.proto);
         let compiled = Some(self.request.closure).filter(|closure| closure.proto == proto && proto.has_one_closure());
-        if let Some(only) = compiled.or(proto.only_closure()).filter(|_| !self.has_failed(Reason::Identity))
+        if let Some(only) = compiled.or(proto.only_closure()).filter(|_| !self.frame.has_failed(Reason::Identity))
             && self.as_constant(closure).is_none()
         {
             let address = self.address_of(only);
@@ -35,10 +33,11 @@ impl Builder<'_> {
             let upvalue = closure.upvalues()[usize::from(index)].get();
             return Ok((self.address_of(upvalue), Some(upvalue)));
         }
-        let address = self.load(Place::word(closure.payload, CLOSURE_UPVALUES + 8 * i32::from(index)), Memory::FIXED);
+        let address =
+            self.ir.load(Place::word(closure.payload, CLOSURE_UPVALUES + 8 * i32::from(index)), Memory::FIXED);
         // Closures of one function often share an upvalue: a local of their module.
         let shared = self.frame.proto.code().and_then(|code| code.only_upvalue(index));
-        match shared.filter(|upvalue| !upvalue.has_flag(flag::ASSIGNED) && !self.has_failed(Reason::Identity)) {
+        match shared.filter(|upvalue| !upvalue.has_flag(flag::ASSIGNED) && !self.frame.has_failed(Reason::Identity)) {
             Some(upvalue) => {
                 let constant = self.address_of(upvalue);
                 self.guard(Test::new(address, Cond::Eq, constant), Reason::Identity).map(|()| (constant, Some(upvalue)))
@@ -50,7 +49,7 @@ impl Builder<'_> {
     fn upvalue_cell(&mut self, address: Node, known: Option<Upvalue>) -> Cell {
         let (base, offset) = match known {
             Some(upvalue) if upvalue.open_slot().is_none() => (address, UPVALUE_CLOSED),
-            _ => (self.load(Place::word(address, UPVALUE_LOCATION), Memory::UPVALUE_PLACE), 0),
+            _ => (self.ir.load(Place::word(address, UPVALUE_LOCATION), Memory::UPVALUE_PLACE), 0),
         };
         Cell { tag: Place::byte(base, offset + VALUE_TAG), payload: Place::word(base, offset), class: Memory::UPVALUE }
     }
@@ -64,7 +63,7 @@ impl Builder<'_> {
             return Ok(self.constant(upvalue.get()));
         }
         let cell = self.upvalue_cell(address, known);
-        match seen.single().filter(|&tag| tag.has_payload() && !self.has_failed(Reason::Type)) {
+        match seen.single().filter(|&tag| tag.has_payload() && !self.frame.has_failed(Reason::Type)) {
             Some(tag) => self.load_expecting(cell, tag.into(), Reason::Type),
             None => Ok(self.load_value(cell)),
         }
@@ -90,20 +89,20 @@ impl Builder<'_> {
         let (address, known) = self.upvalue(index)?;
         let value = self.escaped(value);
         if !known.is_some_and(|upvalue| upvalue.has_flag(flag::ASSIGNED)) {
-            let flags = self.load_afresh(Place::byte(address, OBJECT_FLAGS));
-            let is_assigned = self.test(flags, Cond::Overlaps, flag::ASSIGNED);
+            let flags = self.ir.load_afresh(Place::byte(address, OBJECT_FLAGS));
+            let is_assigned = self.ir.test(flags, Cond::Overlaps, flag::ASSIGNED);
             let first_time = |builder: &mut Self| {
-                builder.mark_cold();
-                let noted = builder.call_c(function!(note_assignment), Class::Int, &[address]);
+                builder.ir.mark_cold();
+                let noted = builder.ir.call_c(function!(note_assignment), Class::Int, &[address]);
                 builder.guard_that(noted, Cond::Ne, 0, Reason::Declined).map(|()| Pair::NIL)
             };
             self.choose(is_assigned, |_| Ok(Pair::NIL), first_time)?;
         }
         let cell = self.upvalue_cell(address, known);
         self.store_value(cell, value);
-        self.barrier(address, value);
+        self.ir.barrier(address, value);
         if known.is_none_or(|upvalue| upvalue.open_slot().is_some()) {
-            self.forget_captured();
+            self.state.forget_captured();
         }
         Ok(())
     }
@@ -112,7 +111,7 @@ impl Builder<'_> {
     pub(super) fn note_captures(&mut self, index: usize) {
         let proto = self.frame.proto;
         for source in proto.bytecode.children[index].upvalues.iter().filter(|source| source.in_stack) {
-            let slot = self.slot(source.index);
+            let slot = self.frame.slot(source.index);
             self.flush(slot);
             if !self.state.captured.contains(&(slot as u16)) {
                 self.state.captured.push(slot as u16);
@@ -124,11 +123,11 @@ impl Builder<'_> {
         let child: Proto = self.frame.proto.children[index];
         self.note_captures(index);
         let args =
-            [Node::VM, self.read(self.frame.base - 1).payload, self.slot_address(self.frame.base), self.size(index)];
-        let closure = self.call_c(function!(new_closure), Class::Int, &args);
+            [Node::VM, self.read(self.frame.base - 1).payload, self.slot_address(self.frame.base), self.ir.size(index)];
+        let closure = self.ir.call_c(function!(new_closure), Class::Int, &args);
         self.guard_that(closure, Cond::Ne, 0, Reason::Declined)?;
         let proto = self.address_of(child);
-        self.learn(Place::word(closure, CLOSURE_PROTO).key(), proto, Memory::FIXED);
+        self.ir.learn(Place::word(closure, CLOSURE_PROTO).key(), proto, Memory::FIXED);
         Ok(Pair::of(Tag::Closure, closure))
     }
 
@@ -136,8 +135,8 @@ impl Builder<'_> {
         if self.state.captured.iter().any(|&slot| usize::from(slot) >= level) {
             self.state.captured.retain(|slot| usize::from(*slot) < level);
             let address = self.slot_address(level);
-            self.call_c(function!(close_upvalues), Class::None, &[Node::VM, address]);
-            self.kill(Memory::UPVALUE | Memory::UPVALUE_PLACE);
+            self.ir.call_c(function!(close_upvalues), Class::None, &[Node::VM, address]);
+            self.ir.kill(Memory::UPVALUE | Memory::UPVALUE_PLACE);
         }
     }
 }

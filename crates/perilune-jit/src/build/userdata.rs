@@ -1,8 +1,7 @@
 //! Small userdata of plain bytes, such as C data. A new one is a virtual table whose fields are the words of its
 //! bytes, so it escapes, merges and is rebuilt by an exit just as a table is.
 
-use super::emit::Place;
-use super::facts::Memory;
+use super::emit::{Memory, Place};
 use super::{Allocation, Builder};
 use crate::ir::{Address, Class, IntOp, Node, Op, Pair, UnaryOp, VirtualTable, Width};
 use crate::options::Pass;
@@ -23,7 +22,7 @@ impl Builder<'_> {
         let fields = words.take(userdata.length.div_ceil(8) as usize).map(Pair::integer).collect();
         let shape = self.vm.bare_table().shape();
         let layout = TableLayout { shape, field_capacity: 0, field_limit: 0, quota_bits: 0, site: 0, array_size: 0 };
-        let (name, metatable) = (self.graph.add(Op::Virtual, Class::Int, &[]), self.address_of(userdata.metatable));
+        let (name, metatable) = (self.ir.graph.add(Op::Virtual, Class::Int, &[]), self.address_of(userdata.metatable));
         let planned =
             VirtualTable { layout, userdata: Some(userdata), metatable, fields, elements: Default::default() };
         self.state.tables.push((name, Allocation::Virtual(planned)));
@@ -35,12 +34,12 @@ impl Builder<'_> {
         for (offset, word) in
             [(0, layout.header_word() as i64), (USERDATA_LENGTH, layout.length.into()), (USERDATA_CLASS, class)]
         {
-            let word = self.int(word);
-            self.store(Place::word(address, offset), word);
+            let word = self.ir.int(word);
+            self.ir.store(Place::word(address, offset), word);
         }
-        self.store_and_learn(Place::word(address, USERDATA_METATABLE), planned.metatable, Memory::METATABLE);
+        self.ir.store_and_learn(Place::word(address, USERDATA_METATABLE), planned.metatable, Memory::METATABLE);
         for (index, word) in (0..).zip(&planned.fields) {
-            self.store_and_learn(Place::word(address, USERDATA_TAIL + 8 * index), word.payload, Memory::RAW);
+            self.ir.store_and_learn(Place::word(address, USERDATA_TAIL + 8 * index), word.payload, Memory::RAW);
         }
     }
 
@@ -48,7 +47,7 @@ impl Builder<'_> {
     fn virtual_word(&self, place: Place) -> Option<(usize, Node, i64)> {
         let offset = place.at.offset - USERDATA_TAIL;
         let (index, shift) = (usize::try_from(offset).ok()? / 8, offset % 8 * 8);
-        let word = self.virtual_table(place.base)?.fields.get(index)?;
+        let word = self.state.virtual_table(place.base)?.fields.get(index)?;
         (place.index == Node::ZERO && shift + bits_of(place.at.width) <= 64).then_some((
             index,
             word.payload,
@@ -62,12 +61,12 @@ impl Builder<'_> {
             Some((_, word, _)) if place.at.width == Width::Word => word,
             Some((_, word, shift)) => {
                 let word = self.bits(Pair::integer(word));
-                let shifted = self.with_constant(IntOp::Shr, word, shift);
-                self.with_constant(IntOp::And, shifted, (1 << bits_of(place.at.width)) - 1)
+                let shifted = self.ir.with_constant(IntOp::Shr, word, shift);
+                self.ir.with_constant(IntOp::And, shifted, (1 << bits_of(place.at.width)) - 1)
             }
             None => {
                 let base = self.escape(place.base);
-                self.load(Place { base, ..place }, class)
+                self.ir.load(Place { base, ..place }, class)
             }
         }
     }
@@ -84,15 +83,15 @@ impl Builder<'_> {
         if let Some((index, old, shift)) = self.virtual_word(place) {
             let word =
                 if is_word { value } else { self.insert_bits(old, value, shift, bits_of(place.at.width).into()) };
-            self.change_virtual(place.base, |planned| planned.fields[index] = Pair::integer(word));
+            self.state.change_virtual(place.base, |planned| planned.fields[index] = Pair::integer(word));
             return;
         }
         let place = Place { base: self.escape(place.base), ..place };
         self.kill_overlapping(place);
-        self.store(place, value);
+        self.ir.store(place, value);
         let loaded =
-            if is_word { value } else { self.with_constant(IntOp::And, value, (1 << bits_of(place.at.width)) - 1) };
-        self.learn(place.key(), loaded, Memory::RAW);
+            if is_word { value } else { self.ir.with_constant(IntOp::And, value, (1 << bits_of(place.at.width)) - 1) };
+        self.ir.learn(place.key(), loaded, Memory::RAW);
     }
 
     /// Forgets what a store may change, which spares the nearby words of the same object.
@@ -101,29 +100,29 @@ impl Builder<'_> {
         let end = place.at.offset + bits_of(place.at.width) / 8;
         let apart = (first - 64..first + 72).step_by(8).filter(|&offset| offset < first || offset >= end);
         let keys = apart.map(|offset| Place { at: Address { width: Width::Word, offset, ..place.at }, ..place }.key());
-        let spared: SmallVec<[_; 8]> = keys.filter_map(|key| Some((key, self.recall(key)?))).collect();
-        self.kill(Memory::RAW);
+        let spared: SmallVec<[_; 8]> = keys.filter_map(|key| Some((key, self.ir.recall(key)?))).collect();
+        self.ir.kill(Memory::RAW);
         // The words of a userdata's header are not C's memory, and their facts have outlived the kill.
         for (key, value) in spared {
-            if self.recall(key).is_none() {
-                self.learn(key, value, Memory::RAW);
+            if self.ir.recall(key).is_none() {
+                self.ir.learn(key, value, Memory::RAW);
             }
         }
     }
 
     /// A node with the same low `bits`, without the sign extensions that cannot affect them.
     fn without_extension(&mut self, node: Node, bits: i64, depth: u32) -> Node {
-        match (self.graph[node].op, &self.graph[node].args[..]) {
+        match (self.ir.graph[node].op, &self.ir.graph[node].args[..]) {
             (Op::Unary(UnaryOp::SignExtend32), &[low]) if bits <= 32 => low,
             (Op::Binary(IntOp::Sar), &[high, count])
-                if self.graph.as_int(count).is_some_and(|count| (0..=64 - bits).contains(&count)) =>
+                if self.ir.graph.as_int(count).is_some_and(|count| (0..=64 - bits).contains(&count)) =>
             {
-                let shifted = &self.graph[high];
+                let shifted = &self.ir.graph[high];
                 if shifted.op == Op::Binary(IntOp::Shl) && shifted.args[1] == count { shifted.args[0] } else { node }
             }
             (Op::Binary(op @ (IntOp::Add | IntOp::Sub | IntOp::Mul | IntOp::Xor)), &[left, right]) if depth > 0 => {
                 let narrow = [left, right].map(|operand| self.without_extension(operand, bits, depth - 1));
-                if narrow == [left, right] { node } else { self.binary(op, narrow[0], narrow[1]) }
+                if narrow == [left, right] { node } else { self.ir.binary(op, narrow[0], narrow[1]) }
             }
             _ => node,
         }
@@ -133,8 +132,8 @@ impl Builder<'_> {
     pub(super) fn insert_bits(&mut self, word: Node, value: Node, shift: i64, width: i64) -> Node {
         let (word, mask) = (self.bits(Pair::integer(word)), (1i64 << width) - 1);
         let (rest, low) =
-            (self.with_constant(IntOp::And, word, !(mask << shift)), self.with_constant(IntOp::And, value, mask));
-        let placed = self.with_constant(IntOp::Shl, low, shift);
-        self.binary(IntOp::Or, rest, placed)
+            (self.ir.with_constant(IntOp::And, word, !(mask << shift)), self.ir.with_constant(IntOp::And, value, mask));
+        let placed = self.ir.with_constant(IntOp::Shl, low, shift);
+        self.ir.binary(IntOp::Or, rest, placed)
     }
 }

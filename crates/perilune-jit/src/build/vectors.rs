@@ -1,8 +1,7 @@
 //! The vectors of `math`, as virtual userdata. The formulas are their library's, in the same order.
 
-use super::emit::{Place, Test, function};
+use super::emit::{Memory, Place, Test, function};
 use super::extensions::Results;
-use super::facts::Memory;
 use super::flow::Outcomes;
 use super::{Builder, Flow};
 use crate::ir::{Class, Cond, FloatOp, Node, Pair, Reason, UnaryOp};
@@ -37,10 +36,10 @@ fn component_place(vector: Pair, index: usize) -> Place {
 impl Builder<'_> {
     /// The result of a metamethod, if it is a vector's and can be compiled in place.
     pub(super) fn vector_metamethod(&mut self, handler: Value, arguments: &[Pair]) -> Flow<Option<Pair>> {
-        let (op, feedback) = (or_decline!(vector_op(handler)), self.feedback());
+        let (op, feedback) = (or_decline!(vector_op(handler)), self.frame.feedback());
         let seen = [feedback.left.get(), feedback.right.get(), feedback.value.get()];
         let operands: SmallVec<[_; 4]> =
-            arguments.iter().zip(seen).map(|(&it, seen)| (it, self.likely(it, seen))).collect();
+            arguments.iter().zip(seen).map(|(&it, seen)| (it, self.ir.likely(it, seen))).collect();
         Ok(self.vector_operation(op, &operands)?.map(|results| results[0]))
     }
 
@@ -53,7 +52,8 @@ impl Builder<'_> {
 
     /// Calls `__len` or `__newindex`, if the current instruction has only met vectors.
     pub(super) fn ask_vector(&mut self, event: Event, arguments: &[Pair]) -> Option<Flow<Pair>> {
-        let (site, likely) = (self.feedback().site()?.clone(), self.likely(arguments[0], self.feedback().left.get()));
+        let (site, likely) =
+            (self.frame.feedback().site()?.clone(), self.ir.likely(arguments[0], self.frame.feedback().left.get()));
         let mut handlers = site.lineages.all()?.iter().map(|lineage| lineage.handler.and_then(Value::from_object));
         if likely != Tag::Userdata.into() || handlers.len() == 0 || !handlers.all(|it| it.and_then(vector_op).is_some())
         {
@@ -72,9 +72,9 @@ impl Builder<'_> {
 
     /// The kind that a value's metatable belongs to, if that is known.
     fn vector_kind(&self, value: Pair) -> Option<&'static VectorKind> {
-        let address = Some(self.resolve(value.payload)).filter(|_| self.tag(value) == Some(Tag::Userdata))?;
-        let planned = self.virtual_table(address).map(|planned| planned.metatable);
-        let metatable = planned.or_else(|| self.recall(Place::word(address, USERDATA_METATABLE).key()))?;
+        let address = Some(self.state.resolve(value.payload)).filter(|_| self.ir.tag(value) == Some(Tag::Userdata))?;
+        let planned = self.state.virtual_table(address).map(|planned| planned.metatable);
+        let metatable = planned.or_else(|| self.ir.recall(Place::word(address, USERDATA_METATABLE).key()))?;
         VectorTables::kind_served_by(self.vm, self.constant_table(metatable)?)
     }
 
@@ -82,15 +82,15 @@ impl Builder<'_> {
     fn require_vector(&mut self, value: Pair, kinds: &[&'static VectorKind]) -> Flow<Pair> {
         let value = self.expect(value, Tag::Userdata)?;
         let address = |class| std::ptr::from_ref(class) as usize;
-        let planned = self.virtual_table(value.payload).and_then(|planned| planned.userdata);
+        let planned = self.state.virtual_table(value.payload).and_then(|planned| planned.userdata);
         let class = match planned.map(|layout| layout.class).or_else(|| self.as_constant(value)?.as_userdata()?.class) {
-            Some(class) => self.size(address(class)),
-            None => self.load(Place::word(value.payload, USERDATA_CLASS), Memory::FIXED),
+            Some(class) => self.ir.size(address(class)),
+            None => self.ir.load(Place::word(value.payload, USERDATA_CLASS), Memory::FIXED),
         };
-        let mut expected = self.size(address(&kinds[0].class));
+        let mut expected = self.ir.size(address(&kinds[0].class));
         for kind in &kinds[1..] {
-            let other = self.size(address(&kind.class));
-            expected = self.select(Test::new(class, Cond::Eq, other), other, expected);
+            let other = self.ir.size(address(&kind.class));
+            expected = self.ir.select(Test::new(class, Cond::Eq, other), other, expected);
         }
         self.guard(Test::new(class, Cond::Eq, expected), Reason::Type).map(|()| value)
     }
@@ -98,7 +98,7 @@ impl Builder<'_> {
     fn components(&mut self, vector: Pair, size: usize) -> Components {
         let mut load = |index| {
             let word = self.load_raw(component_place(vector, index), Memory::RAW);
-            self.float_payload(Pair::float(word))
+            self.ir.float_payload(Pair::float(word))
         };
         (0..size).map(&mut load).collect()
     }
@@ -125,11 +125,11 @@ impl Builder<'_> {
     }
 
     fn round_to_single(&mut self, double: Node) -> Node {
-        if let Some(constant) = self.graph.as_float(double) {
-            return self.graph.float(f64::from(constant as f32));
+        if let Some(constant) = self.ir.graph.as_float(double) {
+            return self.ir.graph.float(f64::from(constant as f32));
         }
-        let single = self.unary(UnaryOp::ToSingle, double);
-        self.unary(UnaryOp::FromSingle, single)
+        let single = self.ir.unary(UnaryOp::ToSingle, double);
+        self.ir.unary(UnaryOp::FromSingle, single)
     }
 
     /// Nothing if the state has never had a vector of the kind.
@@ -141,17 +141,17 @@ impl Builder<'_> {
     }
 
     fn each(&mut self, op: FloatOp, left: &[Node], right: &[Node]) -> Components {
-        left.iter().zip(right.iter().cycle()).map(|(&left, &right)| self.float_binary(op, left, right)).collect()
+        left.iter().zip(right.iter().cycle()).map(|(&left, &right)| self.ir.float_binary(op, left, right)).collect()
     }
 
     fn dot(&mut self, left: &[Node], right: &[Node]) -> Node {
         let products = self.each(FloatOp::Mul, left, right);
-        products[1..].iter().fold(products[0], |sum, &product| self.float_binary(FloatOp::Add, sum, product))
+        products[1..].iter().fold(products[0], |sum, &product| self.ir.float_binary(FloatOp::Add, sum, product))
     }
 
     fn vector_length(&mut self, components: &[Node]) -> Node {
         let square = self.dot(components, components);
-        self.unary(UnaryOp::Sqrt, square)
+        self.ir.unary(UnaryOp::Sqrt, square)
     }
 
     /// Each operand comes with the tags that it is likely to have. This declines having only guarded.
@@ -178,7 +178,7 @@ impl Builder<'_> {
             Assign => return self.assign_component(kind, vector, second.0, *or_decline!(operands.get(2))),
             Length => return number(self.vector_length(&own)),
             LengthSquared => return number(self.dot(&own, &own)),
-            Negate => own.iter().map(|&component| self.unary(UnaryOp::FloatNeg, component)).collect(),
+            Negate => own.iter().map(|&component| self.ir.unary(UnaryOp::FloatNeg, component)).collect(),
             Normalize => return Ok(self.normalize(kind, &own)),
             Multiply | Divide if is_number(&second) => {
                 let scalar = or_decline!(self.scalar_operand(second)?);
@@ -190,7 +190,7 @@ impl Builder<'_> {
             }
             Divide | Rotate => return Ok(None),
             Cross if kind.size != 3 => return Ok(None),
-            Equal if self.has_failed(Reason::Type) => return Ok(None),
+            Equal if self.frame.has_failed(Reason::Type) => return Ok(None),
             Add | Subtract | MultiplyEach | DivideEach | Multiply | Dot | Cross | Equal => {
                 let other = or_decline!(self.vector_operand(second, kind.size)?);
                 match op {
@@ -215,7 +215,7 @@ impl Builder<'_> {
         };
         let part = |part| match part {
             VectorPart::Component(index) => own[index],
-            VectorPart::Constant(constant) => self.graph.float(constant),
+            VectorPart::Constant(constant) => self.ir.graph.float(constant),
         };
         let parts: Components = parts.into_iter().map(part).collect();
         if parts.len() == 1 { Some(Pair::float(parts[0])) } else { self.new_vector(kind.with_size(parts.len()), parts) }
@@ -238,9 +238,9 @@ impl Builder<'_> {
 
     fn normalize(&mut self, kind: &'static VectorKind, own: &[Node]) -> Option<Results> {
         let length = self.vector_length(own);
-        let (bits, one) = (self.unary(UnaryOp::FloatToBits, length), self.int(1f64.to_bits() as i64));
-        let divisor = self.select(Test::new(bits, Cond::Eq, Node::ZERO), one, bits);
-        let divisor = self.unary(UnaryOp::FloatFromBits, divisor);
+        let (bits, one) = (self.ir.unary(UnaryOp::FloatToBits, length), self.ir.int(1f64.to_bits() as i64));
+        let divisor = self.ir.select(Test::new(bits, Cond::Eq, Node::ZERO), one, bits);
+        let divisor = self.ir.unary(UnaryOp::FloatFromBits, divisor);
         let unit = self.each(FloatOp::Div, own, &[divisor]);
         Some(smallvec![self.new_vector(kind, unit)?, Pair::float(length)])
     }
@@ -254,9 +254,9 @@ impl Builder<'_> {
 
     fn rotate(&mut self, own: &[Node], angle: Node) -> Components {
         let [sine, cosine] =
-            [function!(sine), function!(cosine)].map(|it| self.call_pure(it, Class::Float, &[angle], Memory::FIXED));
+            [function!(sine), function!(cosine)].map(|it| self.ir.call_pure(it, Class::Float, &[angle], Memory::FIXED));
         let across = self.each(FloatOp::Mul, own, &[cosine, sine]);
-        smallvec![self.float_binary(FloatOp::Sub, across[0], across[1]), self.dot(own, &[sine, cosine])]
+        smallvec![self.ir.float_binary(FloatOp::Sub, across[0], across[1]), self.dot(own, &[sine, cosine])]
     }
 
     fn vectors_equal(&mut self, left: &[Node], right: &[Node]) -> Flow<Pair> {

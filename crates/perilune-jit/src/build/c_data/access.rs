@@ -1,7 +1,6 @@
 //! Fields and elements.
 
-use super::super::emit::Place;
-use super::super::facts::Memory;
+use super::super::emit::{Memory, Place};
 use super::super::{Builder, Flow};
 use super::Given;
 use super::convert::width_of;
@@ -29,7 +28,7 @@ impl Builder<'_> {
                 let place = builder.part_place(object, part, index);
                 builder.read_part(place, part)
             }
-            Selection::Constant(value) => Ok(Pair::integer(builder.int(value))),
+            Selection::Constant(value) => Ok(Pair::integer(builder.ir.int(value))),
             Selection::Unknown => builder.get_from_metatype(metatable, object, key.value),
         }))
     }
@@ -37,7 +36,7 @@ impl Builder<'_> {
     /// `object[key] = value`, if the object has always been C data.
     pub(in super::super) fn set_c_part(&mut self, object: Pair, key: Pair, value: Pair) -> Option<Flow> {
         let (object, key) = self.c_access(object, key)?;
-        let value = self.given(value, 2, self.feedback().value.get());
+        let value = self.given(value, 2, self.frame.feedback().value.get());
         let stored =
             self.by_c_type(&object, |builder, object, metatable| match builder.select_part(metatable, &key)? {
                 Selection::Part(part) if !part.is_constant => {
@@ -49,7 +48,7 @@ impl Builder<'_> {
     }
 
     fn c_access(&mut self, object: Pair, key: Pair) -> Option<(Given, Given)> {
-        let feedback = self.vm.has_c_data().then(|| self.feedback())?;
+        let feedback = self.vm.has_c_data().then(|| self.frame.feedback())?;
         let object = Some(self.given(object, 0, feedback.left.get())).filter(Given::is_c_data)?;
         Some((object, self.given(key, 1, feedback.right.get())))
     }
@@ -71,19 +70,19 @@ impl Builder<'_> {
 
     fn part_place(&mut self, object: Pair, part: Part, index: Node) -> Place {
         let start = self.memory_of(object, part.storage);
-        let (base, offset) = self.split_offset(start.base);
+        let (base, offset) = self.ir.split_offset(start.base);
         let offset = offset.wrapping_add(start.at.offset.into()).wrapping_add(part.offset.into());
         let place = match i16::try_from(offset) {
             Ok(offset) => Place::word(base, offset.into()),
             Err(_) => {
                 let base = self.escape(base);
-                Place::word(self.with_constant(IntOp::Add, base, offset), 0)
+                Place::word(self.ir.with_constant(IntOp::Add, base, offset), 0)
             }
         };
         let shift = part.stride.trailing_zeros().min(3);
-        let index = self.with_constant(IntOp::Mul, index, (part.stride >> shift).into());
-        let place = self.indexed(place, index, shift as u8);
-        self.with_index_from_base(place).unwrap_or(place)
+        let index = self.ir.with_constant(IntOp::Mul, index, (part.stride >> shift).into());
+        let place = self.ir.indexed(place, index, shift as u8);
+        self.ir.with_index_from_base(place).unwrap_or(place)
     }
 
     fn load_part(&mut self, place: Place, part: Part) -> Node {
@@ -91,7 +90,7 @@ impl Builder<'_> {
             return self.load_raw(place, Memory::RAW);
         }
         let base = self.escape(place.base);
-        self.load_afresh(Place { base, ..place })
+        self.ir.load_afresh(Place { base, ..place })
     }
 
     fn read_part(&mut self, place: Place, part: Part) -> Flow<Pair> {
@@ -107,8 +106,11 @@ impl Builder<'_> {
             Content::BitField(from, bits) => {
                 let width = self.or_fall_back(span_of(bits))?;
                 let (span, unused) = (self.load_part(with_width(place, width), part), i64::from(64 - bits.width));
-                let high = self.with_constant(IntOp::Shl, span, unused - i64::from(bits.shift));
-                (from, self.with_constant(if from.scalar.is_signed() { IntOp::Sar } else { IntOp::Shr }, high, unused))
+                let high = self.ir.with_constant(IntOp::Shl, span, unused - i64::from(bits.shift));
+                (
+                    from,
+                    self.ir.with_constant(if from.scalar.is_signed() { IntOp::Sar } else { IntOp::Shr }, high, unused),
+                )
             }
         };
         let reading = self.or_fall_back(from.reading)?;
@@ -144,7 +146,7 @@ impl Builder<'_> {
             (handler, Some(name)) => {
                 let found = handler.as_table().and_then(|table| self.inherited_field(table, name));
                 let value = self.or_fall_back(found)??;
-                if self.tags(value).has(Tag::Nil) { Err(self.fall_back()) } else { Ok(value) }
+                if self.ir.tags(value).has(Tag::Nil) { Err(self.fall_back()) } else { Ok(value) }
             }
             _ => Err(self.fall_back()),
         }

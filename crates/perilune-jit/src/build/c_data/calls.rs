@@ -1,8 +1,7 @@
 //! Calls of C functions and of ctypes, and the library functions that take C data.
 
 use super::super::calls::{Call, Results};
-use super::super::emit::{Function, Place, function};
-use super::super::facts::Memory;
+use super::super::emit::{Function, Memory, Place, function};
 use super::super::{Builder, Count, Flow};
 use super::Given;
 use super::convert::width_of;
@@ -23,7 +22,7 @@ const MAX_FLOATS: usize = 8;
 impl Builder<'_> {
     /// The function, at position 0, or an argument. It is read afresh, since an earlier one may have made it escape.
     fn call_operand(&mut self, call: Call, position: usize) -> Given {
-        let (value, feedback) = (self.read(call.slot + position), self.feedback());
+        let (value, feedback) = (self.read(call.slot + position), self.frame.feedback());
         let seen =
             [&feedback.left, &feedback.right, &feedback.value].get(position).map_or(Tags::NONE, |tags| tags.get());
         self.given(value, position, seen)
@@ -116,10 +115,10 @@ impl Builder<'_> {
         let is_number = |&metatable: &Table| matches!(self.rules().operand(metatable), Some(COperand::Number(_)));
         if given.types.iter().any(is_number) || given.likely.is_within(Tags::NUMBER) {
             let number = self.c_number(given)?.value;
-            return match self.tag(number) {
+            return match self.ir.tag(number) {
                 _ if !self.vm.dialect().has_integer_subtype && !given.is_c_data() => Ok(self.number_as_float(number)),
                 Some(Tag::Integer) => Ok(number.payload),
-                Some(_) => Ok(self.float_payload(number)),
+                Some(_) => Ok(self.ir.float_payload(number)),
                 None => Err(self.fall_back()),
             };
         }
@@ -144,8 +143,8 @@ impl Builder<'_> {
                 None => self.variadic_argument(&given)?,
             });
         }
-        let floats = arguments.iter().filter(|&&node| self.graph[node].class == Class::Float).count();
-        let (integers, known) = (count - floats, self.graph.as_int(address).filter(|_| !signature.is_variadic));
+        let floats = arguments.iter().filter(|&&node| self.ir.graph[node].class == Class::Float).count();
+        let (integers, known) = (count - floats, self.ir.graph.as_int(address).filter(|_| !signature.is_variadic));
         if floats > MAX_FLOATS || integers + usize::from(known.is_none()) > MAX_INTEGERS {
             return Err(self.fall_back());
         }
@@ -159,8 +158,8 @@ impl Builder<'_> {
                 if class == Class::Float { function!(call_for_float) } else { function!(call_for_integer) }
             }
         };
-        let raw = self.call_c(function, class, &arguments);
-        self.kill(Memory::RAW);
+        let raw = self.ir.call_c(function, class, &arguments);
+        self.ir.kill(Memory::RAW);
         Ok(result.map(|(scalar, reading)| {
             let node = self.extend(scalar, raw);
             self.lua_value(scalar, reading, node)
@@ -210,7 +209,7 @@ impl Builder<'_> {
             }
             (CIntrinsic::IsType, 2) => check(self).and_then(|()| self.is_instance(call, ty)),
             (CIntrinsic::SizeOf, 1) => {
-                let size = Pair::integer(self.int(size?));
+                let size = Pair::integer(self.ir.int(size?));
                 check(self).map(|()| size)
             }
             _ => return None,
@@ -244,7 +243,7 @@ impl Builder<'_> {
 
     fn is_instance(&mut self, call: Call, of: CType) -> Flow<Pair> {
         let given = self.call_operand(call, 2);
-        let is_userdata = self.is(given.value, Tag::Userdata);
+        let is_userdata = self.ir.is(given.value, Tag::Userdata);
         if !given.likely.has(Tag::Userdata) {
             return self.guard(is_userdata.opposite(), Reason::Type).map(|()| self.constant(Value::FALSE));
         }
@@ -264,10 +263,10 @@ impl Builder<'_> {
         if given.is_c_data() {
             return self.by_c_type(given, |_, _, _| Ok(name));
         }
-        let is_userdata = self.is(given.value, Tag::Userdata);
+        let is_userdata = self.ir.is(given.value, Tag::Userdata);
         let of_tag = |builder: &mut Self| {
-            let place = builder.indexed(Place::word(Node::VM, VM_TAG_NAMES), given.value.tag, 3);
-            Ok(Pair::of(Tag::String, builder.load(place, Memory::FIXED)))
+            let place = builder.ir.indexed(Place::word(Node::VM, VM_TAG_NAMES), given.value.tag, 3);
+            Ok(Pair::of(Tag::String, builder.ir.load(place, Memory::FIXED)))
         };
         self.choose(is_userdata, |builder| builder.by_c_type(given, |_, _, _| Ok(name)), of_tag)
     }
@@ -276,7 +275,7 @@ impl Builder<'_> {
     fn c_to_number(&mut self, given: &Given) -> Flow<Pair> {
         let number = self.c_number(given)?;
         let has_integers = self.vm.dialect().has_integer_subtype;
-        match self.tag(number.value) {
+        match self.ir.tag(number.value) {
             Some(Tag::Integer) if number.is_unsigned => {
                 self.guard_that(
                     number.value.payload,
@@ -287,7 +286,7 @@ impl Builder<'_> {
             }
             Some(Tag::Float) => {}
             _ if !has_integers => {
-                let biased = self.with_constant(IntOp::Add, number.value.payload, EXACT_LIMIT);
+                let biased = self.ir.with_constant(IntOp::Add, number.value.payload, EXACT_LIMIT);
                 self.guard_that(biased, Cond::Below, 2 * EXACT_LIMIT, Reason::Range)?;
             }
             _ => {}

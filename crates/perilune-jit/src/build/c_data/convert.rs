@@ -1,8 +1,7 @@
 //! Between Lua values and C's scalars. A scalar is a node: an integer extended to a word, a double, or a single in
 //! the low half of a float register.
 
-use super::super::emit::Place;
-use super::super::facts::Memory;
+use super::super::emit::{Memory, Place};
 use super::super::flow::Outcomes;
 use super::super::{Builder, Flow};
 use super::Given;
@@ -28,16 +27,16 @@ impl Builder<'_> {
     /// The scalar whose bits are the low ones of `raw`.
     pub(super) fn extend(&mut self, scalar: Scalar, raw: Node) -> Node {
         if scalar.is_float() {
-            return self.float_payload(Pair::float(raw));
+            return self.ir.float_payload(Pair::float(raw));
         }
         let (raw, unused) = (self.bits(Pair::integer(raw)), 64 - 8 * scalar.size() as i64);
         if scalar == Scalar::I32 {
-            self.unary(UnaryOp::SignExtend32, raw)
+            self.ir.unary(UnaryOp::SignExtend32, raw)
         } else if scalar.is_signed() {
-            let high = self.with_constant(IntOp::Shl, raw, unused);
-            self.with_constant(IntOp::Sar, high, unused)
+            let high = self.ir.with_constant(IntOp::Shl, raw, unused);
+            self.ir.with_constant(IntOp::Sar, high, unused)
         } else {
-            self.with_constant(IntOp::And, raw, (u64::MAX >> unused) as i64)
+            self.ir.with_constant(IntOp::And, raw, (u64::MAX >> unused) as i64)
         }
     }
 
@@ -48,7 +47,7 @@ impl Builder<'_> {
 
     fn number_of(&mut self, scalar: Scalar, node: Node) -> Pair {
         match scalar {
-            Scalar::F32 => Pair::float(self.unary(UnaryOp::FromSingle, node)),
+            Scalar::F32 => Pair::float(self.ir.unary(UnaryOp::FromSingle, node)),
             Scalar::F64 => Pair::float(node),
             _ => Pair::integer(node),
         }
@@ -58,8 +57,8 @@ impl Builder<'_> {
         match reading {
             Reading::Number => self.number_of(scalar, node),
             Reading::Boolean => {
-                let test = self.test(node, Cond::Ne, 0);
-                self.boolean(test)
+                let test = self.ir.test(node, Cond::Ne, 0);
+                self.ir.boolean(test)
             }
             Reading::Boxed(layout) => self.new_userdata(layout, &[node]),
         }
@@ -89,13 +88,13 @@ impl Builder<'_> {
     }
 
     pub(super) fn truncate(&mut self, CNumber { value, .. }: CNumber) -> Flow<Node> {
-        let is_integer = self.is(value, Tag::Integer);
+        let is_integer = self.ir.is(value, Tag::Integer);
         let from_float = |builder: &mut Self| {
-            let float = builder.float_payload(value);
+            let float = builder.ir.float_payload(value);
             // What does not fit converts to an extreme, so it is enough to check that the result is far from those.
-            let integer = builder.unary(UnaryOp::FloatToInt, float);
-            let top = builder.with_constant(IntOp::Sar, integer, 62);
-            let biased = builder.with_constant(IntOp::Add, top, 1);
+            let integer = builder.ir.unary(UnaryOp::FloatToInt, float);
+            let top = builder.ir.with_constant(IntOp::Sar, integer, 62);
+            let biased = builder.ir.with_constant(IntOp::Add, top, 1);
             builder.guard_that(biased, Cond::Below, 2, Reason::Range).map(|()| Pair::integer(integer))
         };
         Ok(self.choose(is_integer, |_| Ok(Pair::integer(value.payload)), from_float)?.payload)
@@ -111,15 +110,15 @@ impl Builder<'_> {
 
     pub(super) fn place_address(&mut self, place: Place) -> Node {
         let (base, scaled) =
-            (self.escape(place.base), self.with_constant(IntOp::Shl, place.index, place.at.shift.into()));
-        let sum = self.binary(IntOp::Add, base, scaled);
-        self.with_constant(IntOp::Add, sum, place.at.offset.into())
+            (self.escape(place.base), self.ir.with_constant(IntOp::Shl, place.index, place.at.shift.into()));
+        let sum = self.ir.binary(IntOp::Add, base, scaled);
+        self.ir.with_constant(IntOp::Add, sum, place.at.offset.into())
     }
 
     /// An operand as a pointer to `target`, or in a cast as any pointer.
     pub(super) fn c_pointer(&mut self, given: &Given, target: Option<CType>) -> Flow<Node> {
         let (mut outcomes, tags) = (Outcomes::new(), given.likely.iter().collect::<Vec<_>>());
-        let has_tag = |builder: &mut Self, tag: Tag| builder.is(given.value, tag);
+        let has_tag = |builder: &mut Self, tag: Tag| builder.ir.is(given.value, tag);
         self.switch(&tags, Reason::Type, has_tag, |builder, tag| {
             let given = Given { value: builder.refine(given.value), likely: tag.into(), ..given.clone() };
             let outcome = builder.pointer_of_tag(&given, tag, target).map(Pair::integer);
@@ -136,9 +135,9 @@ impl Builder<'_> {
             Tag::Integer | Tag::Float if target.is_none() => self.truncate(CNumber { value, is_unsigned: false }),
             Tag::String if target.is_none_or(|target| self.rules().takes_strings(target)) => {
                 // Only a string in a shared buffer may lack its final zero.
-                let flags = self.load(Place::byte(value.payload, OBJECT_FLAGS), Memory::FIXED);
+                let flags = self.ir.load(Place::byte(value.payload, OBJECT_FLAGS), Memory::FIXED);
                 self.guard_that(flags, Cond::Disjoint, flag::BUFFERED, Reason::Declined)?;
-                Ok(self.load(Place::word(value.payload, STRING_DATA), Memory::FIXED))
+                Ok(self.ir.load(Place::word(value.payload, STRING_DATA), Memory::FIXED))
             }
             Tag::Userdata => {
                 let address = self.by_c_type(given, |builder, object, metatable| {
@@ -165,7 +164,7 @@ impl Builder<'_> {
             Writing::Pointer(target) => self.c_pointer(given, Some(target)),
             Writing::Boolean => {
                 let boolean = self.insist(given.value, given.likely, Tags::BOOLEAN)?;
-                Ok(self.with_constant(IntOp::Sub, boolean.tag, Tag::False as i64))
+                Ok(self.ir.with_constant(IntOp::Sub, boolean.tag, Tag::False as i64))
             }
             Writing::Number => {
                 let number = self.c_number(given)?;
@@ -176,7 +175,7 @@ impl Builder<'_> {
                     self.guard_that(number.value.payload, Cond::Ge, 0, Reason::Range)?;
                 }
                 let double = self.number_as_float(number.value);
-                Ok(if to.scalar == Scalar::F32 { self.unary(UnaryOp::ToSingle, double) } else { double })
+                Ok(if to.scalar == Scalar::F32 { self.ir.unary(UnaryOp::ToSingle, double) } else { double })
             }
         }
     }

@@ -9,8 +9,7 @@ mod calls;
 mod convert;
 mod operators;
 
-use super::emit::{Place, Test};
-use super::facts::Memory;
+use super::emit::{Memory, Place, Test};
 use super::flow::Outcomes;
 use super::{Builder, Flow};
 use crate::ir::{Cond, Node, Pair, Reason};
@@ -46,19 +45,19 @@ impl Builder<'_> {
         if let Some(constant) = self.as_constant(value) {
             return constant.as_userdata()?.metatable();
         }
-        let address = self.resolve(value.payload);
-        let planned = self.virtual_table(address).map(|planned| planned.metatable);
-        let metatable = planned.or_else(|| self.recall(Place::word(address, USERDATA_METATABLE).key()))?;
-        self.constant_table(metatable).filter(|_| self.tag(value) == Some(Tag::Userdata))
+        let address = self.state.resolve(value.payload);
+        let planned = self.state.virtual_table(address).map(|planned| planned.metatable);
+        let metatable = planned.or_else(|| self.ir.recall(Place::word(address, USERDATA_METATABLE).key()))?;
+        self.constant_table(metatable).filter(|_| self.ir.tag(value) == Some(Tag::Userdata))
     }
 
     /// The operand at `position` of the current instruction. `seen` is what other feedback says of its tag.
     fn given(&mut self, value: Pair, position: usize, seen: Tags) -> Given {
-        let (value, feedback) = (self.refine(value), self.feedback());
+        let (value, feedback) = (self.refine(value), self.frame.feedback());
         let site = feedback.site();
         let noted = site.as_ref().and_then(|site| site.c_operands.get(position));
         let seen = Some(seen | noted.map_or(Tags::NONE, |noted| noted.0)).filter(|seen| !seen.is_empty());
-        let likely = self.likely(value, seen.unwrap_or(Tags::NUMBER));
+        let likely = self.ir.likely(value, seen.unwrap_or(Tags::NUMBER));
         let types = match self.known_metatable(value) {
             Some(known) if self.vm.has_c_data() => self.rules().type_of(known).map(|_| known).into_iter().collect(),
             _ if likely.has(Tag::Userdata) => noted.and_then(|noted| noted.1.all()).unwrap_or_default().into(),
@@ -110,7 +109,7 @@ impl Builder<'_> {
             && self.watch(WatchKey::NoCallbacks)
         {
             // SAFETY: such C data is one word. Only freeing a callback overwrites it.
-            return self.int(unsafe { constant.data().cast::<i64>().read() });
+            return self.ir.int(unsafe { constant.data().cast::<i64>().read() });
         }
         let word = self.load_raw(Place::word(object.payload, USERDATA_TAIL), Memory::FIXED);
         self.bits(Pair::integer(word))

@@ -1,8 +1,7 @@
 //! Arithmetic and comparison of 64-bit integers and pointers.
 
 use super::super::compare::Verdict;
-use super::super::emit::{Place, Test, function};
-use super::super::facts::Memory;
+use super::super::emit::{Memory, Place, Test, function};
 use super::super::flow::Outcomes;
 use super::super::{Builder, Ended, Flow};
 use super::Given;
@@ -40,6 +39,7 @@ impl<'b> Builder<'b> {
     fn c_operands(&mut self, [left, right]: [(Pair, Tags); 2]) -> [Given; 2] {
         // An instruction with a constant operand has the other one first, whichever side that is on.
         let is_noted_first = self
+            .frame
             .feedback()
             .site()
             .is_some_and(|site| site.c_operands.first().is_some_and(|first| first.0.has(Tag::Userdata)));
@@ -60,7 +60,7 @@ impl<'b> Builder<'b> {
         self.apply(event, &operands, owner, pc, &mut |builder, answer| {
             let value = match answer {
                 Answer::Value(value) => value,
-                Answer::Holds(test) => builder.boolean(test),
+                Answer::Holds(test) => builder.ir.boolean(test),
             };
             builder.finish_case(Ok(value), &mut outcomes);
         });
@@ -69,15 +69,15 @@ impl<'b> Builder<'b> {
 
     /// Decides an equality on the paths where an operand is C data, and goes on where neither is.
     pub(in super::super) fn divert_c_equality(&mut self, operands: [(Pair, Tags); 2], verdict: &mut Verdict) -> Flow {
-        let may_be_userdata = operands.iter().any(|operand| self.tags(operand.0).has(Tag::Userdata));
+        let may_be_userdata = operands.iter().any(|operand| self.ir.tags(operand.0).has(Tag::Userdata));
         if !may_be_userdata || !self.vm.has_c_data() && self.watch(WatchKey::NoCData) {
             return Ok(());
         }
         for owner in 0..2 {
             let (operands, mut rest) =
                 ([0, 1].map(|side| self.given(operands[side].0, side, operands[side].1)), Outcomes::new());
-            let (own, is_userdata) = (&operands[owner], self.is(operands[owner].value, Tag::Userdata));
-            if !own.likely.has(Tag::Userdata) && !self.has_failed(Reason::Type) {
+            let (own, is_userdata) = (&operands[owner], self.ir.is(operands[owner].value, Tag::Userdata));
+            if !own.likely.has(Tag::Userdata) && !self.frame.has_failed(Reason::Type) {
                 self.guard(is_userdata.opposite(), Reason::Type)?;
                 continue;
             }
@@ -102,13 +102,14 @@ impl<'b> Builder<'b> {
         if self.is_virtual(value.payload) {
             return Ok(());
         }
-        let c_type = self.load(Place::new(Width::Half, self.resolve(value.payload), USERDATA_C_TYPE), Memory::FIXED);
+        let c_type =
+            self.ir.load(Place::new(Width::Half, self.state.resolve(value.payload), USERDATA_C_TYPE), Memory::FIXED);
         self.guard_that(c_type, Cond::Eq, 0, Reason::Metatable)
     }
 
     fn judge(&mut self, answer: Answer, verdict: &mut Verdict) {
         let test = match answer {
-            Answer::Value(value) => self.is_truthy(value),
+            Answer::Value(value) => self.ir.is_truthy(value),
             Answer::Holds(test) => test,
         };
         let (yes, no) = self.fork(test);
@@ -156,13 +157,13 @@ impl<'b> Builder<'b> {
         pc: usize,
         finish: Finish<'_, 'b>,
     ) -> Flow {
-        if event == Event::Eq && values.iter().all(|&value| self.tags(value).has(Tag::Userdata)) {
+        if event == Event::Eq && values.iter().all(|&value| self.ir.tags(value).has(Tag::Userdata)) {
             let [left, right] = values.map(|value| self.refine(value));
             let is_same = if self.is_virtual(left.payload) || self.is_virtual(right.payload) {
                 Test::known(left.payload == right.payload)
             } else {
-                let (is_userdata, bits) = (self.is(right, Tag::Userdata), self.bits(right));
-                Test::new(left.payload, Cond::Eq, self.select(is_userdata, bits, Node::ZERO))
+                let (is_userdata, bits) = (self.ir.is(right, Tag::Userdata), self.bits(right));
+                Test::new(left.payload, Cond::Eq, self.ir.select(is_userdata, bits, Node::ZERO))
             };
             let (same, different) = self.fork(is_same);
             if let Some(edge) = same {
@@ -214,12 +215,13 @@ impl<'b> Builder<'b> {
             (Event::Add | Event::Sub, [Pointer { address, stride: Some(size), sum: Some(sum), .. }, Number(count)])
             | (Event::Add, [Number(count), Pointer { address, stride: Some(size), sum: Some(sum), .. }]) => {
                 let count = self.truncate(count)?;
-                let distance = self.with_constant(IntOp::Mul, count, size.into());
-                let moved = self.binary(if event == Event::Add { IntOp::Add } else { IntOp::Sub }, address, distance);
+                let distance = self.ir.with_constant(IntOp::Mul, count, size.into());
+                let moved =
+                    self.ir.binary(if event == Event::Add { IntOp::Add } else { IntOp::Sub }, address, distance);
                 Ok(Answer::Value(self.new_userdata(sum, &[moved])))
             }
             (Event::Eq, [Pointer { address, .. }, Nil] | [Nil, Pointer { address, .. }]) => {
-                Ok(Answer::Holds(self.test(address, Cond::Eq, 0)))
+                Ok(Answer::Holds(self.ir.test(address, Cond::Eq, 0)))
             }
             (Event::Eq, [Number(_), Nil] | [Nil, Number(_)]) => Ok(Answer::Holds(Test::known(false))),
             (Event::Eq, [Record(metatable), Nil] | [Nil, Record(metatable)])
@@ -233,7 +235,7 @@ impl<'b> Builder<'b> {
                     (Event::Eq, _) => self.integer_operator(event, a, b, true),
                     (Event::Lt | Event::Le, _) if are_comparable => self.integer_operator(event, a, b, true),
                     (Event::Sub, Some(size @ 1..)) if are_comparable => {
-                        let (distance, size) = (self.binary(IntOp::Sub, a, b), self.int(size));
+                        let (distance, size) = (self.ir.binary(IntOp::Sub, a, b), self.ir.int(size));
                         Ok(Answer::Value(Pair::integer(self.truncated_quotient(distance, size, false)?)))
                     }
                     _ => Err(self.fall_back()),
@@ -245,15 +247,15 @@ impl<'b> Builder<'b> {
 
     fn truncated_quotient(&mut self, a: Node, b: Node, is_unsigned: bool) -> Flow<Node> {
         self.guard_that(b, Cond::Ne, 0, Reason::Range)?;
-        Ok(match self.graph.as_int(b) {
+        Ok(match self.ir.graph.as_int(b) {
             Some(power @ 1..) if !is_unsigned && power.count_ones() == 1 => {
-                let sign = self.with_constant(IntOp::Sar, a, 63);
-                let bias = self.with_constant(IntOp::And, sign, power - 1);
-                let biased = self.binary(IntOp::Add, a, bias);
-                self.with_constant(IntOp::Sar, biased, power.ilog2().into())
+                let sign = self.ir.with_constant(IntOp::Sar, a, 63);
+                let bias = self.ir.with_constant(IntOp::And, sign, power - 1);
+                let biased = self.ir.binary(IntOp::Add, a, bias);
+                self.ir.with_constant(IntOp::Sar, biased, power.ilog2().into())
             }
-            _ if is_unsigned => self.binary(IntOp::UnsignedDiv, a, b),
-            _ => self.call_pure(function!(truncated_division), Class::Int, &[a, b], Memory::FIXED),
+            _ if is_unsigned => self.ir.binary(IntOp::UnsignedDiv, a, b),
+            _ => self.ir.call_pure(function!(truncated_division), Class::Int, &[a, b], Memory::FIXED),
         })
     }
 
@@ -263,24 +265,24 @@ impl<'b> Builder<'b> {
             Event::Eq => return holds([Cond::Eq; 2]),
             Event::Lt => return holds([Cond::Lt, Cond::Below]),
             Event::Le => return holds([Cond::Le, Cond::BelowEq]),
-            Event::Add => self.binary(IntOp::Add, a, b),
-            Event::Sub => self.binary(IntOp::Sub, a, b),
-            Event::Mul => self.binary(IntOp::Mul, a, b),
-            Event::BAnd => self.binary(IntOp::And, a, b),
-            Event::BOr => self.binary(IntOp::Or, a, b),
-            Event::BXor => self.binary(IntOp::Xor, a, b),
-            Event::Unm => self.binary(IntOp::Sub, Node::ZERO, a),
-            Event::BNot => self.with_constant(IntOp::Xor, a, -1),
+            Event::Add => self.ir.binary(IntOp::Add, a, b),
+            Event::Sub => self.ir.binary(IntOp::Sub, a, b),
+            Event::Mul => self.ir.binary(IntOp::Mul, a, b),
+            Event::BAnd => self.ir.binary(IntOp::And, a, b),
+            Event::BOr => self.ir.binary(IntOp::Or, a, b),
+            Event::BXor => self.ir.binary(IntOp::Xor, a, b),
+            Event::Unm => self.ir.binary(IntOp::Sub, Node::ZERO, a),
+            Event::BNot => self.ir.with_constant(IntOp::Xor, a, -1),
             Event::Div | Event::IDiv => self.truncated_quotient(a, b, is_unsigned)?,
             Event::Mod => {
                 let quotient = self.truncated_quotient(a, b, is_unsigned)?;
-                let product = self.binary(IntOp::Mul, quotient, b);
-                self.binary(IntOp::Sub, a, product)
+                let product = self.ir.binary(IntOp::Mul, quotient, b);
+                self.ir.binary(IntOp::Sub, a, product)
             }
             Event::Shl | Event::Shr => {
                 self.guard_that(b, Cond::Below, 64, Reason::Range)?;
                 let right = if is_unsigned { IntOp::Shr } else { IntOp::Sar };
-                self.binary(if event == Event::Shl { IntOp::Shl } else { right }, a, b)
+                self.ir.binary(if event == Event::Shl { IntOp::Shl } else { right }, a, b)
             }
             _ => return Err(self.fall_back()),
         };

@@ -3,10 +3,9 @@
 //! Every fact ever met has a number, and a path holds a set of numbers. So a branch copies a few words, a merge
 //! intersects them, and a store subtracts the facts of the classes that it may change.
 
-use super::Builder;
+use super::Emitter;
 use crate::bits::Bits;
 use crate::ir::{Cond, Node, Op};
-use crate::options::Pass;
 use hashbrown::HashMap;
 use perilune_vm::{Str, Tag};
 use std::hash::{Hash, Hasher};
@@ -124,27 +123,27 @@ impl Facts {
             classes &= classes - 1;
         }
     }
-
-    /// Removes what a loop that stores to `memory` is sure to spoil. It may well leave tags as they were.
-    pub fn subtract_for_loop(&self, known: &mut Known, memory: Memory) {
-        self.subtract(known, memory, &self.any_tag);
-    }
 }
 
-impl Builder<'_> {
+impl Emitter {
+    /// Removes what a loop that stores to `memory` is sure to spoil. It may well leave tags as they were.
+    pub fn subtract_for_loop(&self, known: &mut Known, memory: Memory) {
+        self.facts.subtract(known, memory, &self.facts.any_tag);
+    }
+
     /// Every value that is known for the key, latest first.
-    pub(super) fn recall_all(&self, key: Key) -> impl Iterator<Item = Node> {
+    pub fn recall_all(&self, key: Key) -> impl Iterator<Item = Node> {
         let known =
-            self.facts.chain(self.facts.latest.get(&key).copied()).filter(|&fact| self.state.known.contains(fact));
+            self.facts.chain(self.facts.latest.get(&key).copied()).filter(|&fact| self.knowledge.known.contains(fact));
         known.map(|fact| self.facts.facts[fact].value)
     }
 
-    pub(super) fn recall(&self, key: Key) -> Option<Node> {
+    pub fn recall(&self, key: Key) -> Option<Node> {
         self.recall_all(key).next()
     }
 
     /// Adds a fact of one class, and returns its number.
-    pub(super) fn learn(&mut self, key: Key, value: Node, class: Memory) -> usize {
+    pub fn learn(&mut self, key: Key, value: Node, class: Memory) -> usize {
         let facts = &mut self.facts;
         let next = facts.facts.len();
         let earlier = facts.latest.get(&key).copied();
@@ -154,14 +153,14 @@ impl Builder<'_> {
             facts.facts.push(Fact { value, earlier });
         }
         facts.by_class[class.0.trailing_zeros() as usize].insert(number);
-        if self.options.runs(Pass::Redundancy) || !matches!(key, Key::Value(..)) {
-            self.state.known.insert(number);
+        if self.reuses_values || !matches!(key, Key::Value(..)) {
+            self.knowledge.known.insert(number);
         }
         number
     }
 
     /// Adds the fact that the tag at some address is `tag`.
-    pub(super) fn learn_tag(&mut self, key: Key, tag: Tag, class: Memory) {
+    pub fn learn_tag(&mut self, key: Key, tag: Tag, class: Memory) {
         let node = self.tag_node(tag);
         let number = self.learn(key, node, class);
         self.facts.by_tag[tag as usize].insert(number);
@@ -169,17 +168,17 @@ impl Builder<'_> {
     }
 
     /// Forgets what a store to `memory` may change.
-    pub(super) fn kill(&mut self, memory: Memory) {
+    pub fn kill(&mut self, memory: Memory) {
         self.kill_except(memory, None);
     }
 
-    /// Like [`Builder::kill`], for a store of a value whose tag may be known.
-    pub(super) fn kill_except(&mut self, memory: Memory, stored: Option<Tag>) {
-        self.state.killed |= memory.0;
+    /// Like [`Emitter::kill`], for a store of a value whose tag may be known.
+    pub fn kill_except(&mut self, memory: Memory, stored: Option<Tag>) {
+        self.knowledge.killed |= memory.0;
         match stored {
-            _ if memory == Memory::ALL => self.state.known.clear(),
-            Some(tag) => self.facts.subtract(&mut self.state.known, memory, &self.facts.by_tag[tag as usize]),
-            None => self.facts.subtract(&mut self.state.known, memory, &Bits::default()),
+            _ if memory == Memory::ALL => self.knowledge.known.clear(),
+            Some(tag) => self.facts.subtract(&mut self.knowledge.known, memory, &self.facts.by_tag[tag as usize]),
+            None => self.facts.subtract(&mut self.knowledge.known, memory, &Bits::default()),
         }
     }
 }

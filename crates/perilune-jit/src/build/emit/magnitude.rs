@@ -1,6 +1,6 @@
 //! Bounds on integers, from the few operations that made them.
 
-use super::Builder;
+use super::Emitter;
 use crate::ir::{Graph, IntOp, Node, Op, UnaryOp, Width};
 
 const DEEPEST: u32 = 8;
@@ -49,9 +49,9 @@ impl Bound {
     }
 }
 
-impl Builder<'_> {
+impl Emitter {
     /// The integer is at least -2^n and less than 2^n.
-    pub(super) fn magnitude_bits(&self, integer: Node) -> u32 {
+    pub fn magnitude_bits(&self, integer: Node) -> u32 {
         Bound::of(&self.graph, integer, 0).bits
     }
 }

@@ -1,0 +1,117 @@
+//! The functions that are being walked, and what the interpreter and earlier code have recorded of their instructions.
+
+use super::Analysis;
+use super::state::{Count, Edge};
+use crate::ir::Reason;
+use perilune_bytecode::instruction::Instruction;
+use perilune_vm::call::Link;
+use perilune_vm::interpreter::feedback::{Feedback, Site};
+use perilune_vm::{Held, Proto};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Varargs {
+    None,
+    /// They lie in this many slots under the frame's function.
+    Known(usize),
+    /// The base has moved by an amount known only at run time.
+    Dynamic,
+}
+
+/// A function that is being walked: the compiled one, or one inlined in it.
+pub struct Frame {
+    pub proto: Proto,
+    pub analysis: Rc<Analysis>,
+    /// The slot where the function was called, and that of its first register.
+    pub origin: usize,
+    pub base: usize,
+    pub pc: usize,
+    pub varargs: Varargs,
+    /// Nothing for the frame whose returns leave the compiled code.
+    pub link: Option<Link>,
+    pub wanted: Option<usize>,
+    pub pending: Vec<(usize, Edge)>,
+    pub returns: Vec<(Edge, Count)>,
+    /// The paths on which the current instruction is left to the runtime.
+    pub fallbacks: Vec<Edge>,
+    /// Whether the current instruction's guards lead there too, rather than to exits.
+    pub is_cautious: bool,
+    /// The reasons for which the current instruction has exited before, a bit each.
+    pub failures: u32,
+}
+
+impl Frame {
+    pub fn new(
+        proto: Proto,
+        analysis: Rc<Analysis>,
+        origin: usize,
+        link: Option<Link>,
+        wanted: Option<usize>,
+    ) -> Frame {
+        Frame {
+            proto,
+            analysis,
+            origin,
+            base: origin + 1,
+            pc: 0,
+            varargs: Varargs::None,
+            link,
+            wanted,
+            pending: Vec::new(),
+            returns: Vec::new(),
+            fallbacks: Vec::new(),
+            is_cautious: false,
+            failures: 0,
+        }
+    }
+
+    pub fn feedback_at(&self, pc: usize) -> Held<Feedback> {
+        self.proto.held().part(|proto| proto.code().expect("only functions that have run are compiled").feedback(pc))
+    }
+
+    /// The slot of one of the current frame's registers.
+    pub fn slot(&self, register: u8) -> usize {
+        self.base + usize::from(register)
+    }
+
+    pub fn feedback(&self) -> Held<Feedback> {
+        self.feedback_at(self.pc)
+    }
+
+    pub fn site(&self) -> Site {
+        self.feedback().site().map(|site| site.clone()).unwrap_or_default()
+    }
+
+    /// Whether the current instruction has exited for this reason before.
+    pub fn has_failed(&self, reason: Reason) -> bool {
+        self.failures & 1 << reason as u32 != 0
+    }
+
+    pub fn instruction_at(&self, pc: usize) -> Instruction {
+        self.proto.bytecode.instruction(pc)
+    }
+
+    pub fn current(&self) -> Instruction {
+        self.instruction_at(self.pc)
+    }
+}
+
+/// The calls that the current frame is inlined in.
+pub struct Inlining {
+    /// The slots that hold the functions of inlined frames.
+    pub links: Vec<(usize, Link)>,
+    /// The functions being walked, outermost first.
+    pub active: Vec<Proto>,
+    /// Bytecode instructions inlined so far.
+    pub size: usize,
+}
+
+impl Inlining {
+    pub fn new(outermost: Proto) -> Inlining {
+        Inlining { links: Vec::new(), active: vec![outermost], size: 0 }
+    }
+
+    pub fn link_at(&self, slot: usize) -> Option<Link> {
+        self.links.iter().rev().find(|link| link.0 == slot).map(|link| link.1)
+    }
+}
