@@ -5,15 +5,15 @@ use crate::chunk::catchable;
 use perilune_vm::call::{Continuation, CoroutineStatus, Resumed};
 use perilune_vm::object::ThreadStatus;
 use perilune_vm::stack::MAX_STACK;
-use perilune_vm::{Failure, Intrinsic, Leaf, NativeInfo, Raised, Result, Status, Table, Thread, Type, Value, Vm};
+use perilune_vm::{Failure, Leaf, NativeInfo, Raised, Result, Status, Table, Thread, Type, Value, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 8] = [
     ("create", NativeInfo::new(|vm| vm.repeatable(create))),
-    ("resume", NativeInfo::new(resume).with_intrinsic(Intrinsic::CoroutineResume)),
+    ("resume", NativeInfo::new(resume)),
     ("running", NativeInfo::new(running).with_leaf(running_leaf)),
     ("status", NativeInfo::new(status).with_leaf(status_leaf)),
     ("wrap", NativeInfo::new(|vm| vm.repeatable(wrap))),
-    ("yield", NativeInfo::new(yield_values).with_intrinsic(Intrinsic::CoroutineYield)),
+    ("yield", NativeInfo::new(yield_values)),
     ("isyieldable", NativeInfo::new(isyieldable)),
     ("close", NativeInfo::new(close)),
 ];

@@ -21,8 +21,6 @@ pub enum Intrinsic {
     SetMetatable,
     ToNumber,
     Type,
-    CoroutineResume,
-    CoroutineYield,
     MathAbs,
     MathCeil,
     MathFloor,
