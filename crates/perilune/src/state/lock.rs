@@ -2,6 +2,7 @@
 //!
 //! Every call from the host takes it, and it is almost never contended. So releasing it is a plain store, not the
 //! atomic exchange of a general mutex. The price is that a waiter can miss its wake-up, and has to look again.
+//! `parking_lot`'s mutex does better under contention, but its exchange makes a short call a quarter slower.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
