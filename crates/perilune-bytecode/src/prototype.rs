@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::doubles::BoxedNumeral;
+use crate::instruction::Instruction;
 use crate::number::Number;
-use crate::{Instruction, LineTable, instruction, lua54};
+use crate::{LineTable, lua54};
 
 pub type Bytes = Arc<[u8]>;
 
@@ -59,7 +60,8 @@ pub struct Prototype {
     pub param_count: u8,
     pub is_vararg: bool,
     pub max_stack: u8,
-    pub code: Vec<Instruction>,
+    /// For the front end alone. The rest read [`Prototype::instruction`].
+    pub code: Vec<lua54::Word>,
     pub constants: Vec<Constant>,
     pub upvalues: Vec<UpvalueInfo>,
     pub children: Vec<Arc<Prototype>>,
@@ -75,13 +77,13 @@ impl Prototype {
         self.code.len()
     }
 
-    pub fn instruction(&self, pc: usize) -> instruction::Instruction {
+    pub fn instruction(&self, pc: usize) -> Instruction {
         self.instruction_inline(pc)
     }
 
     /// [`Prototype::instruction`] for a hot caller that matches on the result at once, so that it is never built.
     #[inline(always)]
-    pub fn instruction_inline(&self, pc: usize) -> instruction::Instruction {
+    pub fn instruction_inline(&self, pc: usize) -> Instruction {
         lua54::decode(&self.code, pc)
     }
 
@@ -108,7 +110,7 @@ impl Prototype {
 
     /// The lines where a line hook can fire, sorted and without repeats.
     pub fn active_lines(&self) -> Vec<u32> {
-        // `VarargPrep` runs before the function is entered.
+        // `SetVarargsAside` runs before the function is entered.
         let mut lines: Vec<u32> = self.instruction_lines().skip(self.is_vararg.into()).collect();
         lines.sort_unstable();
         lines.dedup();

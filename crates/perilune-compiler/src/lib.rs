@@ -3,6 +3,7 @@
 //! The output is `luac` 5.4.8's, byte for byte (but for one fault, in `scope::labels`), and so is the first error.
 //! Both depend on how far the input had been read when each instruction was made, so the compiler works in one
 //! pass, with no syntax tree: `parser` pulls tokens from `lexer`, looks names up in `scope`, and drives `emit`.
+//! It is part of 5.4's front end: with `perilune_bytecode::lua54`, it alone knows the encoding.
 
 #![forbid(unsafe_code)]
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use perilune_bytecode::{dump, undump};
+use perilune_bytecode::lua54::{dump, undump};
 use perilune_compiler::{compile, skip_file_prefix};
 
 fn variable(name: &str) -> std::ffi::OsString {

@@ -5,7 +5,7 @@ mod support;
 use std::{env, fs, thread};
 
 use perilune_bytecode::dialect::Dialect;
-use perilune_bytecode::{SIGNATURE, dump, undump};
+use perilune_bytecode::lua54::{SIGNATURE, dump, undump};
 use perilune_compiler::{Stream, compile, compile_stream};
 use support::generate::{Random, damaged_program, program};
 use support::limits::{NESTING_LIMITS, SIZE_LIMITS, large_programs};
@@ -134,7 +134,12 @@ fn damaged_chunks_are_refused_or_can_be_listed() {
             // Listing indexes by every operand that names a constant, an upvalue or a child.
             match undump(&damaged, b"=x") {
                 Ok(loaded) => {
-                    perilune_bytecode::list(&loaded, perilune_bytecode::Detail::Full, &mut std::io::sink()).unwrap();
+                    perilune_bytecode::lua54::list(
+                        &loaded,
+                        perilune_bytecode::lua54::Detail::Full,
+                        &mut std::io::sink(),
+                    )
+                    .unwrap();
                     accepted += 1;
                 }
                 Err(_) => refused += 1,

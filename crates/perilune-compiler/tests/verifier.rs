@@ -1,8 +1,9 @@
 //! The verifier's account of registers, on compiled code and on code with one instruction altered.
 
-use perilune_bytecode::OpCode::{self, *};
+use perilune_bytecode::Prototype;
 use perilune_bytecode::dialect::Dialect;
-use perilune_bytecode::{Instruction, Prototype, verify};
+use perilune_bytecode::lua54::OpCode::{self, *};
+use perilune_bytecode::lua54::{Word, verify};
 use perilune_compiler::{compile, compile_in, skip_file_prefix};
 use std::path::Path;
 
@@ -16,14 +17,14 @@ fn compiled(source: &str) -> Prototype {
 }
 
 /// Verifies `source` with the first instruction of kind `op` altered.
-fn altered(source: &str, op: OpCode, alter: impl FnOnce(&mut Instruction)) -> Result<(), &'static str> {
+fn altered(source: &str, op: OpCode, alter: impl FnOnce(&mut Word)) -> Result<(), &'static str> {
     let mut function = compiled(source);
     alter(function.code.iter_mut().find(|instruction| instruction.opcode() == op).expect("the instruction is there"));
     verify(&function)
 }
 
-fn close_nothing(close: &mut Instruction) {
-    *close = Instruction::jump(0).unwrap();
+fn close_nothing(close: &mut Word) {
+    *close = Word::jump(0).unwrap();
 }
 
 #[test]
@@ -74,12 +75,12 @@ fn a_jump_past_declarations_closes_what_it_leaves() {
 }
 
 /// Verifies `source` with the instruction of `g = 77` replaced.
-fn with(source: &str, replacement: Instruction) -> Result<(), &'static str> {
+fn with(source: &str, replacement: Word) -> Result<(), &'static str> {
     altered(source, SetTabUp, |marker| *marker = replacement)
 }
 
-fn read(register: u8) -> Instruction {
-    Instruction::abc(SetUpval, register, 0, 0)
+fn read(register: u8) -> Word {
+    Word::abc(SetUpval, register, 0, 0)
 }
 
 #[test]
@@ -102,7 +103,7 @@ fn only_what_the_function_wrote_is_read() {
         assert_eq!(with(source, read(1)), UNWRITTEN, "{source}");
     }
     assert_eq!(
-        altered("local a, b return function() return b end", LoadNil, |nil| *nil = Instruction::abc(LoadNil, 0, 0, 0)),
+        altered("local a, b return function() return b end", LoadNil, |nil| *nil = Word::abc(LoadNil, 0, 0, 0)),
         UNWRITTEN
     );
     assert_eq!(altered("local a, b = ... local c = a or b return c", Move, close_nothing), UNWRITTEN);
@@ -112,19 +113,19 @@ fn only_what_the_function_wrote_is_read() {
 fn a_loop_keeps_its_state() {
     for (source, hidden) in [("for i = 1, 2 do g = 77 end", 3), ("for k in f do g = 77 end", 4)] {
         for register in 0..hidden {
-            assert_eq!(with(source, Instruction::abc(LoadTrue, register, 0, 0)), Err("loop state is overwritten"));
+            assert_eq!(with(source, Word::abc(LoadTrue, register, 0, 0)), Err("loop state is overwritten"));
         }
-        assert_eq!(with(source, Instruction::abc(LoadTrue, hidden, 0, 0)), Ok(()));
+        assert_eq!(with(source, Word::abc(LoadTrue, hidden, 0, 0)), Ok(()));
     }
-    assert_eq!(with("g = 77 for i = 1, 2 do f() end", Instruction::jump(4).unwrap()), Err("jump into a loop"));
-    assert_eq!(with("for i = 1, 2 do f() end g = 77", Instruction::jump(-4).unwrap()), Err("jump into a loop"));
+    assert_eq!(with("g = 77 for i = 1, 2 do f() end", Word::jump(4).unwrap()), Err("jump into a loop"));
+    assert_eq!(with("for i = 1, 2 do f() end g = 77", Word::jump(-4).unwrap()), Err("jump into a loop"));
 }
 
 #[test]
 fn a_list_goes_into_a_new_table() {
     const STALE: Result<(), &str> = Err("list without a new table");
     assert_eq!(altered("local a, b = f, 1 local t = { 1 }", SetList, |list| list.set_a(0)), STALE);
-    assert_eq!(altered("local t = { 1 }", LoadI, |item| *item = Instruction::abc(Move, 1, 0, 0)), STALE);
+    assert_eq!(altered("local t = { 1 }", LoadI, |item| *item = Word::abc(Move, 1, 0, 0)), STALE);
 }
 
 fn verify_deeply(function: &Prototype) -> Result<(), &'static str> {

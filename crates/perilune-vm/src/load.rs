@@ -2,7 +2,8 @@
 
 use crate::heap::Charge;
 use crate::{Closure, Failure, Held, Raised, Result, Status, Vm};
-use perilune_bytecode::{Prototype, SIGNATURE, undump_pieces, undump_watched};
+use perilune_bytecode::Prototype;
+use perilune_bytecode::lua54::{SIGNATURE, undump_pieces, undump_watched};
 use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched};
 use std::cell::RefCell;
 use std::sync::Arc;

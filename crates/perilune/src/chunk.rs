@@ -2,7 +2,7 @@
 
 use crate::state::Context;
 use crate::{AsyncThread, Error, ErrorKind, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table};
-use perilune_bytecode::SIGNATURE;
+use perilune_bytecode::lua54::SIGNATURE;
 use perilune_compiler::skip_file_prefix;
 use perilune_os::OsStrExt;
 use std::borrow::Cow;

@@ -63,7 +63,7 @@ impl Function {
         self.0.state().enter(|context| {
             let closure = context.resolve(&self.0)?.as_closure();
             let closure = closure.ok_or_else(|| crate::Error::runtime("unable to dump given function"))?;
-            Ok(perilune_bytecode::dump(&closure.proto.bytecode, strip))
+            Ok(perilune_bytecode::lua54::dump(&closure.proto.bytecode, strip))
         })
     }
 }

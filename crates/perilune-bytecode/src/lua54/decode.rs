@@ -1,7 +1,6 @@
 //! From 5.4's encoding to the decoded form. The code is the compiler's, or has been verified.
 
-use crate::Instruction as Word;
-use crate::OpCode;
+use super::{OpCode, Word};
 use crate::instruction::{Arity, Binary, Condition, GenericLoop, Instruction, NumericLoop, Operation, Source};
 use crate::number::{ArithOp, Order};
 

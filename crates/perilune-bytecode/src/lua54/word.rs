@@ -8,12 +8,12 @@
 //! ```
 //! A signed operand is stored with a bias of half its range.
 
-use crate::OpCode;
+use crate::lua54::OpCode;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Instruction(pub u32);
+pub struct Word(pub u32);
 
-impl Instruction {
+impl Word {
     pub const MAX_BX: u32 = (1 << 17) - 1;
     pub const MAX_AX: u32 = (1 << 25) - 1;
     /// The bias of `sB` and `sC`.
@@ -140,7 +140,7 @@ impl Instruction {
     }
 }
 
-impl std::fmt::Debug for Instruction {
+impl std::fmt::Debug for Word {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:?} {} {} {}{}", self.opcode(), self.a(), self.b(), self.c(), if self.k() { "k" } else { "" })
     }

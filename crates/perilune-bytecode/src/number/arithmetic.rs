@@ -29,24 +29,9 @@ impl ArithOp {
         [Add, Sub, Mul, Mod, Pow, Div, IDiv, BAnd, BOr, BXor, Shl, Shr, Unm, BNot]
     };
 
-    /// The number of `__add` among the metamethods; the other operators follow it in order.
-    const FIRST_EVENT: u8 = 6;
-
     #[inline]
     pub fn is_bitwise(self) -> bool {
         matches!(self, Self::BAnd | Self::BOr | Self::BXor | Self::Shl | Self::Shr | Self::BNot)
-    }
-
-    /// The operand C of this operator's `MmBin*` instruction.
-    #[inline]
-    pub fn event(self) -> u8 {
-        Self::FIRST_EVENT + self as u8
-    }
-
-    /// The operator that an `MmBin*` instruction's operand C stands for.
-    #[inline]
-    pub fn from_event(event: u8) -> Option<Self> {
-        Self::ALL.get(usize::from(event.checked_sub(Self::FIRST_EVENT)?)).copied()
     }
 
     /// The metamethod's name without its underscores.

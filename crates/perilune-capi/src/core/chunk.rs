@@ -3,7 +3,7 @@
 use super::call::report;
 use crate::state::State;
 use crate::types::{OK, Text};
-use perilune_bytecode::dump;
+use perilune_bytecode::lua54::dump;
 use perilune_stdlib::chunk::{ANY_MODE, load_pieces};
 use perilune_vm::{Closure, Failure, Held, Result, Vm};
 use std::ffi::{c_int, c_void};

@@ -1,6 +1,6 @@
 //! Calls and `...`.
 
-use perilune_bytecode::{Instruction, OpCode};
+use perilune_bytecode::lua54::{OpCode, Word};
 
 use super::{Emitter, Expr, Literal, Pc};
 use crate::error::{Fault, Result};
@@ -30,7 +30,7 @@ impl Emitter {
     /// Calls `function` with the registers above it; `open` tells that the last argument left all its values.
     pub fn call(&mut self, function: u8, open: bool, line: u32) -> Expr {
         let slots = if open { 0 } else { self.top() - function };
-        let pc = self.emit_on_line(Instruction::abc(OpCode::Call, function, slots, ONE_RESULT), line);
+        let pc = self.emit_on_line(Word::abc(OpCode::Call, function, slots, ONE_RESULT), line);
         self.truncate(function + 1);
         Expr::Call(pc)
     }

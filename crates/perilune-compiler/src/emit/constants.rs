@@ -1,7 +1,7 @@
 //! The constant table.
 
 use foldhash::HashMap;
-use perilune_bytecode::Instruction;
+use perilune_bytecode::lua54::Word;
 use perilune_bytecode::number::{Number, float_to_integer};
 
 use super::expr::Value;
@@ -9,7 +9,7 @@ use super::{Emitter, Literal, Operand};
 use crate::error::{Fault, Result};
 use crate::symbol::SymbolIndex;
 
-const MAX_CONSTANTS: usize = Instruction::MAX_AX as usize;
+const MAX_CONSTANTS: usize = Word::MAX_AX as usize;
 
 /// Where each constant was last put, in whichever function.
 ///

@@ -1,6 +1,6 @@
 //! Jumps whose target is not known yet.
 
-use perilune_bytecode::{Instruction, OpCode};
+use perilune_bytecode::lua54::{OpCode, Word};
 
 use super::{Emitter, Pc};
 use crate::error::{Fault, Result};
@@ -29,14 +29,14 @@ impl Jumps {
     }
 
     /// Takes one jump out of the set, after which it may be overwritten.
-    fn pop(&mut self, code: &[Instruction]) -> Option<Pc> {
+    fn pop(&mut self, code: &[Word]) -> Option<Pc> {
         let pc = (!self.is_empty()).then_some(self.first)?;
         self.first = if pc == self.last { Pc::MAX } else { target(code, pc) };
         Some(pc)
     }
 }
 
-fn target(code: &[Instruction], jump: Pc) -> Pc {
+fn target(code: &[Word], jump: Pc) -> Pc {
     (jump + 1).wrapping_add_signed(code[jump as usize].sj())
 }
 
@@ -44,13 +44,13 @@ fn too_long() -> Fault {
     Fault::near_token("control structure too long")
 }
 
-fn aim(code: &mut [Instruction], jump: Pc, target: Pc) -> Result {
-    code[jump as usize] = Instruction::jump(i64::from(target) - i64::from(jump) - 1).ok_or_else(too_long)?;
+fn aim(code: &mut [Word], jump: Pc, target: Pc) -> Result {
+    code[jump as usize] = Word::jump(i64::from(target) - i64::from(jump) - 1).ok_or_else(too_long)?;
     Ok(())
 }
 
 /// Sends each jump that lands on a jump straight to where that one leads.
-pub(super) fn shorten_chains(code: &mut [Instruction]) -> Result {
+pub(super) fn shorten_chains(code: &mut [Word]) -> Result {
     for jump in 0..code.len() as Pc {
         let mut end = jump;
         for _ in 0..MAX_HOPS {
@@ -83,7 +83,7 @@ impl Emitter {
     }
 
     /// Emits a test and the jump it governs, and gives the position of the jump.
-    pub(super) fn branch(&mut self, test: Instruction) -> Pc {
+    pub(super) fn branch(&mut self, test: Word) -> Pc {
         self.emit(test);
         self.jump().first
     }
@@ -135,7 +135,7 @@ impl Emitter {
     }
 
     /// The `TestSet` that governs `jump`, if one does.
-    fn carrier(&mut self, jump: Pc) -> Option<&mut Instruction> {
+    fn carrier(&mut self, jump: Pc) -> Option<&mut Word> {
         Some(self.at(jump.checked_sub(1)?)).filter(|test| test.opcode() == OpCode::TestSet)
     }
 
@@ -144,18 +144,18 @@ impl Emitter {
         let Some(test) = self.carrier(jump) else { return false };
         match destination {
             Some(register) if register != test.b() => test.set_a(register),
-            _ => *test = Instruction::abck(OpCode::Test, test.b(), 0, 0, test.k()),
+            _ => *test = Word::abck(OpCode::Test, test.b(), 0, 0, test.k()),
         }
         true
     }
 
     /// Sets how far the `for` instruction at `pc` jumps; its opcode gives the direction.
     pub fn set_loop_distance(&mut self, pc: Pc, distance: u32) -> Result {
-        if distance > Instruction::MAX_BX {
+        if distance > Word::MAX_BX {
             return Err(too_long());
         }
         let instruction = self.at(pc);
-        *instruction = Instruction::abx(instruction.opcode(), instruction.a(), distance);
+        *instruction = Word::abx(instruction.opcode(), instruction.a(), distance);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Conditions: comparisons, `and`, `or` and `not`.
 
+use perilune_bytecode::lua54::{OpCode, Word};
 use perilune_bytecode::number::{Number, float_to_integer};
-use perilune_bytecode::{Instruction, OpCode};
 
 use super::expr::Value;
 use super::operators::immediate;
@@ -59,10 +59,10 @@ impl Emitter {
             let register = self.at(pc).b();
             self.draft.code.pop();
             self.draft.lines.pop();
-            return Ok(self.branch(Instruction::abck(OpCode::Test, register, 0, 0, !truth)));
+            return Ok(self.branch(Word::abck(OpCode::Test, register, 0, 0, !truth)));
         }
         let register = self.consume(value)?;
-        Ok(self.branch(Instruction::abck(OpCode::TestSet, 0, register, 0, truth)))
+        Ok(self.branch(Word::abck(OpCode::TestSet, 0, register, 0, truth)))
     }
 
     /// A register that holds `value` for the next instruction only.
@@ -111,7 +111,7 @@ impl Emitter {
             (OpCode::Eq, register)
         };
         self.release(a);
-        Ok(self.compare(Instruction::abck(op, a, b, is_whole_float(&second).into(), equal)))
+        Ok(self.compare(Word::abck(op, a, b, is_whole_float(&second).into(), equal)))
     }
 
     /// `lesser < greater`, or `<=`.
@@ -128,10 +128,10 @@ impl Emitter {
             (pick(OpCode::Lt, OpCode::Le), a, b, either_is_float)
         };
         self.release(a);
-        Ok(self.compare(Instruction::abck(op, a, b, is_float.into(), true)))
+        Ok(self.compare(Word::abck(op, a, b, is_float.into(), true)))
     }
 
-    fn compare(&mut self, comparison: Instruction) -> Operand {
+    fn compare(&mut self, comparison: Word) -> Operand {
         Value::Comparison(self.branch(comparison)).into()
     }
 }

@@ -22,7 +22,8 @@ pub use expr::{Expr, Literal, Operand, Place};
 pub use jumps::Jumps;
 pub use operators::{BinaryOp, UnaryOp};
 use perilune_bytecode::dialect::Dialect;
-use perilune_bytecode::{Instruction, LineTableBuilder, OpCode, Prototype};
+use perilune_bytecode::lua54::{OpCode, Word};
+use perilune_bytecode::{LineTableBuilder, Prototype};
 pub use places::Indexable;
 
 use crate::error::{Fault, Result};
@@ -32,11 +33,11 @@ use crate::symbol::Symbols;
 pub type Pc = u32;
 
 const MAX_INSTRUCTIONS: usize = i32::MAX as usize;
-const MAX_CHILDREN: usize = Instruction::MAX_BX as usize;
+const MAX_CHILDREN: usize = Word::MAX_BX as usize;
 
 /// The code of a function being compiled.
 pub struct Draft {
-    code: Vec<Instruction>,
+    code: Vec<Word>,
     lines: LineTableBuilder,
     constants: Vec<Literal>,
     children: Vec<Arc<Prototype>>,
@@ -140,7 +141,7 @@ impl Emitter {
     /// Makes a closure of the child that [`Self::add_child`] will add next.
     pub fn closure(&mut self) -> Result<u8> {
         let register = self.reserve(1)?;
-        self.emit(Instruction::abx(OpCode::Closure, register, self.draft.children.len() as u32));
+        self.emit(Word::abx(OpCode::Closure, register, self.draft.children.len() as u32));
         Ok(register)
     }
 
@@ -154,7 +155,7 @@ impl Emitter {
     }
 
     #[inline]
-    pub fn emit(&mut self, instruction: Instruction) -> Pc {
+    pub fn emit(&mut self, instruction: Word) -> Pc {
         let pc = self.pc();
         self.draft.code.push(instruction);
         self.draft.lines.push(self.line);
@@ -162,11 +163,11 @@ impl Emitter {
     }
 
     pub fn emit_abc(&mut self, op: OpCode, a: u8, b: u8, c: u8) -> Pc {
-        self.emit(Instruction::abc(op, a, b, c))
+        self.emit(Word::abc(op, a, b, c))
     }
 
     /// Emits an instruction that is blamed on an earlier line.
-    pub fn emit_on_line(&mut self, instruction: Instruction, line: u32) -> Pc {
+    pub fn emit_on_line(&mut self, instruction: Word, line: u32) -> Pc {
         // Going by way of the current line leaves a trace in the line table, which `luac`'s has too.
         let pc = self.emit(instruction);
         self.move_last_to_line(line);
@@ -188,12 +189,12 @@ impl Emitter {
         self.emit_abc(op, first, count.map_or(0, |count| count + 1), 0);
     }
 
-    fn at(&mut self, pc: Pc) -> &mut Instruction {
+    fn at(&mut self, pc: Pc) -> &mut Word {
         &mut self.draft.code[pc as usize]
     }
 
     /// The last instruction, if it is an `op` and the only way to reach the next.
-    fn extendable(&mut self, op: OpCode) -> Option<&mut Instruction> {
+    fn extendable(&mut self, op: OpCode) -> Option<&mut Word> {
         let follows_label = self.pc() == self.draft.last_label;
         self.draft.code.last_mut().filter(|last| !follows_label && last.opcode() == op)
     }

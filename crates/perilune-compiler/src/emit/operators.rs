@@ -2,8 +2,8 @@
 
 use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::doubles::narrow;
+use perilune_bytecode::lua54::{OpCode, Word};
 use perilune_bytecode::number::{ArithOp, Number};
-use perilune_bytecode::{Instruction, OpCode};
 
 use super::expr::Value;
 use super::logic::comparison_immediate;
@@ -34,7 +34,7 @@ pub enum BinaryOp {
 
 /// `integer` as an operand `sB` or `sC`, if it fits.
 pub(super) fn immediate(integer: i64) -> Option<u8> {
-    u8::try_from(integer.checked_add(Instruction::BYTE_BIAS.into())?).ok()
+    u8::try_from(integer.checked_add(Word::BYTE_BIAS.into())?).ok()
 }
 
 /// Leaves to run time whatever raises an error, divides by zero, or gives NaN or a float zero (which may be -0.0).
@@ -91,7 +91,7 @@ impl Emitter {
         }
         let register = self.register_of(operand)?;
         self.release(register);
-        Ok(Value::Unplaced(self.emit_on_line(Instruction::abc(opcode, 0, register, 0), line)).into())
+        Ok(Value::Unplaced(self.emit_on_line(Word::abc(opcode, 0, register, 0), line)).into())
     }
 
     /// Finishes a left operand before the right is compiled. Only what may become part of the instruction waits.
@@ -136,8 +136,8 @@ impl Emitter {
         let second = self.push_operand(right)?;
         let first = second - 1;
         match self.extendable(OpCode::Concat) {
-            Some(inner) => *inner = Instruction::abc(OpCode::Concat, first, inner.b() + 1, 0),
-            None => _ = self.emit_on_line(Instruction::abc(OpCode::Concat, first, 2, 0), line),
+            Some(inner) => *inner = Word::abc(OpCode::Concat, first, inner.b() + 1, 0),
+            None => _ = self.emit_on_line(Word::abc(OpCode::Concat, first, 2, 0), line),
         }
         self.release(second);
         Ok(Operand::in_register(first))
@@ -161,11 +161,8 @@ impl Emitter {
             }
         };
         self.release(first);
-        let pc = self.emit_on_line(Instruction::abc(second.op, 0, first, second.operand), line);
-        self.emit_on_line(
-            Instruction::abck(second.fallback, first, second.fallback_operand, op.event(), swapped),
-            line,
-        );
+        let pc = self.emit_on_line(Word::abc(second.op, 0, first, second.operand), line);
+        self.emit_on_line(Word::abck(second.fallback, first, second.fallback_operand, op.event(), swapped), line);
         Ok(Value::Unplaced(pc).into())
     }
 

@@ -1,6 +1,6 @@
 //! Reading, assigning and indexing variables and tables.
 
-use perilune_bytecode::{Instruction, OpCode};
+use perilune_bytecode::lua54::{OpCode, Word};
 
 use super::expr::Value;
 use super::{Emitter, Expr, Literal, Operand, Place};
@@ -81,7 +81,7 @@ impl Emitter {
     /// Emits an instruction whose operand C is a constant or a register, and frees that register.
     pub(super) fn emit_with_operand(&mut self, op: OpCode, a: u8, b: u8, operand: Operand) -> Result {
         if let Some(constant) = self.pool_in_byte(&operand)? {
-            self.emit(Instruction::abck(op, a, b, constant, true));
+            self.emit(Word::abck(op, a, b, constant, true));
         } else {
             let register = self.register_of(operand)?;
             self.emit_abc(op, a, b, register);

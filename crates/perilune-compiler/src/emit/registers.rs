@@ -1,7 +1,7 @@
 //! The register stack, and putting values in it.
 
+use perilune_bytecode::lua54::{OpCode, Word};
 use perilune_bytecode::number::{Number, float_to_integer};
-use perilune_bytecode::{Instruction, OpCode};
 
 use super::expr::Value;
 use super::{Emitter, Expr, Jumps, Literal, Operand};
@@ -124,11 +124,11 @@ impl Emitter {
                 self.load_nil(register, register);
                 return Ok(());
             }
-            Literal::Boolean(false) => Some(Instruction::abc(OpCode::LoadFalse, register, 0, 0)),
-            Literal::Boolean(true) => Some(Instruction::abc(OpCode::LoadTrue, register, 0, 0)),
-            Literal::Number(Number::Integer(integer)) => Instruction::asbx(OpCode::LoadI, register, integer),
+            Literal::Boolean(false) => Some(Word::abc(OpCode::LoadFalse, register, 0, 0)),
+            Literal::Boolean(true) => Some(Word::abc(OpCode::LoadTrue, register, 0, 0)),
+            Literal::Number(Number::Integer(integer)) => Word::asbx(OpCode::LoadI, register, integer),
             Literal::Number(Number::Float(float)) => {
-                float_to_integer(float).and_then(|whole| Instruction::asbx(OpCode::LoadF, register, whole))
+                float_to_integer(float).and_then(|whole| Word::asbx(OpCode::LoadF, register, whole))
             }
             Literal::String(_) | Literal::Boxed { .. } => None,
         };
@@ -142,11 +142,11 @@ impl Emitter {
     }
 
     pub(super) fn load_constant(&mut self, index: u32, register: u8) {
-        if index <= Instruction::MAX_BX {
-            self.emit(Instruction::abx(OpCode::LoadK, register, index));
+        if index <= Word::MAX_BX {
+            self.emit(Word::abx(OpCode::LoadK, register, index));
         } else {
-            self.emit(Instruction::abx(OpCode::LoadKX, register, 0));
-            self.emit(Instruction::extra_arg(index));
+            self.emit(Word::abx(OpCode::LoadKX, register, 0));
+            self.emit(Word::extra_arg(index));
         }
     }
 
@@ -156,7 +156,7 @@ impl Emitter {
             let (previous_first, previous_last) = (previous.a(), previous.a() + previous.b());
             if first <= previous_last + 1 && previous_first <= last + 1 {
                 let first = first.min(previous_first);
-                *previous = Instruction::abc(OpCode::LoadNil, first, last.max(previous_last) - first, 0);
+                *previous = Word::abc(OpCode::LoadNil, first, last.max(previous_last) - first, 0);
                 return;
             }
         }
@@ -172,7 +172,7 @@ impl Emitter {
     fn request_values(&mut self, expr: Expr, count_plus_one: u8) -> Result {
         match expr {
             Expr::Call(pc) => self.at(pc).set_c(count_plus_one),
-            Expr::Vararg(pc) => *self.at(pc) = Instruction::abc(OpCode::Vararg, self.reserve(1)?, 0, count_plus_one),
+            Expr::Vararg(pc) => *self.at(pc) = Word::abc(OpCode::Vararg, self.reserve(1)?, 0, count_plus_one),
             _ => unreachable!("only a call or `...` has several values"),
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Assignments and declarations of local variables.
 
-use perilune_bytecode::OpCode;
+use perilune_bytecode::lua54::OpCode;
 
 use super::Parser;
 use crate::emit::{Expr, Operand, Place};

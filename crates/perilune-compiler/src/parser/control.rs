@@ -1,7 +1,7 @@
 //! Conditionals, loops and jumps.
 
+use perilune_bytecode::lua54::{OpCode, Word};
 use perilune_bytecode::number::Number;
-use perilune_bytecode::{Instruction, OpCode};
 
 use super::Parser;
 use crate::emit::{Jumps, Literal, Pc};
@@ -156,14 +156,14 @@ impl Parser<'_> {
         self.activate(GENERIC_STATE)?;
         self.code.make_room(ITERATOR_CALL)?;
         let prepare = self.for_body(OpCode::TForPrep, base, names)?;
-        self.code.emit_on_line(Instruction::abc(OpCode::TForCall, base, 0, names), line);
+        self.code.emit_on_line(Word::abc(OpCode::TForCall, base, 0, names), line);
         self.loop_back(OpCode::TForLoop, base, prepare, line)
     }
 
     /// Emits the instruction that starts the loop, and the body. Gives the position of the former.
     fn for_body(&mut self, op: OpCode, base: u8, names: u8) -> Result<Pc> {
         self.expect(Fixed::Do)?;
-        let prepare = self.code.emit(Instruction::abx(op, base, 0));
+        let prepare = self.code.emit(Word::abx(op, base, 0));
         self.scopes.begin_block(&self.code);
         self.activate(names.into())?;
         self.code.reserve(names.into())?;
@@ -175,7 +175,7 @@ impl Parser<'_> {
     }
 
     fn loop_back(&mut self, op: OpCode, base: u8, prepare: Pc, line: u32) -> Result {
-        let pc = self.code.emit_on_line(Instruction::abx(op, base, 0), line);
+        let pc = self.code.emit_on_line(Word::abx(op, base, 0), line);
         self.code.set_loop_distance(pc, pc - prepare)
     }
 

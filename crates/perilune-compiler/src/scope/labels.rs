@@ -1,6 +1,6 @@
 //! Labels, `goto` and `break`, which is a `goto` to a label that ends each loop.
 
-use perilune_bytecode::OpCode;
+use perilune_bytecode::lua54::OpCode;
 
 use super::{Block, Level, MAX_ENTRIES, Scopes};
 use crate::emit::{Emitter, Jumps, Pc};

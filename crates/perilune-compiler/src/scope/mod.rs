@@ -7,7 +7,8 @@ mod labels;
 mod variables;
 
 use labels::{Goto, Label};
-use perilune_bytecode::{LocalInfo, OpCode, UpvalueInfo};
+use perilune_bytecode::lua54::OpCode;
+use perilune_bytecode::{LocalInfo, UpvalueInfo};
 pub use variables::Attribute;
 use variables::{Upvalue, Variable};
 

@@ -6,7 +6,7 @@ pub mod limits;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use perilune_bytecode::{dump, undump};
+use perilune_bytecode::lua54::{dump, undump};
 use perilune_compiler::compile;
 
 /// Reads sources and writes their outcomes, each after its length.

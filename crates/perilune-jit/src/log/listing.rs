@@ -43,7 +43,7 @@ impl Listing<'_> {
         }
         for proto in functions {
             let mut text = Vec::new();
-            perilune_bytecode::list_instructions(&proto.bytecode, &mut text).map_err(|_| fmt::Error)?;
+            perilune_bytecode::lua54::list_instructions(&proto.bytecode, &mut text).map_err(|_| fmt::Error)?;
             let note = if proto == self.proto { "" } else { " (inlined)" };
             write!(f, "---- bytecode of {}{note}\n{}", place(proto, None), String::from_utf8_lossy(&text))?;
         }

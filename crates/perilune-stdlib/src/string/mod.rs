@@ -58,8 +58,8 @@ fn dump(vm: &mut Vm) -> Result<usize> {
     let strip = vm.argument(2).is_truthy();
     match vm.check_type(1, Type::Function)?.as_closure() {
         Some(closure) => {
-            vm.check_room_to_copy(perilune_bytecode::dump_size_bound(&closure.proto.bytecode))?;
-            vm.give_string(perilune_bytecode::dump(&closure.proto.bytecode, strip))
+            vm.check_room_to_copy(perilune_bytecode::lua54::dump_size_bound(&closure.proto.bytecode))?;
+            vm.give_string(perilune_bytecode::lua54::dump(&closure.proto.bytecode, strip))
         }
         None => Err(vm.error("unable to dump given function")),
     }

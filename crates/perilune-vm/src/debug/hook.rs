@@ -3,7 +3,7 @@
 use crate::call::Step;
 use crate::interrupt::Reason;
 use crate::{Result, Thread, Vm};
-use perilune_bytecode::OpCode;
+use perilune_bytecode::instruction::Operation;
 use std::cell::Cell;
 
 /// The events that a hook can ask for, as in the C API.
@@ -160,16 +160,15 @@ impl Vm {
     }
 
     pub(crate) fn interpret_with_hooks(&mut self) -> Result<Step> {
-        let mut previous = None;
+        let mut has_started_loop = false;
         while self.thread.hook.is_set() {
-            let instruction = self.current_instruction();
-            let opcode = instruction.opcode();
+            let operation = self.current_instruction().operation;
             // Hooks see these as part of the instruction before.
             let is_silent =
-                matches!(opcode, OpCode::VarargPrep | OpCode::TForLoop) || previous == Some(OpCode::TForPrep);
+                matches!(operation, Operation::SetVarargsAside | Operation::TestGenericLoop { .. }) || has_started_loop;
+            let starts_loop = matches!(operation, Operation::StartGenericLoop { .. });
             if !is_silent {
-                let takes_top = matches!(opcode, OpCode::Call | OpCode::TailCall | OpCode::Return | OpCode::SetList);
-                if !takes_top || instruction.b() != 0 {
+                if !operation.takes_open_list() {
                     self.raise_top_above_registers();
                 }
                 self.poll()?;
@@ -179,7 +178,7 @@ impl Vm {
                 counts.count_instruction(self.thread.pc.get() as usize);
             }
             match self.execute()? {
-                Step::Run => previous = Some(opcode),
+                Step::Run => has_started_loop = starts_loop,
                 step => return Ok(step),
             }
         }
@@ -207,7 +206,7 @@ impl Vm {
         if wants_line {
             let proto = self.current_closure().proto;
             let (bytecode, pc) = (&proto.bytecode, thread.pc.get() as usize);
-            let last = Some(state.last_pc.get() as usize).filter(|&last| last < bytecode.code.len()).unwrap_or(0);
+            let last = Some(state.last_pc.get() as usize).filter(|&last| last < bytecode.length()).unwrap_or(0);
             if !state.blocked.get() && (pc <= last || bytecode.line_at(pc) != bytecode.line_at(last)) {
                 self.call_hook(HookEvent::Line(bytecode.line_at(pc)), 0, 0)?;
             }

@@ -5,7 +5,7 @@ use super::feedback::{Feedback, Seen};
 use super::op::{Kind, Op};
 use crate::table::{MAX_FIELDS, Shape, TablePlan};
 use crate::{Closure, Proto, Result, Str, Upvalue, Vm};
-use perilune_bytecode::OpCode;
+use perilune_bytecode::instruction::{Operation, Source};
 use std::cell::Cell;
 use std::sync::Arc;
 
@@ -79,25 +79,25 @@ impl Code {
 
 /// The constant keys that the constructor at `pc` stores. Bytecode does not say where a constructor ends, so this may
 /// take in a few that follow it, which costs only their empty slots.
-fn constructor_keys(proto: Proto, pc: usize) -> impl Iterator<Item = Str> {
-    let table = proto.bytecode.code[pc].a();
-    let inside = move |instruction: &perilune_bytecode::Instruction| match instruction.opcode() {
-        OpCode::SetField | OpCode::SetTable | OpCode::SetI | OpCode::SetList => instruction.a() >= table,
-        OpCode::Move => instruction.a() > table && instruction.b() != table,
-        OpCode::SetTabUp | OpCode::SetUpval | OpCode::Close => false,
-        opcode if (OpCode::TailCall..=OpCode::TForLoop).contains(&opcode) => false,
-        opcode => {
-            opcode.is_test()
-                || opcode.is_fallback()
-                || matches!(opcode, OpCode::Jmp | OpCode::ExtraArg)
-                || instruction.a() > table
-        }
+fn constructor_keys(proto: Proto, pc: usize, table: u8) -> impl Iterator<Item = Str> {
+    use Operation::*;
+    let inside = move |operation: &Operation| match *operation {
+        Set { object: Source::Register(object), .. } | SetList { table: object, .. } => object >= table,
+        Load { target, source } => target > table && source != Source::Register(table),
+        Get { target, .. } | GetMethod { target, .. } | NewTable { target, .. } => target > table,
+        Arithmetic { target, .. } | Unary { target, .. } | Not { target, .. } | Length { target, .. } => target > table,
+        LoadNil { first, .. } | Concat { first, .. } | Vararg { first, .. } => first > table,
+        Call { function: target, .. } | Closure { target, .. } | MarkToClose { variable: target } => target > table,
+        Test { .. } | Fallback { .. } | Jump | Padding => true,
+        _ => false,
     };
-    (pc + 1..proto.bytecode.code.len())
-        .map(move |pc| proto.bytecode.code[pc])
-        .take_while(inside)
-        .filter(move |instruction| instruction.opcode() == OpCode::SetField && instruction.a() == table)
-        .filter_map(move |instruction| proto.constants[usize::from(instruction.b())].as_string())
+    let operations = (pc + 1..proto.bytecode.length()).map(move |pc| proto.bytecode.instruction(pc).operation);
+    operations.take_while(inside).filter_map(move |operation| match operation {
+        Set { object, key: key @ Source::Constant(_), .. } if object == Source::Register(table) => {
+            proto.literal(key).as_string()
+        }
+        _ => None,
+    })
 }
 
 impl Vm {
@@ -105,7 +105,7 @@ impl Vm {
     pub(crate) fn prepare(&mut self, closure: Closure) {
         let (proto, thresholds) = (closure.proto, self.jit().map(|jit| jit.thresholds()));
         let counts = self.counts_for.as_mut().and_then(|counts_for| counts_for(&proto.bytecode));
-        let (length, mut plans) = (proto.bytecode.code.len(), 0);
+        let (length, mut plans) = (proto.bytecode.length(), 0);
         let in_dialect = |op: Op| if self.dialect.has_integer_subtype { op } else { op.on_doubles() };
         let code = proto.code.get_or_init(|| Code {
             ops: (0..length).map(|pc| Op::translate(proto, pc, &mut plans)).map(in_dialect).collect(),
@@ -130,18 +130,19 @@ impl Vm {
         if let Some(plan) = code.table_plan(pc) {
             return Ok(plan);
         }
-        let (instruction, extra) = (proto.bytecode.code[pc], proto.bytecode.code[pc + 1]);
-        let array_size = u64::from(instruction.c()) + if instruction.k() { u64::from(extra.ax()) << 8 } else { 0 };
+        let Operation::NewTable { target, items, keys } = proto.bytecode.instruction(pc).operation else {
+            unreachable!("only a constructor has a plan")
+        };
         // Only an altered chunk asks for more than its code could fill.
-        let most = proto.bytecode.code.len() * 256;
-        let keys = (1usize << instruction.b().min(32) >> 1).min(most);
+        let most = proto.bytecode.length() * 256;
+        let keys = (keys as usize).min(most);
         let shape = match keys {
-            ..=MAX_FIELDS => self.shape_of_constructor(constructor_keys(proto, pc).take(keys))?,
+            ..=MAX_FIELDS => self.shape_of_constructor(constructor_keys(proto, pc, target).take(keys))?,
             _ => self.roots.dictionary_shape,
         };
         let plan = TablePlan {
             shape,
-            array_size: array_size.min(most as u64) as u32,
+            array_size: (items as usize).min(most) as u32,
             quota_bits: crate::table::quota_bits_for(keys),
             site: if shape.is_dictionary() { 0 } else { self.rooms.new_site() },
         };

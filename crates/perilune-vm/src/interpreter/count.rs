@@ -19,7 +19,7 @@ fn increment(count: &AtomicU64) {
 
 impl Counts {
     pub fn new(function: &Prototype) -> Counts {
-        Counts { calls: AtomicU64::new(0), instructions: function.code.iter().map(|_| AtomicU64::new(0)).collect() }
+        Counts { calls: AtomicU64::new(0), instructions: (0..function.length()).map(|_| AtomicU64::new(0)).collect() }
     }
 
     pub fn calls(&self) -> u64 {

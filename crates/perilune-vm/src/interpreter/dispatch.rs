@@ -9,11 +9,12 @@ use crate::call::{Link, LinkKind, MAX_C_LEVELS, Step};
 use crate::debug::Spender;
 use crate::native::Leaf;
 use crate::object::Gc;
-use crate::rules::integer_loop_count;
+use crate::rules::{advance_loop, continue_iteration, integer_loop_count};
 use crate::stack::Slot;
 use crate::value::keep_branch;
 use crate::{Closure, Event, Native, Result, Str, Table, Tag, Value, Vm};
 use perilune_bytecode::doubles::arith_as_doubles;
+use perilune_bytecode::instruction::GenericLoop;
 use perilune_bytecode::number::{self, ArithOp};
 
 #[inline(always)]
@@ -63,7 +64,7 @@ impl Vm {
         operand.as_string().is_some_and(|string| self.interrupts.any_pending() && !string.is_short())
     }
 
-    /// Calls a native that is not a leaf, or that declined, for a `Call` or a `TForCall` instruction.
+    /// Calls a native that is not a leaf, or that declined, for a `Call` or a `CallIterator` instruction.
     #[inline(never)]
     fn call_native_in_frame(&mut self, native: Native, function: Slot, link: Link, wanted: usize) -> Result<Step> {
         function.set_link(Tag::Native, link);
@@ -88,7 +89,7 @@ impl Vm {
         let ops = &proto.code()?.ops;
         let pc = results.link().pc() as usize;
         match ops[pc].real {
-            Kind::TForCall => results.pad_results(count, ops[pc].c.get().into()),
+            Kind::CallIterator => results.pad_results(count, ops[pc].c.get().into()),
             Kind::Fallback | Kind::FallbackK if count > 0 => base.at(ops[pc - 1].a).set(results.get()),
             _ => return None,
         }
@@ -412,332 +413,334 @@ impl Vm {
                 };
             }
 
-            threaded!('dispatch, ip, kind = current!().kind.get(), {
-                            match kind {
-                                Kind::General => {}
-                                Kind::Observe => {
-                                    self.observe(closure_at(base), pc_of!(ip));
-                                    kind = op.real;
-                                    continue 'dispatch;
+            #[rustfmt::skip]
+            threaded! {
+                'dispatch: ip => kind = current!().kind.get();
+                match {
+                    Kind::General => {},
+                    Kind::Observe => {
+                        self.observe(closure_at(base), pc_of!(ip));
+                        kind = op.real;
+                        continue 'dispatch;
+                    },
+                    Kind::Move => load!(Some(value!(b))),
+                    Kind::Load => load!(Some(value!(k))),
+                    Kind::LoadNil => {
+                        slot!(a).clear_until(slot!(a).at(op.b.get() + REGISTER));
+                        next!(1);
+                    },
+                    Kind::LoadFalseAndSkip => {
+                        slot!(a).set_tag(Tag::False);
+                        next!(2);
+                    },
+                    Kind::GetUpvalue => load!(Some(closure_at(base).upvalue(op.b.get() as u8).get())),
+                    Kind::SetUpvalue => {
+                        self.set_upvalue(closure_at(base).upvalue(op.b.get() as u8), value!(a));
+                        next!(1);
+                    },
+                    Kind::GetUpvalueField => {
+                        index!(closure_at(base).upvalue(op.b.get() as u8).get(), op.key(), quick_field, &op.c)
+                    },
+                    Kind::GetTable if self.defers(value!(c)) => {},
+                    Kind::GetTable => index!(value!(b), value!(c), quick_get),
+                    Kind::GetI => index!(value!(b), (op.x as i64).into(), quick_get),
+                    Kind::GetField => index!(value!(b), op.key(), quick_field, &op.c),
+                    Kind::GetMethod => {
+                        let object = value!(b);
+                        (slot!(a) + 1).set(object);
+                        store!(self.quick_method(slot!(a), object, op.key(), &op.c));
+                    },
+                    Kind::SetTable if self.defers(value!(b)) => {},
+                    Kind::SetTable => store!(self.quick_set(value!(a), value!(b), value!(c))),
+                    Kind::SetTableK if self.defers(value!(b)) => {},
+                    Kind::SetTableK => store!(self.quick_set(value!(a), value!(b), value!(stored))),
+                    Kind::SetI => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(c))),
+                    Kind::SetIK => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(stored))),
+                    Kind::SetField => store!(self.quick_set_field(value!(a), op.key(), &op.b, value!(c))),
+                    Kind::SetFieldK => store!(self.quick_set_field(value!(a), op.key(), &op.b, value!(stored))),
+                    Kind::NewTable => {
+                        if let Some(plan) =
+                            closure_at(base).proto.code().and_then(|code| code.plans[op.x as usize].get())
+                        {
+                            allocated!(self.new_table_planned(&plan), 2);
+                        }
+                    },
+                    Kind::SetList => {
+                        let first = slot!(a) + 1;
+                        let count = if op.b.get() == 0 { thread.top() - first } else { op.b.get().into() };
+                        store!(
+                            slot!(a).tag() == Tag::Table
+                                && self.set_list(value!(a), op.x as usize, first.values(count)).is_ok()
+                        );
+                    },
+                    Kind::AddI => ring!(Value::from(op.x as i64), wrapping_add, +),
+                    Kind::AddK => ring!(value!(k), wrapping_add, +),
+                    Kind::SubK => ring!(value!(k), wrapping_sub, -),
+                    Kind::MulK => ring!(value!(k), wrapping_mul, *),
+                    Kind::ModK => division!(value!(k), int_mod, float_mod),
+                    Kind::DivK => floats!(value!(k), |left: f64, right: f64| left / right),
+                    Kind::IDivK => division!(value!(k), int_floor_div, float_floor_div),
+                    Kind::BAndK => bits!(value!(k), |left, right| left & right),
+                    Kind::BOrK => bits!(value!(k), |left, right| left | right),
+                    Kind::BXorK => bits!(value!(k), |left, right| left ^ right),
+                    Kind::ShlK => bits!(Value::from(op.x as i64), number::shift_left),
+                    Kind::Add => ring!(value!(c), wrapping_add, +),
+                    Kind::Sub => ring!(value!(c), wrapping_sub, -),
+                    Kind::Mul => ring!(value!(c), wrapping_mul, *),
+                    Kind::Mod => division!(value!(c), int_mod, float_mod),
+                    Kind::Div => floats!(value!(c), |left: f64, right: f64| left / right),
+                    Kind::IDiv => division!(value!(c), int_floor_div, float_floor_div),
+                    Kind::BAnd => bits!(value!(c), |left, right| left & right),
+                    Kind::BOr => bits!(value!(c), |left, right| left | right),
+                    Kind::BXor => bits!(value!(c), |left, right| left ^ right),
+                    Kind::Shl => bits!(value!(c), number::shift_left),
+                    Kind::Shr => bits!(value!(c), number::shift_right),
+                    Kind::DoubleAdd => doubles!(value!(c), Add),
+                    Kind::DoubleAddK => doubles!(value!(k), Add),
+                    Kind::DoubleSub => doubles!(value!(c), Sub),
+                    Kind::DoubleSubK => doubles!(value!(k), Sub),
+                    Kind::DoubleMul => doubles!(value!(c), Mul),
+                    Kind::DoubleMulK => doubles!(value!(k), Mul),
+                    Kind::DoubleMod => doubles!(value!(c), Mod),
+                    Kind::DoubleModK => doubles!(value!(k), Mod),
+                    Kind::Fallback | Kind::FallbackK => {
+                        let (left, right) =
+                            (value!(a), if op.real == Kind::Fallback { value!(b) } else { op.fallback_constant() });
+                        let (left, right) = if op.c.get() >> 8 == 0 { (left, right) } else { (right, left) };
+                        let (owner, event) = (if left.as_number().is_some() { right } else { left }, op.c.get() as u8);
+                        if let Some(metatable) = owner.as_table().and_then(Table::metatable)
+                            && (left.tag() == Tag::Table || self.type_metatable(crate::Type::Number).is_none())
+                        {
+                            let end = base + usize::from(closure_at(base).proto.max_stack);
+                            call_metamethod!(
+                                end,
+                                self.metamethod_in(metatable, Event::ALL[usize::from(event)]),
+                                left,
+                                right
+                            );
+                        }
+                    },
+                    Kind::Unm => {
+                        load!(value!(b).as_integer().map(i64::wrapping_neg));
+                        load!(value!(b).as_float().map(|float| -float));
+                    },
+                    Kind::Not => load!(Some(!value!(b).is_truthy())),
+                    Kind::Len => {
+                        load!(
+                            value!(b).as_table().filter(|table| table.lacks_metamethod(Event::Len)).map(Table::length)
+                        );
+                        load!(value!(b).as_string().map(|string| string.len() as i64));
+                    },
+                    Kind::Concat => {
+                        let first = slot!(a);
+let operands = first.values(op.b.get().into());
+                        if operands.iter().all(|operand| operand.is_text()) {
+                            allocated!(self.join(operands), 1);
+                        }
+                    },
+                    Kind::Close => {
+                        if !self.has_variable_to_close(slot!(a)) {
+                            self.close_upvalues(slot!(a));
+                            next!(1);
+                        }
+                    },
+                    Kind::Closure => allocated!(self.new_child_closure(closure_at(base), base, op.x as usize), 1),
+                    Kind::Jump => jump!(),
+                    Kind::Loop => back_edge!(),
+                    Kind::Eq => {
+                        let (left, right) = (value!(a), value!(b));
+                        if left.tag() == Tag::Integer && right.tag() == Tag::Integer {
+                            test!(left.payload() == right.payload());
+                        }
+                        if let (Some(left), Some(right)) = (left.as_string(), right.as_string())
+                            && !self.defers(left.into())
+                        {
+                            test!(left.equals(right));
+                        }
+                        let may_ask = match (left.as_table(), right.as_table()) {
+                            (Some(left), Some(right)) => {
+                                if left == right
+                                    || left.lacks_metamethod(Event::Eq) && right.lacks_metamethod(Event::Eq)
+                                {
+                                    test!(left == right);
                                 }
-                                Kind::Move => load!(Some(value!(b))),
-                                Kind::Load => load!(Some(value!(k))),
-                                Kind::LoadNil => {
-                                    slot!(a).clear_until(slot!(a).at(op.b.get() + REGISTER));
-                                    next!(1);
-                                }
-                                Kind::LFalseSkip => {
-                                    slot!(a).set_tag(Tag::False);
-                                    next!(2);
-                                }
-                                Kind::GetUpval => load!(Some(closure_at(base).upvalue(op.b.get() as u8).get())),
-                                Kind::SetUpval => {
-                                    self.set_upvalue(closure_at(base).upvalue(op.b.get() as u8), value!(a));
-                                    next!(1);
-                                }
-                                Kind::GetTabUp => {
-                                    index!(closure_at(base).upvalue(op.b.get() as u8).get(), op.key(), quick_field, &op.c)
-                                }
-                                Kind::GetTable if self.defers(value!(c)) => {}
-                                Kind::GetTable => index!(value!(b), value!(c), quick_get),
-                                Kind::GetI => index!(value!(b), (op.x as i64).into(), quick_get),
-                                Kind::GetField => index!(value!(b), op.key(), quick_field, &op.c),
-                                Kind::SelfCall => {
-                                    let object = value!(b);
-                                    (slot!(a) + 1).set(object);
-                                    store!(self.quick_method(slot!(a), object, op.key(), &op.c));
-                                }
-                                Kind::SetTable if self.defers(value!(b)) => {}
-                                Kind::SetTable => store!(self.quick_set(value!(a), value!(b), value!(c))),
-                                Kind::SetTableK if self.defers(value!(b)) => {}
-                                Kind::SetTableK => store!(self.quick_set(value!(a), value!(b), value!(stored))),
-                                Kind::SetI => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(c))),
-                                Kind::SetIK => store!(self.quick_set(value!(a), (op.x as i64).into(), value!(stored))),
-                                Kind::SetField => store!(self.quick_set_field(value!(a), op.key(), &op.b, value!(c))),
-                                Kind::SetFieldK => store!(self.quick_set_field(value!(a), op.key(), &op.b, value!(stored))),
-                                Kind::NewTable => {
-                                    if let Some(plan) =
-                                        closure_at(base).proto.code().and_then(|code| code.plans[op.x as usize].get())
-                                    {
-                                        allocated!(self.new_table_planned(&plan), 2);
-                                    }
-                                }
-                                Kind::SetList => {
-                                    let first = slot!(a) + 1;
-                                    let count = if op.b.get() == 0 { thread.top() - first } else { op.b.get().into() };
-                                    store!(
-                                        slot!(a).tag() == Tag::Table
-                                            && self.set_list(value!(a), op.x as usize, first.values(count)).is_ok()
-                                    );
-                                }
-                                Kind::AddI => ring!(Value::from(op.x as i64), wrapping_add, +),
-                                Kind::AddK => ring!(value!(k), wrapping_add, +),
-                                Kind::SubK => ring!(value!(k), wrapping_sub, -),
-                                Kind::MulK => ring!(value!(k), wrapping_mul, *),
-                                Kind::ModK => division!(value!(k), int_mod, float_mod),
-                                Kind::DivK => floats!(value!(k), |left: f64, right: f64| left / right),
-                                Kind::IDivK => division!(value!(k), int_floor_div, float_floor_div),
-                                Kind::BAndK => bits!(value!(k), |left, right| left & right),
-                                Kind::BOrK => bits!(value!(k), |left, right| left | right),
-                                Kind::BXorK => bits!(value!(k), |left, right| left ^ right),
-                                Kind::ShlK => bits!(Value::from(op.x as i64), number::shift_left),
-                                Kind::Add => ring!(value!(c), wrapping_add, +),
-                                Kind::Sub => ring!(value!(c), wrapping_sub, -),
-                                Kind::Mul => ring!(value!(c), wrapping_mul, *),
-                                Kind::Mod => division!(value!(c), int_mod, float_mod),
-                                Kind::Div => floats!(value!(c), |left: f64, right: f64| left / right),
-                                Kind::IDiv => division!(value!(c), int_floor_div, float_floor_div),
-                                Kind::BAnd => bits!(value!(c), |left, right| left & right),
-                                Kind::BOr => bits!(value!(c), |left, right| left | right),
-                                Kind::BXor => bits!(value!(c), |left, right| left ^ right),
-                                Kind::Shl => bits!(value!(c), number::shift_left),
-                                Kind::Shr => bits!(value!(c), number::shift_right),
-                                Kind::DoubleAdd => doubles!(value!(c), Add),
-                                Kind::DoubleAddK => doubles!(value!(k), Add),
-                                Kind::DoubleSub => doubles!(value!(c), Sub),
-                                Kind::DoubleSubK => doubles!(value!(k), Sub),
-                                Kind::DoubleMul => doubles!(value!(c), Mul),
-                                Kind::DoubleMulK => doubles!(value!(k), Mul),
-                                Kind::DoubleMod => doubles!(value!(c), Mod),
-                                Kind::DoubleModK => doubles!(value!(k), Mod),
-                                Kind::Fallback | Kind::FallbackK => {
-                                    let (left, right) =
-                                        (value!(a), if op.real == Kind::Fallback { value!(b) } else { op.fallback_constant() });
-                                    let (left, right) = if op.c.get() >> 8 == 0 { (left, right) } else { (right, left) };
-                                    let (owner, event) = (if left.as_number().is_some() { right } else { left }, op.c.get() as u8);
-                                    if let Some(metatable) = owner.as_table().and_then(Table::metatable)
-                                        && (left.tag() == Tag::Table || self.type_metatable(crate::Type::Number).is_none())
-                                    {
-                                        let end = base + usize::from(closure_at(base).proto.max_stack);
-                                        call_metamethod!(
-                                            end,
-                                            self.metamethod_in(metatable, Event::ALL[usize::from(event)]),
-                                            left,
-                                            right
-                                        );
-                                    }
-                                }
-                                Kind::Unm => {
-                                    load!(value!(b).as_integer().map(i64::wrapping_neg));
-                                    load!(value!(b).as_float().map(|float| -float));
-                                }
-                                Kind::Not => load!(Some(!value!(b).is_truthy())),
-                                Kind::Len => {
-                                    load!(
-                                        value!(b).as_table().filter(|table| table.lacks_metamethod(Event::Len)).map(Table::length)
-                                    );
-                                    load!(value!(b).as_string().map(|string| string.len() as i64));
-                                }
-                                Kind::Concat => {
-                                    let first = slot!(a);
-            let operands = first.values(op.b.get().into());
-                                    if operands.iter().all(|operand| operand.is_text()) {
-                                        allocated!(self.join(operands), 1);
-                                    }
-                                }
-                                Kind::Close => {
-                                    if !self.has_variable_to_close(slot!(a)) {
-                                        self.close_upvalues(slot!(a));
-                                        next!(1);
-                                    }
-                                }
-                                Kind::Closure => allocated!(self.new_child_closure(closure_at(base), base, op.x as usize), 1),
-                                Kind::Jump => jump!(),
-                                Kind::Loop => back_edge!(),
-                                Kind::Eq => {
-                                    let (left, right) = (value!(a), value!(b));
-                                    if left.tag() == Tag::Integer && right.tag() == Tag::Integer {
-                                        test!(left.payload() == right.payload());
-                                    }
-                                    if let (Some(left), Some(right)) = (left.as_string(), right.as_string())
-                                        && !self.defers(left.into())
-                                    {
-                                        test!(left.equals(right));
-                                    }
-                                    let may_ask = match (left.as_table(), right.as_table()) {
-                                        (Some(left), Some(right)) => {
-                                            if left == right
-                                                || left.lacks_metamethod(Event::Eq) && right.lacks_metamethod(Event::Eq)
-                                            {
-                                                test!(left == right);
-                                            }
-                                            true
-                                        }
-                                        _ => left.tag() == Tag::Userdata || right.tag() == Tag::Userdata,
-                                    };
-                                    if !may_ask && !self.defers(left) {
-                                        test!((left.tag() == right.tag() || left.as_number().is_some()) && left.raw_equals(right));
-                                    }
-                                }
-                                Kind::Lt => order!(b, <),
-                                Kind::Le => order!(b, <=),
-                                // C data may equal a constant of any type.
-                                Kind::EqTag | Kind::EqString | Kind::NeString | Kind::EqI if slot!(a).tag() == Tag::Userdata => {}
-                                Kind::EqTag => test!(slot!(a).tag() as u16 == op.b.get()),
-                                Kind::EqString => string_test!(true),
-                                Kind::NeString => string_test!(false),
-                                Kind::EqI => {
-                                    let (value, immediate) = (value!(a), op.b.get() as i16);
-                                    test!(
-                                        value
-                                            .as_integer()
-                                            .map_or(value.as_float() == Some(immediate.into()), |i| i == immediate.into())
-                                    );
-                                }
-                                Kind::LtI => order!(immediate, <),
-                                Kind::LeI => order!(immediate, <=),
-                                Kind::GtI => order!(immediate, >),
-                                Kind::GeI => order!(immediate, >=),
-                                Kind::IfTrue => branch!(value!(a).is_truthy()),
-                                Kind::IfFalse => branch!(!value!(a).is_truthy()),
-                                Kind::TestSet => {
-                                    if value!(b).is_truthy() == (op.c.get() != 0) {
-                                        slot!(a).set(value!(b));
-                                        jump!();
-                                    }
-                                    next!(2);
-                                }
-                                Kind::Call => {
-                                    let (function, top) = (slot!(a), arguments_end!());
-                                    if let Some(closure) = function.get().as_closure() {
-                                        let proto = closure.proto;
-                                        if admits!(proto, function + 1) {
-                                            function.set_link(Tag::Closure, Link::from_bits(op.x));
-                                            base = function + 1;
-                                            thread.base.set(base);
-                                            enter!(proto, top);
-                                        }
-                                    } else if let Some(native) = function.get().as_native() {
-                                        if let Some(leaf) = native.info.leaf
-                                            && !self.interrupts.any_pending()
-                                            && let Some(count) = leaf(self, Leaf::new(function, top - function - 1))
-                                        {
-                                            after_leaf!(native);
-                                            complete_call!(op, function, count);
-                                        }
-                                        thread.set_top(top);
-                                        let wanted = usize::from(op.c.get()).saturating_sub(1);
-                                        return self.call_native_in_frame(native, function, Link::from_bits(op.x), wanted);
-                                    }
-                                }
-                                // A profiler may want to see the frame before it goes.
-                                Kind::TailCall | Kind::Return | Kind::Return0 | Kind::Return1 if self.interrupts.any_pending() => {}
-                                Kind::TailCall => {
-                                    let (function, count) = (slot!(a), arguments_end!() - slot!(a));
-                                    if op.c.get() != 0 {
-                                        self.close_upvalues(base);
-                                    }
-                                    if let Some(closure) = function.get().as_closure() {
-                                        let proto = closure.proto;
-                                        if admits!(proto, base) {
-                                            leave_varargs!();
-                                            let own = base - 1;
-                                            own.copy_down_from(function, count);
-                                            own.set_link(Tag::Closure, own.link().as_tail_call());
-                                            enter!(proto, own + count);
-                                        }
-                                    } else if let Some(native) = function.get().as_native()
-                                        && let Some(leaf) = native.info.leaf
-                                        && let Some(count) = leaf(self, Leaf::new(function, count - 1))
-                                    {
-                                        after_leaf!(native);
-                                        leave_varargs!();
-                                        (base - 1).copy_down_from(function, count);
-                                        leave!(count);
-                                    }
-                                }
-                                Kind::Return => {
-                                    if op.c.get() == 0 || !self.has_variable_to_close(base) {
-                                        if op.c.get() != 0 {
-                                            self.close_upvalues(base);
-                                        }
-                                        let count =
-                                            usize::from(op.b.get()).checked_sub(1).unwrap_or_else(|| thread.top() - slot!(a));
-                                        let first = slot!(a);
-                                        leave_varargs!();
-                                        (base - 1).copy_down_from(first, count);
-                                        leave!(count);
-                                    }
-                                }
-                                Kind::Return0 => leave!(0usize),
-                                Kind::Return1 => {
-                                    (base - 1).set(value!(a));
-                                    leave!(1usize);
-                                }
-                                Kind::ForPrep => {
-                                    let state = slot!(a);
-                                    if let [Some(start), Some(limit), Some(step)] =
-                                        [0, 1, 2].map(|i| (state + i).get().as_integer())
-                                        && step != 0
-                                    {
-                                        let Some(count) = integer_loop_count(start, limit, step) else { jump!() };
-                                        (state + 1).set(count as i64);
-                                        (state + 3).set(start);
-                                        next!(1);
-                                    }
-                                }
-                                Kind::ForLoop => {
-                                    if slot!(a).advance_loop() {
-                                        back_edge!();
-                                    }
-                                    next!(1);
-                                }
-                                Kind::TForPrep => {
-                                    if (slot!(a) + 3).tag() == Tag::Nil {
-                                        jump!();
-                                    }
-                                }
-                                Kind::TForCall => {
-                                    let (state, results) = (slot!(a), slot!(a) + 4);
-                                    if let Some(native) = state.get().as_native() {
-                                        if Self::quick_iteration(state, &native.info.intrinsic).is_some() {
-                                            results.pad_results(2, op.c.get().into());
-                                            next!(1);
-                                        }
-                                        results.copy_down_from(state, 3);
-                                        if let Some(count) = native.info.leaf.and_then(|leaf| leaf(self, Leaf::new(results, 2))) {
-                                            after_leaf!(native);
-                                            results.pad_results(count, op.c.get().into());
-                                            next!(1);
-                                        }
-                                        if self.c_levels + 1 < MAX_C_LEVELS {
-                                            self.c_levels += 1;
-                                            thread.set_top(results + 3);
-                                            let link = Link::new(LinkKind::Meta, results - base, pc_of!(ip) as u32);
-                                            return self.call_native_in_frame(native, results, link, op.c.get().into());
-                                        }
-                                    } else {
-                                        call_metamethod!(results, state.get(), (state + 1).get(), (state + 2).get());
-                                    }
-                                }
-                                Kind::VarargPrep => {
-                                    if thread.reaches(thread.top().at(op.b.get())) && self.set_varargs_aside().is_ok() {
-                                        base = thread.base();
-                                        next!(1);
-                                    }
-                                }
-                                Kind::Vararg => {
-                                    let available = (base - 1).link().distance() - usize::from(op.b.get());
-                                    let (target, wanted) = (slot!(a), usize::from(op.c.get()).checked_sub(1).unwrap_or(available));
-                                    if thread.reaches(target + wanted) {
-                                        target.copy_down_from(base - 1 - available, wanted.min(available));
-                                        target.pad_results(available, wanted);
-                                        thread.set_top(target + wanted);
-                                        next!(1);
-                                    }
-                                }
-                                Kind::TForLoop => {
-                                    let key = (slot!(a) + 4).get();
-                                    if !key.is_nil() {
-                                        (slot!(a) + 2).set(key);
-                                        back_edge!();
-                                    }
-                                    next!(1);
-                                }
+                                true
                             }
-                            thread.pc.set(pc_of!(ip) as u32);
-                            return self.execute();
-                        });
+                            _ => left.tag() == Tag::Userdata || right.tag() == Tag::Userdata,
+                        };
+                        if !may_ask && !self.defers(left) {
+                            test!((left.tag() == right.tag() || left.as_number().is_some()) && left.raw_equals(right));
+                        }
+                    },
+                    Kind::Lt => order!(b, <),
+                    Kind::Le => order!(b, <=),
+                    // C data may equal a constant of any type.
+                    Kind::EqTag | Kind::EqString | Kind::NeString | Kind::EqI if slot!(a).tag() == Tag::Userdata => {},
+                    Kind::EqTag => test!(slot!(a).tag() as u16 == op.b.get()),
+                    Kind::EqString => string_test!(true),
+                    Kind::NeString => string_test!(false),
+                    Kind::EqI => {
+                        let (value, immediate) = (value!(a), op.b.get() as i16);
+                        test!(
+                            value
+                                .as_integer()
+                                .map_or(value.as_float() == Some(immediate.into()), |i| i == immediate.into())
+                        );
+                    },
+                    Kind::LtI => order!(immediate, <),
+                    Kind::LeI => order!(immediate, <=),
+                    Kind::GtI => order!(immediate, >),
+                    Kind::GeI => order!(immediate, >=),
+                    Kind::IfTrue => branch!(value!(a).is_truthy()),
+                    Kind::IfFalse => branch!(!value!(a).is_truthy()),
+                    Kind::TestSet => {
+                        if value!(b).is_truthy() == (op.c.get() != 0) {
+                            slot!(a).set(value!(b));
+                            jump!();
+                        }
+                        next!(2);
+                    },
+                    Kind::Call => {
+                        let (function, top) = (slot!(a), arguments_end!());
+                        if let Some(closure) = function.get().as_closure() {
+                            let proto = closure.proto;
+                            if admits!(proto, function + 1) {
+                                function.set_link(Tag::Closure, Link::from_bits(op.x));
+                                base = function + 1;
+                                thread.base.set(base);
+                                enter!(proto, top);
+                            }
+                        } else if let Some(native) = function.get().as_native() {
+                            if let Some(leaf) = native.info.leaf
+                                && !self.interrupts.any_pending()
+                                && let Some(count) = leaf(self, Leaf::new(function, top - function - 1))
+                            {
+                                after_leaf!(native);
+                                complete_call!(op, function, count);
+                            }
+                            thread.set_top(top);
+                            let wanted = usize::from(op.c.get()).saturating_sub(1);
+                            return self.call_native_in_frame(native, function, Link::from_bits(op.x), wanted);
+                        }
+                    },
+                    // A profiler may want to see the frame before it goes.
+                    Kind::TailCall | Kind::Return | Kind::Return0 | Kind::Return1
+                        if self.interrupts.any_pending() => {},
+                    Kind::TailCall => {
+                        let (function, count) = (slot!(a), arguments_end!() - slot!(a));
+                        if op.c.get() != 0 {
+                            self.close_upvalues(base);
+                        }
+                        if let Some(closure) = function.get().as_closure() {
+                            let proto = closure.proto;
+                            if admits!(proto, base) {
+                                leave_varargs!();
+                                let own = base - 1;
+                                own.copy_down_from(function, count);
+                                own.set_link(Tag::Closure, own.link().as_tail_call());
+                                enter!(proto, own + count);
+                            }
+                        } else if let Some(native) = function.get().as_native()
+                            && let Some(leaf) = native.info.leaf
+                            && let Some(count) = leaf(self, Leaf::new(function, count - 1))
+                        {
+                            after_leaf!(native);
+                            leave_varargs!();
+                            (base - 1).copy_down_from(function, count);
+                            leave!(count);
+                        }
+                    },
+                    Kind::Return => {
+                        if op.c.get() == 0 || !self.has_variable_to_close(base) {
+                            if op.c.get() != 0 {
+                                self.close_upvalues(base);
+                            }
+                            let count =
+                                usize::from(op.b.get()).checked_sub(1).unwrap_or_else(|| thread.top() - slot!(a));
+                            let first = slot!(a);
+                            leave_varargs!();
+                            (base - 1).copy_down_from(first, count);
+                            leave!(count);
+                        }
+                    },
+                    Kind::Return0 => leave!(0usize),
+                    Kind::Return1 => {
+                        (base - 1).set(value!(a));
+                        leave!(1usize);
+                    },
+                    Kind::StartNumericLoop => {
+                        let slots = slot!(a).numeric_loop();
+                        if let [Some(start), Some(limit), Some(step)] =
+                            [slots.index, slots.limit, slots.step].map(|slot| slot.get().as_integer())
+                            && step != 0
+                        {
+                            let Some(count) = integer_loop_count(start, limit, step) else { jump!() };
+                            slots.limit.set(count as i64);
+                            slots.variable.set(start);
+                            next!(1);
+                        }
+                    },
+                    Kind::AdvanceNumericLoop => {
+                        if advance_loop(slot!(a).numeric_loop()) {
+                            back_edge!();
+                        }
+                        next!(1);
+                    },
+                    Kind::StartGenericLoop => {
+                        if slot!(a).generic_loop().closing.tag() == Tag::Nil {
+                            jump!();
+                        }
+                    },
+                    Kind::CallIterator => {
+                        let GenericLoop { iterator, state, control, variables: results, .. } = slot!(a).generic_loop();
+                        if let Some(native) = iterator.get().as_native() {
+                            if Self::quick_iteration(iterator, &native.info.intrinsic).is_some() {
+                                results.pad_results(2, op.c.get().into());
+                                next!(1);
+                            }
+                            results.copy_down_from(iterator, 3);
+                            if let Some(count) = native.info.leaf.and_then(|leaf| leaf(self, Leaf::new(results, 2))) {
+                                after_leaf!(native);
+                                results.pad_results(count, op.c.get().into());
+                                next!(1);
+                            }
+                            if self.c_levels + 1 < MAX_C_LEVELS {
+                                self.c_levels += 1;
+                                thread.set_top(results + 3);
+                                let link = Link::new(LinkKind::Meta, results - base, pc_of!(ip) as u32);
+                                return self.call_native_in_frame(native, results, link, op.c.get().into());
+                            }
+                        } else {
+                            call_metamethod!(results, iterator.get(), state.get(), control.get());
+                        }
+                    },
+                    Kind::SetVarargsAside => {
+                        if thread.reaches(thread.top().at(op.b.get())) && self.set_varargs_aside().is_ok() {
+                            base = thread.base();
+                            next!(1);
+                        }
+                    },
+                    Kind::Vararg => {
+                        let available = (base - 1).link().distance() - usize::from(op.b.get());
+                        let (target, wanted) = (slot!(a), usize::from(op.c.get()).checked_sub(1).unwrap_or(available));
+                        if thread.reaches(target + wanted) {
+                            target.copy_down_from(base - 1 - available, wanted.min(available));
+                            target.pad_results(available, wanted);
+                            thread.set_top(target + wanted);
+                            next!(1);
+                        }
+                    },
+                    Kind::TestGenericLoop => {
+                        if continue_iteration(slot!(a).generic_loop()) {
+                            back_edge!();
+                        }
+                        next!(1);
+                    },
+                } else {
+                    thread.pc.set(pc_of!(ip) as u32);
+                    return self.execute();
+                }
+            }
         }
     }
 }

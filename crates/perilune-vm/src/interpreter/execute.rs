@@ -1,27 +1,58 @@
-//! One standard instruction, in full.
+//! One instruction, in full.
 
 use crate::call::{LinkKind, Step};
-use crate::rules::{Comparison, Joined, Operand, Order, Outcome};
+use crate::rules::{Comparison, Joined, Operand, Outcome, advance_loop, continue_iteration};
 use crate::stack::Slot;
 use crate::table::KeySource;
-use crate::{Closure, Event, Proto, Result, Value, Vm};
+use crate::{Closure, Event, Result, Value, Vm};
+use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Register, Source};
 use perilune_bytecode::number::ArithOp;
-use perilune_bytecode::{Instruction, OpCode};
 
-/// The operator and the second operand of an arithmetic instruction, from the `MmBin*` after it: a register or a
-/// constant, and whether it is really the left one. The first operand is that instruction's register A.
-pub fn fallback_operands(proto: Proto, fallback: Instruction) -> (ArithOp, Result<u8, Value>, bool) {
-    let op = ArithOp::from_event(fallback.c()).expect("verified bytecode names an operator");
-    match fallback.opcode() {
-        OpCode::MmBin => (op, Ok(fallback.b()), false),
-        OpCode::MmBinI => (op, Err(i64::from(fallback.sb()).into()), fallback.k()),
-        _ => (op, Err(proto.constants[usize::from(fallback.b())]), fallback.k()),
+/// The operands of a frame's instructions.
+#[derive(Clone, Copy)]
+pub(super) struct Operands {
+    pub closure: Closure,
+    pub base: Slot,
+}
+
+impl Operands {
+    #[inline(always)]
+    pub fn slot(self, register: Register) -> Slot {
+        self.base + usize::from(register)
+    }
+
+    #[inline(always)]
+    pub fn register(self, register: Register) -> Value {
+        self.slot(register).get()
+    }
+
+    #[inline(always)]
+    pub fn value(self, source: Source) -> Value {
+        match source {
+            Source::Register(register) => self.register(register),
+            Source::Upvalue(index) => self.closure.upvalue(index).get(),
+            _ => self.closure.proto.literal(source),
+        }
     }
 }
 
-/// How many elements come before those that the `SetList` at `pc` stores.
-pub fn list_start(code: &[Instruction], pc: usize) -> usize {
-    usize::from(code[pc].c()) + if code[pc].k() { (code[pc + 1].ax() as usize) << 8 } else { 0 }
+impl From<Source> for Operand {
+    #[inline(always)]
+    fn from(source: Source) -> Operand {
+        match source {
+            Source::Register(register) => Operand::Register(register),
+            Source::Upvalue(index) => Operand::Upvalue(index),
+            _ => Operand::Unnamed,
+        }
+    }
+}
+
+/// Where a test goes.
+#[derive(Clone, Copy)]
+pub(super) struct Fork {
+    pub jumps_if: bool,
+    pub target: usize,
+    pub next: usize,
 }
 
 impl Vm {
@@ -32,8 +63,14 @@ impl Vm {
     }
 
     #[inline]
-    pub(super) fn advance(&mut self, by: i32) -> Result<Step> {
-        self.thread.pc.update(|pc| pc.wrapping_add_signed(by));
+    pub(super) fn advance(&mut self, by: u32) -> Result<Step> {
+        self.thread.pc.update(|pc| pc + by);
+        Ok(Step::Run)
+    }
+
+    #[inline]
+    pub(super) fn go_to(&mut self, pc: usize) -> Result<Step> {
+        self.thread.pc.set(pc as u32);
         Ok(Step::Run)
     }
 
@@ -54,29 +91,29 @@ impl Vm {
                     let count = self.drive(self.thread.index_of(self.thread.base()) - 1, Ok(Step::Enter))?;
                     self.deliver(count)?
                 }
-                Step::Run if self.current_instruction().opcode().is_fallback() => self.execute()?,
+                Step::Run if matches!(self.current_instruction().operation, Operation::Fallback { .. }) => {
+                    self.execute()?
+                }
                 _ => return Ok(step),
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn current_instruction(&self) -> Instruction {
-        self.current_closure().proto.bytecode.code[self.thread.pc.get() as usize]
+        self.current_closure().proto.bytecode.instruction_inline(self.thread.pc.get() as usize)
     }
 
     /// These instructions change nothing before they fail, so they can run again once garbage has made room.
     #[cold]
     fn retry_after_collection(&mut self, raised: crate::Raised) -> Result<Step> {
-        use OpCode::*;
+        use Operation::*;
         if !self.is_refusal(&raised) || self.in_native_frame() {
             return Err(raised);
         }
-        let instruction = self.current_instruction();
-        match instruction.opcode() {
-            SetList if instruction.b() == 0 => {}
-            VarargPrep => {}
-            NewTable | Closure | SetTabUp | SetTable | SetI | SetField | SetList | Concat | Vararg => {
+        match self.current_instruction().operation {
+            SetList { count: Arity::Open, .. } | SetVarargsAside => {}
+            NewTable { .. } | Closure { .. } | Set { .. } | SetList { .. } | Concat { .. } | Vararg { .. } => {
                 self.raise_top_above_registers()
             }
             _ => return Err(raised),
@@ -86,196 +123,145 @@ impl Vm {
     }
 
     fn try_execute(&mut self) -> Result<Step> {
-        use OpCode::*;
+        use Operation::*;
         let (thread, closure) = (self.thread, self.current_closure());
-        let (proto, base, pc) = (closure.proto, thread.base(), thread.pc.get() as usize);
-        let instruction = proto.bytecode.code[pc];
-        let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
-        let target = base + usize::from(a);
-        let register = |index: u8| (base + usize::from(index)).get();
-        let constant = |index: u8| proto.constants[usize::from(index)];
-        let stored = || if instruction.k() { constant(c) } else { register(c) };
-        let immediate = || if c == 0 { i64::from(instruction.sb()).into() } else { f64::from(instruction.sb()).into() };
-        match instruction.opcode() {
-            Move => target.set(register(b)),
-            LoadI => target.set(i64::from(instruction.sbx())),
-            LoadF => target.set(f64::from(instruction.sbx())),
-            LoadK => target.set(proto.constants[instruction.bx() as usize]),
-            LoadKX => {
-                target.set(proto.constants[proto.bytecode.code[pc + 1].ax() as usize]);
-                return self.advance(2);
+        let (frame, pc) = (Operands { closure, base: thread.base() }, thread.pc.get() as usize);
+        let Instruction { operation, next } = closure.proto.bytecode.instruction_inline(pc);
+        match operation {
+            Load { target, source } => frame.slot(target).set(frame.value(source)),
+            LoadNil { first, last } => frame.slot(first).clear_until(frame.slot(last) + 1),
+            SetUpvalue { upvalue, value } => self.set_upvalue(closure.upvalue(upvalue), frame.register(value)),
+            Get { target, object, key } => {
+                let outcome = self.resolve_index(frame.value(object), frame.value(key), object.into())?;
+                return self.produce(frame.slot(target), outcome, next);
             }
-            LoadFalse => target.set(false),
-            LFalseSkip => {
-                target.set(false);
-                return self.advance(2);
+            GetMethod { target, object, key } => {
+                let (receiver, key) = (frame.register(object), frame.value(key));
+                (frame.slot(target) + 1).set(receiver);
+                let outcome = self.resolve_index(receiver, key, Operand::Register(object))?;
+                return self.produce(frame.slot(target), outcome, next);
             }
-            LoadTrue => target.set(true),
-            LoadNil => target.clear_until(target + usize::from(b) + 1),
-            GetUpval => target.set(closure.upvalue(b).get()),
-            SetUpval => self.set_upvalue(closure.upvalue(b), target.get()),
-            GetTabUp => return self.get(target, closure.upvalue(b).get(), constant(c), Operand::Upvalue(b)),
-            GetTable => return self.get(target, register(b), register(c), Operand::Register(b)),
-            GetI => return self.get(target, register(b), i64::from(c).into(), Operand::Register(b)),
-            GetField => return self.get(target, register(b), constant(c), Operand::Register(b)),
-            SelfCall => {
-                let (object, key) = (register(b), stored());
-                (target + 1).set(object);
-                return self.get(target, object, key, Operand::Register(b));
-            }
-            SetTabUp => {
-                return self.set(
-                    [closure.upvalue(a).get(), constant(b), stored()],
-                    Operand::Upvalue(a),
-                    KeySource::Constant,
-                );
-            }
-            SetTable => {
-                return self.set([target.get(), register(b), stored()], Operand::Register(a), KeySource::Computed);
-            }
-            SetI => {
-                return self.set(
-                    [target.get(), i64::from(b).into(), stored()],
-                    Operand::Register(a),
-                    KeySource::Constant,
-                );
-            }
-            SetField => {
-                return self.set([target.get(), constant(b), stored()], Operand::Register(a), KeySource::Constant);
-            }
-            NewTable => {
-                let plan = self.plan_table(proto, pc)?;
-                target.set(self.new_table_planned(&plan)?);
-                self.collect_above(target);
-                return self.advance(2);
-            }
-            AddI | AddK | SubK | MulK | ModK | PowK | DivK | IDivK | BAndK | BOrK | BXorK | ShrI | ShlI | Add | Sub
-            | Mul | Mod | Pow | Div | IDiv | BAnd | BOr | BXor | Shl | Shr => {
-                let (op, [mut left, mut right], _) = self.arithmetic_operands(proto, proto.bytecode.code[pc + 1]);
-                // `x - 0` is compiled as `x + 0`, and the two differ for a negative zero.
-                let op = if instruction.opcode() == AddI { ArithOp::Add } else { op };
-                if instruction.opcode() == AddI {
-                    (left, right) = (register(b), i64::from(instruction.sc()).into());
-                }
-                if let Some(result) = self.arithmetic_on_numbers(op, left, right)? {
-                    target.set(result);
-                    return self.advance(2);
+            Set { object, key, value } => {
+                let source = if let Source::Register(_) = key { KeySource::Computed } else { KeySource::Constant };
+                let (table, key, value) = (frame.value(object), frame.value(key), frame.value(value));
+                if let Some((function, owner)) = self.resolve_set_index(table, key, value, object.into(), source)? {
+                    return self.call_metamethod(self.registers_end(), function, &[owner, key, value]);
                 }
             }
-            MmBin | MmBinI | MmBinK => {
-                let (op, values, operands) = self.arithmetic_operands(proto, instruction);
-                let outcome = self.resolve_arithmetic(op, values, operands)?;
-                return self.produce(target, outcome);
+            NewTable { target, .. } => {
+                let plan = self.plan_table(closure.proto, pc)?;
+                frame.slot(target).set(self.new_table_planned(&plan)?);
+                self.collect_above(frame.slot(target));
             }
-            Unm | BNot => {
-                let (op, value) = (if instruction.opcode() == Unm { ArithOp::Unm } else { ArithOp::BNot }, register(b));
+            SetList { table, count, start } => {
+                let first = frame.slot(table) + 1;
+                let count = count.fixed().unwrap_or_else(|| thread.top() - first);
+                self.set_list(frame.register(table), start as usize, first.values(count))?;
+            }
+            Arithmetic { target, operator, addend, fallback } => {
+                let first = frame.register(operator.first);
+                let (op, [left, right]) = match addend {
+                    Some(addend) => (ArithOp::Add, [first, i64::from(addend).into()]),
+                    None => (operator.op, operator.in_order(first, frame.value(operator.second))),
+                };
+                let Some(result) = self.arithmetic_on_numbers(op, left, right)? else { return self.go_to(fallback) };
+                frame.slot(target).set(result);
+            }
+            Fallback { target, operator, .. } => {
+                let sources = operator.in_order(Source::Register(operator.first), operator.second);
+                let values = sources.map(|source| frame.value(source));
+                let outcome = self.resolve_arithmetic(operator.op, values, sources.map(Operand::from))?;
+                return self.produce(frame.slot(target), outcome, next);
+            }
+            Unary { target, op, operand } => {
+                let value = frame.register(operand);
                 let outcome = match self.arithmetic_on_numbers(op, value, value)? {
                     Some(result) => Outcome::Value(result),
-                    None => self.resolve_arithmetic(op, [value; 2], [Operand::Register(b); 2])?,
+                    None => self.resolve_arithmetic(op, [value; 2], [Operand::Register(operand); 2])?,
                 };
-                return self.produce(target, outcome);
+                return self.produce(frame.slot(target), outcome, next);
             }
-            Not => target.set(!register(b).is_truthy()),
-            Len => {
-                let outcome = self.resolve_length(register(b), Operand::Register(b))?;
-                return self.produce(target, outcome);
+            Not { target, operand } => frame.slot(target).set(!frame.register(operand).is_truthy()),
+            Length { target, operand } => {
+                let outcome = self.resolve_length(frame.register(operand), Operand::Register(operand))?;
+                return self.produce(frame.slot(target), outcome, next);
             }
-            Concat => return self.continue_concat(target, b.into()),
-            Close => {
-                if self.begin_closing(target, self.registers_end())? {
+            Concat { first, count } => return self.continue_concat(frame.slot(first), count.into(), next),
+            Close { level } => {
+                if self.begin_closing(frame.slot(level), self.registers_end())? {
                     return Ok(Step::Enter);
                 }
             }
-            Tbc => self.mark_to_close(target)?,
-            Jmp => return self.advance(1 + instruction.sj()),
-            Eq => return self.decide(instruction, self.resolve_equality(target.get(), register(b))),
-            Lt => return self.order(instruction, Order::Less, target.get(), register(b)),
-            Le => return self.order(instruction, Order::LessEqual, target.get(), register(b)),
-            EqK => return self.decide(instruction, self.resolve_equality(target.get(), constant(b))),
-            EqI => return self.decide(instruction, self.resolve_equality(target.get(), immediate())),
-            LtI => return self.order(instruction, Order::Less, target.get(), immediate()),
-            LeI => return self.order(instruction, Order::LessEqual, target.get(), immediate()),
-            GtI => return self.order(instruction, Order::Less, immediate(), target.get()),
-            GeI => return self.order(instruction, Order::LessEqual, immediate(), target.get()),
-            Test => return self.branch(instruction, target.get().is_truthy()),
-            TestSet => {
-                let value = register(b);
-                if value.is_truthy() == instruction.k() {
-                    target.set(value);
-                }
-                return self.branch(instruction, value.is_truthy());
+            MarkToClose { variable } => self.mark_to_close(frame.slot(variable))?,
+            Jump | Padding => {}
+            Test { condition, jumps_if, target } => {
+                return self.test(frame, condition, Fork { jumps_if, target, next });
             }
-            Call => {
-                self.end_list_at(target, b);
-                return self.push_frame(target, LinkKind::Call).map(|()| Step::Enter);
+            Call { function, arguments, .. } => {
+                self.end_arguments(frame.slot(function), arguments);
+                return self.push_frame(frame.slot(function), LinkKind::Call).map(|()| Step::Enter);
             }
-            TailCall => {
-                self.end_list_at(target, b);
-                return self.tail_call(target, instruction.k());
+            TailCall { function, arguments, closes } => {
+                self.end_arguments(frame.slot(function), arguments);
+                return self.tail_call(frame.slot(function), closes);
             }
-            Return => {
-                let count = if b == 0 { thread.top() - target } else { usize::from(b) - 1 };
-                if instruction.k()
-                    && self.begin_closing(base, if b == 0 { thread.top() } else { self.registers_end() })?
+            Return { first, count, closes } => {
+                let length = count.fixed().unwrap_or_else(|| thread.top() - frame.slot(first));
+                let is_open = count == Arity::Open;
+                if closes
+                    && self.begin_closing(frame.base, if is_open { thread.top() } else { self.registers_end() })?
                 {
                     return Ok(Step::Enter);
                 }
-                return self.return_values(target, count);
+                return self.return_values(frame.slot(first), length);
             }
-            Return0 => return self.return_values(target, 0),
-            Return1 => return self.return_values(target, 1),
-            ForLoop if target.advance_loop() => return self.advance(1 - instruction.bx() as i32),
-            ForPrep if !self.start_loop(target)? => return self.advance(2 + instruction.bx() as i32),
-            TForPrep => {
-                self.mark_to_close(target + 3)?;
-                return self.advance(1 + instruction.bx() as i32);
+            StartNumericLoop { operands, registers, exit } => {
+                let operands = operands.map(|register| frame.register(register));
+                if !self.start_loop(operands, registers.map(|register| frame.slot(register)))? {
+                    return self.go_to(exit);
+                }
             }
-            TForCall => {
-                return self.call_metamethod(target + 4, target.get(), &[(target + 1).get(), (target + 2).get()]);
+            AdvanceNumericLoop { registers, body } => {
+                if advance_loop(registers.map(|register| frame.slot(register))) {
+                    return self.go_to(body);
+                }
             }
-            TForLoop if !(target + 4).get().is_nil() => {
-                (target + 2).set((target + 4).get());
-                return self.advance(1 - instruction.bx() as i32);
+            StartGenericLoop { registers } => self.mark_to_close(frame.slot(registers.closing))?,
+            CallIterator { registers, .. } => {
+                let slots = registers.map(|register| frame.slot(register));
+                let arguments = [slots.state.get(), slots.control.get()];
+                return self.call_metamethod(slots.variables, slots.iterator.get(), &arguments);
             }
-            ForLoop | ForPrep | TForLoop | ExtraArg => {}
-            SetList => {
-                let count = if b == 0 { thread.top() - target - 1 } else { b.into() };
-                self.set_list(target.get(), list_start(&proto.bytecode.code, pc), (target + 1).values(count))?;
-                return self.advance(1 + i32::from(instruction.k()));
+            TestGenericLoop { registers, body } => {
+                if continue_iteration(registers.map(|register| frame.slot(register))) {
+                    return self.go_to(body);
+                }
             }
-            Closure => {
-                target.set(self.new_child_closure(closure, base, instruction.bx() as usize)?);
-                self.collect_above(target);
+            Closure { target, child } => {
+                frame.slot(target).set(self.new_child_closure(closure, frame.base, child as usize)?);
+                self.collect_above(frame.slot(target));
             }
-            Vararg => self.copy_varargs(a, usize::from(c).checked_sub(1))?,
-            VarargPrep => {
+            Vararg { first, count } => self.copy_varargs(first, count.fixed())?,
+            SetVarargsAside => {
                 self.set_varargs_aside()?;
-                self.advance(1)?;
+                self.go_to(next)?;
                 if thread.hook.is_set() {
                     self.hook_lua_call()?;
                 }
                 return Ok(Step::Run);
             }
         }
-        self.advance(1)
-    }
-
-    fn arithmetic_operands(&self, proto: Proto, fallback: Instruction) -> (ArithOp, [Value; 2], [Operand; 2]) {
-        let (op, second, swapped) = fallback_operands(proto, fallback);
-        let register = |index: u8| ((self.thread.base() + usize::from(index)).get(), Operand::Register(index));
-        let (first, second) = (register(fallback.a()), second.map_or_else(|value| (value, Operand::Unnamed), register));
-        let (left, right) = if swapped { (second, first) } else { (first, second) };
-        (op, [left.0, right.0], [left.1, right.1])
+        self.go_to(next)
     }
 
     pub(super) fn registers_end(&self) -> Slot {
         self.thread.base() + usize::from(self.current_closure().proto.max_stack)
     }
 
-    /// Sets the top after the `count` values from `first`, unless the count is zero and the top is already there.
-    fn end_list_at(&mut self, first: Slot, count: u8) {
-        if count != 0 {
-            self.thread.set_top(first + usize::from(count));
+    /// Sets the top after a call's arguments, where it already is for an open list.
+    fn end_arguments(&mut self, function: Slot, arguments: Arity) {
+        if let Some(count) = arguments.fixed() {
+            self.thread.set_top(function + 1 + count);
         }
     }
 
@@ -298,57 +284,57 @@ impl Vm {
         Ok(Step::Enter)
     }
 
-    fn produce(&mut self, target: Slot, outcome: Outcome) -> Result<Step> {
+    #[inline]
+    fn produce(&mut self, target: Slot, outcome: Outcome, next: usize) -> Result<Step> {
         match outcome {
             Outcome::Value(value) => {
                 target.set(value);
-                self.advance(1)
+                self.go_to(next)
             }
             Outcome::Call(function, arguments) => self.call_metamethod(self.registers_end(), function, &arguments),
         }
     }
 
-    fn get(&mut self, target: Slot, object: Value, key: Value, operand: Operand) -> Result<Step> {
-        let outcome = self.resolve_index(object, key, operand)?;
-        self.produce(target, outcome)
-    }
-
-    fn set(&mut self, [object, key, value]: [Value; 3], operand: Operand, source: KeySource) -> Result<Step> {
-        match self.resolve_set_index(object, key, value, operand, source)? {
-            Some((function, object)) => self.call_metamethod(self.registers_end(), function, &[object, key, value]),
-            None => self.advance(1),
-        }
-    }
-
-    fn order(&mut self, test: Instruction, order: Order, left: Value, right: Value) -> Result<Step> {
-        let comparison = self.resolve_order(order, left, right)?;
-        self.decide(test, comparison)
-    }
-
     /// A metamethod whose answer is to be negated is called one slot higher, which tells so when it returns.
-    fn decide(&mut self, test: Instruction, comparison: Comparison) -> Result<Step> {
-        match comparison.outcome {
-            Outcome::Value(answer) => self.branch(test, answer.is_truthy()),
+    #[inline(always)]
+    fn test(&mut self, frame: Operands, condition: Condition, fork: Fork) -> Result<Step> {
+        let Comparison { outcome, negated } = match condition {
+            Condition::Equal { left, right } => self.resolve_equality(frame.register(left), frame.value(right)),
+            Condition::Order(operator) => {
+                let [left, right] = operator.in_order(frame.register(operator.first), frame.value(operator.second));
+                self.resolve_order(operator.op, left, right)?
+            }
+            Condition::Truth { value, copy } => {
+                let value = frame.register(value);
+                if let Some(copy) = copy.filter(|_| value.is_truthy() == fork.jumps_if) {
+                    frame.slot(copy).set(value);
+                }
+                return self.branch(fork, value.is_truthy());
+            }
+        };
+        match outcome {
+            Outcome::Value(answer) => self.branch(fork, answer.is_truthy()),
             Outcome::Call(function, arguments) => {
-                self.call_metamethod(self.registers_end() + usize::from(comparison.negated), function, &arguments)
+                self.call_metamethod(self.registers_end() + usize::from(negated), function, &arguments)
             }
         }
     }
 
-    /// Skips the jump after a test, or goes to it. Hooks see a test and its jump as one instruction.
-    pub(super) fn branch(&mut self, test: Instruction, condition: bool) -> Result<Step> {
-        if condition != test.k() {
-            return self.advance(2);
+    /// A test that branches goes to the jump after it, which counts turns. Hooks see the two as one instruction.
+    #[inline]
+    pub(super) fn branch(&mut self, fork: Fork, condition: bool) -> Result<Step> {
+        match condition == fork.jumps_if {
+            false => self.go_to(fork.next),
+            true if self.thread.hook.is_set() => self.go_to(fork.target),
+            true => self.advance(1),
         }
-        self.advance(1)?;
-        if self.thread.hook.is_set() { self.advance(1 + self.current_instruction().sj()) } else { Ok(Step::Run) }
     }
 
-    pub(super) fn continue_concat(&mut self, first: Slot, count: usize) -> Result<Step> {
+    pub(super) fn continue_concat(&mut self, first: Slot, count: usize, next: usize) -> Result<Step> {
         match self.join_in_place(first, count)? {
             Joined::Done => {
                 self.collect_above(first);
-                self.advance(1)
+                self.go_to(next)
             }
             Joined::Needs(function, left) => {
                 self.call_metamethod(first + left, function, &[(first + (left - 2)).get(), (first + (left - 1)).get()])

@@ -1,11 +1,12 @@
 //! The ends of Lua frames and of the instructions that called them, and the frames of vararg functions.
 
+use super::execute::Fork;
 use super::op::Kind;
 use crate::call::{Link, LinkKind, Step};
 use crate::debug::Spender;
 use crate::stack::Slot;
 use crate::{Result, Value, Vm};
-use perilune_bytecode::OpCode;
+use perilune_bytecode::instruction::{Instruction, Operation};
 
 impl Slot {
     /// Pads `count` results with nils up to `wanted`.
@@ -39,40 +40,41 @@ impl Vm {
         let proto = self.current_closure().proto;
         let op = proto.code()?.ops.get(self.thread.pc.get() as usize)?;
         let is_call = op.real == Kind::Call;
-        (is_call || op.real == Kind::TForCall).then(|| usize::from(op.c.get().saturating_sub(is_call.into())))
+        (is_call || op.real == Kind::CallIterator).then(|| usize::from(op.c.get().saturating_sub(is_call.into())))
     }
 
     fn finish_any_instruction(&mut self, results: Slot, count: usize) -> Result<Step> {
-        use OpCode::*;
-        let (base, instruction) = (self.thread.base(), self.current_instruction());
-        let (target, c) = (base + usize::from(instruction.a()), usize::from(instruction.c()));
+        use Operation::*;
+        let (base, Instruction { operation, next }) = (self.thread.base(), self.current_instruction());
+        let slot = |register: u8| base + usize::from(register);
         let first = if count == 0 { Value::NIL } else { results.get() };
-        match instruction.opcode() {
-            Call => results.pad_results(count, c.saturating_sub(1)),
-            TForCall => results.pad_results(count, c),
-            TailCall => return self.return_values(results, count),
-            GetTabUp | GetTable | GetI | GetField | SelfCall | Unm | BNot | Len => target.set(first),
-            MmBin | MmBinI | MmBinK => {
-                let arithmetic = self.current_closure().proto.bytecode.code[self.thread.pc.get() as usize - 1];
-                (base + usize::from(arithmetic.a())).set(first);
-            }
-            Concat => {
+        match operation {
+            Call { results: wanted, .. } => results.pad_results(count, wanted.fixed().unwrap_or(0)),
+            CallIterator { count: wanted, .. } => results.pad_results(count, wanted.into()),
+            TailCall { .. } => return self.return_values(results, count),
+            Get { target, .. }
+            | GetMethod { target, .. }
+            | Fallback { target, .. }
+            | Unary { target, .. }
+            | Length { target, .. } => slot(target).set(first),
+            Concat { first: target, .. } => {
                 (results - 2).set(first);
-                return self.continue_concat(target, results - target - 1);
+                return self.continue_concat(slot(target), results - slot(target) - 1, next);
             }
-            Close | Return => {
+            Close { .. } | Return { .. } => {
                 self.thread.set_top(results);
                 // After a yield in `__close`, hooks see the instruction begin again.
                 let hook = &self.thread.hook;
                 let begins_again = hook.is_set() && self.thread.index_of(results) < hook.yielded_across.get();
                 return if begins_again { Ok(Step::Run) } else { self.execute() };
             }
-            opcode if opcode.is_test() => {
-                return self.branch(instruction, first.is_truthy() == (results == self.registers_end()));
+            Test { jumps_if, target, .. } => {
+                let condition = first.is_truthy() == (results == self.registers_end());
+                return self.branch(Fork { jumps_if, target, next }, condition);
             }
             _ => {}
         }
-        self.advance(1)
+        self.go_to(next)
     }
 
     /// Ends the current Lua frame, whose upvalues are closed, with `count` results from `first`.

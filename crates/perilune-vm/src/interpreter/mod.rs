@@ -1,9 +1,9 @@
 //! The interpreter.
 //!
-//! `execute` runs any standard instruction in full, and is the definition of what each one does: hooked code runs on
+//! `execute` runs any decoded instruction in full, and is the definition of what each one does: hooked code runs on
 //! it alone, and compiled code calls it for what it does not specialise. `dispatch` runs a private form of the code
-//! (`op`) and handles only the common cases itself. While a JIT is waiting for a function to get hot, its operations
-//! detour through `observe`, which records `feedback`.
+//! (`op`, made by `translate`) and handles only the common cases itself. While a JIT is waiting for a function to get
+//! hot, its operations detour through `observe`, which records `feedback`.
 
 mod code;
 mod count;
@@ -15,8 +15,8 @@ mod observe;
 mod op;
 mod quick;
 mod threading;
+mod translate;
 
 pub use code::{Code, OBSERVED_RUNS};
 pub use count::{Counts, CountsFor};
-pub use execute::{fallback_operands, list_start};
 pub(crate) use op::Op;

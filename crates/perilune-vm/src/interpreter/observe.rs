@@ -1,14 +1,15 @@
 //! Recording feedback, just before an instruction runs. Nothing here has an effect that a program can see.
 
-use super::fallback_operands;
+use super::Code;
+use super::execute::Operands;
 use super::feedback::{Callee, Feedback, Lineage, Seen, Tags, event};
 use crate::native::Intrinsic;
 use crate::object::flag;
 use crate::stack::Slot;
 use crate::watch::WatchKey;
 use crate::{Closure, Event, Proto, Table, Tag, Value, Vm};
-use perilune_bytecode::OpCode;
 use perilune_bytecode::doubles::exact_result;
+use perilune_bytecode::instruction::{Arity, Binary, Condition, GenericLoop, Operation, Source};
 use perilune_bytecode::number::ArithOp;
 use std::cell::Cell;
 
@@ -47,6 +48,12 @@ impl Feedback {
         }
     }
 
+    fn note_loop(&self, [index, limit, step]: [Value; 3]) {
+        note(&self.left, index);
+        note(&self.right, limit);
+        note(&self.value, step);
+    }
+
     fn note_length(&self, length: usize) {
         let mut seen = self.length.get();
         match u8::try_from(length) {
@@ -57,92 +64,127 @@ impl Feedback {
     }
 }
 
+/// Whether observing an operation may make a site.
+#[inline(always)]
+fn may_have_site(operation: &Operation) -> bool {
+    use Operation::*;
+    match operation {
+        Get { .. } | GetMethod { .. } | Set { .. } | Call { .. } | TailCall { .. } | CallIterator { .. } => true,
+        Fallback { .. } | Unary { .. } | Length { .. } | Concat { .. } => true,
+        Test {
+            condition: Condition::Equal { right: second, .. } | Condition::Order(Binary { second, .. }), ..
+        } => {
+            matches!(second, Source::Register(_))
+        }
+        _ => false,
+    }
+}
+
 impl Vm {
     /// Charges for the site that an instruction's first run may make, and tells whether there is room for it.
     #[inline(never)]
-    fn pay_for_feedback(&mut self, proto: Proto, opcode: OpCode) -> bool {
-        use OpCode::*;
-        let has_site =
-            (GetTabUp..=SetField).contains(&opcode) || matches!(opcode, SelfCall | Call | TailCall | TForCall);
-        let is_costly = has_site || opcode.is_fallback() || matches!(opcode, Unm | BNot | Len | Concat | Eq | Lt | Le);
+    fn pay_for_feedback(&mut self, proto: Proto, pc: usize) -> bool {
         let charge = &proto.feedback_charge;
-        !is_costly || (self.heap.is_comfortable() && charge.try_set(charge.bytes() + SITE_BYTES))
+        !may_have_site(&proto.bytecode.instruction_inline(pc).operation)
+            || (self.heap.is_comfortable() && charge.try_set(charge.bytes() + SITE_BYTES))
     }
 
     #[inline(never)]
     pub(super) fn observe(&mut self, closure: Closure, pc: usize) {
-        use OpCode::*;
-        let (proto, base) = (closure.proto, self.thread.base());
+        use Operation::*;
+        let (proto, frame) = (closure.proto, Operands { closure, base: self.thread.base() });
         let Some(code) = proto.code() else { return };
         if let Some(counts) = &code.counts {
             return counts.count_instruction(pc);
         }
-        let (instruction, feedback) = (proto.bytecode.code[pc], code.feedback(pc));
+        let feedback = code.feedback(pc);
         // With no memory for feedback the instruction stays observed, and looks to the JIT as if it had never run.
-        if feedback.count.get() == 0 && !self.pay_for_feedback(proto, instruction.opcode()) {
+        if feedback.count.get() == 0 && !self.pay_for_feedback(proto, pc) {
             return;
         }
-        let (a, b, c) = (instruction.a(), instruction.b(), instruction.c());
-        let slot = |index: u8| base + usize::from(index);
-        let register = |index: u8| slot(index).get();
-        let constant = |index: u8| proto.constants[usize::from(index)];
-        let stored = || if instruction.k() { constant(c) } else { register(c) };
+        let stop = || code.ops[pc].kind.set(code.ops[pc].real);
         feedback.count.update(|count| count.saturating_add(1));
         feedback.runs_left.update(|runs| runs.saturating_sub(1));
         if feedback.runs_left.get() == 0 {
-            code.ops[pc].kind.set(code.ops[pc].real);
+            stop();
         }
-        if matches!(instruction.opcode(), GetUpval | SetUpval | GetTabUp | SetTabUp) {
-            let index = if instruction.opcode() == SetTabUp { a } else { b };
-            let (upvalue, mut seen) = (closure.upvalue(index), code.upvalues[usize::from(index)].get());
-            if seen.add(upvalue) {
-                self.keep_until_major(upvalue.object());
+        let mut observed = |source| {
+            if let Source::Upvalue(index) = source {
+                self.observe_upvalue(code, closure, index);
             }
-            code.upvalues[usize::from(index)].set(seen);
-        }
-        match instruction.opcode() {
-            GetUpval => note(&feedback.value, closure.upvalue(b).get()),
-            GetTabUp => self.observe_get(feedback, closure.upvalue(b).get(), constant(c)),
-            GetTable => self.observe_get(feedback, register(b), register(c)),
-            GetI => self.observe_get(feedback, register(b), i64::from(c).into()),
-            GetField => self.observe_get(feedback, register(b), constant(c)),
-            SelfCall => self.observe_get(feedback, register(b), stored()),
-            SetTabUp => self.observe_set(feedback, closure.upvalue(a).get(), constant(b), stored(), true),
-            SetTable => self.observe_set(feedback, register(a), register(b), stored(), false),
-            SetI => self.observe_set(feedback, register(a), i64::from(b).into(), stored(), true),
-            SetField => self.observe_set(feedback, register(a), constant(b), stored(), true),
-            opcode if (AddI..=Shr).contains(&opcode) => {
-                let (op, second, _) = fallback_operands(proto, proto.bytecode.code[pc + 1]);
-                self.observe_operator(feedback, register(b), second.map_or_else(|value| value, register), op.into());
+            frame.value(source)
+        };
+        match proto.bytecode.instruction_inline(pc).operation {
+            Load { source: source @ Source::Upvalue(_), .. } => note(&feedback.value, observed(source)),
+            SetUpvalue { upvalue, .. } => {
+                self.observe_upvalue(code, closure, upvalue);
+                stop();
             }
-            Unm => self.observe_operator(feedback, register(b), register(b), Event::Unm),
-            BNot => self.observe_operator(feedback, register(b), register(b), Event::BNot),
-            Len => self.observe_operator(feedback, register(b), register(b), Event::Len),
-            Eq => self.observe_operator(feedback, register(a), register(b), Event::Eq),
-            Lt => self.observe_operator(feedback, register(a), register(b), Event::Lt),
-            Le => self.observe_operator(feedback, register(a), register(b), Event::Le),
-            EqK | EqI | LtI | LeI | GtI | GeI if register(a).is_c_data() => {
-                note(&feedback.left, register(a));
-                feedback.note_c_operands(&[register(a)]);
+            Get { object, key, .. } => {
+                let object = observed(object);
+                self.observe_get(feedback, object, frame.value(key));
             }
-            EqK | EqI | LtI | LeI | GtI | GeI | Test => note(&feedback.left, register(a)),
-            TestSet => note(&feedback.left, register(b)),
-            Concat => slot(a).values(b.into()).iter().for_each(|&operand| note(&feedback.left, operand)),
-            Call | TailCall => {
-                let count = usize::from(b).checked_sub(1).unwrap_or_else(|| self.thread.top() - slot(a) - 1);
+            GetMethod { object, key, .. } => self.observe_get(feedback, frame.register(object), frame.value(key)),
+            Set { object, key, value } => {
+                let (object, is_named) = (observed(object), !matches!(key, Source::Register(_)));
+                self.observe_set(feedback, object, frame.value(key), frame.value(value), is_named);
+            }
+            Arithmetic { operator: Binary { op, first, second, .. }, .. } => {
+                self.observe_operator(feedback, frame.register(first), frame.value(second), op.into())
+            }
+            Unary { op, operand, .. } => {
+                self.observe_operator(feedback, frame.register(operand), frame.register(operand), op.into())
+            }
+            Length { operand, .. } => {
+                self.observe_operator(feedback, frame.register(operand), frame.register(operand), Event::Len)
+            }
+            Test { condition: Condition::Equal { left, right }, .. } => {
+                self.observe_comparison(feedback, frame, left, right, Event::Eq)
+            }
+            Test { condition: Condition::Order(Binary { op, first, second, .. }), .. } => {
+                self.observe_comparison(feedback, frame, first, second, op.into())
+            }
+            Test { condition: Condition::Truth { value, .. }, .. } => note(&feedback.left, frame.register(value)),
+            Concat { first, count } => {
+                frame.slot(first).values(count.into()).iter().for_each(|&operand| note(&feedback.left, operand))
+            }
+            Call { function, arguments, .. } | TailCall { function, arguments, .. } => {
+                let count = arguments.fixed().unwrap_or_else(|| self.thread.top() - frame.slot(function) - 1);
                 feedback.note_length(count);
-                self.observe_call(feedback, slot(a), count);
+                self.observe_call(feedback, frame.slot(function), count);
             }
-            Return | SetList if b == 0 => feedback.note_length(self.thread.top() - slot(a)),
-            VarargPrep => feedback.note_length(self.height() - usize::from(proto.param_count)),
-            ForPrep | ForLoop => {
-                note(&feedback.left, register(a));
-                note(&feedback.right, register(a + 1));
-                note(&feedback.value, register(a + 2));
+            Return { first, count: Arity::Open, .. } | SetList { table: first, count: Arity::Open, .. } => {
+                feedback.note_length(self.thread.top() - frame.slot(first))
             }
-            TForPrep => note(&feedback.left, register(a + 3)),
-            TForCall => self.observe_iteration(feedback, slot(a)),
-            _ => code.ops[pc].kind.set(code.ops[pc].real),
+            SetVarargsAside => feedback.note_length(self.height() - usize::from(proto.param_count)),
+            StartNumericLoop { operands, .. } => feedback.note_loop(operands.map(|register| frame.register(register))),
+            AdvanceNumericLoop { registers, .. } => feedback
+                .note_loop([registers.index, registers.limit, registers.step].map(|register| frame.register(register))),
+            StartGenericLoop { registers } => note(&feedback.left, frame.register(registers.closing)),
+            CallIterator { registers, .. } => {
+                self.observe_iteration(feedback, registers.map(|register| frame.slot(register)))
+            }
+            _ => stop(),
+        }
+    }
+
+    fn observe_upvalue(&mut self, code: &Code, closure: Closure, index: u8) {
+        let (upvalue, mut seen) = (closure.upvalue(index), code.upvalues[usize::from(index)].get());
+        if seen.add(upvalue) {
+            self.keep_until_major(upvalue.object());
+        }
+        code.upvalues[usize::from(index)].set(seen);
+    }
+
+    #[inline(always)]
+    fn observe_comparison(&mut self, feedback: &Feedback, frame: Operands, first: u8, second: Source, event: Event) {
+        let first = frame.register(first);
+        if let Source::Register(second) = second {
+            return self.observe_operator(feedback, first, frame.register(second), event);
+        }
+        note(&feedback.left, first);
+        if first.is_c_data() {
+            feedback.note_c_operands(&[first]);
         }
     }
 
@@ -271,8 +313,8 @@ impl Vm {
     }
 
     /// `right` takes the tags of the loop's state, and `value` those of what `next` and `ipairs` are about to give.
-    fn observe_iteration(&mut self, feedback: &Feedback, state: Slot) {
-        let (function, table, control) = (state.get(), (state + 1).get(), (state + 2).get());
+    fn observe_iteration(&mut self, feedback: &Feedback, slots: GenericLoop<Slot>) {
+        let (function, table, control) = (slots.iterator.get(), slots.state.get(), slots.control.get());
         feedback.note_operands(function, table);
         self.observe_callee(feedback, function);
         match (function.as_native().map(|native| native.info.intrinsic), table.as_table(), control.as_integer()) {
@@ -283,7 +325,7 @@ impl Vm {
                 feedback.right.set(operands.1);
             }
             (Some(Intrinsic::Next), Some(table), _) => {
-                if let Ok(Some((key, value))) = table.entry_after(control, &mut ((state + 3).payload() as usize)) {
+                if let Ok(Some((key, value))) = table.entry_after(control, &mut (slots.closing.payload() as usize)) {
                     let in_array = key.as_integer().is_some_and(|key| table.array_get(key).is_some());
                     feedback.note_event(if in_array { event::IN_ARRAY } else { event::PAST_ARRAY });
                     note(&feedback.value, value);

@@ -126,11 +126,12 @@ impl Vm {
         self.assigns_directly(table, |table| table.get(key)) && self.raw_set(table, key, value).is_ok()
     }
 
-    /// A step of `next` or `ipairs` over a table, for the loop at `state`, into its first two variables. The payload
+    /// A step of `next` or `ipairs` over a table, into its first two variables. The payload
     /// of its nil closing value is free to hold the position.
     #[inline(always)]
-    pub(super) fn quick_iteration(state: Slot, intrinsic: &Intrinsic) -> Option<()> {
-        let (table, control) = ((state + 1).get().as_table()?, (state + 2).get());
+    pub(super) fn quick_iteration(iterator: Slot, intrinsic: &Intrinsic) -> Option<()> {
+        let slots = iterator.generic_loop();
+        let (table, control) = (slots.state.get().as_table()?, slots.control.get());
         let (key, value) = match intrinsic {
             Intrinsic::IpairsStep => {
                 let key = control.as_integer()?.wrapping_add(1);
@@ -139,21 +140,22 @@ impl Vm {
                     _ => table.lacks_metamethod(Event::Index).then_some((Value::NIL, Value::NIL))?,
                 }
             }
-            Intrinsic::Next if (state + 3).tag() == Tag::Nil => return Self::quick_next(state, table, control),
+            Intrinsic::Next if slots.closing.tag() == Tag::Nil => return Self::quick_next(iterator, table, control),
             _ => return None,
         };
-        (state + 4).set(key);
-        (state + 5).set(value);
+        slots.variables.set(key);
+        (slots.variables + 1).set(value);
         Some(())
     }
 
     #[inline(never)]
-    fn quick_next(state: Slot, table: Table, control: Value) -> Option<()> {
-        let mut position = table.position_past(control, (state + 3).payload() as usize)?;
+    fn quick_next(iterator: Slot, table: Table, control: Value) -> Option<()> {
+        let slots = iterator.generic_loop();
+        let mut position = table.position_past(control, slots.closing.payload() as usize)?;
         let (key, value) = table.entry_from(&mut position).unwrap_or((Value::NIL, Value::NIL));
-        (state + 3).set_payload(position as u64);
-        (state + 4).set(key);
-        (state + 5).set(value);
+        slots.closing.set_payload(position as u64);
+        slots.variables.set(key);
+        (slots.variables + 1).set(value);
         Some(())
     }
 }

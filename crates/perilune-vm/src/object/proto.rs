@@ -97,7 +97,7 @@ fn measure(bytecode: &Prototype) -> usize {
         .map(|upvalue| size_of_val(upvalue) + upvalue.name.as_ref().map_or(0, |name| name.len()));
     let constants = bytecode.constants.len() * (size_of::<Constant>() + size_of::<Value>());
     let parts = size_of::<Prototype>() + BYTES_PER_FUNCTION + constants + 2 * size_of_val(&*bytecode.children);
-    parts + bytecode.code.len() * BYTES_PER_INSTRUCTION + texts.chain(locals).chain(upvalues).sum::<usize>()
+    parts + bytecode.length() * BYTES_PER_INSTRUCTION + texts.chain(locals).chain(upvalues).sum::<usize>()
 }
 
 /// What the functions of one chunk share.

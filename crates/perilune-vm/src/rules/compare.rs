@@ -64,8 +64,7 @@ impl Vm {
         if let Some(answer) = self.compare_plainly(order, left, right) {
             return Ok(Comparison::known(answer));
         }
-        let event = if order == Order::Less { Event::Lt } else { Event::Le };
-        if let Some(function) = self.binary_metamethod(left, right, event) {
+        if let Some(function) = self.binary_metamethod(left, right, order.into()) {
             return Ok(Comparison { outcome: Outcome::Call(function, [left, right]), negated: false });
         }
         // As in Lua 5.3, `a <= b` falls back to `not (b < a)`.

@@ -1,9 +1,8 @@
-//! The numeric `for`. Its four registers are the index, the limit, the step and the visible variable. An integer loop
-//! replaces the limit by the count of turns left, so that it cannot overflow.
+//! The two kinds of `for`.
 
 use crate::stack::Slot;
 use crate::{Result, Value, Vm};
-use perilune_bytecode::instruction::GenericLoop;
+use perilune_bytecode::instruction::{GenericLoop, NumericLoop};
 use perilune_bytecode::number::{Number, ceil_to_integer, floor_to_integer};
 
 /// The last value that an integer loop may take, or nothing if the limit rules out every integer.
@@ -22,6 +21,13 @@ pub fn integer_loop_count(start: i64, limit: i64, step: i64) -> Option<u64> {
     (low <= high).then(|| if step.unsigned_abs() == 1 { span } else { span / step.unsigned_abs() })
 }
 
+fn fill<T: Into<Value> + Copy>(slots: NumericLoop<Slot>, [start, limit, step]: [T; 3]) {
+    slots.index.set(start);
+    slots.limit.set(limit);
+    slots.step.set(step);
+    slots.variable.set(start);
+}
+
 impl Vm {
     fn loop_number(&mut self, value: Value, what: &str) -> Result<Number> {
         value.to_number().ok_or_else(|| {
@@ -30,17 +36,16 @@ impl Vm {
         })
     }
 
-    /// Starts the loop whose registers begin at `state`, and tells whether it has a first turn.
-    pub(crate) fn start_loop(&mut self, state: Slot) -> Result<bool> {
-        let (start, limit, step) = (state.get(), (state + 1).get(), (state + 2).get());
+    /// Starts a numeric loop, and tells whether it has a first turn.
+    pub(crate) fn start_loop(&mut self, [start, limit, step]: [Value; 3], slots: NumericLoop<Slot>) -> Result<bool> {
         if let (Some(start), Some(step)) = (start.as_integer(), step.as_integer()) {
             if step == 0 {
                 return Err(self.runtime_error("'for' step is zero"));
             }
-            (state + 3).set(start);
+            slots.variable.set(start);
             let limit = integer_loop_limit(self.loop_number(limit, "limit")?, step);
             let count = limit.and_then(|limit| integer_loop_count(start, limit, step));
-            return Ok(count.inspect(|&count| (state + 1).set(count as i64)).is_some());
+            return Ok(count.inspect(|&count| fill(slots, [start, count as i64, step])).is_some());
         }
         let limit = self.loop_number(limit, "limit")?.to_float();
         let step = self.loop_number(step, "step")?.to_float();
@@ -50,7 +55,7 @@ impl Vm {
         }
         let is_empty = if step > 0.0 { limit < start } else { start < limit };
         if !is_empty {
-            [start, limit, step, start].into_iter().enumerate().for_each(|(index, value)| (state + index).set(value));
+            fill(slots, [start, limit, step]);
         }
         Ok(!is_empty)
     }
@@ -63,28 +68,44 @@ impl Slot {
         GenericLoop::CONSECUTIVE.map(|distance| self + usize::from(distance))
     }
 
-    /// Advances the loop whose registers begin here, and tells whether it goes on. `debug.setlocal` can put anything
-    /// in them, so every store sets its tag.
+    /// The slots of a numeric loop whose registers are consecutive from here.
     #[inline(always)]
-    pub(crate) fn advance_loop(self) -> bool {
-        let (index, limit, step) = (self.payload(), (self + 1).payload(), (self + 2).get());
-        if let Some(step) = step.as_integer() {
-            if limit == 0 {
-                return false;
-            }
-            let index = (index as i64).wrapping_add(step);
-            (self + 1).set(limit.wrapping_sub(1) as i64);
-            self.set(index);
-            (self + 3).set(index);
-            return true;
-        }
-        let (limit, step) = (f64::from_bits(limit), f64::from_bits(step.payload()));
-        let index = f64::from_bits(index) + step;
-        let goes_on = if step > 0.0 { index <= limit } else { limit <= index };
-        if goes_on {
-            self.set(index);
-            (self + 3).set(index);
-        }
-        goes_on
+    pub(crate) fn numeric_loop(self) -> NumericLoop<Slot> {
+        NumericLoop::CONSECUTIVE.map(|distance| self + usize::from(distance))
     }
+}
+
+/// Advances a numeric loop, and tells whether it goes on. `debug.setlocal` can put anything in its slots, so every
+/// store sets its tag.
+#[inline(always)]
+pub(crate) fn advance_loop(slots: NumericLoop<Slot>) -> bool {
+    let (index, limit, step) = (slots.index.payload(), slots.limit.payload(), slots.step.get());
+    if let Some(step) = step.as_integer() {
+        if limit == 0 {
+            return false;
+        }
+        let index = (index as i64).wrapping_add(step);
+        slots.limit.set(limit.wrapping_sub(1) as i64);
+        slots.index.set(index);
+        slots.variable.set(index);
+        return true;
+    }
+    let (limit, step) = (f64::from_bits(limit), f64::from_bits(step.payload()));
+    let index = f64::from_bits(index) + step;
+    let goes_on = if step > 0.0 { index <= limit } else { limit <= index };
+    if goes_on {
+        slots.index.set(index);
+        slots.variable.set(index);
+    }
+    goes_on
+}
+
+/// Tells whether a generic loop goes on with what its iterator has just given.
+#[inline(always)]
+pub(crate) fn continue_iteration(slots: GenericLoop<Slot>) -> bool {
+    let key = slots.variables.get();
+    if !key.is_nil() {
+        slots.control.set(key);
+    }
+    !key.is_nil()
 }

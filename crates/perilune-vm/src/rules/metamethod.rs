@@ -3,7 +3,7 @@
 use crate::object::flag;
 use crate::watch::WatchKey;
 use crate::{Str, Table, Value, Variant, Vm};
-use perilune_bytecode::number::ArithOp;
+use perilune_bytecode::number::{ArithOp, Order};
 
 macro_rules! events {
     ($($event:ident $name:literal)*) => {
@@ -42,6 +42,13 @@ impl From<ArithOp> for Event {
     #[inline]
     fn from(op: ArithOp) -> Event {
         Event::ALL[op as usize]
+    }
+}
+
+impl From<Order> for Event {
+    #[inline]
+    fn from(order: Order) -> Event {
+        if order == Order::Less { Event::Lt } else { Event::Le }
     }
 }
 

@@ -17,6 +17,7 @@ pub use chain::{ChainEnd, ChainReader};
 pub(crate) use compare::Comparison;
 
 pub(crate) use concat::Joined;
+pub(crate) use for_loop::{advance_loop, continue_iteration};
 pub use for_loop::{integer_loop_count, integer_loop_limit};
 pub use metamethod::Event;
 pub use operand::Operand;

@@ -9,7 +9,8 @@ use std::io::{self, BufWriter, Read, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use perilune_bytecode::{Detail, Prototype, SIGNATURE, dump, list, undump, verify};
+use perilune_bytecode::Prototype;
+use perilune_bytecode::lua54::{Detail, SIGNATURE, dump, list, undump, verify};
 use perilune_compiler::{CompileError, compile, skip_file_prefix};
 use perilune_stdlib::chunk::system_message;
 

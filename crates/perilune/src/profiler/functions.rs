@@ -110,7 +110,7 @@ impl Functions {
             _ => proto.short_source().into(),
         };
         let lines = (bytecode.line_defined, bytecode.last_line_defined);
-        let identity = Identity::Lua { source: Bytes::clone(&source), lines, length: bytecode.code.len() };
+        let identity = Identity::Lua { source: Bytes::clone(&source), lines, length: bytecode.length() };
         let id = self.ids.get(&identity).copied().unwrap_or_else(|| {
             let name = if closure.is_nil() { None } else { vm.global_name(closure).map(|name| printable(&name)) };
             let id = self.add(name, Some(printable(&source)), bytecode.line_defined);

@@ -3,7 +3,8 @@
 #![forbid(unsafe_code)]
 
 use perilune::{Function, Lua, Result, UserData, UserDataFields, Value, Variadic};
-use perilune_bytecode::{Instruction, OpCode, Prototype, dump, undump};
+use perilune_bytecode::Prototype;
+use perilune_bytecode::lua54::{OpCode, Word, dump, undump};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -70,11 +71,11 @@ fn alter(function: &mut Prototype, random: &mut fastrand::Rng) {
     let [a, b, c] = [(); 3].map(|()| random.u8(..function.max_stack));
     let (old, distance) = (function.code[pc], random.i64(-20..20));
     function.code[pc] = match random.u8(..6) {
-        0 => Instruction::abck(old.opcode(), a, old.b(), old.c(), old.k()),
-        1 => Instruction::abck(old.opcode(), old.a(), b, old.c(), old.k()),
-        2 => Instruction::abck(old.opcode(), old.a(), old.b(), c, old.k()),
-        3 => Instruction::abc(OpCode::Move, a, b, 0),
-        4 => Instruction::jump(distance).unwrap(),
+        0 => Word::abck(old.opcode(), a, old.b(), old.c(), old.k()),
+        1 => Word::abck(old.opcode(), old.a(), b, old.c(), old.k()),
+        2 => Word::abck(old.opcode(), old.a(), old.b(), c, old.k()),
+        3 => Word::abc(OpCode::Move, a, b, 0),
+        4 => Word::jump(distance).unwrap(),
         _ => other,
     };
 }

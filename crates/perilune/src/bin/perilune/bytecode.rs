@@ -1,7 +1,7 @@
 //! `-b`: saves or lists bytecode, with the options of `luajit -b`.
 
 use crate::run::report;
-use perilune_bytecode::{dump, list_as_luajit};
+use perilune_bytecode::lua54::{dump, list_as_luajit};
 use perilune_os::OsStrExt;
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
 use perilune_stdlib::console;

@@ -3,9 +3,10 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use crate::OpCode::*;
+use crate::lua54::OpCode::*;
+use crate::lua54::{OpCode, SIGNATURE};
 use crate::number::{ArithOp, Number, NumberText};
-use crate::{Constant, OpCode, Prototype, SIGNATURE, UpvalueInfo, before_nul, chunk_id};
+use crate::{Constant, Prototype, UpvalueInfo, before_nul, chunk_id};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {

@@ -1,8 +1,8 @@
 //! What each instruction does to the registers, in the interpreter or in compiled code.
 
 use super::registers::Registers;
-use crate::Instruction;
-use crate::OpCode::*;
+use crate::lua54::OpCode::*;
+use crate::lua54::Word;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Effects {
@@ -17,7 +17,7 @@ pub(super) struct Effects {
 
 /// The hidden state of a `for` is no value of the program's: only the instruction that starts the loop reads it.
 /// `flow` and `operands` have already passed.
-pub(super) fn effects(code: &[Instruction], pc: usize) -> Effects {
+pub(super) fn effects(code: &[Word], pc: usize) -> Effects {
     let instruction = code[pc];
     let [a, b, c] = [instruction.a(), instruction.b(), instruction.c()].map(usize::from);
     let (one, from, none) = (Registers::one, Registers::from, Effects::default());

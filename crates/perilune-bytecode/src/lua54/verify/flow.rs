@@ -1,9 +1,10 @@
 //! The order of instructions: pairs, jumps and loops.
 
 use super::{Result, require};
-use crate::OpCode::{self, *};
+use crate::Prototype;
+use crate::lua54::OpCode::{self, *};
+use crate::lua54::Word;
 use crate::number::ArithOp;
-use crate::{Instruction, Prototype};
 
 pub(super) fn check(function: &Prototype) -> Result {
     let code = &function.code[..];
@@ -31,14 +32,14 @@ pub(super) fn check(function: &Prototype) -> Result {
     Ok(())
 }
 
-fn check_target(code: &[Instruction], target: usize) -> Result {
+fn check_target(code: &[Word], target: usize) -> Result {
     let instruction = code.get(target).ok_or("jump out of range")?;
     let splits_pair = target > 0 && starts_pair(code[target - 1]) || takes_loaded_name(*instruction);
     require(!splits_pair && instruction.opcode() != VarargPrep, "jump into a pair of instructions")
 }
 
 /// Where the loop that starts at `start` jumps back from, if its instructions agree.
-pub(super) fn loop_end(code: &[Instruction], start: usize) -> Option<usize> {
+pub(super) fn loop_end(code: &[Word], start: usize) -> Option<usize> {
     let prepare = code[start];
     let body_end = start + 1 + prepare.bx() as usize;
     let (end, op) = match prepare.opcode() {
@@ -51,7 +52,7 @@ pub(super) fn loop_end(code: &[Instruction], start: usize) -> Option<usize> {
 }
 
 /// Whether the instruction at `pc` can go on to the next, and where else it can go.
-pub(super) fn successors(instruction: Instruction, pc: usize) -> (bool, Option<usize>) {
+pub(super) fn successors(instruction: Word, pc: usize) -> (bool, Option<usize>) {
     let (next, distance) = (pc + 1, instruction.bx() as usize);
     match instruction.opcode() {
         Return | Return0 | Return1 | TailCall => (false, None),
@@ -65,24 +66,24 @@ pub(super) fn successors(instruction: Instruction, pc: usize) -> (bool, Option<u
 }
 
 /// A method name that does not fit in operand C is loaded just before.
-fn takes_loaded_name(instruction: Instruction) -> bool {
+fn takes_loaded_name(instruction: Word) -> bool {
     instruction.opcode() == SelfCall && !instruction.k()
 }
 
 /// Whether the instruction leaves values up to the top of the stack.
-fn leaves_open_values(instruction: Instruction) -> bool {
+fn leaves_open_values(instruction: Word) -> bool {
     instruction.opcode() == TailCall || matches!(instruction.opcode(), Call | Vararg) && instruction.c() == 0
 }
 
-fn takes_open_values(instruction: Instruction) -> bool {
+fn takes_open_values(instruction: Word) -> bool {
     matches!(instruction.opcode(), Call | TailCall | Return | SetList) && instruction.b() == 0
 }
 
-fn has_extra_arg(instruction: Instruction) -> bool {
+fn has_extra_arg(instruction: Word) -> bool {
     matches!(instruction.opcode(), LoadKX | NewTable) || instruction.opcode() == SetList && instruction.k()
 }
 
-fn starts_pair(instruction: Instruction) -> bool {
+fn starts_pair(instruction: Word) -> bool {
     let op = instruction.opcode();
     op.is_test()
         || (AddI..=Shr).contains(&op)
@@ -91,12 +92,12 @@ fn starts_pair(instruction: Instruction) -> bool {
         || leaves_open_values(instruction)
 }
 
-fn only_ends_pair(instruction: Instruction) -> bool {
+fn only_ends_pair(instruction: Word) -> bool {
     let op = instruction.opcode();
     op.is_fallback() || matches!(op, ExtraArg | TForLoop) || takes_open_values(instruction)
 }
 
-fn completes_pair(first: Instruction, second: Instruction) -> bool {
+fn completes_pair(first: Word, second: Word) -> bool {
     match (first.opcode(), second.opcode()) {
         (op, Jmp) => op.is_test(),
         (_, ExtraArg) => has_extra_arg(first),
@@ -111,7 +112,7 @@ fn completes_pair(first: Instruction, second: Instruction) -> bool {
     }
 }
 
-fn is_fallback_of(arithmetic: Instruction, fallback: Instruction) -> bool {
+fn is_fallback_of(arithmetic: Word, fallback: Word) -> bool {
     let Some(op) = ArithOp::from_event(fallback.c()) else { return false };
     let swapped = fallback.k();
     let same_operand = fallback.b() == arithmetic.c();

@@ -5,8 +5,8 @@ use super::effects::effects;
 use super::flow::{loop_end, successors};
 use super::registers::Registers;
 use super::{Result, require};
-use crate::Instruction;
-use crate::OpCode::{ForPrep, TForPrep};
+use crate::lua54::OpCode::{ForPrep, TForPrep};
+use crate::lua54::Word;
 
 #[derive(Clone, Copy)]
 struct Loop {
@@ -18,12 +18,12 @@ struct Loop {
 }
 
 /// The registers that hold the state of the loop which `instruction` starts.
-pub(super) fn hidden_state(instruction: Instruction) -> Registers {
+pub(super) fn hidden_state(instruction: Word) -> Registers {
     let first = usize::from(instruction.a());
     Registers::span(first..first + if instruction.opcode() == ForPrep { 3 } else { 4 })
 }
 
-pub(super) fn check(code: &[Instruction]) -> Result {
+pub(super) fn check(code: &[Word]) -> Result {
     let mut around: Vec<Loop> = Vec::new();
     // By instruction: the innermost loop that it is in, from after its start to its end.
     let mut innermost = Vec::with_capacity(code.len());

@@ -8,8 +8,8 @@ use super::effects::effects;
 use super::loops::hidden_state;
 use super::registers::Registers;
 use super::{Result, require};
-use crate::Instruction;
-use crate::OpCode::*;
+use crate::lua54::OpCode::*;
+use crate::lua54::Word;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Frame {
@@ -53,7 +53,7 @@ impl Frame {
     }
 
     /// Checks the instruction at `pc`. `captures` has the registers that each child captures.
-    pub fn step(self, code: &[Instruction], pc: usize, captures: &[Registers]) -> Result<After> {
+    pub fn step(self, code: &[Word], pc: usize, captures: &[Registers]) -> Result<After> {
         let (instruction, effects) = (code[pc], effects(code, pc));
         let (opcode, a) = (instruction.opcode(), usize::from(instruction.a()));
         let captured = if opcode == Closure { captures[instruction.bx() as usize] } else { Registers::NONE };

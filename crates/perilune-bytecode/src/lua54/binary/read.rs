@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::{HEADER, SIGNATURE, tag};
 use crate::doubles::BoxedNumeral;
 use crate::lines::Anchor;
-use crate::{Bytes, Constant, Instruction, LocalInfo, Prototype, UpvalueInfo, before_nul, verify};
+use crate::lua54::{Word, verify};
+use crate::{Bytes, Constant, LocalInfo, Prototype, UpvalueInfo, before_nul};
 
 /// Deeper than the compiler can nest functions, even in an error handler or when `luac` joins files.
 const MAX_DEPTH: u32 = 250;
@@ -169,7 +170,7 @@ impl Reader<'_> {
         function.param_count = self.byte()?;
         function.is_vararg = self.byte()? != 0;
         function.max_stack = self.byte()?;
-        function.code = self.packed_list(|bytes| Instruction(u32::from_ne_bytes(bytes)))?;
+        function.code = self.packed_list(|bytes| Word(u32::from_ne_bytes(bytes)))?;
         function.constants = self.list(Self::constant)?;
         function.upvalues = self.packed_list(|[in_stack, index, kind]| UpvalueInfo {
             name: None,

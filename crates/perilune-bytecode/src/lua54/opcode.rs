@@ -221,3 +221,20 @@ impl OpCode {
         matches!(self, OpCode::MmBin | OpCode::MmBinI | OpCode::MmBinK)
     }
 }
+
+impl ArithOp {
+    /// The number of `__add` among the metamethods; the other operators follow it in order.
+    const FIRST_EVENT: u8 = 6;
+
+    /// The operand C of this operator's `MmBin*` instruction.
+    #[inline]
+    pub fn event(self) -> u8 {
+        Self::FIRST_EVENT + self as u8
+    }
+
+    /// The operator that an `MmBin*` instruction's operand C stands for.
+    #[inline]
+    pub fn from_event(event: u8) -> Option<Self> {
+        Self::ALL.get(usize::from(event.checked_sub(Self::FIRST_EVENT)?)).copied()
+    }
+}

@@ -22,8 +22,9 @@ mod operands;
 mod paths;
 mod registers;
 
+use crate::Prototype;
 use crate::lines::ANCHORED;
-use crate::{OpCode, Prototype};
+use crate::lua54::OpCode;
 
 type Result<T = ()> = std::result::Result<T, &'static str>;
 

@@ -1,8 +1,9 @@
 //! The operands of each instruction. `flow` has already checked the pairs.
 
 use super::{Result, require};
-use crate::OpCode::*;
-use crate::{Constant, Instruction, MAX_SHORT_STRING, Prototype};
+use crate::lua54::OpCode::*;
+use crate::lua54::Word;
+use crate::{Constant, MAX_SHORT_STRING, Prototype};
 
 /// No constructor has more items than this for each instruction of its function.
 const MAX_ITEMS_PER_INSTRUCTION: u64 = 50;
@@ -81,7 +82,7 @@ pub(super) fn check(function: &Prototype, pc: usize) -> Result {
 }
 
 /// The constant that the last instruction of `code` loads into `register`, if that is what it does.
-fn loaded_constant(code: &[Instruction], register: u8) -> Option<u32> {
+fn loaded_constant(code: &[Word], register: u8) -> Option<u32> {
     match *code {
         [.., load] if load.opcode() == LoadK && load.a() == register => Some(load.bx()),
         [.., load, extra] if load.opcode() == LoadKX && load.a() == register => Some(extra.ax()),
