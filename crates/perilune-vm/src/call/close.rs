@@ -46,11 +46,22 @@ impl Vm {
         Some(self.thread.slot_at(index))
     }
 
+    /// The function and the arguments of the call that closes `variable`, with `error` or nil.
+    #[inline]
+    pub(crate) fn closing_call(&self, variable: Slot, error: Value) -> [Value; 3] {
+        [self.metamethod(variable.get(), Event::Close), variable.get(), error]
+    }
+
+    fn close_variable(&mut self, variable: Slot, error: Value) -> Result<()> {
+        let [function, arguments @ ..] = self.closing_call(variable, error);
+        self.call_with(function, &arguments, Some(0)).map(drop)
+    }
+
     /// Closes the variables from `level` up at the normal end of their scope, for a native. The top stays.
     pub fn close_variables(&mut self, level: Slot) -> Result<()> {
         let level = self.thread.index_of(level);
         while let Some(slot) = self.take_variable_to_close(level) {
-            self.call_with(self.metamethod(slot.get(), Event::Close), &[slot.get(), Value::NIL], Some(0))?;
+            self.close_variable(slot, Value::NIL)?;
         }
         Ok(())
     }
@@ -61,7 +72,7 @@ impl Vm {
         let rest =
             Continuation { function: |vm, _, [count, _]| vm.close_variables_and_return(count), data: [count, 0] };
         while let Some(slot) = self.take_variable_to_close(self.thread.index_of(self.thread.base())) {
-            self.push_all([self.metamethod(slot.get(), Event::Close), slot.get(), Value::NIL])?;
+            self.push_all(self.closing_call(slot, Value::NIL))?;
             self.call_yieldable(2, Some(0), rest)?;
         }
         Ok(count)
@@ -73,7 +84,7 @@ impl Vm {
             if failure.status != Status::Abort {
                 self.thread.set_top(slot + 1);
                 self.push_reserved(failure.value);
-                self.call_with(self.metamethod(slot.get(), Event::Close), &[slot.get(), failure.value], Some(0))?;
+                self.close_variable(slot, failure.value)?;
             }
         }
         Ok(())

@@ -5,7 +5,7 @@
 
 use super::{FRAME_PUSHED, LinkKind, Step};
 use crate::stack::Slot;
-use crate::{Event, Failure, Raised, Result, Status, Tag, Value, Vm};
+use crate::{Failure, Raised, Result, Status, Tag, Value, Vm};
 
 /// The message handler of a protected call.
 #[derive(Clone, Copy)]
@@ -202,9 +202,8 @@ impl Vm {
         let error = self.pop();
         if let Some(slot) = self.take_variable_to_close(protection.level) {
             thread.set_top(slot + 1);
-            for value in [error, self.metamethod(slot.get(), Event::Close), slot.get(), error] {
-                self.push_reserved(value);
-            }
+            self.push_reserved(error);
+            self.closing_call(slot, error).into_iter().for_each(|value| self.push_reserved(value));
             self.enter_c_level()?;
             self.push_frame(slot + 2, LinkKind::Recover)?;
             return Ok(Step::Enter);

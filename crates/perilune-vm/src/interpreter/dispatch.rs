@@ -525,12 +525,7 @@ impl Vm {
                         load!(value!(b).as_float().map(|float| -float));
                     },
                     Kind::Not => load!(Some(!value!(b).is_truthy())),
-                    Kind::Len => {
-                        load!(
-                            value!(b).as_table().filter(|table| table.lacks_metamethod(Event::Len)).map(Table::length)
-                        );
-                        load!(value!(b).as_string().map(|string| string.len() as i64));
-                    },
+                    Kind::Len => load!(value!(b).plain_length()),
                     Kind::Concat => {
                         let first = slot!(a);
 let operands = first.values(op.b.get().into());

@@ -4,7 +4,7 @@ use crate::call::{LinkKind, Step};
 use crate::rules::{Comparison, Joined, Operand, Outcome, advance_loop, continue_iteration};
 use crate::stack::Slot;
 use crate::table::KeySource;
-use crate::{Closure, Event, Result, Value, Vm};
+use crate::{Closure, Result, Value, Vm};
 use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Register, Source};
 use perilune_bytecode::number::ArithOp;
 
@@ -348,7 +348,8 @@ impl Vm {
         self.close_upvalues(level);
         let Some(slot) = self.take_variable_to_close(self.thread.index_of(level)) else { return Ok(false) };
         self.thread.hook.yielded_across.update(|index| index.min(self.thread.index_of(free)));
-        self.call_metamethod(free, self.metamethod(slot.get(), Event::Close), &[slot.get(), Value::NIL]).map(|_| true)
+        let [function, arguments @ ..] = self.closing_call(slot, Value::NIL);
+        self.call_metamethod(free, function, &arguments).map(|_| true)
     }
 
     /// Stores a constructor's `values` after its first `start` elements.

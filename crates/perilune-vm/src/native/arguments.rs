@@ -196,8 +196,8 @@ impl Vm {
     /// `#value`, which must be an integer.
     #[inline]
     pub fn integer_length(&mut self, value: Value) -> Result<i64> {
-        if let Some(table) = value.as_table().filter(|table| table.lacks_metamethod(Event::Len)) {
-            return Ok(table.length());
+        if let Some(length) = value.plain_length() {
+            return Ok(length);
         }
         self.length(value)?.to_integer().ok_or_else(|| self.error("object length is not an integer"))
     }

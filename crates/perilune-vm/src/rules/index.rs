@@ -1,4 +1,4 @@
-//! Indexing, assignment and length, with their metamethods.
+//! Indexing and assignment, with their metamethods.
 
 use super::chain::{ChainEnd, ChainReader, Direct, MAX_CHAIN, SHORT_CHAIN};
 use super::{Operand, Outcome};
@@ -37,12 +37,6 @@ impl Vm {
     pub fn set_index_retrying(&mut self, object: Value, key: impl Into<Value>, value: impl Into<Value>) -> Result<()> {
         let (key, value) = (key.into(), value.into());
         self.retrying([key, value], |vm| vm.set_index(object, key, value))
-    }
-
-    /// `#value`.
-    pub fn length(&mut self, value: Value) -> Result<Value> {
-        let outcome = self.resolve_length(value, Operand::Unnamed)?;
-        self.settle(outcome)
     }
 
     /// What `object`, which itself lacks a key, inherits through `__index` tables, in each of which `own` looks for the
@@ -115,17 +109,5 @@ impl Vm {
             None => self.raw_set(table, key, value)?,
         }
         Ok(None)
-    }
-
-    pub(crate) fn resolve_length(&mut self, value: Value, operand: Operand) -> Result<Outcome> {
-        if let Some(string) = value.as_string() {
-            return Ok(Outcome::Value((string.len() as i64).into()));
-        }
-        let handler = self.metamethod(value, Event::Len);
-        match value.as_table() {
-            _ if !handler.is_nil() => Ok(Outcome::Call(handler, [value, value])),
-            Some(table) => Ok(Outcome::Value(table.length().into())),
-            None => Err(self.operand_error(value, operand, "get length of")),
-        }
     }
 }

@@ -10,6 +10,7 @@ mod compare;
 mod concat;
 mod for_loop;
 mod index;
+mod length;
 mod metamethod;
 mod operand;
 
