@@ -35,7 +35,7 @@ extern "C-unwind" fn thunk<const INDEX: usize>(state: State) -> c_int {
 #[inline(never)]
 fn call(state: State, index: usize) -> c_int {
     let built_in = *ADDRESSED[index].get().expect("a thunk is handed out once it has a function");
-    let has_frame = state.is_running() && state.vm().in_native_frame();
+    let has_frame = state.is_running() && state.with_vm(|vm| vm.in_native_frame());
     let run = |vm: &mut Vm| if has_frame { run_in_frame(vm, built_in) } else { run_without_frame(vm, built_in) };
     let count = state.run_consuming(state.height(), |vm| vm.with_machine_stack(run));
     state.extend_room(0);
@@ -95,7 +95,7 @@ pub fn address_of(state: State, native: Native) -> usize {
     };
     let (thunk, host) = (THUNKS.as_flattened()[index], state.host());
     if own.upvalues == 0 {
-        host.functions.borrow_mut().alias(thunk, || state.vm().make_permanent(native));
+        host.functions.borrow_mut().alias(thunk, || state.with_vm(|vm| vm.make_permanent(native)));
     } else if closure_kind(state, thunk, own.upvalues).is_none() {
         host.closure_kinds.borrow_mut().push((thunk as usize, own));
     }

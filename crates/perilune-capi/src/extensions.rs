@@ -34,11 +34,11 @@ pub extern "C-unwind" fn lua_getexdata2(state: State) -> usize {
 /// OpenResty's `lua_resetthread`: makes `recycled` as `lua_newthread(parent)` would make it.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_recyclethread(parent: State, recycled: State) {
-    let (vm, thread) = (parent.vm(), recycled.thread());
+    let (main, thread) = (parent.with_vm(|vm| vm.main_thread()), recycled.thread());
     let _ = crate::core::coroutine::reset(recycled);
-    vm.set_hook(thread, parent.thread().hook());
+    thread.set_hook(&parent.host().vm().interrupts(), parent.thread().hook());
     for (word, source) in
-        [(EXDATA, parent.thread()), (EXDATA2, parent.thread()), (ThreadObject::EXTRA_SPACE_WORD, vm.main_thread())]
+        [(EXDATA, parent.thread()), (EXDATA2, parent.thread()), (ThreadObject::EXTRA_SPACE_WORD, main)]
     {
         thread.host_data[word].set(source.host_data[word].get());
     }
@@ -55,7 +55,7 @@ pub extern "C-unwind" fn lua_setfinalizermode(state: State, mode: c_int) -> c_in
         DIRECT | NON_RESURRECTING => Some(DirectFinalizers { kind: &C_FUNCTION, never_resurrect: mode != DIRECT }),
         _ => return -1,
     };
-    match state.vm().set_direct_finalizers(promise) {
+    match state.with_vm(|vm| vm.set_direct_finalizers(promise)) {
         None => PROTECTED,
         Some(previous) if previous.never_resurrect => NON_RESURRECTING,
         Some(_) => DIRECT,
@@ -64,7 +64,7 @@ pub extern "C-unwind" fn lua_setfinalizermode(state: State, mode: c_int) -> c_in
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_finalizercount(state: State, name: Text) -> i64 {
-    let statistics = state.vm().gc_statistics();
+    let statistics = state.with_vm(|vm| vm.gc_statistics());
     let direct = statistics.direct_finalizers;
     let count = match name.bytes() {
         b"finalizer_calls" => statistics.finalizers_run,

@@ -5,13 +5,13 @@ use crate::functions::PlainFunctions;
 use crate::lasting::LastingTexts;
 use crate::types::{CFunction, Text};
 use perilune_vm::debug::Hook;
-use perilune_vm::{Held, Str, Table, Vm};
+use perilune_vm::{Held, Str, Table, Vm, VmAddress};
 use std::cell::{Cell, RefCell};
 
 const RECENT_STRINGS: usize = 127;
 
 pub struct Host {
-    vm: Cell<*mut Vm>,
+    vm: Cell<Option<VmAddress>>,
     /// Whether `lua_newstate` made the state, so that `lua_close` must free it.
     pub owns_state: Cell<bool>,
     pub panic: Cell<Option<CFunction>>,
@@ -58,14 +58,21 @@ impl Host {
     #[cold]
     pub fn of(vm: &mut Vm) -> Held<Host> {
         let host = vm.attachment::<Host>();
-        host.vm.set(vm);
+        host.vm.set(Some(vm.address()));
         host
     }
 
     #[inline(always)]
-    pub fn vm<'a>(&self) -> &'a mut Vm {
-        // SAFETY: the state owns this record and never moves. Whoever else refers to it is waiting for C code.
-        unsafe { &mut *self.vm.get() }
+    pub fn vm(&self) -> VmAddress {
+        // SAFETY: only `of` gives out a record, and it has set the address.
+        unsafe { self.vm.get().unwrap_unchecked() }
+    }
+
+    /// Borrows the state. `body` must not reach it in any other way, as through a `State`.
+    #[inline(always)]
+    pub fn with_vm<T>(&self, body: impl FnOnce(&mut Vm) -> T) -> T {
+        // SAFETY: the state owns this record. C code runs outside any call into it, or in one that has lent it.
+        unsafe { self.vm().borrow(body) }
     }
 
     /// The Lua string for a C string, if that address gave it since the last collection. Most are literals.
@@ -88,7 +95,7 @@ impl Host {
 
     #[inline(always)]
     fn collections(&self) -> u64 {
-        let statistics = self.vm().gc_statistics();
+        let statistics = self.with_vm(|vm| vm.gc_statistics());
         statistics.minor_collections + statistics.major_collections
     }
 }

@@ -44,7 +44,7 @@ impl State {
         } else if index > REGISTRY_INDEX {
             Some(self.slot(index).get())
         } else if index == REGISTRY_INDEX {
-            Some(self.vm().registry().into())
+            Some(self.with_vm(|vm| vm.registry()).into())
         } else {
             self.upvalue(index).map(|(native, position)| native.upvalue(position))
         }
@@ -97,7 +97,7 @@ impl State {
     fn set_upvalue(self, index: c_int, value: Value) {
         let upvalue = if index == REGISTRY_INDEX { None } else { self.upvalue(index) };
         let (native, position) = upvalue.unwrap_or_else(|| misuse("invalid index"));
-        self.vm().set_native_upvalue(native, position, value);
+        self.with_vm(|vm| vm.set_native_upvalue(native, position, value));
     }
 
     /// The collector rescans only the current thread unasked, and this may be another.
@@ -109,7 +109,7 @@ impl State {
     #[cold]
     #[inline(never)]
     fn remember(self) {
-        self.vm().remember(self.thread().object());
+        self.with_vm(|vm| vm.remember(self.thread().object()));
     }
 
     #[inline(always)]

@@ -26,14 +26,14 @@ openers! {
 /// Also offers the extensions with which no script can crash the host.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_openlibs(state: State) {
-    perilune_stdlib::package::add_extension(state.vm(), "jit.stats", perilune_jit::open_statistics);
+    state.with_vm(|vm| perilune_stdlib::package::add_extension(vm, "jit.stats", perilune_jit::open_statistics));
     state.run(|vm| perilune_stdlib::open_all(vm).and_then(|()| perilune_ext::install(vm)));
 }
 
 /// A host that shuts scripts out of `package.loadlib` must not find them in `ffi`, so it has to ask for that.
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaopen_ffi(state: State) -> c_int {
-    perilune_ext::install_ffi(state.vm());
+    state.with_vm(perilune_ext::install_ffi);
     state.push(state.run(perilune_ffi::open));
     1
 }

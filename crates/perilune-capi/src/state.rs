@@ -59,28 +59,30 @@ impl State {
         unsafe { &*(self.0.as_ref().get() as *const Host) }
     }
 
-    /// The VM, whose current thread may be another.
+    /// Borrows the VM, whose current thread may be another.
     #[inline(always)]
-    pub fn vm<'a>(self) -> &'a mut Vm {
-        self.host().vm()
+    pub fn with_vm<T>(self, body: impl FnOnce(&mut Vm) -> T) -> T {
+        self.host().with_vm(body)
     }
 
     /// Whether the calling C code runs on this thread, or on none. The thread is then current.
     #[inline(always)]
     pub fn is_running(self) -> bool {
-        self.vm().thread() == self.thread() || self.vm().try_to_take_over(self.thread())
+        self.with_vm(|vm| vm.thread() == self.thread() || vm.try_to_take_over(self.thread()))
     }
 
     /// Runs `body` with this thread as the current one.
     #[inline(always)]
     pub fn enter<T>(self, body: impl FnOnce(&mut Vm) -> T) -> T {
-        let (vm, thread) = (self.vm(), self.thread());
-        let visit = if vm.thread() == thread { None } else { vm.begin_visit(thread) };
-        let result = body(vm);
-        if let Some(visit) = visit {
-            vm.end_visit(visit);
-        }
-        result
+        self.with_vm(|vm| {
+            let thread = self.thread();
+            let visit = if vm.thread() == thread { None } else { vm.begin_visit(thread) };
+            let result = body(vm);
+            if let Some(visit) = visit {
+                vm.end_visit(visit);
+            }
+            result
+        })
     }
 
     /// Runs what may fail, but calls no Lua code.
@@ -106,7 +108,7 @@ impl State {
 
     #[inline(always)]
     pub fn collect_if_due(self) {
-        if self.vm().interrupts().any_pending() {
+        if self.host().vm().interrupts().any_pending() {
             self.collect();
         }
     }
@@ -128,7 +130,7 @@ impl State {
     /// Like [`State::run`], for a body whose frames may replace the last `count` values.
     #[inline(always)]
     pub fn run_consuming<T>(self, count: usize, body: impl FnOnce(&mut Vm) -> Result<T>) -> T {
-        let outcome = if self.is_running() { body(self.vm()) } else { self.run_aside(count, body) };
+        let outcome = if self.is_running() { self.with_vm(body) } else { self.run_aside(count, body) };
         outcome.unwrap_or_else(|raised| self.throw(raised))
     }
 
@@ -147,17 +149,16 @@ impl State {
     #[inline(always)]
     pub fn throw(self, raised: Raised) -> ! {
         // SAFETY: entry points get here with nothing to drop: they do their work in closures that return a `Result`.
-        self.panic(unsafe { self.vm().escape(self.thread(), raised) })
+        self.panic(self.with_vm(|vm| unsafe { vm.escape(self.thread(), raised) }))
     }
 
     /// The host's panic function may jump out or throw, and go on using the state.
     #[cold]
     #[inline(never)]
     fn panic(self, raised: Raised) -> ! {
-        let (vm, thread) = (self.vm(), self.thread());
-        let failure = vm.take_error(raised);
+        let (failure, thread) = (self.with_vm(|vm| vm.take_error(raised)), self.thread());
         if self.is_running() {
-            vm.leave_all_c_levels();
+            self.with_vm(Vm::leave_all_c_levels);
         }
         self.push(self.enter(|vm| vm.close_thread_after(thread, Some(failure))).err().unwrap_or(failure).value);
         if let Some(panic) = self.host().panic.get() {

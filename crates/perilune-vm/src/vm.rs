@@ -51,6 +51,9 @@ pub struct Vm {
     pub(crate) counts_for: Option<CountsFor>,
     warn: Option<WarnFn>,
     pub(crate) attachments: Attachments,
+    /// Whether a [`crate::VmAddress::borrow`] has the state and has not lent it. Kept only in debug builds.
+    pub(crate) is_borrowed: bool,
+    /// See `lending`.
     _pinned: PhantomPinned,
 }
 
@@ -139,6 +142,7 @@ impl Vm {
             counts_for: None,
             warn: None,
             attachments: Attachments::default(),
+            is_borrowed: false,
             _pinned: PhantomPinned,
         });
         vm.collector.owners.push(thread.object());

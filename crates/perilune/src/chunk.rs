@@ -162,7 +162,7 @@ impl Chunk<'_> {
                 }
                 None => return Ok(Function(context.root(function))),
             };
-            context.vm().set_upvalue_of(function.into(), 0, environment);
+            context.with_vm(|vm| vm.set_upvalue_of(function.into(), 0, environment));
             Ok(Function(context.root(function)))
         })
     }

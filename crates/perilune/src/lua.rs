@@ -282,14 +282,14 @@ impl Lua {
 
     /// The coroutine that is running: in a callback, the one that called it.
     pub fn current_thread(&self) -> Result<Thread> {
-        self.enter(|context| Ok(Thread(context.root(context.vm().thread()))))
+        self.enter(|context| Ok(Thread(context.root(context.with_vm(|vm| vm.thread())))))
     }
 
     /// In a callback, the Lua stack from its caller up, as `debug.traceback` shows it.
     pub fn traceback(&self) -> Result<String> {
-        self.enter(
-            |context| Ok(String::from_utf8_lossy(&context.vm().traceback(context.vm().thread(), 1)).into_owned()),
-        )
+        self.enter(|context| {
+            Ok(String::from_utf8_lossy(&context.with_vm(|vm| vm.traceback(vm.thread(), 1))).into_owned())
+        })
     }
 
     /// Sends warnings to `handler` instead of standard error: those of `warn`, control messages such as "@on"
@@ -302,23 +302,23 @@ impl Lua {
             handler(&message);
             Ok(())
         })?;
-        let warn = move |_: &mut perilune_vm::Vm, piece: &[u8], continued: bool| {
+        let warn = move |vm: &mut perilune_vm::Vm, piece: &[u8], continued: bool| {
             let room = MAX_LENGTH - message.borrow().len();
             message.borrow_mut().extend(&piece[..piece.len().min(room)]);
             if !continued {
                 // The call fails only if the state is out of memory or is being stopped, which its caller will hear of.
-                lua.state.shield(|| drop(handler.call::<()>(String::from_utf8_lossy(&message.take()))));
+                vm.lend(|_| lua.state.shield(|| drop(handler.call::<()>(String::from_utf8_lossy(&message.take())))));
             }
         };
         self.enter(|context| {
-            context.vm().set_warn_function(Some(Rc::new(warn)));
+            context.with_vm(|vm| vm.set_warn_function(Some(Rc::new(warn))));
             Ok(())
         })
     }
 
     /// The bytes that the state's objects take, garbage included. This is what the memory limit applies to.
     pub fn used_memory(&self) -> Result<usize> {
-        self.enter(|context| Ok(context.vm().memory_used()))
+        self.enter(|context| Ok(context.with_vm(|vm| vm.memory_used())))
     }
 
     /// Collects all garbage, and runs its finalizers.
@@ -343,10 +343,10 @@ impl Lua {
 
     fn collector<T>(&self, request: impl FnOnce(&mut perilune_vm::Vm) -> T) -> Result<T> {
         self.enter(|context| {
-            if context.vm().is_finalizing() {
+            if context.with_vm(|vm| vm.is_finalizing()) {
                 return Err(Error::runtime("the collector cannot be used inside a finalizer"));
             }
-            let answer = request(context.vm());
+            let answer = context.with_vm(request);
             context.check_not_stopped().map(|()| answer)
         })
     }

@@ -149,7 +149,7 @@ impl<'scope> Scope<'scope, '_> {
             // SAFETY: the caller's promise; the scope holds the lock, and detaches the cell before `'scope` ends.
             let userdata = unsafe { context.new_loan(value, tenure) }?;
             self.detach_at_end(context, userdata.into());
-            context.vm().set_metatable(userdata.into(), Some(metatable));
+            context.with_vm(|vm| vm.set_metatable(userdata.into(), Some(metatable)));
             Ok(AnyUserData(context.root(userdata)))
         })
     }

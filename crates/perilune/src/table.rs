@@ -142,7 +142,7 @@ impl Table {
     /// Removes every entry, ignoring metamethods. The metatable stays.
     pub fn clear(&self) -> Result<()> {
         self.enter(|context, table| {
-            context.vm().clear_table(table);
+            context.with_vm(|vm| vm.clear_table(table));
             Ok(())
         })
     }
@@ -156,7 +156,7 @@ impl Table {
     pub fn set_metatable(&self, metatable: Option<Table>) -> Result<()> {
         self.enter(|context, table| {
             let metatable = context.keep(metatable)?.as_table();
-            context.vm().set_metatable(table.into(), metatable);
+            context.with_vm(|vm| vm.set_metatable(table.into(), metatable));
             Ok(())
         })
     }

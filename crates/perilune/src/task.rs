@@ -37,7 +37,7 @@ where
     move |context: Context| {
         let awaiting = &context.state().awaiting;
         match awaiting.thread.get() {
-            Some(thread) if context.vm().can_suspend(thread) => {}
+            Some(thread) if context.with_vm(|vm| vm.can_suspend(thread)) => {}
             Some(_) => return Err(Error::runtime("attempt to call an async function across a C-call boundary")),
             None => return Err(Error::runtime("attempt to call an async function outside an async call")),
         }
@@ -120,7 +120,7 @@ impl<R: FromLuaMulti> AsyncThread<R> {
         let thread = self.thread.as_ref().ok_or_else(|| Error::runtime("cannot resume dead coroutine"))?;
         thread.enter(|context, thread| {
             let (awaiting, start) = (&context.state().awaiting, Instant::now());
-            context.limits().charge(context.vm(), self.spent);
+            context.with_vm(|vm| context.limits().charge(vm, self.spent));
             awaiting.answer.set(answer);
             let progress = context.resume(thread, arguments, slice, true);
             self.spent += start.elapsed();

@@ -58,24 +58,24 @@ impl Context<'_> {
         slice: Option<Duration>,
         awaits: bool,
     ) -> Result<Progress<usize>> {
-        let (vm, first) = (self.vm(), self.height() + 1);
+        let first = self.height() + 1;
         let count = self.give(arguments)?;
         self.check_not_stopped()?;
-        match vm.coroutine_status(thread) {
-            CoroutineStatus::Suspended if thread != vm.main_thread() => {}
+        match self.with_vm(|vm| vm.coroutine_status(thread)) {
+            CoroutineStatus::Suspended if thread != self.with_vm(|vm| vm.main_thread()) => {}
             CoroutineStatus::Dead => return Err(Error::runtime("cannot resume dead coroutine")),
             _ => return Err(Error::runtime("cannot resume non-suspended coroutine")),
         }
-        if !vm.move_values(vm.thread(), thread, count) {
+        if !self.with_vm(|vm| vm.move_values(vm.thread(), thread, count)) {
             return Err(Error::runtime("too many arguments to resume"));
         }
 
         let outer_task = self.state().awaiting.thread.replace(awaits.then_some(thread));
-        let resumed = self.limits().within_slice(vm, thread, slice, |vm| vm.resume(thread, count));
+        let resumed = self.with_vm(|vm| self.limits().within_slice(vm, thread, slice, |vm| vm.resume(thread, count)));
         self.state().awaiting.thread.set(outer_task);
 
         match resumed {
-            Resumed::Yielded(_) if vm.end_suspension() => Ok(Progress::Preempted),
+            Resumed::Yielded(_) if self.with_vm(|vm| vm.end_suspension()) => Ok(Progress::Preempted),
             Resumed::Yielded(count) => self.take_values(thread, count).map(|()| Progress::Yielded(first)),
             Resumed::Returned(count) => self.take_values(thread, count).map(|()| Progress::Returned(first)),
             Resumed::Failed(status) => {
@@ -86,7 +86,7 @@ impl Context<'_> {
     }
 
     fn take_values(self, thread: vm::Thread, count: usize) -> Result<()> {
-        if !self.vm().move_values(thread, self.vm().thread(), count) {
+        if !self.with_vm(|vm| vm.move_values(thread, vm.thread(), count)) {
             thread.set_top(thread.top() - count);
             return Err(Error::runtime("too many results to resume"));
         }
@@ -95,20 +95,22 @@ impl Context<'_> {
 
     /// Unwinds a thread that is on the stack. The inner error is the one that ended it, or that `__close` raised.
     pub(crate) fn close_thread(self, thread: vm::Thread) -> Result<Result<()>> {
-        let status = self.vm().coroutine_status(thread);
-        if matches!(status, CoroutineStatus::Running | CoroutineStatus::Normal) || thread == self.vm().main_thread() {
+        let status = self.with_vm(|vm| vm.coroutine_status(thread));
+        if matches!(status, CoroutineStatus::Running | CoroutineStatus::Normal)
+            || thread == self.with_vm(|vm| vm.main_thread())
+        {
             return Err(Error::runtime("cannot close a running coroutine"));
         }
         let was_stopped = thread.status() == vm::object::ThreadStatus::Failed(vm::Status::Abort);
         let slice = self.limits().closing_slice();
-        let closed = self.limits().within_slice(self.vm(), thread, slice, |vm| vm.close_thread(thread));
+        let closed = self.with_vm(|vm| self.limits().within_slice(vm, thread, slice, |vm| vm.close_thread(thread)));
         self.check_not_stopped()?;
         Ok(closed.or_else(|failure| if was_stopped { Ok(()) } else { Err(self.error_from(failure, None)) }))
     }
 
     fn give_body(self, thread: vm::Thread, body: &Function) -> Result<()> {
         self.keep(body)?;
-        self.vm().move_values(self.vm().thread(), thread, 1);
+        self.with_vm(|vm| vm.move_values(vm.thread(), thread, 1));
         Ok(())
     }
 }
@@ -166,8 +168,8 @@ impl Thread {
     /// What can be done with the coroutine.
     pub fn status(&self) -> Result<ThreadStatus> {
         self.enter(|context, thread| {
-            Ok(match (context.vm().coroutine_status(thread), thread.status()) {
-                _ if thread == context.vm().main_thread() => ThreadStatus::Running,
+            Ok(match (context.with_vm(|vm| vm.coroutine_status(thread)), thread.status()) {
+                _ if thread == context.with_vm(|vm| vm.main_thread()) => ThreadStatus::Running,
                 (CoroutineStatus::Suspended, _) => ThreadStatus::Resumable,
                 (CoroutineStatus::Running | CoroutineStatus::Normal, _) => ThreadStatus::Running,
                 (CoroutineStatus::Dead, vm::object::ThreadStatus::Failed(_)) => ThreadStatus::Error,

@@ -17,7 +17,8 @@ fn argument_error(state: State, index: c_int, pieces: &[&[u8]]) -> ! {
 #[cold]
 #[inline(never)]
 pub fn type_error(state: State, index: c_int, expected: &[u8]) -> ! {
-    let found = state.get(index).map_or(Held::text("no value"), |value| state.vm().argument_type_name(value));
+    let found =
+        state.get(index).map_or(Held::text("no value"), |value| state.with_vm(|vm| vm.argument_type_name(value)));
     argument_error(state, index, &[expected, b" expected, got ", &found])
 }
 

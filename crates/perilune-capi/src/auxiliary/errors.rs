@@ -9,6 +9,7 @@ use perilune_bytecode::before_nul;
 use perilune_stdlib::base::warnings;
 use perilune_stdlib::console;
 use perilune_stdlib::system::{Errno, give_exit_status, give_outcome};
+use perilune_vm::Vm;
 use perilune_vm::heap::Allocator;
 use std::ffi::c_int;
 
@@ -16,7 +17,7 @@ use std::ffi::c_int;
 pub extern "C-unwind" fn luaL_newstate() -> Option<State> {
     let state = new_state(Allocator::default())?;
     state.host().panic.set(Some(report_panic));
-    warnings::install_default(state.vm());
+    state.with_vm(warnings::install_default);
     Some(state)
 }
 
@@ -48,11 +49,12 @@ variadic!(luaL_error => raise_formatted);
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_traceback(state: State, subject: State, message: Text, level: c_int) {
-    push_written(state, |_, text| {
+    push_written(state, |vm, text| {
         if let Some(message) = message.optional() {
             *text = [message, b"\n"].concat();
         }
-        text.extend(subject.vm().traceback(subject.thread(), level as usize));
+        let trace = |vm: &mut Vm| vm.traceback(subject.thread(), level as usize);
+        text.extend(if subject.host().vm() == vm.address() { trace(vm) } else { subject.with_vm(trace) });
         Ok(())
     });
 }

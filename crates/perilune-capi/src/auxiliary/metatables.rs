@@ -33,9 +33,9 @@ pub extern "C-unwind" fn luaL_setmetatable(state: State, name: Text) {
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut c_void {
     let key = state.string(name);
-    let expected = get(state, state.vm().registry().into(), key.into()).as_table();
+    let expected = get(state, state.with_vm(|vm| vm.registry()).into(), key.into()).as_table();
     let value = state.value(index);
-    let matches = expected.is_some() && state.vm().metatable_of(value) == expected;
+    let matches = expected.is_some() && state.with_vm(|vm| vm.metatable_of(value)) == expected;
     if matches { userdata_address(value) } else { std::ptr::null_mut() }
 }
 
@@ -46,7 +46,8 @@ pub extern "C-unwind" fn luaL_checkudata(state: State, index: c_int, name: Text)
 }
 
 fn metafield(state: State, index: c_int, name: Text) -> Option<Value> {
-    let metatable = state.vm().metatable_of(state.value(index))?;
+    let value = state.value(index);
+    let metatable = state.with_vm(|vm| vm.metatable_of(value))?;
     Some(metatable.get(state.string(name))).filter(|field| !field.is_nil())
 }
 

@@ -19,7 +19,7 @@ fn require_call(state: State, arguments: c_int, results: c_int) {
 /// A continuation counts only where a yield could reach it.
 #[inline(always)]
 fn can_continue(state: State) -> bool {
-    state.is_running() && state.thread().is_yieldable() && state.vm().in_native_frame()
+    state.is_running() && state.thread().is_yieldable() && state.with_vm(|vm| vm.in_native_frame())
 }
 
 #[unsafe(no_mangle)]
@@ -73,5 +73,5 @@ pub fn report(state: State, failure: Failure) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_error(state: State) -> ! {
     let error = state.value(-1);
-    state.throw(state.vm().raise(error))
+    state.throw(state.with_vm(|vm| vm.raise(error)))
 }

@@ -11,7 +11,8 @@ use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_newthread(state: State) -> State {
-    State::of(state.vm(), state.create(Vm::new_thread))
+    let thread = state.create(Vm::new_thread);
+    state.with_vm(|vm| State::of(vm, thread))
 }
 
 /// The state counts nested calls by itself, so it has no use for the resuming thread.
@@ -35,11 +36,11 @@ pub extern "C-unwind" fn lua_resume(
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_yieldk(state: State, count: c_int, context: isize, rest: Option<KFunction>) -> c_int {
     state.require_values(count);
-    let (vm, thread, count) = (state.vm(), state.thread(), count as usize);
+    let (thread, count) = (state.thread(), count as usize);
     if !state.is_running() {
         state.fail(|vm| vm.runtime_error("attempt to yield from outside a coroutine"));
     }
-    if !vm.in_native_frame() && vm.yield_after_hook() {
+    if state.with_vm(|vm| !vm.in_native_frame() && vm.yield_after_hook()) {
         require!(count == 0 && rest.is_none(), "a hook yields values, or has a continuation");
         return 0;
     }
@@ -51,7 +52,7 @@ pub extern "C-unwind" fn lua_yieldk(state: State, count: c_int, context: isize, 
             data: [state.height() - count, 0],
         }),
     };
-    state.throw(vm.yield_values(count, rest))
+    state.throw(state.with_vm(|vm| vm.yield_values(count, rest)))
 }
 
 #[unsafe(no_mangle)]
@@ -75,7 +76,7 @@ pub extern "C-unwind" fn lua_closethread(state: State, _from: Option<State>) -> 
 
 /// A host may reset a thread whose fiber it has destroyed, or whose system thread it has cancelled.
 pub fn reset(state: State) -> Result<(), Failure> {
-    state.vm().abandon_calls(state.thread());
+    state.with_vm(|vm| vm.abandon_calls(state.thread()));
     state.enter(|vm| vm.close_thread(state.thread()))
 }
 

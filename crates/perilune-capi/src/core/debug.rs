@@ -164,7 +164,8 @@ pub extern "C-unwind" fn lua_getlocal(state: State, activation: Option<&Activati
 pub extern "C-unwind" fn lua_setlocal(state: State, activation: &Activation, number: c_int) -> *const c_char {
     let frame = activation.frame(state);
     let Some((name, slot)) = frame.local(number.into()) else { return ptr::null() };
-    state.vm().set_local(frame, slot, state.pop());
+    let value = state.pop();
+    state.with_vm(|vm| vm.set_local(frame, slot, value));
     lasting_name(state, frame.function(), &name)
 }
 
@@ -176,7 +177,9 @@ fn upvalue_index(number: c_int) -> usize {
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
     let function = state.value(index);
-    let Some((name, value)) = state.vm().upvalue_of(function, upvalue_index(number)) else { return ptr::null() };
+    let Some((name, value)) = state.with_vm(|vm| vm.upvalue_of(function, upvalue_index(number))) else {
+        return ptr::null();
+    };
     state.push(value);
     lasting_name(state, function, &name)
 }
@@ -184,15 +187,18 @@ pub extern "C-unwind" fn lua_getupvalue(state: State, index: c_int, number: c_in
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
     let (function, value) = (state.value(index), state.value(-1));
-    let Some(name) = state.vm().set_upvalue_of(function, upvalue_index(number), value) else { return ptr::null() };
+    let Some(name) = state.with_vm(|vm| vm.set_upvalue_of(function, upvalue_index(number), value)) else {
+        return ptr::null();
+    };
     state.discard(1);
     lasting_name(state, function, &name)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_upvalueid(state: State, index: c_int, number: c_int) -> usize {
-    require!(state.value(index).is_function(), "function expected");
-    state.vm().upvalue_id(state.value(index), upvalue_index(number)).unwrap_or(0)
+    let function = state.value(index);
+    require!(function.is_function(), "function expected");
+    state.with_vm(|vm| vm.upvalue_id(function, upvalue_index(number))).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
@@ -203,5 +209,5 @@ pub extern "C-unwind" fn lua_upvaluejoin(state: State, index: c_int, number: c_i
         (closure.unwrap_or_else(|| misuse("not an upvalue of a Lua function")), upvalue_index(number))
     };
     let ((closure, position), (donor, donor_position)) = (find(index, number), find(donor, donor_number));
-    state.vm().join_upvalue(closure, position, donor.upvalues()[donor_position].get());
+    state.with_vm(|vm| vm.join_upvalue(closure, position, donor.upvalues()[donor_position].get()));
 }

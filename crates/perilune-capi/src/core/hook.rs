@@ -40,7 +40,7 @@ pub extern "C-unwind" fn lua_sethook(state: State, function: Option<HookFunction
             Some(Hook { function: CALL_C_HOOK, data: function as usize, mask, count })
         }
     });
-    state.vm().set_hook(state.thread(), hook);
+    state.thread().set_hook(&state.host().vm().interrupts(), hook);
 }
 
 #[unsafe(no_mangle)]

@@ -5,7 +5,7 @@ use crate::state::State;
 use crate::types::{CFunction, Out, Text, VERSION};
 use perilune_jit::{Engine, Mode};
 use perilune_vm::heap::{AllocateFn, Allocator};
-use perilune_vm::{Vm, WarnFn};
+use perilune_vm::{Vm, VmAddress, WarnFn};
 use std::ffi::{c_char, c_int, c_void};
 use std::rc::Rc;
 
@@ -19,11 +19,12 @@ const IDENTITY: &str =
 static lua_ident: [u8; IDENTITY.len()] = *IDENTITY.as_bytes().first_chunk().expect("the lengths are equal");
 
 pub fn new_state(allocator: Allocator) -> Option<State> {
-    let vm = Box::leak(Vm::new(allocator)?);
+    let mut vm = Vm::new(allocator)?;
     vm.distrust_host_stacks();
-    crate::install(vm);
-    follow_environment(vm);
-    let state = State::current(vm);
+    crate::install(&mut vm);
+    follow_environment(&mut vm);
+    let state = State::current(&mut vm);
+    VmAddress::leak(vm);
     state.host().owns_state.set(true);
     Some(state)
 }
@@ -48,11 +49,11 @@ pub extern "C-unwind" fn lua_newstate(allocate: AllocateFn, data: *mut c_void) -
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_close(state: State) {
-    let (vm, is_owned) = (state.vm(), state.host().owns_state.get());
-    vm.close();
+    let (vm, is_owned) = (state.host().vm(), state.host().owns_state.get());
+    state.with_vm(Vm::close);
     if is_owned {
         // SAFETY: `new_state` leaked this box, and C code uses no state that it has closed.
-        drop(unsafe { Box::from_raw(vm) });
+        drop(unsafe { vm.into_box() });
     }
 }
 
@@ -68,7 +69,7 @@ pub extern "C-unwind" fn lua_version(_: Option<State>) -> f64 {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> AllocateFn {
-    let (function, pointer) = state.vm().allocator().parts();
+    let (function, pointer) = state.with_vm(|vm| vm.allocator()).parts();
     data.set(pointer);
     function
 }
@@ -76,7 +77,8 @@ pub extern "C-unwind" fn lua_getallocf(state: State, data: Out<*mut c_void>) -> 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_setallocf(state: State, allocate: AllocateFn, data: *mut c_void) {
     // SAFETY: the manual demands this of a host's allocator, and that it can free the blocks of the one before.
-    state.vm().set_allocator(unsafe { Allocator::new(allocate, data) });
+    let allocator = unsafe { Allocator::new(allocate, data) };
+    state.with_vm(|vm| vm.set_allocator(allocator));
 }
 
 #[unsafe(no_mangle)]
@@ -91,7 +93,7 @@ pub extern "C-unwind" fn lua_setwarnf(state: State, function: Option<WarnFunctio
             }
         })
     });
-    state.vm().set_warn_function(warn);
+    state.with_vm(|vm| vm.set_warn_function(warn));
 }
 
 #[unsafe(no_mangle)]

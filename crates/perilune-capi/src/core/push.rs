@@ -74,7 +74,7 @@ pub extern "C-unwind" fn lua_pushcclosure(state: State, function: CFunction, upv
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_pushthread(state: State) -> c_int {
     state.push(state.thread());
-    (state.thread() == state.vm().main_thread()).into()
+    (state.thread() == state.with_vm(|vm| vm.main_thread())).into()
 }
 
 #[unsafe(no_mangle)]

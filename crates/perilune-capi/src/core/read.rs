@@ -159,11 +159,13 @@ pub extern "C-unwind" fn lua_touserdata(state: State, index: c_int) -> *mut c_vo
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_tothread(state: State, index: c_int) -> Option<State> {
-    state.value(index).as_thread().map(|thread| State::of(state.vm(), thread))
+    state.value(index).as_thread().map(|thread| state.with_vm(|vm| State::of(vm, thread)))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_topointer(state: State, index: c_int) -> *const c_void {
     let value = state.value(index);
-    value.as_thread().map_or_else(|| value.to_pointer(), |thread| State::of(state.vm(), thread).address() as _)
+    value
+        .as_thread()
+        .map_or_else(|| value.to_pointer(), |thread| state.with_vm(|vm| State::of(vm, thread)).address() as _)
 }

@@ -127,7 +127,7 @@ pub extern "C-unwind" fn lua_xmove(from: State, to: State, count: c_int) {
     from.require_values(count);
     require!(std::ptr::eq(from.host(), to.host()), "values are moved between independent states");
     require!(from == to || to.has_room_for(count as usize), "stack overflow (lua_checkstack is missing)");
-    if !from.vm().move_values(from.thread(), to.thread(), count as usize) {
+    if !from.with_vm(|vm| vm.move_values(from.thread(), to.thread(), count as usize)) {
         from.fail(Vm::memory_error);
     }
 }

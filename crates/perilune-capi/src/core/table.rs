@@ -45,7 +45,7 @@ fn raw_set(state: State, table: Table, key: Value) {
         state.discard(1);
     }
     let value = state.value(-1);
-    if state.vm().raw_set(table, key, value).is_err() {
+    if state.with_vm(|vm| vm.raw_set(table, key, value)).is_err() {
         again(state, table, key, value);
     }
     state.discard(1);
@@ -54,7 +54,7 @@ fn raw_set(state: State, table: Table, key: Value) {
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_getglobal(state: State, name: Text) -> c_int {
     let key = state.string(name);
-    state.push_typed(get(state, state.vm().globals(), key.into()))
+    state.push_typed(get(state, state.with_vm(|vm| vm.globals()), key.into()))
 }
 
 #[unsafe(no_mangle)]
@@ -91,7 +91,7 @@ pub extern "C-unwind" fn lua_rawgetp(state: State, index: c_int, key: *mut c_voi
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_setglobal(state: State, name: Text) {
     let key = state.string(name);
-    set(state, state.vm().globals(), key.into());
+    set(state, state.with_vm(|vm| vm.globals()), key.into());
 }
 
 #[unsafe(no_mangle)]
@@ -129,7 +129,8 @@ pub extern "C-unwind" fn lua_rawsetp(state: State, index: c_int, key: *mut c_voi
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
-    match state.vm().next_entry(state.table(index), state.value(-1)) {
+    let (table, key) = (state.table(index), state.value(-1));
+    match state.with_vm(|vm| vm.next_entry(table, key)) {
         Ok(Some((key, value))) => {
             state.set(-1, key);
             state.push(value);
@@ -145,7 +146,8 @@ pub extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
-    let Some(metatable) = state.vm().metatable_of(state.value(index)) else { return 0 };
+    let value = state.value(index);
+    let Some(metatable) = state.with_vm(|vm| vm.metatable_of(value)) else { return 0 };
     state.push(metatable);
     1
 }
@@ -154,7 +156,7 @@ pub extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
 pub extern "C-unwind" fn lua_setmetatable(state: State, index: c_int) -> c_int {
     let (value, metatable) = (state.value(index), state.pop());
     require!(metatable.is_nil() || metatable.as_table().is_some(), "table expected");
-    state.vm().set_metatable(value, metatable.as_table());
+    state.with_vm(|vm| vm.set_metatable(value, metatable.as_table()));
     1
 }
 
@@ -175,5 +177,5 @@ pub extern "C-unwind" fn lua_getiuservalue(state: State, index: c_int, number: c
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
     let (userdata, value) = (full_userdata(state, index), state.pop());
-    state.vm().set_user_value(userdata, (number as usize).wrapping_sub(1), value).into()
+    state.with_vm(|vm| vm.set_user_value(userdata, (number as usize).wrapping_sub(1), value)).into()
 }

@@ -11,7 +11,7 @@ use crate::types::{Kind, Scalar, SignatureId};
 use foldhash::HashMap;
 use perilune_os::errno;
 use perilune_vm::watch::WatchKey;
-use perilune_vm::{Failure, NativeInfo, Status, Table, Type, Value, Vm};
+use perilune_vm::{Failure, NativeInfo, Status, Table, Type, Value, Vm, VmAddress};
 use std::ffi::c_void;
 use std::time::{Duration, Instant};
 
@@ -37,7 +37,7 @@ pub struct Callbacks {
 }
 
 struct Callback {
-    vm: *mut Vm,
+    vm: VmAddress,
     signature: SignatureId,
     trampoline: Option<Trampoline>,
     /// How many conversions have given it, less the calls of `free`.
@@ -79,7 +79,7 @@ impl Ffi<'_> {
             self.callbacks.descriptions.insert(id, description);
         }
         let functions = self.callback_functions()?;
-        let mut callback = Box::new(Callback { vm: self.vm, signature: id, trampoline: None, uses: 1 });
+        let mut callback = Box::new(Callback { vm: self.vm.address(), signature: id, trampoline: None, uses: 1 });
         // SAFETY: descriptions are kept for good, and the box for as long as the trampoline in it.
         callback.trampoline =
             unsafe { Trampoline::new(&self.callbacks.descriptions[&id], enter, (&raw mut *callback).cast()) };
@@ -125,13 +125,19 @@ impl Ffi<'_> {
 
 unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut c_void) {
     // SAFETY: the context is the callback, which C may call only until it is freed, and only on the state's thread.
-    // The Rust code that called C holds no borrow of the state that it uses before the call returns.
-    let (vm, signature, code) = unsafe {
-        let callback = &*context.cast::<Callback>();
-        (&mut *callback.vm, callback.signature, callback.trampoline.as_ref().map_or(0, Trampoline::code))
-    };
+    // The Rust code that called C has lent the state. The callback may free itself, so it is not kept.
+    unsafe {
+        let Callback { vm, signature, ref trampoline, .. } = *context.cast::<Callback>();
+        let code = trampoline.as_ref().map_or(0, Trampoline::code);
+        vm.borrow(|vm| serve(vm, signature, code, Address::of(arguments), Address::of(result)));
+    }
+}
+
+/// # Safety
+/// As for [`Vm::escape`], by which this may leave.
+unsafe fn serve(vm: &mut Vm, signature: SignatureId, code: usize, arguments: Address, result: Address) {
     let ffi = Ffi::new(vm);
-    let result = Place { ty: ffi.types.signature(signature).result, address: Address::of(result) };
+    let result = Place { ty: ffi.types.signature(signature).result, address: result };
     let result_size =
         ffi.types.size(result.ty).map_or(0, |size| if ffi.types.scalar(result.ty).is_some() { 8 } else { size });
     let (Some(functions), failure) = (ffi.callbacks.functions, ffi.callbacks.failure) else { return };
@@ -143,7 +149,7 @@ unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut 
     }
     let has_failed = failure.is_some();
     let function = functions.get_integer(code as i64);
-    let outcome = (!has_failed).then(|| vm.protect(|vm| run(vm, function, signature, Address::of(arguments), result)));
+    let outcome = (!has_failed).then(|| vm.protect(|vm| run(vm, function, signature, arguments, result)));
     if !matches!(outcome, Some(Ok(()))) {
         result.address.fill(0, result_size as usize);
     }

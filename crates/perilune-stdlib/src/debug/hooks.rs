@@ -53,7 +53,7 @@ pub fn sethook(vm: &mut Vm) -> Result<usize> {
         vm.set_metatable(functions.into(), Some(functions));
     }
     vm.raw_set(functions, thread, vm.argument(first))?;
-    vm.set_hook(thread, hook);
+    thread.set_hook(vm.interrupts(), hook);
     Ok(0)
 }
 

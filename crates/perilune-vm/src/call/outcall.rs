@@ -118,7 +118,7 @@ impl Vm {
         std::hint::black_box(&mut *self);
         let ([first, second, third], landing) = (arguments, outcall.landing.as_ptr());
         // SAFETY: the promise of `call_out`. The door is that of the call which is running, so nothing is beneath it.
-        let outcome = unsafe { stack::call_out(first, second, third, function, landing, door) };
+        let outcome = self.lend(|_| unsafe { stack::call_out(first, second, third, function, landing, door) });
         drop(restore);
         if self.thread != thread {
             self.take_over(thread, &outcall);

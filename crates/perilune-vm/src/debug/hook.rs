@@ -1,7 +1,7 @@
 //! Hooks. A thread that has one runs one instruction at a time, and enters no compiled code.
 
 use crate::call::Step;
-use crate::interrupt::Reason;
+use crate::interrupt::{Interrupts, Reason};
 use crate::{Result, Thread, Vm};
 use perilune_bytecode::instruction::Operation;
 use std::cell::Cell;
@@ -97,15 +97,17 @@ impl Thread {
     }
 }
 
-impl Vm {
-    /// Sets or removes a thread's hook. A signal handler may call this while the state is running.
-    pub fn set_hook(&self, thread: Thread, hook: Option<Hook>) {
-        thread.hook.set(hook);
-        if thread.hook.is_set() {
-            self.interrupts.raise(Reason::Hook);
+impl Thread {
+    /// Sets or removes the hook. This borrows no state, so a signal handler may call it while the state is running.
+    pub fn set_hook(self, interrupts: &Interrupts, hook: Option<Hook>) {
+        self.hook.set(hook);
+        if self.hook.is_set() {
+            interrupts.raise(Reason::Hook);
         }
     }
+}
 
+impl Vm {
     /// Has the running line or count hook yield when it returns. Tells whether that is possible.
     pub fn yield_after_hook(&mut self) -> bool {
         let possible = self.can_preempt() && self.thread.hook.is_running_in(self.thread.index_of(self.thread.base()));

@@ -59,7 +59,7 @@ pub trait FromLua: Sized {
     fn read(context: Context, value: Raw) -> Result<Self> {
         let value = context.adopt(value.0);
         // Tables that share their parts can unfold into any size. A script's limits cover reading its arguments.
-        if context.vm().interrupts().any_pending() && context.vm().thread().has_frames() {
+        if context.with_vm(|vm| vm.interrupts().any_pending() && vm.thread().has_frames()) {
             context.check_limits()?;
         }
         Self::from_lua(value, context.lua())
@@ -116,13 +116,14 @@ impl Context<'_> {
         if count < FEW {
             return Ok(());
         }
-        let objects = self.vm().frame_values()[first..].iter().filter(|value| value.as_object().is_some()).count();
+        let objects =
+            self.with_vm(|vm| vm.frame_values()[first..].iter().filter(|value| value.as_object().is_some()).count());
         let size = count * size_of::<Value>() + objects * Root::FOOTPRINT;
         self.allocate(|vm| if vm.has_room_for(size) { Ok(()) } else { Err(vm.memory_error()) })
     }
 
     #[cold]
     pub(crate) fn mismatch(self, expected: &str, found: Raw) -> Error {
-        Error::mismatch(expected, String::from_utf8_lossy(&self.vm().argument_type_name(found.0)))
+        Error::mismatch(expected, String::from_utf8_lossy(&self.with_vm(|vm| vm.argument_type_name(found.0))))
     }
 }

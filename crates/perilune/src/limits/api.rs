@@ -58,7 +58,7 @@ impl Lua {
     pub fn set_memory_limit(&self, bytes: impl Into<Option<usize>>) -> Result<()> {
         let bytes = bytes.into();
         self.enter(|context| {
-            context.vm().set_memory_limit(bytes);
+            context.with_vm(|vm| vm.set_memory_limit(bytes));
             Ok(())
         })
     }
@@ -81,14 +81,14 @@ impl Lua {
     /// ```
     pub fn set_time_limit(&self, limit: impl Into<Option<Duration>>) -> Result<()> {
         let limit = limit.into();
-        self.enter(|context| Ok(context.limits().set_time_limit(context.vm(), limit)?))
+        self.enter(|context| Ok(context.with_vm(|vm| context.limits().set_time_limit(vm, limit))?))
     }
 
     /// Stops Lua code at a point in time, as [`Lua::set_time_limit`] describes. It holds across calls: once it has
     /// passed no Lua code runs, until it is moved, or lifted with `None`.
     pub fn set_deadline(&self, deadline: impl Into<Option<Instant>>) -> Result<()> {
         let deadline = deadline.into();
-        self.enter(|context| Ok(context.limits().set_deadline(context.vm(), deadline)?))
+        self.enter(|context| Ok(context.with_vm(|vm| context.limits().set_deadline(vm, deadline))?))
     }
 
     /// Limits how long a script may run past the end of its time slice, where it cannot be paused: see
@@ -113,12 +113,12 @@ impl Lua {
 
     /// A handle by which another thread can stop this state's scripts.
     pub fn interrupt_handle(&self) -> Result<InterruptHandle> {
-        self.enter(|context| Ok(InterruptHandle(context.limits().bell(context.vm()).clone())))
+        self.enter(|context| Ok(InterruptHandle(context.with_vm(|vm| context.limits().bell(vm).clone()))))
     }
 }
 
 impl crate::state::Context<'_> {
     pub(crate) fn check_limits(self) -> Result<()> {
-        if self.vm().interrupts().any_pending() { self.protect(0, |vm| vm.poll_host()) } else { Ok(()) }
+        if self.with_vm(|vm| vm.interrupts().any_pending()) { self.protect(0, |vm| vm.poll_host()) } else { Ok(()) }
     }
 }

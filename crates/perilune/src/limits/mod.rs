@@ -148,7 +148,7 @@ impl Limits {
     fn recover(&self, vm: &mut Vm) {
         vm.end_abort();
         // What the script left behind to run by itself would stop the next calls too.
-        vm.set_hook(vm.main_thread(), None);
+        vm.main_thread().set_hook(vm.interrupts(), None);
         vm.cancel_due_finalizers();
         self.stop.set(None);
         if self.is_sandboxed.get() {

@@ -73,12 +73,12 @@ impl crate::Lua {
     /// # Ok::<(), perilune::Error>(())
     /// ```
     pub fn start_profiler(&self, interval: Duration) -> crate::Result<()> {
-        self.enter(|context| Ok(Recording::start(context.vm(), interval).map(drop)?))
+        self.enter(|context| Ok(context.with_vm(|vm| Recording::start(vm, interval)).map(drop)?))
     }
 
     /// Stops sampling, and gives the profile. Nothing if the profiler was not running, or the state has closed.
     pub fn stop_profiler(&self) -> Option<Profile> {
-        self.enter(|context| Ok(Recording::stop(context.vm()))).ok()?
+        self.enter(|context| Ok(context.with_vm(Recording::stop))).ok()?
     }
 }
 

@@ -18,10 +18,11 @@ impl<F: Fn(Context) -> Result<usize>> Callback for F {}
 #[inline]
 pub fn guard(vm: &mut Vm, state: &State, body: impl FnOnce(Context) -> Result<usize>) -> vm::Result<usize> {
     let lua = state.as_lua();
-    // SAFETY: the VM runs only under a call from the host, which holds the lock.
-    let context = unsafe { Context::new(&lua, vm.into()) };
-    let outcome = catch_unwind(AssertUnwindSafe(|| body(context).map_err(|error| context.push_error(error).is_ok())));
-    let vm = context.vm();
+    let outcome = vm.lend(|address| {
+        // SAFETY: the VM runs only under a call from the host, which holds the lock.
+        let context = unsafe { Context::new(&lua, address) };
+        catch_unwind(AssertUnwindSafe(|| body(context).map_err(|error| context.push_error(error).is_ok())))
+    });
     match outcome {
         Ok(Ok(count)) if !vm.is_aborting() => Ok(count),
         Ok(Err(true)) => {
@@ -85,8 +86,8 @@ impl Context<'_> {
         self.push(native)?;
         // SAFETY: the caller's promise.
         let cell = unsafe { self.new_callback_cell(body, tenure) }?;
-        self.vm().pop();
-        self.vm().set_native_upvalue(native, 0, cell.into());
+        self.with_vm(|vm| vm.pop());
+        self.with_vm(|vm| vm.set_native_upvalue(native, 0, cell.into()));
         native.data[0].set(cell.data() as usize);
         Ok(native)
     }

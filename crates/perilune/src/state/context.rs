@@ -4,8 +4,7 @@ use super::{Root, State};
 use crate::limits::Limits;
 use crate::{AnyUserData, Error, ErrorKind, Function, LightUserData, Lua, LuaString, Result, Table, Thread, Value};
 use perilune_vm::call::Handler;
-use perilune_vm::{self as vm, Status, Variant, Vm};
-use std::ptr::NonNull;
+use perilune_vm::{self as vm, Status, Variant, Vm, VmAddress};
 
 /// Proof that this thread holds the lock of an open state.
 ///
@@ -14,7 +13,7 @@ use std::ptr::NonNull;
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     lua: &'a Lua,
-    vm: NonNull<Vm>,
+    vm: VmAddress,
 }
 
 /// A value as the VM has it, good until the next safepoint.
@@ -25,7 +24,7 @@ impl<'a> Context<'a> {
     /// # Safety
     /// `vm` is that of `lua`, which this thread keeps locked and open for `'a`.
     #[inline]
-    pub(super) unsafe fn new(lua: &'a Lua, vm: NonNull<Vm>) -> Context<'a> {
+    pub(super) unsafe fn new(lua: &'a Lua, vm: VmAddress) -> Context<'a> {
         Context { lua, vm }
     }
 
@@ -39,10 +38,11 @@ impl<'a> Context<'a> {
         self.lua.state()
     }
 
-    #[inline]
-    pub(crate) fn vm(self) -> &'a mut Vm {
-        // SAFETY: the lock is held. The VM is pinned and reentrant, so references to it are not taken to be unique.
-        unsafe { &mut *self.vm.as_ptr() }
+    /// Borrows the VM. `body` uses no context, and runs none of the host's code unless it lends the VM.
+    #[inline(always)]
+    pub(crate) fn with_vm<T>(self, body: impl FnOnce(&mut Vm) -> T) -> T {
+        // SAFETY: the lock is held, and by the rule above, whoever has borrowed the VM has lent it.
+        unsafe { self.vm.borrow(body) }
     }
 
     #[inline]
@@ -52,25 +52,25 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub(crate) fn height(self) -> usize {
-        self.vm().height()
+        self.with_vm(|vm| vm.height())
     }
 
     /// The value at `position` in the current frame, counted from 1, or nil.
     #[inline]
     pub(crate) fn at(self, position: usize) -> Raw {
-        Raw(self.vm().argument(position))
+        Raw(self.with_vm(|vm| vm.argument(position)))
     }
 
     #[inline]
     pub(crate) fn push(self, value: impl Into<vm::Value>) -> Result<()> {
-        self.vm().push(value).map_err(|raised| self.error_of(raised))
+        self.with_vm(|vm| vm.push(value)).map_err(|raised| self.error_of(raised))
     }
 
     /// Pushes a value of the host's, and returns it raw. It is good for as long as it stays on the stack.
     #[inline]
     pub(crate) fn keep(self, value: impl crate::IntoLua) -> Result<vm::Value> {
         value.push_onto(self)?;
-        Ok((self.vm().thread().top() - 1).get())
+        Ok((self.with_vm(|vm| vm.thread()).top() - 1).get())
     }
 
     #[inline]
@@ -119,10 +119,10 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn protect<T>(self, consumed: usize, body: impl FnOnce(&mut Vm) -> vm::Result<T>) -> Result<T> {
         let mut traceback = None;
-        let outcome = self.vm().protect_with(Handler::None, consumed, |vm| {
-            // The frames of the throw stay until the error is caught, so no message handler is needed.
-            body(vm).map_err(|raised| super::failure::note_traceback(vm, raised, &mut traceback))
-        });
+        // The frames of the throw stay until the error is caught, so no message handler is needed.
+        let traced =
+            |vm: &mut Vm| body(vm).map_err(|raised| super::failure::note_traceback(vm, raised, &mut traceback));
+        let outcome = self.with_vm(|vm| vm.protect_with(Handler::None, consumed, traced));
         match outcome {
             Ok(result) => self.check_not_stopped().map(|()| result),
             Err(failure) => Err(self.error_from(failure, traceback)),
@@ -131,23 +131,23 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub(crate) fn check_not_stopped(self) -> Result<()> {
-        if self.vm().is_aborting() { Err(self.limits().stop_error()) } else { Ok(()) }
+        if self.with_vm(|vm| vm.is_aborting()) { Err(self.limits().stop_error()) } else { Ok(()) }
     }
 
     /// Runs what may allocate but calls no Lua, and changes nothing if it fails. This is a safepoint.
     #[inline]
     pub(crate) fn allocate<T>(self, mut attempt: impl FnMut(&mut Vm) -> vm::Result<T>) -> Result<T> {
-        self.vm().collect_if_requested();
-        attempt(self.vm()).or_else(|raised| self.attempt_again(raised, &mut attempt))
+        self.with_vm(|vm| vm.collect_if_requested());
+        self.with_vm(&mut attempt).or_else(|raised| self.attempt_again(raised, &mut attempt))
     }
 
     #[cold]
     fn attempt_again<T>(self, raised: vm::Raised, attempt: &mut dyn FnMut(&mut Vm) -> vm::Result<T>) -> Result<T> {
-        if self.vm().pending_status(&raised) != Status::Memory {
+        if self.with_vm(|vm| vm.pending_status(&raised)) != Status::Memory {
             return Err(self.error_of(raised));
         }
-        self.vm().collect_without_finalizers();
-        attempt(self.vm()).map_err(|raised| self.error_of(raised))
+        self.with_vm(|vm| vm.collect_without_finalizers());
+        self.with_vm(attempt).map_err(|raised| self.error_of(raised))
     }
 
     #[inline]

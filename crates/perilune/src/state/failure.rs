@@ -37,14 +37,14 @@ impl fmt::Write for Measure {
 
 impl RustError {
     fn new(context: Context, error: Error) -> Result<RustError> {
-        let (vm, message) = (context.vm(), error.message().len());
+        let message = error.message().len();
         // A cause does not tell its size. Its message is a guess, and under a limit its `Debug` form is a better one.
-        let mut cause = Measure { length: 0, limit: vm.memory_limit() };
+        let mut cause = Measure { length: 0, limit: context.with_vm(|vm| vm.memory_limit()) };
         if let Some(source) = error.source().filter(|_| cause.limit != usize::MAX) {
             let _ = write!(cause, "{source:?}");
         }
         let cause = error.source().map_or(0, |source| size_of_val(source) + cause.length.max(message));
-        let (size, charge) = (error.own_size() + cause, vm.new_object_charge());
+        let (size, charge) = (error.own_size() + cause, context.with_vm(|vm| vm.new_object_charge()));
         context.allocate(|vm| vm.charge(&charge, size))?;
         Ok(RustError { error, _charge: charge })
     }
@@ -60,10 +60,10 @@ impl UserData for RustError {
                 for operand in [operands.0, operands.1] {
                     let raw = context.keep(operand)?;
                     let text = context.protect(0, |vm| vm.display(raw))?;
-                    context.vm().replace(context.height(), text);
+                    context.with_vm(|vm| vm.replace(vm.height(), text));
                 }
                 context.protect(2, |vm| vm.concatenate(2))?;
-                Ok(context.adopt(context.vm().pop()))
+                Ok(context.adopt(context.with_vm(|vm| vm.pop())))
             })
         });
     }
@@ -91,14 +91,14 @@ impl Context<'_> {
     /// The error of an operation that pushed no frame.
     #[cold]
     pub(crate) fn error_of(self, raised: Raised) -> Error {
-        let failure = self.vm().take_error(raised);
+        let failure = self.with_vm(|vm| vm.take_error(raised));
         self.error_from(failure, None)
     }
 
     /// The error with which a coroutine has just failed.
     #[cold]
     pub(crate) fn error_of_thread(self, thread: vm::Thread, failure: Failure) -> Error {
-        let traceback = traceback_of(self.vm(), thread);
+        let traceback = self.with_vm(|vm| traceback_of(vm, thread));
         self.error_from(failure, traceback)
     }
 
@@ -130,28 +130,30 @@ impl Context<'_> {
 
     /// What `lua` prints for an error that is not a string. Nothing if a limit stopped its `__tostring`.
     fn describe(self, value: vm::Value) -> Option<String> {
-        let (vm, type_name) = (self.vm(), value.lua_type().name());
-        let has_text = value.is_text() || !vm.metamethod(value, Event::ToString).is_nil();
-        let text = has_text.then(|| vm.protect(|vm| vm.push(value).and_then(|()| vm.display(value))));
-        match text {
-            _ if vm.is_aborting() => None,
-            Some(Ok(text)) => Some(message_from(text.bytes())),
-            _ => Some(format!("(error object is a {type_name} value)")),
-        }
+        let type_name = value.lua_type().name();
+        self.with_vm(|vm| {
+            let has_text = value.is_text() || !vm.metamethod(value, Event::ToString).is_nil();
+            let text = has_text.then(|| vm.protect(|vm| vm.push(value).and_then(|()| vm.display(value))));
+            match text {
+                _ if vm.is_aborting() => None,
+                Some(Ok(text)) => Some(message_from(text.bytes())),
+                _ => Some(format!("(error object is a {type_name} value)")),
+            }
+        })
     }
 
     /// Pushes the value that stands for a callback's error in Lua.
     #[cold]
     pub(super) fn push_error(self, error: Error) -> Result<()> {
-        let (vm, message) = (self.vm(), error.message());
+        let message = error.message();
         let raised = match (error.kind(), error.thrown()) {
             (_, Thrown::Value(value)) if self.keep(value).is_ok() => return Ok(()),
-            (_, Thrown::Message) => vm.raise_message(Status::Runtime, message.as_bytes()),
-            (_, &Thrown::BadArgument(position)) => vm.argument_error(position, message),
-            (ErrorKind::Runtime, _) => vm.error(message),
-            (ErrorKind::Memory, _) => vm.memory_error(),
+            (_, Thrown::Message) => self.with_vm(|vm| vm.raise_message(Status::Runtime, message.as_bytes())),
+            (_, &Thrown::BadArgument(position)) => self.with_vm(|vm| vm.argument_error(position, message)),
+            (ErrorKind::Runtime, _) => self.with_vm(|vm| vm.error(message)),
+            (ErrorKind::Memory, _) => self.with_vm(|vm| vm.memory_error()),
             _ => return self.keep(AnyUserData::new(self, RustError::new(self, error)?)?).map(drop),
         };
-        self.push(vm.take_error(raised).value)
+        self.push(self.with_vm(|vm| vm.take_error(raised)).value)
     }
 }

@@ -21,14 +21,13 @@ use crate::limits::Limits;
 use crate::task::Awaiting;
 use crate::{Error, ErrorKind, Lua, Result};
 use lock::Lock;
-use perilune_vm::{Held, Table, Vm};
+use perilune_vm::{Held, Table, Vm, VmAddress};
 use roots::{Roots, StandingRoot};
 use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -51,7 +50,7 @@ pub struct State {
     phase: Cell<Phase>,
     close_is_due: Cell<bool>,
     /// Nothing once its memory has been freed.
-    vm: Cell<Option<NonNull<Vm>>>,
+    vm: Cell<Option<VmAddress>>,
     /// Lives in the VM.
     limits: Held<Limits>,
     roots: Rc<Roots>,
@@ -95,10 +94,10 @@ struct Visit<'a> {
 impl Drop for Visit<'_> {
     #[inline]
     fn drop(&mut self) {
-        let (state, thread) = (self.context.state(), self.context.vm().thread());
+        let (state, thread) = (self.context.state(), self.context.with_vm(|vm| vm.thread()));
         thread.set_top(thread.slot_at(self.top));
         if self.is_outermost {
-            self.context.limits().end_call(self.context.vm());
+            self.context.with_vm(|vm| state.limits.end_call(vm));
             state.phase.set(Phase::Idle);
         }
     }
@@ -115,7 +114,7 @@ impl State {
             this: this.as_ptr(),
             phase: Cell::new(Phase::Idle),
             close_is_due: Cell::new(false),
-            vm: Cell::new(Some(Box::leak(vm).into())),
+            vm: Cell::new(Some(VmAddress::leak(vm))),
             limits,
             roots,
             globals: OnceCell::new(),
@@ -166,11 +165,11 @@ impl State {
         let lua = self.as_lua();
         // SAFETY: the lock is held, and the state stays open until it is released.
         let context = unsafe { Context::new(&lua, vm) };
-        let thread = context.vm().thread();
+        let thread = context.with_vm(|vm| vm.thread());
         let _visit = Visit { context, top: thread.index_of(thread.top()), is_outermost: phase == Phase::Idle };
         if phase == Phase::Idle {
             self.phase.set(Phase::Entered);
-            context.limits().begin_call(context.vm());
+            context.with_vm(|vm| self.limits.begin_call(vm));
         }
         let outcome = body(context);
         if self.has_panic.get() {
@@ -197,8 +196,7 @@ impl State {
         }
         self.panic.replace(Some(payload));
         if let Some(vm) = self.vm.get() {
-            // SAFETY: the limits live as long as the VM, and its interrupts may be used at any time.
-            unsafe { self.limits.note_panic(vm.as_ref().interrupts()) };
+            self.limits.note_panic(&vm.interrupts());
         }
     }
 
@@ -210,7 +208,7 @@ impl State {
     #[cold]
     fn resume_panic(&self, context: Context) {
         if let Some(payload) = self.take_panic() {
-            context.limits().end_panic(context.vm());
+            context.with_vm(|vm| self.limits.end_panic(vm));
             resume_unwind(payload);
         }
     }
@@ -247,15 +245,16 @@ impl State {
     #[cold]
     fn close_and_unlock(&self) {
         self.close_is_due.set(false);
-        let pointer = self.vm.get().expect("a state closes once");
+        let close = |vm: &mut Vm| {
+            self.phase.set(Phase::Entered);
+            self.limits.begin_call(vm);
+            vm.close();
+            self.phase.set(Phase::Closed);
+            vm.shut_down();
+            vm.set_warn_function(None);
+        };
         // SAFETY: the lock is held, and nothing is running in the VM.
-        let vm = unsafe { &mut *pointer.as_ptr() };
-        self.phase.set(Phase::Entered);
-        self.limits.begin_call(vm);
-        vm.close();
-        self.phase.set(Phase::Closed);
-        vm.shut_down();
-        vm.set_warn_function(None);
+        unsafe { self.vm.get().expect("a state closes once").borrow(close) };
         if !self.roots.orphan_all(self.standing_globals()) {
             self.free_vm();
         }
@@ -271,7 +270,7 @@ impl State {
     fn free_vm(&self) {
         if let Some(vm) = self.vm.take() {
             // SAFETY: `open` leaked this box, and nothing refers into its heap any more.
-            drop(unsafe { Box::from_raw(vm.as_ptr()) });
+            drop(unsafe { vm.into_box() });
         }
     }
 }

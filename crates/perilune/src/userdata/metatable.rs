@@ -91,7 +91,7 @@ impl Context<'_> {
     pub(crate) fn new_object<T: UserData + Send + 'static>(self, value: T) -> Result<vm::Userdata> {
         let metatable = self.metatable_for::<T>()?;
         let userdata = self.new_userdata(value)?;
-        self.vm().set_metatable(userdata.into(), Some(metatable));
+        self.with_vm(|vm| vm.set_metatable(userdata.into(), Some(metatable)));
         Ok(userdata)
     }
 
@@ -114,7 +114,7 @@ impl Context<'_> {
 
         // It is known before it is filled, since a constant field may be of the type itself.
         let metatable = self.allocate(|vm| vm.new_table())?;
-        self.state().metatables.borrow_mut().insert(TypeId::of::<T>(), self.vm().make_permanent(metatable));
+        self.state().metatables.borrow_mut().insert(TypeId::of::<T>(), self.with_vm(|vm| vm.make_permanent(metatable)));
         let unfinished = Unfinished(self, TypeId::of::<T>());
         let (lua, handle) = (self.lua(), Table(self.root(metatable)));
         // First of all, since the declarations may run Lua code.
