@@ -42,5 +42,14 @@ end
 measure("small, after many of 40", 100000, stores(2) .. "if i < 700 then " .. stores(40) .. "end")
 measure("small, and at times 40", 100000, stores(2) .. "if i % 100 == 1 then " .. stores(40) .. "end")
 measure("keys that come and go", 100000, "for k = 2, 7 do t[keys[k - 1]] = nil t[keys[k]] = k end")
+for _, count in ipairs { 1000, 30000 } do
+  measure(count .. " with one key at a time", count, "for k = 2, 7 do t[keys[k - 1]] = nil t[keys[k]] = k end")
+  measure(count .. " with two keys at a time", count, "for k = 3, 12 do t[keys[k - 2]] = nil t[keys[k]] = k end")
+end
+-- The constructor is compiled with its room by the time that the keys begin to go.
+measure("keys that go late", 30000, "for k = 2, 7 do t[keys[k - 1]] = i < 1000 or nil t[keys[k]] = k end")
+collectgarbage "stop"
+measure("keys that go, with no collector", 30000, "for k = 2, 7 do t[keys[k - 1]] = nil t[keys[k]] = k end")
+collectgarbage "restart"
 measure("optional fields", 10000, stores(40, "if random(2) == 1 then t.f@ = 1 end"))
 measure("fields in any order", 10000, "for _ = 1, 20 do local k = random(20) " .. stores(20, "if k == @ then t.f@ = 1 end") .. "end")

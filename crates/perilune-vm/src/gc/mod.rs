@@ -270,8 +270,7 @@ impl Vm {
         let already_old = if major { 0 } else { self.heap.old_bytes };
         let marked = self.heap.marked_bytes.saturating_sub(already_old);
         self.collector.statistics.counts.bytes_marked += marked as u64;
-        let waste = std::mem::take(&mut self.collector.waste);
-        self.shrink_rooms(waste, marked);
+        self.shrink_rooms(marked);
         if major {
             self.end_major();
         } else {

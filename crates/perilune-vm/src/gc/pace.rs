@@ -288,6 +288,7 @@ impl Vm {
 
     /// Does the work that allocation has made due, at a safepoint.
     pub(crate) fn collect_as_due(&mut self) {
+        self.shrink_abandoned_rooms();
         if self.collector.pace.emergency || self.heap.ledger.has_shortage() {
             return self.collect_without_finalizers();
         }

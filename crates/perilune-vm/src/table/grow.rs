@@ -213,8 +213,7 @@ impl Vm {
     fn add_as_dictionary(&mut self, table: Table, keys: usize, key: Str, value: Value) -> Result<()> {
         self.make_dictionary(table, keys)?;
         self.add_to_hash(table, key.into(), value)?;
-        // A collection could not tell how much room the table was made with.
-        self.collector.waste.note(table, self.rooms.of(table.site));
+        self.note_abandoned_room(table);
         Ok(())
     }
 

@@ -2,11 +2,13 @@
 //!
 //! Each table that outgrows its room widens it by one, so a rare large table changes little. One constructor often
 //! serves many classes, though. When the collector finds that the spare room of a constructor's survivors matters, the
-//! room shrinks to what suits the smallest of them, and never grows again.
+//! room shrinks to what suits the smallest of them, and never grows again. A table that turns into a dictionary leaves
+//! all its room unused, which a collection could not tell: that counts at once, and acts at the next safepoint.
 
 use super::{HashPart, Slots, Table, TableObject};
 use crate::Vm;
 use crate::heap::{CELL_SIZES, MAX_SMALL, class_of};
+use crate::interrupt::Reason;
 use crate::object::flag;
 use crate::watch::WatchKey;
 use hashbrown::HashMap;
@@ -53,9 +55,17 @@ impl Rooms {
     }
 }
 
-/// By site, since the last collection ended: the room that suits the smallest table, and the bytes wasted.
 #[derive(Default)]
-pub(crate) struct Waste(HashMap<u16, (u8, usize)>);
+pub(crate) struct Waste {
+    /// Since the last collection ended: the room that suits the smallest table, and the bytes wasted.
+    by_site: HashMap<u16, (u8, usize)>,
+    /// Whether a room is to shrink without waiting for a collection.
+    is_urgent: bool,
+}
+
+fn matters(waste: usize, total: usize) -> bool {
+    waste > LEAST_WASTE.max(total / WASTE_SHARE)
+}
 
 impl Waste {
     /// Looks at a table that a collection has found alive.
@@ -67,14 +77,16 @@ impl Waste {
         }
     }
 
-    /// `room` is for how many fields the table's own cell has space.
+    /// `room` is for how many fields the table's own cell has space. If that is too many, gives all that its site has
+    /// wasted.
     #[inline(never)]
-    pub(super) fn note(&mut self, table: Table, room: u8) {
+    fn note(&mut self, table: Table, room: u8) -> Option<usize> {
         let most = if table.site == 0 || room == 0 { room } else { most_room(table) };
-        if room > most && self.0.try_reserve(1).is_ok() {
-            let (least, bytes) = self.0.entry(table.site).or_insert((most, 0));
+        (room > most && self.by_site.try_reserve(1).is_ok()).then(|| {
+            let (least, bytes) = self.by_site.entry(table.site).or_insert((most, 0));
             (*least, *bytes) = (most.min(*least), *bytes + Slots::size_for((room - most).into()));
-        }
+            *bytes
+        })
     }
 }
 
@@ -95,10 +107,27 @@ fn most_room(table: Table) -> u8 {
 }
 
 impl Vm {
-    /// Shrinks the rooms that waste much of the `marked` bytes, at the end of a collection.
-    pub(crate) fn shrink_rooms(&mut self, waste: Waste, marked: usize) {
-        for (site, (room, bytes)) in waste.0 {
-            if bytes > LEAST_WASTE.max(marked / WASTE_SHARE) && room < self.rooms.of(site) {
+    /// `table` has just become a dictionary. Compiled code may have the room as a constant and may be running this
+    /// very store, so the room can change only at a safepoint.
+    pub(super) fn note_abandoned_room(&mut self, table: Table) {
+        let wasted = self.collector.waste.note(table, self.rooms.of(table.site));
+        if wasted.is_some_and(|wasted| matters(wasted, self.heap.young_bytes)) {
+            self.collector.waste.is_urgent = true;
+            self.interrupts.raise(Reason::Collect);
+        }
+    }
+
+    /// At a safepoint, whether or not the collector runs.
+    pub(crate) fn shrink_abandoned_rooms(&mut self) {
+        if self.collector.waste.is_urgent {
+            self.shrink_rooms(self.heap.young_bytes);
+        }
+    }
+
+    /// Shrinks the rooms that waste much of `total` bytes, and starts to count afresh.
+    pub(crate) fn shrink_rooms(&mut self, total: usize) {
+        for (site, (room, bytes)) in std::mem::take(&mut self.collector.waste).by_site {
+            if matters(bytes, total) && room < self.rooms.of(site) {
                 self.rooms.fields[usize::from(site)] = room | SETTLED;
                 self.invalidate_watchers(WatchKey::Room(site));
             }
