@@ -3,8 +3,10 @@
 use super::Outcome;
 use std::arch::naked_asm;
 
-/// Applies `stp` or `ldp` to the registers that a callee must keep, but for `x29` and `x30`.
+/// Applies `stp` or `ldp` to the registers that a callee must keep, but for `x29` and `x30`. They take the bytes from
+/// 16 to 160 above the stack pointer, and the text ends with a newline.
 #[rustfmt::skip]
+#[macro_export]
 macro_rules! kept_registers {
     ($op:literal) => {
         concat!(

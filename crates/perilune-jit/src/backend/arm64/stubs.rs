@@ -6,6 +6,7 @@
 
 use super::BASE;
 use crate::runtime::{self, Reply};
+use perilune_os::kept_registers;
 use perilune_vm::Vm;
 use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_ENTRY_STACK, VM_THREAD};
 use std::arch::naked_asm;
@@ -27,24 +28,6 @@ impl SavedRegisters {
         // SAFETY: only `exit` makes one of these, and the frame of the code that took the exit follows it.
         unsafe { (frame as *const u64).add(slot as usize).read() }
     }
-}
-
-/// Applies `stp` or `ldp` to the registers that a C function must keep.
-#[rustfmt::skip]
-macro_rules! preserved_registers {
-    ($op:literal) => {
-        concat!(
-            $op, " x19, x20, [sp, #16]\n",
-            $op, " x21, x22, [sp, #32]\n",
-            $op, " x23, x24, [sp, #48]\n",
-            $op, " x25, x26, [sp, #64]\n",
-            $op, " x27, x28, [sp, #80]\n",
-            $op, " d8, d9, [sp, #96]\n",
-            $op, " d10, d11, [sp, #112]\n",
-            $op, " d12, d13, [sp, #128]\n",
-            $op, " d14, d15, [sp, #144]",
-        )
-    };
 }
 
 /// Applies `str` or `ldr` to the registers that compiled code can have at an exit, and their [`SavedRegisters`].
@@ -69,8 +52,8 @@ macro_rules! begin_run {
         concat!(
             "stp x29, x30, [sp, #-176]!\n",
             "mov x29, sp\n",
-            preserved_registers!("stp"),
-            "\nldr x15, [x0, #{entry_stack}]\n",
+            kept_registers!("stp"),
+            "ldr x15, [x0, #{entry_stack}]\n",
             "str x15, [sp, #160]\n",
             "str x29, [x0, #{entry_stack}]\n",
             "mov x20, x0\n",
@@ -132,7 +115,7 @@ extern "C" fn unwind() {
         "mov sp, x15",
         "ldr x15, [sp, #160]",
         "str x15, [x20, #{entry_stack}]",
-        preserved_registers!("ldp"),
+        kept_registers!("ldp"),
         "ldp x29, x30, [sp], #176",
         "ret",
         entry_stack = const VM_ENTRY_STACK,
