@@ -9,25 +9,24 @@ use crate::types::Text;
 use perilune_vm::call::Handler;
 use perilune_vm::object::ThreadObject;
 use perilune_vm::{Raised, Result, Status, Str, Thread, Value, Vm};
-use std::cell::Cell;
-use std::mem::offset_of;
 use std::ptr::NonNull;
-
-const HOST_OFFSET: usize = offset_of!(ThreadObject, host_data) + ThreadObject::STATE_WORD * size_of::<usize>();
 
 /// Points to the word in a thread that holds the address of its state's [`Host`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct State(NonNull<Cell<usize>>);
+pub struct State(NonNull<usize>);
 
 impl State {
     #[inline(always)]
     pub fn of(vm: &mut Vm, thread: Thread) -> State {
-        let word = &thread.host_data[ThreadObject::STATE_WORD];
-        if word.get() == 0 {
-            word.set(std::ptr::from_ref(&*Host::of(vm)) as usize);
+        let word = thread.state_word();
+        // SAFETY: the word is in the thread, and is the C API's own.
+        unsafe {
+            if word.read() == 0 {
+                word.write(std::ptr::from_ref(&*Host::of(vm)) as usize);
+            }
         }
-        State(NonNull::from(word))
+        State(word)
     }
 
     #[inline(always)]
@@ -50,13 +49,13 @@ impl State {
     #[inline(always)]
     pub fn thread(self) -> Thread {
         // SAFETY: the word lies at this offset in a thread, which C code keeps alive while it uses it.
-        unsafe { Thread::from_address(self.address() - HOST_OFFSET) }
+        unsafe { Thread::from_address(self.address() - ThreadObject::STATE_WORD_OFFSET) }
     }
 
     #[inline(always)]
     pub fn host(&self) -> &Host {
         // SAFETY: `of` has set the word, and the record lasts as long as the state.
-        unsafe { &*(self.0.as_ref().get() as *const Host) }
+        unsafe { &*(self.0.read() as *const Host) }
     }
 
     /// Borrows the VM, whose current thread may be another.

@@ -228,7 +228,7 @@ impl Value {
     pub fn to_pointer(self) -> *const c_void {
         match self.variant() {
             Variant::Userdata(userdata) => userdata.data().cast(),
-            Variant::Thread(thread) => thread.host_data[crate::object::ThreadObject::STATE_WORD].as_ptr().cast(),
+            Variant::Thread(thread) => thread.state_word().as_ptr().cast(),
             Variant::Native(native) if native.info.is_foreign && native.upvalue_count() == 0 => {
                 native.data[0].get() as *const c_void
             }

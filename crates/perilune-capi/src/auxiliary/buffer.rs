@@ -66,7 +66,7 @@ impl Buffer {
         let Fields { bytes, capacity, length, state } = self.fields();
         let length = length.get();
         let needed = length.checked_add(count).unwrap_or_else(|| state.fail(|vm| vm.error("buffer too large")));
-        let storage = state.allocate(|vm| vm.new_userdata(needed.max(capacity.get() * 2), 0, None));
+        let storage = state.allocate(|vm| vm.new_userdata(needed.max(capacity.get() * 2), 0));
         // SAFETY: the new block is larger than the contents.
         unsafe { storage.data().copy_from_nonoverlapping(bytes.get(), length) };
         bytes.set(storage.data());

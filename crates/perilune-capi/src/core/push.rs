@@ -88,7 +88,7 @@ pub extern "C-unwind" fn lua_newuserdatauv(state: State, size: usize, user_value
     if size > isize::MAX as usize - (1 << 21) {
         state.fail(|vm| vm.runtime_error("memory allocation error: block too big"));
     }
-    state.create(|vm| vm.new_userdata(size, user_values as u16, None)).data().cast()
+    state.create(|vm| vm.new_userdata(size, user_values as u16)).data().cast()
 }
 
 #[unsafe(no_mangle)]

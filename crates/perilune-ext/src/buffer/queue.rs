@@ -51,7 +51,8 @@ impl From<Queue> for Value {
 
 impl Queue {
     pub fn new(vm: &mut Vm, dictionaries: Dictionaries) -> Result<Queue> {
-        let userdata = vm.new_userdata(size_of::<State>(), 0, Some(&CLASS))?;
+        // SAFETY: it is filled below.
+        let userdata = unsafe { vm.new_userdata_of_class(size_of::<State>(), &CLASS) }?;
         let (owner, start) = (Cell::new(Value::NIL), Cell::new(std::ptr::dangling_mut()));
         let [read, write, capacity] = Default::default();
         // SAFETY: the userdata is new, aligned and of this size.
@@ -149,7 +150,7 @@ impl Queue {
             return Ok(());
         }
         let capacity = needed.max(length * 2).max(MIN_CAPACITY).next_power_of_two().min(MAX_LENGTH);
-        let block = vm.new_userdata(capacity, 0, None)?;
+        let block = vm.new_userdata(capacity, 0)?;
         // SAFETY: the block is new and has `capacity` bytes. The rest is cleared, since `commit` may expose it.
         unsafe {
             block.data().copy_from_nonoverlapping(self.front(), length);

@@ -47,7 +47,8 @@ impl<T: Copy + PartialEq + 'static> Kind<T> {
     pub fn make(&'static self, vm: &mut Vm, content: T) -> Result<Value> {
         let tables = vm.attachment::<Tables<T>>();
         let metatable = once(vm, &tables.metatable, |vm| new_metatable(vm, self.name, self.metamethods))?;
-        let userdata = vm.new_c_data(size_of::<T>(), &self.class, 0, metatable)?;
+        // SAFETY: it is filled below.
+        let userdata = unsafe { vm.new_c_data(size_of::<T>(), &self.class, 0, metatable) }?;
         // SAFETY: the userdata is new and of this size.
         unsafe { userdata.data().cast::<T>().write_unaligned(content) };
         Ok(userdata.into())

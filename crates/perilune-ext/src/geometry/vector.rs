@@ -105,7 +105,8 @@ fn make_tables(vm: &mut Vm, kind: &VectorKind, tables: &VectorTables) -> Result<
 fn new(vm: &mut Vm, kind: &'static VectorKind, component: impl Fn(usize) -> f64) -> Result<Value> {
     let tables = vm.attachment::<VectorTables>();
     let metatable = once(vm, &tables.metatables[kind.index()], |vm| make_tables(vm, kind, &tables))?;
-    let userdata = vm.new_c_data(kind.size * size_of::<f64>(), &kind.class, 0, metatable)?;
+    // SAFETY: it is filled below.
+    let userdata = unsafe { vm.new_c_data(kind.size * size_of::<f64>(), &kind.class, 0, metatable) }?;
     for index in 0..kind.size {
         // SAFETY: the userdata is new, aligned, and has room for them.
         unsafe { userdata.data().cast::<f64>().add(index).write(single(component(index))) };

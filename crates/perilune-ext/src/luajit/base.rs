@@ -62,7 +62,7 @@ struct ProxyMetatables(WeakMap);
 
 fn newproxy(vm: &mut Vm) -> Result<usize> {
     let (model, known) = (vm.argument(1), &vm.attachment::<ProxyMetatables>().0);
-    let proxy = vm.new_userdata(0, 0, None)?;
+    let proxy = vm.new_userdata(0, 0)?;
     let metatable = match model.tag() {
         Tag::Nil | Tag::False => return vm.give(proxy),
         Tag::True => vm.new_table().and_then(|metatable| known.set(vm, metatable, true).map(|()| metatable))?,

@@ -30,7 +30,8 @@ static GENERATOR: UserdataClass = UserdataClass::PLAIN;
 
 /// Gives a `math` library a `random` and a `randomseed` with a generator of their own.
 pub fn add_generator(vm: &mut Vm, library: Table) -> Result<()> {
-    let generator = vm.new_userdata(size_of::<Generator>(), 0, Some(&GENERATOR))?;
+    // SAFETY: it is filled below.
+    let generator = unsafe { vm.new_userdata_of_class(size_of::<Generator>(), &GENERATOR) }?;
     // SAFETY: the userdata has a generator's size, and is aligned for words.
     unsafe { generator.data().cast::<Generator>().write(Generator::default()) };
     RANDOM_FUNCTIONS.iter().try_for_each(|(name, info)| {

@@ -108,7 +108,8 @@ impl Ffi<'_> {
         let metatable = self.instance_metatable(ty)?;
         let alignment = if alignment > HEAP_ALIGNMENT { alignment } else { 1 };
         let tag = instance_tag(ty) | alignment.ilog2() << ALIGNMENT_SHIFT;
-        Ok(Cdata(self.vm.new_c_data(size as usize + alignment as usize - 1, &CDATA, tag, metatable)?))
+        // SAFETY: the class promises only room for the type in the tag. The bytes are C memory.
+        Ok(Cdata(unsafe { self.vm.new_c_data(size as usize + alignment as usize - 1, &CDATA, tag, metatable) }?))
     }
 
     /// A cdata of a scalar type, or a reference or function, that holds `word`.
@@ -132,7 +133,8 @@ impl Ffi<'_> {
             return Ok(ctype);
         }
         let metatable = self.ctype_metatable(ty)?;
-        let ctype = self.vm.new_c_data(0, &CDATA, instance_tag(ty) | IS_CTYPE, metatable)?;
+        // SAFETY: a ctype has no bytes.
+        let ctype = unsafe { self.vm.new_c_data(0, &CDATA, instance_tag(ty) | IS_CTYPE, metatable) }?;
         let ctype = Cdata(self.vm.make_permanent(ctype));
         Ok(*self.objects_of(ty).ctype.insert(ctype))
     }

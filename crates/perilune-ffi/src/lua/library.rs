@@ -26,7 +26,7 @@ pub fn new_namespace(vm: &mut Vm, library: Library) -> perilune_vm::Result<Value
     }
     vm.set_metatable(found.into(), Some(fallback));
     vm.raw_set_field(metatable, "__index", found)?;
-    let namespace = vm.new_userdata(0, 0, None)?.into();
+    let namespace = vm.new_userdata(0, 0)?.into();
     vm.set_metatable(namespace, Some(metatable));
     Ok(namespace)
 }

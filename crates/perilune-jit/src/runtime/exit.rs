@@ -32,7 +32,9 @@ impl Rebuilder<'_> {
         for (name, planned) in &snapshot.tables {
             let object = match planned.userdata {
                 Some(layout) => {
-                    vm.new_userdata_laid_out(layout, planned.fields.iter().map(|word| self.bits(word.payload)))?.into()
+                    let words = planned.fields.iter().map(|word| self.bits(word.payload));
+                    // SAFETY: these are the words that compiled code would have stored in it.
+                    unsafe { vm.new_userdata_laid_out(layout, words) }?.into()
                 }
                 None => vm.new_table_laid_out(&planned.layout)?.into(),
             };

@@ -78,7 +78,7 @@ impl Stream {
     /// Pushes a handle that is closed until it is given a file. Making it first means that no file can be lost.
     pub fn push(vm: &mut Vm) -> Result<Held<Stream>> {
         let metatable = vm.registry().get(Keys::of(vm)?.metatable).as_table();
-        let userdata = vm.new_userdata(size_of::<Stream>(), 0, None)?;
+        let userdata = vm.new_userdata(size_of::<Stream>(), 0)?;
         let stream = userdata.data().cast::<Stream>();
         // SAFETY: the userdata has a stream's size, and is aligned for pointers.
         unsafe { stream.write(Stream { file: Cell::new(std::ptr::null_mut()), close: Cell::new(None) }) };

@@ -16,7 +16,8 @@ static FUNCTIONS: [(&str, NativeInfo); 2] =
 static GENERATOR: UserdataClass = UserdataClass::PLAIN;
 
 pub fn add_functions(vm: &mut Vm, library: Table) -> Result<()> {
-    let generator = vm.new_userdata(size_of::<Xoshiro>(), 0, Some(&GENERATOR))?;
+    // SAFETY: it is filled below.
+    let generator = unsafe { vm.new_userdata_of_class(size_of::<Xoshiro>(), &GENERATOR) }?;
     // SAFETY: the userdata has a generator's size, and is aligned for words.
     unsafe { generator.data().cast::<Xoshiro>().write(seeded(unpredictable_seeds())) };
     FUNCTIONS.iter().try_for_each(|(name, info)| {

@@ -8,7 +8,7 @@
 use super::trace::{Tracer, Typed, entry_positions, trace, trace_entries};
 use super::weak::Weakness;
 use super::{Collector, Phase};
-use crate::heap::{Heap, MAX_SMALL};
+use crate::heap::{Heap, HeapCell};
 use crate::object::{Kind, Object, Str, Thread, flag};
 use crate::stack::SPARE_SLOTS;
 use crate::table::Shape;
@@ -29,16 +29,14 @@ pub(super) struct Marker<'a> {
 impl Tracer for Marker<'_> {
     #[inline(always)]
     fn object(&mut self, object: Object) {
-        if self.heap.mark(object.address(), object.has_flag(flag::LARGE))
-            && (object.kind() != Kind::String || object.has_flag(flag::BUFFERED))
-        {
+        if self.heap.mark(object.cell()) && (object.kind() != Kind::String || object.has_flag(flag::BUFFERED)) {
             self.collector.gray.push(object);
         }
     }
 
     #[inline]
-    fn part(&mut self, address: usize, size: usize) {
-        self.heap.mark(address, size > MAX_SMALL);
+    fn part(&mut self, cell: HeapCell) {
+        self.heap.mark(cell);
     }
 
     fn entries(&mut self, table: Table) {
@@ -82,8 +80,8 @@ impl Tracer for Scanner<'_, '_> {
     }
 
     #[inline(always)]
-    fn part(&mut self, address: usize, size: usize) {
-        self.marker.part(address, size);
+    fn part(&mut self, cell: HeapCell) {
+        self.marker.part(cell);
     }
 
     #[inline(always)]
@@ -247,7 +245,7 @@ impl Vm {
             return;
         }
         if self.is_marked_big_table(table.object()) {
-            table.outside_parts(|address, size| _ = self.heap.mark(address, size > MAX_SMALL));
+            table.outside_parts(|cell, _| _ = self.heap.mark(cell));
             self.entries_moved(table);
         } else {
             self.remember(table.object());

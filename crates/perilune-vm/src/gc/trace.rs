@@ -1,5 +1,6 @@
 //! What each kind of object refers to. The marker and the verifier both walk the heap with this.
 
+use crate::heap::HeapCell;
 use crate::object::{Closure, Kind, Native, Object, Proto, Str, Thread, Upvalue, Userdata};
 use crate::table::{Shape, Table};
 use crate::{Tag, Value, Vm};
@@ -9,7 +10,7 @@ pub(crate) trait Tracer {
     fn object(&mut self, object: Object);
 
     /// A cell that one table owns.
-    fn part(&mut self, address: usize, size: usize);
+    fn part(&mut self, cell: HeapCell);
 
     /// The keys and values of a table, which may be weak.
     fn entries(&mut self, table: Table);
@@ -78,7 +79,7 @@ pub(crate) fn trace(tracer: &mut impl Tracer, object: Object) {
         Typed::Table(table) => {
             tracer.shape(table.shape());
             tracer.optional(table.metatable());
-            table.outside_parts(|address, size| tracer.part(address, size));
+            table.outside_parts(|cell, _| tracer.part(cell));
             tracer.entries(table);
         }
         Typed::String(string) => string.referenced_buffers().for_each(|buffer| tracer.object(buffer)),

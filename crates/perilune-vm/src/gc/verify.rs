@@ -1,7 +1,7 @@
 //! The heap verifier: after a collection, everything reachable must be marked.
 
 use super::trace::{Tracer, entry_positions, trace, trace_entries};
-use crate::heap::{Heap, MAX_SMALL};
+use crate::heap::HeapCell;
 use crate::object::Object;
 use crate::{Table, Vm};
 use hashbrown::HashSet;
@@ -21,8 +21,8 @@ impl Tracer for Verifier {
         }
     }
 
-    fn part(&mut self, address: usize, size: usize) {
-        assert!(Heap::is_marked(address, size > MAX_SMALL), "a part of {:?} is dead", self.holder);
+    fn part(&mut self, cell: HeapCell) {
+        assert!(cell.is_marked(), "a part of {:?} is dead", self.holder);
     }
 
     fn entries(&mut self, table: Table) {

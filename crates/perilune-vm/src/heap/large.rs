@@ -14,18 +14,24 @@ struct Prefix {
 
 const PREFIX_SIZE: usize = size_of::<Prefix>();
 
-fn prefix<'a>(cell: usize) -> &'a mut Prefix {
-    // SAFETY: this module is given only the addresses of its live cells, and keeps no two of these references.
-    unsafe { &mut *((cell - PREFIX_SIZE) as *mut Prefix) }
+fn prefix(cell: usize) -> *mut Prefix {
+    (cell - PREFIX_SIZE) as *mut Prefix
 }
 
-pub fn is_marked(cell: usize) -> bool {
-    prefix(cell).marked
+/// # Safety
+/// `cell` is a large cell that has not been freed.
+pub unsafe fn is_marked(cell: usize) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { (*prefix(cell)).marked }
 }
 
 /// Marks the cell, and returns its size if it was unmarked.
-pub fn mark(cell: usize) -> Option<usize> {
-    let prefix = prefix(cell);
+///
+/// # Safety
+/// As for [`is_marked`].
+pub unsafe fn mark(cell: usize) -> Option<usize> {
+    // SAFETY: the caller's promise.
+    let prefix = unsafe { &mut *prefix(cell) };
     (!std::mem::replace(&mut prefix.marked, true)).then_some(prefix.size)
 }
 
@@ -65,15 +71,17 @@ impl LargeCells {
     /// # Safety
     /// `cell` is one of these cells, and is not used again.
     pub unsafe fn free(&mut self, ledger: &Ledger, cell: usize) {
-        let Prefix { size, index, .. } = *prefix(cell);
+        // SAFETY: the caller's promise.
+        let Prefix { size, index, .. } = unsafe { prefix(cell).read() };
         self.cells[index as usize] = 0;
         self.bytes -= size;
         // SAFETY: `allocate` got this block with this size.
-        unsafe { ledger.free(NonNull::new_unchecked((cell - PREFIX_SIZE) as *mut u8), size + PREFIX_SIZE) };
+        unsafe { ledger.free(NonNull::new_unchecked(prefix(cell).cast()), size + PREFIX_SIZE) };
     }
 
     pub fn clear_marks(&mut self) {
-        self.cells.iter().filter(|&&cell| cell != 0).for_each(|&cell| prefix(cell).marked = false);
+        // SAFETY: the list has only cells that have not been freed.
+        self.cells.iter().filter(|&&cell| cell != 0).for_each(|&cell| unsafe { (*prefix(cell)).marked = false });
         self.first_young = 0;
     }
 
@@ -81,15 +89,17 @@ impl LargeCells {
     pub fn sweep(&mut self, ledger: &Ledger) {
         let mut kept = self.first_young;
         for index in self.first_young..self.cells.len() {
-            match self.cells[index] {
-                0 => {}
-                cell if is_marked(cell) => {
-                    prefix(cell).index = kept as u32;
-                    self.cells[kept] = cell;
-                    kept += 1;
+            // SAFETY: the list has only cells that have not been freed, and nothing reaches an unmarked one any more.
+            unsafe {
+                match self.cells[index] {
+                    0 => {}
+                    cell if is_marked(cell) => {
+                        (*prefix(cell)).index = kept as u32;
+                        self.cells[kept] = cell;
+                        kept += 1;
+                    }
+                    cell => self.free(ledger, cell),
                 }
-                // SAFETY: nothing reaches an unmarked cell after a collection.
-                cell => unsafe { self.free(ledger, cell) },
             }
         }
         self.cells.truncate(kept);

@@ -8,6 +8,7 @@
 //! reserve, or when the ledger has used its cushion, it reports a shortage, and the next safepoint collects.
 
 mod block;
+mod cell;
 mod headroom;
 mod large;
 mod ledger;
@@ -18,6 +19,7 @@ mod size_class;
 mod system;
 
 use block::{Block, MIXED};
+pub(crate) use cell::HeapCell;
 pub(crate) use large::Immortal;
 use large::LargeCells;
 pub use ledger::Charge;
@@ -329,7 +331,8 @@ impl Heap {
     /// # Safety
     /// As for [`Heap::discard`].
     unsafe fn discard_large(&mut self, cell: usize, size: usize) {
-        if large::is_marked(cell) {
+        // SAFETY: the caller's promise.
+        if unsafe { large::is_marked(cell) } {
             self.marked_bytes -= size;
             self.marked_cells -= 1;
         }
@@ -357,11 +360,12 @@ impl Heap {
         unsafe { self.ledger.free(memory, size) };
     }
 
-    /// Marks a live cell, and tells whether it was unmarked. `large` says which kind of cell it is.
+    /// Marks a live cell, and tells whether it was unmarked.
     #[inline(always)]
-    pub(crate) fn mark(&mut self, cell: usize, large: bool) -> bool {
-        if large {
-            return large::mark(cell).inspect(|&size| self.note_marked(size)).is_some();
+    pub(crate) fn mark(&mut self, HeapCell { address: cell, is_large }: HeapCell) -> bool {
+        if is_large {
+            // SAFETY: the handle says that the cell is live and large.
+            return unsafe { large::mark(cell) }.inspect(|&size| self.note_marked(size)).is_some();
         }
         // SAFETY: a live small cell lies in a block.
         let block = unsafe { Block::containing(cell) };
@@ -395,12 +399,6 @@ impl Heap {
                 std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags));
             }
         }
-    }
-
-    #[inline]
-    pub(crate) fn is_marked(cell: usize, large: bool) -> bool {
-        // SAFETY: a small cell lies in a block until the end of the collection that finds it dead.
-        if large { large::is_marked(cell) } else { unsafe { Block::containing(cell) }.is_marked(cell) }
     }
 
     fn unused_run_bytes(&self) -> usize {

@@ -4,7 +4,7 @@
 //! loaded into registers once, in one of two forms, and is hashed, compared and stored from there.
 
 use super::Str;
-use crate::heap::List;
+use crate::heap::{HeapCell, List};
 use crate::{Result, Value, Vm};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -242,8 +242,8 @@ impl StringTable {
     /// Returns how many it looked at.
     pub fn remove_dead(&mut self, major: bool) -> usize {
         let examined = if major { self.shards.iter().map(HashTable::len).sum() } else { self.young.len() };
-        // A short string is never large, so its mark is found without touching it.
-        let is_live = |string: Str| crate::heap::Heap::is_marked(string.address(), false);
+        // SAFETY: the collection has not ended. A short string is never large, so its mark is found without touching it.
+        let is_live = |string: Str| unsafe { HeapCell::new(string.address(), false) }.is_marked();
         if major {
             self.shards.iter_mut().for_each(|shard| shard.retain(|string| is_live(*string)));
         } else {

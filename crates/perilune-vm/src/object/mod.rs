@@ -20,7 +20,7 @@ pub use thread::{Thread, ThreadObject, ThreadStatus};
 pub use upvalue::{Upvalue, UpvalueObject};
 pub use userdata::{Userdata, UserdataClass, UserdataLayout, UserdataObject};
 
-use crate::heap::{Heap, MAX_SMALL};
+use crate::heap::{HeapCell, MAX_SMALL};
 use crate::{Held, Result, Vm};
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
@@ -145,7 +145,13 @@ impl<T> Gc<T> {
     /// Whether the collector has reached the object. At the end of a collection, whether it lives.
     #[inline]
     pub fn is_marked(self) -> bool {
-        Heap::is_marked(self.address(), self.has_flag(flag::LARGE))
+        self.cell().is_marked()
+    }
+
+    #[inline(always)]
+    pub(crate) fn cell(self) -> HeapCell {
+        // SAFETY: an object starts its cell, and its header says of which kind that is.
+        unsafe { HeapCell::new(self.address(), self.has_flag(flag::LARGE)) }
     }
 
     /// The address of the variable-sized part that follows the `T`.

@@ -69,14 +69,16 @@ pub struct ThreadObject {
     pub(crate) segments: Cell<Option<Segment>>,
     /// Free for the C API and the extensions. A new thread starts with the words of the one that made it.
     pub host_data: [Cell<usize>; ThreadObject::HOST_WORDS],
+    /// What a `lua_State *` points to, which a new thread inherits too. The extra space must be the word before it.
+    state_word: Cell<usize>,
 }
 
 impl ThreadObject {
-    pub const HOST_WORDS: usize = 4;
+    pub const HOST_WORDS: usize = 3;
     /// The C API's extra space: the one word that a new thread takes from the main thread instead.
-    pub const EXTRA_SPACE_WORD: usize = 2;
-    /// The word that a `lua_State *` points to. The extra space must be the one before it.
-    pub const STATE_WORD: usize = Self::EXTRA_SPACE_WORD + 1;
+    pub const EXTRA_SPACE_WORD: usize = Self::HOST_WORDS - 1;
+    /// How far into a thread [`Thread::state_word`] points.
+    pub const STATE_WORD_OFFSET: usize = std::mem::offset_of!(ThreadObject, state_word);
 }
 
 pub type Thread = Gc<ThreadObject>;
@@ -107,6 +109,7 @@ impl ThreadObject {
             outcall: Cell::new(None),
             segments: Cell::new(None),
             host_data: Default::default(),
+            state_word: Cell::new(0),
         }
     }
 }
@@ -115,6 +118,12 @@ impl Thread {
     #[inline]
     pub fn status(self) -> ThreadStatus {
         self.status.get()
+    }
+
+    /// The thread as a `lua_State *`. The word is zero until the C API stores an address of its own there.
+    #[inline]
+    pub fn state_word(self) -> NonNull<usize> {
+        NonNull::from(&self.state_word).cast()
     }
 
     #[inline]
@@ -158,6 +167,7 @@ impl Vm {
         self.request_collection_if_due();
         thread.hook.inherit(&self.thread.hook);
         thread.host_data.iter().zip(&self.thread.host_data).for_each(|(word, parent)| word.set(parent.get()));
+        thread.state_word.set(self.thread.state_word.get());
         let extra_space = ThreadObject::EXTRA_SPACE_WORD;
         thread.host_data[extra_space].set(self.main_thread.host_data[extra_space].get());
         Ok(thread)

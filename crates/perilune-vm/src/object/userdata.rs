@@ -101,8 +101,18 @@ impl Userdata {
 }
 
 impl Vm {
-    /// A userdata of `length` uninitialized bytes. With a class, the caller fills them before the next safepoint.
-    pub fn new_userdata(
+    /// A userdata of `length` uninitialized bytes.
+    pub fn new_userdata(&mut self, length: usize, user_value_count: u16) -> Result<Userdata> {
+        self.allocate_userdata(length, user_value_count, None)
+    }
+
+    /// # Safety
+    /// Before the userdata is used or a safepoint comes, its `length` bytes are filled as `class` promises.
+    pub unsafe fn new_userdata_of_class(&mut self, length: usize, class: &'static UserdataClass) -> Result<Userdata> {
+        self.allocate_userdata(length, 0, Some(class))
+    }
+
+    fn allocate_userdata(
         &mut self,
         length: usize,
         user_value_count: u16,
@@ -123,8 +133,11 @@ impl Vm {
     }
 
     /// C data of `length` uninitialized bytes. It is finalized only if its metatable is set again.
+    ///
+    /// # Safety
+    /// As for [`Vm::new_userdata_of_class`].
     #[inline]
-    pub fn new_c_data(
+    pub unsafe fn new_c_data(
         &mut self,
         length: usize,
         class: &'static UserdataClass,
@@ -143,12 +156,17 @@ impl Vm {
     }
 
     /// A userdata whose bytes are `words`.
-    pub fn new_userdata_laid_out(
+    ///
+    /// # Safety
+    /// They are what the layout's class promises.
+    pub unsafe fn new_userdata_laid_out(
         &mut self,
         layout: UserdataLayout,
         words: impl Iterator<Item = u64>,
     ) -> Result<Userdata> {
-        let userdata = self.new_c_data(layout.length as usize, layout.class, layout.c_type, layout.metatable)?;
+        // SAFETY: the caller's promise.
+        let userdata =
+            unsafe { self.new_c_data(layout.length as usize, layout.class, layout.c_type, layout.metatable) }?;
         for (index, word) in (0..layout.length.div_ceil(8) as usize).zip(words) {
             // SAFETY: a cell's size is a whole number of words.
             unsafe { userdata.data().cast::<u64>().add(index).write(word) };

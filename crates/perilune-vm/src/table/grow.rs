@@ -5,6 +5,7 @@
 //! it would have, and fields count against it.
 
 use super::{HashPart, KeySource, MAX_FIELDS, ShapeTraits, Slots, Table};
+use crate::heap::HeapCell;
 use crate::object::{Str, flag};
 use crate::{Result, Tag, Value, Vm};
 
@@ -121,9 +122,11 @@ impl Table {
         if self.has_flag(flag::ARRAY_OUTSIDE) { self.array_size().max(MIN_ARRAY_CAPACITY) } else { self.array_size() }
     }
 
-    /// The address and size of each part that has a cell of its own.
+    /// The cell and size of each part that has one of its own.
     #[inline]
-    pub(crate) fn outside_parts(self, mut visit: impl FnMut(usize, usize)) {
+    pub(crate) fn outside_parts(self, mut visit: impl FnMut(HeapCell, usize)) {
+        // SAFETY: each part was allocated with the size that is worked out for it below, and the table keeps it alive.
+        let mut visit = |address, size| visit(unsafe { HeapCell::of_size(address, size) }, size);
         if self.has_flag(flag::FIELDS_OUTSIDE) {
             let capacity = usize::from(self.field_capacity.get());
             visit(self.fields.get().start(capacity), Slots::size_for(capacity));

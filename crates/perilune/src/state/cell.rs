@@ -246,7 +246,8 @@ impl Context<'_> {
         let class = if std::mem::needs_drop::<T>() && tenure == Tenure::Owned { &COLLECTED } else { &PLAIN };
         let padding = align_of::<T>().saturating_sub(align_of::<RustCell>());
         let size = size_of::<RustCell>() + padding + size_of::<T>();
-        let userdata = self.allocate(|vm| vm.new_userdata(size, 0, Some(class)))?;
+        // SAFETY: it is filled below.
+        let userdata = self.allocate(|vm| unsafe { vm.new_userdata_of_class(size, class) })?;
         let start = userdata.data().cast::<RustCell>();
         let place = start.wrapping_add(1).map_addr(|address| address.next_multiple_of(align_of::<T>())).cast::<T>();
         let (state, borrows, tenure) = (self.state().pointer(), Cell::new(0), Cell::new(tenure));
