@@ -128,9 +128,10 @@ fn to_hex(vm: &mut Vm) -> Result<usize> {
     let bits = check_bits(vm, 1, width)? as u64 & mask;
     let wanted = if vm.height() < 2 { default } else { check_bits(vm, 2, Width::Narrow)? as i32 };
     let alphabet = if wanted < 0 { b"0123456789ABCDEF" } else { b"0123456789abcdef" };
-    let text = vm.new_string_with(wanted.unsigned_abs().min(MOST_DIGITS) as usize, |space| {
-        for (place, digit) in (0..).zip(space.iter_mut().rev()) {
-            *digit = alphabet[bits.unbounded_shr(4 * place) as usize & 15];
+    let count = wanted.unsigned_abs().min(MOST_DIGITS);
+    let text = vm.new_string_with(count as usize, |space| {
+        for place in (0..count).rev() {
+            space.put(&[alphabet[bits.unbounded_shr(4 * place) as usize & 15]]);
         }
     })?;
     vm.give(text)

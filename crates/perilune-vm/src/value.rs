@@ -268,7 +268,7 @@ impl Value {
         match (self.as_string(), other.as_string()) {
             (Some(a), Some(b)) => a.equals(b),
             _ if self.tag == Tag::Float => f64::from_bits(self.payload) == f64::from_bits(other.payload),
-            _ => self.payload == other.payload || !self.tag.has_payload(),
+            _ => !self.tag.has_payload() || self.payload == other.payload,
         }
     }
 }

@@ -314,10 +314,7 @@ fn concatenate(vm: &mut Vm) -> Result<usize> {
         return Err(vm.error(format!("attempt to concatenate a {} value", culprit.type_name())));
     }
     let (left, right) = (check_bytes(vm, 1)?, check_bytes(vm, 2)?);
-    let text = vm.new_string_with(left.len() + right.len(), |space| {
-        space[..left.len()].copy_from_slice(&left);
-        space[left.len()..].copy_from_slice(&right);
-    })?;
+    let text = vm.new_joined_string(&[&left, &right])?;
     vm.give(text)
 }
 

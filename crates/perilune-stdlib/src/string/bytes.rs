@@ -88,10 +88,7 @@ pub fn char_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 /// A copy of `bytes`, changed in place.
 #[inline]
 fn transformed(vm: &mut Vm, bytes: &[u8], transform: impl FnOnce(&mut [u8])) -> Result<Str> {
-    vm.new_string_with(bytes.len(), |space| {
-        space.copy_from_slice(bytes);
-        transform(space);
-    })
+    vm.new_string_with(bytes.len(), |space| transform(space.put(bytes)))
 }
 
 #[inline]
@@ -125,20 +122,12 @@ fn repeated_length(text: &[u8], count: i64, separator: &[u8]) -> Option<usize> {
     (total <= MAX_REPEATED).then(|| total.saturating_sub(separator.len()))
 }
 
-/// Doubles what it has written, so its time follows the length and not the count.
 fn repeated(vm: &mut Vm, text: &[u8], separator: &[u8], length: usize) -> Result<Str> {
     vm.new_string_with(length, |space| {
-        let mut written = 0;
-        for piece in [text, separator] {
-            let size = piece.len().min(length - written);
-            space[written..written + size].copy_from_slice(&piece[..size]);
-            written += size;
-        }
-        while written < length {
-            let size = written.min(length - written);
-            space.copy_within(..size, written);
-            written += size;
-        }
+        // There is no text if the count is zero, and no separator if it is one.
+        space.put(&text[..text.len().min(length)]);
+        space.put(&separator[..separator.len().min(length.saturating_sub(text.len()))]);
+        space.repeat_to_end();
     })
 }
 

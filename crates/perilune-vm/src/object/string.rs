@@ -3,7 +3,7 @@
 //! A long string that keeps being extended by `..` moves into a buffer with room to spare. The next extension writes
 //! after it in place, and both strings share the bytes, which makes `s = s .. x` linear.
 
-use super::{Gc, Header, Kind, Object, flag};
+use super::{Filler, Gc, Header, Kind, Object, flag};
 use crate::{Held, Result, Value, Vm};
 use foldhash::fast::RandomState;
 use perilune_bytecode::MAX_SHORT_STRING;
@@ -11,6 +11,7 @@ use perilune_bytecode::number::Number;
 use std::cell::Cell;
 use std::ffi::c_char;
 use std::hash::{BuildHasher, Hasher};
+use std::mem::MaybeUninit;
 
 /// Below this length, copying a string costs less than sharing it.
 const MIN_BUFFERED: usize = 256;
@@ -141,25 +142,21 @@ impl Vm {
 
     #[inline(never)]
     fn new_long_string(&mut self, bytes: &[u8]) -> Result<Str> {
-        self.new_flat(bytes.len(), |space| space.copy_from_slice(bytes))
+        self.new_flat(bytes.len(), |space| _ = space.put(bytes))
     }
 
     /// A string of `length` bytes that `fill` writes in place. It must write all of them.
-    pub fn new_string_with(&mut self, length: usize, fill: impl FnOnce(&mut [u8])) -> Result<Str> {
+    pub fn new_string_with(&mut self, length: usize, fill: impl FnOnce(&mut Filler)) -> Result<Str> {
         if length > MAX_SHORT_STRING {
             return self.new_flat(length, fill);
         }
-        let space = &mut [0; MAX_SHORT_STRING][..length];
-        fill(space);
-        self.new_string(space)
+        self.new_string(Filler::fill(&mut [MaybeUninit::uninit(); MAX_SHORT_STRING][..length], fill))
     }
 
     /// The string that `parts` make together.
     pub fn new_joined_string(&mut self, parts: &[&[u8]]) -> Result<Str> {
-        self.new_string_with(parts.iter().map(|part| part.len()).sum(), |mut space| {
-            for part in parts {
-                space.split_off_mut(..part.len()).expect("the space has their length").copy_from_slice(part);
-            }
+        self.new_string_with(parts.iter().map(|part| part.len()).sum(), |space| {
+            parts.iter().for_each(|part| _ = space.put(part));
         })
     }
 
@@ -203,26 +200,25 @@ impl Vm {
     }
 
     #[inline]
-    fn new_flat(&mut self, length: usize, fill: impl FnOnce(&mut [u8])) -> Result<Str> {
+    fn new_flat(&mut self, length: usize, fill: impl FnOnce(&mut Filler)) -> Result<Str> {
         let string = self.new_string_object(length, length.saturating_add(1))?;
         let data = string.tail::<u8>();
         string.data.set(data);
         // SAFETY: the tail has room for the bytes and the NUL.
         unsafe {
             data.add(length).write(0);
-            fill(std::slice::from_raw_parts_mut(data, length));
+            Filler::fill(std::slice::from_raw_parts_mut(data.cast(), length), fill);
         }
         Ok(string)
     }
 
     /// `prefix` followed by `added` bytes that `fill` writes.
-    pub(crate) fn extend_string(&mut self, prefix: Str, added: usize, fill: impl FnOnce(&mut [u8])) -> Result<Str> {
+    pub(crate) fn extend_string(&mut self, prefix: Str, added: usize, fill: impl FnOnce(&mut Filler)) -> Result<Str> {
         let length = prefix.len().saturating_add(added);
         if prefix.len() < MIN_BUFFERED || !prefix.has_flag(flag::JOINED) {
             let string = self.new_string_with(length, |space| {
-                let (head, rest) = space.split_at_mut(prefix.len());
-                head.copy_from_slice(prefix.bytes());
-                fill(rest);
+                space.put(prefix.bytes());
+                fill(space);
             })?;
             string.set_flag(flag::JOINED);
             return Ok(string);
@@ -244,7 +240,7 @@ impl Vm {
         unsafe {
             string.tail::<[Option<Gc<BufferObject>>; 2]>().write([Some(buffer), None]);
             data.add(length).write(0);
-            fill(std::slice::from_raw_parts_mut(data.add(prefix.len()), added));
+            Filler::fill(std::slice::from_raw_parts_mut(data.add(prefix.len()).cast(), added), fill);
         }
         Ok(string)
     }

@@ -96,7 +96,7 @@ impl Vm {
             && !left.is_empty()
             && !right.is_empty()
         {
-            return self.extend_string(left, right.len(), |space| space.copy_from_slice(right.bytes()));
+            return self.extend_string(left, right.len(), |space| _ = space.put(right.bytes()));
         }
         let skipped = values.iter().take_while(|value| value.as_string().is_some_and(Str::is_empty)).count();
         let prefix = values[skipped].as_string();
@@ -116,13 +116,10 @@ impl Vm {
             _ => prefix.map_or_else(|| self.new_string(b""), Ok)?,
         };
         let mut numbers = numbers.iter();
-        self.extend_string(prefix, added, |mut space| {
+        self.extend_string(prefix, added, |space| {
             for value in rest {
                 let piece = value.as_bytes().or_else(|| numbers.next().map(NumberText::as_bytes));
-                let piece = piece.unwrap_or_default();
-                let (head, tail) = space.split_at_mut(piece.len());
-                head.copy_from_slice(piece);
-                space = tail;
+                space.put(piece.unwrap_or_default());
             }
         })
     }

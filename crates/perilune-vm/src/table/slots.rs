@@ -18,7 +18,7 @@ impl Slots {
         capacity * 8 + capacity.next_multiple_of(8)
     }
 
-    /// Lays out `capacity` nils.
+    /// Lays out `capacity` nils, and leaves their payloads uninitialized.
     ///
     /// # Safety
     /// `start` is aligned and owns [`Slots::size_for`] bytes.
@@ -54,8 +54,13 @@ impl Slots {
     /// `index` is below the capacity.
     #[inline]
     pub unsafe fn get(self, index: usize) -> Value {
-        // SAFETY: the caller's promise. The payload of a nil may never have been written, and means nothing.
-        unsafe { Value { tag: self.0.add(index).cast::<Tag>().read(), payload: self.payload(index).read() } }
+        // SAFETY: the caller's promise. Only a nil's payload may never have been written.
+        unsafe {
+            match self.0.add(index).cast::<Tag>().read() {
+                Tag::Nil => Value::NIL,
+                tag => Value { tag, payload: self.payload(index).read() },
+            }
+        }
     }
 
     /// # Safety
