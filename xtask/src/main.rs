@@ -1,5 +1,7 @@
 //! Development chores, run as `cargo xtask COMMAND`. `docs/testing.md` describes them.
 
+#![forbid(unsafe_code)]
+
 mod bench;
 mod bless;
 mod dist;

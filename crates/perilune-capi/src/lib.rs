@@ -3,6 +3,12 @@
 //!
 //! `state` and `index` say how an entry point reaches the VM. Entry points may be unwound, by a panic function that
 //! throws or by a thread's cancellation, and own nothing while they call C.
+//!
+//! # Safety
+//!
+//! This crate is unsafe throughout. It keeps [`perilune_vm`]'s contract, and takes it that C code keeps the manual's:
+//! valid pointers, acceptable indices, and one system thread at a time. An allocator does not use its state, and a signal
+//! handler calls only `lua_sethook`. The types of the parameters stand for that promise, and no other crate can make one.
 
 // Other processors have no `arch`, and so no C API.
 #![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

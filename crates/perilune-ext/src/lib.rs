@@ -1,6 +1,11 @@
 //! What LuaJIT and OpenResty add to Lua, but for `ffi` itself: their modules, geometry, and LuaJIT's dialect.
 //!
 //! Internal to Perilune: nothing here is a stable API.
+//!
+//! # Safety
+//!
+//! Every function that takes a state is bound by [`perilune_vm`]'s contract, with or without `unsafe`: what it needs
+//! after a safepoint, it leaves on the Lua stack. A script vouches for the pointers that it gives a buffer.
 
 mod bit;
 mod buffer;

@@ -2,6 +2,12 @@
 //!
 //! Data flows one way. `build` turns bytecode and feedback into `ir`; `opt` tidies that; `backend` makes machine code.
 //! `engine` decides what to compile and when to throw it away, and `runtime` is what compiled code calls.
+//!
+//! # Safety
+//!
+//! This crate is unsafe throughout. It keeps [`perilune_vm`]'s contract, and so must the code that it makes: a wrong
+//! node of the IR is undefined behaviour, with no `unsafe` near it. `runtime` trusts its arguments, since only that code
+//! calls it.
 
 // With no back end, most of the compiler has nothing to do.
 #![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]

@@ -1,6 +1,11 @@
 //! Lua 5.4's standard libraries, one module each.
 //!
 //! Internal to Perilune: nothing here is a stable API.
+//!
+//! # Safety
+//!
+//! Every function that takes a state is bound by [`perilune_vm`]'s contract, with or without `unsafe`: what it needs
+//! after a safepoint, it leaves on the Lua stack.
 
 pub mod base;
 pub mod buffer;

@@ -3,6 +3,8 @@
 //! What the test runner and `cargo xtask` have in common: finding Lua scripts and their records, reading their
 //! directives, and running them under a given runtime in a fixed environment.
 
+#![forbid(unsafe_code)]
+
 mod process;
 mod runtime;
 mod script;

@@ -1,5 +1,19 @@
 //! Perilune's virtual machine: values, heap, collector and interpreter. Internal to Perilune: this API may change in
-//! any release, and it is not safe on its own. Its handles are valid only as [`object`] describes.
+//! any release.
+//!
+//! # Safety
+//!
+//! This crate is unsafe throughout: its safe functions rest on a contract that their types do not enforce.
+//!
+//! - A handle is a plain pointer: a [`Value`], an object's, or a [`Held`]. It is used only while its object is rooted,
+//!   or before the next safepoint (see [`object`]), and only with its own state.
+//! - A [`stack::Slot`] is used only within its stack, and before the next push, call or safepoint.
+//! - Frames, links and layouts describe what is there, and a word that is stored for a function is the one that the
+//!   function expects.
+//!
+//! What types can hold at no cost, they do. A reference borrows from a handle or from the state, and never outlives
+//! that. Outside this crate, making a handle from an address is `unsafe`. Code that has no `&mut Vm` gets one only
+//! through a [`VmAddress`].
 
 mod attachments;
 mod c_data;

@@ -26,6 +26,8 @@
 //! The feature `serde`, which is on by default, adds `Lua::to_value`, `Lua::from_value` and `Serialize` for values.
 
 #![warn(missing_docs)]
+// The documented API is sound. Beneath it, all that touches the VM is bound by `perilune_vm`'s contract, and `state`
+// says how that is kept.
 
 mod builder;
 mod chunk;

@@ -153,7 +153,7 @@ pub extern "C-unwind" fn lua_getlocal(state: State, activation: Option<&Activati
         let function = state.value(-1);
         let closure = function.as_closure();
         let parameter = || closure.as_ref()?.proto.bytecode.local_name(number.try_into().ok()?, 0);
-        return parameter().map_or(ptr::null(), |name| lasting_name(state, function, &name));
+        return parameter().map_or(ptr::null(), |name| lasting_name(state, function, name));
     };
     let Some((name, slot)) = frame.local(number.into()) else { return ptr::null() };
     state.push(slot.get());

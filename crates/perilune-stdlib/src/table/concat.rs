@@ -20,7 +20,7 @@ pub fn concat(vm: &mut Vm) -> Result<usize> {
             let value = vm.index(list, key)?;
             let write = |vm: &mut Vm, out: &mut Buffer| {
                 let is_text = out.push_text(vm, value);
-                out.extend(if key == last { b"" } else { &*separator });
+                out.extend(if key == last { b"" } else { &separator });
                 is_text
             };
             if !out.retrying(vm, [value], write)? {

@@ -1,9 +1,10 @@
 //! What a [`Lua`] and its handles share, and the one way into the VM.
 //!
-//! Everything here is used under the state's lock, which is reentrant so that callbacks can use handles. Two rules
+//! Everything here is used under the state's lock, which is reentrant so that callbacks can use handles. Three rules
 //! keep the VM sound. A raw value is good only until the next safepoint, and any code of the host's may reach one, so
-//! what is still needed by then is on the Lua stack. And the host's code runs either outside the VM's frames or under
-//! `catch_unwind`: a panic crosses the VM as an abort, and is resumed on the other side.
+//! what is still needed by then is on the Lua stack. The VM is borrowed for one closure at a time, and is lent before
+//! the host's code runs, unless the collector keeps that code out. And the host's code runs either outside the VM's
+//! frames or under `catch_unwind`: a panic crosses the VM as an abort, and is resumed on the other side.
 
 pub(crate) mod callback;
 pub(crate) mod cell;
