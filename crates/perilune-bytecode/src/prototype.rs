@@ -78,13 +78,14 @@ impl Prototype {
     }
 
     pub fn instruction(&self, pc: usize) -> Instruction {
-        self.instruction_inline(pc)
+        self.decode(pc, |instruction| instruction)
     }
 
-    /// [`Prototype::instruction`] for a hot caller that matches on the result at once, so that it is never built.
+    /// [`Prototype::instruction`] for a hot caller. If `consume` is inlined and matches on the operation, that match
+    /// merges with the decoder's, and no instruction is ever built.
     #[inline(always)]
-    pub fn instruction_inline(&self, pc: usize) -> Instruction {
-        lua54::decode(&self.code, pc)
+    pub fn decode<T>(&self, pc: usize, consume: impl FnOnce(Instruction) -> T) -> T {
+        lua54::decode(&self.code, pc, consume)
     }
 
     /// The source line of the instruction at `pc`; `None` when stripped.

@@ -34,97 +34,108 @@ fn operator(fallback: Word) -> Binary {
     Binary { op, first: fallback.a(), second, is_swapped: fallback.k() }
 }
 
+/// Each case has its own call of `consume`, so that the compiler can specialise it to that case.
 #[inline(always)]
-pub(crate) fn decode(code: &[Word], pc: usize) -> Instruction {
+pub(crate) fn decode<T>(code: &[Word], pc: usize, consume: impl FnOnce(Instruction) -> T) -> T {
     use OpCode::*;
     use Source::{Boolean, Constant, Float, Integer, Register, Upvalue};
     let word = code[pc];
     let (a, b, c, k, bx) = (word.a(), word.b(), word.c(), word.k(), word.bx());
-    let then = |operation, next| Instruction { operation, next };
+    macro_rules! give {
+        ($operation:expr) => {
+            give!($operation, pc + 1)
+        };
+        ($operation:expr, $next:expr) => {
+            consume(Instruction { operation: $operation, next: $next })
+        };
+    }
+    macro_rules! test {
+        ($condition:expr) => {
+            give!(Operation::Test { condition: $condition, jumps_if: k, target: jump_target(code, pc + 1) }, pc + 2)
+        };
+    }
     let load = |source| Operation::Load { target: a, source };
     let get = |object, key| Operation::Get { target: a, object, key };
     let stored = || if k { Constant(c.into()) } else { Register(c) };
     let set = |object, key| Operation::Set { object, key, value: stored() };
     let immediate = || if c == 0 { Integer(word.sb()) } else { Float(word.sb()) };
-    let test = |condition| then(Operation::Test { condition, jumps_if: k, target: jump_target(code, pc + 1) }, pc + 2);
     let equal = |right| Condition::Equal { left: a, right };
     let order = |op, second, is_swapped| Condition::Order(Binary { op, first: a, second, is_swapped });
     let numeric = || NumericLoop::CONSECUTIVE.map(|distance| a + distance);
     let generic = || GenericLoop::CONSECUTIVE.map(|distance| a + distance);
-    let operation = match word.opcode() {
-        Move => load(Register(b)),
-        LoadI => load(Integer(word.sbx())),
-        LoadF => load(Float(word.sbx())),
-        LoadK => load(Constant(bx)),
-        LoadKX => return then(load(Constant(code[pc + 1].ax())), pc + 2),
-        LoadFalse => load(Boolean(false)),
-        LFalseSkip => return then(load(Boolean(false)), pc + 2),
-        LoadTrue => load(Boolean(true)),
-        LoadNil => Operation::LoadNil { first: a, last: a + b },
-        GetUpval => load(Upvalue(b)),
-        SetUpval => Operation::SetUpvalue { upvalue: b, value: a },
-        GetTabUp => get(Upvalue(b), Constant(c.into())),
-        GetTable => get(Register(b), Register(c)),
-        GetI => get(Register(b), Integer(c.into())),
-        GetField => get(Register(b), Constant(c.into())),
-        SetTabUp => set(Upvalue(a), Constant(b.into())),
-        SetTable => set(Register(a), Register(b)),
-        SetI => set(Register(a), Integer(b.into())),
-        SetField => set(Register(a), Constant(b.into())),
+    match word.opcode() {
+        Move => give!(load(Register(b))),
+        LoadI => give!(load(Integer(word.sbx()))),
+        LoadF => give!(load(Float(word.sbx()))),
+        LoadK => give!(load(Constant(bx))),
+        LoadKX => give!(load(Constant(code[pc + 1].ax())), pc + 2),
+        LoadFalse => give!(load(Boolean(false))),
+        LFalseSkip => give!(load(Boolean(false)), pc + 2),
+        LoadTrue => give!(load(Boolean(true))),
+        LoadNil => give!(Operation::LoadNil { first: a, last: a + b }),
+        GetUpval => give!(load(Upvalue(b))),
+        SetUpval => give!(Operation::SetUpvalue { upvalue: b, value: a }),
+        GetTabUp => give!(get(Upvalue(b), Constant(c.into()))),
+        GetTable => give!(get(Register(b), Register(c))),
+        GetI => give!(get(Register(b), Integer(c.into()))),
+        GetField => give!(get(Register(b), Constant(c.into()))),
+        SetTabUp => give!(set(Upvalue(a), Constant(b.into()))),
+        SetTable => give!(set(Register(a), Register(b))),
+        SetI => give!(set(Register(a), Integer(b.into()))),
+        SetField => give!(set(Register(a), Constant(b.into()))),
         NewTable => {
             let keys = (1u64 << b.min(32) >> 1) as u32;
-            return then(Operation::NewTable { target: a, items: long_c(code, pc), keys }, pc + 2);
+            give!(Operation::NewTable { target: a, items: long_c(code, pc), keys }, pc + 2)
         }
-        SelfCall => Operation::GetMethod { target: a, object: b, key: stored() },
+        SelfCall => give!(Operation::GetMethod { target: a, object: b, key: stored() }),
         opcode @ (AddI | AddK | SubK | MulK | ModK | PowK | DivK | IDivK | BAndK | BOrK | BXorK | ShrI | ShlI | Add
         | Sub | Mul | Mod | Pow | Div | IDiv | BAnd | BOr | BXor | Shl | Shr) => {
             let (operator, addend) = (operator(code[pc + 1]), (opcode == AddI).then_some(word.sc() as i16));
-            return then(Operation::Arithmetic { target: a, operator, addend, fallback: pc + 1 }, pc + 2);
+            give!(Operation::Arithmetic { target: a, operator, addend, fallback: pc + 1 }, pc + 2)
         }
         MmBin | MmBinI | MmBinK => {
-            Operation::Fallback { target: code[pc - 1].a(), operator: operator(word), arithmetic: pc - 1 }
+            give!(Operation::Fallback { target: code[pc - 1].a(), operator: operator(word), arithmetic: pc - 1 })
         }
-        Unm => Operation::Unary { target: a, op: ArithOp::Unm, operand: b },
-        BNot => Operation::Unary { target: a, op: ArithOp::BNot, operand: b },
-        Not => Operation::Not { target: a, operand: b },
-        Len => Operation::Length { target: a, operand: b },
-        Concat => Operation::Concat { first: a, count: b },
-        Close => Operation::Close { level: a },
-        Tbc => Operation::MarkToClose { variable: a },
-        Jmp => return then(Operation::Jump, jump_target(code, pc)),
-        Eq => return test(equal(Register(b))),
-        EqK => return test(equal(Constant(b.into()))),
-        EqI => return test(equal(immediate())),
-        Lt => return test(order(Order::Less, Register(b), false)),
-        Le => return test(order(Order::LessEqual, Register(b), false)),
-        LtI => return test(order(Order::Less, immediate(), false)),
-        LeI => return test(order(Order::LessEqual, immediate(), false)),
-        GtI => return test(order(Order::Less, immediate(), true)),
-        GeI => return test(order(Order::LessEqual, immediate(), true)),
-        Test => return test(Condition::Truth { value: a, copy: None }),
-        TestSet => return test(Condition::Truth { value: b, copy: Some(a) }),
-        Call => Operation::Call { function: a, arguments: arity(b), results: arity(c) },
-        TailCall => Operation::TailCall { function: a, arguments: arity(b), closes: k },
-        Return => Operation::Return { first: a, count: arity(b), closes: k },
-        Return0 => Operation::Return { first: a, count: Arity::Fixed(0), closes: false },
-        Return1 => Operation::Return { first: a, count: Arity::Fixed(1), closes: false },
-        ForLoop => Operation::AdvanceNumericLoop { registers: numeric(), body: pc + 1 - bx as usize },
+        Unm => give!(Operation::Unary { target: a, op: ArithOp::Unm, operand: b }),
+        BNot => give!(Operation::Unary { target: a, op: ArithOp::BNot, operand: b }),
+        Not => give!(Operation::Not { target: a, operand: b }),
+        Len => give!(Operation::Length { target: a, operand: b }),
+        Concat => give!(Operation::Concat { first: a, count: b }),
+        Close => give!(Operation::Close { level: a }),
+        Tbc => give!(Operation::MarkToClose { variable: a }),
+        Jmp => give!(Operation::Jump, jump_target(code, pc)),
+        Eq => test!(equal(Register(b))),
+        EqK => test!(equal(Constant(b.into()))),
+        EqI => test!(equal(immediate())),
+        Lt => test!(order(Order::Less, Register(b), false)),
+        Le => test!(order(Order::LessEqual, Register(b), false)),
+        LtI => test!(order(Order::Less, immediate(), false)),
+        LeI => test!(order(Order::LessEqual, immediate(), false)),
+        GtI => test!(order(Order::Less, immediate(), true)),
+        GeI => test!(order(Order::LessEqual, immediate(), true)),
+        Test => test!(Condition::Truth { value: a, copy: None }),
+        TestSet => test!(Condition::Truth { value: b, copy: Some(a) }),
+        Call => give!(Operation::Call { function: a, arguments: arity(b), results: arity(c) }),
+        TailCall => give!(Operation::TailCall { function: a, arguments: arity(b), closes: k }),
+        Return => give!(Operation::Return { first: a, count: arity(b), closes: k }),
+        Return0 => give!(Operation::Return { first: a, count: Arity::Fixed(0), closes: false }),
+        Return1 => give!(Operation::Return { first: a, count: Arity::Fixed(1), closes: false }),
+        ForLoop => give!(Operation::AdvanceNumericLoop { registers: numeric(), body: pc + 1 - bx as usize }),
         ForPrep => {
             let registers = numeric();
             let operands = [registers.index, registers.limit, registers.step];
-            Operation::StartNumericLoop { operands, registers, exit: pc + 2 + bx as usize }
+            give!(Operation::StartNumericLoop { operands, registers, exit: pc + 2 + bx as usize })
         }
-        TForPrep => return then(Operation::StartGenericLoop { registers: generic() }, pc + 1 + bx as usize),
-        TForCall => Operation::CallIterator { registers: generic(), count: c },
-        TForLoop => Operation::TestGenericLoop { registers: generic(), body: pc + 1 - bx as usize },
+        TForPrep => give!(Operation::StartGenericLoop { registers: generic() }, pc + 1 + bx as usize),
+        TForCall => give!(Operation::CallIterator { registers: generic(), count: c }),
+        TForLoop => give!(Operation::TestGenericLoop { registers: generic(), body: pc + 1 - bx as usize }),
         SetList => {
             let count = if b == 0 { Arity::Open } else { Arity::Fixed(b) };
-            return then(Operation::SetList { table: a, count, start: long_c(code, pc) }, pc + 1 + usize::from(k));
+            give!(Operation::SetList { table: a, count, start: long_c(code, pc) }, pc + 1 + usize::from(k))
         }
-        Closure => Operation::Closure { target: a, child: bx },
-        Vararg => Operation::Vararg { first: a, count: arity(c) },
-        VarargPrep => Operation::SetVarargsAside,
-        ExtraArg => Operation::Padding,
-    };
-    then(operation, pc + 1)
+        Closure => give!(Operation::Closure { target: a, child: bx }),
+        Vararg => give!(Operation::Vararg { first: a, count: arity(c) }),
+        VarargPrep => give!(Operation::SetVarargsAside),
+        ExtraArg => give!(Operation::Padding),
+    }
 }

@@ -107,6 +107,30 @@ impl Thread {
     }
 }
 
+/// What hooks make of an instruction.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Plain,
+    /// They see it as part of the one before.
+    Silent,
+    /// They see the first call of the loop's iterator as part of it.
+    StartsLoop,
+    /// The top marks the end of its operands, and must stay.
+    TakesOpenList,
+}
+
+impl Role {
+    #[inline(always)]
+    fn of(operation: &Operation) -> Role {
+        match operation {
+            Operation::SetVarargsAside | Operation::TestGenericLoop { .. } => Role::Silent,
+            Operation::StartGenericLoop { .. } => Role::StartsLoop,
+            _ if operation.takes_open_list() => Role::TakesOpenList,
+            _ => Role::Plain,
+        }
+    }
+}
+
 impl Vm {
     /// Has the running line or count hook yield when it returns. Tells whether that is possible.
     pub fn yield_after_hook(&mut self) -> bool {
@@ -162,15 +186,14 @@ impl Vm {
     }
 
     pub(crate) fn interpret_with_hooks(&mut self) -> Result<Step> {
-        let mut has_started_loop = false;
+        let mut previous = Role::Plain;
         while self.thread.hook.is_set() {
-            let operation = self.current_instruction().operation;
-            // Hooks see these as part of the instruction before.
-            let is_silent =
-                matches!(operation, Operation::SetVarargsAside | Operation::TestGenericLoop { .. }) || has_started_loop;
-            let starts_loop = matches!(operation, Operation::StartGenericLoop { .. });
-            if !is_silent {
-                if !operation.takes_open_list() {
+            let role = self.read_instruction(
+                #[inline(always)]
+                |instruction| Role::of(&instruction.operation),
+            );
+            if role != Role::Silent && previous != Role::StartsLoop {
+                if role != Role::TakesOpenList {
                     self.raise_top_above_registers();
                 }
                 self.poll()?;
@@ -180,7 +203,7 @@ impl Vm {
                 counts.count_instruction(self.thread.pc.get() as usize);
             }
             match self.execute()? {
-                Step::Run => has_started_loop = starts_loop,
+                Step::Run => previous = role,
                 step => return Ok(step),
             }
         }

@@ -91,7 +91,7 @@ impl Vm {
                     let count = self.drive(self.thread.index_of(self.thread.base()) - 1, Ok(Step::Enter))?;
                     self.deliver(count)?
                 }
-                Step::Run if matches!(self.current_instruction().operation, Operation::Fallback { .. }) => {
+                Step::Run if self.read_instruction(|it| matches!(it.operation, Operation::Fallback { .. })) => {
                     self.execute()?
                 }
                 _ => return Ok(step),
@@ -99,9 +99,10 @@ impl Vm {
         }
     }
 
+    /// Decodes the current frame's instruction for `consume`.
     #[inline(always)]
-    pub(crate) fn current_instruction(&self) -> Instruction {
-        self.current_closure().proto.bytecode.instruction_inline(self.thread.pc.get() as usize)
+    pub(crate) fn read_instruction<T>(&self, consume: impl FnOnce(Instruction) -> T) -> T {
+        self.current_closure().proto.bytecode.decode(self.thread.pc.get() as usize, consume)
     }
 
     /// These instructions change nothing before they fail, so they can run again once garbage has made room.
@@ -111,7 +112,7 @@ impl Vm {
         if !self.is_refusal(&raised) || self.in_native_frame() {
             return Err(raised);
         }
-        match self.current_instruction().operation {
+        match self.read_instruction(|instruction| instruction.operation) {
             SetList { count: Arity::Open, .. } | SetVarargsAside => {}
             NewTable { .. } | Closure { .. } | Set { .. } | SetList { .. } | Concat { .. } | Vararg { .. } => {
                 self.raise_top_above_registers()
@@ -123,10 +124,19 @@ impl Vm {
     }
 
     fn try_execute(&mut self) -> Result<Step> {
+        let (closure, pc) = (self.current_closure(), self.thread.pc.get() as usize);
+        let frame = Operands { closure, base: self.thread.base() };
+        closure.proto.bytecode.decode(
+            pc,
+            #[inline(always)]
+            |instruction| self.perform(frame, pc, instruction),
+        )
+    }
+
+    #[inline(always)]
+    fn perform(&mut self, frame: Operands, pc: usize, Instruction { operation, next }: Instruction) -> Result<Step> {
         use Operation::*;
-        let (thread, closure) = (self.thread, self.current_closure());
-        let (frame, pc) = (Operands { closure, base: thread.base() }, thread.pc.get() as usize);
-        let Instruction { operation, next } = closure.proto.bytecode.instruction_inline(pc);
+        let (thread, closure) = (self.thread, frame.closure);
         match operation {
             Load { target, source } => frame.slot(target).set(frame.value(source)),
             LoadNil { first, last } => frame.slot(first).clear_until(frame.slot(last) + 1),

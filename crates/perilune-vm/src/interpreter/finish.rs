@@ -44,8 +44,23 @@ impl Vm {
     }
 
     fn finish_any_instruction(&mut self, results: Slot, count: usize) -> Result<Step> {
+        let (proto, pc) = (self.current_closure().proto, self.thread.pc.get() as usize);
+        proto.bytecode.decode(
+            pc,
+            #[inline(always)]
+            |instruction| self.take_results(instruction, results, count),
+        )
+    }
+
+    #[inline(always)]
+    fn take_results(
+        &mut self,
+        Instruction { operation, next }: Instruction,
+        results: Slot,
+        count: usize,
+    ) -> Result<Step> {
         use Operation::*;
-        let (base, Instruction { operation, next }) = (self.thread.base(), self.current_instruction());
+        let base = self.thread.base();
         let slot = |register: u8| base + usize::from(register);
         let first = if count == 0 { Value::NIL } else { results.get() };
         match operation {

@@ -85,13 +85,15 @@ impl Vm {
     #[inline(never)]
     fn pay_for_feedback(&mut self, proto: Proto, pc: usize) -> bool {
         let charge = &proto.feedback_charge;
-        !may_have_site(&proto.bytecode.instruction_inline(pc).operation)
-            || (self.heap.is_comfortable() && charge.try_set(charge.bytes() + SITE_BYTES))
+        !proto.bytecode.decode(
+            pc,
+            #[inline(always)]
+            |instruction| may_have_site(&instruction.operation),
+        ) || (self.heap.is_comfortable() && charge.try_set(charge.bytes() + SITE_BYTES))
     }
 
     #[inline(never)]
     pub(super) fn observe(&mut self, closure: Closure, pc: usize) {
-        use Operation::*;
         let (proto, frame) = (closure.proto, Operands { closure, base: self.thread.base() });
         let Some(code) = proto.code() else { return };
         if let Some(counts) = &code.counts {
@@ -102,31 +104,38 @@ impl Vm {
         if feedback.count.get() == 0 && !self.pay_for_feedback(proto, pc) {
             return;
         }
-        let stop = || code.ops[pc].kind.set(code.ops[pc].real);
         feedback.count.update(|count| count.saturating_add(1));
         feedback.runs_left.update(|runs| runs.saturating_sub(1));
-        if feedback.runs_left.get() == 0 {
-            stop();
+        let has_more = proto.bytecode.decode(
+            pc,
+            #[inline(always)]
+            |it| self.observe_operation(code, feedback, frame, it.operation),
+        );
+        if !has_more || feedback.runs_left.get() == 0 {
+            code.ops[pc].kind.set(code.ops[pc].real);
         }
-        let mut observed = |source| {
-            if let Source::Upvalue(index) = source {
-                self.observe_upvalue(code, closure, index);
+    }
+
+    /// Tells whether further runs could show anything new.
+    #[inline(always)]
+    fn observe_operation(&mut self, code: &Code, feedback: &Feedback, frame: Operands, operation: Operation) -> bool {
+        use Operation::*;
+        match operation {
+            Load { source: source @ Source::Upvalue(_), .. } => {
+                note(&feedback.value, self.observe_source(code, frame, source))
             }
-            frame.value(source)
-        };
-        match proto.bytecode.instruction_inline(pc).operation {
-            Load { source: source @ Source::Upvalue(_), .. } => note(&feedback.value, observed(source)),
             SetUpvalue { upvalue, .. } => {
-                self.observe_upvalue(code, closure, upvalue);
-                stop();
+                self.observe_upvalue(code, frame.closure, upvalue);
+                return false;
             }
             Get { object, key, .. } => {
-                let object = observed(object);
+                let object = self.observe_source(code, frame, object);
                 self.observe_get(feedback, object, frame.value(key));
             }
             GetMethod { object, key, .. } => self.observe_get(feedback, frame.register(object), frame.value(key)),
             Set { object, key, value } => {
-                let (object, is_named) = (observed(object), !matches!(key, Source::Register(_)));
+                let (object, is_named) =
+                    (self.observe_source(code, frame, object), !matches!(key, Source::Register(_)));
                 self.observe_set(feedback, object, frame.value(key), frame.value(value), is_named);
             }
             Arithmetic { operator: Binary { op, first, second, .. }, .. } => {
@@ -156,7 +165,7 @@ impl Vm {
             Return { first, count: Arity::Open, .. } | SetList { table: first, count: Arity::Open, .. } => {
                 feedback.note_length(self.thread.top() - frame.slot(first))
             }
-            SetVarargsAside => feedback.note_length(self.height() - usize::from(proto.param_count)),
+            SetVarargsAside => feedback.note_length(self.height() - usize::from(frame.closure.proto.param_count)),
             StartNumericLoop { operands, .. } => feedback.note_loop(operands.map(|register| frame.register(register))),
             AdvanceNumericLoop { registers, .. } => feedback
                 .note_loop([registers.index, registers.limit, registers.step].map(|register| frame.register(register))),
@@ -164,10 +173,20 @@ impl Vm {
             CallIterator { registers, .. } => {
                 self.observe_iteration(feedback, registers.map(|register| frame.slot(register)))
             }
-            _ => stop(),
+            _ => return false,
         }
+        true
     }
 
+    #[inline(always)]
+    fn observe_source(&mut self, code: &Code, frame: Operands, source: Source) -> Value {
+        if let Source::Upvalue(index) = source {
+            self.observe_upvalue(code, frame.closure, index);
+        }
+        frame.value(source)
+    }
+
+    #[inline]
     fn observe_upvalue(&mut self, code: &Code, closure: Closure, index: u8) {
         let (upvalue, mut seen) = (closure.upvalue(index), code.upvalues[usize::from(index)].get());
         if seen.add(upvalue) {

@@ -39,20 +39,30 @@ struct Position {
 
 impl Op {
     /// `plans` counts the table constructors so far.
-    #[inline(always)]
     pub(super) fn translate(proto: Proto, pc: usize, plans: &mut u64) -> Op {
+        proto.bytecode.decode(
+            pc,
+            #[inline(always)]
+            |instruction| Position { proto, pc }.translate(instruction, plans),
+        )
+    }
+}
+
+impl Position {
+    #[inline(always)]
+    fn translate(self, Instruction { operation, next }: Instruction, plans: &mut u64) -> Op {
         use Operation::*;
-        let (Instruction { operation, next }, at) = (proto.bytecode.instruction_inline(pc), Position { proto, pc });
+        let Position { proto, pc } = self;
         let (stride, is_vararg) = (next.wrapping_sub(pc), proto.bytecode.is_vararg);
-        let jumping = |kind, register, target| Op::new(kind, offset(register), 0, 0, at.jump(target));
+        let jumping = |kind, register, target| Op::new(kind, offset(register), 0, 0, self.jump(target));
         match operation {
-            Load { target, source } => at.load(target, source, stride),
+            Load { target, source } => self.load(target, source, stride),
             LoadNil { first, last } if first == last => with_constant(Kind::Load, first, 0, Value::NIL),
             LoadNil { first, last } => on_registers(Kind::LoadNil, first, last - first),
             SetUpvalue { upvalue, value } => Op::new(Kind::SetUpvalue, offset(value), upvalue.into(), 0, 0),
-            Get { target, object, key } => at.get(target, object, key),
-            GetMethod { target, object, key } => at.field(Kind::GetMethod, target, offset(object), 0, key),
-            Set { object: Source::Register(object), key, value } => at.set(object, key, value),
+            Get { target, object, key } => self.get(target, object, key),
+            GetMethod { target, object, key } => self.field(Kind::GetMethod, target, offset(object), 0, key),
+            Set { object: Source::Register(object), key, value } => self.set(object, key, value),
             NewTable { target, .. } => {
                 *plans += 1;
                 Op::new(if stride == 2 { Kind::NewTable } else { Kind::General }, offset(target), 0, 0, *plans - 1)
@@ -63,15 +73,15 @@ impl Op {
             Arithmetic { target, operator, addend: Some(addend), .. } => {
                 with_constant(Kind::AddI, target, operator.first, i64::from(addend).into())
             }
-            Arithmetic { target, operator, .. } => at.arithmetic(target, operator),
-            Fallback { operator, .. } => at.fallback(operator),
+            Arithmetic { target, operator, .. } => self.arithmetic(target, operator),
+            Fallback { operator, .. } => self.fallback(operator),
             Unary { target, op: ArithOp::Unm, operand } => on_registers(Kind::Unm, target, operand),
             Not { target, operand } => on_registers(Kind::Not, target, operand),
             Length { target, operand } => on_registers(Kind::Len, target, operand),
             Concat { first, count } => Op::new(Kind::Concat, offset(first), count.into(), 0, 0),
             Close { level } => on_registers(Kind::Close, level, 0),
             Jump => jumping(if next <= pc { Kind::Loop } else { Kind::Jump }, 0, next),
-            Test { condition, jumps_if, target } => at.test(condition, jumps_if, target),
+            Test { condition, jumps_if, target } => self.test(condition, jumps_if, target),
             Call { function, arguments, results } => {
                 let link = Link::new(LinkKind::Call, function.into(), pc as u32).with_tag(Tag::Nil);
                 Op::new(Kind::Call, offset(function), biased(arguments) * REGISTER, biased(results), link)
@@ -108,9 +118,7 @@ impl Op {
             _ => general(),
         }
     }
-}
 
-impl Position {
     /// The distance in bytes to the operation for `target`.
     fn jump(self, target: usize) -> u64 {
         target.wrapping_sub(self.pc).wrapping_mul(size_of::<Op>()) as u64
@@ -166,6 +174,7 @@ impl Position {
     }
 
     /// Even a general one has its target in `a`, where the return from its metamethod looks.
+    #[inline(always)]
     fn arithmetic(self, target: Register, Binary { op, first, second, is_swapped }: Binary) -> Op {
         let (on_register, on_constant, commutes) = match op {
             ArithOp::Add => (Kind::Add, Kind::AddK, true),
@@ -190,6 +199,7 @@ impl Position {
         }
     }
 
+    #[inline(always)]
     fn fallback(self, Binary { op, first, second, is_swapped }: Binary) -> Op {
         let operator = op as u16 | u16::from(is_swapped) << 8;
         if let Source::Register(second) = second {
