@@ -3,10 +3,9 @@
 //! Each kind of native gets a *thunk* the first time that it is asked for. As in Lua's library, calling it runs the
 //! function in the caller's own frame, on that frame's arguments and upvalues.
 
-use crate::functions::C_FUNCTION;
 use crate::state::State;
 use crate::types::CFunction;
-use perilune_vm::{Native, NativeInfo, Result, Value, Vm};
+use perilune_vm::{Native, NativeData, NativeInfo, Result, Value, Vm};
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
@@ -80,16 +79,16 @@ extern "C-unwind" fn without_address(state: State) -> c_int {
 
 /// What `lua_tocfunction` gives. Pushing it again in the same state gives back a plain function itself.
 pub fn address_of(state: State, native: Native) -> usize {
-    if native.is(&C_FUNCTION) {
-        return native.data[0].get();
+    if let NativeData::CFunction(address) = native.data.get() {
+        return address;
     }
     let own = BuiltIn { info: native.info, upvalues: native.upvalue_count() };
     let claims = |place: &OnceLock<BuiltIn>| {
         let claimed = place.get_or_init(|| own);
         native.is(claimed.info) && claimed.upvalues == own.upvalues
     };
-    // A copy could not have the data words, which C cannot read.
-    let can_be_copied = native.data.iter().all(|word| word.get() == 0);
+    // A copy could not have the data, which C cannot read.
+    let can_be_copied = native.data.get() == NativeData::None;
     let Some(index) = can_be_copied.then(|| ADDRESSED.iter().position(claims)).flatten() else {
         return without_address as CFunction as usize;
     };
@@ -103,7 +102,7 @@ pub fn address_of(state: State, native: Native) -> usize {
 }
 
 /// The kind of native that a closure of `function` is, if that is a built-in function with this many upvalues. Such
-/// a closure keeps its data words from one call to the next.
+/// a closure keeps its data from one call to the next.
 #[inline]
 pub fn closure_kind(state: State, function: CFunction, upvalues: usize) -> Option<&'static NativeInfo> {
     let kinds = state.host().closure_kinds.borrow();

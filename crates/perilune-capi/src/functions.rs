@@ -1,19 +1,19 @@
 //! C functions as Lua values.
 //!
-//! A C function is a native of the kind [`C_FUNCTION`], with its address in its first data word.
+//! A C function is a native of the kind [`C_FUNCTION`], with its address as its data.
 
 use crate::state::State;
 use crate::types::{CFunction, KFunction, MIN_STACK, status_code};
 use foldhash::HashMap;
 use perilune_vm::call::Continuation;
 use perilune_vm::object::ImmortalNative;
-use perilune_vm::{Native, NativeInfo, Result, Status, Value, Vm};
+use perilune_vm::{Native, NativeData, NativeInfo, Result, Status, Value, Vm};
 use std::ffi::c_int;
 
-pub static C_FUNCTION: NativeInfo = NativeInfo { is_foreign: true, ..NativeInfo::new(call_function) };
+pub static C_FUNCTION: NativeInfo = NativeInfo::new(call_function);
 
 fn call_function(vm: &mut Vm) -> Result<usize> {
-    let function = vm.current_native().data[0].get();
+    let NativeData::CFunction(function) = vm.current_native().data.get() else { unreachable!("it is made with one") };
     // SAFETY: natives of this kind hold a `lua_CFunction`.
     unsafe { run_body(vm, function, [0, 0]) }
 }
@@ -59,7 +59,7 @@ impl PlainFunctions {
         *self.by_address.entry(function as usize).or_insert_with(|| {
             let storage = Box::new(ImmortalNative::new(&C_FUNCTION));
             let native = storage.native();
-            native.data[0].set(function as usize);
+            native.data.set(NativeData::CFunction(function as usize));
             self.storage.push(storage);
             native
         })

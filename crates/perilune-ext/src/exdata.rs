@@ -1,7 +1,7 @@
 //! `thread.exdata` and `thread.exdata2`: two pointers in each thread, which the C API shares.
 
 use perilune_ffi::{cast_to_pointer, is_cdata, new_pointer};
-use perilune_vm::{Leaf, NativeInfo, Result, Tag, Vm};
+use perilune_vm::{Leaf, NativeData, NativeInfo, Result, Tag, Vm};
 
 pub static FIRST: NativeInfo = NativeInfo::new(access::<0>).with_leaf(read::<0>);
 pub static SECOND: NativeInfo = NativeInfo::new(access::<1>).with_leaf(read::<1>);
@@ -12,7 +12,7 @@ fn access<const WORD: usize>(vm: &mut Vm) -> Result<usize> {
         if crate::loaded_library(vm, "ffi")?.is_none() {
             return Err(vm.error("ffi module not loaded (yet)"));
         }
-        vm.current_native().data[0].set(1);
+        vm.current_native().data.set(NativeData::Checked);
         let pointer = new_pointer(vm, thread.host_data[WORD].get() as *mut _)?;
         return vm.give(pointer);
     }
@@ -23,8 +23,8 @@ fn access<const WORD: usize>(vm: &mut Vm) -> Result<usize> {
     Ok(0)
 }
 
-/// The function's first word says that a read has found `ffi` loaded.
+/// The function's data says that a read has found `ffi` loaded.
 fn read<const WORD: usize>(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    call.native().filter(|native| call.arguments().is_empty() && native.data[0].get() != 0)?;
+    call.native().filter(|native| call.arguments().is_empty() && native.data.get() == NativeData::Checked)?;
     call.give(new_pointer(vm, vm.thread().host_data[WORD].get() as *mut _).ok()?)
 }

@@ -11,8 +11,11 @@ pub enum Binding {
 }
 
 /// A handle. Copies share the one opening.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Library(*mut c_void);
+
+// SAFETY: a handle belongs to the process, and the functions that take it are thread-safe.
+unsafe impl Send for Library {}
 
 /// The loader's own words.
 pub type Complaint = Vec<u8>;
@@ -34,7 +37,7 @@ impl Library {
     }
 
     pub fn symbol(self, name: &CStr) -> Result<NonNull<c_void>, Complaint> {
-        // SAFETY: by the promises of `close` and `from_word`, the library is open.
+        // SAFETY: by the promise of `close`, the library is open.
         or_complaint(unsafe { libc::dlsym(self.0, name.as_ptr()) })
     }
 
@@ -43,16 +46,6 @@ impl Library {
     pub unsafe fn close(self) {
         // SAFETY: the caller's promise.
         unsafe { libc::dlclose(self.0) };
-    }
-
-    pub fn to_word(self) -> usize {
-        self.0 as usize
-    }
-
-    /// # Safety
-    /// [`Library::to_word`] gave the word, for a library that is still open.
-    pub unsafe fn from_word(word: usize) -> Library {
-        Library(word as *mut c_void)
     }
 }
 

@@ -25,9 +25,9 @@ impl Vm {
     #[inline(always)]
     pub fn number_text(&self, number: Number) -> NumberText {
         match number {
-            _ if !self.dialect.has_integer_subtype => NumberText::of_double(number),
-            Number::Float(float) => crate::numerals::local_text(float),
-            Number::Integer(_) => NumberText::new(number),
+            Number::Float(float) if self.dialect.has_integer_subtype => crate::numerals::local_text(float),
+            _ if self.dialect.has_integer_subtype => NumberText::new(number),
+            _ => NumberText::of_double(number),
         }
     }
 

@@ -46,7 +46,7 @@ pub use error::{Failure, Raised, Result, Status};
 pub use gc::{DirectFinalizerCounts, DirectFinalizers, GcCounts, GcMode, GcParameters, GcStatistics, HostRoots};
 pub use held::Held;
 pub use lending::VmAddress;
-pub use native::{Intrinsic, Leaf, NativeInfo};
+pub use native::{Intrinsic, Leaf, NativeData, NativeInfo};
 pub use object::{Closure, Native, Proto, Str, Thread, Upvalue, Userdata};
 pub use perilune_bytecode::dialect::Dialect;
 pub use rules::Event;

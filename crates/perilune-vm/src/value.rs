@@ -1,5 +1,6 @@
 //! Lua values: a 64-bit payload and a tag byte.
 
+use crate::NativeData;
 use crate::object::{Closure, Gc, Kind, Native, Object, Str, Thread, Userdata};
 use crate::table::Table;
 use perilune_bytecode::number::{self, Number};
@@ -229,9 +230,10 @@ impl Value {
         match self.variant() {
             Variant::Userdata(userdata) => userdata.data().cast(),
             Variant::Thread(thread) => thread.state_word().as_ptr().cast(),
-            Variant::Native(native) if native.info.is_foreign && native.upvalue_count() == 0 => {
-                native.data[0].get() as *const c_void
-            }
+            Variant::Native(native) => match native.data.get() {
+                NativeData::CFunction(address) if native.upvalue_count() == 0 => address as *const c_void,
+                _ => self.payload as *const c_void,
+            },
             Variant::Nil | Variant::Boolean(_) | Variant::Integer(_) | Variant::Float(_) => std::ptr::null(),
             _ => self.payload as *const c_void,
         }

@@ -5,7 +5,7 @@ use crate::built_ins::closure_kind;
 use crate::functions::C_FUNCTION;
 use crate::state::State;
 use crate::types::{CFunction, Out, Text};
-use perilune_vm::Value;
+use perilune_vm::{NativeData, Value};
 use std::ffi::{c_char, c_int, c_void};
 
 #[unsafe(no_mangle)]
@@ -64,9 +64,12 @@ pub extern "C-unwind" fn lua_pushcclosure(state: State, function: CFunction, upv
     state.require_values(upvalues);
     require!(upvalues <= 255, "too many upvalues");
     let count = upvalues as usize;
-    let (info, data) = closure_kind(state, function, count).map_or((&C_FUNCTION, function as usize), |info| (info, 0));
+    let (info, data) = match closure_kind(state, function, count) {
+        Some(built_in) => (built_in, NativeData::None),
+        None => (&C_FUNCTION, NativeData::CFunction(function as usize)),
+    };
     let native = state.allocate(|vm| vm.new_native(info, (vm.thread().top() - count).values(count)));
-    native.data[0].set(data);
+    native.data.set(data);
     state.replace_last(count, native.into());
     state.collect_if_due();
 }

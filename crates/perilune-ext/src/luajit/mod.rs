@@ -18,7 +18,7 @@ use perilune_bytecode::doubles::BoxedNumeral;
 use perilune_ffi::{Boxed, new_boxed};
 use perilune_stdlib::fields::{LOADED, registry_table};
 use perilune_vm::native::NativeFn;
-use perilune_vm::{NativeInfo, Result, Table, Value, Vm};
+use perilune_vm::{NativeData, NativeInfo, Result, Table, Value, Vm};
 use std::cell::RefCell;
 
 type Functions = &'static [(&'static str, NativeInfo)];
@@ -71,7 +71,7 @@ fn box_numeral(vm: &mut Vm, numeral: BoxedNumeral) -> Result<Value> {
     new_boxed(vm, boxed)
 }
 
-/// The functions of 5.4 that were replaced. The first word of a replacement is its place here, from 1.
+/// The functions of 5.4 that were replaced. A replacement's data is its index here.
 #[derive(Default)]
 struct Originals(RefCell<Vec<NativeFn>>);
 
@@ -82,7 +82,7 @@ fn replace_functions(vm: &mut Vm, library: Table, functions: Functions) -> Resul
             let originals = vm.attachment::<Originals>();
             let mut originals = originals.0.borrow_mut();
             originals.push(original.info.function);
-            replacement.data[0].set(originals.len());
+            replacement.data.set(NativeData::Index(originals.len() - 1));
         }
         vm.raw_set_field(library, name, replacement)?;
     }
@@ -91,8 +91,8 @@ fn replace_functions(vm: &mut Vm, library: Table, functions: Functions) -> Resul
 
 /// Runs the function that the current one replaced, in the same frame, so that its errors name the right place.
 fn run_original(vm: &mut Vm) -> Result<usize> {
-    let place = vm.current_native().data[0].get();
-    let original = vm.attachment::<Originals>().0.borrow()[place - 1];
+    let index = vm.current_native().data.get().index();
+    let original = vm.attachment::<Originals>().0.borrow()[index];
     original(vm)
 }
 

@@ -4,14 +4,14 @@ use super::environment;
 use crate::{FFI_MODULES, SAFE_MODULES, ffi_is_offered, loaded_library};
 use perilune_stdlib::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
 use perilune_stdlib::package::{C_MODULES, OpenExtension, Setting};
-use perilune_vm::{NativeInfo, Result, Table, Value, Vm};
+use perilune_vm::{NativeData, NativeInfo, Result, Table, Value, Vm};
 
 static MODULE: [(&str, NativeInfo); 1] = [("module", NativeInfo::new(module))];
 static SEE_ALL: [(&str, NativeInfo); 1] = [("seeall", NativeInfo::new(see_all))];
 
-/// Its first word is the module's place among [`built_in`].
+/// Its data is the module's place among [`built_in`].
 static PRELOADER: NativeInfo = NativeInfo::new(|vm| {
-    let (_, open) = built_in().nth(vm.current_native().data[0].get()).expect("`adapt_package` counted it");
+    let (_, open) = built_in().nth(vm.current_native().data.get().index()).expect("`adapt_package` counted it");
     open(vm).and_then(|module| vm.give(module))
 });
 
@@ -47,7 +47,7 @@ pub fn adapt_package(vm: &mut Vm) -> Result<()> {
     let offered = if ffi_is_offered(vm) { usize::MAX } else { SAFE_MODULES.len() };
     for (place, (name, _)) in built_in().enumerate().take(offered) {
         let loader = vm.new_native(&PRELOADER, &[])?;
-        loader.data[0].set(place);
+        loader.data.set(NativeData::Index(place));
         vm.raw_set_field(preload, name, loader)?;
     }
     Ok(())

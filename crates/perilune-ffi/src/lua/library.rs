@@ -10,7 +10,7 @@ use crate::types::{Kind, Symbol};
 use perilune_bytecode::to_c_string;
 use perilune_os::OsStrExt;
 use perilune_os::library::{Binding, Complaint, Library};
-use perilune_vm::{NativeInfo, Str, Value, Vm};
+use perilune_vm::{NativeData, NativeInfo, Str, Value, Vm};
 use std::ffi::OsStr;
 use std::io::Read;
 
@@ -21,7 +21,7 @@ pub fn new_namespace(vm: &mut Vm, library: Library) -> perilune_vm::Result<Value
     let (found, fallback, metatable) = (vm.new_dictionary(0)?, vm.new_table()?, vm.new_table()?);
     for (table, event, info) in [(fallback, "__index", &RESOLVE), (metatable, "__newindex", &ASSIGN)] {
         let native = vm.new_native(info, &[])?;
-        native.data[0].set(library.to_word());
+        native.data.set(NativeData::Library(library));
         vm.raw_set_field(table, event, native)?;
     }
     vm.set_metatable(found.into(), Some(fallback));
@@ -72,8 +72,9 @@ impl Ffi<'_> {
             Some(Symbol::External(ty, link_name)) => (*ty, to_c_string(link_name.as_deref().unwrap_or(name.bytes()))),
             _ => return Err(Fault::new(format!("missing declaration for symbol '{}'", shown()))),
         };
-        // SAFETY: `new_namespace` put it there, and no library is ever closed.
-        let library = unsafe { Library::from_word(self.vm.current_native().data[0].get()) };
+        let NativeData::Library(library) = self.vm.current_native().data.get() else {
+            unreachable!("`new_namespace` put it there")
+        };
         let address = library.symbol(&link_name).map(|address| Address::of(address.as_ptr())).map_err(|reason| {
             Fault::new(format!("cannot resolve symbol '{}': {}", shown(), String::from_utf8_lossy(&reason)))
         })?;

@@ -1,6 +1,6 @@
 //! Modules built into the runtime, which `require` tries when every searcher has failed. No script sees their list.
 
-use perilune_vm::{NativeInfo, Result, Value, Vm};
+use perilune_vm::{NativeData, NativeInfo, Result, Value, Vm};
 use std::cell::RefCell;
 
 /// Makes a module, in a native's frame of its own.
@@ -22,12 +22,12 @@ pub fn find_loader(vm: &mut Vm, name: &[u8]) -> Result<Option<(Value, Value)>> {
     let index = vm.attachment::<Extensions>().0.borrow().iter().rposition(|(known, _)| known.as_bytes() == name);
     let Some(index) = index else { return Ok(None) };
     let loader = vm.new_native(&LOADER, &[])?;
-    loader.data[0].set(index);
+    loader.data.set(NativeData::Index(index));
     Ok(Some((loader.into(), vm.new_string(b":extension:")?.into())))
 }
 
 fn load(vm: &mut Vm) -> Result<usize> {
-    let (_, open) = vm.attachment::<Extensions>().0.borrow()[vm.current_native().data[0].get()];
+    let (_, open) = vm.attachment::<Extensions>().0.borrow()[vm.current_native().data.get().index()];
     let module = vm.retrying([], open)?;
     vm.give(module)
 }

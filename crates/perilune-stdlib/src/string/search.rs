@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use perilune_vm::{Leaf, Native, NativeInfo, Result, Str, Value, Vm};
+use perilune_vm::{Leaf, Native, NativeData, NativeInfo, Result, Str, Value, Vm};
 
 use super::bytes::substring;
 use super::cache::{self, Retained, Syntax};
@@ -160,19 +160,28 @@ impl Cursor {
     fn start(vm: &mut Vm, (subject, source, from): (Str, Str, usize)) -> Result<Native> {
         // `debug` finds a third upvalue in 5.4.8, a userdata.
         let upvalues = [subject.into(), source.into(), Value::light_userdata(std::ptr::null_mut())];
-        vm.new_native(&ITERATOR, &upvalues).inspect(|iterator| iterator.data[0].set(from))
+        let iterator = vm.new_native(&ITERATOR, &upvalues)?;
+        // Without data, it starts at the beginning, and the C API can copy it.
+        if from > 0 {
+            iterator.data.set(NativeData::Cursor { offset: from, is_after_match: false });
+        }
+        Ok(iterator)
     }
 
     #[inline(always)]
     fn of(iterator: Native) -> Option<Cursor> {
         let (subject, source) = (iterator.upvalue(0).as_string()?, iterator.upvalue(1).as_string()?);
-        Some(Cursor { subject, source, from: iterator.data[0].get(), after_match: iterator.data[1].get() != 0 })
+        Some(match iterator.data.get() {
+            NativeData::Cursor { offset, is_after_match } => {
+                Cursor { subject, source, from: offset, after_match: is_after_match }
+            }
+            _ => Cursor { subject, source, from: 0, after_match: false },
+        })
     }
 
     #[inline]
     fn pass(vm: &Vm, iterator: Native, whole: &Range<usize>) {
-        iterator.data[0].set(whole.end);
-        iterator.data[1].set(bars_empty_match(vm, whole).into());
+        iterator.data.set(NativeData::Cursor { offset: whole.end, is_after_match: bars_empty_match(vm, whole) });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::heap::HeapCounts;
 use crate::object::{Kind, Object};
-use crate::{Event, Value, Variant, Vm};
+use crate::{Event, NativeData, Value, Variant, Vm};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GcCounts {
@@ -43,12 +43,12 @@ impl Vm {
     }
 
     pub(super) fn count_finalizer(&mut self, finalizer: Value) {
+        let is_hosts = |data| matches!(data, NativeData::CFunction(_) | NativeData::HostClosure(_));
         let counts = &mut self.collector.statistics.counts;
         *match finalizer.variant() {
             Variant::Nil => return,
             Variant::Closure(_) => &mut counts.lua_finalizers,
-            // The host's functions keep their code's address there.
-            Variant::Native(native) if native.data[0].get() == 0 => &mut counts.library_finalizers,
+            Variant::Native(native) if !is_hosts(native.data.get()) => &mut counts.library_finalizers,
             Variant::Native(native) if native.upvalue_count() == 0 => &mut counts.bare_host_finalizers,
             Variant::Native(_) => &mut counts.closure_host_finalizers,
             _ => &mut counts.other_finalizers,

@@ -6,11 +6,13 @@
 
 mod arguments;
 mod builtin;
+mod data;
 mod display;
 mod intrinsic;
 mod leaf;
 
 pub use builtin::Builtin;
+pub use data::NativeData;
 pub use intrinsic::Intrinsic;
 pub use leaf::Leaf;
 
@@ -30,13 +32,11 @@ pub struct NativeInfo {
     /// Whether the leaf may change a table, a metatable or an upvalue that existed before.
     pub leaf_writes: bool,
     pub intrinsic: Intrinsic,
-    /// Whether natives of this kind stand for C functions, whose address is their first data word.
-    pub is_foreign: bool,
 }
 
 impl NativeInfo {
     pub const fn new(function: NativeFn) -> NativeInfo {
-        NativeInfo { function, leaf: None, leaf_writes: false, intrinsic: Intrinsic::None, is_foreign: false }
+        NativeInfo { function, leaf: None, leaf_writes: false, intrinsic: Intrinsic::None }
     }
 
     /// Adds a leaf that changes no table that existed before.

@@ -3,7 +3,7 @@
 use super::{Gc, Header, Kind, Proto, Upvalue};
 use crate::heap::Immortal;
 use crate::native::NativeInfo;
-use crate::{Result, Value, Vm};
+use crate::{NativeData, Result, Value, Vm};
 use std::cell::{Cell, UnsafeCell};
 
 /// Its upvalues follow the object.
@@ -38,8 +38,7 @@ pub struct NativeObject {
     header: Header,
     upvalue_count: u16,
     pub info: &'static NativeInfo,
-    /// Free for the function's own use, such as a position or the address of a C function.
-    pub data: [Cell<usize>; 2],
+    pub data: Cell<NativeData>,
 }
 
 pub type Native = Gc<NativeObject>;

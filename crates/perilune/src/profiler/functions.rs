@@ -3,7 +3,7 @@
 use perilune_bytecode::Bytes;
 use perilune_bytecode::names::VariableName;
 use perilune_stdlib::fields::LOADED;
-use perilune_vm::{Native, Proto, Table, Value, Vm};
+use perilune_vm::{Native, NativeData, Proto, Table, Value, Vm};
 use std::collections::HashMap;
 use std::fmt;
 
@@ -49,7 +49,7 @@ impl fmt::Display for Function {
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Lua { source: Bytes, lines: (u32, u32), length: usize },
-    Native { code: usize, data: usize },
+    Native { code: usize, data: NativeData },
 }
 
 #[derive(Default)]
@@ -132,7 +132,7 @@ impl Functions {
         native: Native,
         caller_name: impl FnOnce() -> Option<VariableName>,
     ) -> FunctionId {
-        let identity = Identity::Native { code: std::ptr::from_ref(native.info).addr(), data: native.data[0].get() };
+        let identity = Identity::Native { code: std::ptr::from_ref(native.info).addr(), data: native.data.get() };
         if let Some(&id) = self.ids.get(&identity) {
             return id;
         }
@@ -147,7 +147,7 @@ impl Functions {
         address: usize,
         caller_name: impl FnOnce() -> Option<VariableName>,
     ) -> FunctionId {
-        let identity = Identity::Native { code: address, data: 0 };
+        let identity = Identity::Native { code: address, data: NativeData::None };
         if let Some(&id) = self.ids.get(&identity) {
             return id;
         }

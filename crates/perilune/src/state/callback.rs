@@ -5,7 +5,7 @@
 use super::cell::{RustCell, Tenure};
 use super::{Context, State};
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result};
-use perilune_vm::{self as vm, Held, Native, NativeInfo, Vm};
+use perilune_vm::{self as vm, Held, Native, NativeData, NativeInfo, Vm};
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -47,8 +47,9 @@ pub(super) unsafe fn run<F: Callback>(vm: &mut Vm, cell: &RustCell) -> vm::Resul
 }
 
 fn enter<F: Callback, const AWAITS: bool>(vm: &mut Vm) -> vm::Result<usize> {
+    let NativeData::HostClosure(address) = vm.current_native().data.get() else { unreachable!("it is made with one") };
     // SAFETY: `new_callback` stored the address, where no script can write, and the upvalue keeps the cell alive.
-    let cell = unsafe { &*(vm.current_native().data[0].get() as *const RustCell) };
+    let cell = unsafe { &*(address as *const RustCell) };
     // SAFETY: it made this native for an `F`.
     let count = unsafe { run::<F>(vm, cell) }?;
     if AWAITS { Err(crate::task::wait(vm, cell.state())) } else { Ok(count) }
@@ -88,7 +89,7 @@ impl Context<'_> {
         let cell = unsafe { self.new_callback_cell(body, tenure) }?;
         self.with_vm(|vm| vm.pop());
         self.with_vm(|vm| vm.set_native_upvalue(native, 0, cell.into()));
-        native.data[0].set(cell.data() as usize);
+        native.data.set(NativeData::HostClosure(cell.data() as usize));
         Ok(native)
     }
 
