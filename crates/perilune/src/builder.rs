@@ -1,10 +1,10 @@
 //! Choosing what a new state has.
 
-use crate::limits::Limits;
-use crate::setup::{JitMode, Setup, Trust};
 use crate::state::State;
 use crate::{Error, ErrorKind, Lua, Result};
 use perilune_ext::DECODE_POINTERS;
+use perilune_host::limits::Limits;
+use perilune_host::setup::{JitMode, Setup, Trust};
 use perilune_stdlib::Library;
 use std::ops::{BitOr, Sub};
 

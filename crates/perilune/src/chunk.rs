@@ -157,8 +157,8 @@ impl Chunk<'_> {
             context.push(function)?;
             let environment = match &self.environment {
                 Some(environment) => context.keep(environment)?,
-                None if context.limits().is_sandboxed.get() => {
-                    context.allocate(crate::sandbox::new_environment)?.into()
+                None if context.limits().is_sandboxed() => {
+                    context.allocate(perilune_host::sandbox::new_environment)?.into()
                 }
                 None => return Ok(Function(context.root(function))),
             };

@@ -32,20 +32,15 @@
 mod builder;
 mod chunk;
 mod convert;
-#[doc(hidden)]
-pub mod coverage;
 mod error;
 mod function;
 mod limits;
 mod lua;
 mod module;
 pub mod profiler;
-mod sandbox;
 mod scope;
 #[cfg(feature = "serde")]
 mod serde;
-#[doc(hidden)]
-pub mod setup;
 mod state;
 mod string;
 mod table;

@@ -146,7 +146,7 @@ impl Lua {
     /// # Ok::<(), perilune::Error>(())
     /// ```
     pub fn create_environment(&self) -> Result<Table> {
-        self.enter(|context| Ok(Table(context.root(context.allocate(crate::sandbox::new_environment)?))))
+        self.enter(|context| Ok(Table(context.root(context.allocate(perilune_host::sandbox::new_environment)?))))
     }
 
     /// A string with a copy of the bytes.

@@ -2,11 +2,8 @@
 
 use crate::state::Context;
 use crate::{Function, IntoLua, Lua, LuaString, Result, Table, Value};
+use perilune_host::sandbox::SEARCHERS;
 use perilune_stdlib::fields::{LOADED, PRELOAD};
-
-/// The registry's name for the sequence of the host's searchers. Each takes a module's name and an optional
-/// environment, and returns the function that loads the module and its origin, or nothing.
-pub(crate) const SEARCHERS: &str = "perilune.searchers";
 
 /// What a module loader found.
 #[derive(Clone, Debug)]

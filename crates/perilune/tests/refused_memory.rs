@@ -1,6 +1,6 @@
 //! Whichever allocation is refused, the state stays sound, and a library function collects and goes on.
 
-use perilune::setup::{JitMode, Setup};
+use perilune_host::setup::{JitMode, Setup};
 use perilune_vm::{NativeInfo, Status, Vm};
 
 const SCRIPT: &[u8] = b"

@@ -1,8 +1,8 @@
 //! The VM, as a call from the host or a callback sees it.
 
 use super::{Root, State};
-use crate::limits::Limits;
 use crate::{AnyUserData, Error, ErrorKind, Function, LightUserData, Lua, LuaString, Result, Table, Thread, Value};
+use perilune_host::limits::Limits;
 use perilune_vm::call::Handler;
 use perilune_vm::{self as vm, Status, Variant, Vm, VmAddress};
 
@@ -131,7 +131,7 @@ impl<'a> Context<'a> {
 
     #[inline]
     pub(crate) fn check_not_stopped(self) -> Result<()> {
-        if self.with_vm(|vm| vm.is_aborting()) { Err(self.limits().stop_error()) } else { Ok(()) }
+        if self.with_vm(|vm| vm.is_aborting()) { Err(self.stop_error()) } else { Ok(()) }
     }
 
     /// Runs what may allocate but calls no Lua, and changes nothing if it fails. This is a safepoint.

@@ -105,7 +105,7 @@ impl Context<'_> {
     #[cold]
     pub(crate) fn error_from(self, failure: Failure, traceback: Option<String>) -> Error {
         let kind = match failure.status {
-            Status::Abort => return self.limits().stop_error().with_traceback(traceback),
+            Status::Abort => return self.stop_error().with_traceback(traceback),
             Status::Syntax => ErrorKind::Syntax,
             Status::Memory => ErrorKind::Memory,
             Status::Runtime | Status::Handler | Status::Yield => ErrorKind::Runtime,
@@ -122,7 +122,7 @@ impl Context<'_> {
             let thrown = Thrown::Value(self.adopt(value));
             match self.describe(value) {
                 Some(message) => Error::new(kind, message).with_thrown(thrown),
-                None => self.limits().stop_error(),
+                None => self.stop_error(),
             }
         };
         error.with_traceback(traceback)

@@ -18,10 +18,10 @@ pub use context::{Context, Raw};
 pub(crate) use depth::check_depth;
 pub use roots::Root;
 
-use crate::limits::Limits;
 use crate::task::Awaiting;
 use crate::{Error, ErrorKind, Lua, Result};
 use lock::Lock;
+use perilune_host::limits::Limits;
 use perilune_vm::{Held, Table, Vm, VmAddress};
 use roots::{Roots, StandingRoot};
 use std::any::{Any, TypeId};

@@ -1,6 +1,6 @@
 //! `--timeout` and `--max-memory`.
 
-use perilune::setup::{TIMEOUT_MESSAGE, impose_deadline};
+use perilune_host::limits::{TIMEOUT_MESSAGE, impose_deadline};
 use perilune_os::files;
 use perilune_os::process::{self, ForkHandlers};
 use perilune_os::signal::spawn_without_signals;

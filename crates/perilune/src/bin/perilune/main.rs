@@ -4,6 +4,7 @@
 #![no_main]
 
 mod bytecode;
+mod coverage;
 mod interrupt;
 mod jit_reports;
 mod limits;

@@ -5,8 +5,8 @@ use crate::VERSION;
 use crate::jit_reports::JitReports;
 use crate::limits::{Limits, parse_duration, parse_size};
 use crate::reports::{ProfileRequest, Reports};
-use perilune::setup::{JitMode, Setup, Trust};
 use perilune_ext::jit;
+use perilune_host::setup::{JitMode, Setup, Trust};
 
 /// Something to do before the script, in the order given.
 pub enum Action {

@@ -1,7 +1,7 @@
 //! The profile, the flame graph and the coverage, which are written when the process exits.
 
-use perilune::coverage::Coverage;
-use perilune::profiler::{Layout, Profile, Recording};
+use crate::coverage::Coverage;
+use perilune_host::profiler::{Layout, Profile, Recording};
 use perilune_os::OsStrExt;
 use perilune_os::process::at_exit;
 use perilune_stdlib::chunk::system_message;

@@ -3,7 +3,8 @@
 use crate::options::{Action, Options};
 use crate::run::{Outcome, call, report};
 use crate::{bytecode, interrupt, limits, print_version, repl};
-use perilune::setup::{JitMode, Trust, isolate};
+use perilune_host::sandbox::isolate;
+use perilune_host::setup::{JitMode, Trust};
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
 use perilune_stdlib::console;
 use perilune_stdlib::fields::{get_field, set_field};

@@ -2,8 +2,8 @@
 
 use super::completion::Names;
 use super::is_unfinished;
-use perilune::setup::Setup;
 use perilune_bytecode::dialect::Dialect;
+use perilune_host::setup::Setup;
 use perilune_os::OsStringExt;
 use perilune_vm::Vm;
 use rustyline::completion::Completer;

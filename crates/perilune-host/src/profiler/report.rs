@@ -12,7 +12,6 @@ const ACTIVITIES: [(Activity, &str); 5] = [
 ];
 
 /// What a report shows.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub activities: bool,

@@ -1,7 +1,7 @@
 //! Limits, as the host sets them.
 
-use super::timer::Bell;
-use crate::{Lua, Result};
+use crate::{Error, ErrorKind, Lua, Result};
+use perilune_host::limits::{Bell, Stop, TIMEOUT_MESSAGE};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -100,7 +100,7 @@ impl Lua {
     pub fn set_slice_overrun_limit(&self, limit: impl Into<Option<Duration>>) -> Result<()> {
         let limit = limit.into().unwrap_or(Duration::MAX);
         self.enter(|context| {
-            context.limits().overrun_limit.set(Some(limit));
+            context.limits().set_overrun_limit(limit);
             Ok(())
         })
     }
@@ -118,6 +118,17 @@ impl Lua {
 }
 
 impl crate::state::Context<'_> {
+    /// The error of a call that was aborted.
+    pub(crate) fn stop_error(self) -> Error {
+        match self.limits().stop() {
+            Some(Stop::Timeout) => Error::new(ErrorKind::Timeout, TIMEOUT_MESSAGE),
+            Some(Stop::Overrun) => {
+                Error::new(ErrorKind::Timeout, "time slice exceeded where the script cannot be paused")
+            }
+            _ => Error::new(ErrorKind::Interrupted, "interrupted"),
+        }
+    }
+
     pub(crate) fn check_limits(self) -> Result<()> {
         if self.with_vm(|vm| vm.interrupts().any_pending()) { self.protect(0, |vm| vm.poll_host()) } else { Ok(()) }
     }

@@ -9,12 +9,12 @@ mod compiled;
 mod flamegraph;
 mod functions;
 pub(crate) mod lua;
+#[warn(missing_docs)]
 mod profile;
 mod report;
 mod sampler;
 
 pub use profile::{Activity, HotFunction, HotLine, Profile};
-#[doc(hidden)]
 pub use report::Layout;
 
 use perilune_vm::Vm;
@@ -26,7 +26,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// The profile that a state is recording. It can be read even while the state is in use.
-#[doc(hidden)]
 #[derive(Clone)]
 pub struct Recording(Arc<Mutex<Option<(Sampler, Profile)>>>);
 
@@ -59,26 +58,6 @@ impl Recording {
     pub fn finish(self) -> Option<Profile> {
         let (sampler, profile) = self.0.lock().unwrap().take()?;
         Some(Profile { cpu_time: sampler.elapsed(), functions: sampler.functions.into_list(), ..profile })
-    }
-}
-
-impl crate::Lua {
-    /// Starts sampling the state after each `interval` of the calling thread's CPU time, dropping any earlier samples.
-    ///
-    /// ```
-    /// let lua = perilune::Lua::new();
-    /// lua.start_profiler(std::time::Duration::from_millis(1))?;
-    /// lua.load("local stop = os.clock() + 0.1 repeat until os.clock() > stop").exec()?;
-    /// assert!(lua.stop_profiler().is_some_and(|profile| profile.cpu_time().as_millis() > 0));
-    /// # Ok::<(), perilune::Error>(())
-    /// ```
-    pub fn start_profiler(&self, interval: Duration) -> crate::Result<()> {
-        self.enter(|context| Ok(context.with_vm(|vm| Recording::start(vm, interval)).map(drop)?))
-    }
-
-    /// Stops sampling, and gives the profile. Nothing if the profiler was not running, or the state has closed.
-    pub fn stop_profiler(&self) -> Option<Profile> {
-        self.enter(|context| Ok(context.with_vm(Recording::stop))).ok()?
     }
 }
 

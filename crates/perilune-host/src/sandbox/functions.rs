@@ -1,7 +1,7 @@
 //! The sandbox's own versions of basic functions.
 
+use super::SEARCHERS;
 use super::copy::Copier;
-use crate::module::SEARCHERS;
 use perilune_stdlib::base::gc::{Request, serve};
 use perilune_stdlib::base::{self, warnings};
 use perilune_stdlib::fields::{PRELOAD, registry_table};

@@ -1,4 +1,4 @@
-//! Line coverage, for the `perilune` program. Not part of the stable API.
+//! Line coverage.
 //!
 //! The interpreter counts instructions itself, so scripts keep their own hooks and cannot tell.
 

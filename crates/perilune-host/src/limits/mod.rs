@@ -4,13 +4,11 @@
 //! already polls, and only then are the limits looked at. An alarm that turns out to be early is simply set again, so
 //! a call from the host rarely has to touch the timer.
 
-mod api;
 mod slice;
 mod timer;
 
-pub use api::InterruptHandle;
+pub use timer::Bell;
 
-use crate::{Error, ErrorKind};
 use perilune_vm::interrupt::{Interrupts, Reason};
 use perilune_vm::{Held, Raised, Result, Thread, Value, Vm};
 use slice::Slice;
@@ -19,14 +17,13 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
-use timer::Bell;
 
 /// What a script that ran out of time ends with.
 pub const TIMEOUT_MESSAGE: &str = "time limit exceeded";
 
 /// Why all Lua code is being stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stop {
+pub enum Stop {
     Timeout,
     /// A time slice could not end.
     Overrun,
@@ -76,7 +73,7 @@ pub fn impose_deadline(vm: &mut Vm, deadline: Instant) -> io::Result<()> {
 }
 
 impl Limits {
-    pub(crate) fn install(vm: &mut Vm) -> Result<Held<Limits>> {
+    pub fn install(vm: &mut Vm) -> Result<Held<Limits>> {
         let limits = vm.attachment::<Limits>();
         limits.timeout_message.set(Some(vm.permanent_string(TIMEOUT_MESSAGE)?.into()));
         vm.set_host_handler(Some(|vm| vm.attachment::<Limits>().enforce(vm)));
@@ -84,12 +81,12 @@ impl Limits {
         Ok(limits)
     }
 
-    fn bell(&self, vm: &Vm) -> &Arc<Bell> {
+    pub fn bell(&self, vm: &Vm) -> &Arc<Bell> {
         // SAFETY: the VM stays in place, and drops its limits, which disconnect the bell, before it is freed.
         self.bell.get_or_init(|| Arc::new(unsafe { Bell::new(vm.interrupts()) }))
     }
 
-    fn set_deadline(&self, vm: &Vm, deadline: Option<Instant>) -> io::Result<()> {
+    pub fn set_deadline(&self, vm: &Vm, deadline: Option<Instant>) -> io::Result<()> {
         deadline.map_or(Ok(()), |_| timer::start())?;
         self.deadline.set(deadline);
         self.note_change(vm);
@@ -97,11 +94,20 @@ impl Limits {
     }
 
     /// The time of a call under way starts again.
-    fn set_time_limit(&self, vm: &Vm, limit: Option<Duration>) -> io::Result<()> {
+    pub fn set_time_limit(&self, vm: &Vm, limit: Option<Duration>) -> io::Result<()> {
         limit.map_or(Ok(()), |_| timer::start())?;
         self.time_limit.set(limit);
         self.note_change(vm);
         Ok(())
+    }
+
+    pub fn set_overrun_limit(&self, limit: Duration) {
+        self.overrun_limit.set(Some(limit));
+    }
+
+    #[inline]
+    pub fn is_sandboxed(&self) -> bool {
+        self.is_sandboxed.get()
     }
 
     fn note_change(&self, vm: &Vm) {
@@ -111,7 +117,7 @@ impl Limits {
 
     /// The outermost call from the host begins.
     #[inline]
-    pub(crate) fn begin_call(&self, vm: &mut Vm) {
+    pub fn begin_call(&self, vm: &mut Vm) {
         if self.is_sandboxed.get() {
             vm.note_start_of_call();
         }
@@ -127,7 +133,7 @@ impl Limits {
     }
 
     /// Counts time that earlier parts of the same task have taken against the current call.
-    pub(crate) fn charge(&self, vm: &Vm, spent: Duration) {
+    pub fn charge(&self, vm: &Vm, spent: Duration) {
         if let Some(limit) = self.time_limit.get() {
             let now = Instant::now();
             let ends = [self.call_end.get(), now.checked_add(limit.saturating_sub(spent))];
@@ -138,7 +144,7 @@ impl Limits {
 
     /// The outermost call from the host ends.
     #[inline]
-    pub(crate) fn end_call(&self, vm: &mut Vm) {
+    pub fn end_call(&self, vm: &mut Vm) {
         if vm.is_aborting() {
             self.recover(vm);
         }
@@ -157,7 +163,7 @@ impl Limits {
     }
 
     /// Runs `body`, which resumes `thread`, in a slice of some `length`. With none, any outer slice stays in force.
-    pub(crate) fn within_slice<T>(
+    pub fn within_slice<T>(
         &self,
         vm: &mut Vm,
         thread: Thread,
@@ -178,7 +184,8 @@ impl Limits {
     }
 
     /// The slice for closing a thread. It cannot be paused then, but a host that uses slices is not held for ever.
-    pub(crate) fn closing_slice(&self) -> Option<Duration> {
+    #[inline]
+    pub fn closing_slice(&self) -> Option<Duration> {
         (self.has_had_slice.get() && self.slice.get().is_none()).then_some(slice::REST)
     }
 
@@ -244,23 +251,18 @@ impl Limits {
         Ok(())
     }
 
-    pub(crate) fn stop_error(&self) -> Error {
-        match self.stop.get() {
-            Some(Stop::Timeout) => Error::new(ErrorKind::Timeout, TIMEOUT_MESSAGE),
-            Some(Stop::Overrun) => {
-                Error::new(ErrorKind::Timeout, "time slice exceeded where the script cannot be paused")
-            }
-            _ => Error::new(ErrorKind::Interrupted, "interrupted"),
-        }
+    /// Why Lua code is being stopped, if it is.
+    pub fn stop(&self) -> Option<Stop> {
+        self.stop.get()
     }
 
-    pub(crate) fn note_panic(&self, interrupts: &Interrupts) {
+    pub fn note_panic(&self, interrupts: &Interrupts) {
         self.stop.update(|stop| stop.or(Some(Stop::Panic)));
         interrupts.raise(Reason::Host);
     }
 
     /// The panic is about to unwind the host's frames, which may catch it and go on. Any other stop stays in force.
-    pub(crate) fn end_panic(&self, vm: &mut Vm) {
+    pub fn end_panic(&self, vm: &mut Vm) {
         if self.stop.get() == Some(Stop::Panic) {
             self.stop.set(None);
             vm.end_abort();

@@ -15,8 +15,12 @@ use perilune_stdlib::Library;
 use perilune_stdlib::fields::{LOADED, registry_table};
 use perilune_vm::{Closure, Result, Table, Value, Vm};
 
+/// The registry's name for the sequence of the host's searchers. Each takes a module's name and an optional
+/// environment, and returns the function that loads the module and its origin, or nothing.
+pub const SEARCHERS: &str = "perilune.searchers";
+
 /// The libraries that a sandbox may have. Of each it keeps only what is listed below, if anything is.
-pub const LIBRARIES: [Library; 7] = {
+pub(crate) const LIBRARIES: [Library; 7] = {
     use Library::*;
     [Base, Coroutine, Table, Os, String, Math, Utf8]
 };
@@ -70,7 +74,7 @@ pub(crate) fn install(vm: &mut Vm) -> Result<()> {
 }
 
 /// A fresh copy of the globals.
-pub(crate) fn new_environment(vm: &mut Vm) -> Result<Table> {
+pub fn new_environment(vm: &mut Vm) -> Result<Table> {
     let (globals, modules) = (template(vm), registry_table(vm, LOADED)?);
     let (environment, loaded) = (vm.clone_table(globals)?, vm.clone_table(modules)?);
     let mut copier = Copier::new(functions::bind(vm, environment.into(), loaded.into())?);

@@ -1,13 +1,5 @@
-//! Making a fully equipped state. Shared with the `perilune` program, and not part of the stable API.
-//!
-//! A raw state is not safe to use, so safe code gets none:
-//!
-//! ```compile_fail,E0133
-//! perilune::setup::Setup::default().new_state();
-//! ```
+//! Making a fully equipped state.
 
-pub use crate::limits::{TIMEOUT_MESSAGE, impose_deadline};
-pub use crate::sandbox::isolate;
 pub use perilune_jit::Mode as JitMode;
 
 use crate::sandbox::{self, loaded_library, retain};
