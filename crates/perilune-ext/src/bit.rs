@@ -10,7 +10,7 @@ macro_rules! operations {
         [$(($name, NativeInfo::new(|vm| general(vm, BitOp::$op))
             .with_leaf(|_, call| leaf(call, BitOp::$op))
             .with_intrinsic(Extension::Bit(BitOp::$op).tag())),)*
-        ("tohex", NativeInfo::new(to_hex))]
+        ("tohex", NativeInfo::new(|vm| vm.repeatable(to_hex)))]
     };
 }
 
