@@ -127,14 +127,16 @@ impl Engine {
         self.discard_where(vm, "flushed", |code| code.references.contains(&proto.object()));
     }
 
-    /// The IR that a function which has run would be compiled to, as text.
-    pub fn ir_of(&self, vm: &mut Vm, closure: Closure) -> Option<String> {
+    /// The IR that a function which has run would be compiled to, as text, before and after it is lowered.
+    pub fn ir_of(&self, vm: &mut Vm, closure: Closure) -> Option<[String; 2]> {
         let (options, request) =
             (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
         let budget = Budget::new(MAX_BUDGET, Instant::now());
         let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, &budget, 0).ok()?;
         opt::optimize(&mut built.graph, &options);
-        Some(built.graph.to_string())
+        let before = built.graph.to_string();
+        opt::lower(&mut built.graph, &options);
+        Some([before, built.graph.to_string()])
     }
 
     pub(crate) fn code(&self, id: CodeId) -> Rc<Code> {
@@ -258,6 +260,7 @@ impl Engine {
             return Err(Abandoned::Outdated);
         }
         opt::optimize(&mut built.graph, &options);
+        opt::lower(&mut built.graph, &options);
         let prologue = match request.header {
             Some(_) => Prologue::Loop,
             None => Prologue::Function { parameters: proto.param_count, extent: built.extent as u16 },

@@ -34,7 +34,7 @@ fn functions_give_their_recorded_ir() {
         let mut vm =
             state(Options { thresholds: Thresholds { calls: u32::MAX, turns: u16::MAX }, ..Options::default() });
         let function = run(&mut vm, &fs::read(&script).unwrap()).as_closure().unwrap();
-        let actual = Engine::of(&vm).unwrap().ir_of(&mut vm, function).unwrap();
+        let [_, actual] = Engine::of(&vm).unwrap().ir_of(&mut vm, function).unwrap();
         if env::var_os("BLESS").is_some() {
             fs::write(script.with_extension("ir"), &actual).unwrap();
         }

@@ -1,8 +1,9 @@
 //! Arithmetic and bitwise operators.
 
-use super::emit::{Memory, Test, function};
+use super::emit::Test;
 use super::{Builder, Flow};
-use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use crate::ir::{Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use crate::runtime::effects;
 use perilune_bytecode::doubles::EXACT_LIMIT;
 use perilune_bytecode::instruction::Binary;
 use perilune_bytecode::number::{self, ArithOp};
@@ -140,8 +141,8 @@ impl Builder<'_> {
         let constant = self.ir.graph.as_int(divisor);
         if constant.map_or(self.frame.has_failed(Reason::Range), |divisor| divisor <= 0) {
             self.guard_that(divisor, Cond::Ne, 0, Reason::Range)?;
-            let function = if wants_remainder { function!(integer_modulo) } else { function!(integer_floor_division) };
-            return Ok(self.ir.call_pure(function, Class::Int, &[dividend, divisor], Memory::FIXED));
+            let function = if wants_remainder { effects::INTEGER_MODULO } else { effects::INTEGER_FLOOR_DIVISION };
+            return Ok(self.ir.compute(function, &[dividend, divisor]));
         }
         self.guard_that(divisor, Cond::Gt, 0, Reason::Range)?;
         if let Some(power) = constant.filter(|divisor| divisor.count_ones() == 1) {
@@ -181,8 +182,8 @@ impl Builder<'_> {
             ArithOp::Pow if self.ir.graph.as_float(right) == Some(2.0) => {
                 self.ir.float_binary(FloatOp::Mul, left, left)
             }
-            ArithOp::Pow => self.ir.call_pure(function!(float_power), Class::Float, &[left, right], Memory::FIXED),
-            ArithOp::Mod => self.ir.call_pure(function!(float_modulo), Class::Float, &[left, right], Memory::FIXED),
+            ArithOp::Pow => self.ir.compute(effects::FLOAT_POWER, &[left, right]),
+            ArithOp::Mod => self.ir.compute(effects::FLOAT_MODULO, &[left, right]),
             _ => self.ir.unary(UnaryOp::FloatNeg, left),
         }
     }

@@ -1,13 +1,14 @@
 //! Calls: finding the callee, and calling it if it is not inlined.
 
-use super::emit::{Memory, Place, Test, function};
+use super::emit::{Place, Test};
 use super::{Builder, Count, Edge, Ended, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
+use crate::ir::{Class, Cond, IntOp, Memory, Node, Op, Pair, Part, Reason, Width};
+use crate::runtime::effects;
 use perilune_bytecode::instruction::Arity;
 use perilune_vm::call::{Link, LinkKind, MAX_C_LEVELS};
 use perilune_vm::interpreter::feedback::{Callee, Tags};
 use perilune_vm::layout::*;
-use perilune_vm::{Event, NativeInfo, Proto, Tag, Value};
+use perilune_vm::{Event, Intrinsic, NativeInfo, Proto, Tag, Value};
 use smallvec::SmallVec;
 
 /// A call about to be made. The function and its arguments are in registers from `slot` up.
@@ -164,7 +165,7 @@ impl Builder<'_> {
                 .map(|closure| Callee::Lua(closure.proto))
                 .or(value.as_native().map(|n| Callee::Native(n.info))),
             None if self.ir.tag(function) == Some(Tag::Closure) => {
-                let proto = self.ir.simplest(self.ir.recall(Place::word(function.payload, CLOSURE_PROTO).key())?);
+                let proto = self.ir.simplest(self.ir.recall_part(function.payload, Part::Proto)?);
                 // SAFETY: a constant that a closure's prototype is known to equal came from `address_of`.
                 self.ir.graph.as_int(proto).map(|address| Callee::Lua(unsafe { Proto::from_address(address as usize) }))
             }
@@ -184,7 +185,7 @@ impl Builder<'_> {
         }
         let is_useful = |builder: &mut Self, callee: &Callee| match *callee {
             Callee::Lua(proto) => builder.should_inline(proto, call),
-            Callee::Native(info) => info.leaf.is_some() || !matches!(info.intrinsic, perilune_vm::Intrinsic::None),
+            Callee::Native(info) => info.leaf.is_some() || !matches!(info.intrinsic, Intrinsic::None),
         };
         let seen = site.callees.all().unwrap_or_default();
         let useful: SmallVec<[Callee; 4]> =
@@ -222,11 +223,7 @@ impl Builder<'_> {
             (_, Some(known)) => Test::known(known == callee),
             (Callee::Lua(proto), _) => match proto.only_closure() {
                 Some(closure) => Test::new(function.payload, Cond::Eq, self.address_of(closure)),
-                None => Test::new(
-                    self.ir.load(Place::word(function.payload, CLOSURE_PROTO), Memory::FIXED),
-                    Cond::Eq,
-                    self.address_of(proto),
-                ),
+                None => Test::new(self.ir.read(function.payload, Part::Proto), Cond::Eq, self.address_of(proto)),
             },
             (Callee::Native(info), _) => {
                 let actual = self.ir.load(Place::word(function.payload, NATIVE_INFO), Memory::FIXED);
@@ -294,7 +291,7 @@ impl Builder<'_> {
                 let exit = self.new_exit(Reason::Leave);
                 self.ir.push(Op::Guard(is_native.cond, exit), Class::None, &[is_native.left, is_native.right]);
             }
-            self.call_by_runtime(call, results);
+            self.call_by_runtime(Intrinsic::None, call, results);
         }
     }
 
@@ -306,7 +303,7 @@ impl Builder<'_> {
     pub(super) fn entry_of(&mut self, closure: Node, proto: Option<Proto>) -> Node {
         let proto = match proto {
             Some(proto) => self.address_of(proto),
-            None => self.ir.load(Place::word(closure, CLOSURE_PROTO), Memory::FIXED),
+            None => self.ir.read(closure, Part::Proto),
         };
         self.ir.load_afresh(Place::word(proto, PROTO_ENTRY))
     }
@@ -319,8 +316,9 @@ impl Builder<'_> {
         self.inlining.links.pop();
         let args = [self.count_node(arguments), self.entry_of(closure, proto)];
         let count = self.ir.push(Op::CallLua { shift: Self::slot_offset(slot + 1) }, Class::Int, &[args[1], args[0]]);
+        self.ir.kill(effects::CALL_LUA);
         self.state.discard_from(slot);
-        self.forget_everything();
+        self.forget_registers();
         Count::Dynamic(count)
     }
 
@@ -351,16 +349,22 @@ impl Builder<'_> {
     }
 
     /// Calls anything but a closure.
-    fn call_by_runtime(&mut self, call: Call, results: &mut Results) {
+    fn call_by_runtime(&mut self, intrinsic: Intrinsic, call: Call, results: &mut Results) {
         self.flush_from(0);
         if call.kind == CallKind::Tail {
             self.close_upvalues(self.frame.base);
         }
         let link = self.link_for(call, LinkKind::Compiled).with_tag(Tag::Native);
         let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.ir.int(link as i64)];
-        let count = self.ir.call_runtime(function!(call_value), Self::slot_offset(call.slot + 1), &args);
+        let count = match intrinsic {
+            Intrinsic::Pcall => {
+                let op = Op::CallProtected { shift: Self::slot_offset(call.slot + 1) };
+                self.ir.push_call(op, effects::behind(op), &args)
+            }
+            _ => self.call_runtime(effects::CALL_VALUE, call.slot + 1, &args),
+        };
         self.state.discard_from(call.slot);
-        self.forget_everything();
+        self.forget_registers();
         self.deliver(call, Count::Dynamic(count), results);
     }
 
@@ -372,24 +376,25 @@ impl Builder<'_> {
                 Err(Ended) => return,
             }
         }
-        let Some(leaf) = info.leaf.filter(|_| !info.leaf_writes) else { return self.call_by_runtime(call, results) };
+        let Some(leaf) = info.leaf.filter(|_| !info.leaf_writes) else {
+            return self.call_by_runtime(info.intrinsic, call, results);
+        };
         self.flush_from(call.slot);
         let args =
             [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.ir.size(leaf as usize)];
-        let count = self.ir.call_c(function!(call_leaf), Class::Int, &args);
-        let (is_done, mut declined) = (self.ir.test(count, Cond::Ge, 0), Vec::new());
+        let count = self.call(effects::CALL_LEAF, &args);
+        let (is_done, mut declined) = (self.ir.has_accepted(effects::CALL_LEAF, count), Vec::new());
         let went_on = match self.frame.has_failed(Reason::Declined) {
             true => self.divert(is_done, &mut declined),
             false => self.guard(is_done, Reason::Declined),
         };
         if went_on.is_ok() {
             self.state.discard_from(call.slot);
-            self.ir.kill(Memory::RAW);
             self.deliver(call, Count::Dynamic(count), results);
         }
         if self.merge(declined).is_ok() {
             self.ir.mark_cold();
-            self.call_by_runtime(call, results);
+            self.call_by_runtime(info.intrinsic, call, results);
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Tests: truth, equality and order.
 
-use super::emit::{Memory, Place, Test, function};
+use super::emit::{Place, Test};
 use super::flow::Outcomes;
 use super::{Builder, Ended, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
+use crate::ir::{Cond, IntOp, Memory, Node, Pair, Reason};
+use crate::runtime::effects;
 use perilune_bytecode::MAX_SHORT_STRING;
 use perilune_bytecode::instruction::{Instruction, Operation};
 use perilune_vm::interpreter::feedback::{Tags, event};
@@ -162,8 +163,7 @@ impl Builder<'_> {
     fn equality_by_runtime(&mut self, left: Pair, right: Pair, asks: bool, verdict: &mut Verdict) -> Flow {
         self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
         let args = [Node::VM, self.bits(left), left.tag, self.bits(right), right.tag, self.ir.int(asks)];
-        let answer = self.ir.call_pure(function!(equals), Class::Int, &args, Memory::LOOKUP);
-        self.guard_that(answer, Cond::Ge, 0, Reason::Declined)?;
+        let answer = self.attempt(effects::EQUALS, &args, Reason::Declined)?;
         let test = self.ir.test(answer, Cond::Ne, 0);
         self.conclude(test, verdict)
     }
@@ -220,7 +220,7 @@ impl Builder<'_> {
         if self.ir.likely(left.0, left.1) == Tag::String.into() {
             let (left, right) = (self.expect(left.0, Tag::String)?, self.insist(right.0, right.1, Tag::String)?);
             let args = [Node::VM, left.payload, right.payload];
-            let ordering = self.ir.call_pure(function!(compare_strings), Class::Int, &args, Memory::FIXED);
+            let ordering = self.ir.compute(effects::COMPARE_STRINGS, &args);
             return self.conclude(Test::new(ordering, conds[0], Node::ZERO), verdict);
         }
         let (left, right) = (self.insist(left.0, left.1, Tags::NUMBER)?, self.insist(right.0, right.1, Tags::NUMBER)?);

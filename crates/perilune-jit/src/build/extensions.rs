@@ -1,8 +1,8 @@
 //! The intrinsics among LuaJIT's extensions.
 
-use super::emit::{Function, Memory, function};
 use super::{Builder, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
+use crate::ir::{Cond, IntOp, Node, Pair, Reason};
+use crate::runtime::effects::{self, Function};
 use perilune_intrinsics::Extension;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::{Intrinsic, Tag};
@@ -52,14 +52,12 @@ impl Builder<'_> {
     }
 
     fn new_sized_table(&mut self, elements: Node, others: Node) -> Flow<Pair> {
-        let table = self.ir.call_c(function!(new_sized_table), Class::Int, &[Node::VM, elements, others]);
-        self.guard_that(table, Cond::Ne, 0, Reason::Intrinsic).map(|()| Pair::of(Tag::Table, table))
+        self.attempt(effects::NEW_SIZED_TABLE, &[Node::VM, elements, others], Reason::Intrinsic)
+            .map(|table| Pair::of(Tag::Table, table))
     }
 
     fn table_extension(&mut self, extension: Extension, table: Node) -> Flow<Results> {
-        let ask = |builder: &mut Self, address| {
-            builder.ir.call_pure(Function { address, name: "table query" }, Class::Int, &[table], Memory::LOOKUP)
-        };
+        let ask = |builder: &mut Self, address| builder.ir.compute(Function::table_query(address), &[table]);
         Ok(match extension {
             Extension::TableCount(count) => smallvec![Pair::integer(ask(self, count as usize))],
             Extension::TablePredicate(predicate) => {
@@ -70,14 +68,11 @@ impl Builder<'_> {
                 smallvec![self.ir.boolean(holds)]
             }
             Extension::TableClone => {
-                let copy = self.ir.call_c(function!(clone_table), Class::Int, &[Node::VM, table]);
-                self.guard_that(copy, Cond::Ne, 0, Reason::Intrinsic)?;
+                let copy = self.attempt(effects::CLONE_TABLE, &[Node::VM, table], Reason::Intrinsic)?;
                 smallvec![Pair::of(Tag::Table, copy)]
             }
             _ => {
-                let is_done = self.ir.call_c(function!(clear_table), Class::Int, &[Node::VM, table]);
-                self.guard_that(is_done, Cond::Ne, 0, Reason::Intrinsic)?;
-                self.ir.kill(Memory::ANY_FIELD | Memory::ELEMENT | Memory::LENGTH | Memory::NODE | Memory::LOOKUP);
+                self.attempt(effects::CLEAR_TABLE, &[Node::VM, table], Reason::Intrinsic)?;
                 Results::new()
             }
         })

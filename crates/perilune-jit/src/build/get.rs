@@ -1,9 +1,10 @@
 //! Indexing and length.
 
-use super::emit::{Cell, Memory, Place, Test, function};
+use super::emit::{Cell, Place, Test};
 use super::flow::Outcomes;
 use super::{Builder, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, Width};
+use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
+use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::{Site, Tags, event};
 use perilune_vm::layout::*;
 use perilune_vm::object::flag;
@@ -112,8 +113,7 @@ impl Builder<'_> {
         let calls = |handler: Option<_>| handler.and_then(Value::from_object).is_some_and(Value::is_function);
         self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| calls(lineage.handler));
         let args = [Node::VM, self.bits(object), object.tag, self.bits(key), key.tag];
-        let value = self.call_for_value(function!(inherit), &args, Memory::LOOKUP);
-        self.guard_that(value.tag, Cond::Ne, Tag::DeadKey as u8, Reason::Declined).map(|()| value)
+        self.look_up(effects::INHERIT, &args)
     }
 
     /// The value of a field, for as long as the code lives.
@@ -141,7 +141,7 @@ impl Builder<'_> {
 
     /// The shapes that the current instruction's table may have, or none if they are many.
     pub(super) fn likely_shapes(&mut self, table: Node, site: &Site) -> Shapes {
-        let known = self.ir.recall(Place::word(table, TABLE_SHAPE).key()).map(|shape| self.ir.simplest(shape));
+        let known = self.ir.recall_part(table, Part::Shape).map(|shape| self.ir.simplest(shape));
         if let Some(shape) = known.and_then(|shape| self.constant_shape(shape)) {
             return SmallVec::from_slice(&[shape]);
         }
@@ -186,8 +186,8 @@ impl Builder<'_> {
         }
         let (table, bits) = (self.escape(table), self.bits(key));
         let value = match self.ir.tag(key) {
-            Some(Tag::String) => self.call_for_value(function!(get_string), &[table, bits], Memory::LOOKUP),
-            _ => self.call_for_value(function!(get_any), &[table, bits, key.tag], Memory::LOOKUP),
+            Some(Tag::String) => self.look_up(effects::GET_STRING, &[table, bits])?,
+            _ => self.look_up(effects::GET_ANY, &[table, bits, key.tag])?,
         };
         self.check_found(value, expected)
     }
@@ -211,13 +211,9 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn shape_of(&mut self, table: Node) -> Node {
-        self.ir.load(Place::word(table, TABLE_SHAPE), Memory::SHAPE)
-    }
-
     /// The test that a table has one of the shapes.
     pub(super) fn has_shape(&mut self, table: Node, shapes: &[Shape]) -> Test {
-        let (actual, mut expected) = (self.shape_of(table), self.address_of(shapes[0]));
+        let (actual, mut expected) = (self.ir.read(table, Part::Shape), self.address_of(shapes[0]));
         for &shape in &shapes[1..] {
             let other = self.address_of(shape);
             expected = self.ir.select(Test::new(actual, Cond::Eq, other), actual, expected);
@@ -229,12 +225,12 @@ impl Builder<'_> {
     pub(super) fn find_node(&mut self, table: Node, name: Str) -> Flow<Node> {
         // A table never stops being a dictionary.
         if !self.constant_table(table).is_some_and(|table| table.shape().is_dictionary()) {
-            let shape = self.shape_of(table);
+            let shape = self.ir.read(table, Part::Shape);
             let is_dictionary = self.ir.load(Place::byte(shape, SHAPE_IS_DICTIONARY), Memory::FIXED);
             self.guard_that(is_dictionary, Cond::Ne, 0, Reason::Shape)?;
         }
         let name = self.address_of(name);
-        Ok(self.ir.call_pure(function!(find_node), Class::Int, &[table, name], Memory::NODE))
+        Ok(self.ir.compute(effects::FIND_NODE, &[table, name]))
     }
 
     /// Where tables have come in several shapes, more are likely, and a lookup costs far less than a recompilation.
@@ -249,7 +245,7 @@ impl Builder<'_> {
         let dictionaries = shapes.iter().filter(|shape| shape.is_dictionary()).count();
         if shapes.is_empty() || (1..shapes.len()).contains(&dictionaries) {
             let name = self.address_of(name);
-            let value = self.call_for_value(function!(get_short), &[table, name], Memory::LOOKUP);
+            let value = self.look_up(effects::GET_SHORT, &[table, name])?;
             return self.check_found(value, expected);
         }
         if dictionaries > 0 {
@@ -268,7 +264,7 @@ impl Builder<'_> {
         };
         let mut load = |builder: &mut Self, slot: Option<usize>| {
             let outcome = slot.map_or(Ok(Pair::NIL), |slot| {
-                let cell = builder.field_cell(table, slot, name);
+                let cell = builder.ir.field_cell(table, slot, name);
                 builder.read_cell(cell, expected)
             });
             builder.finish_case(outcome, &mut outcomes);
@@ -283,12 +279,6 @@ impl Builder<'_> {
         self.join(outcomes)
     }
 
-    /// The test that an integer key lies in a table's array.
-    pub(super) fn is_in_array(&mut self, table: Node, key: Node) -> Test {
-        let size = self.ir.load(Place::new(Width::Half, table, TABLE_ARRAY_SIZE), Memory::ARRAY);
-        Test::new(size, Cond::Above, self.ir.with_constant(IntOp::Sub, key, 1))
-    }
-
     pub(super) fn stays_in_array(&self) -> bool {
         !self.frame.feedback().saw(event::PAST_ARRAY) && !self.frame.has_failed(Reason::Bounds)
     }
@@ -298,9 +288,9 @@ impl Builder<'_> {
             return Ok(self.refine(planned.elements.get((key as usize).wrapping_sub(1)).copied().unwrap_or(Pair::NIL)));
         }
         let table = self.escape(table);
-        let in_array = self.is_in_array(table, key);
+        let in_array = self.ir.is_in_array(table, key);
         let from_array = |builder: &mut Self| {
-            let cell = builder.element_cell(table, key);
+            let cell = builder.ir.element_cell(table, key);
             builder.read_cell(cell, expected)
         };
         if self.stays_in_array() && self.ir.decide(in_array) != Some(false) {
@@ -312,7 +302,7 @@ impl Builder<'_> {
             if is_rare {
                 builder.ir.mark_cold();
             }
-            let value = builder.call_for_value(function!(get_integer), &[table, key], Memory::LOOKUP);
+            let value = builder.look_up(effects::GET_INTEGER, &[table, key])?;
             builder.check_found(value, expected)
         })
     }
@@ -331,7 +321,7 @@ impl Builder<'_> {
             return self.ir.size(planned.elements.len());
         }
         let table = self.escape(table);
-        self.ir.call_pure(function!(length), Class::Int, &[table], Memory::LENGTH)
+        self.ir.compute(effects::LENGTH, &[table])
     }
 
     pub(super) fn length(&mut self, value: Pair) -> Flow<Pair> {

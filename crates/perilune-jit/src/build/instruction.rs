@@ -1,10 +1,11 @@
 //! One instruction: specialised, or left to the runtime.
 
 use super::analysis::written;
-use super::emit::{Place, function};
+use super::emit::Place;
 use super::state::Register;
 use super::{Builder, Count, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
+use crate::ir::{Cond, IntOp, Node, Pair, Reason};
+use crate::runtime::effects;
 use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Source};
 use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::Tags;
@@ -123,8 +124,7 @@ impl Builder<'_> {
         self.frame.is_cautious |= !seen.is_within(text);
         (first..first + count).for_each(|slot| self.flush(slot));
         let args = [Node::VM, self.slot_address(first), self.ir.size(count)];
-        let string = self.ir.call_c(function!(concatenate), Class::Int, &args);
-        self.guard_that(string, Cond::Ne, 0, Reason::Declined)?;
+        let string = self.attempt(effects::CONCATENATE, &args, Reason::Declined)?;
         Ok(Pair::of(Tag::String, string))
     }
 
@@ -147,12 +147,8 @@ impl Builder<'_> {
         let args =
             [Node::VM, self.slot_address(base), self.ir.size(self.frame.pc), self.top_address(), self.extent_node];
         let returns = matches!(operation, Operation::Return { .. });
-        let next = self.ir.call_runtime(
-            function!(execute),
-            Self::slot_offset(if returns { self.frame.origin + 1 } else { base }),
-            &args,
-        );
-        self.forget_everything();
+        let next = self.call_runtime(effects::EXECUTE, if returns { self.frame.origin + 1 } else { base }, &args);
+        self.forget_registers();
         let registers = written(&operation);
         let end = self.state.registers.len().min(base + registers.end);
         self.state.registers[(base + registers.start).min(end)..end].fill(Register::UNKNOWN);

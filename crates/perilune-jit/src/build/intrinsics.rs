@@ -3,11 +3,12 @@
 
 use super::calls::Call;
 use super::compare::Verdict;
-use super::emit::{Function, Memory, Place, Test, function};
+use super::emit::{Place, Test};
 use super::flow::Outcomes;
 use super::get::Expected;
 use super::{Builder, Count, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, UnaryOp};
+use crate::ir::{Cond, IntOp, Memory, Node, Pair, Part, Reason, UnaryOp};
+use crate::runtime::effects::{self, Function};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::*;
 use perilune_vm::native::Builtin;
@@ -125,8 +126,8 @@ impl Builder<'_> {
                 one(Pair::float(self.ir.unary(UnaryOp::Sqrt, float)))
             }),
             (FloatFunction(function), 1) => with!(number: NUMBER => {
-                let (function, float) = (Function { address: function as usize, name: "math" }, self.number_as_float(number));
-                one(Pair::float(self.ir.call_pure(function, Class::Float, &[float], Memory::FIXED)))
+                let (function, float) = (Function::math(function as usize), self.number_as_float(number));
+                one(Pair::float(self.ir.compute(function, &[float])))
             }),
             (MathToInteger, 1) => with!(integer: INTEGER => one(integer)),
             (MathType, 1) => with!(number: NUMBER => self.number_type(number)),
@@ -235,7 +236,7 @@ impl Builder<'_> {
         let flags = self.ir.load_afresh(Place::byte(table.payload, OBJECT_FLAGS));
         self.guard_that(flags, Cond::Disjoint, flag::WATCHED, Reason::Intrinsic)?;
         self.ir.kill(Memory::METATABLE | Memory::LOOKUP);
-        self.ir.store_and_learn(Place::word(table.payload, TABLE_METATABLE), metatable.payload, Memory::METATABLE);
+        self.ir.write(table.payload, Part::Metatable, metatable.payload);
         self.ir.barrier(table.payload, metatable);
         one(table)
     }
@@ -326,8 +327,9 @@ impl Builder<'_> {
 
     fn substring(&mut self, string: Pair, start: Node, end: Node) -> Flow<Pair> {
         let in_general = |builder: &mut Self| {
-            let piece = builder.ir.call_c(function!(substring), Class::Int, &[Node::VM, string.payload, start, end]);
-            builder.guard_that(piece, Cond::Ne, 0, Reason::Intrinsic).map(|()| Pair::of(Tag::String, piece))
+            builder
+                .attempt(effects::SUBSTRING, &[Node::VM, string.payload, start, end], Reason::Intrinsic)
+                .map(|piece| Pair::of(Tag::String, piece))
         };
         if start != end {
             return in_general(self);
@@ -356,9 +358,9 @@ impl Builder<'_> {
         let table = self.escaped(table);
         self.require_plain(table, &[Event::Len])?;
         let length = self.raw_length(table.payload);
-        let in_array = self.is_in_array(table.payload, length);
+        let in_array = self.ir.is_in_array(table.payload, length);
         self.guard(in_array, Reason::Intrinsic)?;
-        let cell = self.element_cell(table.payload, length);
+        let cell = self.ir.element_cell(table.payload, length);
         let last = self.load_value(cell);
         self.set_element(table.payload, length, Pair::NIL, false, true)?;
         one(last)

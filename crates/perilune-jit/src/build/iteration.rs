@@ -1,9 +1,10 @@
 //! The two kinds of `for`.
 
-use super::emit::{Memory, Test, function};
+use super::emit::Test;
 use super::flow::Outcomes;
 use super::{Builder, Ended, Flow};
-use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use crate::ir::{Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use crate::runtime::effects;
 use perilune_bytecode::instruction::{GenericLoop, NumericLoop, Register};
 use perilune_vm::interpreter::feedback::{Callee, Tags, event};
 use perilune_vm::{Intrinsic, Tag};
@@ -189,10 +190,10 @@ impl Builder<'_> {
         let control = self.expect(control, Tag::Integer)?;
         let key = Pair::integer(self.ir.with_constant(IntOp::Add, control.payload, 1));
         let (in_array, mut others, mut ends) =
-            (self.is_in_array(table.payload, key.payload), Outcomes::new(), Outcomes::new());
+            (self.ir.is_in_array(table.payload, key.payload), Outcomes::new(), Outcomes::new());
         let mut entries = Outcomes::new();
         let element = self.divert(in_array, &mut others).and_then(|()| {
-            let cell = self.element_cell(table.payload, key.payload);
+            let cell = self.ir.element_cell(table.payload, key.payload);
             let value = self.load_value(cell);
             let is_present = self.ir.is(value, Tags::ANY - Tag::Nil);
             self.divert(is_present, &mut others)?;
@@ -201,12 +202,11 @@ impl Builder<'_> {
         self.finish_case(element, &mut entries);
         let elsewhere = self.merge(others).and_then(|()| {
             let args = [Node::VM, table.payload, key.payload];
-            let value = match self.vm.dialect().ipairs_is_raw {
-                true => self.call_for_value(function!(get_integer), &args[1..], Memory::LOOKUP),
-                false => self.call_for_value(function!(index_integer), &args, Memory::LOOKUP),
-            };
             self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
-            self.guard_that(value.tag, Cond::Ne, Tag::DeadKey as u8, Reason::Declined)?;
+            let value = match self.vm.dialect().ipairs_is_raw {
+                true => self.look_up(effects::GET_INTEGER, &args[1..]),
+                false => self.look_up(effects::INDEX_INTEGER, &args),
+            }?;
             let is_present = self.ir.is(value, Tags::ANY - Tag::Nil);
             self.divert(is_present, &mut ends)?;
             self.ir.mark_cold();
@@ -233,8 +233,7 @@ impl Builder<'_> {
         let control = self.read(slots.control);
         self.flush(slots.closing);
         let args = [table.payload, self.bits(control), control.tag, self.slot_address(slots.iterator)];
-        let found = self.ir.call_c(function!(next_entry), Class::Int, &args);
-        self.guard_that(found, Cond::Ge, 0, Reason::Declined)?;
+        let found = self.attempt(effects::NEXT_ENTRY, &args, Reason::Declined)?;
         self.state.discard_from(slots.variables);
         let (has_entry, mut ends) = (self.ir.test(found, Cond::Ne, 0), Outcomes::new());
         let _ = self.divert(has_entry, &mut ends).and_then(|()| {
@@ -259,10 +258,10 @@ impl Builder<'_> {
         self.divert(is_integer, others)?;
         // Zero is a key of the hash part, not the position before the array.
         let key = self.ir.with_constant(IntOp::Add, control.payload, 1);
-        for test in [self.ir.test(control.payload, Cond::Ne, 0), self.is_in_array(table.payload, key)] {
+        for test in [self.ir.test(control.payload, Cond::Ne, 0), self.ir.is_in_array(table.payload, key)] {
             self.divert(test, others)?;
         }
-        let cell = self.element_cell(table.payload, key);
+        let cell = self.ir.element_cell(table.payload, key);
         let value = self.load_value(cell);
         let is_present = self.ir.is(value, Tags::ANY - Tag::Nil);
         self.divert(is_present, others)?;

@@ -6,14 +6,15 @@
 
 use super::analysis::{captured_at, written};
 use super::carried::Carried;
-use super::emit::{Known, Memory};
+use super::emit::Known;
 use super::flow::Outcomes;
 use super::state::Register;
 use super::{Builder, Edge, Flow, Varargs};
 use crate::bits::Bits;
 use crate::budget::Abandoned;
-use crate::ir::{BlockId, Class, Cond, Op, Pair, Reason};
+use crate::ir::{BlockId, Class, Cond, Memory, Op, Pair, Reason};
 use crate::options::Pass;
+use crate::runtime::effects;
 use hashbrown::HashMap;
 use perilune_bytecode::instruction::{NumericLoop, Operation, Source};
 use perilune_vm::interpreter::feedback::Tags;
@@ -226,7 +227,7 @@ impl Builder<'_> {
             if lesson.has_calls() || !self.options.runs(Pass::Hoist) {
                 allowed.clear();
             }
-            self.ir.subtract_for_loop(&mut allowed, Memory(lesson.killed) | Memory::FRESH);
+            self.ir.subtract_for_loop(&mut allowed, Memory(lesson.killed) | effects::POLL);
             self.ir.loop_depth += 1;
             let (header, forms) = self.open_header(body.start, &assigned, lesson, &allowed);
             let mut back_edges = self.walk_turn(body);

@@ -1,10 +1,11 @@
 //! Finding metamethods at compile time, and calling them.
 
-use super::emit::{Cell, Memory, Place, Test, function};
+use super::emit::{Cell, Place, Test};
 use super::flow::Outcomes;
 use super::get::{Expected, Shapes};
 use super::{Builder, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, Width};
+use crate::ir::{Cond, IntOp, Memory, Node, Pair, Part, Reason, Width};
+use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::{Lineage, Tags, event};
 use perilune_vm::layout::*;
 use perilune_vm::watch::WatchKey;
@@ -25,8 +26,8 @@ impl<'b> Builder<'b> {
         if let Some(planned) = self.state.virtual_table(address) {
             return planned.metatable;
         }
-        let offset = if self.ir.tag(object) == Some(Tag::Table) { TABLE_METATABLE } else { USERDATA_METATABLE };
-        self.ir.load(Place::word(address, offset), Memory::METATABLE)
+        let part = if self.ir.tag(object) == Some(Tag::Table) { Part::Metatable } else { Part::UserdataMetatable };
+        self.ir.read(address, part)
     }
 
     /// The metatable of a value whose type is known, if it can be had.
@@ -60,11 +61,11 @@ impl<'b> Builder<'b> {
         let metatable = self.escape(metatable);
         if may_be_dictionary {
             let name = self.address_of(self.vm.event_name(event));
-            let tag = self.ir.call_pure(function!(get_short), Class::Int, &[metatable, name], Memory::LOOKUP);
+            let tag = self.ir.compute(effects::GET_SHORT, &[metatable, name]);
             self.ir.second(tag);
             return Test::new(tag, Cond::Eq, Node::ZERO);
         }
-        let shape = self.shape_of(metatable);
+        let shape = self.ir.read(metatable, Part::Shape);
         let events = self.ir.load(Place::new(Width::Half, shape, SHAPE_EVENTS), Memory::FIXED);
         self.ir.test(events, Cond::Disjoint, event.bit())
     }
@@ -168,13 +169,10 @@ impl<'b> Builder<'b> {
 
     /// The `__index` of a metatable of any shape that has one.
     fn load_index_field(&mut self, metatable: Node, tags: Tags) -> Flow<Pair> {
-        let shape = self.shape_of(metatable);
+        let shape = self.ir.read(metatable, Part::Shape);
         let slot = self.ir.load(Place::byte(shape, SHAPE_INDEX_SLOT), Memory::FIXED);
         self.guard_that(slot, Cond::Ne, u8::MAX, Reason::Range)?;
-        let (fields, negated) = (
-            self.ir.load(Place::word(metatable, TABLE_FIELDS), Memory::FIELDS),
-            self.ir.binary(IntOp::Sub, Node::ZERO, slot),
-        );
+        let (fields, negated) = (self.ir.read(metatable, Part::Fields), self.ir.binary(IntOp::Sub, Node::ZERO, slot));
         let (tag, payload) =
             (self.ir.indexed(Place::byte(fields, 0), slot, 0), self.ir.indexed(Place::word(fields, -8), negated, 3));
         self.load_expecting(

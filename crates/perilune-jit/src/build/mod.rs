@@ -33,6 +33,7 @@ mod merge;
 mod metamethods;
 mod registers;
 mod returns;
+mod runtime_calls;
 mod set;
 mod state;
 mod tables;

@@ -1,9 +1,9 @@
 //! The registers of the frames being walked. A value is loaded from the Lua stack when it is first read, and written
 //! there only when something else must see it.
 
-use super::emit::{Memory, Place};
+use super::emit::Place;
 use super::{Allocation, Builder, Count, Register};
-use crate::ir::{Class, IntOp, Node, Op, Pair, SlotValue, Snapshot};
+use crate::ir::{Class, IntOp, Memory, Node, Op, Pair, SlotValue, Snapshot};
 use perilune_vm::Tag;
 use perilune_vm::call::Link;
 use perilune_vm::interpreter::feedback::Tags;
@@ -103,13 +103,12 @@ impl Builder<'_> {
     }
 
     /// After something that may have run any code, with every register stored.
-    pub(super) fn forget_everything(&mut self) {
+    pub(super) fn forget_registers(&mut self) {
         for slot in 0..self.state.registers.len() {
             self.state.registers[slot] = self.unloaded(self.state.registers[slot]);
         }
         self.state.forget_captured();
         self.state.tables.clear();
-        self.ir.kill(Memory::ALL);
     }
 
     /// The state before the current instruction, as the interpreter would have it.

@@ -1,10 +1,11 @@
 //! Returns, tail calls and varargs: what moves values between frames.
 
 use super::calls::{Call, CallKind, Results};
-use super::emit::{Place, function};
+use super::emit::Place;
 use super::state::Register;
 use super::{Builder, Count, Ended, Flow, Varargs};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
+use crate::runtime::effects;
 use perilune_bytecode::instruction::Arity;
 use perilune_vm::call::{Link, LinkKind};
 use perilune_vm::layout::{VALUE_SIZE, VALUE_TAG};
@@ -63,7 +64,7 @@ impl Builder<'_> {
                     self.ir.push(Op::SetBase, Class::None, &[base]);
                 }
                 let target = self.slot_address(to);
-                self.ir.call_c(function!(move_values), Class::None, &[target, source, count]);
+                self.call(effects::MOVE_VALUES, &[target, source, count]);
                 self.state.discard_from(to);
             }
         }
@@ -191,8 +192,7 @@ impl Builder<'_> {
                 let distance = self.vararg_distance();
                 let extra = self.ir.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
                 let args = [Node::VM, self.slot_address(0), self.slot_address(target), extra];
-                let copied = self.ir.call_c(function!(copy_varargs), Class::Int, &args);
-                self.guard_that(copied, Cond::Ne, 0, Reason::Declined)?;
+                self.attempt(effects::COPY_VARARGS, &args, Reason::Declined)?;
                 self.state.discard_from(target);
                 self.state.open = Some((target, Count::Dynamic(extra)));
             }

@@ -1,10 +1,11 @@
 //! Assignment to tables.
 
-use super::emit::{Cell, Memory, Place, function};
+use super::emit::{Cell, Place};
 use super::flow::Outcomes;
 use super::get::{Expected, Shapes};
 use super::{Builder, Flow};
-use crate::ir::{Class, Cond, Node, Pair, Reason};
+use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
+use crate::runtime::effects::{self, StoredKey};
 use perilune_vm::interpreter::feedback::{Tags, event};
 use perilune_vm::layout::*;
 use perilune_vm::table::{HashPart, KeySource, Shape, keeps_slot_for_nil};
@@ -21,11 +22,6 @@ enum Way {
 }
 
 impl Builder<'_> {
-    /// What the runtime may change when it stores under an integer, and under any key.
-    pub(super) const INTEGER_STORE: Memory =
-        Memory(Memory::ARRAY.0 | Memory::ELEMENT.0 | Memory::LENGTH.0 | Memory::NODE.0 | Memory::LOOKUP.0);
-    const NEW_KEY: Memory = Memory(Self::INTEGER_STORE.0 | Memory::SHAPE.0 | Memory::FIELDS.0);
-
     pub(super) fn set(&mut self, object: Pair, key: Pair, value: Pair) -> Flow {
         let feedback = self.frame.feedback();
         let key = self.speculate(key, feedback.right.get())?;
@@ -96,22 +92,14 @@ impl Builder<'_> {
     /// The runtime declines where a metamethod applies. `is_raw` says that none can.
     fn set_by_runtime(&mut self, table: Node, key: Pair, value: Pair, is_raw: bool) -> Flow {
         let (table, bits) = (self.escape(table), [self.bits(key), self.bits(value)]);
-        let stored = match self.constant_name(key) {
-            Some(_) => {
-                self.ir.call_c(function!(set_named), Class::Int, &[Node::VM, table, bits[0], bits[1], value.tag])
-            }
-            None => {
-                let function = if is_raw { function!(raw_set) } else { function!(set_plainly) };
-                self.ir.call_c(function, Class::Int, &[Node::VM, table, bits[0], key.tag, bits[1], value.tag])
-            }
-        };
-        self.guard_that(stored, Cond::Ne, 0, Reason::Declined)?;
-        self.ir.kill(match self.constant_name(key) {
-            Some(name) => Self::NEW_KEY | Memory::field(name),
-            None if self.ir.tags(key).has(Tag::String) => Self::NEW_KEY | Memory::ANY_FIELD,
-            None => Self::INTEGER_STORE,
-        });
-        Ok(())
+        if let Some(name) = self.constant_name(key) {
+            let args = [Node::VM, table, bits[0], bits[1], value.tag];
+            return self.attempt(effects::SET_NAMED.under(StoredKey::Name(name)), &args, Reason::Declined).map(drop);
+        }
+        let function = if is_raw { effects::RAW_SET } else { effects::SET_PLAINLY };
+        let under = if self.ir.tags(key).has(Tag::String) { StoredKey::Any } else { StoredKey::NoString };
+        let args = [Node::VM, table, bits[0], key.tag, bits[1], value.tag];
+        self.attempt(function.under(under), &args, Reason::Declined).map(drop)
     }
 
     fn overwrite(&mut self, table: Node, cell: Cell, value: Pair, must_exist: bool) -> Flow {
@@ -142,9 +130,9 @@ impl Builder<'_> {
             return Ok(());
         }
         let (table, value) = (self.escape(table), self.escaped(value));
-        let in_array = self.is_in_array(table, key);
+        let in_array = self.ir.is_in_array(table, key);
         let into_array = |builder: &mut Self| {
-            let cell = builder.element_cell(table, key);
+            let cell = builder.ir.element_cell(table, key);
             builder.overwrite(table, cell, value, must_exist)?;
             if !must_exist || builder.ir.tags(value).has(Tag::Nil) {
                 builder.ir.kill(Memory::LENGTH);
@@ -221,7 +209,7 @@ impl Builder<'_> {
         let mut store = |builder: &mut Self, way| {
             let outcome = match way {
                 Way::Overwrite(slot) => {
-                    let cell = builder.field_cell(table, slot, name);
+                    let cell = builder.ir.field_cell(table, slot, name);
                     builder.overwrite(table, cell, value, must_exist)
                 }
                 Way::Add(_, child) => builder.add_field(table, child, name, value),
@@ -250,9 +238,9 @@ impl Builder<'_> {
         }
         let has_room = self.ir.test(limit, Cond::Above, slot as i64);
         let in_place = |builder: &mut Self| {
-            let (shape, cell) = (builder.address_of(child), builder.field_cell(table, slot, name));
+            let (shape, cell) = (builder.address_of(child), builder.ir.field_cell(table, slot, name));
             builder.ir.kill(Memory::SHAPE);
-            builder.ir.store_and_learn(Place::word(table, TABLE_SHAPE), shape, Memory::SHAPE);
+            builder.ir.write(table, Part::Shape, shape);
             builder.ir.barrier(table, Pair::of(Tag::Table, shape));
             builder.overwrite(table, cell, value, false).map(|()| Pair::NIL)
         };
@@ -261,7 +249,7 @@ impl Builder<'_> {
             builder.set_by_runtime(table, key, value, true)?;
             if !builder.ir.tags(value).has(Tag::Nil) {
                 let shape = builder.address_of(child);
-                builder.ir.learn(Place::word(table, TABLE_SHAPE).key(), shape, Memory::SHAPE);
+                builder.ir.learn_part(table, Part::Shape, shape);
             }
             Ok(Pair::NIL)
         };

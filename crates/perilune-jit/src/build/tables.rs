@@ -4,10 +4,11 @@
 //! rebuild. It is allocated only when something needs its address, on that path alone, and then in one go with all
 //! that has been stored in it.
 
-use super::emit::{Cell, Key, Memory, Place, function};
+use super::emit::{Cell, Key, Place};
 use super::{Allocation, Builder, Count, Flow};
-use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, VirtualTable, Width};
+use crate::ir::{Class, Cond, IntOp, Memory, Node, Op, Pair, Part, Reason, VirtualTable};
 use crate::options::Pass;
+use crate::runtime::effects;
 use perilune_bytecode::instruction::Arity;
 use perilune_vm::layout::*;
 use perilune_vm::table::HashPart;
@@ -26,7 +27,7 @@ impl Builder<'_> {
         let Some(layout) = plan.and_then(|plan| self.vm.table_layout(&plan)).filter(|layout| layout.array_size <= 32)
         else {
             let args = [Node::VM, self.address_of(self.frame.proto), self.ir.size(self.frame.pc)];
-            let table = self.ir.call_c(function!(new_table), Class::Int, &args);
+            let table = self.call(effects::NEW_TABLE, &args);
             return self.guard_that(table, Cond::Ne, 0, Reason::Declined).map(|()| Pair::of(Tag::Table, table));
         };
         // Even final code watches this, which can change only a few times.
@@ -37,7 +38,7 @@ impl Builder<'_> {
         let fields = smallvec![Pair::NIL; layout.shape.field_count()];
         let elements = smallvec![Pair::NIL; layout.array_size as usize];
         let is_small = fields.len() + elements.len() <= MAX_VIRTUAL_VALUES;
-        let charge = self.ir.push(Op::Charge, Class::None, &[]);
+        let charge = self.ir.push_with_slow_path(Op::Charge, Class::None, &[]);
         let name = self.ir.graph.add(Op::Virtual, Class::Int, &[]);
         debug_assert_eq!(charge.0 + 1, name.0);
         self.references.push(layout.shape.object());
@@ -78,7 +79,7 @@ impl Builder<'_> {
             body.remove(position);
         }
         let size = table.userdata.map_or(table.layout.size(), |userdata| userdata.size());
-        let address = self.ir.push(Op::Allocate(size as u16), Class::Int, &[]);
+        let address = self.ir.push_with_slow_path(Op::Allocate(size as u16), Class::Int, &[]);
         let replace = |node: Node| if node == name { address } else { node };
         let values =
             self.state.registers.iter_mut().map(|register| &mut register.value).chain([&mut self.state.carried]);
@@ -104,19 +105,19 @@ impl Builder<'_> {
         self.ir.store(at(0), header);
         self.ir.store(at(TABLE_HASH), empty);
         let (shape, size) = (self.address_of(layout.shape), self.ir.int(layout.array_size));
-        self.ir.store_and_learn(at(TABLE_SHAPE), shape, Memory::SHAPE);
+        self.ir.write(address, Part::Shape, shape);
         const { assert!(TABLE_BORDER_HINT == TABLE_ARRAY_SIZE + 4) };
         self.ir.store(at(TABLE_ARRAY_SIZE), size);
-        self.ir.learn(Place::new(Width::Half, address, TABLE_ARRAY_SIZE).key(), size, Memory::ARRAY);
+        self.ir.learn_part(address, Part::ArraySize, size);
         self.ir.learn(Key::Fresh(address), address, Memory::FRESH);
 
         let fields =
             self.initialize_slots(address, layout.fields_offset(), layout.field_capacity.into(), &table.fields);
-        self.ir.store_and_learn(at(TABLE_FIELDS), fields, Memory::FIELDS);
+        self.ir.write(address, Part::Fields, fields);
         let array = self.initialize_slots(address, layout.array_offset(), table.elements.len(), &table.elements);
-        self.ir.store_and_learn(at(TABLE_ARRAY), array, Memory::ARRAY);
+        self.ir.write(address, Part::Array, array);
         let metatable = self.escape(table.metatable);
-        self.ir.store_and_learn(at(TABLE_METATABLE), metatable, Memory::METATABLE);
+        self.ir.write(address, Part::Metatable, metatable);
     }
 
     /// Fills storage whose middle is at `offset` in a new table, and returns the middle's address.
@@ -138,27 +139,6 @@ impl Builder<'_> {
         }
         // With no room, the address is never followed.
         if capacity == 0 { table } else { self.ir.with_constant(IntOp::Add, table, offset.into()) }
-    }
-
-    /// The field in `slot` of a table whose shape has `key` there.
-    pub(super) fn field_cell(&mut self, table: Node, slot: usize, key: Str) -> Cell {
-        let (fields, slot) = (self.ir.load(Place::word(table, TABLE_FIELDS), Memory::FIELDS), slot as i32);
-        Cell {
-            tag: Place::byte(fields, slot),
-            payload: Place::word(fields, -8 * (slot + 1)),
-            class: Memory::field(key),
-        }
-    }
-
-    /// The element for an integer key that is within the array.
-    pub(super) fn element_cell(&mut self, table: Node, key: Node) -> Cell {
-        let array = self.ir.load(Place::word(table, TABLE_ARRAY), Memory::ARRAY);
-        let (variable, constant) = self.ir.split_offset(key);
-        let negated = self.ir.binary(IntOp::Sub, Node::ZERO, variable);
-        let negated = self.ir.with_constant(IntOp::Sub, negated, constant);
-        let (tag, payload) =
-            (self.ir.indexed(Place::byte(array, -1), key, 0), self.ir.indexed(Place::word(array, 0), negated, 3));
-        Cell { tag, payload, class: Memory::ELEMENT }
     }
 
     pub(super) fn node_cell(node: Node, key: Str) -> Cell {
@@ -200,9 +180,7 @@ impl Builder<'_> {
         }
         self.flush_from(slot);
         let args = [Node::VM, self.slot_address(slot), self.count_node(count), self.ir.size(start)];
-        let stored = self.ir.call_c(function!(set_list), Class::Int, &args);
-        self.guard_that(stored, Cond::Ne, 0, Reason::Declined)?;
-        self.ir.kill(Self::INTEGER_STORE);
+        self.attempt(effects::SET_LIST, &args, Reason::Declined)?;
         self.state.open = None;
         Ok(())
     }
@@ -212,9 +190,8 @@ impl Builder<'_> {
         self.flush_from(slot + 1);
         let length = self.count_plus(count, -1);
         let args = [Node::VM, self.slot_address(slot + 1), self.count_node(length)];
-        let list = self.ir.call_c(function!(new_list), Class::Int, &args);
-        self.guard_that(list, Cond::Ne, 0, Reason::Declined)?;
-        self.ir.learn(Place::word(list, TABLE_METATABLE).key(), Node::ZERO, Memory::METATABLE);
+        let list = self.attempt(effects::NEW_LIST, &args, Reason::Declined)?;
+        self.ir.learn_part(list, Part::Metatable, Node::ZERO);
         self.state.open = None;
         self.write(slot, Pair::of(Tag::Table, list));
         Ok(())

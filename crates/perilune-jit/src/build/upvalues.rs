@@ -1,9 +1,10 @@
 //! Upvalues and closures.
 
 use super::analysis::may_assign;
-use super::emit::{Cell, Memory, Place, Test, function};
+use super::emit::{Cell, Place, Test};
 use super::{Builder, Flow};
-use crate::ir::{Class, Cond, Node, Pair, Reason};
+use crate::ir::{Cond, Memory, Node, Op, Pair, Part, Reason};
+use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::*;
 use perilune_vm::object::flag;
@@ -33,8 +34,7 @@ impl Builder<'_> {
             let upvalue = closure.upvalues()[usize::from(index)].get();
             return Ok((self.address_of(upvalue), Some(upvalue)));
         }
-        let address =
-            self.ir.load(Place::word(closure.payload, CLOSURE_UPVALUES + 8 * i32::from(index)), Memory::FIXED);
+        let address = self.ir.read(closure.payload, Part::Upvalue(index));
         // Closures of one function often share an upvalue: a local of their module.
         let shared = self.frame.proto.code().and_then(|code| code.only_upvalue(index));
         match shared.filter(|upvalue| !upvalue.has_flag(flag::ASSIGNED) && !self.frame.has_failed(Reason::Identity)) {
@@ -49,7 +49,7 @@ impl Builder<'_> {
     fn upvalue_cell(&mut self, address: Node, known: Option<Upvalue>) -> Cell {
         let (base, offset) = match known {
             Some(upvalue) if upvalue.open_slot().is_none() => (address, UPVALUE_CLOSED),
-            _ => (self.ir.load(Place::word(address, UPVALUE_LOCATION), Memory::UPVALUE_PLACE), 0),
+            _ => (self.ir.read(address, Part::Location), 0),
         };
         Cell { tag: Place::byte(base, offset + VALUE_TAG), payload: Place::word(base, offset), class: Memory::UPVALUE }
     }
@@ -93,8 +93,7 @@ impl Builder<'_> {
             let is_assigned = self.ir.test(flags, Cond::Overlaps, flag::ASSIGNED);
             let first_time = |builder: &mut Self| {
                 builder.ir.mark_cold();
-                let noted = builder.ir.call_c(function!(note_assignment), Class::Int, &[address]);
-                builder.guard_that(noted, Cond::Ne, 0, Reason::Declined).map(|()| Pair::NIL)
+                builder.attempt(effects::NOTE_ASSIGNMENT, &[address], Reason::Declined).map(|_| Pair::NIL)
             };
             self.choose(is_assigned, |_| Ok(Pair::NIL), first_time)?;
         }
@@ -124,10 +123,10 @@ impl Builder<'_> {
         self.note_captures(index);
         let args =
             [Node::VM, self.read(self.frame.base - 1).payload, self.slot_address(self.frame.base), self.ir.size(index)];
-        let closure = self.ir.call_c(function!(new_closure), Class::Int, &args);
-        self.guard_that(closure, Cond::Ne, 0, Reason::Declined)?;
+        let closure = self.perform(Op::NewClosure, &args);
+        self.guard_accepted(effects::NEW_CLOSURE, closure, Reason::Declined)?;
         let proto = self.address_of(child);
-        self.ir.learn(Place::word(closure, CLOSURE_PROTO).key(), proto, Memory::FIXED);
+        self.ir.learn_part(closure, Part::Proto, proto);
         Ok(Pair::of(Tag::Closure, closure))
     }
 
@@ -135,8 +134,7 @@ impl Builder<'_> {
         if self.state.captured.iter().any(|&slot| usize::from(slot) >= level) {
             self.state.captured.retain(|slot| usize::from(*slot) < level);
             let address = self.slot_address(level);
-            self.ir.call_c(function!(close_upvalues), Class::None, &[Node::VM, address]);
-            self.ir.kill(Memory::UPVALUE | Memory::UPVALUE_PLACE);
+            self.perform(Op::CloseUpvalues, &[Node::VM, address]);
         }
     }
 }

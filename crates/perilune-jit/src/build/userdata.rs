@@ -1,9 +1,9 @@
 //! Small userdata of plain bytes, such as C data. A new one is a virtual table whose fields are the words of its
 //! bytes, so it escapes, merges and is rebuilt by an exit just as a table is.
 
-use super::emit::{Memory, Place};
+use super::emit::Place;
 use super::{Allocation, Builder};
-use crate::ir::{Address, Class, IntOp, Node, Op, Pair, UnaryOp, VirtualTable, Width};
+use crate::ir::{Address, Class, IntOp, Memory, Node, Op, Pair, Part, UnaryOp, VirtualTable, Width};
 use crate::options::Pass;
 use perilune_vm::Tag;
 use perilune_vm::layout::*;
@@ -37,7 +37,7 @@ impl Builder<'_> {
             let word = self.ir.int(word);
             self.ir.store(Place::word(address, offset), word);
         }
-        self.ir.store_and_learn(Place::word(address, USERDATA_METATABLE), planned.metatable, Memory::METATABLE);
+        self.ir.write(address, Part::UserdataMetatable, planned.metatable);
         for (index, word) in (0..).zip(&planned.fields) {
             self.ir.store_and_learn(Place::word(address, USERDATA_TAIL + 8 * index), word.payload, Memory::RAW);
         }

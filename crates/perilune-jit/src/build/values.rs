@@ -1,6 +1,6 @@
 //! Lua values: constants, guards on their types, and moving them to and from memory.
 
-use super::emit::{Cell, Function, Memory};
+use super::emit::Cell;
 use super::{Builder, Flow};
 use crate::ir::{Class, Node, Pair, Reason, UnaryOp};
 use perilune_vm::interpreter::feedback::Tags;
@@ -108,12 +108,5 @@ impl Builder<'_> {
             self.ir.store(cell.tag, value.tag);
         }
         self.ir.learn_value(cell, value);
-    }
-
-    /// Calls a pure function that returns a value.
-    pub(super) fn call_for_value(&mut self, function: Function, args: &[Node], memory: Memory) -> Pair {
-        let tag = self.ir.call_pure(function, Class::Int, args, memory);
-        let payload = self.ir.second(tag);
-        self.refine(Pair { tag, payload })
     }
 }

@@ -1,14 +1,15 @@
 //! The vectors of `math`, as virtual userdata. The formulas are their library's, in the same order.
 
-use super::emit::{Memory, Place, Test, function};
+use super::emit::{Place, Test};
 use super::extensions::Results;
 use super::flow::Outcomes;
 use super::{Builder, Flow};
-use crate::ir::{Class, Cond, FloatOp, Node, Pair, Reason, UnaryOp};
+use crate::ir::{Cond, FloatOp, Memory, Node, Pair, Part, Reason, UnaryOp};
+use crate::runtime::effects;
 use perilune_intrinsics::Extension;
 use perilune_intrinsics::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart, VectorTables};
 use perilune_vm::interpreter::feedback::Tags;
-use perilune_vm::layout::{USERDATA_CLASS, USERDATA_METATABLE, USERDATA_TAIL};
+use perilune_vm::layout::{USERDATA_CLASS, USERDATA_TAIL};
 use perilune_vm::object::UserdataLayout;
 use perilune_vm::{Event, Tag, Value};
 use smallvec::{SmallVec, smallvec};
@@ -74,7 +75,7 @@ impl Builder<'_> {
     fn vector_kind(&self, value: Pair) -> Option<&'static VectorKind> {
         let address = Some(self.state.resolve(value.payload)).filter(|_| self.ir.tag(value) == Some(Tag::Userdata))?;
         let planned = self.state.virtual_table(address).map(|planned| planned.metatable);
-        let metatable = planned.or_else(|| self.ir.recall(Place::word(address, USERDATA_METATABLE).key()))?;
+        let metatable = planned.or_else(|| self.ir.recall_part(address, Part::UserdataMetatable))?;
         VectorTables::kind_served_by(self.vm, self.constant_table(metatable)?)
     }
 
@@ -253,8 +254,7 @@ impl Builder<'_> {
     }
 
     fn rotate(&mut self, own: &[Node], angle: Node) -> Components {
-        let [sine, cosine] =
-            [function!(sine), function!(cosine)].map(|it| self.ir.call_pure(it, Class::Float, &[angle], Memory::FIXED));
+        let [sine, cosine] = [effects::SINE, effects::COSINE].map(|it| self.ir.compute(it, &[angle]));
         let across = self.each(FloatOp::Mul, own, &[cosine, sine]);
         smallvec![self.ir.float_binary(FloatOp::Sub, across[0], across[1]), self.dot(own, &[sine, cosine])]
     }

@@ -1,14 +1,20 @@
-//! The intermediate representation: SSA over machine words and floats, with explicit loads, stores and guards.
+//! The intermediate representation: SSA over machine words and floats. A Lua value is two nodes, its tag and its payload.
 //!
-//! It knows nothing of Lua but the layout of a frame, so a back end is small. A Lua value is two nodes, its tag and
-//! its payload. Every edge into a block with several predecessors is a `Jump`, so phi moves always have a place.
+//! The builder and the passes also have operations at Lua's level: on the parts of tables and closures, on bounds, and
+//! for closures and protected calls. Lowering leaves only loads, stores, guards and calls, so a back end is small.
+//!
+//! Every edge into a block with several predecessors is a `Jump`, so phi moves always have a place.
 
+mod aliasing;
 mod op;
+mod part;
 mod print;
 mod snapshot;
 mod verify;
 
+pub use aliasing::{FieldClass, Memory};
 pub use op::{Address, Class, Cond, FloatOp, IntOp, Op, UnaryOp, Width};
+pub use part::{Half, Part};
 pub use snapshot::{Exit, Pair, Reason, SlotValue, Snapshot, VirtualTable};
 
 use hashbrown::HashMap;

@@ -1,6 +1,6 @@
 //! The operations.
 
-use super::{BlockId, ExitId};
+use super::{BlockId, ExitId, Part};
 
 /// Which registers a value lives in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -114,6 +114,9 @@ pub enum Cond {
     /// They have a bit in common.
     Overlaps,
     Disjoint,
+    /// At Lua's level: an array of the first size has an element for the key after the second.
+    InBounds,
+    OutOfBounds,
     FloatEq,
     FloatNe,
     FloatLt,
@@ -124,10 +127,10 @@ pub enum Cond {
 
 impl Cond {
     #[rustfmt::skip]
-    const ALL: [Cond; 18] = {
+    const ALL: [Cond; 20] = {
         use Cond::*;
         [
-            Eq, Ne, Lt, Ge, Le, Gt, Below, AboveEq, BelowEq, Above, Overlaps, Disjoint,
+            Eq, Ne, Lt, Ge, Le, Gt, Below, AboveEq, BelowEq, Above, Overlaps, Disjoint, InBounds, OutOfBounds,
             FloatEq, FloatNe, FloatLt, FloatNotLt, FloatLe, FloatNotLe,
         ]
     };
@@ -164,6 +167,7 @@ impl Cond {
             Cond::Le => left as i64 <= right as i64,
             Cond::Below => left < right,
             Cond::BelowEq => left <= right,
+            Cond::InBounds => left > right,
             Cond::Overlaps => left & right != 0,
             Cond::FloatEq => left_float == right_float,
             Cond::FloatLt => left_float < right_float,
@@ -243,6 +247,20 @@ pub enum Op {
     },
     SetBase,
 
+    // At Lua's level. Lowering replaces each with one of the above.
+    /// Of an object and an index.
+    Read(Part),
+    /// Of an object, an index and a value.
+    Write(Part),
+    /// Of the state, the running closure, its base and the index of a child. Gives zero if memory is refused.
+    NewClosure,
+    /// Of the state and the lowest slot to close.
+    CloseUpvalues,
+    /// Like `CallRuntime`, for `pcall` or `xpcall` in a slot: of the state, that slot, a count of arguments and a link.
+    CallProtected {
+        shift: i32,
+    },
+
     // Terminators.
     Jump(BlockId),
     Branch(Cond, BlockId, BlockId),
@@ -268,8 +286,28 @@ impl Op {
         use Op::*;
         match self {
             Call { has_effects, .. } => !has_effects,
-            Phi | ArgumentCount | Second | Binary(_) | FloatBinary(_) | Unary(_) | Select(_) | Load(_) => true,
+            Phi | ArgumentCount | Second | Binary(_) | FloatBinary(_) | Unary(_) | Select(_) | Load(_) | Read(_) => {
+                true
+            }
             _ => self.is_floating(),
+        }
+    }
+
+    /// Where a load or a read finds its value.
+    pub fn loaded(self) -> Option<Address> {
+        match self {
+            Op::Load(at) => Some(at),
+            Op::Read(part) => Some(part.address()),
+            _ => None,
+        }
+    }
+
+    /// Where a store or a write puts its value.
+    pub fn stored(self) -> Option<Address> {
+        match self {
+            Op::Store(at) => Some(at),
+            Op::Write(part) => Some(part.address()),
+            _ => None,
         }
     }
 

@@ -1,13 +1,22 @@
 //! The IR as text. Nodes and blocks are numbered in order of appearance, and addresses are left out, so that the text
 //! is the same in every run.
 
-use super::{BlockId, Class, Graph, Node, Op};
+use super::{BlockId, Class, Graph, Node, Op, Part};
 use hashbrown::HashMap;
 use std::fmt::{self, Display, Formatter};
 
 struct Printer<'a> {
     graph: &'a Graph,
     numbers: HashMap<Node, usize>,
+}
+
+fn describe(part: Part) -> String {
+    match part {
+        Part::Field(half, slot, _) => format!("Field{half:?}[{slot}]"),
+        Part::Element(half, bias) => format!("Element{half:?}[{bias:+}]"),
+        Part::Upvalue(index) => format!("Upvalue[{index}]"),
+        _ => format!("{part:?}"),
+    }
 }
 
 impl Printer<'_> {
@@ -39,6 +48,9 @@ impl Printer<'_> {
             Op::Unary(op) => format!("{op:?}"),
             Op::Load(at) => format!("Load{:?}[<<{} {:+}]", at.width, at.shift, at.offset),
             Op::Store(at) => format!("Store{:?}[<<{} {:+}]", at.width, at.shift, at.offset),
+            Op::Read(part) => format!("Read {}", describe(part)),
+            Op::Write(part) => format!("Write {}", describe(part)),
+            Op::CallProtected { .. } => "CallProtected".into(),
             Op::Guard(cond, _) => format!("Guard {cond:?}"),
             Op::Poll(_) => "Poll".into(),
             Op::Exit(_) => "Exit".into(),

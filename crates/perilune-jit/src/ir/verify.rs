@@ -96,7 +96,7 @@ impl Graph {
             Op::Guard(cond, _) | Op::Branch(cond, ..) if cond.is_float() => (Class::Float, args),
             Op::Unary(UnaryOp::IntToFloat | UnaryOp::FloatFromBits | UnaryOp::SignExtend32) => (Class::Int, args),
             Op::FloatBinary(_) | Op::Unary(_) => (Class::Float, args),
-            Op::Store(_) => (Class::Int, &args[..2]),
+            Op::Store(_) | Op::Write(_) => (Class::Int, &args[..2]),
             Op::Call { .. } | Op::Second => return true,
             _ => (Class::Int, args),
         };

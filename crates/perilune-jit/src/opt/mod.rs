@@ -3,22 +3,30 @@
 
 mod dead;
 mod float_loads;
+mod lower;
 mod phis;
 
 use crate::ir::Graph;
 use crate::options::{Options, Pass};
 
-pub fn optimize(graph: &mut Graph, options: &Options) {
-    let mut run = |name, pass: fn(&mut Graph)| {
-        pass(graph);
-        if options.verify {
-            graph.verify(name);
-        }
-    };
-    run("building", |_| {});
-    run("phis", phis::remove_trivial);
-    if options.runs(Pass::Dead) {
-        run("dead", dead::remove_unused);
-        run("float loads", float_loads::load_directly);
+fn run(name: &str, pass: fn(&mut Graph), graph: &mut Graph, options: &Options) {
+    pass(graph);
+    if options.verify {
+        graph.verify(name);
     }
+}
+
+/// Runs the passes that see Lua's level.
+pub fn optimize(graph: &mut Graph, options: &Options) {
+    run("building", |_| {}, graph, options);
+    run("phis", phis::remove_trivial, graph, options);
+    if options.runs(Pass::Dead) {
+        run("dead", dead::remove_unused, graph, options);
+        run("float loads", float_loads::load_directly, graph, options);
+    }
+}
+
+/// Leaves only what a back end knows.
+pub fn lower(graph: &mut Graph, options: &Options) {
+    run("lowering", lower::lower, graph, options);
 }

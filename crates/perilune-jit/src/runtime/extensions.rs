@@ -1,5 +1,6 @@
 //! What the table extensions and vectors call.
 
+use super::Attempt;
 use perilune_vm::object::flag;
 use perilune_vm::{Table, Vm};
 
@@ -13,7 +14,7 @@ pub extern "C" fn clone_table(vm: &mut Vm, table: Table) -> Option<Table> {
 }
 
 /// Declines a table whose clearing would fire watchpoints.
-pub extern "C" fn clear_table(vm: &mut Vm, table: Table) -> usize {
+pub extern "C" fn clear_table(vm: &mut Vm, table: Table) -> Attempt {
     (!table.has_flag(flag::WATCHED)).then(|| vm.clear_table(table)).is_some().into()
 }
 

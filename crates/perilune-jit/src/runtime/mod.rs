@@ -2,9 +2,10 @@
 //!
 //! The functions of `operations` run no Lua code and never collect, so the caller's registers stay as they are; they
 //! decline whatever they cannot do that way. Those of `transfer` hand control to the rest of the VM, and `exit` leaves
-//! compiled code in the middle.
+//! compiled code in the middle. `effects` declares what each of them may change.
 
 mod c_data;
+pub mod effects;
 mod exit;
 mod extensions;
 mod operations;

@@ -1,5 +1,4 @@
-//! Operations that run no Lua code and never collect. One that declines has changed nothing, and returns zero, a
-//! negative number, or the tag of a dead key.
+//! Operations that run no Lua code and never collect. One that declines has changed nothing.
 
 use perilune_bytecode::number;
 use perilune_vm::native::LeafFn;
@@ -23,7 +22,37 @@ impl From<Value> for Found {
     }
 }
 
-const DECLINED: Found = Found { tag: Tag::DeadKey as u64, payload: 0 };
+impl Found {
+    const DECLINED: Found = Found { tag: Tag::DeadKey as u64, payload: 0 };
+}
+
+#[repr(usize)]
+pub enum Attempt {
+    Declined = 0,
+    Done = 1,
+}
+
+impl From<bool> for Attempt {
+    #[inline]
+    fn from(is_done: bool) -> Attempt {
+        if is_done { Attempt::Done } else { Attempt::Declined }
+    }
+}
+
+#[repr(isize)]
+pub enum Answer {
+    Declined = -1,
+    No = 0,
+    Yes = 1,
+}
+
+/// How many results a leaf gave.
+#[repr(transparent)]
+pub struct LeafResults(isize);
+
+impl LeafResults {
+    const DECLINED: LeafResults = LeafResults(-1);
+}
 
 pub extern "C" fn barrier(vm: &mut Vm, owner: Object, target: Object) {
     vm.object_barrier(owner, target);
@@ -62,7 +91,7 @@ pub extern "C" fn inherit(vm: &mut Vm, object: Value, key: Value) -> Found {
         Some(name) => vm.inherited(object, |parent| parent.get_short(name)),
         None => vm.inherited(object, |parent| parent.get(key)),
     };
-    inherited.map_or(DECLINED, Found::from)
+    inherited.map_or(Found::DECLINED, Found::from)
 }
 
 pub extern "C" fn index_integer(vm: &mut Vm, table: Table, key: i64) -> Found {
@@ -77,24 +106,24 @@ pub extern "C" fn length(table: Table) -> i64 {
 }
 
 /// A store that would raise an error, or fire a watchpoint, is declined.
-pub extern "C" fn raw_set(vm: &mut Vm, table: Table, key: Value, value: Value) -> usize {
+pub extern "C" fn raw_set(vm: &mut Vm, table: Table, key: Value, value: Value) -> Attempt {
     let is_watched = |name| table.has_flag(flag::WATCHED) && vm.is_watched(WatchKey::Field(table, name));
     let is_valid =
         !key.is_nil() && !key.as_float().is_some_and(f64::is_nan) && !key.as_string().is_some_and(is_watched);
-    usize::from(is_valid && vm.raw_set(table, key, value).is_ok())
+    Attempt::from(is_valid && vm.raw_set(table, key, value).is_ok())
 }
 
 /// An assignment, where no metamethod applies.
-pub extern "C" fn set_plainly(vm: &mut Vm, table: Table, key: Value, value: Value) -> usize {
+pub extern "C" fn set_plainly(vm: &mut Vm, table: Table, key: Value, value: Value) -> Attempt {
     let is_plain = vm.assigns_directly(table, |table| table.get(key));
-    if is_plain { raw_set(vm, table, key, value) } else { 0 }
+    if is_plain { raw_set(vm, table, key, value) } else { Attempt::Declined }
 }
 
 /// Like `set_plainly`, for a name in the program's text, which may make a new shape.
-pub extern "C" fn set_named(vm: &mut Vm, table: Table, name: Str, value: Value) -> usize {
+pub extern "C" fn set_named(vm: &mut Vm, table: Table, name: Str, value: Value) -> Attempt {
     let is_plain = vm.assigns_directly(table, |table| table.get_short(name));
     let is_watched = table.has_flag(flag::WATCHED) && vm.is_watched(WatchKey::Field(table, name));
-    usize::from(is_plain && !is_watched && vm.set_short(table, name, value, KeySource::Constant).is_ok())
+    Attempt::from(is_plain && !is_watched && vm.set_short(table, name, value, KeySource::Constant).is_ok())
 }
 
 pub extern "C" fn new_table(vm: &mut Vm, proto: Proto, pc: usize) -> Option<Table> {
@@ -106,30 +135,31 @@ pub extern "C" fn new_list(vm: &mut Vm, first: Slot, count: usize) -> Option<Tab
 }
 
 /// The table is in `slot`, and is the first of `count` values.
-pub extern "C" fn set_list(vm: &mut Vm, slot: Slot, count: usize, start: usize) -> usize {
-    usize::from(slot.tag() == Tag::Table && vm.set_list(slot.get(), start, (slot + 1).values(count - 1)).is_ok())
+pub extern "C" fn set_list(vm: &mut Vm, slot: Slot, count: usize, start: usize) -> Attempt {
+    Attempt::from(slot.tag() == Tag::Table && vm.set_list(slot.get(), start, (slot + 1).values(count - 1)).is_ok())
 }
 
-/// A step of `next` for the loop whose registers start at `iterator`: 1 with the entry in place, or 0 at the end.
-pub extern "C" fn next_entry(table: Table, key: Value, iterator: Slot) -> isize {
+/// A step of `next` for the loop whose registers start at `iterator`. Tells whether it has put an entry there.
+pub extern "C" fn next_entry(table: Table, key: Value, iterator: Slot) -> Answer {
     let slots = iterator.generic_loop();
     let mut hint = slots.closing.get().payload() as usize;
-    let Ok(entry) = table.entry_after(key, &mut hint) else { return -1 };
-    let Some((key, value)) = entry else { return 0 };
+    let Ok(entry) = table.entry_after(key, &mut hint) else { return Answer::Declined };
+    let Some((key, value)) = entry else { return Answer::No };
     // SAFETY: the payload of nil means nothing.
     slots.closing.set(unsafe { Value::from_parts(Tag::Nil, hint as u64) });
     slots.variables.set(key);
     (slots.variables + 1).set(value);
-    1
+    Answer::Yes
 }
 
-/// 1 or 0, unless a metamethod is to be asked.
-pub extern "C" fn equals(vm: &mut Vm, left: Value, right: Value, asks: bool) -> isize {
+/// Declines if a metamethod is to be asked.
+pub extern "C" fn equals(vm: &mut Vm, left: Value, right: Value, asks: bool) -> Answer {
     let may_ask =
         |value: Value| matches!(value.tag(), Tag::Table | Tag::Userdata) && !vm.metamethod(value, Event::Eq).is_nil();
     match left.raw_equals(right) {
-        false if asks && (may_ask(left) || may_ask(right)) => -1,
-        equal => equal.into(),
+        false if asks && (may_ask(left) || may_ask(right)) => Answer::Declined,
+        false => Answer::No,
+        true => Answer::Yes,
     }
 }
 
@@ -177,7 +207,7 @@ pub extern "C" fn close_upvalues(vm: &mut Vm, level: Slot) {
 }
 
 /// Marks an upvalue as assigned, unless code has taken it for a constant.
-pub extern "C" fn note_assignment(upvalue: Upvalue) -> usize {
+pub extern "C" fn note_assignment(upvalue: Upvalue) -> Attempt {
     let is_free = !upvalue.has_flag(flag::WATCHED);
     if is_free {
         upvalue.note_assigned();
@@ -186,7 +216,7 @@ pub extern "C" fn note_assignment(upvalue: Upvalue) -> usize {
 }
 
 /// Copies the `count` values under `function` to `target`, if the stack need not grow for that.
-pub extern "C" fn copy_varargs(vm: &mut Vm, function: Slot, target: Slot, count: usize) -> usize {
+pub extern "C" fn copy_varargs(vm: &mut Vm, function: Slot, target: Slot, count: usize) -> Attempt {
     let has_room = vm.thread().reaches(target + count);
     if has_room {
         target.copy_down_from(function - count, count);
@@ -203,7 +233,7 @@ pub extern "C" fn move_values(to: Slot, from: Slot, count: usize) {
 }
 
 #[allow(improper_ctypes_definitions, reason = "compiled code only passes the address along")]
-pub extern "C" fn call_leaf(vm: &mut Vm, function: Slot, count: usize, leaf: LeafFn) -> isize {
+pub extern "C" fn call_leaf(vm: &mut Vm, function: Slot, count: usize, leaf: LeafFn) -> LeafResults {
     let events = |vm: &Vm| (vm.epoch(), vm.gc_statistics().minor_collections + vm.gc_statistics().major_collections);
     let before = cfg!(debug_assertions).then(|| events(vm));
     let results = leaf(vm, Leaf::new(function, count));
@@ -211,5 +241,5 @@ pub extern "C" fn call_leaf(vm: &mut Vm, function: Slot, count: usize, leaf: Lea
     if results == Some(0) {
         function.set(Value::NIL);
     }
-    results.map_or(-1, |count| count as isize)
+    results.map_or(LeafResults::DECLINED, |count| LeafResults(count as isize))
 }

@@ -128,6 +128,7 @@ impl Emitter<'_> {
             Cond::AboveEq => Flag::AboveEq,
             Cond::BelowEq | Cond::FloatLe => Flag::BelowEq,
             Cond::Above | Cond::FloatNotLe => Flag::Above,
+            Cond::InBounds | Cond::OutOfBounds => unreachable!("bounds have been lowered"),
             Cond::FloatLt => Flag::Negative,
             Cond::FloatNotLt => Flag::NotNegative,
         }

@@ -284,5 +284,6 @@ fn flag_of(cond: Cond) -> Flag {
         Cond::AboveEq | Cond::FloatLe => Flag::AboveEq,
         Cond::BelowEq | Cond::FloatNotLt => Flag::BelowEq,
         Cond::Above | Cond::FloatLt => Flag::Above,
+        Cond::InBounds | Cond::OutOfBounds => unreachable!("bounds have been lowered"),
     }
 }

@@ -1,10 +1,10 @@
 //! Fields and elements.
 
-use super::super::emit::{Memory, Place};
+use super::super::emit::Place;
 use super::super::{Builder, Flow};
 use super::Given;
 use super::convert::width_of;
-use crate::ir::{Address, IntOp, Node, Pair, Width};
+use crate::ir::{Address, IntOp, Memory, Node, Pair, Width};
 use perilune_intrinsics::c_data::{Bits, Content, Part, Selection};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::{Event, Table, Tag};

@@ -1,11 +1,12 @@
 //! Calls of C functions and of ctypes, and the library functions that take C data.
 
 use super::super::calls::{Call, Results};
-use super::super::emit::{Function, Memory, Place, function};
+use super::super::emit::Place;
 use super::super::{Builder, Count, Flow};
 use super::Given;
 use super::convert::width_of;
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason};
+use crate::ir::{Class, Cond, IntOp, Memory, Node, Pair, Reason};
+use crate::runtime::effects::{self, Function, Returns};
 use perilune_bytecode::doubles::EXACT_LIMIT;
 use perilune_intrinsics::Extension;
 use perilune_intrinsics::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
@@ -148,18 +149,17 @@ impl Builder<'_> {
         if floats > MAX_FLOATS || integers + usize::from(known.is_none()) > MAX_INTEGERS {
             return Err(self.fall_back());
         }
-        let class = signature
+        let returns = signature
             .result
-            .map_or(Class::None, |result| if result.scalar.is_float() { Class::Float } else { Class::Int });
+            .map_or(Returns::Nothing, |result| if result.scalar.is_float() { Returns::Float } else { Returns::Word });
         let function = match known {
-            Some(address) => Function { address: address as usize, name: "C function" },
+            Some(address) => Function::foreign(address as usize, returns),
             None => {
                 arguments.extend(std::iter::repeat_n(Node::ZERO, MAX_INTEGERS - 1 - integers).chain([address]));
-                if class == Class::Float { function!(call_for_float) } else { function!(call_for_integer) }
+                if returns == Returns::Float { effects::CALL_FOR_FLOAT } else { effects::CALL_FOR_INTEGER }
             }
         };
-        let raw = self.ir.call_c(function, class, &arguments);
-        self.ir.kill(Memory::RAW);
+        let raw = self.call(function, &arguments);
         Ok(result.map(|(scalar, reading)| {
             let node = self.extend(scalar, raw);
             self.lua_value(scalar, reading, node)

@@ -1,11 +1,11 @@
 //! Between Lua values and C's scalars. A scalar is a node: an integer extended to a word, a double, or a single in
 //! the low half of a float register.
 
-use super::super::emit::{Memory, Place};
+use super::super::emit::Place;
 use super::super::flow::Outcomes;
 use super::super::{Builder, Flow};
 use super::Given;
-use crate::ir::{Cond, IntOp, Node, Pair, Reason, UnaryOp, Width};
+use crate::ir::{Cond, IntOp, Memory, Node, Pair, Reason, UnaryOp, Width};
 use perilune_intrinsics::c_data::{COperand, CScalar, CType, Reading, Scalar, Storage, Writing};
 use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::Tags;

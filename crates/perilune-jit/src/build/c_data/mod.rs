@@ -9,13 +9,13 @@ mod calls;
 mod convert;
 mod operators;
 
-use super::emit::{Memory, Place, Test};
+use super::emit::{Place, Test};
 use super::flow::Outcomes;
 use super::{Builder, Flow};
-use crate::ir::{Cond, Node, Pair, Reason};
+use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
 use perilune_intrinsics::c_data::{self, CRules};
 use perilune_vm::interpreter::feedback::Tags;
-use perilune_vm::layout::{USERDATA_METATABLE, USERDATA_TAIL};
+use perilune_vm::layout::USERDATA_TAIL;
 use perilune_vm::watch::WatchKey;
 use perilune_vm::{Str, Table, Tag, Value};
 use smallvec::SmallVec;
@@ -47,7 +47,7 @@ impl Builder<'_> {
         }
         let address = self.state.resolve(value.payload);
         let planned = self.state.virtual_table(address).map(|planned| planned.metatable);
-        let metatable = planned.or_else(|| self.ir.recall(Place::word(address, USERDATA_METATABLE).key()))?;
+        let metatable = planned.or_else(|| self.ir.recall_part(address, Part::UserdataMetatable))?;
         self.constant_table(metatable).filter(|_| self.ir.tag(value) == Some(Tag::Userdata))
     }
 

@@ -1,12 +1,13 @@
 //! Arithmetic and comparison of 64-bit integers and pointers.
 
 use super::super::compare::Verdict;
-use super::super::emit::{Memory, Place, Test, function};
+use super::super::emit::{Place, Test};
 use super::super::flow::Outcomes;
 use super::super::{Builder, Ended, Flow};
 use super::Given;
 use super::convert::CNumber;
-use crate::ir::{Class, Cond, IntOp, Node, Pair, Reason, Width};
+use crate::ir::{Cond, IntOp, Memory, Node, Pair, Reason, Width};
+use crate::runtime::effects;
 use perilune_intrinsics::Extension;
 use perilune_intrinsics::c_data::{CIntrinsic, COperand, CType};
 use perilune_vm::interpreter::feedback::Tags;
@@ -255,7 +256,7 @@ impl<'b> Builder<'b> {
                 self.ir.with_constant(IntOp::Sar, biased, power.ilog2().into())
             }
             _ if is_unsigned => self.ir.binary(IntOp::UnsignedDiv, a, b),
-            _ => self.ir.call_pure(function!(truncated_division), Class::Int, &[a, b], Memory::FIXED),
+            _ => self.ir.compute(effects::TRUNCATED_DIVISION, &[a, b]),
         })
     }
 

@@ -1,43 +1,25 @@
-//! Calls of the runtime.
+//! Calls of the runtime, with the effects that `runtime::effects` declares for them.
 
-use super::{Emitter, Key, Memory};
-use crate::ir::{Class, Node, Op};
-
-/// A function of the runtime.
-#[derive(Clone, Copy)]
-pub struct Function {
-    pub address: usize,
-    pub name: &'static str,
-}
-
-/// Names one of the functions in `runtime`.
-macro_rules! function {
-    ($name:ident) => {
-        $crate::build::emit::Function { address: $crate::runtime::$name as *const () as usize, name: stringify!($name) }
-    };
-}
-pub(crate) use function;
+use super::{Emitter, Key, Test};
+use crate::ir::{Class, Cond, Memory, Node, Op};
+use crate::runtime::effects::{self, Effect, Function, Returns};
+use perilune_vm::Tag;
 
 impl Emitter {
-    fn name(&mut self, function: Function) -> usize {
+    fn note_name(&mut self, function: Function) {
         if self.names_functions {
-            self.graph.symbols.push((function.address, function.name));
+            self.graph.symbols.push((function.address(), function.name));
         }
-        function.address
     }
 
-    /// Calls a function that runs no Lua code. The caller kills what it changes.
-    pub fn call_c(&mut self, function: Function, class: Class, args: &[Node]) -> Node {
-        let address = self.name(function);
-        self.push(Op::Call { address, has_effects: true }, class, args)
-    }
-
-    /// Calls a function whose result depends only on its arguments and on one class of memory.
-    pub fn call_pure(&mut self, function: Function, class: Class, args: &[Node], memory: Memory) -> Node {
-        let op = Op::Call { address: self.name(function), has_effects: false };
+    /// Calls a function that changes nothing, unless its result is known.
+    pub fn compute(&mut self, function: Function, args: &[Node]) -> Node {
+        let Effect::Reads(memory) = function.effect else { unreachable!("{} has effects", function.name) };
+        self.note_name(function);
+        let op = Op::Call { address: function.address(), has_effects: false };
         let key = (args.len() <= 2).then(|| Key::Value(op, args[0], args[args.len() - 1]));
         key.and_then(|key| self.recall(key)).unwrap_or_else(|| {
-            let node = self.push(op, class, args);
+            let node = self.push(op, function.returns.class(), args);
             key.inspect(|&key| _ = self.learn(key, node, memory));
             node
         })
@@ -53,10 +35,28 @@ impl Emitter {
         })
     }
 
-    /// Calls a function that may do anything, and that leaves the thread's base `shift` bytes up. The caller has
-    /// written the registers out, and forgets them.
-    pub fn call_runtime(&mut self, function: Function, shift: i32, args: &[Node]) -> Node {
-        let op = Op::CallRuntime { address: self.name(function), shift };
-        self.push(op, Class::Int, args)
+    /// Adds an instruction that calls `function`, and forgets what that may change.
+    pub fn push_call(&mut self, op: Op, function: Function, args: &[Node]) -> Node {
+        self.note_name(function);
+        let node = self.push(op, function.returns.class(), args);
+        self.kill(function.changes());
+        node
+    }
+
+    /// Adds an instruction whose slow path calls the runtime.
+    pub fn push_with_slow_path(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
+        let node = self.push(op, class, args);
+        self.kill(effects::SLOW_PATH);
+        node
+    }
+
+    /// The test that a function which gave `result` has not declined.
+    pub fn has_accepted(&mut self, function: Function, result: Node) -> Test {
+        match function.returns {
+            Returns::WordOrZero => self.test(result, Cond::Ne, 0),
+            Returns::WordOrNegative => self.test(result, Cond::Ge, 0),
+            Returns::ValueOrDeadKey => self.test(result, Cond::Ne, Tag::DeadKey as u8),
+            Returns::Nothing | Returns::Word | Returns::Float | Returns::Value => Test::known(true),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Conditions, and which of them are known to hold.
 
-use super::{Emitter, Key, Memory};
-use crate::ir::{Cond, Node};
+use super::{Emitter, Key};
+use crate::ir::{Cond, Memory, Node};
 use perilune_vm::interpreter::feedback::Tags;
 
 /// A condition, and what it says of a tag if it holds.

@@ -5,9 +5,9 @@
 
 use super::Emitter;
 use crate::bits::Bits;
-use crate::ir::{Cond, Node, Op};
+use crate::ir::{Cond, Memory, Node, Op};
 use hashbrown::HashMap;
-use perilune_vm::{Str, Tag};
+use perilune_vm::Tag;
 use std::hash::{Hash, Hasher};
 
 pub type Known = Bits;
@@ -31,6 +31,7 @@ impl Hash for Key {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let (kind, first, second) = match *self {
             Key::Value(Op::Load(at), base, index) => ((at.offset as u64).wrapping_add(64), base, index),
+            Key::Value(Op::Read(part), base, index) => ((part.address().offset as u64).wrapping_add(64), base, index),
             Key::Value(_, left, right) => (0, left, right),
             Key::Holds(_, left, right) => (1, left, right),
             Key::Tags(node) => (2, node, node),
@@ -38,49 +39,6 @@ impl Hash for Key {
             Key::Fresh(node) => (4, node, node),
         };
         state.write_u64(kind << 40 ^ u64::from(first.0) << 20 ^ u64::from(second.0));
-    }
-}
-
-/// A set of classes of facts. Facts of different classes are never about the same memory.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Memory(pub u64);
-
-impl Memory {
-    /// What never changes. These facts too end at a call, so that no value lives across one.
-    pub const FIXED: Memory = Memory(1);
-    pub const SHAPE: Memory = Memory(1 << 1);
-    pub const METATABLE: Memory = Memory(1 << 2);
-    /// Where a table's fields are.
-    pub const FIELDS: Memory = Memory(1 << 3);
-    /// Where a table's array is, and its size.
-    pub const ARRAY: Memory = Memory(1 << 4);
-    pub const ELEMENT: Memory = Memory(1 << 5);
-    pub const LENGTH: Memory = Memory(1 << 6);
-    /// Which node of a hash part holds a key.
-    pub const NODE: Memory = Memory(1 << 7);
-    /// Lookups made by the runtime, which any store to a table may change.
-    pub const LOOKUP: Memory = Memory(1 << 8);
-    pub const UPVALUE: Memory = Memory(1 << 9);
-    pub const UPVALUE_PLACE: Memory = Memory(1 << 10);
-    pub const FRESH: Memory = Memory(1 << 11);
-    /// The contents of userdata, and C's memory.
-    pub const RAW: Memory = Memory(1 << 12);
-    const FIRST_FIELD: u32 = 13;
-    pub const ANY_FIELD: Memory = Memory(u64::MAX << Memory::FIRST_FIELD);
-    pub const ALL: Memory = Memory(u64::MAX);
-
-    /// The values under one short string, in any table.
-    pub fn field(key: Str) -> Memory {
-        let hash = key.bytes().iter().fold(0u32, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        Memory(1 << (Memory::FIRST_FIELD + hash % (64 - Memory::FIRST_FIELD)))
-    }
-}
-
-impl std::ops::BitOr for Memory {
-    type Output = Memory;
-
-    fn bitor(self, other: Memory) -> Memory {
-        Memory(self.0 | other.0)
     }
 }
 
@@ -168,8 +126,11 @@ impl Emitter {
     }
 
     /// Forgets what a store to `memory` may change.
+    #[inline]
     pub fn kill(&mut self, memory: Memory) {
-        self.kill_except(memory, None);
+        if memory != Memory::NONE {
+            self.kill_except(memory, None);
+        }
     }
 
     /// Like [`Emitter::kill`], for a store of a value whose tag may be known.

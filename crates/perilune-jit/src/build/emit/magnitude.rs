@@ -24,7 +24,10 @@ impl Bound {
         let inst = &graph[node];
         let op = match inst.op {
             Op::Int(value) => return Bound::new(64 - (value ^ (value >> 63)).leading_zeros(), value >= 0),
-            Op::Load(at) if at.width != Width::Word => return Bound::new(8 << at.width as u32, true),
+            Op::Load(_) | Op::Read(_) => {
+                let narrow = inst.op.loaded().filter(|at| at.width != Width::Word);
+                return narrow.map_or(Bound::NONE, |at| Bound::new(8 << at.width as u32, true));
+            }
             Op::Unary(UnaryOp::SignExtend32) => return Bound::new(31, false),
             Op::Binary(IntOp::RotateRight32) => return Bound::new(32, true),
             Op::Binary(op) if depth < DEEPEST => op,

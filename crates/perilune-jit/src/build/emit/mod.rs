@@ -8,10 +8,8 @@ mod nodes;
 mod places;
 mod tags;
 
-pub use calls::Function;
-pub(super) use calls::function;
 pub use conditions::Test;
-pub use facts::{Key, Known, Memory};
+pub use facts::{Key, Known};
 pub use places::{Cell, Place};
 
 use super::Ended;
@@ -70,7 +68,7 @@ impl Emitter {
 
     pub fn push(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         match op {
-            Op::Call { .. } => self.knowledge.unpolled_calls += 1,
+            Op::Call { .. } | Op::NewClosure | Op::CloseUpvalues => self.knowledge.unpolled_calls += 1,
             Op::Poll(_) | Op::CallLua { .. } => self.knowledge.unpolled_calls = 0,
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! Arithmetic. Each operation is folded if it can be, and reused if it is already known.
 
-use super::{Emitter, Key, Memory, Test};
-use crate::ir::{Class, FloatOp, IntOp, Node, Op, UnaryOp};
+use super::{Emitter, Key, Test};
+use crate::ir::{Class, FloatOp, IntOp, Memory, Node, Op, UnaryOp};
 
 impl Emitter {
     /// The constant that a node is known to equal, or else the node.
