@@ -20,7 +20,9 @@ pub enum Abandoned {
     TooLarge,
     /// A deadline or the end of a time slice has come.
     HostWaits,
-    /// It declared mutable what it had taken for a constant.
+    /// The heap had no room for what the code needs there.
+    NoMemory,
+    /// One of its assumptions no longer held.
     Outdated,
     /// The system gave no executable memory.
     Refused,

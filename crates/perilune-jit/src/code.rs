@@ -1,12 +1,12 @@
 //! A piece of compiled code, with what it takes to leave it.
 
+use crate::assumption::Assumption;
 use crate::backend::{Allocation, Assembled, Location, SavedRegisters};
 use crate::ir::{Exit, Graph, IntOp, Node, Op, Snapshot};
 use crate::source_map::SourceMap;
 use perilune_vm::Proto;
 use perilune_vm::object::Object;
 use perilune_vm::tier::CodeId;
-use perilune_vm::watch::WatchKey;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -107,15 +107,15 @@ pub struct Code {
     pub source_map: SourceMap,
     /// How many more guards may fail before it is thrown away.
     pub patience: Cell<u32>,
-    pub watches: Box<[WatchKey]>,
-    /// The objects whose addresses it has. It goes when one of them dies.
+    pub assumptions: Box<[Assumption]>,
+    /// The objects that it or its assumptions have the addresses of. It goes when one of them dies.
     pub references: Box<[Object]>,
 }
 
 impl Code {
     /// About how many bytes it takes in all.
     pub fn footprint(&self) -> usize {
-        let lists = size_of_val(&*self.watches) + size_of_val(&*self.references);
+        let lists = size_of_val(&*self.assumptions) + size_of_val(&*self.references);
         size_of::<Code>() + self.memory.len() + self.exits.footprint() + self.source_map.footprint() + lists
     }
 }

@@ -6,11 +6,12 @@
 
 use crate::backend::{self, Prologue};
 use crate::budget::{Abandoned, Budget};
-use crate::build::{self, Request};
+use crate::build::{self, Built, Request};
 use crate::code::{Code, Exits};
 use crate::ir::{Reason, Snapshot};
 use crate::log::{self, Journal, Listing, Statistics, say};
 use crate::memory::CodeMemory;
+use crate::needs::Needs;
 use crate::opt;
 use crate::options::Options;
 use crate::record::Records;
@@ -38,8 +39,10 @@ const FINAL_VERSION: u8 = 10;
 const LEAST_ALLOWANCE: usize = 8 << 20;
 /// One compilation may take as much as the allowance for a while, up to this.
 const MAX_BUDGET: usize = 32 << 20;
-/// A function stays interpreted once this many of its compilations have given way to the host.
+/// A function stays interpreted once this many of its compilations have given way to the host, or lacked memory.
 const MAX_INTERRUPTIONS: u8 = 3;
+/// How often a graph is built again only because it can then have objects that it wished for.
+const MAX_WISHING_ROUNDS: usize = 3;
 
 pub struct Engine {
     pub options: RefCell<Options>,
@@ -132,7 +135,7 @@ impl Engine {
         let (options, request) =
             (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
         let budget = Budget::new(MAX_BUDGET, Instant::now());
-        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, &budget, 0).ok()?;
+        let mut built = self.build(vm, &options, request, &budget, 0).ok()?;
         opt::optimize(&mut built.graph, &options);
         let before = built.graph.to_string();
         opt::lower(&mut built.graph, &options);
@@ -161,7 +164,7 @@ impl Engine {
         vm.disturb();
         self.footprint.update(|bytes| bytes - code.footprint());
         self.by_address.borrow_mut().remove(&code.memory.start);
-        code.watches.iter().for_each(|&key| vm.unwatch(key, id));
+        code.assumptions.iter().for_each(|assumption| assumption.unregister(vm, id));
         self.journal.discarded(code.memory.start, why);
         // A map for `perf` can give an address only one name.
         let free = if self.options.borrow().perf_map { CodeMemory::retire } else { CodeMemory::release };
@@ -232,9 +235,6 @@ impl Engine {
         };
         let outcome = vm.spend(Spender::Compiler, |vm| {
             let mut outcome = attempt(vm, true);
-            if matches!(outcome, Err(Abandoned::Outdated)) {
-                outcome = attempt(vm, true);
-            }
             if matches!(outcome, Err(Abandoned::Outdated | Abandoned::TooLarge)) {
                 outcome = attempt(vm, false);
             }
@@ -247,18 +247,39 @@ impl Engine {
     fn note_abandoned(&self, vm: &mut Vm, proto: Proto, why: Abandoned) {
         let mut records = self.records.borrow_mut();
         let record = records.of(vm, proto);
-        record.interruptions = record.interruptions.saturating_add((why == Abandoned::HostWaits).into());
-        record.is_disabled = why != Abandoned::HostWaits || record.interruptions >= MAX_INTERRUPTIONS;
+        let may_pass = matches!(why, Abandoned::HostWaits | Abandoned::NoMemory);
+        record.interruptions = record.interruptions.saturating_add(may_pass.into());
+        record.is_disabled = !may_pass || record.interruptions >= MAX_INTERRUPTIONS;
+    }
+
+    /// Builds a graph and gives it what it needs of the heap, again if that makes a difference to it. Each round that
+    /// spoils its graph has watched one more table or freed one more field, so this ends.
+    fn build(
+        &self,
+        vm: &mut Vm,
+        options: &Options,
+        request: Request,
+        budget: &Budget,
+        seed: u64,
+    ) -> Result<Built, Abandoned> {
+        let mut wishing_rounds = 0..MAX_WISHING_ROUNDS;
+        loop {
+            let built = build::build(vm, options, &mut self.records.borrow_mut(), request, budget, seed);
+            self.records.borrow_mut().announce(vm);
+            let built = built?;
+            let is_good = built.needs.establish(vm)?;
+            let could_be_better = wishing_rounds.next().is_some() && built.needs.grant_wishes(vm);
+            if is_good && !could_be_better {
+                return Ok(built);
+            }
+        }
     }
 
     fn try_compile(&self, vm: &mut Vm, request: Request, version: u8, budget: &Budget) -> Result<Rc<Code>, Abandoned> {
         let (options, proto, start) = (self.options.borrow().clone(), request.closure.proto, Instant::now());
         let id = CodeId(self.next_id.replace(self.next_id.get() + 1));
         let seed = options.chaos.unwrap_or(0).wrapping_add(id.0 << 20);
-        let mut built = build::build(vm, &options, &mut self.records.borrow_mut(), request, budget, seed)?;
-        if !built.watches.iter().all(|&key| vm.can_watch(key)) {
-            return Err(Abandoned::Outdated);
-        }
+        let mut built = self.build(vm, &options, request, budget, seed)?;
         opt::optimize(&mut built.graph, &options);
         opt::lower(&mut built.graph, &options);
         let prologue = match request.header {
@@ -272,6 +293,10 @@ impl Engine {
             options.verify,
             &budget.payer(vm.interrupts()),
         )?;
+        let Needs { assumptions, mut references, .. } = built.needs;
+        if !assumptions.iter().all(|assumption| assumption.holds(vm)) {
+            return Err(Abandoned::Outdated);
+        }
         let installed = self.memory.borrow_mut().install(&assembled.bytes);
         let Some(memory) = installed else {
             // The refusal may have left a page of older code that cannot run.
@@ -285,10 +310,10 @@ impl Engine {
             }
             false => options.dump.then(|| built.graph.to_string()),
         };
-        built.references.sort_unstable_by_key(|object| object.address());
-        built.references.dedup();
-        built.references.iter().for_each(|&object| vm.keep_until_major(object));
-        built.watches.iter().for_each(|&key| _ = vm.watch(key, id));
+        references.sort_unstable_by_key(|object| object.address());
+        references.dedup();
+        references.iter().for_each(|&object| vm.keep_until_major(object));
+        assumptions.iter().for_each(|assumption| assumption.register(vm, id));
         let code = Rc::new(Code {
             id,
             proto,
@@ -296,12 +321,12 @@ impl Engine {
             memory,
             frame_size: assembled.frame_size,
             extent: built.extent,
-            closes_variables: self.records.borrow_mut().may_close_variables(vm, proto),
+            closes_variables: self.records.borrow_mut().may_close_variables(proto),
             exits: Exits::of(&mut built.graph, &assembled),
             source_map: SourceMap::of(&mut built.graph, &assembled.marks),
             patience: Cell::new(options.exit_limit.saturating_mul(1 << version.min(FINAL_VERSION))),
-            watches: built.watches.into(),
-            references: built.references.into(),
+            assumptions: assumptions.into(),
+            references: references.into(),
         });
         self.footprint.update(|bytes| bytes + code.footprint());
         self.codes.borrow_mut().insert(id, code.clone());

@@ -12,6 +12,7 @@
 // With no back end, most of the compiler has nothing to do.
 #![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
 
+mod assumption;
 mod backend;
 mod bits;
 mod budget;
@@ -21,6 +22,7 @@ mod engine;
 mod ir;
 mod log;
 mod memory;
+mod needs;
 mod opt;
 mod options;
 mod record;

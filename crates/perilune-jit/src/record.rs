@@ -83,45 +83,61 @@ impl Record {
 
 /// Held weakly.
 #[derive(Default)]
-pub struct Records(HashMap<Proto, Record>);
+pub struct Records {
+    records: HashMap<Proto, Record>,
+    /// The functions that the collector has yet to be told of.
+    new: Vec<Proto>,
+}
 
 impl Records {
     pub fn of(&mut self, vm: &mut Vm, proto: Proto) -> &mut Record {
-        self.0.entry(proto).or_insert_with(|| {
-            vm.keep_until_major(proto.object());
+        self.entry(proto);
+        self.announce(vm);
+        self.entry(proto)
+    }
+
+    /// [`Records::announce`] must follow before the next collection.
+    pub fn entry(&mut self, proto: Proto) -> &mut Record {
+        self.records.entry(proto).or_insert_with(|| {
+            self.new.push(proto);
             Record::default()
         })
     }
 
+    /// Only a major collection looks for dead records.
+    pub fn announce(&mut self, vm: &mut Vm) {
+        self.new.drain(..).for_each(|proto| vm.keep_until_major(proto.object()));
+    }
+
     /// For a function that has been analysed, or is small enough to inline.
-    pub fn analysis(&mut self, vm: &mut Vm, proto: Proto) -> Rc<Analysis> {
-        self.of(vm, proto).analyse(proto, &|_| Ok(())).expect("nothing is refused")
+    pub fn analysis(&mut self, proto: Proto) -> Rc<Analysis> {
+        self.entry(proto).analyse(proto, &|_| Ok(())).expect("nothing is refused")
     }
 
     pub fn failure(&self, proto: Proto, pc: usize) -> Failure {
-        let failures = self.0.get(&proto).map_or(&[][..], |record| &record.failures);
+        let failures = self.records.get(&proto).map_or(&[][..], |record| &record.failures);
         failures
             .binary_search_by_key(&(pc as u32), |entry| entry.0)
             .map_or(Failure::default(), |index| failures[index].1)
     }
 
     pub fn is_disabled(&self, proto: Proto) -> bool {
-        self.0.get(&proto).is_some_and(|record| record.is_disabled)
+        self.records.get(&proto).is_some_and(|record| record.is_disabled)
     }
 
     /// Whether a function declares variables to close, or has given a generic `for` something to close.
-    pub fn may_close_variables(&mut self, vm: &mut Vm, proto: Proto) -> bool {
-        let analysis = self.analysis(vm, proto);
+    pub fn may_close_variables(&mut self, proto: Proto) -> bool {
+        let analysis = self.analysis(proto);
         let has_closed = |pc: usize| {
             proto.code().is_some_and(|own| !own.feedback(pc).left.get().is_within(Tags::FALSY))
                 && matches!(proto.bytecode.instruction(pc).operation, Operation::StartGenericLoop { .. })
         };
         analysis.has_closing_variables
-            || self.of(vm, proto).closes_variables
+            || self.entry(proto).closes_variables
             || analysis.loops().iter().filter_map(|body| body.start.checked_sub(1)).any(has_closed)
     }
 
     pub fn forget_dead(&mut self) {
-        self.0.retain(|proto, _| proto.is_marked());
+        self.records.retain(|proto, _| proto.is_marked());
     }
 }

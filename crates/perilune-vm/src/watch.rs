@@ -51,23 +51,14 @@ impl Watches {
 }
 
 impl Vm {
-    /// Prepares `key` to be watched, and tells whether it can be. This may give a table a new shape.
-    pub fn can_watch(&mut self, key: WatchKey) -> bool {
-        if matches!(self.watches.0.get(&key), Some(Watch::Mutable)) {
-            return false;
-        }
-        match key {
-            WatchKey::Field(table, _) | WatchKey::Metatable(table) => self.make_watchable(table),
-            WatchKey::Upvalue(upvalue) => !upvalue.has_flag(flag::ASSIGNED),
-            WatchKey::Closure(_)
-            | WatchKey::TypeMetatables
-            | WatchKey::NoCData
-            | WatchKey::NoCallbacks
-            | WatchKey::Room(_) => true,
-        }
+    /// Whether `key` has not been found to change.
+    pub fn may_watch(&self, key: WatchKey) -> bool {
+        let is_assigned = matches!(key, WatchKey::Upvalue(upvalue) if upvalue.has_flag(flag::ASSIGNED));
+        !is_assigned && !matches!(self.watches.0.get(&key), Some(Watch::Mutable))
     }
 
-    fn make_watchable(&mut self, table: Table) -> bool {
+    /// Gives a table a shape of its own, and tells whether there was memory for it.
+    pub fn make_watchable(&mut self, table: Table) -> bool {
         if table.has_flag(flag::WATCHED) {
             return true;
         }
@@ -81,16 +72,15 @@ impl Vm {
         true
     }
 
-    /// Has `code` invalidated when `key` changes, and tells whether it has not done so since [`Vm::can_watch`].
-    pub fn watch(&mut self, key: WatchKey, code: CodeId) -> bool {
+    /// Has `code` invalidated when `key` changes. [`Vm::may_watch`] has agreed, and a table has been made watchable.
+    pub fn watch(&mut self, key: WatchKey, code: CodeId) {
         if let WatchKey::Upvalue(upvalue) = key {
             upvalue.set_flag(flag::WATCHED);
         }
-        match self.watch_entry(key) {
-            Watch::Watched(codes) => codes.push(code),
-            Watch::Mutable => return false,
+        let Watch::Watched(codes) = self.watch_entry(key) else { unreachable!("{key:?} is mutable") };
+        if codes.last() != Some(&code) {
+            codes.push(code);
         }
-        true
     }
 
     pub fn is_watched(&self, key: WatchKey) -> bool {

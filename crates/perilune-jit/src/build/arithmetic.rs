@@ -34,7 +34,7 @@ impl Builder<'_> {
     /// Each operand comes with the tags that were seen for it.
     pub(super) fn arithmetic(&mut self, op: ArithOp, [left, right]: [(Pair, Tags); 2]) -> Flow<Pair> {
         let (left, right) = (self.insist(left.0, left.1, Tags::NUMBER)?, self.insist(right.0, right.1, Tags::NUMBER)?);
-        if !self.vm.dialect().has_integer_subtype && !op.is_bitwise() {
+        if !self.heap.dialect().has_integer_subtype && !op.is_bitwise() {
             return self.arithmetic_as_doubles(op, left, right);
         }
         let constants = [left, right].map(|operand| self.as_constant(operand).and_then(|value| value.as_number()));
@@ -88,7 +88,7 @@ impl Builder<'_> {
 
     /// A float that has been rounded, as an integer, guarding that it fits.
     pub(super) fn rounded_to_integer(&mut self, float: Node, reason: Reason) -> Flow<Node> {
-        let limit = if self.vm.dialect().has_integer_subtype { i64::MAX } else { EXACT_LIMIT };
+        let limit = if self.heap.dialect().has_integer_subtype { i64::MAX } else { EXACT_LIMIT };
         let (magnitude, bound) = (self.ir.unary(UnaryOp::Abs, float), self.ir.graph.float(limit as f64));
         self.guard(Test::new(magnitude, Cond::FloatLt, bound), reason)?;
         Ok(self.ir.unary(UnaryOp::FloatToInt, float))

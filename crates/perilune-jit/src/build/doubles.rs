@@ -41,7 +41,7 @@ impl Builder<'_> {
 
     /// The dialect calls `__eq` only if both operands have the same, as they do if they share a metatable.
     pub(super) fn require_shared_equality(&mut self, left: Pair, right: Pair) -> Flow {
-        if !self.vm.dialect().equality_needs_shared_metamethod {
+        if !self.heap.dialect().equality_needs_shared_metamethod {
             return Ok(());
         }
         let [left, right] = [left, right].map(|operand| {

@@ -2,16 +2,19 @@
 
 use super::emit::{Cell, Place, Test};
 use super::flow::Outcomes;
+use super::view::{ConstantChain, Unknown};
 use super::{Builder, Flow};
 use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
 use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::{Site, Tags, event};
 use perilune_vm::layout::*;
-use perilune_vm::object::flag;
+use perilune_vm::rules::{ChainEnd, ChainReader};
 use perilune_vm::table::Shape;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Event, Str, Table, Tag, Value};
 use smallvec::SmallVec;
+
+/// Each link of it costs the code three assumptions.
+const MAX_CONSTANT_CHAIN: usize = 8;
 
 pub type Shapes = SmallVec<[Shape; 4]>;
 
@@ -87,26 +90,22 @@ impl Builder<'_> {
     }
 
     /// A field of a known table or of those that it inherits from, if the way there can be watched.
-    pub(super) fn inherited_field(&mut self, mut table: Table, name: Str) -> Option<Flow<Pair>> {
-        for _ in 0..8 {
-            let Some(value) = self.watched_field(table, name) else {
+    pub(super) fn inherited_field(&mut self, table: Table, name: Str) -> Option<Flow<Pair>> {
+        let mut chain = ConstantChain { heap: &mut self.heap, name };
+        let end = chain.own(table).and_then(|own| match own.is_nil() {
+            true => chain.follow(table.into(), MAX_CONSTANT_CHAIN),
+            false => Ok(ChainEnd::Present(table, own)),
+        });
+        match end {
+            Ok(ChainEnd::Present(_, value)) => Some(Ok(self.constant(value))),
+            Ok(ChainEnd::Absent(_)) => Some(Ok(Pair::NIL)),
+            Err(Unknown::Field(table)) => {
                 let (address, present) = (self.address_of(table), Expected::Present(Tags::ANY - Tag::Nil));
                 let is_found = !table.get_short(name).is_nil() && !self.frame.has_failed(Reason::Missing);
-                return is_found.then(|| self.get_field(address, name, &[table.shape()], present));
-            };
-            if !value.is_nil() {
-                return Some(Ok(self.constant(value)));
+                is_found.then(|| self.get_field(address, name, &[table.shape()], present))
             }
-            let handler = match self.watched_metatable(table)? {
-                Some(metatable) => self.watched_field(metatable, self.vm.event_name(Event::Index))?,
-                None => Value::NIL,
-            };
-            if handler.is_nil() {
-                return Some(Ok(Pair::NIL));
-            }
-            table = handler.as_table()?;
+            _ => None,
         }
-        None
     }
 
     fn inherit_by_runtime(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
@@ -114,29 +113,6 @@ impl Builder<'_> {
         self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| calls(lineage.handler));
         let args = [Node::VM, self.bits(object), object.tag, self.bits(key), key.tag];
         self.look_up(effects::INHERIT, &args)
-    }
-
-    /// The value of a field, for as long as the code lives.
-    pub(super) fn watched_field(&mut self, table: Table, name: Str) -> Option<Value> {
-        let changes = table.shape().slot_of(name).is_some_and(|slot| table.shape().was_overwritten(slot));
-        // The collector empties a weak table's fields without notice.
-        let is_weak =
-            table.metatable().is_some_and(|metatable| !self.vm.metamethod_in(metatable, Event::Mode).is_nil());
-        let is_watched = !changes && !is_weak && self.watch(WatchKey::Field(table, name));
-        is_watched.then(|| {
-            self.references.push(table.object());
-            table.get_short(name)
-        })
-    }
-
-    pub(super) fn watched_metatable(&mut self, table: Table) -> Option<Option<Table>> {
-        self.watch(WatchKey::Metatable(table)).then(|| table.metatable())
-    }
-
-    /// Whether a field looks like part of a module or a class. Watching data would only split its shape.
-    fn is_worth_watching(table: Table, name: Str) -> bool {
-        let value = table.get_short(name);
-        value.is_function() || table.has_flag(flag::WATCHED) || (table.shape().is_dictionary() && !value.is_nil())
     }
 
     /// The shapes that the current instruction's table may have, or none if they are many.
@@ -165,7 +141,7 @@ impl Builder<'_> {
                 return self.check_found(value, expected).map(|value| self.refine(value));
             }
             let site = self.frame.site();
-            if let Some(only) = site.table.only().filter(|&only| Self::is_worth_watching(only, name))
+            if let Some(only) = site.table.only().filter(|&only| self.heap.is_worth_watching(only, name))
                 && self.constant_table(table).is_none()
                 && !self.frame.has_failed(Reason::Identity)
                 && (only.shape().is_dictionary() || only.get_short(name).is_function())
@@ -174,8 +150,8 @@ impl Builder<'_> {
                 self.guard(Test::new(table, Cond::Eq, address), Reason::Identity)?;
                 table = address;
             }
-            let known = self.constant_table(table).filter(|&table| Self::is_worth_watching(table, name));
-            if let Some(value) = known.and_then(|table| self.watched_field(table, name)) {
+            let known = self.constant_table(table).filter(|&table| self.heap.is_worth_watching(table, name));
+            if let Some(value) = known.and_then(|table| self.heap.field(table, name)) {
                 return Ok(self.constant(value));
             }
             let shapes = self.likely_shapes(table, &site);

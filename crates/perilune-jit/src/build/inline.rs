@@ -29,7 +29,7 @@ fn size_of_function(proto: Proto) -> Option<usize> {
 impl Builder<'_> {
     /// Whether a function may have variables that wait to be closed.
     pub(super) fn may_close_variables(&mut self, proto: Proto) -> bool {
-        self.records.may_close_variables(self.vm, proto)
+        self.records.may_close_variables(proto)
     }
 
     /// Whether the instruction at `pc` often makes a call that will not be compiled away.
@@ -79,7 +79,7 @@ impl Builder<'_> {
     pub(super) fn inline(&mut self, proto: Proto, call: Call, results: &mut Results) {
         let Count::Known(arguments) = call.arguments else { unreachable!("only calls of known length are inlined") };
         self.inlining.size += size_of_function(proto).unwrap_or(0);
-        self.references.push(proto.object());
+        self.heap.refer_to(proto);
         let outer_links = self.inlining.links.clone();
         let (origin, link) = if call.kind == CallKind::Tail {
             self.move_over_frame(call.slot, call.arguments);
@@ -98,7 +98,7 @@ impl Builder<'_> {
         self.state.open = proto.bytecode.is_vararg.then_some((origin + 1, Count::Known(kept)));
         self.extent = self.extent.max(origin + 1 + usize::from(proto.max_stack));
 
-        let frame = Frame::new(proto, self.records.analysis(self.vm, proto), origin, link, call.wanted);
+        let frame = Frame::new(proto, self.records.analysis(proto), origin, link, call.wanted);
         let caller = std::mem::replace(&mut self.frame, frame);
         self.inlining.active.push(proto);
         self.walk_function();

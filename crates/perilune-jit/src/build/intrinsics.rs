@@ -108,15 +108,15 @@ impl Builder<'_> {
             (GetMetatable, 1) => with!(table: TABLE => self.get_metatable(table)),
             (SetMetatable, 2) => with!(table: TABLE, metatable: TABLE => self.set_metatable(table, metatable)),
             (Ipairs, 1) => {
-                if self.vm.dialect().ipairs_is_raw {
+                if self.heap.dialect().ipairs_is_raw {
                     self.expect(arguments[0], TABLE)?;
                 }
-                let step = self.constant(self.vm.builtin(Builtin::IpairsStep).into());
+                let step = self.constant(self.heap.builtin(Builtin::IpairsStep));
                 Ok(Some(smallvec![step, arguments[0], Pair::integer(Node::ZERO)]))
             }
             (Pairs, 1) => with!(table: TABLE => {
                 self.require_no_metamethod(table, Event::Pairs)?;
-                Ok(Some(smallvec![self.constant(self.vm.builtin(Builtin::Next).into()), table, Pair::NIL]))
+                Ok(Some(smallvec![self.constant(self.heap.builtin(Builtin::Next)), table, Pair::NIL]))
             }),
             (ToNumber, 1) => with!(number: NUMBER => one(number)),
             (MathAbs | MathFloor | MathCeil, 1) => with!(number: NUMBER => self.round(intrinsic, number)),
@@ -142,7 +142,7 @@ impl Builder<'_> {
             (StringByte, 3) if arguments[1] == arguments[2] => self.compile_intrinsic(intrinsic, &arguments[..2]),
             (StringChar, 1) => with!(byte: INTEGER => {
                 self.guard_that(byte.payload, Cond::Below, 256, Reason::Intrinsic)?;
-                one(self.byte_string(byte.payload)?)
+                one(self.byte_string(byte.payload))
             }),
             (StringSub, 2) => with!(string: STRING, start: INTEGER => {
                 let end = self.ir.int(-1);
@@ -166,7 +166,7 @@ impl Builder<'_> {
         let types = |tags: Tags| tags.iter().map(Tag::lua_type);
         let known = Some(self.ir.tags(value)).filter(|&tags| types(tags).all(|own| Some(own) == types(tags).next()));
         if let Some(lua_type) = known.and_then(|tags| types(tags).next()) {
-            return one(self.constant(self.vm.type_name(lua_type).into()));
+            return one(self.constant(self.heap.type_name(lua_type).into()));
         }
         let value = self.expect(value, Tags::ANY - Tag::Userdata)?;
         let place = self.ir.indexed(Place::word(Node::VM, VM_TAG_NAMES), value.tag, 3);
@@ -178,7 +178,7 @@ impl Builder<'_> {
         let (inst, constant) = (&self.ir.graph[name.payload], self.constant_name(constant)?);
         let is_name = matches!(inst.op, crate::ir::Op::Load(at) if at.offset == VM_TAG_NAMES && at.shift == 3);
         let tag = is_name.then(|| inst.args[1]).filter(|_| inst.args[0] == Node::VM)?;
-        let named = |lua_type: Type| self.vm.type_name(lua_type) == constant;
+        let named = |lua_type: Type| self.heap.type_name(lua_type) == constant;
         let tags = Tags::ANY.iter().filter(|tag| named(tag.lua_type())).fold(Tags::NONE, |tags, tag| tags | tag);
         Some(self.ir.is(Pair { tag, payload: Node::UNDEFINED }, tags))
     }
@@ -293,7 +293,7 @@ impl Builder<'_> {
     }
 
     fn number_type(&mut self, number: Pair) -> Compiled {
-        let (Ok(integer), Ok(float)) = (self.vm.new_string(b"integer"), self.vm.new_string(b"float")) else {
+        let (Some(integer), Some(float)) = (self.heap.string("integer"), self.heap.string("float")) else {
             return Ok(None);
         };
         let (is_integer, integer, float) =
@@ -317,12 +317,10 @@ impl Builder<'_> {
         self.guard(is_within, Reason::Intrinsic).map(|()| self.load_byte(string, position))
     }
 
-    fn byte_string(&mut self, byte: Node) -> Flow<Pair> {
-        if self.vm.make_byte_strings().is_err() {
-            return Err(self.fall_back());
-        }
+    fn byte_string(&mut self, byte: Node) -> Pair {
+        self.heap.will_load_byte_strings();
         let place = self.ir.indexed(Place::word(Node::VM, VM_BYTE_STRINGS), byte, 3);
-        Ok(Pair::of(Tag::String, self.ir.load(place, Memory::FIXED)))
+        Pair::of(Tag::String, self.ir.load(place, Memory::FIXED))
     }
 
     fn substring(&mut self, string: Pair, start: Node, end: Node) -> Flow<Pair> {
@@ -337,7 +335,7 @@ impl Builder<'_> {
         let is_within = self.is_within_string(string, start);
         let one_byte = |builder: &mut Self| {
             let byte = builder.load_byte(string, start);
-            builder.byte_string(byte)
+            Ok(builder.byte_string(byte))
         };
         self.choose(is_within, one_byte, in_general)
     }

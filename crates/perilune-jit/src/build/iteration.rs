@@ -203,7 +203,7 @@ impl Builder<'_> {
         let elsewhere = self.merge(others).and_then(|()| {
             let args = [Node::VM, table.payload, key.payload];
             self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
-            let value = match self.vm.dialect().ipairs_is_raw {
+            let value = match self.heap.dialect().ipairs_is_raw {
                 true => self.look_up(effects::GET_INTEGER, &args[1..]),
                 false => self.look_up(effects::INDEX_INTEGER, &args),
             }?;

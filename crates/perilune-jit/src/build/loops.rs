@@ -81,7 +81,7 @@ impl Builder<'_> {
     pub(super) fn build_from_loop(&mut self, header: usize) -> Result<(), Abandoned> {
         let (proto, analysis) = (self.frame.proto, self.frame.analysis.clone());
         self.frame.varargs = if proto.bytecode.is_vararg { Varargs::Dynamic } else { Varargs::None };
-        let captured = captured_at(&proto.bytecode, header, &self.budget.payer(self.vm.interrupts()))?;
+        let captured = captured_at(&proto.bytecode, header, &self.budget.payer(self.heap.interrupts()))?;
         self.state.captured = captured.into_iter().map(|register| u16::from(register) + 1).collect();
         self.register(analysis.live_end(header));
         self.begin_instruction(header);
@@ -102,10 +102,9 @@ impl Builder<'_> {
 
     /// Guards that the registers which the loop assigns, and a `for` step, are as they are now.
     fn expect_entry_types(&mut self, header: usize) -> Flow {
-        let base = self.vm.thread().base();
         let assigned = self.assigned_in(self.frame.analysis.loop_at(header).unwrap_or_default());
         for register in (0..self.frame.analysis.live_end(header)).filter(|&register| assigned.contains(register)) {
-            let actual = (base + register).get();
+            let actual = self.heap.current_register(register);
             if Tags::NUMBER.has(actual.tag()) {
                 let value = self.read(register + 1);
                 let test = self.ir.is(value, actual.tag());
@@ -116,7 +115,7 @@ impl Builder<'_> {
             // The step is the last operand to be computed before the loop starts.
             let last = self.frame.instruction_at(header - 2).operation;
             let is_literal = matches!(last, Operation::Load { source: Source::Integer(_), .. });
-            let (step, actual) = (self.read(numeric.step), (base + (numeric.step - self.frame.base)).get());
+            let (step, actual) = (self.read(numeric.step), self.heap.current_register(numeric.step - self.frame.base));
             if let (true, Some(actual), Some(Tag::Integer)) = (is_literal, actual.as_integer(), self.ir.tag(step)) {
                 self.guard_that(step.payload, Cond::Eq, actual, Reason::LoopEntry)?;
             }

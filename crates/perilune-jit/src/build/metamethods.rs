@@ -8,7 +8,6 @@ use crate::ir::{Cond, IntOp, Memory, Node, Pair, Part, Reason, Width};
 use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::{Lineage, Tags, event};
 use perilune_vm::layout::*;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Event, Table, Tag, Value};
 use smallvec::SmallVec;
 
@@ -34,15 +33,16 @@ impl<'b> Builder<'b> {
     fn any_metatable_of(&mut self, object: Pair) -> Option<Node> {
         match self.ir.tag(object)? {
             Tag::Table | Tag::Userdata => Some(self.metatable_of(object)),
-            tag => self.watch(WatchKey::TypeMetatables).then(|| {
-                self.vm.type_metatable(tag.lua_type()).map_or(Node::ZERO, |metatable| self.address_of(metatable))
-            }),
+            tag => {
+                let metatable = self.heap.type_metatable(tag.lua_type())?;
+                Some(metatable.map_or(Node::ZERO, |metatable| self.address_of(metatable)))
+            }
         }
     }
 
     /// The metamethod, if the metatable is known well enough.
     fn known_metamethod(&mut self, metatable: Node, event: Event) -> Option<Value> {
-        let name = self.vm.event_name(event);
+        let name = self.heap.event_name(event);
         if let Some(planned) = self.state.virtual_table(metatable) {
             return planned
                 .layout
@@ -51,7 +51,7 @@ impl<'b> Builder<'b> {
                 .map_or(Some(Value::NIL), |slot| self.as_constant(planned.fields[slot]));
         }
         match self.constant_table(metatable) {
-            Some(metatable) => self.watched_field(metatable, name),
+            Some(metatable) => self.heap.field(metatable, name),
             None => (metatable == Node::ZERO).then_some(Value::NIL),
         }
     }
@@ -60,7 +60,7 @@ impl<'b> Builder<'b> {
     fn lacks(&mut self, metatable: Node, event: Event, may_be_dictionary: bool) -> Test {
         let metatable = self.escape(metatable);
         if may_be_dictionary {
-            let name = self.address_of(self.vm.event_name(event));
+            let name = self.address_of(self.heap.event_name(event));
             let tag = self.ir.compute(effects::GET_SHORT, &[metatable, name]);
             self.ir.second(tag);
             return Test::new(tag, Cond::Eq, Node::ZERO);
@@ -89,7 +89,7 @@ impl<'b> Builder<'b> {
         let is_dictionary = |lineage: &Lineage| lineage.shape.only().is_some_and(|shape| shape.is_dictionary());
         let may_be_dictionary =
             lineages.iter().any(is_dictionary) || self.frame.is_cautious || self.constant_table(metatable).is_some();
-        let (metatable, empty) = (self.escape(metatable), self.address_of(self.vm.bare_table()));
+        let (metatable, empty) = (self.escape(metatable), self.address_of(self.heap.bare_table()));
         let metatable = self.ir.select(Test::new(metatable, Cond::Eq, Node::ZERO), empty, metatable);
         let test = self.lacks(metatable, event, may_be_dictionary);
         self.guard(test, Reason::Metatable)
@@ -122,11 +122,11 @@ impl<'b> Builder<'b> {
             let Some(edge) = other else { return };
             self.resume(edge);
         }
-        let name = self.vm.event_name(event);
+        let name = self.heap.event_name(event);
         let fixed = |lineage: &Lineage| lineage.metatable.only().filter(|_| !self.frame.has_failed(Reason::Metatable));
         let metatables: Option<SmallVec<[Table; 4]>> = lineages.iter().map(fixed).collect();
         let watched = metatables.and_then(|metatables| {
-            metatables.iter().map(|&table| Some((table, self.watched_field(table, name)?))).collect::<Option<Vec<_>>>()
+            metatables.iter().map(|&table| Some((table, self.heap.field(table, name)?))).collect::<Option<Vec<_>>>()
         });
         if let Some(cases) = watched {
             let is_it = |builder: &mut Self, (table, _): (Table, Value)| {
@@ -153,7 +153,7 @@ impl<'b> Builder<'b> {
             event == Event::Index && shapes.len() != 1 && !tags.has(Tag::Nil) && !self.frame.has_failed(Reason::Range);
         let loaded = self.guard_that(metatable, Cond::Ne, 0, Reason::Metatable).and_then(|()| match has_slot {
             true => self.load_index_field(metatable, tags),
-            false => self.get_field(metatable, self.vm.event_name(event), &shapes, expected),
+            false => self.get_field(metatable, self.heap.event_name(event), &shapes, expected),
         });
         let Ok(loaded) = loaded else { return };
         let is_it = |builder: &mut Self, handler: Value| {
@@ -176,7 +176,7 @@ impl<'b> Builder<'b> {
         let (tag, payload) =
             (self.ir.indexed(Place::byte(fields, 0), slot, 0), self.ir.indexed(Place::word(fields, -8), negated, 3));
         self.load_expecting(
-            Cell { tag, payload, class: Memory::field(self.vm.event_name(Event::Index)) },
+            Cell { tag, payload, class: Memory::field(self.heap.event_name(Event::Index)) },
             tags,
             Reason::Metatable,
         )
@@ -209,7 +209,7 @@ impl<'b> Builder<'b> {
         let object = self.expect(values[owner], tags[owner])?;
         if owner == 1 {
             self.insist(values[0], tags[0], Tags::NUMBER)?;
-            if !self.watch(WatchKey::TypeMetatables) || self.vm.type_metatable(Tag::Integer.lua_type()).is_some() {
+            if !self.heap.lacks_metatable(Tag::Integer.lua_type()) {
                 return Err(self.fall_back());
             }
         }

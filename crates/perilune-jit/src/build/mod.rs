@@ -42,19 +42,20 @@ mod upvalues;
 mod userdata;
 mod values;
 mod vectors;
+mod view;
 
 pub use analysis::Analysis;
 
 use crate::budget::{Abandoned, Budget};
 use crate::ir::{BlockId, Class, Graph, Node, Op};
+use crate::needs::Needs;
 use crate::options::Options;
 use crate::record::Records;
 use emit::Emitter;
 use frame::{Frame, Inlining, Varargs};
-use perilune_vm::object::Object;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Closure, Tag, Vm};
 use state::{Allocation, Count, Edge, Register, State};
+use view::HeapView;
 
 /// Says that the current path has ended: it exited, returned or jumped.
 struct Ended;
@@ -77,14 +78,12 @@ pub struct Built {
     pub graph: Graph,
     /// How many slots above its base the code may use.
     pub extent: usize,
-    pub watches: Vec<WatchKey>,
-    /// The objects whose addresses are in the code.
-    pub references: Vec<Object>,
+    pub needs: Needs,
     pub inlined: usize,
 }
 
 struct Builder<'a> {
-    vm: &'a mut Vm,
+    heap: HeapView<'a>,
     options: &'a Options,
     records: &'a mut Records,
     budget: &'a Budget,
@@ -95,14 +94,11 @@ struct Builder<'a> {
     state: State,
     frame: Frame,
     inlining: Inlining,
-    /// Whether a table has been given a shape of its own after its old one was used in a guard.
-    is_stale: bool,
     loops: loops::Loops,
     extent: usize,
     /// A constant that becomes the final extent.
     extent_node: Node,
-    watches: Vec<WatchKey>,
-    references: Vec<Object>,
+    /// Chooses the instructions whose guards fail under `chaos`.
     random: u64,
 }
 
@@ -112,36 +108,21 @@ const MAX_NODES: usize = 60_000;
 const NODE_BYTES: usize = 200;
 
 pub fn build(
-    vm: &mut Vm,
+    vm: &Vm,
     options: &Options,
     records: &mut Records,
     request: Request,
     budget: &Budget,
     seed: u64,
 ) -> Result<Built, Abandoned> {
-    loop {
-        if let Some(built) = walk(vm, options, records, request, budget, seed)? {
-            return Ok(built);
-        }
-    }
-}
-
-/// Gives nothing if the walk has outdated its own guards, and must be made again.
-fn walk(
-    vm: &mut Vm,
-    options: &Options,
-    records: &mut Records,
-    request: Request,
-    budget: &Budget,
-    seed: u64,
-) -> Result<Option<Built>, Abandoned> {
-    let proto = request.closure.proto;
-    let analysis = records.of(vm, proto).analyse(proto, &budget.payer(vm.interrupts()))?;
+    let (proto, mut heap) = (request.closure.proto, HeapView::new(vm, !request.is_final));
+    let analysis = records.entry(proto).analyse(proto, &budget.payer(heap.interrupts()))?;
+    heap.refer_to(proto);
     let mut ir = Emitter::new(options);
     let extent_node = ir.graph.add(Op::Int(1 << 20), Class::Int, &[]);
     let frame = Frame::new(proto, analysis, 0, None, None);
     let mut builder = Builder {
-        vm,
+        heap,
         options,
         records,
         budget,
@@ -151,12 +132,9 @@ fn walk(
         state: State::default(),
         frame,
         inlining: Inlining::new(proto),
-        is_stale: false,
         loops: loops::Loops::default(),
         extent: 1 + usize::from(proto.max_stack),
         extent_node,
-        watches: Vec::new(),
-        references: vec![proto.object()],
         random: seed | 1,
     };
     builder.state.registers.push(Register::in_memory(Tag::Closure.into()));
@@ -165,9 +143,9 @@ fn walk(
         None => builder.build_function(),
     }
     builder.check_budget()?;
-    let Builder { ir: Emitter { mut graph, .. }, extent, watches, references, inlining, is_stale, .. } = builder;
+    let Builder { ir: Emitter { mut graph, .. }, extent, heap, inlining, .. } = builder;
     graph[extent_node].op = Op::Int(extent as i64);
-    Ok((!is_stale).then_some(Built { graph, extent, watches, references, inlined: inlining.size }))
+    Ok(Built { graph, extent, needs: heap.into_needs(), inlined: inlining.size })
 }
 
 impl Builder<'_> {
@@ -183,29 +161,12 @@ impl Builder<'_> {
     fn check_budget(&mut self) -> Result<(), Abandoned> {
         let nodes = self.ir.graph.insts.len();
         self.budget.spend((nodes - std::mem::replace(&mut self.paid_nodes, nodes)) * NODE_BYTES);
-        if nodes > MAX_NODES { Err(Abandoned::TooLarge) } else { self.budget.check(self.vm.interrupts()) }
+        if nodes > MAX_NODES { Err(Abandoned::TooLarge) } else { self.budget.check(self.heap.interrupts()) }
     }
 
     /// A copy of the current path, to be continued in `block`.
     fn copy_path(&self, block: BlockId) -> Edge {
         self.budget.spend(self.state.footprint() + self.ir.knowledge.known.footprint());
         Edge { block, knowledge: self.ir.knowledge.clone(), state: self.state.clone() }
-    }
-
-    /// Relies on `key` not changing, if it can.
-    fn watch(&mut self, key: WatchKey) -> bool {
-        let is_new = !self.watches.contains(&key);
-        let shape = match key {
-            WatchKey::Field(table, _) | WatchKey::Metatable(table) if !table.shape().is_unique => {
-                Some(table.shape().object())
-            }
-            _ => None,
-        };
-        let is_watched = !is_new || (!self.request.is_final && self.vm.can_watch(key));
-        if is_watched && is_new {
-            self.watches.push(key);
-            self.is_stale |= shape.is_some_and(|shape| self.references.contains(&shape));
-        }
-        is_watched
     }
 }

@@ -8,8 +8,7 @@ use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
 use crate::runtime::effects::{self, StoredKey};
 use perilune_vm::interpreter::feedback::{Tags, event};
 use perilune_vm::layout::*;
-use perilune_vm::table::{HashPart, KeySource, Shape, keeps_slot_for_nil};
-use perilune_vm::watch::WatchKey;
+use perilune_vm::table::{HashPart, Shape, keeps_slot_for_nil};
 use perilune_vm::{Event, Str, Tag};
 use smallvec::SmallVec;
 
@@ -162,8 +161,7 @@ impl Builder<'_> {
         }
         // With an array, a new key may call for rebalancing.
         let can_grow = layout.array_size == 0 && !layout.shape.is_dictionary() && layout.shape.field_count() < 32;
-        let shape = can_grow.then(|| self.vm.shape_with(layout.shape, name, KeySource::Constant).ok()?)??;
-        self.references.push(shape.object());
+        let shape = can_grow.then(|| self.heap.shape_with(layout.shape, name))??;
         self.state.change_virtual(table, |table| {
             table.fields.push(value);
             let capacity = layout.field_capacity.max(table.fields.len() as u8);
@@ -179,7 +177,7 @@ impl Builder<'_> {
         let site = self.frame.site();
         let (shapes, known) = (self.likely_shapes(table, &site), self.constant_table(table));
         if let Some(known) = known.filter(|known| known.shape().is_dictionary() && must_exist) {
-            self.vm.declare_mutable(WatchKey::Field(known, name));
+            self.heap.will_store(known, name);
             let node = self.find_node(table, name)?;
             return self.overwrite(table, Self::node_cell(node, name), value, true);
         }
@@ -187,12 +185,12 @@ impl Builder<'_> {
         let owner = known.or(site.table.only());
         let way = |builder: &mut Self, shape: Shape| match shape.slot_of(name) {
             Some(slot) if shape.is_unique => owner.filter(|owner| owner.shape() == shape).map(|owner| {
-                builder.vm.declare_mutable(WatchKey::Field(owner, name));
+                builder.heap.will_store(owner, name);
                 Way::Overwrite(slot)
             }),
             Some(slot) => Some(Way::Overwrite(slot)),
             None => {
-                builder.vm.known_transition(shape, name).filter(|_| !must_exist).map(|child| Way::Add(shape, child))
+                builder.heap.known_transition(shape, name).filter(|_| !must_exist).map(|child| Way::Add(shape, child))
             }
         };
         let ways: Option<SmallVec<[Way; 4]>> = shapes.iter().map(|&shape| way(self, shape)).collect();

@@ -6,16 +6,17 @@
 
 use super::emit::{Cell, Key, Place};
 use super::{Allocation, Builder, Count, Flow};
-use crate::ir::{Class, Cond, IntOp, Memory, Node, Op, Pair, Part, Reason, VirtualTable};
+use crate::ir::{Class, IntOp, Memory, Node, Op, Pair, Part, Reason, VirtualTable};
 use crate::options::Pass;
 use crate::runtime::effects;
 use perilune_bytecode::instruction::Arity;
 use perilune_vm::layout::*;
 use perilune_vm::table::HashPart;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Str, Tag};
 use smallvec::smallvec;
 
+/// The runtime makes tables with more, since each is a store.
+const MAX_INLINE_ELEMENTS: u32 = 32;
 /// Larger tables are allocated at once, since every snapshot would carry them.
 const MAX_VIRTUAL_VALUES: usize = 24;
 /// Each use of a value searches the path's tables, and each branch copies them.
@@ -23,25 +24,16 @@ const MAX_TRACKED_TABLES: usize = 48;
 
 impl Builder<'_> {
     pub(super) fn new_table(&mut self) -> Flow<Pair> {
-        let plan = self.vm.plan_table(self.frame.proto, self.frame.pc).ok();
-        let Some(layout) = plan.and_then(|plan| self.vm.table_layout(&plan)).filter(|layout| layout.array_size <= 32)
-        else {
+        let Some(layout) = self.heap.table_layout(self.frame.proto, self.frame.pc, MAX_INLINE_ELEMENTS) else {
             let args = [Node::VM, self.address_of(self.frame.proto), self.ir.size(self.frame.pc)];
-            let table = self.call(effects::NEW_TABLE, &args);
-            return self.guard_that(table, Cond::Ne, 0, Reason::Declined).map(|()| Pair::of(Tag::Table, table));
+            return self.attempt(effects::NEW_TABLE, &args, Reason::Declined).map(|table| Pair::of(Tag::Table, table));
         };
-        // Even final code watches this, which can change only a few times.
-        let room = WatchKey::Room(layout.site);
-        if usize::from(layout.field_capacity) > layout.shape.field_count() && !self.watches.contains(&room) {
-            self.watches.push(room);
-        }
         let fields = smallvec![Pair::NIL; layout.shape.field_count()];
         let elements = smallvec![Pair::NIL; layout.array_size as usize];
         let is_small = fields.len() + elements.len() <= MAX_VIRTUAL_VALUES;
         let charge = self.ir.push_with_slow_path(Op::Charge, Class::None, &[]);
         let name = self.ir.graph.add(Op::Virtual, Class::Int, &[]);
         debug_assert_eq!(charge.0 + 1, name.0);
-        self.references.push(layout.shape.object());
         self.state.tables.push((
             name,
             Allocation::Virtual(VirtualTable { layout, userdata: None, metatable: Node::ZERO, fields, elements }),

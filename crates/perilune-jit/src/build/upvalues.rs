@@ -1,6 +1,5 @@
 //! Upvalues and closures.
 
-use super::analysis::may_assign;
 use super::emit::{Cell, Place, Test};
 use super::{Builder, Flow};
 use crate::ir::{Cond, Memory, Node, Op, Pair, Part, Reason};
@@ -8,7 +7,6 @@ use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::*;
 use perilune_vm::object::flag;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Proto, Tag, Upvalue, Value};
 
 impl Builder<'_> {
@@ -28,10 +26,8 @@ impl Builder<'_> {
     /// The address of one of the current closure's upvalues, and the upvalue if that is a constant.
     fn upvalue(&mut self, index: u8) -> Flow<(Node, Option<Upvalue>)> {
         let closure = self.own_closure()?;
-        if let Some(closure) = self.as_constant(closure).and_then(Value::as_closure)
-            && self.watch(WatchKey::Closure(closure))
-        {
-            let upvalue = closure.upvalues()[usize::from(index)].get();
+        let constant = self.as_constant(closure).and_then(Value::as_closure);
+        if let Some(upvalue) = constant.and_then(|closure| self.heap.upvalue_of(closure, index)) {
             return Ok((self.address_of(upvalue), Some(upvalue)));
         }
         let address = self.ir.read(closure.payload, Part::Upvalue(index));
@@ -56,33 +52,14 @@ impl Builder<'_> {
 
     pub(super) fn get_upvalue(&mut self, index: u8, seen: Tags) -> Flow<Pair> {
         let (address, known) = self.upvalue(index)?;
-        if let Some(upvalue) = known.filter(|upvalue| !upvalue.has_flag(flag::ASSIGNED))
-            && self.is_settled(upvalue)
-            && self.watch(WatchKey::Upvalue(upvalue))
-        {
-            return Ok(self.constant(upvalue.get()));
+        if let Some(value) = known.and_then(|upvalue| self.heap.value_of(upvalue)) {
+            return Ok(self.constant(value));
         }
         let cell = self.upvalue_cell(address, known);
         match seen.single().filter(|&tag| tag.has_payload() && !self.frame.has_failed(Reason::Type)) {
             Some(tag) => self.load_expecting(cell, tag.into(), Reason::Type),
             None => Ok(self.load_value(cell)),
         }
-    }
-
-    /// Whether only closures can still assign to an upvalue's variable, since they do so with notice.
-    fn is_settled(&mut self, upvalue: Upvalue) -> bool {
-        let Some(slot) = upvalue.open_slot().filter(|_| !upvalue.has_flag(flag::SETTLED)) else { return true };
-        let threads = [self.vm.thread(), self.vm.main_thread()];
-        let thread = threads.into_iter().find(|thread| thread.holds(slot));
-        let owner = thread.and_then(|thread| thread.frames().find(|frame| frame.base() <= slot));
-        let is_settled = owner.is_some_and(|frame| {
-            let function = frame.function().as_closure().map(|closure| closure.proto);
-            function.is_some_and(|function| !may_assign(&function.bytecode, frame.pc(), slot - frame.base()))
-        });
-        if is_settled {
-            upvalue.note_settled();
-        }
-        is_settled
     }
 
     pub(super) fn set_upvalue(&mut self, index: u8, value: Pair) -> Flow {

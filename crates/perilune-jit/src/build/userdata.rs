@@ -20,7 +20,7 @@ impl Builder<'_> {
     pub(super) fn new_userdata(&mut self, userdata: UserdataLayout, words: &[Node]) -> Pair {
         let words = words.iter().copied().chain(std::iter::repeat(Node::ZERO));
         let fields = words.take(userdata.length.div_ceil(8) as usize).map(Pair::integer).collect();
-        let shape = self.vm.bare_table().shape();
+        let shape = self.heap.bare_table().shape();
         let layout = TableLayout { shape, field_capacity: 0, field_limit: 0, quota_bits: 0, site: 0, array_size: 0 };
         let (name, metatable) = (self.ir.graph.add(Op::Virtual, Class::Int, &[]), self.address_of(userdata.metatable));
         let planned =

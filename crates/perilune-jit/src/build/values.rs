@@ -10,7 +10,7 @@ use perilune_vm::{Str, Table, Tag, Value};
 impl Builder<'_> {
     /// The address of an object, which the code then depends on.
     pub(super) fn address_of<T>(&mut self, object: Gc<T>) -> Node {
-        self.references.push(object.object());
+        self.heap.refer_to(object);
         self.ir.size(object.address())
     }
 

@@ -7,7 +7,7 @@ use super::{Builder, Flow};
 use crate::ir::{Cond, FloatOp, Memory, Node, Pair, Part, Reason, UnaryOp};
 use crate::runtime::effects;
 use perilune_intrinsics::Extension;
-use perilune_intrinsics::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart, VectorTables};
+use perilune_intrinsics::vector::{VECTOR_KINDS, VectorKind, VectorOp, VectorPart};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{USERDATA_CLASS, USERDATA_TAIL};
 use perilune_vm::object::UserdataLayout;
@@ -76,7 +76,7 @@ impl Builder<'_> {
         let address = Some(self.state.resolve(value.payload)).filter(|_| self.ir.tag(value) == Some(Tag::Userdata))?;
         let planned = self.state.virtual_table(address).map(|planned| planned.metatable);
         let metatable = planned.or_else(|| self.ir.recall_part(address, Part::UserdataMetatable))?;
-        VectorTables::kind_served_by(self.vm, self.constant_table(metatable)?)
+        self.heap.vector_kind(self.constant_table(metatable)?)
     }
 
     /// Guards that a value is a vector of one of the kinds. A metatable is no proof, since `debug` can move it.
@@ -135,7 +135,7 @@ impl Builder<'_> {
 
     /// Nothing if the state has never had a vector of the kind.
     fn new_vector(&mut self, kind: &'static VectorKind, mut components: Components) -> Option<Pair> {
-        let metatable = VectorTables::metatable(self.vm, kind)?;
+        let metatable = self.heap.vector_metatable(kind)?;
         components.iter_mut().for_each(|component| *component = self.round_to_single(*component));
         let layout = UserdataLayout { metatable, class: &kind.class, c_type: 0, length: 8 * kind.size as u32 };
         Some(self.new_userdata(layout, &components))
@@ -211,7 +211,7 @@ impl Builder<'_> {
     fn vector_member(&mut self, kind: &'static VectorKind, own: &[Node], key: Pair) -> Option<Pair> {
         let name = self.constant_name(key)?;
         let Some(parts) = kind.swizzle(name.bytes()) else {
-            let methods = VectorTables::methods(self.vm, kind)?;
+            let methods = self.heap.vector_methods(kind)?;
             return Some(self.constant(methods.get_short(name)));
         };
         let part = |part| match part {

@@ -182,6 +182,12 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+/// Chosen by bits that the shard itself does not use until it holds a million strings.
+#[inline(always)]
+fn shard_of(hash: u32) -> usize {
+    (hash >> 20) as usize % SHARDS
+}
+
 fn hash_of(string: &Str) -> u64 {
     widen(string.short_hash())
 }
@@ -214,10 +220,9 @@ impl Default for StringTable {
 }
 
 impl StringTable {
-    /// Chosen by bits that the shard itself does not use until it holds a million strings.
     #[inline(always)]
     fn shard(shards: &mut [HashTable<Str>; SHARDS], hash: u32) -> &mut HashTable<Str> {
-        &mut shards[(hash >> 20) as usize % SHARDS]
+        &mut shards[shard_of(hash)]
     }
 
     pub fn bytes(&self) -> usize {
@@ -263,6 +268,16 @@ impl StringTable {
 }
 
 impl Vm {
+    /// The short string with these bytes, if there is one.
+    pub fn interned(&self, bytes: &[u8]) -> Option<Str> {
+        let hash = match bytes.len() {
+            ..CHUNK => Tiny::new(bytes).hash(&self.strings.seeds),
+            ..=MAX_SHORT_STRING => Overlapping::new(bytes).hash(&self.strings.seeds),
+            _ => return None,
+        };
+        self.strings.shards[shard_of(hash)].find(widen(hash), |string| string.bytes() == bytes).copied()
+    }
+
     /// The one string with these bytes, of which there are few enough.
     #[inline(never)]
     pub(super) fn intern(&mut self, bytes: &[u8]) -> Result<Str> {

@@ -175,6 +175,10 @@ impl Vm {
         (0..=u8::MAX).try_for_each(|byte| self.byte_string(byte).map(drop))
     }
 
+    pub fn has_byte_strings(&self) -> bool {
+        self.roots.byte_strings.iter().all(Option::is_some)
+    }
+
     /// A number as `tostring` writes it.
     pub fn number_to_string(&mut self, number: Number) -> Result<Str> {
         if let Some(string) = self.join_tiny(&[number.into()]) {

@@ -48,7 +48,7 @@ impl Builder<'_> {
     }
 
     fn c_access(&mut self, object: Pair, key: Pair) -> Option<(Given, Given)> {
-        let feedback = self.vm.has_c_data().then(|| self.frame.feedback())?;
+        let feedback = self.heap.has_c_data().then(|| self.frame.feedback())?;
         let object = Some(self.given(object, 0, feedback.left.get())).filter(Given::is_c_data)?;
         Some((object, self.given(key, 1, feedback.right.get())))
     }
@@ -136,7 +136,7 @@ impl Builder<'_> {
 
     fn get_from_metatype(&mut self, metatable: Table, object: Pair, key: Pair) -> Flow<Pair> {
         let (handler, name) =
-            (self.metatype_field(metatable, self.vm.event_name(Event::Index)), self.constant_name(key));
+            (self.metatype_field(metatable, self.heap.event_name(Event::Index)), self.constant_name(key));
         match (self.or_fall_back(handler)?, name) {
             (handler, _) if handler.is_function() => {
                 // A key that was a number may yet be the name of a field.

@@ -12,7 +12,6 @@ use perilune_intrinsics::Extension;
 use perilune_intrinsics::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{USERDATA_TAIL, VM_TAG_NAMES};
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Event, Intrinsic, Table, Tag, Value};
 use smallvec::SmallVec;
 
@@ -31,7 +30,7 @@ impl Builder<'_> {
 
     /// If the callee has always been a C function or a ctype, makes the call, which ends the path, and says so.
     pub(in super::super) fn call_c_data(&mut self, call: Call, count: usize, results: &mut Results) -> bool {
-        if !self.vm.has_c_data() {
+        if !self.heap.has_c_data() {
             return false;
         }
         let callee = self.call_operand(call, 0);
@@ -51,7 +50,7 @@ impl Builder<'_> {
                     _ => return builder.call_unknown(call, results),
                 },
                 // With no callback, the C function cannot run Lua code, so nothing need be written to the Lua stack.
-                (_, Some(signature)) if builder.watch(WatchKey::NoCallbacks) => {
+                (_, Some(signature)) if builder.heap.lacks_callbacks() => {
                     builder.call_directly(callee, &signature, call, count)
                 }
                 _ => return builder.call_unknown(call, results),
@@ -85,7 +84,7 @@ impl Builder<'_> {
     /// A new object, from the arguments at `positions`.
     fn construct(&mut self, recipe: &Recipe, call: Call, positions: std::ops::Range<usize>) -> Flow<Pair> {
         let finalizer = if recipe.is_record {
-            self.metatype_field(recipe.layout.metatable, self.vm.event_name(Event::Gc))
+            self.metatype_field(recipe.layout.metatable, self.heap.event_name(Event::Gc))
         } else {
             Some(Value::NIL)
         };
@@ -117,7 +116,7 @@ impl Builder<'_> {
         if given.types.iter().any(is_number) || given.likely.is_within(Tags::NUMBER) {
             let number = self.c_number(given)?.value;
             return match self.ir.tag(number) {
-                _ if !self.vm.dialect().has_integer_subtype && !given.is_c_data() => Ok(self.number_as_float(number)),
+                _ if !self.heap.dialect().has_integer_subtype && !given.is_c_data() => Ok(self.number_as_float(number)),
                 Some(Tag::Integer) => Ok(number.payload),
                 Some(_) => Ok(self.ir.float_payload(number)),
                 None => Err(self.fall_back()),
@@ -173,7 +172,7 @@ impl Builder<'_> {
         call: Call,
         count: usize,
     ) -> Option<Flow<Pair>> {
-        if count == 0 || !self.vm.has_c_data() {
+        if count == 0 || !self.heap.has_c_data() {
             return None;
         }
         let intrinsic = match (intrinsic, Extension::from_tag(intrinsic)) {
@@ -274,7 +273,7 @@ impl Builder<'_> {
     /// An integer that is too large to stay one fails a guard.
     fn c_to_number(&mut self, given: &Given) -> Flow<Pair> {
         let number = self.c_number(given)?;
-        let has_integers = self.vm.dialect().has_integer_subtype;
+        let has_integers = self.heap.dialect().has_integer_subtype;
         match self.ir.tag(number.value) {
             Some(Tag::Integer) if number.is_unsigned => {
                 self.guard_that(

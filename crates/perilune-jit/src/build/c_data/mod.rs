@@ -13,10 +13,9 @@ use super::emit::{Place, Test};
 use super::flow::Outcomes;
 use super::{Builder, Flow};
 use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
-use perilune_intrinsics::c_data::{self, CRules};
+use perilune_intrinsics::c_data::CRules;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::USERDATA_TAIL;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Str, Table, Tag, Value};
 use smallvec::SmallVec;
 
@@ -37,7 +36,7 @@ impl Given {
 
 impl Builder<'_> {
     fn rules(&self) -> &dyn CRules {
-        c_data::rules(self.vm).expect("C data has been met")
+        self.heap.c_rules().expect("C data has been met")
     }
 
     /// The metatable of a userdata, if that is a constant.
@@ -59,7 +58,7 @@ impl Builder<'_> {
         let seen = Some(seen | noted.map_or(Tags::NONE, |noted| noted.0)).filter(|seen| !seen.is_empty());
         let likely = self.ir.likely(value, seen.unwrap_or(Tags::NUMBER));
         let types = match self.known_metatable(value) {
-            Some(known) if self.vm.has_c_data() => self.rules().type_of(known).map(|_| known).into_iter().collect(),
+            Some(known) if self.heap.has_c_data() => self.rules().type_of(known).map(|_| known).into_iter().collect(),
             _ if likely.has(Tag::Userdata) => noted.and_then(|noted| noted.1.all()).unwrap_or_default().into(),
             _ => SmallVec::new(),
         };
@@ -95,21 +94,19 @@ impl Builder<'_> {
     /// A C type's metatype, or nil, for as long as the code lives. Only getting one changes the type's metatable.
     fn metatype(&mut self, metatable: Table) -> Option<Value> {
         let field = self.rules().names().metatype;
-        Some(metatable.get_short(field))
-            .filter(|metatype| !metatype.is_nil() || self.watch(WatchKey::Field(metatable, field)))
+        self.heap.field_set_once(metatable, field)
     }
 
     fn metatype_field(&mut self, metatable: Table, name: Str) -> Option<Value> {
-        self.metatype(metatable)?.as_table().map_or(Some(Value::NIL), |metatype| self.watched_field(metatype, name))
+        self.metatype(metatable)?.as_table().map_or(Some(Value::NIL), |metatype| self.heap.field(metatype, name))
     }
 
     /// The address that a pointer, reference or function holds. It never changes.
     fn held_address(&mut self, object: Pair) -> Node {
-        if let Some(constant) = self.as_constant(object).and_then(Value::as_userdata)
-            && self.watch(WatchKey::NoCallbacks)
-        {
-            // SAFETY: such C data is one word. Only freeing a callback overwrites it.
-            return self.ir.int(unsafe { constant.data().cast::<i64>().read() });
+        let constant = self.as_constant(object).and_then(Value::as_userdata);
+        // SAFETY: the FFI's rules have said that the type holds an address.
+        if let Some(address) = constant.and_then(|holder| unsafe { self.heap.held_address(holder) }) {
+            return self.ir.int(address);
         }
         let word = self.load_raw(Place::word(object.payload, USERDATA_TAIL), Memory::FIXED);
         self.bits(Pair::integer(word))

@@ -13,7 +13,6 @@ use perilune_intrinsics::c_data::{CIntrinsic, COperand, CType};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::USERDATA_C_TYPE;
 use perilune_vm::object::UserdataLayout;
-use perilune_vm::watch::WatchKey;
 use perilune_vm::{Event, Table, Tag, Value};
 
 #[derive(Clone, Copy)]
@@ -56,7 +55,7 @@ impl<'b> Builder<'b> {
         operands: [(Pair, Tags); 2],
         pc: usize,
     ) -> Option<Flow<Pair>> {
-        let operands = self.vm.has_c_data().then(|| self.c_operands(operands))?;
+        let operands = self.heap.has_c_data().then(|| self.c_operands(operands))?;
         let (owner, mut outcomes) = (operands.iter().position(Given::is_c_data)?, Outcomes::new());
         self.apply(event, &operands, owner, pc, &mut |builder, answer| {
             let value = match answer {
@@ -71,7 +70,7 @@ impl<'b> Builder<'b> {
     /// Decides an equality on the paths where an operand is C data, and goes on where neither is.
     pub(in super::super) fn divert_c_equality(&mut self, operands: [(Pair, Tags); 2], verdict: &mut Verdict) -> Flow {
         let may_be_userdata = operands.iter().any(|operand| self.ir.tags(operand.0).has(Tag::Userdata));
-        if !may_be_userdata || !self.vm.has_c_data() && self.watch(WatchKey::NoCData) {
+        if !may_be_userdata || self.heap.lacks_c_data() {
             return Ok(());
         }
         for owner in 0..2 {
@@ -128,7 +127,7 @@ impl<'b> Builder<'b> {
             values[owner] = object;
             let is_record = matches!(builder.rules().operand(metatable), Some(COperand::Record));
             let is_settled = !is_record || builder.metatype(metatable).is_some();
-            match is_settled.then(|| builder.vm.metamethod_in(metatable, event)) {
+            match is_settled.then(|| builder.heap.c_metamethod(metatable, event)) {
                 Some(handler) if applies_c_rules(handler) => {
                     let Ok(own) = builder.side_of(object, metatable) else { return };
                     builder.for_side(other, &mut |builder, other| {
@@ -146,8 +145,8 @@ impl<'b> Builder<'b> {
 
     fn require_no_metatable(&mut self, given: &Given) -> Flow {
         self.insist(given.value, given.likely, Tags::NUMBER | Tag::Nil)?;
-        let are_bare = [Tag::Nil, Tag::Integer].iter().all(|tag| self.vm.type_metatable(tag.lua_type()).is_none());
-        if are_bare && self.watch(WatchKey::TypeMetatables) { Ok(()) } else { Err(self.fall_back()) }
+        let are_bare = [Tag::Nil, Tag::Integer].iter().all(|tag| self.heap.lacks_metatable(tag.lua_type()));
+        if are_bare { Ok(()) } else { Err(self.fall_back()) }
     }
 
     fn ask_metatype(
@@ -226,7 +225,7 @@ impl<'b> Builder<'b> {
             }
             (Event::Eq, [Number(_), Nil] | [Nil, Number(_)]) => Ok(Answer::Holds(Test::known(false))),
             (Event::Eq, [Record(metatable), Nil] | [Nil, Record(metatable)])
-                if self.metatype_field(metatable, self.vm.event_name(event)).is_some_and(Value::is_nil) =>
+                if self.metatype_field(metatable, self.heap.event_name(event)).is_some_and(Value::is_nil) =>
             {
                 Ok(Answer::Holds(Test::known(false)))
             }
