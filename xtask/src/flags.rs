@@ -76,6 +76,8 @@ xflags::xflags! {
             optional --from seed: u64
             /// Make guards fail at random.
             optional --chaos
+            /// Have compiled code check its facts in every program, not only in a tenth.
+            optional --check
             /// off, on, eager or stress; by default the first three.
             repeated --jit mode: Mode
             /// How many processes at a time (one for each core).
@@ -91,6 +93,8 @@ xflags::xflags! {
             repeated --jit mode: Mode
             /// Make guards fail at random, from this seed.
             optional --chaos seed: u64
+            /// Have compiled code check its facts.
+            optional --check
         }
     }
 }

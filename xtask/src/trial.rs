@@ -13,15 +13,14 @@ pub struct Setting {
     pub mode: Mode,
     /// The seed from which guards fail at random.
     pub chaos: Option<u64>,
+    /// Whether compiled code checks the facts that it holds.
+    pub checks: bool,
 }
 
 impl Setting {
     pub fn runtime(self, perilune: &Path) -> Runtime {
-        let runtime = Runtime::perilune(perilune, self.mode);
-        match self.chaos {
-            Some(seed) => runtime.with_debug(format!("chaos={seed}")),
-            None => runtime,
-        }
+        let items = [self.chaos.map(|seed| format!("chaos={seed}")), self.checks.then(|| "check".to_owned())];
+        items.into_iter().flatten().fold(Runtime::perilune(perilune, self.mode), Runtime::with_debug)
     }
 }
 
@@ -29,6 +28,7 @@ impl Setting {
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "--jit {}", self.mode)?;
+        f.write_str(if self.checks { " --check" } else { "" })?;
         self.chaos.map_or(Ok(()), |seed| write!(f, " --chaos {seed}"))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::assumption::Assumption;
 use crate::backend::{Allocation, Assembled, Location, SavedRegisters};
-use crate::ir::{Exit, Graph, IntOp, Node, Op, Snapshot};
+use crate::ir::{Claim, Exit, ExitId, Graph, IntOp, Node, Op, Snapshot};
 use crate::source_map::SourceMap;
 use perilune_vm::Proto;
 use perilune_vm::object::Object;
@@ -28,12 +28,14 @@ pub struct Exits {
     exits: Box<[Option<Exit>]>,
     snapshots: Vec<Snapshot>,
     sources: Vec<Source>,
+    claims: Vec<(ExitId, Claim)>,
 }
 
 impl Exits {
     pub fn of(graph: &mut Graph, assembled: &Assembled) -> Exits {
         let used: Vec<_> = graph.nodes().filter_map(|node| graph[node].op.exit()).collect();
         let mut kept = Exits { exits: vec![None; graph.exits.len()].into(), ..Exits::default() };
+        kept.claims = std::mem::take(&mut graph.claims);
         let mut snapshots: Vec<_> = std::mem::take(&mut graph.snapshots).into_iter().map(Ok).collect();
         let mut numbers = vec![None; graph.insts.len()];
         for id in used {
@@ -70,12 +72,17 @@ impl Exits {
 
     fn footprint(&self) -> usize {
         let snapshots = self.snapshots.iter().map(Snapshot::footprint);
-        size_of_val(&*self.exits) + size_of_val(&*self.sources) + snapshots.sum::<usize>()
+        size_of_val(&*self.exits) + size_of_val(&*self.sources) + size_of_val(&*self.claims) + snapshots.sum::<usize>()
     }
 
     pub fn get(&self, number: usize) -> (Exit, &Snapshot) {
         let exit = self.exits[number].expect("code takes only the exits that it has");
         (exit, &self.snapshots[exit.snapshot as usize])
+    }
+
+    /// What is false if this exit is taken.
+    pub fn claim(&self, number: usize) -> Option<Claim> {
+        self.claims.iter().find(|(exit, _)| exit.0 as usize == number).map(|&(_, claim)| claim)
     }
 
     /// The bits of a value, unless it is a virtual table.

@@ -13,7 +13,7 @@ use crate::log::{self, Journal, Listing, Statistics, say};
 use crate::memory::CodeMemory;
 use crate::needs::Needs;
 use crate::opt;
-use crate::options::Options;
+use crate::options::{Options, Pass};
 use crate::record::Records;
 use crate::runtime;
 use crate::source_map::SourceMap;
@@ -68,6 +68,9 @@ fn is_held_strongly(object: Object) -> bool {
 impl Engine {
     /// Gives a state a JIT, before it loads any chunk. On a processor with no back end this does nothing.
     pub fn install(vm: &mut Vm, options: Options) {
+        if options.lists_passes {
+            say(format_args!("[jit] passes: {}", Pass::NAMES.join(" ")));
+        }
         if backend::is_supported() {
             vm.shared_with_jit().chaos = options.chaos.unwrap_or(0);
             vm.set_jit(Rc::new(Engine {
@@ -135,7 +138,7 @@ impl Engine {
         let (options, request) =
             (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
         let budget = Budget::new(MAX_BUDGET, Instant::now());
-        let mut built = self.build(vm, &options, request, &budget, 0).ok()?;
+        let mut built = self.build(vm, &options, request, &budget, CodeId(0)).ok()?;
         opt::optimize(&mut built.graph, &options);
         let before = built.graph.to_string();
         opt::lower(&mut built.graph, &options);
@@ -260,11 +263,11 @@ impl Engine {
         options: &Options,
         request: Request,
         budget: &Budget,
-        seed: u64,
+        id: CodeId,
     ) -> Result<Built, Abandoned> {
         let mut wishing_rounds = 0..MAX_WISHING_ROUNDS;
         loop {
-            let built = build::build(vm, options, &mut self.records.borrow_mut(), request, budget, seed);
+            let built = build::build(vm, options, &mut self.records.borrow_mut(), request, budget, id);
             self.records.borrow_mut().announce(vm);
             let built = built?;
             let is_good = built.needs.establish(vm)?;
@@ -278,8 +281,7 @@ impl Engine {
     fn try_compile(&self, vm: &mut Vm, request: Request, version: u8, budget: &Budget) -> Result<Rc<Code>, Abandoned> {
         let (options, proto, start) = (self.options.borrow().clone(), request.closure.proto, Instant::now());
         let id = CodeId(self.next_id.replace(self.next_id.get() + 1));
-        let seed = options.chaos.unwrap_or(0).wrapping_add(id.0 << 20);
-        let mut built = self.build(vm, &options, request, budget, seed)?;
+        let mut built = self.build(vm, &options, request, budget, id)?;
         opt::optimize(&mut built.graph, &options);
         opt::lower(&mut built.graph, &options);
         let prologue = match request.header {
@@ -313,7 +315,10 @@ impl Engine {
         references.sort_unstable_by_key(|object| object.address());
         references.dedup();
         references.iter().for_each(|&object| vm.keep_until_major(object));
-        assumptions.iter().for_each(|assumption| assumption.register(vm, id));
+        let registered = assumptions.iter();
+        #[cfg(test)]
+        let registered = registered.filter(|_| !crate::planted::omits("watches"));
+        registered.for_each(|assumption| assumption.register(vm, id));
         let code = Rc::new(Code {
             id,
             proto,

@@ -25,6 +25,8 @@ mod memory;
 mod needs;
 mod opt;
 mod options;
+#[cfg(test)]
+mod planted;
 mod record;
 mod runtime;
 mod source_map;

@@ -31,24 +31,29 @@ impl Mode {
     }
 }
 
-/// The optimizations that can be turned off, to corner a fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pass {
-    Inline,
-    Peel,
-    Redundancy,
-    Hoist,
-    Escape,
-    Dead,
+macro_rules! passes {
+    ($($pass:ident $name:literal,)*) => {
+        /// The optimizations that can be turned off, to corner a fault.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Pass { $($pass,)* }
+
+        impl Pass {
+            pub const NAMES: &[&str] = &[$($name,)*];
+
+            pub fn from_name(name: &str) -> Option<Pass> {
+                match name { $($name => Some(Pass::$pass),)* _ => None }
+            }
+        }
+    };
 }
 
-impl Pass {
-    pub fn from_name(name: &str) -> Option<Pass> {
-        use Pass::*;
-        [Inline, Peel, Redundancy, Hoist, Escape, Dead]
-            .into_iter()
-            .find(|pass| format!("{pass:?}").to_lowercase() == name)
-    }
+passes! {
+    Inline "inline",
+    Peel "peel",
+    Redundancy "redundancy",
+    Hoist "hoist",
+    Escape "escape",
+    Dead "dead",
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +74,10 @@ pub struct Options {
     pub perf_map: bool,
     /// Checks the IR after each pass, and the register allocation.
     pub verify: bool,
+    /// Makes code verify the facts and the assumptions that it holds, after each call, safepoint and store.
+    pub checks_facts: bool,
+    /// Names the passes when the JIT is installed.
+    pub lists_passes: bool,
     /// Prints a line of counts when the state closes.
     pub statistics: bool,
     /// The seed with which guards fail at random.
@@ -89,6 +98,8 @@ impl Default for Options {
             listing: false,
             perf_map: false,
             verify: false,
+            checks_facts: false,
+            lists_passes: false,
             statistics: false,
             chaos: None,
             limit: None,
@@ -115,6 +126,8 @@ impl Options {
         match item.split_once('=').unwrap_or((item, "")) {
             ("stats", "") => self.statistics = true,
             ("verify", "") => self.verify = true,
+            ("check", "") => self.checks_facts = true,
+            ("passes", "") => self.lists_passes = true,
             ("dump", "") => self.dump = true,
             ("listing", "") => self.listing = true,
             ("perf", "") => self.perf_map = true,

@@ -31,6 +31,8 @@ const STRESS_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_DIFFERENCES: usize = 20;
 /// Alone, a program meets other random guard failures than in its batch, so it is tried with several chaos seeds.
 const CHAOS_RETRIES: u64 = 20;
+/// In one batch of so many, compiled code checks the facts that it holds.
+const CHECKED_BATCHES: u64 = 10;
 const PROGRESS_SEEDS: u64 = 10_000;
 
 pub fn print(flags: &Fuzz) -> Result<()> {
@@ -48,6 +50,7 @@ pub fn run(flags: &Fuzz, perilune: &Path) -> Result<()> {
         perilune,
         modes: modes(&flags.jit, &Mode::JIT),
         chaos: flags.chaos,
+        checks_all: flags.check,
         findings: programs::target_folder()?.join("fuzz"),
         next_batch: AtomicU64::new(0),
         tally: Mutex::default(),
@@ -68,6 +71,7 @@ struct Fuzzer<'a> {
     perilune: &'a Path,
     modes: &'a [Mode],
     chaos: bool,
+    checks_all: bool,
     findings: PathBuf,
     next_batch: AtomicU64,
     tally: Mutex<Tally>,
@@ -112,10 +116,12 @@ impl Fuzzer<'_> {
         let expected_outputs = program::outputs(&expected.stdout);
         check_generator(programs, &expected, &expected_outputs)?;
 
+        let checks = self.checks_all || (programs[0].seed / BATCH).is_multiple_of(CHECKED_BATCHES);
         let mut runs = Vec::new();
         let mut first_difference: Option<(usize, Setting)> = None;
         for &mode in self.modes {
-            let setting = Setting { mode, chaos: (self.chaos && mode != Mode::Off).then_some(programs[0].seed) };
+            let chaos = (self.chaos && mode != Mode::Off).then_some(programs[0].seed);
+            let setting = Setting { mode, chaos, checks: checks && mode != Mode::Off };
             let actual = self.run_perilune(&script, setting)?;
             let outputs = program::outputs(&actual.stdout);
             let unequal = (0..programs.len()).find(|&index| outputs.get(index) != Some(&expected_outputs[index]));
@@ -128,6 +134,7 @@ impl Fuzzer<'_> {
 
         let settled = first_difference.map_or(programs.len(), |(index, _)| index + 1);
         self.tally().add(&expected_outputs[..settled], &runs);
+        self.tally().checked += if checks { settled } else { 0 };
         if let Some((_, setting)) = first_difference {
             self.tally().differences += 1;
             self.save_difference(programs, settled - 1, setting, folder)?;

@@ -10,6 +10,8 @@ pub struct Tally {
     pub differences: usize,
     /// A worker met an error, so the others should stop.
     pub broken: bool,
+    /// The programs that ran in the checking mode.
+    pub checked: usize,
     programs: usize,
     sections_done: usize,
     sections_raised: usize,
@@ -51,6 +53,7 @@ impl Tally {
     pub fn print(&self, elapsed: Duration) {
         let percent = |part: usize, whole: usize| 100.0 * part as f64 / whole.max(1) as f64;
         println!("{} programs in {:.1} s; {} differ", self.programs, elapsed.as_secs_f64(), self.differences);
+        println!("{} ran in the checking mode", self.checked);
         let raised = percent(self.sections_raised, self.sections_raised + self.sections_done);
         println!("{raised:.0}% of their sections ended in an error");
         for (mode, used) in self.modes.iter().filter(|(mode, _)| *mode != Mode::Off) {

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use perilune_testkit::{Finished, Runtime};
 
 use crate::trial::{Scratch, agrees};
 
-const PASSES: [&str; 6] = ["inline", "peel", "redundancy", "hoist", "escape", "dead"];
+const PASSES: &str = "[jit] passes: ";
 const COMPILED: &str = "[jit] compiled ";
 
 pub fn print(script: &Scratch, faulty: &Runtime, expected: &Finished, timeout: Duration) -> Result<()> {
@@ -18,8 +18,9 @@ pub fn print(script: &Scratch, faulty: &Runtime, expected: &Finished, timeout: D
         return Ok(());
     }
 
-    let log = script.run_with(faulty, &["-jv"], timeout)?.stderr;
+    let log = script.run_with(&faulty.clone().with_debug("passes"), &["-jv"], timeout)?.stderr;
     let log = String::from_utf8_lossy(&log);
+    let passes = log.lines().find_map(|line| line.strip_prefix(PASSES)).context("the program named no passes")?;
     let compilations: Vec<&str> = log.lines().filter_map(|line| line.strip_prefix(COMPILED)).collect();
     // A compilation that crashes is never logged, so the search goes one further.
     let (mut right, mut wrong) = (0, compilations.len() + 1);
@@ -35,12 +36,12 @@ pub fn print(script: &Scratch, faulty: &Runtime, expected: &Finished, timeout: D
     println!("It is right with limit={right}, and wrong with limit={wrong}. That compilation is: {culprit}");
 
     let mut cures = Vec::new();
-    for pass in PASSES {
+    for pass in passes.split(' ') {
         if !differs(&limited(wrong).with_debug(format!("skip={pass}")))? {
             cures.push(format!("skip={pass}"));
         }
     }
-    let without_passes = PASSES.iter().fold(limited(wrong), |runtime, pass| runtime.with_debug(format!("skip={pass}")));
+    let without_passes = passes.split(' ').fold(limited(wrong), |runtime, pass| runtime.with_debug(format!("skip={pass}")));
     if !cures.is_empty() {
         println!("It is right with {}.", cures.join(", or with "));
     } else if differs(&without_passes)? {

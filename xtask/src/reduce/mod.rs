@@ -70,7 +70,7 @@ fn first_difference(
     expected: &Finished,
 ) -> Result<(Setting, Finished)> {
     for &mode in modes(&flags.jit, &Mode::ALL) {
-        let setting = Setting { mode, chaos: flags.chaos };
+        let setting = Setting { mode, chaos: flags.chaos, checks: flags.check };
         let actual = script.run(&setting.runtime(perilune), FIRST_TIMEOUT)?;
         if !agrees(expected, &actual) {
             return Ok((setting, actual));

@@ -292,6 +292,9 @@ impl Builder<'_> {
         if self.options.chaos.is_some() {
             self.fail_at_random();
         }
+        if self.ir.knowledge.is_unchecked {
+            self.check_everything("the instruction before");
+        }
         let next = self.instruction();
         if self.frame.fallbacks.is_empty() {
             return next;

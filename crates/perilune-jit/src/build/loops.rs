@@ -200,12 +200,12 @@ impl Builder<'_> {
         if !is_wanted || !is_innermost || lesson.has_calls() || lesson.is_too_large_to_peel {
             return Ok(());
         }
-        let (mark, nodes, loops) = (self.mark(), self.ir.graph.insts.len(), self.loops.built);
+        let (mark, nodes, loops) = (self.mark(), self.node_count(), self.loops.built);
         let was_peeling = std::mem::replace(&mut self.loops.is_peeling, true);
         let back_edges = self.walk_turn(body);
         self.loops.is_peeling = was_peeling;
         lesson.killed |= back_edges.iter().fold(0, |killed, edge| killed | edge.knowledge.killed);
-        lesson.is_too_large_to_peel = self.loops.built > loops || self.ir.graph.insts.len() - nodes > MAX_PEELED_NODES;
+        lesson.is_too_large_to_peel = self.loops.built > loops || self.node_count() - nodes > MAX_PEELED_NODES;
         if lesson.has_calls() || lesson.is_too_large_to_peel {
             self.undo(&mark);
             return Ok(());
@@ -226,7 +226,10 @@ impl Builder<'_> {
             if lesson.has_calls() || !self.options.runs(Pass::Hoist) {
                 allowed.clear();
             }
-            self.ir.subtract_for_loop(&mut allowed, Memory(lesson.killed) | effects::POLL);
+            let polled = effects::POLL;
+            #[cfg(test)]
+            let polled = if crate::planted::omits("poll") { Memory::NONE } else { polled };
+            self.ir.subtract_for_loop(&mut allowed, Memory(lesson.killed) | polled);
             self.ir.loop_depth += 1;
             let (header, forms) = self.open_header(body.start, &assigned, lesson, &allowed);
             let mut back_edges = self.walk_turn(body);
@@ -311,6 +314,7 @@ impl Builder<'_> {
         self.begin_instruction(pc);
         let exit = self.new_exit(Reason::Interrupt);
         self.ir.push(Op::Poll(exit), Class::None, &[]);
+        self.check_everything("a poll");
         (header, forms)
     }
 

@@ -17,6 +17,7 @@ mod bit;
 mod c_data;
 mod calls;
 mod carried;
+mod check;
 mod compare;
 mod doubles;
 mod emit;
@@ -51,8 +52,10 @@ use crate::ir::{BlockId, Class, Graph, Node, Op};
 use crate::needs::Needs;
 use crate::options::Options;
 use crate::record::Records;
+use check::Checker;
 use emit::Emitter;
 use frame::{Frame, Inlining, Varargs};
+use perilune_vm::tier::CodeId;
 use perilune_vm::{Closure, Tag, Vm};
 use state::{Allocation, Count, Edge, Register, State};
 use view::HeapView;
@@ -100,6 +103,7 @@ struct Builder<'a> {
     extent_node: Node,
     /// Chooses the instructions whose guards fail under `chaos`.
     random: u64,
+    checker: Option<Checker>,
 }
 
 /// Past this many nodes a compilation is abandoned.
@@ -113,7 +117,7 @@ pub fn build(
     records: &mut Records,
     request: Request,
     budget: &Budget,
-    seed: u64,
+    id: CodeId,
 ) -> Result<Built, Abandoned> {
     let (proto, mut heap) = (request.closure.proto, HeapView::new(vm, !request.is_final));
     let analysis = records.entry(proto).analyse(proto, &budget.payer(heap.interrupts()))?;
@@ -135,7 +139,8 @@ pub fn build(
         loops: loops::Loops::default(),
         extent: 1 + usize::from(proto.max_stack),
         extent_node,
-        random: seed | 1,
+        random: options.chaos.unwrap_or(0).wrapping_add(id.0 << 20) | 1,
+        checker: options.checks_facts.then(|| Checker::new(id)),
     };
     builder.state.registers.push(Register::in_memory(Tag::Closure.into()));
     match request.header {

@@ -22,7 +22,9 @@ impl Builder<'_> {
     }
 
     fn call_as(&mut self, op: Op, function: Function, args: &[Node]) -> Node {
-        self.ir.push_call(op, function, args)
+        let result = self.ir.push_call(op, function, args);
+        self.check_facts(function.name);
+        result
     }
 
     pub(super) fn guard_accepted(&mut self, function: Function, result: Node, reason: Reason) -> Flow<Node> {

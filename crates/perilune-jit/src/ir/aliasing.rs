@@ -40,10 +40,6 @@ impl Memory {
     pub const fn and(self, other: Memory) -> Memory {
         Memory(self.0 | other.0)
     }
-
-    pub fn overlaps(self, other: Memory) -> bool {
-        self.0 & other.0 != 0
-    }
 }
 
 impl std::ops::BitOr for Memory {

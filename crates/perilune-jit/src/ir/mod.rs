@@ -6,6 +6,7 @@
 //! Every edge into a block with several predecessors is a `Jump`, so phi moves always have a place.
 
 mod aliasing;
+mod claim;
 mod op;
 mod part;
 mod print;
@@ -13,6 +14,7 @@ mod snapshot;
 mod verify;
 
 pub use aliasing::{FieldClass, Memory};
+pub use claim::{Claim, Held};
 pub use op::{Address, Class, Cond, FloatOp, IntOp, Op, UnaryOp, Width};
 pub use part::{Half, Part};
 pub use snapshot::{Exit, Pair, Reason, SlotValue, Snapshot, VirtualTable};
@@ -85,6 +87,8 @@ pub struct Graph {
     pub order: Vec<BlockId>,
     pub exits: Vec<Exit>,
     pub snapshots: Vec<Snapshot>,
+    /// In the checking mode: the exits that must never be taken, and why.
+    pub claims: Vec<(ExitId, Claim)>,
     /// The names of the functions that are called, by address, for listings.
     pub symbols: Vec<(usize, &'static str)>,
     /// The instructions that nodes came from, for listings and profilers.
@@ -102,6 +106,7 @@ impl Default for Graph {
             order: Vec::new(),
             exits: Vec::new(),
             snapshots: Vec::new(),
+            claims: Vec::new(),
             symbols: Vec::new(),
             origins: Vec::new(),
             building: Vec::new(),

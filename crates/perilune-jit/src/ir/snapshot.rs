@@ -35,6 +35,8 @@ pub enum Reason {
     Leave,
     Interrupt,
     Chaos,
+    /// The checking mode has found a fault of the JIT.
+    Refuted,
 }
 
 impl Reason {
@@ -63,6 +65,7 @@ impl Reason {
             Reason::Leave => "the compiled loop ended",
             Reason::Interrupt => "the runtime wanted control",
             Reason::Chaos => "a guard was made to fail",
+            Reason::Refuted => "the code held a false fact",
         }
     }
 }

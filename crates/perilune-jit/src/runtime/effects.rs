@@ -117,6 +117,8 @@ functions! {
     CALL_FOR_INTEGER = call_for_integer -> Word, CHANGES_BYTES;
     CALL_FOR_FLOAT = call_for_float -> Float, CHANGES_BYTES;
 
+    CHECK_ASSUMPTIONS = check_assumptions -> Nothing, NO_FACT;
+
     CALL_VALUE = call_value -> Word, Anything;
     EXECUTE = execute -> Word, Anything;
 }

@@ -74,6 +74,9 @@ pub extern "C" fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, 
     let engine = Engine::of(vm).expect("only a JIT makes compiled code");
     let (code, epoch) = (engine.code(CodeId(owner)), vm.epoch());
     let (exit, snapshot) = code.exits.get(number);
+    if exit.reason == Reason::Refuted {
+        super::report_false_claim(&code, number);
+    }
     // SAFETY: compiled code keeps its base register on its frame.
     let first = unsafe { Slot::from_address(saved.base()) } - 1;
     let original = if first.link().kind() == LinkKind::Vararg { first - first.link().distance() - 1 } else { first };

@@ -5,6 +5,7 @@
 //! compiled code in the middle. `effects` declares what each of them may change.
 
 mod c_data;
+mod check;
 pub mod effects;
 mod exit;
 mod extensions;
@@ -12,6 +13,7 @@ mod operations;
 mod transfer;
 
 pub use c_data::*;
+pub use check::*;
 pub use exit::*;
 pub use extensions::*;
 pub use operations::*;

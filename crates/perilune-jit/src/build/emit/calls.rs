@@ -39,6 +39,10 @@ impl Emitter {
     pub fn push_call(&mut self, op: Op, function: Function, args: &[Node]) -> Node {
         self.note_name(function);
         let node = self.push(op, function.returns.class(), args);
+        #[cfg(test)]
+        if crate::planted::omits(function.name) {
+            return node;
+        }
         self.kill(function.changes());
         node
     }

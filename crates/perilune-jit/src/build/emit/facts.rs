@@ -96,6 +96,15 @@ impl Emitter {
         known.map(|fact| self.facts.facts[fact].value)
     }
 
+    /// Every fact that is known, oldest first.
+    pub fn held_facts(&self) -> Vec<(Key, Node)> {
+        let all =
+            self.facts.latest.iter().flat_map(|(&key, &last)| self.facts.chain(Some(last)).map(move |it| (it, key)));
+        let mut held: Vec<_> = all.filter(|&(fact, _)| self.knowledge.known.contains(fact)).collect();
+        held.sort_unstable_by_key(|&(fact, _)| fact);
+        held.into_iter().map(|(fact, key)| (key, self.facts.facts[fact].value)).collect()
+    }
+
     pub fn recall(&self, key: Key) -> Option<Node> {
         self.recall_all(key).next()
     }

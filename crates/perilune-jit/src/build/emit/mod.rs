@@ -27,6 +27,8 @@ pub struct Knowledge {
     pub killed: u64,
     /// How many calls to C have been made since the host last had a chance to interrupt.
     pub unpolled_calls: u32,
+    /// Whether anything has been called or stored since the checking mode last looked at everything.
+    pub is_unchecked: bool,
 }
 
 impl Knowledge {
@@ -34,6 +36,7 @@ impl Knowledge {
     pub fn meet(&mut self, other: &Knowledge) {
         self.known.intersect(&other.known);
         self.killed |= other.killed;
+        self.is_unchecked |= other.is_unchecked;
         self.unpolled_calls = self.unpolled_calls.max(other.unpolled_calls);
     }
 }
@@ -70,8 +73,17 @@ impl Emitter {
         match op {
             Op::Call { .. } | Op::NewClosure | Op::CloseUpvalues => self.knowledge.unpolled_calls += 1,
             Op::Poll(_) | Op::CallLua { .. } => self.knowledge.unpolled_calls = 0,
-            _ => {}
+            Op::Store(_) | Op::Write(_) | Op::CallRuntime { .. } | Op::CallProtected { .. } => {}
+            Op::Allocate(_) | Op::Charge | Op::Barrier => {}
+            _ => return self.append(op, class, args),
         }
+        self.knowledge.is_unchecked = true;
+        self.append(op, class, args)
+    }
+
+    /// Adds an instruction that the path takes no note of.
+    #[inline]
+    pub fn append(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         let node = self.graph.add(op, class, args);
         self.graph[self.block].body.push(node);
         node
