@@ -1,5 +1,5 @@
 //! Each script in `ir` returns a function that it has warmed up, and the file beside it is the IR that this should
-//! give. `BLESS=1` rewrites those files.
+//! give: after lowering if its name starts with `lowered`, and otherwise before. `BLESS=1` rewrites those files.
 
 #![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 
@@ -34,7 +34,8 @@ fn functions_give_their_recorded_ir() {
         let mut vm =
             state(Options { thresholds: Thresholds { calls: u32::MAX, turns: u16::MAX }, ..Options::default() });
         let function = run(&mut vm, &fs::read(&script).unwrap()).as_closure().unwrap();
-        let [_, actual] = Engine::of(&vm).unwrap().ir_of(&mut vm, function).unwrap();
+        let [before, lowered] = Engine::of(&vm).unwrap().ir_of(&mut vm, function).unwrap();
+        let actual = if script.file_name().unwrap().to_string_lossy().starts_with("lowered") { lowered } else { before };
         if env::var_os("BLESS").is_some() {
             fs::write(script.with_extension("ir"), &actual).unwrap();
         }

@@ -13,7 +13,7 @@ pub enum Mode {
     On,
     /// The JIT at its lowest thresholds, with its verifiers.
     Eager,
-    /// `Eager`, collecting and verifying the heap at every safepoint.
+    /// `Eager` in the checking mode, collecting and verifying the heap at every safepoint.
     Stress,
 }
 
@@ -68,7 +68,11 @@ impl Runtime {
     }
 
     pub fn perilune(program: &Path, mode: Mode) -> Self {
-        let debug = if matches!(mode, Mode::Eager | Mode::Stress) { vec!["verify".to_owned()] } else { vec![] };
+        let debug = match mode {
+            Mode::Off | Mode::On => vec![],
+            Mode::Eager => vec!["verify".to_owned()],
+            Mode::Stress => vec!["verify".to_owned(), "check".to_owned()],
+        };
         Self { program: program.to_owned(), launcher: vec![], kind: Kind::Perilune { mode, debug } }
     }
 

@@ -1,0 +1,5 @@
+-- A protected call becomes a call of the runtime.
+local function one() return 1 end
+local function f() return (pcall(one)) end
+for _ = 1, 12 do f() end
+return f
