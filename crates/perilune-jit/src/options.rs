@@ -53,6 +53,7 @@ passes! {
     Redundancy "redundancy",
     Hoist "hoist",
     Escape "escape",
+    Bounds "bounds",
     Dead "dead",
 }
 

@@ -35,7 +35,8 @@ fn functions_give_their_recorded_ir() {
             state(Options { thresholds: Thresholds { calls: u32::MAX, turns: u16::MAX }, ..Options::default() });
         let function = run(&mut vm, &fs::read(&script).unwrap()).as_closure().unwrap();
         let [before, lowered] = Engine::of(&vm).unwrap().ir_of(&mut vm, function).unwrap();
-        let actual = if script.file_name().unwrap().to_string_lossy().starts_with("lowered") { lowered } else { before };
+        let actual =
+            if script.file_name().unwrap().to_string_lossy().starts_with("lowered") { lowered } else { before };
         if env::var_os("BLESS").is_some() {
             fs::write(script.with_extension("ir"), &actual).unwrap();
         }

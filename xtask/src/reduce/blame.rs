@@ -41,7 +41,8 @@ pub fn print(script: &Scratch, faulty: &Runtime, expected: &Finished, timeout: D
             cures.push(format!("skip={pass}"));
         }
     }
-    let without_passes = passes.split(' ').fold(limited(wrong), |runtime, pass| runtime.with_debug(format!("skip={pass}")));
+    let without_passes =
+        passes.split(' ').fold(limited(wrong), |runtime, pass| runtime.with_debug(format!("skip={pass}")));
     if !cures.is_empty() {
         println!("It is right with {}.", cures.join(", or with "));
     } else if differs(&without_passes)? {

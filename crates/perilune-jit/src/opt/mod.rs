@@ -1,6 +1,7 @@
 //! Passes over a finished graph. Specialisation, inlining, redundancy elimination, hoisting and escape analysis all
 //! happen earlier, while the graph is built; these tidy up after them.
 
+mod bounds;
 mod dead;
 mod float_loads;
 mod lower;
@@ -20,6 +21,9 @@ fn run(name: &str, pass: fn(&mut Graph), graph: &mut Graph, options: &Options) {
 pub fn optimize(graph: &mut Graph, options: &Options) {
     run("building", |_| {}, graph, options);
     run("phis", phis::remove_trivial, graph, options);
+    if options.runs(Pass::Bounds) {
+        run("bounds", bounds::remove_implied, graph, options);
+    }
     if options.runs(Pass::Dead) {
         run("dead", dead::remove_unused, graph, options);
         run("float loads", float_loads::load_directly, graph, options);
