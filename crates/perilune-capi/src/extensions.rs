@@ -55,7 +55,7 @@ pub extern "C-unwind" fn lua_setfinalizermode(state: State, mode: c_int) -> c_in
         DIRECT | NON_RESURRECTING => Some(DirectFinalizers { kind: &C_FUNCTION, never_resurrect: mode != DIRECT }),
         _ => return -1,
     };
-    match state.with_vm(|vm| vm.set_direct_finalizers(promise)) {
+    match state.with_vm(|vm| vm.collector.set_direct_finalizers(promise)) {
         None => PROTECTED,
         Some(previous) if previous.never_resurrect => NON_RESURRECTING,
         Some(_) => DIRECT,

@@ -52,7 +52,7 @@ impl Errno {
 pub fn with_descriptor<T>(vm: &mut Vm, open: impl Fn() -> Result<T, Errno>) -> Result<T, Errno> {
     open().or_else(|errno| {
         let lacks_resource = [libc::EMFILE, libc::ENFILE, libc::ENOMEM].contains(&errno.0);
-        if !lacks_resource || !vm.gc_is_running() || vm.is_finalizing() {
+        if !lacks_resource || !vm.collector.is_running() || vm.is_finalizing() {
             return Err(errno);
         }
         vm.collect_garbage();

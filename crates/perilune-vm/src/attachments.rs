@@ -41,6 +41,12 @@ impl Hasher for Place {
 }
 
 impl Attachments {
+    pub fn empty_caches(&self) {
+        for (_, empty) in &self.caches {
+            self.all.iter().for_each(|attachment| empty(&**attachment));
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn find_or_add<T: Any + Default>(&mut self) -> *const () {
@@ -58,12 +64,6 @@ impl Vm {
         let (caches, id) = (&mut self.attachments.caches, TypeId::of::<T>());
         if caches.iter().all(|cache| cache.0 != id) {
             caches.push((id, Box::new(move |attachment| attachment.downcast_ref().into_iter().for_each(empty))));
-        }
-    }
-
-    pub(crate) fn empty_caches(&mut self) {
-        for (_, empty) in &self.attachments.caches {
-            self.attachments.all.iter().for_each(|attachment| empty(&**attachment));
         }
     }
 

@@ -19,15 +19,15 @@ impl Vm {
     /// Precedes the first C data. Until then, values of different types are never equal.
     pub fn enable_c_data(&mut self, to_number: CDataNumber) {
         self.fire_watch(WatchKey::NoCData);
-        self.c_data_number = Some(to_number);
+        self.handlers.c_data_number = Some(to_number);
     }
 
     pub fn has_c_data(&self) -> bool {
-        self.c_data_number.is_some()
+        self.handlers.c_data_number.is_some()
     }
 
     /// The number that C data holds. With `wrap`, a large unsigned one is the integer of the same bits, not a float.
     pub fn c_data_number(&mut self, value: Value, wrap: bool) -> Option<Number> {
-        self.c_data_number.filter(|_| value.is_c_data())?(self, value, wrap)
+        self.handlers.c_data_number.filter(|_| value.is_c_data())?(self, value, wrap)
     }
 }

@@ -18,7 +18,7 @@ impl Vm {
     /// Makes the state speak a dialect, before any chunk is loaded.
     pub fn set_dialect(&mut self, dialect: Dialect, box_numeral: Option<BoxNumeral>) {
         debug_assert!(dialect.c_level_limit >= MAX_C_LEVELS, "fast paths ask for no rule below this depth");
-        (self.dialect, self.box_numeral) = (dialect, box_numeral);
+        (self.dialect, self.handlers.box_numeral) = (dialect, box_numeral);
     }
 
     /// A number as `tostring` writes it.
@@ -43,7 +43,7 @@ impl Vm {
     }
 
     pub(crate) fn boxed_constant(&mut self, numeral: BoxedNumeral) -> Result<Value> {
-        match self.box_numeral {
+        match self.handlers.box_numeral {
             Some(box_numeral) => box_numeral(self, numeral),
             None => Err(self.raise_message(Status::Syntax, b"chunk needs the LuaJIT dialect")),
         }

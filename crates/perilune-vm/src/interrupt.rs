@@ -2,7 +2,7 @@
 //!
 //! Safepoints are function entries, loop back edges, and wherever a native calls [`Vm::poll`].
 
-use crate::debug::{SampleObserver, Spender};
+use crate::debug::Spender;
 use crate::{Result, Vm};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
@@ -65,36 +65,11 @@ impl Interrupts {
     }
 }
 
-/// Runs at a safepoint, above the current frame's values. It may raise an error, abort, or [`Vm::preempt`].
-pub type InterruptHandler = fn(&mut Vm) -> Result<()>;
-
-#[derive(Default)]
-pub(crate) struct InterruptHandlers {
-    pub sample_observer: Option<SampleObserver>,
-    sample: Option<InterruptHandler>,
-    host: Option<InterruptHandler>,
-    /// Tells whether the host's handler would abort.
-    wants_stop: Option<fn(&mut Vm) -> bool>,
-    host_awaits_yieldable: bool,
-    /// Leaves the interrupts pending at the next safepoint, which is the start of a finalizer that must not be lost.
-    pub skips_safepoint: bool,
-}
-
 impl Vm {
     /// Valid, for any thread, until the state is dropped.
     #[inline]
     pub fn interrupts(&self) -> &Interrupts {
         &self.interrupts
-    }
-
-    /// Returns the handler that [`Reason::Host`] had.
-    pub fn set_host_handler(&mut self, handler: Option<InterruptHandler>) -> Option<InterruptHandler> {
-        std::mem::replace(&mut self.handlers.host, handler)
-    }
-
-    /// Has [`Reason::Host`] raised, or no longer, once a native has returned to code that can yield.
-    pub fn interrupt_when_yieldable(&mut self, is_wanted: bool) {
-        self.handlers.host_awaits_yieldable = is_wanted;
     }
 
     #[inline(always)]
@@ -110,10 +85,6 @@ impl Vm {
             self.handlers.host_awaits_yieldable = false;
             self.interrupts.raise(Reason::Host);
         }
-    }
-
-    pub fn set_sample_handler(&mut self, handler: Option<InterruptHandler>) {
-        self.handlers.sample = handler;
     }
 
     /// A safepoint. Everything still needed must be below the top of the stack.
@@ -141,11 +112,6 @@ impl Vm {
         let outcome = self.handlers.host.map_or(Ok(()), |handler| handler(self));
         self.thread.unyieldable.update(|count| count - 1);
         outcome
-    }
-
-    /// Lets [`Vm::poll_stop`] ask whether the host's handler would abort.
-    pub fn set_stop_query(&mut self, wants_stop: fn(&mut Vm) -> bool) {
-        self.handlers.wants_stop = Some(wants_stop);
     }
 
     /// Like [`Vm::poll_host`], but fails only by an abort. That is raised again at every poll, so it suits a step whose
@@ -176,7 +142,7 @@ impl Vm {
         if self.interrupts.take(Reason::Collect) {
             self.spend(Spender::Collector, Vm::collect_as_due);
             self.rearm_interrupts();
-            if self.has_pending_finalizers() {
+            if self.collector.finalizers.are_pending() {
                 self.run_finalizers();
                 self.collect_finalized();
             }
@@ -189,7 +155,7 @@ impl Vm {
         self.offer_sample(Spender::CompiledFrame);
         if self.interrupts.take(Reason::Collect) {
             self.spend(Spender::Collector, Vm::collect_as_due);
-            if self.has_pending_finalizers() {
+            if self.collector.finalizers.are_pending() {
                 self.interrupts.raise(Reason::Collect);
             }
         }

@@ -22,6 +22,7 @@ pub mod debug;
 mod dialect;
 mod error;
 mod gc;
+mod handlers;
 pub mod heap;
 mod held;
 pub mod interpreter;
@@ -43,7 +44,10 @@ mod vm;
 pub mod watch;
 
 pub use error::{Failure, Raised, Result, Status};
-pub use gc::{DirectFinalizerCounts, DirectFinalizers, GcCounts, GcMode, GcParameters, GcStatistics, HostRoots};
+pub use gc::{
+    Collector, DirectFinalizerCounts, DirectFinalizers, GcCounts, GcMode, GcParameters, GcStatistics, HostRoots,
+};
+pub use handlers::{Handlers, InterruptHandler, WarnFn};
 pub use held::Held;
 pub use lending::VmAddress;
 pub use native::{Intrinsic, Leaf, NativeData, NativeInfo};
@@ -52,4 +56,4 @@ pub use perilune_bytecode::dialect::Dialect;
 pub use rules::Event;
 pub use table::Table;
 pub use value::{Tag, Type, Value, Variant};
-pub use vm::{Vm, WarnFn};
+pub use vm::Vm;

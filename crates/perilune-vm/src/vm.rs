@@ -1,24 +1,18 @@
 //! A Lua state: everything that its threads share.
 
 use crate::attachments::Attachments;
-use crate::dialect::BoxNumeral;
 use crate::error::PendingError;
 use crate::gc::Collector;
 use crate::heap::{Allocator, Heap};
-use crate::interpreter::CountsFor;
-use crate::interrupt::{InterruptHandlers, Interrupts};
+use crate::interrupt::Interrupts;
 use crate::machine_stack::MachineStack;
 use crate::native::Builtin;
 use crate::object::{Gc, Header, Kind, Native, Object, Str, StringTable, Thread, ThreadObject};
-use crate::table::{Rooms, Shape, ShapeTraits, Transitions};
+use crate::table::{Shape, ShapeTraits, Tables};
 use crate::tier::Tier;
 use crate::watch::{WatchKey, Watches};
-use crate::{Dialect, Event, Result, Table, Tag, Type, Value};
+use crate::{Dialect, Event, Handlers, Result, Table, Tag, Type, Value};
 use std::marker::PhantomPinned;
-use std::rc::Rc;
-
-/// Receives a piece of a warning, and whether more pieces follow.
-pub type WarnFn = Rc<dyn Fn(&mut Vm, &[u8], bool)>;
 
 /// Compiled code, signal handlers and C hosts all hold the state's address, so it stays in its box.
 pub struct Vm {
@@ -28,28 +22,19 @@ pub struct Vm {
     /// Nested calls that 5.4.8 would make on the C stack.
     pub(crate) c_levels: u32,
     pub(crate) heap: Heap,
-    pub(crate) collector: Collector,
+    pub collector: Collector,
     pub(crate) strings: StringTable,
     pub(crate) roots: Roots,
-    pub(crate) root_scratch: Vec<Object>,
-    pub(crate) transitions: Transitions,
+    pub(crate) tables: Tables,
     pub(crate) watches: Watches,
-    pub(crate) rooms: Rooms,
-    pub(crate) traversal_hint: usize,
     pub(crate) main_thread: Thread,
     pub(crate) error: PendingError,
-    pub(crate) handlers: InterruptHandlers,
+    pub handlers: Handlers,
     pub(crate) machine_stack: MachineStack,
-    pub(crate) takeovers: u64,
     pub(crate) tier: Tier,
-    pub(crate) closing: bool,
     pub(crate) is_suspending: bool,
     pub(crate) refuses_binary_chunks: bool,
     pub(crate) dialect: Dialect,
-    pub(crate) box_numeral: Option<BoxNumeral>,
-    pub(crate) c_data_number: Option<crate::c_data::CDataNumber>,
-    pub(crate) counts_for: Option<CountsFor>,
-    warn: Option<WarnFn>,
     pub(crate) attachments: Attachments,
     /// Whether a [`crate::VmAddress::borrow`] has the state and has not lent it. Kept only in debug builds.
     pub(crate) is_borrowed: bool,
@@ -122,25 +107,16 @@ impl Vm {
                 memory_message: Gc::UNSET,
                 permanent: Vec::new(),
             },
-            root_scratch: Vec::new(),
-            transitions: Transitions::default(),
+            tables: Tables::default(),
             watches: Watches::default(),
-            rooms: Rooms::default(),
-            traversal_hint: 0,
             main_thread: thread,
             error: PendingError::default(),
-            handlers: InterruptHandlers::default(),
+            handlers: Handlers::default(),
             machine_stack: MachineStack::default(),
-            takeovers: 0,
             tier: Tier::default(),
-            closing: false,
             is_suspending: false,
             refuses_binary_chunks: false,
             dialect: Dialect::LUA_54,
-            box_numeral: None,
-            c_data_number: None,
-            counts_for: None,
-            warn: None,
             attachments: Attachments::default(),
             is_borrowed: false,
             _pinned: PhantomPinned,
@@ -247,13 +223,9 @@ impl Vm {
         self.roots.type_names[lua_type as usize]
     }
 
-    pub fn set_warn_function(&mut self, warn: Option<WarnFn>) {
-        self.warn = warn;
-    }
-
     /// The warning function may fail, by [`Vm::defer_error`]. It then hears no more until that has been raised.
     pub fn warn(&mut self, piece: &[u8], continued: bool) {
-        if let Some(warn) = self.warn.clone().filter(|_| self.error.deferred.is_none()) {
+        if let Some(warn) = self.handlers.warn.clone().filter(|_| self.error.deferred.is_none()) {
             warn(self, piece, continued);
         }
     }
@@ -261,11 +233,11 @@ impl Vm {
     /// Closes the main thread's pending variables and calls every finalizer. Dropping a state does this too.
     pub fn close(&mut self) {
         // A finalizer may close the state again, on its way out of the process. The others are still owed their calls.
-        if !self.closing {
+        if !self.collector.finalizers.is_closed {
             self.switch_thread(self.main_thread);
             self.c_levels = 0;
             let _ = self.close_thread(self.main_thread);
-            self.closing = true;
+            self.collector.finalizers.is_closed = true;
         }
         self.finalize_everything();
         self.jit().inspect(|jit| jit.state_closed());

@@ -311,7 +311,7 @@ impl Lua {
             }
         };
         self.enter(|context| {
-            context.with_vm(|vm| vm.set_warn_function(Some(Rc::new(warn))));
+            context.with_vm(|vm| vm.handlers.warn = Some(Rc::new(warn)));
             Ok(())
         })
     }

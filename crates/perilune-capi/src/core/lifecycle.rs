@@ -93,7 +93,7 @@ pub extern "C-unwind" fn lua_setwarnf(state: State, function: Option<WarnFunctio
             }
         })
     });
-    state.with_vm(|vm| vm.set_warn_function(warn));
+    state.with_vm(|vm| vm.handlers.warn = warn);
 }
 
 #[unsafe(no_mangle)]

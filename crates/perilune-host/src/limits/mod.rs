@@ -76,8 +76,8 @@ impl Limits {
     pub fn install(vm: &mut Vm) -> Result<Held<Limits>> {
         let limits = vm.attachment::<Limits>();
         limits.timeout_message.set(Some(vm.permanent_string(TIMEOUT_MESSAGE)?.into()));
-        vm.set_host_handler(Some(|vm| vm.attachment::<Limits>().enforce(vm)));
-        vm.set_stop_query(|vm| vm.attachment::<Limits>().is_stop_due());
+        vm.handlers.host = Some(|vm| vm.attachment::<Limits>().enforce(vm));
+        vm.handlers.wants_stop = Some(|vm| vm.attachment::<Limits>().is_stop_due());
         Ok(limits)
     }
 
@@ -119,7 +119,7 @@ impl Limits {
     #[inline]
     pub fn begin_call(&self, vm: &mut Vm) {
         if self.is_sandboxed.get() {
-            vm.note_start_of_call();
+            vm.collector.note_start_of_call();
         }
         if self.is_timed.get() {
             self.start_clock(vm, Duration::ZERO);
@@ -176,7 +176,7 @@ impl Limits {
         self.watch(vm, Instant::now());
         let result = body(vm);
         self.slice.set(outer);
-        vm.interrupt_when_yieldable(false);
+        vm.handlers.host_awaits_yieldable = false;
         if outer.is_some() {
             self.watch(vm, Instant::now());
         }
@@ -244,7 +244,7 @@ impl Limits {
         }
         let slice = slice.after_failed_try(now);
         self.slice.set(Some(slice));
-        vm.interrupt_when_yieldable(true);
+        vm.handlers.host_awaits_yieldable = true;
         if slice.overrun > self.overrun_limit.get().unwrap_or(slice::DEFAULT_OVERRUN) {
             return Err(self.halt(vm, Stop::Overrun));
         }

@@ -51,14 +51,14 @@ fn start(vm: &mut Vm) -> Result<usize> {
     // SAFETY: the state owns the session.
     let sampler = unsafe { Sampler::start(vm, interval) };
     let sampler = sampler.map_err(|error| vm.error(format!("cannot start the profiler: {error}")))?;
-    vm.set_sample_handler(Some(deliver));
+    vm.handlers.sample = Some(deliver);
     session(vm).replace(Some(Session { sampler, charge: vm.new_charge(), waiting: VecDeque::new(), delivering: None }));
     Ok(0)
 }
 
 fn stop(vm: &mut Vm) -> Result<usize> {
     session(vm).take();
-    vm.set_sample_handler(None);
+    vm.handlers.sample = None;
     vm.raw_set_field(vm.registry(), CALLBACK_KEY, Value::NIL).map(|()| 0)
 }
 

@@ -43,7 +43,7 @@ impl Sampler {
     /// # Safety
     /// The sampler is dropped before the state.
     pub unsafe fn start(vm: &mut Vm, interval: Duration) -> io::Result<Sampler> {
-        vm.set_sample_observer(Some(super::observe));
+        vm.handlers.sample_observer = Some(super::observe);
         // SAFETY: the caller's promise. Raising an interrupt only stores to atomics.
         let timer = unsafe { Timer::start(vm.interrupts(), |interrupts| interrupts.raise(Reason::Sample), interval) }?;
         Ok(Sampler { timer, functions: Functions::default() })

@@ -56,7 +56,7 @@ pub fn serve(vm: &mut Vm, request: Request) -> Option<Answer> {
     if vm.is_finalizing() {
         return None;
     }
-    let parameters = vm.gc_parameters();
+    let parameters = vm.collector.parameters();
     Some(match request {
         Request::Stop | Request::Restart => {
             vm.set_gc_running(matches!(request, Request::Restart));
@@ -73,7 +73,7 @@ pub fn serve(vm: &mut Vm, request: Request) -> Option<Answer> {
             Answer::Integer(std::mem::replace(&mut parameters.step_multiplier, percentage(multiplier)))
         }
         Request::SetStepQuantum(kibibytes) => Answer::Integer(parameters.set_step_quantum(kibibytes)),
-        Request::IsRunning => Answer::Boolean(vm.gc_is_running()),
+        Request::IsRunning => Answer::Boolean(vm.collector.is_running()),
         Request::Generational { minor_multiplier, major_multiplier } => {
             update(&mut parameters.minor_multiplier, minor_multiplier, byte);
             update(&mut parameters.major_multiplier, major_multiplier, percentage);

@@ -17,9 +17,9 @@ enum State {
 /// Installs the warning function of `luaL_newstate`: it is silent until the message "@on".
 pub fn install_default(vm: &mut Vm) {
     let state = Cell::new(State::Off);
-    vm.set_warn_function(Some(Rc::new(move |_, piece, continued| {
+    vm.handlers.warn = Some(Rc::new(move |_, piece, continued| {
         state.set(show(state.get(), before_nul(piece), continued));
-    })));
+    }));
 }
 
 fn show(state: State, piece: &[u8], continued: bool) -> State {

@@ -88,12 +88,12 @@ impl Vm {
     pub unsafe fn call_out(&mut self, function: usize, arguments: [usize; 3]) -> Result<usize> {
         // SAFETY: the caller's promise.
         let outcome = unsafe {
-            match self.running_segment() {
+            match self.machine_stack.running_segment() {
                 None => self.call_through(None, function, arguments),
                 Some(segment) => {
-                    self.go_home();
+                    self.machine_stack.go_home(&self.interrupts);
                     let outcome = self.call_through(Some(segment), function, arguments);
-                    self.enter_segment(segment);
+                    self.machine_stack.enter_segment(segment, &self.interrupts);
                     outcome
                 }
             }
@@ -131,12 +131,12 @@ impl Vm {
     fn take_over(&mut self, thread: Thread, outcall: &Outcall) {
         self.switch_thread(thread);
         (self.c_levels, self.tier.shared.entry_stack) = (outcall.c_levels, outcall.entry_stack);
-        self.takeovers += 1;
+        self.machine_stack.takeovers += 1;
     }
 
     /// Changes whenever calls have interleaved.
     pub fn takeovers(&self) -> u64 {
-        self.takeovers
+        self.machine_stack.takeovers
     }
 
     /// Makes `thread`, which is not current, the running one if the C code that names it can be its innermost C
@@ -163,14 +163,14 @@ impl Vm {
         if self.thread.outcall().is_some_and(|current| current.distance(stack::pointer()) > NEARBY) {
             self.c_levels = thread.outcall().map_or(self.least_c_levels(), |outcall| outcall.c_levels);
         }
-        Some(Visit { previous: self.switch_thread(thread), c_levels, takeovers: self.takeovers })
+        Some(Visit { previous: self.switch_thread(thread), c_levels, takeovers: self.machine_stack.takeovers })
     }
 
     /// After a takeover the previous thread's call may have ended, and the thread may be gone. If it has not, it will
     /// take over in turn.
     #[inline(never)]
     pub fn end_visit(&mut self, visit: Visit) {
-        if visit.takeovers == self.takeovers {
+        if visit.takeovers == self.machine_stack.takeovers {
             self.switch_thread(visit.previous);
             self.c_levels = visit.c_levels;
         } else {
@@ -186,7 +186,7 @@ impl Vm {
         }
         self.switch_thread(main);
         self.c_levels = self.least_c_levels();
-        self.takeovers += 1;
+        self.machine_stack.takeovers += 1;
     }
 
     /// Notes, from C code, that the calls in progress on `thread` will never return, if it has any.
@@ -194,7 +194,7 @@ impl Vm {
         let (had_called_c, had_segments) = (thread.outcall.take().is_some(), thread.segments.take().is_some());
         if had_called_c || had_segments {
             thread.unyieldable.set((thread == self.main_thread).into());
-            self.go_home();
+            self.machine_stack.go_home(&self.interrupts);
             self.fall_back_to_main_thread();
         }
     }
@@ -202,7 +202,7 @@ impl Vm {
     /// A thread can die in the middle of a call that was abandoned. No visit may go back to it then.
     pub(crate) fn forget_calls_of(&mut self, dead: Thread) {
         let is_in_call = dead.status() == ThreadStatus::Ok && dead.has_frames();
-        self.takeovers += u64::from(is_in_call || dead.segments.get().is_some());
+        self.machine_stack.takeovers += u64::from(is_in_call || dead.segments.get().is_some());
     }
 
     /// A Rust host's call is under way whenever C code runs, and only one at level zero may move its home.

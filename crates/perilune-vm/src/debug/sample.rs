@@ -23,10 +23,6 @@ pub enum Spender {
 pub type SampleObserver = fn(&mut Vm, Spender);
 
 impl Vm {
-    pub fn set_sample_observer(&mut self, observer: Option<SampleObserver>) {
-        self.handlers.sample_observer = observer;
-    }
-
     /// Lets a profiler charge the samples that have come since the last offer. The thread's instruction is current.
     #[inline]
     pub fn offer_sample(&mut self, spender: Spender) {

@@ -5,8 +5,8 @@
 //! marking and sweeping, and the collection that found it dead frees it. Otherwise it would become old, and wait for
 //! a major collection.
 
-use super::Occasion;
 use super::trace::Tracer;
+use super::{Collector, Occasion};
 use crate::call::LinkKind;
 use crate::object::{Object, flag};
 use crate::{Event, NativeInfo, Value, Vm};
@@ -47,12 +47,14 @@ impl DirectFinalizers {
     }
 }
 
-impl Vm {
+impl Collector {
     /// Returns the previous promise.
     pub fn set_direct_finalizers(&mut self, promise: Option<DirectFinalizers>) -> Option<DirectFinalizers> {
-        std::mem::replace(&mut self.collector.direct.promise, promise)
+        std::mem::replace(&mut self.direct.promise, promise)
     }
+}
 
+impl Vm {
     /// Calls `finalizer` if the host's promise covers it, and tells whether it did.
     #[inline]
     pub(super) fn finalize_directly(&mut self, object: Value, finalizer: Value) -> bool {
@@ -85,7 +87,7 @@ impl Vm {
     /// Takes the doomed objects out of `unreached`. One that another finalizer can still reach is not doomed.
     pub(super) fn set_doomed_aside(&mut self, unreached: &mut Vec<Object>) {
         let Some(promise) = self.collector.direct.promise.filter(|promise| promise.never_resurrect) else { return };
-        let may_finalize = self.collector.occasion != Occasion::Shortage && !self.collector.finalizing;
+        let may_finalize = self.collector.occasion != Occasion::Shortage && !self.collector.finalizers.are_running;
         for &object in unreached.iter() {
             let value = Value::from_object(object).expect("only tables and userdata have finalizers");
             if !may_finalize || !promise.cover(value, self.metamethod(value, Event::Gc)) {
@@ -103,23 +105,23 @@ impl Vm {
         if count == 0 {
             return;
         }
-        (self.collector.finalizing, self.collector.direct.is_inside_collection) = (true, true);
+        (self.collector.finalizers.are_running, self.collector.direct.is_inside_collection) = (true, true);
         while let Some(object) = self.collector.direct.doomed.pop() {
             object.clear_flag(flag::FINALIZABLE);
             self.call_finalizer(Value::from_object(object).into());
         }
-        (self.collector.finalizing, self.collector.direct.is_inside_collection) = (false, false);
+        (self.collector.finalizers.are_running, self.collector.direct.is_inside_collection) = (false, false);
         self.collector.statistics.finalizers_run += count;
         self.collector.statistics.direct_finalizers.nonresurrecting_frees += count;
         self.disturb();
 
         self.remember(self.thread.object());
         self.mark_roots();
+        self.collector.queues.requeue_remembered();
         let mut marker = self.marker();
-        marker.requeue_remembered();
         // What the finalizers gave finalizers of its own has not been found dead by this collection.
-        for index in marker.collector.finalizable.first_young..marker.collector.finalizable.len() {
-            marker.object(marker.collector.finalizable[index]);
+        for index in marker.collector.finalizers.old_count()..marker.collector.finalizers.owed.len() {
+            marker.object(marker.collector.finalizers.owed[index]);
         }
         marker.converge();
         marker.clear_weak_values(0);

@@ -1,88 +1,34 @@
 //! The end of an object's life: its `__gc` call, and the release of what it owns outside the heap.
 
+use super::Collector;
 use super::trace::{Tracer, Typed};
-use crate::heap::List;
 use crate::object::{Kind, Object, ProtoObject, ThreadObject, flag};
 use crate::{Event, Failure, Status, Value, Vm};
 
 /// Dead objects are brought back to life this many at a time, which keeps the marker's queue short.
 const MARKING_BATCH: usize = 1024;
 
-/// Objects in the order of their arrival, of which a minor collection needs to look only at the recent ones.
-#[derive(Default)]
-pub(crate) struct Generations {
-    objects: List<Object>,
-    pub(super) first_young: usize,
-    /// Where the objects of the host's current call start, if it has said so.
-    first_of_call: usize,
-    /// Whether the next collection is to forget the tables among them that it finds dead.
-    forgets_call: bool,
-}
-
-impl Generations {
-    pub fn push(&mut self, object: Object) {
-        self.objects.push(object);
-    }
-
-    pub(super) fn young_count(&self) -> usize {
-        self.objects.len() - self.first_young
-    }
-
-    pub(super) fn bytes(&self) -> usize {
-        self.objects.bytes()
-    }
-
-    pub(super) fn trim(&mut self, slack: usize) {
-        self.objects.trim(slack);
-    }
-
-    /// Takes out the unmarked objects, oldest first.
-    fn remove_unmarked(&mut self, major: bool) -> List<Object> {
-        let (start, mut unmarked) = (if major { 0 } else { self.first_young }, List::default());
-        let earlier = self.objects.get(start..self.first_of_call).unwrap_or_default();
-        let earlier = earlier.iter().filter(|object| !object.is_marked()).count();
-        self.objects.extract_if(start.., |object| !object.is_marked()).for_each(|object| unmarked.push(object));
-        self.first_of_call -= earlier;
-        if std::mem::take(&mut self.forgets_call) {
-            let tables = unmarked.extract_if(earlier.., |object| object.kind() == Kind::Table);
-            tables.for_each(|table| table.clear_flag(flag::FINALIZABLE));
-        }
-        self.first_young = self.objects.len();
-        unmarked
-    }
-
-    fn remove_all(&mut self) -> Vec<Object> {
-        std::mem::take(&mut *std::mem::take(self).objects)
-    }
-}
-
-impl std::ops::Deref for Generations {
-    type Target = [Object];
-
-    fn deref(&self) -> &[Object] {
-        &self.objects
-    }
-}
-
 impl Vm {
     /// Marks an object for finalization, if the metatable that it has just been given has a `__gc` field.
     #[inline]
     pub(crate) fn check_finalizer(&mut self, object: Object, metatable: crate::Table) {
-        if !self.metamethod_in(metatable, Event::Gc).is_nil() && !object.has_flag(flag::FINALIZABLE) && !self.closing {
+        if !self.metamethod_in(metatable, Event::Gc).is_nil() && self.collector.finalizers.would_take(object) {
             if !self.dialect.finalizes_tables && object.kind() == Kind::Table {
                 return;
             }
-            object.set_flag(flag::FINALIZABLE);
-            self.collector.finalizable.push(object);
-            self.pace_for_finalizer();
+            let Collector { finalizers, pace, .. } = &mut self.collector;
+            finalizers.take(object);
+            if pace.note_finalizer(&self.heap, finalizers.owed.young_count() == 1) {
+                self.request_collection();
+            }
         }
     }
 
     /// Queues the unreached objects that have finalizers, newest first, and brings them back to life.
     pub(super) fn resurrect(&mut self, major: bool) {
-        let examined =
-            self.collector.finalizable.len() - if major { 0 } else { self.collector.finalizable.first_young };
-        let mut unreached = self.collector.finalizable.remove_unmarked(major);
+        let owed = &mut self.collector.finalizers.owed;
+        let examined = if major { owed.len() } else { owed.young_count() };
+        let mut unreached = owed.remove_unmarked(major);
         self.collector.statistics.counts.finalizable_examined += examined as u64;
         self.collector.statistics.counts.finalizable_dead += unreached.len() as u64;
         self.set_doomed_aside(&mut unreached);
@@ -92,33 +38,17 @@ impl Vm {
             batch.iter().for_each(|&object| marker.object(object));
             marker.drain(usize::MAX);
         }
-        self.queue_finalizers(std::mem::take(&mut unreached));
-    }
-
-    /// Queues the objects newest first. They may be most of the heap, so a long list is not copied.
-    fn queue_finalizers(&mut self, mut objects: Vec<Object>) {
-        objects.reverse();
-        let queue = &mut self.collector.to_finalize;
-        if queue.is_empty() && queue.capacity() < objects.len() {
-            *queue = objects.into();
-        } else {
-            queue.reserve_exact(objects.len());
-            queue.extend(objects);
-        }
-    }
-
-    pub(crate) fn has_pending_finalizers(&self) -> bool {
-        !self.collector.to_finalize.is_empty() && !self.collector.finalizing
+        self.collector.finalizers.make_due(std::mem::take(&mut unreached));
     }
 
     /// Calls the queued finalizers, above the current top. Their errors become warnings.
     pub(crate) fn run_finalizers(&mut self) {
-        if self.collector.finalizing {
+        if self.collector.finalizers.are_running {
             return;
         }
-        self.collector.finalizing = true;
+        self.collector.finalizers.are_running = true;
         while !self.is_aborting()
-            && let Some(object) = self.collector.to_finalize.pop_front()
+            && let Some(object) = self.collector.finalizers.due.pop_front()
         {
             self.finalize(object);
             if let Err(raised) = self.poll_host() {
@@ -126,7 +56,7 @@ impl Vm {
                 self.report_finalizer_failure(failure);
             }
         }
-        self.collector.finalizing = false;
+        self.collector.finalizers.are_running = false;
     }
 
     fn finalize(&mut self, object: Object) {
@@ -178,40 +108,32 @@ impl Vm {
 
     /// Drops the queued calls of finalizers, but for those that free resources.
     pub fn cancel_due_finalizers(&mut self) {
-        let mut queued = std::mem::take(&mut self.collector.to_finalize);
+        let mut queued = std::mem::take(&mut self.collector.finalizers.due);
         queued.iter().filter(|&&object| !self.holds_resource(object)).for_each(|o| o.clear_flag(flag::FINALIZABLE));
         queued.retain(|object| object.has_flag(flag::FINALIZABLE));
-        self.collector.to_finalize = queued;
+        self.collector.finalizers.due = queued;
     }
 
-    #[inline]
-    pub fn note_start_of_call(&mut self) {
-        self.collector.finalizable.first_of_call = self.collector.finalizable.len();
-    }
-
-    /// Drops the finalizers that tables were given since [`Vm::note_start_of_call`], if those tables are dead now.
-    /// This is a safepoint, at which no Lua code runs.
+    /// Drops the finalizers that tables were given since [`Collector::note_start_of_call`], if those tables are dead
+    /// now. This is a safepoint, at which no Lua code runs.
     pub fn cancel_finalizers_of_call(&mut self) {
-        let finalizable = &mut self.collector.finalizable;
-        if finalizable[finalizable.first_of_call..].iter().any(|object| object.kind() == Kind::Table) {
-            finalizable.forgets_call = true;
+        if self.collector.finalizers.owed.forget_tables_of_call() {
             self.collect_without_finalizers();
         }
     }
 
     /// Calls every finalizer that is still owed, as the state closes.
     pub(crate) fn finalize_everything(&mut self) {
-        let all = self.collector.finalizable.remove_all();
-        self.queue_finalizers(all);
-        self.collector.finalizing = false;
+        self.collector.finalizers.make_all_due();
+        self.collector.finalizers.are_running = false;
         self.run_finalizers();
         // Any that are left have met a stop.
         self.cancel_due_finalizers();
-        self.collector.finalizing = true;
-        while let Some(object) = self.collector.to_finalize.pop_front() {
+        self.collector.finalizers.are_running = true;
+        while let Some(object) = self.collector.finalizers.due.pop_front() {
             self.finalize(object);
         }
-        self.collector.finalizing = false;
+        self.collector.finalizers.are_running = false;
     }
 
     pub(super) fn release_dead_owners(&mut self, major: bool) {

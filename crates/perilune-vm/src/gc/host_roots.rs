@@ -1,7 +1,6 @@
 //! References that a host holds outside the heap.
 
-use super::Phase;
-use crate::Vm;
+use super::{Collector, Phase};
 use crate::object::Object;
 use std::rc::Rc;
 
@@ -15,19 +14,19 @@ pub trait HostRoots {
     fn forget_dead(&self, major: bool);
 }
 
-impl Vm {
+impl Collector {
     pub fn set_host_roots(&mut self, roots: Rc<dyn HostRoots>) {
-        self.collector.host_roots = Some(roots);
+        self.host_roots = Some(roots);
     }
 
     pub(super) fn gather_host_roots(&self, roots: &mut Vec<Object>) {
-        if let Some(host) = &self.collector.host_roots {
-            host.gather(self.collector.phase == Phase::Marking, &self.collector.owners, roots);
+        if let Some(host) = &self.host_roots {
+            host.gather(self.phase == Phase::Marking, &self.owners, roots);
         }
     }
 
     pub(super) fn forget_dead_host_roots(&self, major: bool) {
-        if let Some(host) = &self.collector.host_roots {
+        if let Some(host) = &self.host_roots {
             host.forget_dead(major);
         }
     }

@@ -5,6 +5,7 @@
 //! cleared and the object queued to be scanned again. A big table is too costly to rescan, so there the stored
 //! object is marked instead.
 
+use super::queues::Queues;
 use super::trace::{Tracer, Typed, entry_positions, trace, trace_entries};
 use super::weak::Weakness;
 use super::{Collector, Phase};
@@ -30,7 +31,7 @@ impl Tracer for Marker<'_> {
     #[inline(always)]
     fn object(&mut self, object: Object) {
         if self.heap.mark(object.cell()) && (object.kind() != Kind::String || object.has_flag(flag::BUFFERED)) {
-            self.collector.gray.push(object);
+            self.collector.queues.gray.push(object);
         }
     }
 
@@ -109,7 +110,7 @@ impl Scanner<'_, '_> {
     /// Does one piece of work, and tells whether there was any.
     #[inline(always)]
     fn advance(&mut self) -> bool {
-        if let Some(object) = self.marker.collector.gray.pop() {
+        if let Some(object) = self.marker.collector.queues.gray.pop() {
             object.set_flag(flag::BARRIER);
             self.marker.work += 4;
             self.marker.collector.statistics.counts.objects_scanned += 1;
@@ -121,7 +122,7 @@ impl Scanner<'_, '_> {
 
     #[inline(never)]
     fn scan_slice(&mut self) -> bool {
-        let Collector { slice, big_tables, .. } = self.marker.collector;
+        let Queues { slice, big_tables, .. } = &mut self.marker.collector.queues;
         let Some((table, start)) = slice.take().or_else(|| Some((big_tables.pop()?, 0))) else { return false };
         let positions = entry_positions(table);
         let end = positions.min(start + BIG_TABLE);
@@ -142,7 +143,7 @@ impl Marker<'_> {
             self.work += positions;
             self.scan_weak(table, weakness);
         } else if positions > BIG_TABLE {
-            self.collector.big_tables.push(table);
+            self.collector.queues.big_tables.push(table);
         } else {
             self.work += positions + table.shape().field_count();
             return Some(positions);
@@ -162,12 +163,6 @@ impl Marker<'_> {
         false
     }
 
-    /// Queues the objects that were written to. One without a mark will be scanned if it is reached.
-    pub fn requeue_remembered(&mut self) {
-        let Collector { gray, remembered, .. } = self.collector;
-        remembered.drain(..).filter(|object| object.is_marked()).for_each(|object| gray.push(object));
-    }
-
     /// A thread that is itself unreached may still have changed a variable that a reached closure shares.
     pub fn mark_upvalues_of_unreached_threads(&mut self) {
         for index in 0..self.collector.owners.len() {
@@ -178,6 +173,11 @@ impl Marker<'_> {
             }
         }
     }
+}
+
+#[inline(always)]
+fn is_marked_big_table(object: Object) -> bool {
+    matches!(object.typed(), Typed::Table(table) if entry_positions(table) > BIG_TABLE && table.is_marked())
 }
 
 impl Vm {
@@ -203,7 +203,7 @@ impl Vm {
 
     #[inline(never)]
     fn record_store(&mut self, owner: Object, target: Object) {
-        if !self.is_marked_big_table(owner) {
+        if !is_marked_big_table(owner) {
             self.record_backward(owner);
         } else if !target.is_marked() {
             self.record_forward(target);
@@ -224,18 +224,10 @@ impl Vm {
         self.marker().object(target);
     }
 
-    #[inline(always)]
-    fn is_marked_big_table(&self, object: Object) -> bool {
-        matches!(object.typed(), Typed::Table(table) if entry_positions(table) > BIG_TABLE && table.is_marked())
-    }
-
     /// Has the collector scan `owner` again, whatever changed in it.
     #[inline]
     pub fn remember(&mut self, owner: Object) {
-        if owner.has_flag(flag::BARRIER) {
-            owner.clear_flag(flag::BARRIER);
-            self.collector.remembered.push(owner);
-        }
+        self.collector.queues.remember(owner);
     }
 
     /// Tells the collector that a table has parts in new cells.
@@ -244,7 +236,7 @@ impl Vm {
         if !table.has_flag(flag::BARRIER) {
             return;
         }
-        if self.is_marked_big_table(table.object()) {
+        if is_marked_big_table(table.object()) {
             table.outside_parts(|cell, _| _ = self.heap.mark(cell));
             self.entries_moved(table);
         } else {
@@ -255,8 +247,8 @@ impl Vm {
     /// Tells the collector that entries changed places in a table, perhaps into a slice that it has already marked.
     #[inline]
     pub(crate) fn entries_moved(&mut self, table: Table) {
-        if self.collector.slice.is_some_and(|(sliced, _)| sliced == table) {
-            self.collector.slice = None;
+        if self.collector.queues.slice.is_some_and(|(sliced, _)| sliced == table) {
+            self.collector.queues.slice = None;
             trace_entries(&mut self.marker(), table, 0..entry_positions(table));
         }
     }

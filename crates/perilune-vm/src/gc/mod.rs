@@ -11,27 +11,31 @@ mod audit;
 mod counts;
 mod direct;
 mod finalize;
+mod finalizers;
+mod generations;
 mod host_roots;
 mod mark;
 mod pace;
+mod queues;
+mod schedule;
 mod trace;
 mod verify;
 mod weak;
 
 use crate::debug::Spender;
-use crate::heap::{Charge, Heap, List, Purpose};
+use crate::heap::{Charge, Heap, Purpose};
 use crate::interrupt::Reason;
 use crate::object::Object;
 use crate::table::Waste;
-use crate::{Table, Vm};
+use crate::{Thread, Vm};
 pub use counts::GcCounts;
 pub use direct::{DirectFinalizerCounts, DirectFinalizers};
-use finalize::Generations;
+use finalizers::Finalizers;
+use generations::Generations;
 pub use host_roots::HostRoots;
 pub use pace::{GcMode, GcParameters};
-use std::collections::VecDeque;
+use queues::Queues;
 use trace::{Tracer, Typed};
-use weak::Weakness;
 
 const LEAST_TRIM: usize = 8 << 20;
 
@@ -68,50 +72,34 @@ pub struct GcStatistics {
     pub counts: GcCounts,
 }
 
-pub(crate) struct Collector {
+pub struct Collector {
     phase: Phase,
-    /// Marked objects that are still to be scanned.
-    gray: List<Object>,
-    /// Big tables whose entries are still to be marked, and how far the current one has got.
-    big_tables: List<Table>,
-    slice: Option<(Table, usize)>,
-    /// Scanned objects that have been written to since.
-    remembered: List<Object>,
-    weak_tables: List<(Table, Weakness)>,
-    finalizable: Generations,
-    to_finalize: VecDeque<Object>,
-    /// Whether a finalizer is running, during which nothing is collected.
-    finalizing: bool,
+    queues: Queues,
+    pub(crate) finalizers: Finalizers,
     occasion: Occasion,
     /// Whether the marking under way is that of a complete collection, which the host stopped.
     was_stopped: bool,
     direct: direct::Direct,
     /// Objects that own something outside the heap: threads, prototypes, and userdata with Rust values.
-    pub owners: Generations,
+    pub(crate) owners: Generations,
     /// Whether this collection changed something that compiled code may hold in a register.
     cleared_entries: bool,
     stack_moved: bool,
     host_roots: Option<std::rc::Rc<dyn HostRoots>>,
-    pub waste: Waste,
+    pub(crate) waste: Waste,
     pace: pace::Pace,
     statistics: GcStatistics,
     /// For these lists and the runtime's other tables, and for the threads' records.
-    pub lists: Charge,
+    pub(crate) lists: Charge,
     thread_records: Charge,
 }
 
 impl Collector {
-    pub fn new(heap: &Heap) -> Collector {
+    pub(crate) fn new(heap: &Heap) -> Collector {
         Collector {
             phase: Phase::Idle,
-            gray: List::default(),
-            big_tables: List::default(),
-            slice: None,
-            remembered: List::default(),
-            weak_tables: List::default(),
-            finalizable: Generations::default(),
-            to_finalize: VecDeque::new(),
-            finalizing: false,
+            queues: Queues::default(),
+            finalizers: Finalizers::default(),
             occasion: Occasion::Due,
             was_stopped: false,
             direct: direct::Direct::default(),
@@ -126,6 +114,27 @@ impl Collector {
             thread_records: Charge::new(&heap.ledger, Purpose::Work),
         }
     }
+
+    /// Every thread that has not been released, dead or alive.
+    pub(crate) fn threads(&self) -> impl Iterator<Item = Thread> + Clone {
+        self.owners
+            .iter()
+            .filter_map(|owner| if let Typed::Thread(thread) = owner.typed() { Some(thread) } else { None })
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.pace.stopped
+    }
+
+    pub fn parameters(&mut self) -> &mut GcParameters {
+        &mut self.pace.parameters
+    }
+
+    /// A call of the host's begins, whose finalizers it may come to cancel.
+    #[inline]
+    pub fn note_start_of_call(&mut self) {
+        self.finalizers.owed.note_start_of_call();
+    }
 }
 
 impl Vm {
@@ -135,7 +144,7 @@ impl Vm {
 
     /// Whether a finalizer is running. `collectgarbage` is refused then.
     pub fn is_finalizing(&self) -> bool {
-        self.collector.finalizing
+        self.collector.finalizers.are_running
     }
 
     /// A complete collection, and then the finalizers that it made due. This is a safepoint.
@@ -146,9 +155,9 @@ impl Vm {
 
     /// A complete collection that runs no Lua code. Everything in use must be below the top of a stack.
     pub fn collect_without_finalizers(&mut self) {
-        self.empty_caches();
+        self.attachments.empty_caches();
         self.collect_completely(Occasion::Shortage);
-        if self.has_pending_finalizers() {
+        if self.collector.finalizers.are_pending() {
             self.collector.pace.awaits_finalizers = true;
             self.interrupts.raise(Reason::Collect);
         }
@@ -193,24 +202,19 @@ impl Vm {
     }
 
     fn mark_roots(&mut self) {
-        let mut roots = std::mem::take(&mut self.root_scratch);
+        let mut roots = std::mem::take(&mut self.collector.queues.roots);
         roots.extend(self.root_objects());
-        self.gather_host_roots(&mut roots);
+        self.collector.gather_host_roots(&mut roots);
         let mut marker = self.marker();
         roots.drain(..).for_each(|root| marker.object(root));
-        self.root_scratch = roots;
+        self.collector.queues.roots = roots;
     }
 
     /// Starts marking from nothing, abandoning any marking under way.
     fn begin_major(&mut self) {
         self.heap.begin_major();
-        let collector = &mut self.collector;
-        collector.phase = Phase::Marking;
-        collector.gray.clear();
-        collector.big_tables.clear();
-        collector.slice = None;
-        collector.remembered.clear();
-        collector.weak_tables.clear();
+        self.collector.phase = Phase::Marking;
+        self.collector.queues.clear();
         self.mark_roots();
     }
 
@@ -220,10 +224,10 @@ impl Vm {
         let mut left = self.mark_queued(budget);
         // What the program wrote meanwhile is scanned outside the atomic step too, a few times over, to keep it short.
         if let Some(budget) = left
-            && self.collector.remembered.len() > 64
+            && self.collector.queues.remembered_count() > 64
             && self.collector.pace.take_precleaning_round()
         {
-            self.marker().requeue_remembered();
+            self.collector.queues.requeue_remembered();
             left = self.mark_queued(budget);
         }
         left.map(|_| self.finish_collection()).is_some()
@@ -236,8 +240,8 @@ impl Vm {
         // Stores to the running thread have no barrier.
         self.remember(self.thread.object());
         self.mark_roots();
+        self.collector.queues.requeue_remembered();
         let mut marker = self.marker();
-        marker.requeue_remembered();
         marker.converge();
         if major {
             let converged = marker.heap.marked_bytes;
@@ -245,7 +249,7 @@ impl Vm {
             marker.converge_since(converged);
         }
         marker.clear_weak_values(0);
-        let (cleared_tables, mut work) = (marker.collector.weak_tables.len(), marker.work);
+        let (cleared_tables, mut work) = (marker.collector.queues.weak_tables.len(), marker.work);
         let converged = self.heap.marked_bytes;
         if major {
             self.forget_dead_in_compiled_code();
@@ -262,7 +266,7 @@ impl Vm {
             self.forget_dead_in_caches();
         }
         self.collector.statistics.counts.strings_swept += self.strings.remove_dead(major) as u64;
-        self.forget_dead_host_roots(major);
+        self.collector.forget_dead_host_roots(major);
         self.release_dead_owners(major);
         if self.heap.stress && self.collector.pace.take_verification_turn(self.heap.marked_bytes) {
             self.verify_heap();
@@ -289,7 +293,7 @@ impl Vm {
 
     /// Frees what is dead, and gives back the memory that will not soon be needed again.
     fn end_major(&mut self) {
-        let retention = self.retention();
+        let retention = self.collector.pace.retention(&self.heap, self.collector.occasion);
         self.heap.end_major(retention);
         self.trim_lists(retention.chunks / 16);
         self.audit_lists();
@@ -307,7 +311,7 @@ impl Vm {
     }
 
     fn forget_dead_in_caches(&mut self) {
-        self.transitions.remove_dead();
+        self.tables.transitions.remove_dead();
         self.watches.remove_dead();
         for owner in self.collector.owners.iter().filter(|owner| owner.is_marked()) {
             if let Typed::Proto(proto) = owner.typed() {

@@ -1,10 +1,7 @@
-//! When the collector runs, and how much it does.
+//! When the collector runs, and how much it does. The pace only decides; `schedule` acts.
 
 use super::{Occasion, Phase};
-use crate::Vm;
-use crate::debug::Spender;
-use crate::heap::Retention;
-use crate::interrupt::Reason;
+use crate::heap::{Heap, Retention};
 
 const KIB: usize = 1024;
 const MIB: usize = KIB * KIB;
@@ -62,15 +59,38 @@ impl GcParameters {
     }
 }
 
+/// A piece of the collector's work. A budget is in slots.
+pub(super) enum Work {
+    /// A minor collection, or all that is left of a major one.
+    Finish,
+    WholeMajor,
+    BeginMajor {
+        budget: usize,
+    },
+    Mark {
+        budget: usize,
+    },
+}
+
+/// What a collection has just done.
+pub(super) struct Cycle {
+    pub is_major: bool,
+    pub allocated: usize,
+    /// The slots that its atomic step scanned.
+    pub work: usize,
+    /// How many objects with finalizers it left.
+    pub finalizable: usize,
+}
+
 pub(super) struct Pace {
     mode: GcMode,
     /// A new state reports incremental mode, as 5.4.8's does, yet has minor collections until that mode is asked for.
     minors: bool,
-    stopped: bool,
+    pub stopped: bool,
     pub emergency: bool,
     /// Whether a collection that was to make room has left garbage that must first be finalized.
     pub awaits_finalizers: bool,
-    parameters: GcParameters,
+    pub parameters: GcParameters,
     /// The heap's size at which the next piece of work is due.
     threshold: usize,
     nursery: usize,
@@ -154,176 +174,92 @@ impl Pace {
     fn budget_for(&self, bytes: usize) -> usize {
         bytes.saturating_mul(self.parameters.step_multiplier.max(25) as usize) / 200
     }
-}
-
-impl Vm {
-    /// By how much the state has grown since the last collection.
-    pub fn bytes_since_collection(&self) -> usize {
-        self.heap.used_bytes().saturating_sub(self.collector.pace.size_after_collection)
-    }
-
-    /// Makes allocation fail when it would take the state above `limit` bytes.
-    pub fn set_memory_limit(&mut self, limit: Option<usize>) {
-        self.heap.set_limit(limit.unwrap_or(usize::MAX));
-        self.schedule_collection();
-    }
-
-    /// Collects at every safepoint that follows an allocation, poisons dead cells and verifies the heap.
-    pub fn set_gc_stress(&mut self, stress: bool) {
-        self.heap.stress = stress;
-        self.heap.abandon_runs();
-        self.schedule_collection();
-    }
-
-    /// Makes one allocation fail, after `successes` others.
-    pub fn inject_allocation_failure(&mut self, successes: Option<u64>) {
-        self.heap.failure_countdown = successes;
-        self.heap.abandon_runs();
-    }
-
-    pub fn awaits_injected_failure(&self) -> bool {
-        self.heap.failure_countdown.is_some()
-    }
-
-    pub fn gc_is_running(&self) -> bool {
-        !self.collector.pace.stopped
-    }
-
-    pub fn set_gc_running(&mut self, running: bool) {
-        self.collector.pace.stopped = !running;
-        self.request_collection_if_due();
-    }
-
-    pub fn gc_parameters(&mut self) -> &mut GcParameters {
-        &mut self.collector.pace.parameters
-    }
 
     /// Returns the previous mode.
-    pub fn set_gc_mode(&mut self, mode: GcMode) -> GcMode {
-        self.collector.pace.minors = mode == GcMode::Generational;
-        let previous = std::mem::replace(&mut self.collector.pace.mode, mode);
-        self.schedule_collection();
-        previous
+    pub fn set_mode(&mut self, mode: GcMode) -> GcMode {
+        self.minors = mode == GcMode::Generational;
+        std::mem::replace(&mut self.mode, mode)
     }
 
-    /// `collectgarbage("step")`, which is a safepoint. Tells whether it ended an incremental cycle.
-    pub fn gc_step(&mut self, kibibytes: usize) -> bool {
-        let pace = &self.collector.pace;
-        let ended = if pace.mode == GcMode::Generational {
-            if self.collector.phase == Phase::Idle && pace.major_is_due(self.collector.finalizable.first_young) {
-                self.begin_major();
-            }
-            self.finish_collection();
-            false
-        } else {
-            let basic = pace.parameters.at_least_a_quantum(1 << pace.parameters.step_size.min(40));
-            let bytes = if kibibytes == 0 { basic } else { kibibytes.saturating_mul(KIB) };
-            let budget = pace.budget_for(bytes).max(1);
-            if self.collector.phase == Phase::Idle {
-                self.begin_major();
-            }
-            self.mark_step(budget)
-        };
-        self.schedule_collection();
-        self.offer_sample(Spender::Collector);
-        self.run_finalizers();
-        ended
+    /// By how much a state of `size` bytes has grown since the last collection.
+    pub fn growth(&self, size: usize) -> usize {
+        size.saturating_sub(self.size_after_collection)
     }
 
     #[inline]
-    pub(crate) fn request_collection_if_due(&mut self) {
-        if self.heap.reserved_bytes() > self.collector.pace.threshold || self.heap.ledger.has_shortage() {
-            self.request_collection();
-        }
+    pub fn is_passed_by(&self, heap: &Heap) -> bool {
+        heap.reserved_bytes() > self.threshold
     }
 
-    #[cold]
-    fn request_collection(&mut self) {
-        let (pace, size) = (&mut self.collector.pace, self.heap.reserved_bytes());
-        if !pace.stopped || self.heap.ledger.has_shortage() {
-            self.interrupts.raise(Reason::Collect);
+    /// No collection may come for a long while: it may be stopped, or a finalizer or a native may be running. So the
+    /// runtime's lists are measured meanwhile too.
+    pub fn take_audit_turn(&mut self, heap: &Heap) -> bool {
+        let is_due = heap.reserved_bytes() > self.size_at_last_audit.max(self.threshold) + MIN_NURSERY;
+        if is_due {
+            self.size_at_last_audit = heap.reserved_bytes();
         }
-        // No collection may come for a long while: it may be stopped, or a finalizer or a native may be running.
-        if size > pace.size_at_last_audit.max(pace.threshold) + MIN_NURSERY {
-            pace.size_at_last_audit = size;
-            self.audit_lists();
-        }
+        is_due
     }
 
     /// An object has been given a finalizer. It should not wait for it much longer than under 5.4.8's collector,
-    /// which runs whenever the heap has grown by a part of its size.
+    /// which runs whenever the heap has grown by a part of its size. Tells whether work is due at once.
     #[inline]
-    pub(super) fn pace_for_finalizer(&mut self) {
-        let pace = &mut self.collector.pace;
-        pace.finalizer_allowance = pace.finalizer_allowance.saturating_sub(1);
-        if pace.finalizer_allowance == 0 {
-            pace.threshold = 0;
-            self.request_collection();
-        } else if self.collector.finalizable.young_count() == 1 {
-            let patience = pace.size_after_collection.max(STEP_INTERVAL);
-            pace.threshold = pace.threshold.min(self.heap.reserved_bytes() + patience);
+    pub fn note_finalizer(&mut self, heap: &Heap, is_first_young: bool) -> bool {
+        self.finalizer_allowance = self.finalizer_allowance.saturating_sub(1);
+        if self.finalizer_allowance == 0 {
+            self.threshold = 0;
+        } else if is_first_young {
+            let patience = self.size_after_collection.max(STEP_INTERVAL);
+            self.threshold = self.threshold.min(heap.reserved_bytes() + patience);
         }
+        self.finalizer_allowance == 0
     }
 
-    /// Finalizers have run. If memory was short, their objects are wanted at once.
-    pub(crate) fn collect_finalized(&mut self) {
-        if std::mem::take(&mut self.collector.pace.awaits_finalizers) {
-            self.spend(Spender::Collector, |vm| vm.collect_completely(Occasion::Shortage));
-        }
+    /// Counts `bytes` as allocated, though the heap has not grown.
+    pub fn charge(&mut self, bytes: usize) {
+        self.allocated_since_major += bytes;
+        self.threshold = self.threshold.saturating_sub(bytes);
     }
 
-    /// Asks for a complete collection at the next safepoint, even if the collector is stopped: memory has run out.
-    pub fn request_emergency_collection(&mut self) {
-        self.collector.pace.emergency = true;
-        self.interrupts.raise(Reason::Collect);
-    }
-
-    /// Counts bytes that the program would have allocated had the JIT not removed the allocation, so that a program
-    /// which allocates only to wait for a collection sees one.
-    pub fn charge_removed_allocation(&mut self, bytes: usize) {
-        self.collector.pace.allocated_since_major += bytes;
-        self.collector.pace.threshold = self.collector.pace.threshold.saturating_sub(bytes);
-        self.request_collection_if_due();
-    }
-
-    /// Does the work that allocation has made due, at a safepoint.
-    pub(crate) fn collect_as_due(&mut self) {
-        self.shrink_abandoned_rooms();
-        if self.collector.pace.emergency || self.heap.ledger.has_shortage() {
-            return self.collect_without_finalizers();
+    /// The work that allocation has made due.
+    pub fn due_work(&mut self, heap: &Heap, phase: Phase, old_finalizable: usize) -> Option<Work> {
+        if self.stopped || !self.is_passed_by(heap) {
+            return None;
         }
-        let pace = &mut self.collector.pace;
-        let size = self.heap.reserved_bytes();
-        if pace.stopped || self.collector.finalizing || size <= pace.threshold {
-            return;
-        }
-        pace.stress_turns += 1;
-        let is_major_due = pace.major_is_due(self.collector.finalizable.first_young);
-        if self.collector.phase == Phase::Marking {
-            let allocated = size.saturating_sub(pace.size_at_last_step);
-            let budget = if self.heap.stress { 64 + allocated } else { pace.budget_for(allocated.max(STEP_INTERVAL)) };
-            self.mark_step(budget);
-        } else if !pace.minors || is_major_due || (self.heap.stress && pace.stress_turns.is_multiple_of(512)) {
-            let budget = if self.heap.stress { 64 } else { pace.budget_for(STEP_INTERVAL) };
-            self.begin_major();
-            self.mark_step(budget);
+        self.stress_turns += 1;
+        let is_stressed_turn = heap.stress && self.stress_turns.is_multiple_of(512);
+        Some(if phase == Phase::Marking {
+            let allocated = heap.reserved_bytes().saturating_sub(self.size_at_last_step);
+            let budget = if heap.stress { 64 + allocated } else { self.budget_for(allocated.max(STEP_INTERVAL)) };
+            Work::Mark { budget }
+        } else if !self.minors || self.major_is_due(old_finalizable) || is_stressed_turn {
+            Work::BeginMajor { budget: if heap.stress { 64 } else { self.budget_for(STEP_INTERVAL) } }
         } else {
-            self.finish_collection();
+            Work::Finish
+        })
+    }
+
+    /// The work that `collectgarbage("step")` asks for.
+    pub fn requested_work(&self, kibibytes: usize, phase: Phase, old_finalizable: usize) -> Work {
+        if self.mode == GcMode::Generational {
+            let begins = phase == Phase::Idle && self.major_is_due(old_finalizable);
+            return if begins { Work::WholeMajor } else { Work::Finish };
         }
-        self.schedule_collection();
+        let basic = self.parameters.at_least_a_quantum(1 << self.parameters.step_size.min(40));
+        let budget = self.budget_for(if kibibytes == 0 { basic } else { kibibytes.saturating_mul(KIB) }).max(1);
+        if phase == Phase::Idle { Work::BeginMajor { budget } } else { Work::Mark { budget } }
     }
 
     /// A program that goes on as before fills as much again as is alive before the next major collection.
-    pub(super) fn retention(&self) -> Retention {
-        let (live, pace) = (self.heap.marked_bytes, &self.collector.pace);
-        let nurseries = pace.nursery.min(pace.largest_nursery(live)) * 2;
-        let most = self.heap.limit / 4;
+    pub fn retention(&self, heap: &Heap, occasion: Occasion) -> Retention {
+        let (live, most) = (heap.marked_bytes, heap.limit / 4);
+        let nurseries = self.nursery.min(self.largest_nursery(live)) * 2;
         let usual = Retention {
             chunks: (live / 2 + nurseries).min(most),
             blocks: (live * 3 / 2 + nurseries).min(most),
             most_evicted: usize::MAX,
         };
-        match self.collector.occasion {
+        match occasion {
             Occasion::Due => Retention { most_evicted: MAX_EVICTED, ..usual },
             Occasion::Requested => usual,
             // What was refused may be a large block, for which empty chunks are of no use.
@@ -331,48 +267,38 @@ impl Vm {
         }
     }
 
-    pub(super) fn record_collection(&mut self, major: bool, size_before: usize, work: usize) {
-        let (pace, statistics) = (&mut self.collector.pace, &mut self.collector.statistics);
-        let size = self.heap.reserved_bytes();
-        let allocated = size_before.saturating_sub(pace.size_after_collection);
-        statistics.bytes_allocated += allocated as u64;
-        statistics.bytes_freed += size_before.saturating_sub(size) as u64;
-        (pace.size_after_collection, pace.size_at_last_audit) = (size, size);
-        self.heap.review_wall(major && self.collector.occasion == Occasion::Due);
-        if major {
-            pace.finalizable_after_major = self.collector.finalizable.len();
-            statistics.major_collections += 1;
-            (pace.size_after_major, pace.allocated_since_major) = (size, 0);
-            pace.precleaning_rounds = PRECLEANING_ROUNDS;
+    /// `size` is the heap's after the collection, and `stack_size` that of the running thread.
+    pub fn record(&mut self, cycle: Cycle, size: usize, stack_size: usize) {
+        (self.size_after_collection, self.size_at_last_audit) = (size, size);
+        if cycle.is_major {
+            self.finalizable_after_major = cycle.finalizable;
+            (self.size_after_major, self.allocated_since_major) = (size, 0);
+            self.precleaning_rounds = PRECLEANING_ROUNDS;
         } else {
-            statistics.minor_collections += 1;
-            pace.allocated_since_major += allocated;
-            let most = pace.largest_nursery(size);
+            self.allocated_since_major += cycle.allocated;
+            let most = self.largest_nursery(size);
             // Deep stacks are scanned whole every time, so they may push the nursery past its usual bound.
-            let wanted = (work * NURSERY_PER_WORK).clamp(MIN_NURSERY, most).max(self.thread.stack_size() * 8);
-            pace.nursery = (pace.nursery + wanted) / 2;
+            let wanted = (cycle.work * NURSERY_PER_WORK).clamp(MIN_NURSERY, most).max(stack_size * 8);
+            self.nursery = (self.nursery + wanted) / 2;
         }
-        self.schedule_collection();
     }
 
-    fn schedule_collection(&mut self) {
-        let pace = &mut self.collector.pace;
-        let size = self.heap.reserved_bytes();
-        pace.size_at_last_step = size;
-        let base = pace.size_after_collection;
-        let threshold = if self.heap.stress {
+    /// Sets when the next piece of work is due.
+    pub fn schedule(&mut self, heap: &Heap, phase: Phase, stack_size: usize) {
+        let (size, base) = (heap.reserved_bytes(), self.size_after_collection);
+        self.size_at_last_step = size;
+        self.threshold = if heap.stress {
             // A collection costs as much as the stack is deep.
-            size + self.thread.stack_size().saturating_sub(4 * KIB)
-        } else if self.collector.phase == Phase::Marking {
-            size + pace.parameters.at_least_a_quantum(STEP_INTERVAL)
-        } else if pace.minors {
+            size + stack_size.saturating_sub(4 * KIB)
+        } else if phase == Phase::Marking {
+            size + self.parameters.at_least_a_quantum(STEP_INTERVAL)
+        } else if self.minors {
             // Near a bound, minor collections come sooner, and spare the program most of the complete ones.
-            (base + pace.nursery).min(size + (self.heap.room_before_refusal() / 2).max(4 * KIB))
+            (base + self.nursery).min(size + (heap.room_before_refusal() / 2).max(4 * KIB))
         } else {
-            (base / 100).saturating_mul(pace.parameters.pause.min(1000) as usize).max(base + STEP_INTERVAL)
+            (base / 100).saturating_mul(self.parameters.pause.min(1000) as usize).max(base + STEP_INTERVAL)
         };
-        pace.threshold = threshold;
         // Without minor collections, each batch of finalizers costs a major one.
-        pace.finalizer_allowance = pace.finalizer_batch() * if pace.minors { 1 } else { 4 };
+        self.finalizer_allowance = self.finalizer_batch() * if self.minors { 1 } else { 4 };
     }
 }

@@ -155,7 +155,7 @@ pub(crate) fn trace_entries(tracer: &mut impl Tracer, table: Table, positions: R
 impl Vm {
     pub(crate) fn root_objects(&self) -> impl Iterator<Item = Object> + use<'_> {
         let threads = [self.thread.object(), self.main_thread.object()];
-        let waiting = self.collector.to_finalize.iter().copied();
+        let waiting = self.collector.finalizers.due.iter().copied();
         let errors = [self.error.value, self.error.abort.into(), self.error.deferred.map(|it| it.value).into()];
         self.roots.objects().chain(threads).chain(waiting).chain(errors.into_iter().filter_map(Value::as_object))
     }

@@ -35,7 +35,9 @@ impl Vm {
     /// Panics unless the collection that has just ended left the heap sound.
     pub(super) fn verify_heap(&self) {
         let mut verifier = Verifier::default();
-        self.root_objects().chain(self.collector.finalizable.iter().copied()).for_each(|root| verifier.object(root));
+        self.root_objects()
+            .chain(self.collector.finalizers.owed.iter().copied())
+            .for_each(|root| verifier.object(root));
         while let Some(object) = verifier.queue.pop() {
             verifier.holder = Some(object);
             trace(&mut verifier, object);

@@ -61,7 +61,7 @@ impl Marker<'_> {
     /// Marks what is strong in a weak table, and lists it to be cleared.
     pub(super) fn scan_weak(&mut self, table: Table, weakness: Weakness) {
         self.collector.statistics.counts.weak_tables += 1;
-        self.collector.weak_tables.push((table, weakness));
+        self.collector.queues.weak_tables.push((table, weakness));
         // A string must not outlive its entry, and here either half of an entry may die.
         if weakness != Weakness::Both {
             self.mark_strong_parts(table, weakness);
@@ -94,7 +94,7 @@ impl Marker<'_> {
             self.drain(usize::MAX);
             let before = self.heap.marked_bytes;
             let (mut index, mut some_wait) = (0, false);
-            while let Some(&(table, weakness)) = self.collector.weak_tables.get(index) {
+            while let Some(&(table, weakness)) = self.collector.queues.weak_tables.get(index) {
                 if weakness == Weakness::Keys {
                     some_wait |= self.mark_ephemeron_values(table, backwards);
                 }
@@ -117,7 +117,7 @@ impl Marker<'_> {
         let mut waiting: HashMap<Object, SmallVec<[Value; 1]>> = HashMap::new();
         let mut listed = 0;
         loop {
-            while let Some(&(table, weakness)) = self.collector.weak_tables.get(listed) {
+            while let Some(&(table, weakness)) = self.collector.queues.weak_tables.get(listed) {
                 listed += 1;
                 let hash = table.hash_part();
                 let nodes = if weakness == Weakness::Keys { hash.nodes() } else { &[] };
@@ -129,7 +129,7 @@ impl Marker<'_> {
                 }
             }
             // Every key that gets marked is scanned, and a budget this small scans one object.
-            match self.collector.gray.last().and_then(|next| waiting.remove(next)) {
+            match self.collector.queues.gray.last().and_then(|next| waiting.remove(next)) {
                 Some(values) => values.into_iter().for_each(|value| self.value(value)),
                 None if self.drain(self.work + 1) => return,
                 None => {}
@@ -155,7 +155,7 @@ impl Marker<'_> {
     /// Removes the entries with an unreached value, from the weak tables listed from `first` on.
     pub(super) fn clear_weak_values(&mut self, first: usize) {
         for &(table, _) in
-            self.collector.weak_tables[first..].iter().filter(|(_, weakness)| *weakness != Weakness::Keys)
+            self.collector.queues.weak_tables[first..].iter().filter(|(_, weakness)| *weakness != Weakness::Keys)
         {
             for (position, _) in fixed_values(table).enumerate().filter(|&(_, value)| is_unreached(value)) {
                 match position.checked_sub(table.array_size()) {
@@ -175,7 +175,7 @@ impl Marker<'_> {
 
     /// Removes the entries with an unreached key, and forgets the weak tables.
     pub(super) fn clear_weak_keys(&mut self) {
-        while let Some((table, weakness)) = self.collector.weak_tables.pop() {
+        while let Some((table, weakness)) = self.collector.queues.weak_tables.pop() {
             for node in fetching(table.hash_part().nodes(), false) {
                 let dies = !node.is_empty() && is_unreached(node.key());
                 if dies || node.is_empty() {

@@ -104,7 +104,7 @@ impl Vm {
     /// Makes a function ready for its first call.
     pub(crate) fn prepare(&mut self, closure: Closure) {
         let (proto, thresholds) = (closure.proto, self.jit().map(|jit| jit.thresholds()));
-        let counts = self.counts_for.as_mut().and_then(|counts_for| counts_for(&proto.bytecode));
+        let counts = self.handlers.counts_for.as_mut().and_then(|counts_for| counts_for(&proto.bytecode));
         let (length, mut plans) = (proto.bytecode.length(), 0);
         let in_dialect = |op: Op| if self.dialect.has_integer_subtype { op } else { op.on_doubles() };
         let code = proto.code.get_or_init(|| Code {
@@ -144,7 +144,7 @@ impl Vm {
             shape,
             array_size: (items as usize).min(most) as u32,
             quota_bits: crate::table::quota_bits_for(keys),
-            site: if shape.is_dictionary() { 0 } else { self.rooms.new_site() },
+            site: if shape.is_dictionary() { 0 } else { self.tables.rooms.new_site() },
         };
         code.plans[code.ops[pc].x as usize].set(Some(plan));
         self.remember(proto.object());

@@ -1,6 +1,6 @@
 //! Counting calls and instructions, for coverage. A counted function is never compiled.
 
-use crate::{Proto, Vm};
+use crate::Proto;
 use perilune_bytecode::Prototype;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -41,12 +41,6 @@ impl Counts {
 
 /// Asked at a function's first call whether, and where, it is to be counted.
 pub type CountsFor = Box<dyn FnMut(&Arc<Prototype>) -> Option<Arc<Counts>>>;
-
-impl Vm {
-    pub fn count_functions(&mut self, counts_for: CountsFor) {
-        self.counts_for = Some(counts_for);
-    }
-}
 
 impl Proto {
     #[inline]

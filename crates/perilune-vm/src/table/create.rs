@@ -126,13 +126,13 @@ impl Vm {
 
     /// The layout that a constructor's next table gets, if the whole table is one cell.
     pub fn table_layout(&self, plan: &TablePlan) -> Option<TableLayout> {
-        Some(Self::layout_with_room(plan, self.rooms.of(plan.site)))
+        Some(Self::layout_with_room(plan, self.tables.rooms.of(plan.site)))
             .filter(|layout| layout.array_size == plan.array_size)
     }
 
     #[inline]
     pub fn new_table_planned(&mut self, plan: &TablePlan) -> Result<Table> {
-        self.new_table_with_room(plan, self.rooms.of(plan.site))
+        self.new_table_with_room(plan, self.tables.rooms.of(plan.site))
     }
 
     #[inline]

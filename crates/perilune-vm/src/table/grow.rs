@@ -198,7 +198,7 @@ impl Vm {
         let count = table.shape().field_count();
         if count == usize::from(table.field_capacity.get()) {
             if !table.has_flag(flag::FIELDS_OUTSIDE) && (source == KeySource::Constant || count < 8) {
-                self.rooms.widen(table);
+                self.tables.rooms.widen(table);
             }
             let capacity = if count < 3 { 3 } else { (count * 2).clamp(8, MAX_FIELDS) };
             let fields = self.new_slots(capacity)?;

@@ -20,12 +20,11 @@ pub use create::{TableLayout, TablePlan};
 pub use grow::keeps_slot_for_nil;
 pub(crate) use grow::quota_bits_for;
 pub use hash::{HashHeader, HashPart, Node};
-pub(crate) use room::{Rooms, Waste};
+pub(crate) use room::Waste;
 pub(crate) use shape::ShapeTraits;
 pub use shape::{MAX_FIELDS, Shape, ShapeObject};
 pub(crate) use slots::Slots;
 pub use transitions::KeySource;
-pub(crate) use transitions::Transitions;
 pub use traverse::UnknownKey;
 
 use crate::object::{Gc, Header, Str, flag};
@@ -33,6 +32,15 @@ use crate::value::keep_branch;
 use crate::{Result, Tag, Value, Vm};
 use perilune_bytecode::number::float_to_integer;
 use std::cell::Cell;
+
+/// What a state's tables share.
+#[derive(Default)]
+pub(crate) struct Tables {
+    pub transitions: transitions::Transitions,
+    pub rooms: room::Rooms,
+    /// Where `next` last stopped, in whichever table.
+    traversal_hint: usize,
+}
 
 /// Small fields and arrays follow the object, in its own cell.
 #[repr(C)]

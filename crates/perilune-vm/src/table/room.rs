@@ -110,7 +110,7 @@ impl Vm {
     /// `table` has just become a dictionary. Compiled code may have the room as a constant and may be running this
     /// very store, so the room can change only at a safepoint.
     pub(super) fn note_abandoned_room(&mut self, table: Table) {
-        let wasted = self.collector.waste.note(table, self.rooms.of(table.site));
+        let wasted = self.collector.waste.note(table, self.tables.rooms.of(table.site));
         if wasted.is_some_and(|wasted| matters(wasted, self.heap.young_bytes)) {
             self.collector.waste.is_urgent = true;
             self.interrupts.raise(Reason::Collect);
@@ -127,8 +127,8 @@ impl Vm {
     /// Shrinks the rooms that waste much of `total` bytes, and starts to count afresh.
     pub(crate) fn shrink_rooms(&mut self, total: usize) {
         for (site, (room, bytes)) in std::mem::take(&mut self.collector.waste).by_site {
-            if matters(bytes, total) && room < self.rooms.of(site) {
-                self.rooms.fields[usize::from(site)] = room | SETTLED;
+            if matters(bytes, total) && room < self.tables.rooms.of(site) {
+                self.tables.rooms.fields[usize::from(site)] = room | SETTLED;
                 self.invalidate_watchers(WatchKey::Room(site));
             }
         }

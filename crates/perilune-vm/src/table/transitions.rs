@@ -43,6 +43,26 @@ impl Shape {
 }
 
 impl Transitions {
+    fn admits_computed_child(&self, parent: Shape) -> bool {
+        let branches = if parent.length == 0 { MAX_COMPUTED_ROOTS } else { MAX_COMPUTED_BRANCHES };
+        parent.field_count() < MAX_COMPUTED_FIELDS
+            && parent.computed_children.get() < branches
+            && self.computed_count < MAX_COMPUTED_SHAPES
+    }
+
+    fn admits_child(&self, parent: Shape, heap_size: usize) -> bool {
+        let (count, share) = (self.children.len(), LEAST_SHARE + heap_size / BYTES_PER_SHAPE);
+        count < share || (count < 2 * share && parent.first_of_family().descendants.get() < LARGE_FAMILY)
+    }
+
+    /// There is room for it in the map.
+    fn add(&mut self, parent: Shape, key: Str, child: Shape) {
+        self.children.insert((parent, key), child);
+        child.first_of_family().descendants.update(|count| count.saturating_add(1));
+        parent.computed_children.update(|count| count + u8::from(child.is_computed));
+        self.computed_count += usize::from(child.is_computed);
+    }
+
     pub fn remove_dead(&mut self) {
         self.children.retain(|(parent, _), child| {
             parent.last_child.set(None);
@@ -86,31 +106,17 @@ impl Vm {
             let traits = ShapeTraits { is_unique: true, overwritten: parent.overwritten.get(), ..Default::default() };
             return self.new_shape(parent.keys(), Some(key), traits).map(Some);
         }
-        let is_computed = source == KeySource::Computed;
-        if (is_computed && !self.admits_computed_child(parent)) || !self.admits_child(parent) {
+        let (is_computed, tree) = (source == KeySource::Computed, &self.tables.transitions);
+        if (is_computed && !tree.admits_computed_child(parent))
+            || !tree.admits_child(parent, self.heap.reserved_bytes())
+        {
             return Ok(None);
         }
         let traits = ShapeTraits { is_computed, parent: Some(parent), ..Default::default() };
-        self.transitions.children.try_reserve(1).map_err(|_| self.memory_error())?;
+        self.tables.transitions.children.try_reserve(1).map_err(|_| self.memory_error())?;
         let child = self.new_shape(parent.keys(), Some(key), traits)?;
-        self.transitions.children.insert((parent, key), child);
-        child.first_of_family().descendants.update(|count| count.saturating_add(1));
-        parent.computed_children.update(|count| count + u8::from(is_computed));
-        self.transitions.computed_count += usize::from(is_computed);
+        self.tables.transitions.add(parent, key, child);
         Ok(Some(child))
-    }
-
-    fn admits_computed_child(&self, parent: Shape) -> bool {
-        let branches = if parent.length == 0 { MAX_COMPUTED_ROOTS } else { MAX_COMPUTED_BRANCHES };
-        parent.field_count() < MAX_COMPUTED_FIELDS
-            && parent.computed_children.get() < branches
-            && self.transitions.computed_count < MAX_COMPUTED_SHAPES
-    }
-
-    fn admits_child(&self, parent: Shape) -> bool {
-        let (count, share) =
-            (self.transitions.children.len(), LEAST_SHARE + self.heap.reserved_bytes() / BYTES_PER_SHAPE);
-        count < share || (count < 2 * share && parent.first_of_family().descendants.get() < LARGE_FAMILY)
     }
 
     /// The shape with a constructor's keys, which are at most [`MAX_FIELDS`]. Where the tree has no room, it stands
@@ -134,6 +140,6 @@ impl Vm {
 
     /// The child that some table has already taken from `parent` by adding `key`.
     pub fn known_transition(&self, parent: Shape, key: Str) -> Option<Shape> {
-        self.transitions.children.get(&(parent, key)).copied()
+        self.tables.transitions.children.get(&(parent, key)).copied()
     }
 }

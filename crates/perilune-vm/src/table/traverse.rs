@@ -96,6 +96,6 @@ impl Vm {
     /// `next`. The state remembers where the last step ended, so the innermost traversal never looks a key up.
     #[inline]
     pub fn next_entry(&mut self, table: Table, key: Value) -> Result<Option<(Value, Value)>, UnknownKey> {
-        table.entry_after(key, &mut self.traversal_hint)
+        table.entry_after(key, &mut self.tables.traversal_hint)
     }
 }

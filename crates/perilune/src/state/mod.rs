@@ -108,7 +108,7 @@ impl State {
     /// An open state with one owner.
     pub(crate) fn open(mut vm: Box<Vm>, limits: Held<Limits>) -> Arc<State> {
         let (roots, globals) = (Rc::new(Roots::default()), vm.globals());
-        vm.set_host_roots(roots.clone());
+        vm.collector.set_host_roots(roots.clone());
         let state = Arc::new_cyclic(|this| State {
             lock: Lock::default(),
             owners: AtomicUsize::new(1),
@@ -252,7 +252,7 @@ impl State {
             vm.close();
             self.phase.set(Phase::Closed);
             vm.shut_down();
-            vm.set_warn_function(None);
+            vm.handlers.warn = None;
         };
         // SAFETY: the lock is held, and nothing is running in the VM.
         unsafe { self.vm.get().expect("a state closes once").borrow(close) };

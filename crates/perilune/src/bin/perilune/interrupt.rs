@@ -1,8 +1,8 @@
 //! Ctrl-C. The first raises an error in the running code; a second, before that call has ended, kills the process.
 
 use perilune_os::signal::on_next_interrupt;
-use perilune_vm::interrupt::{InterruptHandler, Interrupts, Reason};
-use perilune_vm::{Result, Vm};
+use perilune_vm::interrupt::{Interrupts, Reason};
+use perilune_vm::{InterruptHandler, Result, Vm};
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr;
@@ -18,10 +18,10 @@ struct Outer(Cell<Option<InterruptHandler>>);
 /// Lets [`arm`] interrupt this state, which must last until the process ends.
 pub fn install(vm: &mut Vm) {
     TARGET.store(ptr::from_ref(vm.interrupts()).cast_mut(), Ordering::SeqCst);
-    let outer = vm.set_host_handler(Some(|vm| {
+    let outer = vm.handlers.host.replace(|vm| {
         vm.attachment::<Outer>().0.get().map_or(Ok(()), |outer| outer(vm))?;
         check(vm)
-    }));
+    });
     vm.attachment::<Outer>().0.set(outer);
 }
 

@@ -40,7 +40,7 @@ impl Coverage {
     pub fn start(vm: &mut Vm) -> Coverage {
         let coverage = Coverage::default();
         let files = coverage.0.clone();
-        vm.count_functions(Box::new(move |function| files.lock().unwrap().counts_for(function)));
+        vm.handlers.counts_for = Some(Box::new(move |function| files.lock().unwrap().counts_for(function)));
         coverage
     }
 
