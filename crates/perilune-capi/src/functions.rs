@@ -13,7 +13,10 @@ use std::ffi::c_int;
 pub static C_FUNCTION: NativeInfo = NativeInfo::new(call_function);
 
 fn call_function(vm: &mut Vm) -> Result<usize> {
-    let NativeData::CFunction(function) = vm.current_native().data.get() else { unreachable!("it is made with one") };
+    let NativeData::CFunction(function) = vm.current_native().data.get() else {
+        // SAFETY: every native of this kind is given its function when it is made.
+        unsafe { std::hint::unreachable_unchecked() }
+    };
     // SAFETY: natives of this kind hold a `lua_CFunction`.
     unsafe { run_body(vm, function, [0, 0]) }
 }

@@ -47,7 +47,10 @@ pub(super) unsafe fn run<F: Callback>(vm: &mut Vm, cell: &RustCell) -> vm::Resul
 }
 
 fn enter<F: Callback, const AWAITS: bool>(vm: &mut Vm) -> vm::Result<usize> {
-    let NativeData::HostClosure(address) = vm.current_native().data.get() else { unreachable!("it is made with one") };
+    let NativeData::HostClosure(address) = vm.current_native().data.get() else {
+        // SAFETY: `new_callback` gives every native of this kind its closure.
+        unsafe { std::hint::unreachable_unchecked() }
+    };
     // SAFETY: `new_callback` stored the address, where no script can write, and the upvalue keeps the cell alive.
     let cell = unsafe { &*(address as *const RustCell) };
     // SAFETY: it made this native for an `F`.
