@@ -272,7 +272,7 @@ impl Vm {
     pub fn interned(&self, bytes: &[u8]) -> Option<Str> {
         let hash = match bytes.len() {
             ..CHUNK => Tiny::new(bytes).hash(&self.strings.seeds),
-            ..=MAX_SHORT_STRING => Overlapping::new(bytes).hash(&self.strings.seeds),
+            CHUNK..=MAX_SHORT_STRING => Overlapping::new(bytes).hash(&self.strings.seeds),
             _ => return None,
         };
         self.strings.shards[shard_of(hash)].find(widen(hash), |string| string.bytes() == bytes).copied()
