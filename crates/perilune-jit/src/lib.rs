@@ -1,7 +1,8 @@
 //! Perilune's optimizing compiler. Internal to Perilune: this API may change in any release.
 //!
-//! Data flows one way. `build` turns bytecode and feedback into `ir`; `opt` tidies that; `backend` makes machine code.
-//! `engine` decides what to compile and when to throw it away, and `runtime` is what compiled code calls.
+//! Data flows one way. `build` turns bytecode and feedback into `ir`, and lists what that `needs` of the heap. `opt`
+//! tidies and lowers it, and `backend` makes machine code. `engine` decides what to compile and when to throw it away,
+//! and `runtime` is what compiled code calls.
 //!
 //! # Safety
 //!

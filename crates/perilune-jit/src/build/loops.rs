@@ -28,7 +28,7 @@ const MAX_PEELED_NODES: usize = 700;
 /// What a loop has turned out to change.
 #[derive(Clone, Default, PartialEq)]
 struct Lesson {
-    killed: u64,
+    killed: Memory,
     /// The tags that back edges bring to slots.
     tags: Vec<(usize, Tags)>,
     captured: SmallVec<[u16; 4]>,
@@ -41,7 +41,7 @@ struct Lesson {
 
 impl Lesson {
     fn has_calls(&self) -> bool {
-        self.killed == Memory::ALL.0
+        self.killed == Memory::ALL
     }
 
     fn tags(&self, slot: usize) -> Tags {
@@ -172,7 +172,7 @@ impl Builder<'_> {
         let (first_block, killed_before) = (self.ir.graph.blocks.len(), std::mem::take(&mut self.ir.knowledge.killed));
         self.loops.built += 1;
         if body.clone().any(|pc| self.makes_real_call(pc)) {
-            lesson.killed = Memory::ALL.0;
+            lesson.killed = Memory::ALL;
         }
         if self.peel(&body, &mut lesson).is_ok() {
             self.walk_turns(&body, &mut lesson);
@@ -204,7 +204,7 @@ impl Builder<'_> {
         let was_peeling = std::mem::replace(&mut self.loops.is_peeling, true);
         let back_edges = self.walk_turn(body);
         self.loops.is_peeling = was_peeling;
-        lesson.killed |= back_edges.iter().fold(0, |killed, edge| killed | edge.knowledge.killed);
+        lesson.killed |= back_edges.iter().fold(Memory::NONE, |killed, edge| killed | edge.knowledge.killed);
         lesson.is_too_large_to_peel = self.loops.built > loops || self.node_count() - nodes > MAX_PEELED_NODES;
         if lesson.has_calls() || lesson.is_too_large_to_peel {
             self.undo(&mark);
@@ -229,7 +229,7 @@ impl Builder<'_> {
             let polled = effects::POLL;
             #[cfg(test)]
             let polled = if crate::planted::omits("poll") { Memory::NONE } else { polled };
-            self.ir.subtract_for_loop(&mut allowed, Memory(lesson.killed) | polled);
+            self.ir.subtract_for_loop(&mut allowed, lesson.killed | polled);
             self.ir.loop_depth += 1;
             let (header, forms) = self.open_header(body.start, &assigned, lesson, &allowed);
             let mut back_edges = self.walk_turn(body);
@@ -308,7 +308,8 @@ impl Builder<'_> {
             forms.push((slot, form));
         }
         self.ir.terminate(Op::Jump(header), &[]);
-        (self.state.registers, self.ir.knowledge.known, self.ir.knowledge.killed) = (registers, known.clone(), 0);
+        (self.state.registers, self.ir.knowledge.known, self.ir.knowledge.killed) =
+            (registers, known.clone(), Memory::NONE);
         self.state.tables.drain(..first_carried);
         self.ir.block = header;
         self.begin_instruction(pc);

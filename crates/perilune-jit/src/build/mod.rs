@@ -1,9 +1,11 @@
 //! From bytecode and feedback to IR, by abstract interpretation in one forward walk.
 //!
-//! The walk carries a [`State`]: the nodes that each register holds, and the facts that are known. Most optimization
-//! falls out of that. An operation is specialised by what the state and the feedback say; a load or a guard that is
-//! among the facts is not emitted again; a new table stays a list of values until it escapes; a call is inlined by
-//! walking the callee; a loop is hoisted from by peeling one turn.
+//! The walk carries a [`State`], the nodes that each register holds, and an [`Emitter`], which has the graph and the
+//! facts that are known. It reads the running program through a [`HeapView`] and changes nothing there.
+//!
+//! Most optimization falls out of the walk. An operation is specialised by what the state and the feedback say; a load
+//! or a guard that is among the facts is not emitted again; a new table stays a list of values until it escapes; a call
+//! is inlined by walking the callee; a loop is hoisted from by peeling one turn.
 //!
 //! Two rules keep this right:
 //! - An instruction does all its guards before any effect, so a failed guard can run it again from the start: in the

@@ -3,7 +3,7 @@
 use perilune_vm::Str;
 
 /// A set of classes. Facts of different classes are never about the same memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Memory(pub u64);
 
 impl Memory {
@@ -47,6 +47,12 @@ impl std::ops::BitOr for Memory {
 
     fn bitor(self, other: Memory) -> Memory {
         self.and(other)
+    }
+}
+
+impl std::ops::BitOrAssign for Memory {
+    fn bitor_assign(&mut self, other: Memory) {
+        *self = self.and(other);
     }
 }
 

@@ -144,7 +144,7 @@ impl Emitter {
 
     /// Like [`Emitter::kill`], for a store of a value whose tag may be known.
     pub fn kill_except(&mut self, memory: Memory, stored: Option<Tag>) {
-        self.knowledge.killed |= memory.0;
+        self.knowledge.killed |= memory;
         match stored {
             _ if memory == Memory::ALL => self.knowledge.known.clear(),
             Some(tag) => self.facts.subtract(&mut self.knowledge.known, memory, &self.facts.by_tag[tag as usize]),

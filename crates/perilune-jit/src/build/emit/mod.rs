@@ -13,7 +13,7 @@ pub use facts::{Key, Known};
 pub use places::{Cell, Place};
 
 use super::Ended;
-use crate::ir::{Block, BlockId, Class, Graph, Node, Op};
+use crate::ir::{Block, BlockId, Class, Graph, Memory, Node, Op};
 use crate::options::{Options, Pass};
 use facts::Facts;
 use perilune_vm::interpreter::feedback::Tags;
@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 pub struct Knowledge {
     pub known: Known,
     /// The classes of facts that have been killed since the innermost loop's header.
-    pub killed: u64,
+    pub killed: Memory,
     /// How many calls to C have been made since the host last had a chance to interrupt.
     pub unpolled_calls: u32,
     /// Whether anything has been called or stored since the checking mode last looked at everything.
@@ -69,6 +69,7 @@ impl Emitter {
         }
     }
 
+    #[inline(always)]
     pub fn push(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         match op {
             Op::Call { .. } | Op::NewClosure | Op::CloseUpvalues => self.knowledge.unpolled_calls += 1,
@@ -82,7 +83,6 @@ impl Emitter {
     }
 
     /// Adds an instruction that the path takes no note of.
-    #[inline]
     pub fn append(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         let node = self.graph.add(op, class, args);
         self.graph[self.block].body.push(node);
