@@ -124,9 +124,12 @@ fn repeated_length(text: &[u8], count: i64, separator: &[u8]) -> Option<usize> {
 
 fn repeated(vm: &mut Vm, text: &[u8], separator: &[u8], length: usize) -> Result<Str> {
     vm.new_string_with(length, |space| {
-        // There is no text if the count is zero, and no separator if it is one.
-        space.put(&text[..text.len().min(length)]);
-        space.put(&separator[..separator.len().min(length.saturating_sub(text.len()))]);
+        if length > 0 {
+            space.put(text);
+        }
+        if length > text.len() && !separator.is_empty() {
+            space.put(separator);
+        }
         space.repeat_to_end();
     })
 }

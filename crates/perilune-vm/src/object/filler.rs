@@ -23,12 +23,15 @@ impl Filler<'_> {
     /// Appends the bytes, and gives their copy.
     #[inline(always)]
     pub fn put(&mut self, bytes: &[u8]) -> &mut [u8] {
-        let copy = self.space[self.written..][..bytes.len()].write_copy_of_slice(bytes);
+        // SAFETY: `written` is never more than the length.
+        let rest = unsafe { self.space.get_unchecked_mut(self.written..) };
+        let copy = rest[..bytes.len()].write_copy_of_slice(bytes);
         self.written += bytes.len();
         copy
     }
 
     /// Repeats what has been written, up to the end. It doubles, so the time follows the length and not the count.
+    #[inline]
     pub fn repeat_to_end(&mut self) {
         while (1..self.space.len()).contains(&self.written) {
             let size = self.written.min(self.space.len() - self.written);

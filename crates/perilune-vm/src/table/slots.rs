@@ -4,6 +4,28 @@
 //! capacity, and one register reaches both.
 
 use crate::{Tag, Value};
+use std::mem::MaybeUninit;
+
+/// Whatever comes out of assembly is initialized, which takes no instruction. A test for nil instead costs the
+/// interpreter up to a fifth, and clearing the payloads would touch every page of a new array.
+///
+/// # Safety
+/// Unless `tag` is nil, `payload` is initialized and goes with it.
+#[inline(always)]
+unsafe fn value_of(tag: Tag, payload: MaybeUninit<u64>) -> Value {
+    let bits: u64;
+    // SAFETY: there are no instructions, and a nil may have any payload.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) payload => bits, options(pure, nomem, nostack, preserves_flags));
+    }
+    // SAFETY: the caller's promise.
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    unsafe {
+        bits = if tag == Tag::Nil { 0 } else { payload.assume_init() };
+    }
+    Value { tag, payload: bits }
+}
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -56,10 +78,7 @@ impl Slots {
     pub unsafe fn get(self, index: usize) -> Value {
         // SAFETY: the caller's promise. Only a nil's payload may never have been written.
         unsafe {
-            match self.0.add(index).cast::<Tag>().read() {
-                Tag::Nil => Value::NIL,
-                tag => Value { tag, payload: self.payload(index).read() },
-            }
+            value_of(self.0.add(index).cast::<Tag>().read(), self.payload(index).cast::<MaybeUninit<u64>>().read())
         }
     }
 
