@@ -131,6 +131,9 @@ impl Builder<'_> {
             }),
             (MathToInteger, 1) => with!(integer: INTEGER => one(integer)),
             (MathType, 1) => with!(number: NUMBER => self.number_type(number)),
+            (MathUnsignedLess, 2) => with!(left: INTEGER, right: INTEGER => {
+                one(self.ir.boolean(Test::new(left.payload, Cond::Below, right.payload)))
+            }),
             (StringLen, 1) => with!(string: STRING => one(Pair::integer(self.string_length(string)))),
             (StringByte, 1) => with!(string: STRING => {
                 let first = self.ir.int(1);

@@ -151,7 +151,7 @@ static FUNCTIONS: [(&str, NativeInfo); 28] = [
     ("tanh", float_function!(c::tanh)),
     ("tointeger", pure!(to_integer).with_intrinsic(Intrinsic::MathToInteger)),
     ("type", NativeInfo::new(subtype).with_leaf(subtype_leaf).with_intrinsic(Intrinsic::MathType)),
-    ("ult", pure!(unsigned_less)),
+    ("ult", pure!(unsigned_less).with_intrinsic(Intrinsic::MathUnsignedLess)),
 ];
 
 pub fn open(vm: &mut Vm) -> Result<Table> {

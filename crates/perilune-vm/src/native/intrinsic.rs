@@ -29,6 +29,7 @@ pub enum Intrinsic {
     MathSqrt,
     MathToInteger,
     MathType,
+    MathUnsignedLess,
     /// With one argument, a number, gives this function of it as a float.
     FloatFunction(extern "C" fn(f64) -> f64),
     StringByte,
