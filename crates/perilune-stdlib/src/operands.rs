@@ -1,7 +1,5 @@
 //! What the libraries share in reading arguments and returning results.
 
-use std::ops::Range;
-
 use perilune_vm::{Held, Leaf, Result, Str, Value, Vm};
 
 /// A leaf's arguments. Each method declines what only the general form converts or refuses.
@@ -43,24 +41,6 @@ pub fn optional_bytes(vm: &mut Vm, position: usize, default: &'static [u8]) -> R
 /// Makes room for `count` results, or says why there are so many. This is a safepoint.
 pub fn reserve_results(vm: &mut Vm, count: usize, reason: &str) -> Result<()> {
     if vm.try_reserve_collecting(count) { Ok(()) } else { Err(vm.error(format!("stack overflow ({reason})"))) }
-}
-
-/// The offset of the byte at `position`, counted from 1 or back from the end. It may lie beyond the end.
-#[inline]
-pub fn start_offset(position: i64, length: usize) -> usize {
-    if position < 0 {
-        length.saturating_sub(position.unsigned_abs() as usize)
-    } else {
-        (position as usize).saturating_sub(1)
-    }
-}
-
-/// The offsets of the bytes from `first` to `last`, cut to fit the string.
-#[inline]
-pub fn span(first: i64, last: i64, length: usize) -> Range<usize> {
-    let end = if last < 0 { (length + 1).saturating_sub(last.unsigned_abs() as usize) } else { last as usize };
-    let end = end.min(length);
-    start_offset(first, length).min(end)..end
 }
 
 /// A count or an offset as a Lua integer.

@@ -3,6 +3,7 @@
 use crate::index::misuse;
 use crate::state::State;
 use crate::types::{TYPE_NONE, Text};
+use perilune_vm::rules::index_plainly;
 use perilune_vm::{Event, Table, Userdata, Value};
 use std::ffi::{c_int, c_void};
 
@@ -13,11 +14,7 @@ pub fn get(state: State, object: Value, key: Value) -> Value {
     fn with_metamethods(state: State, object: Value, key: Value) -> Value {
         state.run(|vm| vm.index(object, key))
     }
-    let found = object.as_table().map(|table| (table.get(key), table));
-    match found {
-        Some((value, table)) if !value.is_nil() || table.metatable().is_none() => value,
-        _ => with_metamethods(state, object, key),
-    }
+    index_plainly(object, key).unwrap_or_else(|| with_metamethods(state, object, key))
 }
 
 /// `object[key] = value`, where the value is on top, and is popped. The key need not be rooted.

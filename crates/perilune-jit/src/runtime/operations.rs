@@ -3,10 +3,11 @@
 use perilune_bytecode::number;
 use perilune_vm::native::LeafFn;
 use perilune_vm::object::{Object, flag};
+use perilune_vm::rules::span;
 use perilune_vm::stack::Slot;
 use perilune_vm::table::{HashPart, KeySource, Node};
 use perilune_vm::watch::WatchKey;
-use perilune_vm::{Closure, Event, Leaf, Proto, Str, Table, Tag, Upvalue, Value, Vm};
+use perilune_vm::{Closure, Leaf, Proto, Str, Table, Tag, Upvalue, Value, Vm};
 
 /// A value in two registers, the tag first and widened.
 #[repr(C)]
@@ -154,12 +155,10 @@ pub extern "C" fn next_entry(table: Table, key: Value, iterator: Slot) -> Answer
 
 /// Declines if a metamethod is to be asked.
 pub extern "C" fn equals(vm: &mut Vm, left: Value, right: Value, asks: bool) -> Answer {
-    let may_ask =
-        |value: Value| matches!(value.tag(), Tag::Table | Tag::Userdata) && !vm.metamethod(value, Event::Eq).is_nil();
-    match left.raw_equals(right) {
-        false if asks && (may_ask(left) || may_ask(right)) => Answer::Declined,
-        false => Answer::No,
-        true => Answer::Yes,
+    match if asks { vm.equals_plainly(left, right) } else { Some(left.raw_equals(right)) } {
+        None => Answer::Declined,
+        Some(false) => Answer::No,
+        Some(true) => Answer::Yes,
     }
 }
 
@@ -173,13 +172,7 @@ pub extern "C" fn concatenate(vm: &mut Vm, first: Slot, count: usize) -> Option<
 }
 
 pub extern "C" fn substring(vm: &mut Vm, string: Str, start: i64, end: i64) -> Option<Str> {
-    let length = string.len() as i64;
-    let resolve = |position: i64| if position < 0 { position + length + 1 } else { position };
-    let (start, end) = (resolve(start).max(1), resolve(end).min(length));
-    if start == 1 && end == length && string.is_short() {
-        return Some(string);
-    }
-    vm.new_string_within(string.bytes(), if start > end { 0..0 } else { start as usize - 1..end as usize }).ok()
+    vm.substring(string, span(start, end, string.len())).ok()
 }
 
 pub extern "C" fn integer_modulo(dividend: i64, divisor: i64) -> i64 {

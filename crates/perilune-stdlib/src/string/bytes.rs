@@ -1,21 +1,14 @@
 //! The functions that take strings apart and put them together byte by byte.
 
-use std::ops::Range;
-
+use perilune_vm::rules::span;
 use perilune_vm::{Leaf, Result, Str, Value, Vm};
 
 use crate::locale;
-use crate::operands::{LeafArguments, optional_bytes, reserve_results, size_value, span};
+use crate::operands::{LeafArguments, optional_bytes, reserve_results, size_value};
 use crate::scratch::build_string;
 
 /// The longest string that `rep` makes.
 const MAX_REPEATED: usize = i32::MAX as usize;
-
-/// The bytes of `string` in `range`. All of them are the string itself, which saves a copy.
-#[inline(always)]
-pub fn substring(vm: &mut Vm, string: Str, range: Range<usize>) -> Result<Str> {
-    if range.len() == string.len() { Ok(string) } else { vm.new_string_within(string.bytes(), range) }
-}
 
 pub fn len(vm: &mut Vm) -> Result<usize> {
     let length = vm.check_string(1)?.len();
@@ -29,14 +22,14 @@ pub fn len_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
 pub fn sub(vm: &mut Vm) -> Result<usize> {
     let string = vm.check_string(1)?;
     let range = span(vm.check_integer(2)?, vm.optional_integer(3, -1)?, string.len());
-    let part = substring(vm, string, range)?;
+    let part = vm.substring(string, range)?;
     vm.give(part)
 }
 
 pub fn sub_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let string = call.argument(1).as_string()?;
     let range = span(call.integer(2)?, call.optional_integer(3, -1)?, string.len());
-    call.give(substring(vm, string, range).ok()?)
+    call.give(vm.substring(string, range).ok()?)
 }
 
 #[inline]

@@ -1,9 +1,10 @@
 //! `string.pack`, `string.unpack` and `string.packsize`.
 
+use perilune_vm::rules::start_offset;
 use perilune_vm::{Result, Value, Vm};
 
 use super::pack::{self, Culprit, Kind, Layout, PackError, Unpacked};
-use crate::operands::{reserve_results, size_value, start_offset};
+use crate::operands::{reserve_results, size_value};
 use crate::scratch::build_string;
 
 /// `operand` is the position of the value being packed, or of the data being unpacked.

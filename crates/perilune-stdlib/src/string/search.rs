@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use perilune_vm::rules::start_offset;
 use perilune_vm::{Leaf, Native, NativeData, NativeInfo, Result, Str, Value, Vm};
 
-use super::bytes::substring;
 use super::cache::{self, Retained, Syntax};
 use super::long_search::{WINDOW, find_polling};
 use super::pattern::{Capture, Pattern, find_plain};
-use crate::operands::{LeafArguments, reserve_results, size_value, start_offset};
+use crate::operands::{LeafArguments, reserve_results, size_value};
 
 /// The most captures that a leaf returns.
 const MAX_LEAF_CAPTURES: usize = 8;
@@ -24,7 +24,7 @@ impl Found<'_> {
     #[inline(always)]
     pub fn capture(&self, vm: &mut Vm, index: usize) -> Result<Value> {
         match self.pattern.capture(index, &self.whole) {
-            Ok(Capture::Text(range)) => substring(vm, self.subject, range).map(Value::from),
+            Ok(Capture::Text(range)) => vm.substring(self.subject, range).map(Value::from),
             Ok(Capture::Position(offset)) => Ok(size_value(offset + 1)),
             Err(error) => Err(cache::raise(vm, error)),
         }

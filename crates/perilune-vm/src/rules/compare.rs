@@ -24,6 +24,15 @@ impl Vm {
         Ok(self.settle(comparison.outcome)?.is_truthy())
     }
 
+    /// `left == right`, unless that takes a metamethod.
+    #[inline]
+    pub fn equals_plainly(&self, left: Value, right: Value) -> Option<bool> {
+        match self.resolve_equality(left, right).outcome {
+            Outcome::Value(answer) => Some(answer.is_truthy()),
+            Outcome::Call(..) => None,
+        }
+    }
+
     /// `left < right` or `left <= right`.
     #[inline]
     pub fn compare(&mut self, order: Order, left: Value, right: Value) -> Result<bool> {
@@ -48,6 +57,7 @@ impl Vm {
         Some(if order == Order::Less { ordering.is_lt() } else { ordering.is_le() })
     }
 
+    #[inline]
     pub(crate) fn resolve_equality(&self, left: Value, right: Value) -> Comparison {
         let equal = left.raw_equals(right);
         let are_alike = left.tag() == right.tag() && matches!(left.tag(), Tag::Table | Tag::Userdata);

@@ -6,16 +6,20 @@ use crate::table::KeySource;
 use crate::{Event, Raised, Result, Table, Value, Vm};
 use std::convert::Infallible;
 
+/// `object[key]`, for a table that has the key or has no metatable.
+#[inline(always)]
+pub fn index_plainly(object: Value, key: Value) -> Option<Value> {
+    let table = object.as_table()?;
+    Some(table.get(key)).filter(|value| !value.is_nil() || table.metatable().is_none())
+}
+
 impl Vm {
     /// `object[key]`.
     #[inline]
     pub fn index(&mut self, object: Value, key: impl Into<Value>) -> Result<Value> {
         let key = key.into();
-        if let Some(table) = object.as_table() {
-            let value = table.get(key);
-            if !value.is_nil() || table.metatable().is_none() {
-                return Ok(value);
-            }
+        if let Some(value) = index_plainly(object, key) {
+            return Ok(value);
         }
         let outcome = self.resolve_index(object, key, Operand::Unnamed)?;
         self.settle(outcome)

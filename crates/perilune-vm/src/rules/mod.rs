@@ -13,6 +13,7 @@ mod index;
 mod length;
 mod metamethod;
 mod operand;
+mod positions;
 
 pub use chain::{ChainEnd, ChainReader};
 pub(crate) use compare::Comparison;
@@ -20,9 +21,11 @@ pub(crate) use compare::Comparison;
 pub(crate) use concat::Joined;
 pub(crate) use for_loop::{advance_loop, continue_iteration};
 pub use for_loop::{integer_loop_count, integer_loop_limit};
+pub use index::index_plainly;
 pub use metamethod::Event;
 pub use operand::Operand;
 pub use perilune_bytecode::number::Order;
+pub use positions::{span, start_offset};
 
 use crate::{Result, Value, Vm};
 
