@@ -94,13 +94,13 @@ impl Assumption {
     /// The objects that [`Assumption::holds`] reads.
     pub fn subjects(self) -> impl Iterator<Item = Object> {
         let subjects = match self {
-            Assumption::Field { table, name, .. } | Assumption::Unwatched { table, name } => {
-                [Some(table.object()), Some(name.object())]
-            }
-            Assumption::Metatable { table, .. } => [Some(table.object()), None],
-            Assumption::Upvalue { upvalue, .. } => [Some(upvalue.object()), None],
-            Assumption::Capture { closure, .. } => [Some(closure.object()), None],
-            _ => [None; 2],
+            // The table may yet become weak, and lose a value that dies without notice.
+            Assumption::Field { table, name, value } => [Some(table.object()), Some(name.object()), value.as_object()],
+            Assumption::Unwatched { table, name } => [Some(table.object()), Some(name.object()), None],
+            Assumption::Metatable { table, .. } => [Some(table.object()), None, None],
+            Assumption::Upvalue { upvalue, .. } => [Some(upvalue.object()), None, None],
+            Assumption::Capture { closure, .. } => [Some(closure.object()), None, None],
+            _ => [None; 3],
         };
         subjects.into_iter().flatten()
     }

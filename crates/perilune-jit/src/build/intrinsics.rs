@@ -310,7 +310,8 @@ impl Builder<'_> {
 
     /// The byte at a position that is within the string.
     fn load_byte(&mut self, string: Pair, position: Node) -> Node {
-        let data = self.ir.load(Place::word(string.payload, STRING_DATA), Memory::FIXED);
+        // A string that shares its buffer gets a copy of its own when C needs one.
+        let data = self.ir.load(Place::word(string.payload, STRING_DATA), Memory::RAW);
         let place = self.ir.indexed(Place::byte(data, -1), position, 0);
         self.ir.load(place, Memory::FIXED)
     }

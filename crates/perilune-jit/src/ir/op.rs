@@ -154,6 +154,8 @@ impl Cond {
             Cond::Above => Cond::Below,
             Cond::BelowEq => Cond::AboveEq,
             Cond::AboveEq => Cond::BelowEq,
+            Cond::InBounds => Cond::Below,
+            Cond::OutOfBounds => Cond::AboveEq,
             _ => self,
         }
     }

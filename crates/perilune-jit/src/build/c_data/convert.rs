@@ -135,7 +135,7 @@ impl Builder<'_> {
             Tag::Integer | Tag::Float if target.is_none() => self.truncate(CNumber { value, is_unsigned: false }),
             Tag::String if target.is_none_or(|target| self.rules().takes_strings(target)) => {
                 // Only a string in a shared buffer may lack its final zero.
-                let flags = self.ir.load(Place::byte(value.payload, OBJECT_FLAGS), Memory::FIXED);
+                let flags = self.ir.load_afresh(Place::byte(value.payload, OBJECT_FLAGS));
                 self.guard_that(flags, Cond::Disjoint, flag::BUFFERED, Reason::Declined)?;
                 Ok(self.ir.load(Place::word(value.payload, STRING_DATA), Memory::FIXED))
             }
