@@ -52,11 +52,11 @@ xflags::xflags! {
 
         /// Time Perilune beside its peers, and print Markdown.
         cmd bench {
-            /// Only benchmarks whose group/name holds one of these.
+            /// Only benchmarks whose group/name holds one of these. Also start-up, stall and pauses/KIND.
             repeated filters: String
-            /// Report the least of this many runs (3).
+            /// Report the least of this many runs (3); five times as many for first_runs.
             optional --runs count: usize
-            /// What to run beside Perilune, with commas: off, lua, luajit (all three), or none.
+            /// What to run beside Perilune, with commas: off, lua, luajit, cc, or none. Each group has its own.
             optional --peers list: String
             /// Also draw the chart, as SVG.
             optional --chart file: PathBuf

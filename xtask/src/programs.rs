@@ -32,6 +32,16 @@ pub fn build_benchmark_module() -> Result<()> {
     install::succeed(compiler.current_dir(repository().join("bench/c_api/support")))
 }
 
+/// Builds a benchmark's twin in C. Lua rounds every product, so C may not fuse them if it is to print the same.
+pub fn build_c_twin(source: &Path, program: &Path) -> Result<()> {
+    install::succeed(install::c_compiler().args(["-O2", "-ffp-contract=off", "-o"]).args([program, source]).arg("-lm"))
+}
+
+/// The first line that the C compiler prints for `--version`.
+pub fn c_compiler_version() -> Result<String> {
+    Ok(output_of(install::c_compiler().arg("--version"))?.lines().next().unwrap_or_default().to_owned())
+}
+
 pub fn target_folder() -> Result<PathBuf> {
     Ok(path::absolute(env::var_os("CARGO_TARGET_DIR").map_or_else(|| repository().join("target"), PathBuf::from))?)
 }

@@ -11,7 +11,7 @@ mod script;
 
 use std::path::Path;
 
-pub use process::{Finished, run, short_diff};
+pub use process::{Finished, run, run_redirected, short_diff};
 pub use runtime::{Mode, Runtime};
 pub use script::{Directives, Oracle, Script, find_scripts};
 

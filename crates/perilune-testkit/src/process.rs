@@ -51,12 +51,19 @@ impl Finished {
 }
 
 /// Runs `command` with an empty pipe as its standard input.
-pub fn run(mut command: Command, timeout: Duration) -> Result<Finished> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+pub fn run(command: Command, timeout: Duration) -> Result<Finished> {
+    run_redirected(command, Stdio::piped(), Stdio::piped(), timeout)
+}
+
+/// Runs `command` with this standard input and output. The output is collected only if it is a pipe.
+pub fn run_redirected(mut command: Command, stdin: Stdio, stdout: Stdio, timeout: Duration) -> Result<Finished> {
+    command.stdin(stdin).stdout(stdout).stderr(Stdio::piped());
     let mut child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     drop(child.stdin.take());
     let (sender, receiver) = mpsc::channel();
-    forward(child.stdout.take().expect("piped above"), 0, sender.clone());
+    if let Some(stdout) = child.stdout.take() {
+        forward(stdout, 0, sender.clone());
+    }
     forward(child.stderr.take().expect("piped above"), 1, sender);
 
     let deadline = Instant::now() + timeout;

@@ -1,12 +1,15 @@
-//! The benchmarks: each folder under `bench` is a group, and Are We Fast Yet is one more.
+//! The benchmarks: the scripts under `bench`, the jobs that are listed there, and Are We Fast Yet.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use perilune_testkit::{Finished, Runtime, Script, find_scripts, repository};
+use anyhow::{Context, Result, bail, ensure};
+use perilune_testkit::{Finished, Script, find_scripts, repository};
 
-use super::Role;
+use super::group::{GROUPS, Group};
+use super::job::{self, Job};
+use super::{Contender, Role};
 use crate::flags::selects;
 use crate::programs;
 
@@ -29,39 +32,39 @@ const AWFY_SIZES: [(&str, u32); 14] = [
     ("Towers", 600),
 ];
 
-/// The order of the report. Other groups follow, by name.
-const LEADING_GROUPS: [&str; 5] = ["libraries", "held_out", "self_contained", "awfy", "kernels"];
-
 pub struct Benchmark {
-    pub group: String,
+    pub group: &'static Group,
     pub name: String,
     source: Source,
 }
 
 enum Source {
     Script(Script),
+    Job(Job),
     Awfy { folder: PathBuf, size: u32 },
 }
 
 impl Benchmark {
     pub fn path(&self) -> String {
-        format!("{}/{}", self.group, self.name)
+        format!("{}/{}", self.group.name, self.name)
     }
 
     pub fn runs_on(&self, role: Role) -> bool {
-        let Source::Script(script) = &self.source else { return true };
-        let named = |peers: &Vec<String>| peers.iter().any(|peer| peer == role.key());
-        match role {
-            Role::Perilune => true,
-            // The interpreter is only ever compared with 5.4.8.
-            Role::Interpreter => self.runs_on(Role::Lua),
-            Role::Lua | Role::LuaJit => script.directives.peers.as_ref().is_none_or(named),
-        }
+        let named = match &self.source {
+            Source::Script(script) => script.directives.peers.as_ref(),
+            Source::Job(_) | Source::Awfy { .. } => None,
+        };
+        // A script that suits 5.4.8 suits the interpreter.
+        let key = if role == Role::Interpreter { Role::Lua.key() } else { role.key() };
+        let suits = named.is_none_or(|peers| peers.iter().any(|peer| peer == key));
+        role == Role::Perilune || (self.group.peers.contains(&role) && suits)
     }
 
     /// Runs it once, and fails unless its result is right.
-    pub fn run(&self, runtime: &Runtime, timeout: Duration) -> Result<Finished> {
+    pub fn run(&self, contender: &Contender, timeout: Duration) -> Result<Finished> {
+        let Some(runtime) = contender.runtime() else { return self.run_c_twin(timeout) };
         match &self.source {
+            Source::Job(job) => job.run(contender.role(), runtime, timeout),
             Source::Script(script) if script.directives.needs.is_empty() => script.check(runtime, timeout),
             Source::Script(script) => script
                 .check(runtime, timeout)
@@ -77,18 +80,33 @@ impl Benchmark {
             }
         }
     }
+
+    /// Builds and runs `name.c`, which shares the record of `name.lua`.
+    fn run_c_twin(&self, timeout: Duration) -> Result<Finished> {
+        let Source::Script(script) = &self.source else { bail!("only a script can have a twin in C") };
+        let folder = tempfile::tempdir()?;
+        let program = folder.path().join("twin");
+        programs::build_c_twin(&script.path.with_extension("c"), &program)?;
+        let finished = perilune_testkit::run(Command::new(program), timeout)?;
+        finished.expect_output(&script.record()?)?;
+        Ok(finished)
+    }
+}
+
+fn group(name: &str) -> Result<&'static Group> {
+    GROUPS.iter().find(|group| group.name == name).with_context(|| format!("`{name}` is not a known group"))
 }
 
 pub fn scripts() -> Result<Vec<Benchmark>> {
     programs::build_benchmark_module()?;
     let benchmark = |script: Script| {
         let (folder, name) = script.name.split_once('/').with_context(|| format!("{} is in no group", script.name))?;
-        let group = match folder {
+        let group = group(match folder {
             "workloads" if script.directives.needs.is_empty() => "self_contained",
             "workloads" => "libraries",
             other => other,
-        };
-        Ok(Benchmark { group: group.to_owned(), name: name.to_owned(), source: Source::Script(script) })
+        })?;
+        Ok(Benchmark { group, name: name.to_owned(), source: Source::Script(script) })
     };
     find_scripts(&repository().join("bench"))?.into_iter().map(benchmark).collect()
 }
@@ -98,30 +116,30 @@ pub fn select(filters: &[String], problems: &mut Vec<String>) -> Result<Vec<Benc
     let mut benchmarks = scripts()?;
     benchmarks.retain(|benchmark| selects(filters, &benchmark.path()));
     let awfy: Vec<_> = AWFY_SIZES.into_iter().filter(|(name, _)| selects(filters, &format!("awfy/{name}"))).collect();
+    let awfy_group = group("awfy")?;
     match programs::from_variable("AWFY", "the `benchmarks/Lua` folder of Are We Fast Yet") {
         Ok(folder) => benchmarks.extend(awfy.into_iter().map(|(name, size)| Benchmark {
-            group: "awfy".to_owned(),
+            group: awfy_group,
             name: name.to_owned(),
             source: Source::Awfy { folder: folder.clone(), size },
         })),
         Err(_) if awfy.is_empty() => {}
         Err(error) => problems.push(format!("Are We Fast Yet was not run: {error:#}")),
     }
-    let rank = |group: &str| LEADING_GROUPS.iter().position(|leading| *leading == group).unwrap_or(usize::MAX);
-    benchmarks.sort_by_key(|benchmark| (rank(&benchmark.group), benchmark.path()));
-    Ok(benchmarks)
-}
-
-pub fn title(group: &str) -> &str {
-    match group {
-        "libraries" => "Real libraries",
-        "held_out" => "Real libraries, held out from tuning",
-        "self_contained" => "Self-contained workloads",
-        "awfy" => "Are We Fast Yet",
-        "c_api" => "C modules",
-        "kernels" => "Kernels",
-        "extensions" => "Extensions",
-        "ffi" => "FFI",
-        other => other,
+    for group in &GROUPS {
+        let mut jobs = job::list(group.name)?;
+        jobs.retain(|job| selects(filters, &format!("{}/{}", group.name, job.name)));
+        match programs::from_variable("PROGRAMS", "a folder with checkouts of the outside programs") {
+            Ok(checkouts) => benchmarks.extend(jobs.into_iter().map(|job| Benchmark {
+                group,
+                name: job.name.clone(),
+                source: Source::Job(job.within(&checkouts)),
+            })),
+            Err(_) if jobs.is_empty() => {}
+            Err(error) => problems.push(format!("{} was not run: {error:#}", group.name)),
+        }
     }
+    let rank = |name| GROUPS.iter().position(|group| group.name == name);
+    benchmarks.sort_by_key(|benchmark| (rank(benchmark.group.name), benchmark.path()));
+    Ok(benchmarks)
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use perilune_testkit::{Mode, Runtime};
 
 use super::catalog::{self, Benchmark};
+use super::{Contender, Role};
 use crate::flags::Bench;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
@@ -16,7 +17,8 @@ fn count(benchmark: &Benchmark, program: &Path) -> Result<f64> {
     let report = tempfile::NamedTempFile::new()?;
     let destination = format!("--cachegrind-out-file={}", report.path().display());
     let valgrind = ["valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=no", &destination];
-    let outcome = benchmark.run(&Runtime::perilune(program, Mode::On).under(&valgrind), TIMEOUT);
+    let runtime = Runtime::perilune(program, Mode::On).under(&valgrind);
+    let outcome = benchmark.run(&Contender::Runtime(Role::Perilune, runtime), TIMEOUT);
     outcome.with_context(|| format!("{} failed on {}, under valgrind", program.display(), benchmark.path()))?;
     let report = fs::read_to_string(report.path())?;
     Ok(report.lines().find_map(|line| line.strip_prefix("summary: ")).context("valgrind gave no total")?.parse()?)
@@ -28,8 +30,8 @@ pub fn run(flags: &Bench, perilune: &Path, baseline: &Path) -> Result<()> {
     let benchmarks = catalog::select(&flags.filters, &mut problems)?;
     ensure!(problems.is_empty(), "{}", problems.join("\n"));
     ensure!(!benchmarks.is_empty(), "no benchmark matches");
-    for group in benchmarks.chunk_by(|a, b| a.group == b.group) {
-        println!("\n| {} | millions | baseline | ratio |\n|---|--:|--:|--:|", catalog::title(&group[0].group));
+    for group in benchmarks.chunk_by(|a, b| a.group.name == b.group.name) {
+        println!("\n| {} | millions | baseline | ratio |\n|---|--:|--:|--:|", group[0].group.title);
         let mut logarithms = 0.0;
         for benchmark in group {
             let (ours, theirs) = thread::scope(|scope| {

@@ -2,16 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result};
-use perilune_testkit::{Finished, repository};
+use anyhow::{Error, Result};
+use perilune_testkit::Finished;
 
 use super::catalog::Benchmark;
 use super::{Contender, Role};
 
 pub const TIMEOUT: Duration = Duration::from_secs(300);
-
-/// A start takes about a millisecond, so it is tried this many times as often as a benchmark.
-const STARTS_PER_RUN: usize = 30;
 
 pub struct Sample {
     pub seconds: f64,
@@ -20,7 +17,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    fn of(finished: &Finished) -> Self {
+    pub fn of(finished: &Finished) -> Self {
         let jit = JitStats::parse(&String::from_utf8_lossy(&finished.stderr));
         Self { seconds: finished.cpu.as_secs_f64(), peak_bytes: finished.peak_bytes, jit }
     }
@@ -62,57 +59,47 @@ impl Row {
         if let Cell::Measured(sample) = self.cell(role) { Some(sample) } else { None }
     }
 
+    pub fn has(&self, role: Role) -> bool {
+        !matches!(self.cell(role), Cell::NotApplicable)
+    }
+
     pub fn ratio(&self, role: Role, base: Role) -> Option<f64> {
         Some(self.sample(role)?.seconds / self.sample(base)?.seconds)
     }
 }
 
-/// There is none unless every row has both times: a mean of the survivors would flatter.
+/// The ratios of the rows that both run. There are none if one failed: a figure for the survivors would flatter.
+fn ratios(rows: &[Row], role: Role, base: Role) -> Option<Vec<f64>> {
+    let shared = rows.iter().filter(|row| row.has(role) && row.has(base));
+    shared.map(|row| row.ratio(role, base)).collect::<Option<Vec<_>>>().filter(|ratios| !ratios.is_empty())
+}
+
 pub fn geomean(rows: &[Row], role: Role, base: Role) -> Option<f64> {
-    let sum: f64 = rows.iter().map(|row| row.ratio(role, base).map(f64::ln)).sum::<Option<_>>()?;
-    Some((sum / rows.len() as f64).exp())
+    let ratios = ratios(rows, role, base)?;
+    Some((ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp())
+}
+
+pub fn worst(rows: &[Row], role: Role, base: Role) -> Option<f64> {
+    ratios(rows, role, base)?.into_iter().reduce(f64::max)
 }
 
 pub fn benchmark(benchmark: &Benchmark, contenders: &[Contender], runs: usize) -> Row {
-    let able: Vec<&Contender> = contenders.iter().filter(|contender| benchmark.runs_on(contender.role)).collect();
-    least(&benchmark.name, able, runs, |contender| Ok(Sample::of(&benchmark.run(&contender.runtime, TIMEOUT)?)))
-}
-
-pub fn start_up(contenders: &[Contender], runs: usize) -> Row {
-    least("start-up", contenders, runs * STARTS_PER_RUN, |contender| {
-        let mut command = contender.runtime.command();
-        command.args(["-e", ""]);
-        let finished = perilune_testkit::run(command, TIMEOUT)?;
-        finished.expect_output(b"")?;
-        Ok(Sample::of(&finished))
+    let able = contenders.iter().map(|contender| (contender.role(), contender));
+    let able = able.filter(|(role, _)| benchmark.runs_on(*role));
+    least(&benchmark.name, able, runs * benchmark.group.repeats, |contender| {
+        Ok(Sample::of(&benchmark.run(contender, TIMEOUT)?))
     })
 }
 
-/// The longest pause that `gc_live_heap.lua` sees. At a smaller scale a collector may finish no cycle.
-pub fn stall(contenders: &[Contender], runs: usize) -> Row {
-    least("stall", contenders, runs, |contender| {
-        let mut command = contender.runtime.command();
-        command.args(["gc_live_heap.lua", "4"]).current_dir(repository().join("bench/workloads"));
-        let finished = perilune_testkit::run(command, TIMEOUT)?;
-        finished.expect_output(&std::fs::read(
-            perilune_testkit::repository().join("bench/workloads/gc_live_heap.scale4.txt"),
-        )?)?;
-        let stderr = String::from_utf8_lossy(&finished.stderr);
-        let figure = stderr.split_once("longest stall ").and_then(|(_, rest)| rest.split_once(" ms"));
-        let milliseconds: f64 = figure.context("it printed no stall")?.0.parse()?;
-        Ok(Sample { seconds: milliseconds / 1e3, ..Sample::of(&finished) })
-    })
-}
-
-fn least<'a>(
+pub fn least<'a, T: 'a>(
     name: &str,
-    contenders: impl IntoIterator<Item = &'a Contender>,
+    contenders: impl Iterator<Item = (Role, &'a T)>,
     runs: usize,
-    measure: impl Fn(&Contender) -> Result<Sample>,
+    measure: impl Fn(&T) -> Result<Sample>,
 ) -> Row {
-    let mut cells: Vec<_> = contenders.into_iter().map(|contender| (contender, Cell::NotApplicable)).collect();
+    let mut cells: Vec<_> = contenders.map(|(role, contender)| (role, contender, Cell::NotApplicable)).collect();
     for _ in 0..runs {
-        for (contender, cell) in cells.iter_mut().filter(|(_, cell)| !matches!(cell, Cell::Failed(_))) {
+        for (_, contender, cell) in cells.iter_mut().filter(|(.., cell)| !matches!(cell, Cell::Failed(_))) {
             match measure(contender) {
                 Ok(sample) if matches!(cell, Cell::Measured(best) if best.seconds <= sample.seconds) => {}
                 Ok(sample) => *cell = Cell::Measured(sample),
@@ -120,7 +107,7 @@ fn least<'a>(
             }
         }
     }
-    Row { name: name.to_owned(), cells: cells.into_iter().map(|(contender, cell)| (contender.role, cell)).collect() }
+    Row { name: name.to_owned(), cells: cells.into_iter().map(|(role, _, cell)| (role, cell)).collect() }
 }
 
 #[cfg(test)]
@@ -128,12 +115,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_geomean_needs_every_row() {
+    fn a_summary_skips_what_does_not_apply_but_not_what_failed() {
         let timed = |seconds| Cell::Measured(Sample { seconds, peak_bytes: 0, jit: None });
         let row = |cell| Row { name: String::new(), cells: vec![(Role::Perilune, cell), (Role::Lua, timed(2.0))] };
-        let rows = [row(timed(0.5)), row(timed(2.0)), row(Cell::Failed(Error::msg("wrong")))];
-        assert!((geomean(&rows[..2], Role::Perilune, Role::Lua).unwrap() - 0.5).abs() < 1e-12);
+        let rows = [row(timed(0.5)), row(timed(2.0)), row(Cell::NotApplicable), row(Cell::Failed(Error::msg("wrong")))];
+        assert!((geomean(&rows[..3], Role::Perilune, Role::Lua).unwrap() - 0.5).abs() < 1e-12);
         assert_eq!(geomean(&rows, Role::Perilune, Role::Lua), None);
+        assert_eq!(worst(&rows[..3], Role::Perilune, Role::Lua), Some(1.0));
+        assert_eq!(worst(&rows, Role::Perilune, Role::Lua), None);
+        assert_eq!(geomean(&rows, Role::Perilune, Role::LuaJit), None);
     }
 
     #[test]

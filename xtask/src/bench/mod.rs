@@ -2,7 +2,10 @@
 
 mod catalog;
 mod chart;
+mod group;
 pub mod instructions;
+mod job;
+mod latency;
 mod measure;
 mod report;
 pub mod scaling;
@@ -15,6 +18,7 @@ use perilune_testkit::{Mode, Runtime};
 
 use crate::flags::{Bench, selects};
 use crate::programs;
+use group::Group;
 use measure::{Cell, Row, TIMEOUT};
 
 /// A column of the report.
@@ -24,10 +28,12 @@ enum Role {
     Interpreter,
     Lua,
     LuaJit,
+    C,
 }
 
 impl Role {
-    const PEERS: [Role; 3] = [Role::Interpreter, Role::Lua, Role::LuaJit];
+    const ALL: [Role; 5] = [Role::Perilune, Role::Interpreter, Role::Lua, Role::LuaJit, Role::C];
+    const PEERS: [Role; 4] = [Role::Interpreter, Role::Lua, Role::LuaJit, Role::C];
 
     /// Its name in `--peers` and in a script's `peers` directive.
     fn key(self) -> &'static str {
@@ -36,6 +42,7 @@ impl Role {
             Role::Interpreter => "off",
             Role::Lua => "lua",
             Role::LuaJit => "luajit",
+            Role::C => "cc",
         }
     }
 
@@ -45,27 +52,48 @@ impl Role {
             Role::Interpreter => "JIT off",
             Role::Lua => "Lua 5.4.8",
             Role::LuaJit => "LuaJIT",
+            Role::C => "C",
         }
     }
 
-    fn runtime(self, perilune: &Path) -> Result<Runtime> {
-        match self {
-            Role::Perilune => Ok(Runtime::perilune(perilune, Mode::On).with_debug("stats")),
-            Role::Interpreter => Ok(Runtime::perilune(perilune, Mode::Off)),
-            Role::Lua => programs::reference(),
-            Role::LuaJit => programs::luajit(),
-        }
+    fn contender(self, perilune: &Path) -> Result<Contender> {
+        let runtime = match self {
+            // The counts are kept in any case: the option only prints them at the end.
+            Role::Perilune => Runtime::perilune(perilune, Mode::On).with_debug("stats"),
+            Role::Interpreter => Runtime::perilune(perilune, Mode::Off),
+            Role::Lua => programs::reference()?,
+            Role::LuaJit => programs::luajit()?,
+            Role::C => return programs::c_compiler_version().map(|_| Contender::C),
+        };
+        Ok(Contender::Runtime(self, runtime))
     }
 }
 
-struct Contender {
-    role: Role,
-    runtime: Runtime,
+enum Contender {
+    Runtime(Role, Runtime),
+    /// Runs a script's twin in C.
+    C,
 }
 
-struct Group {
-    name: String,
+impl Contender {
+    fn role(&self) -> Role {
+        if let Contender::Runtime(role, _) = self { *role } else { Role::C }
+    }
+
+    fn runtime(&self) -> Option<&Runtime> {
+        if let Contender::Runtime(_, runtime) = self { Some(runtime) } else { None }
+    }
+}
+
+struct Results {
+    group: &'static Group,
     rows: Vec<Row>,
+}
+
+impl Results {
+    fn roles(&self) -> Vec<Role> {
+        Role::ALL.into_iter().filter(|role| self.rows.iter().any(|row| row.has(*role))).collect()
+    }
 }
 
 pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
@@ -73,31 +101,41 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
     ensure!(runs > 0, "--runs must be at least 1");
     // What could not be measured. The rest is still reported, and then the command fails.
     let mut problems = Vec::new();
+    let benchmarks = catalog::select(&flags.filters, &mut problems)?;
+    let (start_up, stall) = (selects(&flags.filters, "start-up"), selects(&flags.filters, "stall"));
+    let mut heaps = latency::HEAPS.to_vec();
+    heaps.retain(|heap| selects(&flags.filters, &format!("pauses/{heap}")));
+    let is_empty = benchmarks.is_empty() && heaps.is_empty() && !start_up && !stall;
+    ensure!(!is_empty || !problems.is_empty(), "no benchmark matches");
+
+    let is_needed = |role: &Role| {
+        *role == Role::Perilune
+            || ((start_up || stall) && group::RUNTIMES.contains(role))
+            || benchmarks.iter().any(|benchmark| benchmark.runs_on(*role))
+    };
     let mut contenders = Vec::new();
-    for role in roles(flags.peers.as_deref())? {
-        match role.runtime(perilune) {
-            Ok(runtime) => contenders.push(Contender { role, runtime }),
+    for role in roles(flags.peers.as_deref())?.into_iter().filter(is_needed) {
+        match role.contender(perilune) {
+            Ok(contender) => contenders.push(contender),
             Err(error) => problems.push(format!("{} was not run: {error:#}", role.title())),
         }
     }
-    let roles: Vec<Role> = contenders.iter().map(|contender| contender.role).collect();
-    let benchmarks = catalog::select(&flags.filters, &mut problems)?;
-    let (start_up, stall) = (selects(&flags.filters, "start-up"), selects(&flags.filters, "stall"));
-    ensure!(!benchmarks.is_empty() || start_up || stall || !problems.is_empty(), "no benchmark matches");
 
     report::heading(&contenders, runs)?;
     let mut groups = Vec::new();
-    for members in benchmarks.chunk_by(|a, b| a.group == b.group) {
+    for members in benchmarks.chunk_by(|a, b| a.group.name == b.group.name) {
         let rows = members.iter().map(|benchmark| measure::benchmark(benchmark, &contenders, runs)).collect();
-        let group = Group { name: members[0].group.clone(), rows };
-        report::group(&group, &roles);
-        groups.push(group);
+        let results = Results { group: members[0].group, rows };
+        report::group(&results);
+        groups.push(results);
     }
-    let start_up = start_up.then(|| measure::start_up(&contenders, runs));
-    let stall = stall.then(|| measure::stall(&contenders, runs));
-    report::latencies(start_up.as_ref(), stall.as_ref(), &roles);
+    let start_up = start_up.then(|| latency::start_up(&contenders, runs));
+    let stall = stall.then(|| latency::stall(&contenders, runs));
+    report::latencies(start_up.as_ref(), stall.as_ref());
+    let pauses: Vec<Row> = heaps.iter().map(|heap| latency::pause(heap, &contenders, runs)).collect();
+    report::pauses(&pauses);
 
-    for row in groups.iter().flat_map(|group| &group.rows).chain(&start_up).chain(&stall) {
+    for row in groups.iter().flat_map(|group| &group.rows).chain(&start_up).chain(&stall).chain(&pauses) {
         for (role, cell) in &row.cells {
             if let Cell::Failed(error) = cell {
                 problems.push(format!("{} failed on {}: {error:#}", role.title(), row.name));
@@ -105,7 +143,7 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
         }
     }
     if let Some(path) = &flags.chart {
-        match chart::draw(&groups, &roles) {
+        match chart::draw(&groups) {
             Ok(svg) => fs::write(path, svg)?,
             Err(error) => problems.push(format!("no chart was drawn: {error:#}")),
         }
@@ -121,7 +159,7 @@ fn roles(peers: Option<&str>) -> Result<Vec<Role>> {
         Some(list) => list.split(',').collect(),
     };
     if let Some(unknown) = keys.iter().find(|key| !Role::PEERS.map(Role::key).contains(key)) {
-        bail!("--peers takes off, lua and luajit, or none; not `{unknown}`");
+        bail!("--peers takes off, lua, luajit and cc, or none; not `{unknown}`");
     }
     Ok([Role::Perilune].into_iter().chain(Role::PEERS.into_iter().filter(|role| keys.contains(&role.key()))).collect())
 }
@@ -134,7 +172,8 @@ pub fn check(flags: &Bench, perilune: &Path) -> Result<()> {
     let mut failed = 0;
     for benchmark in &benchmarks {
         for mode in Mode::JIT {
-            if let Err(error) = benchmark.run(&Runtime::perilune(perilune, mode), TIMEOUT) {
+            let contender = Contender::Runtime(Role::Perilune, Runtime::perilune(perilune, mode));
+            if let Err(error) = benchmark.run(&contender, TIMEOUT) {
                 failed += 1;
                 println!("FAILED {} with the JIT {mode}: {error:#}", benchmark.path());
             }

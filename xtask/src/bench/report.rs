@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 
-use super::measure::{Cell, JitStats, Row, Sample, geomean};
-use super::{Contender, Group, Role, catalog};
+use super::measure::{Cell, JitStats, Row, Sample, geomean, worst};
+use super::{Contender, Results, Role};
 use crate::programs;
 
-const RATIOS: [(Role, Role); 4] = [
+const RATIOS: [(Role, Role); 6] = [
     (Role::Perilune, Role::Lua),
     (Role::Perilune, Role::LuaJit),
+    (Role::Perilune, Role::Interpreter),
+    (Role::Perilune, Role::C),
     (Role::Interpreter, Role::Lua),
     (Role::LuaJit, Role::Lua),
 ];
@@ -16,45 +18,50 @@ const RATIOS: [(Role, Role); 4] = [
 const ABSENT: &str = "n/a";
 
 pub fn heading(contenders: &[Contender], runs: usize) -> Result<()> {
-    let versions = contenders.iter().filter(|contender| contender.role != Role::Interpreter);
-    let versions: Vec<String> = versions.map(|c| programs::version(&c.runtime)).collect::<Result<_>>()?;
+    let version =
+        |contender: &Contender| contender.runtime().map_or_else(programs::c_compiler_version, programs::version);
+    let distinct = contenders.iter().filter(|contender| contender.role() != Role::Interpreter);
+    let versions: Vec<String> = distinct.map(version).collect::<Result<_>>()?;
     println!("CPU seconds (user and system), least of {runs} interleaved runs; MB is that run's peak resident memory.");
     println!("Programs: {}.", versions.join(", "));
     Ok(())
 }
 
-pub fn group(group: &Group, roles: &[Role]) {
+pub fn group(results: &Results) {
+    let (group, rows, roles) = (results.group, &results.rows, results.roles());
     let ratio = |ratio: Option<f64>| ratio.map_or(ABSENT.to_owned(), |ratio| format!("{ratio:.2}"));
     let mut table = Table::default();
-    let mut add = |title: String, cell: &dyn Fn(&Row) -> String, mean: String| {
-        table.add(title, group.rows.iter().map(cell).chain([mean]));
+    let mut add = |title: String, cell: &dyn Fn(&Row) -> String, summary: [String; 2]| {
+        table.add(title, rows.iter().map(cell).chain(summary));
     };
-    add("benchmark".to_owned(), &|row| row.name.clone(), "**geomean**".to_owned());
-    for &role in roles {
-        add(role.title().to_owned(), &|row| show(row, role, |s| format!("{:.3}", s.seconds)), String::new());
+    add("benchmark".to_owned(), &|row| row.name.clone(), ["**geomean**", "**worst**"].map(String::from));
+    for &role in &roles {
+        add(role.title().to_owned(), &|row| show(row, role, |s| format!("{:.3}", s.seconds)), Default::default());
     }
     for (role, base) in RATIOS.into_iter().filter(|(role, base)| roles.contains(role) && roles.contains(base)) {
-        let mean = format!("**{}**", ratio(geomean(&group.rows, role, base)));
-        add(format!("{} / {}", role.title(), base.title()), &|row| ratio(row.ratio(role, base)), mean);
+        let summary = [geomean, worst].map(|figure| format!("**{}**", ratio(figure(rows, role, base))));
+        add(format!("{} / {}", role.title(), base.title()), &|row| ratio(row.ratio(role, base)), summary);
     }
     for &role in roles.iter().filter(|role| **role != Role::Interpreter) {
-        add(format!("MB {}", role.title()), &|row| show(row, role, megabytes), String::new());
+        add(format!("MB {}", role.title()), &|row| show(row, role, megabytes), Default::default());
     }
     let mut add_stat = |title: &str, figure: fn(&JitStats) -> String| {
         let figure = |sample: &Sample| sample.jit.as_ref().map_or(ABSENT.to_owned(), figure);
-        add(title.to_owned(), &|row| show(row, Role::Perilune, figure), String::new());
+        add(title.to_owned(), &|row| show(row, Role::Perilune, figure), Default::default());
     };
     add_stat("compiled", |stats| stats.compiled.to_string());
     add_stat("compile ms", |stats| format!("{:.1}", stats.compile_us as f64 / 1e3));
     add_stat("deopts", |stats| stats.deopts.to_string());
-    table.print(catalog::title(&group.name));
+    table.print(group.title);
+    if group.repeats > 1 {
+        println!("\nThese are short, so they had {} times as many runs.", group.repeats);
+    }
 }
 
-pub fn latencies(start_up: Option<&Row>, stall: Option<&Row>, roles: &[Role]) {
-    let milliseconds: fn(&Sample) -> String = |sample| format!("{:.2}", sample.seconds * 1e3);
+pub fn latencies(start_up: Option<&Row>, stall: Option<&Row>) {
     let lines = [
-        start_up.map(|row| ("CPU time of `-e \"\"`, ms", row, milliseconds)),
-        stall.map(|row| ("longest stall of `gc_live_heap.lua 4`, ms", row, milliseconds)),
+        start_up.map(|row| ("CPU time of `-e \"\"`, ms", row, milliseconds as fn(&Sample) -> String)),
+        stall.map(|row| ("longest stall of `gc_live_heap.lua 4`, ms", row, milliseconds as fn(&Sample) -> String)),
         stall.map(|row| ("peak memory of that run, MB", row, megabytes as fn(&Sample) -> String)),
     ];
     let lines: Vec<_> = lines.into_iter().flatten().collect();
@@ -63,10 +70,25 @@ pub fn latencies(start_up: Option<&Row>, stall: Option<&Row>, roles: &[Role]) {
     }
     let mut table = Table::default();
     table.add("figure".to_owned(), lines.iter().map(|(label, ..)| label.to_string()));
-    for &role in roles {
+    for role in Role::ALL.into_iter().filter(|role| lines.iter().any(|(_, row, _)| row.has(*role))) {
         table.add(role.title().to_owned(), lines.iter().map(|(_, row, figure)| show(row, role, figure)));
     }
     table.print("Start-up and stalls");
+}
+
+pub fn pauses(rows: &[Row]) {
+    if rows.is_empty() {
+        return;
+    }
+    let mut table = Table::default();
+    table.add("live heap".to_owned(), rows.iter().map(|row| row.name.clone()));
+    table.add("longest pause, ms".to_owned(), rows.iter().map(|row| show(row, Role::Perilune, milliseconds)));
+    table.add("MB".to_owned(), rows.iter().map(|row| show(row, Role::Perilune, megabytes)));
+    table.print("Pauses");
+}
+
+fn milliseconds(sample: &Sample) -> String {
+    format!("{:.2}", sample.seconds * 1e3)
 }
 
 fn megabytes(sample: &Sample) -> String {
