@@ -40,13 +40,13 @@ xflags::xflags! {
         cmd suite {
             /// Also run the slow and the non-portable tests.
             optional --complete
-            /// off, on, eager or stress; by default the first three.
+            /// off, on, warm, eager or stress; by default off, on and eager.
             repeated --jit mode: Mode
         }
 
         /// Run OpenResty's test suites under --luajit, from $LUAJIT_TESTS and $LUAJIT2_TESTS, and $LJSYSCALL.
         cmd luajit {
-            /// off, on, eager or stress; by default the first three.
+            /// off, on, warm, eager or stress; by default off, on and eager.
             repeated --jit mode: Mode
         }
 
@@ -78,7 +78,7 @@ xflags::xflags! {
             optional --chaos
             /// Have compiled code check its facts in every program, not only in a tenth.
             optional --check
-            /// off, on, eager or stress; by default the first three.
+            /// off, on, warm, eager or stress; by default all but stress.
             repeated --jit mode: Mode
             /// How many processes at a time (one for each core).
             optional --jobs count: usize
@@ -89,7 +89,7 @@ xflags::xflags! {
         /// Shrink a script on which Perilune differs from $LUA_REFERENCE, and find the compilation at fault.
         cmd reduce {
             required file: PathBuf
-            /// off, on, eager or stress; by default the first of them that differs.
+            /// off, on, warm, eager or stress; by default the first of them that differs.
             repeated --jit mode: Mode
             /// Make guards fail at random, from this seed.
             optional --chaos seed: u64

@@ -1,8 +1,11 @@
 //! Names and string literals, each kept once for the chunk and handled by number.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use perilune_bytecode::{Bytes, MAX_SHORT_STRING};
 
 /// An index in [`Symbols`], above a bit that tells whether the text is a short string.
@@ -29,37 +32,88 @@ impl Symbol {
     }
 }
 
+/// A text of fewer than sixteen bytes, padded with zeros, with its length in the last place. Nearly every name is one,
+/// and so is hashed and compared as two words.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Packed([u64; 2]);
+
+impl Packed {
+    pub const MAX_LENGTH: usize = 15;
+
+    /// The first `length` bytes of a little-endian chunk.
+    #[inline]
+    pub const fn start_of(chunk: u128, length: usize) -> Packed {
+        let bytes = chunk & !(u128::MAX << (8 * length));
+        Packed([bytes as u64, (bytes >> 64) as u64 | (length as u64) << 56])
+    }
+
+    pub const fn new(text: &[u8]) -> Packed {
+        let mut chunk = [0; 16];
+        chunk.split_at_mut(text.len()).0.copy_from_slice(text);
+        Packed::start_of(u128::from_le_bytes(chunk), text.len())
+    }
+
+    /// The first eight bytes.
+    pub const fn head(self) -> u64 {
+        self.0[0]
+    }
+}
+
 #[derive(Default)]
 pub struct Symbols {
     texts: Vec<Bytes>,
-    by_text: HashMap<Bytes, Symbol>,
+    packed: HashTable<(Packed, Symbol)>,
+    long: HashTable<Symbol>,
+    hasher: RandomState,
 }
 
 impl Symbols {
     pub fn new(source_len: usize) -> Self {
-        let expected = (source_len / 64).clamp(14, 4096);
-        let mut symbols = Self { texts: Vec::with_capacity(expected), by_text: HashMap::with_capacity(expected) };
-        for text in Symbol::PREDEFINED {
-            symbols.intern(text);
-        }
+        static PREDEFINED: LazyLock<[Bytes; 4]> = LazyLock::new(|| Symbol::PREDEFINED.map(Bytes::from));
+        let expected = (source_len / 128).clamp(14, 1792);
+        let (texts, packed) = (Vec::with_capacity(expected), HashTable::with_capacity(expected));
+        let mut symbols = Self { texts, packed, ..Self::default() };
+        PREDEFINED.iter().for_each(|text| _ = symbols.insert_packed(Packed::new(text), text.clone()));
         symbols
+    }
+
+    #[inline]
+    fn hash(hasher: &RandomState, Packed([low, high]): Packed) -> u64 {
+        hasher.hash_one(u128::from(low) | u128::from(high) << 64)
     }
 
     /// Makes `_ENV` in the source an ordinary name, other than [`Symbol::ENV`].
     pub fn hide_environment(&mut self) {
-        self.by_text.remove(&self.texts[Symbol::ENV.index()]);
+        self.packed.retain(|(_, symbol)| *symbol != Symbol::ENV);
+    }
+
+    pub fn intern(&mut self, text: &[u8]) -> Symbol {
+        if text.len() <= Packed::MAX_LENGTH {
+            return self.intern_packed(Packed::new(text), text);
+        }
+        let (hash, texts) = (self.hasher.hash_one(text), &mut self.texts);
+        if let Some(&symbol) = self.long.find(hash, |symbol| *texts[symbol.index()] == *text) {
+            return symbol;
+        }
+        let symbol = Symbol::new(texts.len(), text.len() <= MAX_SHORT_STRING);
+        texts.push(text.into());
+        self.long.insert_unique(hash, symbol, |other| self.hasher.hash_one(&*texts[other.index()]));
+        symbol
     }
 
     #[inline]
-    pub fn intern(&mut self, text: &[u8]) -> Symbol {
-        self.by_text.get(text).copied().unwrap_or_else(|| self.insert(text))
+    pub fn intern_packed(&mut self, packed: Packed, text: &[u8]) -> Symbol {
+        match self.packed.find(Self::hash(&self.hasher, packed), |entry| entry.0 == packed) {
+            Some(&(_, symbol)) => symbol,
+            None => self.insert_packed(packed, text.into()),
+        }
     }
 
-    fn insert(&mut self, text: &[u8]) -> Symbol {
-        let symbol = Symbol::new(self.texts.len(), text.len() <= MAX_SHORT_STRING);
-        let text = Bytes::from(text);
-        self.texts.push(text.clone());
-        self.by_text.insert(text, symbol);
+    #[inline(never)]
+    fn insert_packed(&mut self, packed: Packed, text: Bytes) -> Symbol {
+        let (symbol, hash) = (Symbol::new(self.texts.len(), true), |packed| Self::hash(&self.hasher, packed));
+        self.packed.insert_unique(hash(packed), (packed, symbol), |entry| hash(entry.0));
+        self.texts.push(text);
         symbol
     }
 

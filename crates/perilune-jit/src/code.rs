@@ -9,6 +9,7 @@ use perilune_vm::object::Object;
 use perilune_vm::tier::CodeId;
 use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
 
 /// Where an exit finds a value.
 #[derive(Clone, Copy)]
@@ -114,6 +115,10 @@ pub struct Code {
     pub source_map: SourceMap,
     /// How many more guards may fail before it is thrown away.
     pub patience: Cell<u32>,
+    /// For a loop, how often it has been entered since that was last reported.
+    pub entries: Cell<u32>,
+    /// What a thrifty version counts down.
+    pub _countdown: Rc<Cell<i64>>,
     pub assumptions: Box<[Assumption]>,
     /// The objects that it or its assumptions have the addresses of. It goes when one of them dies.
     pub references: Box<[Object]>,

@@ -54,6 +54,8 @@ passes! {
     Hoist "hoist",
     Escape "escape",
     Bounds "bounds",
+    Ranges "ranges",
+    Vectors "vectors",
     Dead "dead",
 }
 
@@ -90,7 +92,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Options {
         Options {
-            thresholds: Thresholds { calls: 600, turns: 1200 },
+            thresholds: Thresholds { calls: 300, turns: 400, payback: 400 },
             exit_limit: 24,
             code_limit: 64 << 20,
             skipped: Vec::new(),
@@ -111,7 +113,7 @@ impl Default for Options {
 impl Options {
     /// Compiles, and compiles again, as soon as there is any feedback.
     pub fn eager() -> Options {
-        Options { thresholds: Thresholds { calls: 2, turns: 2 }, exit_limit: 1, ..Options::default() }
+        Options { thresholds: Thresholds { calls: 2, turns: 2, payback: 0 }, exit_limit: 1, ..Options::default() }
     }
 
     pub fn runs(&self, pass: Pass) -> bool {
@@ -137,6 +139,7 @@ impl Options {
             ("skip", pass) => self.skipped.push(Pass::from_name(pass)?),
             ("calls", count) => self.thresholds.calls = count.parse().ok()?,
             ("turns", count) => self.thresholds.turns = count.parse().ok()?,
+            ("payback", count) => self.thresholds.payback = count.parse().ok()?,
             ("exits", count) => self.exit_limit = count.parse().ok()?,
             _ => return None,
         }

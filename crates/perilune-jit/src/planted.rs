@@ -19,7 +19,7 @@ const FAULTS: [(&str, &str, &str); 5] = [
     (
         "set_plainly",
         "local function f(t, k) local x = t.x t[k] = x + 1 return x end
-         for i = 1, 50 do assert(pcall(f, { x = i }, 'x')) end",
+         for i = 1, 50 do assert(pcall(f, { x = i }, i < 40 and 'y' or 'x')) end",
         "after set_plainly, a known Field",
     ),
     (
@@ -30,9 +30,9 @@ const FAULTS: [(&str, &str, &str); 5] = [
     ),
     (
         "close_upvalues",
-        "local function call(f) return f() end
-         local function f(n) local get do local x = n get = function() return x end x = call(get) + 1 end return get end
-         for i = 1, 50 do f(i) end",
+        "local box = {}
+         local function f(n, put) do local x = n put[1] = function() return x end x = box[1]() + 1 end return n end
+         for i = 1, 50 do f(i, box) end",
         "after close_upvalues, a known Location",
     ),
     (

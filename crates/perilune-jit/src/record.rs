@@ -2,6 +2,7 @@
 
 use crate::budget::{Abandoned, Pay};
 use crate::build::Analysis;
+use crate::engine::Heat;
 use crate::ir::Reason;
 use hashbrown::HashMap;
 use perilune_bytecode::instruction::Operation;
@@ -19,6 +20,9 @@ pub struct Failure {
     generations: u8,
     /// Code with a lower number was compiled without knowing of the last failure.
     informed_from: u64,
+    /// How often they have failed since the newest code in which they did was made, and its number.
+    times: u32,
+    last_code: u64,
 }
 
 impl Failure {
@@ -33,16 +37,15 @@ pub struct Record {
     analysis: Option<Rc<Analysis>>,
     failures: Vec<(u32, Failure)>,
     /// How often the function, or the loop with a given header, has been compiled.
-    versions: Vec<(Option<usize>, u8)>,
+    versions: HashMap<Option<usize>, u8>,
     /// Whether a frame of it was found with a variable waiting to be closed.
     pub closes_variables: bool,
     pub is_disabled: bool,
+    /// Whether it has outgrown a thrifty version.
+    pub is_proven: bool,
     /// How many of its compilations gave way to the host.
     pub interruptions: u8,
-    /// Whether the interpreter has been asked for fresh feedback, for the compilation that comes next.
-    pub is_warm: bool,
-    /// Whether a hot loop has been put off in the hope of compiling the whole function.
-    pub has_waited: bool,
+    pub heat: Heat,
 }
 
 impl Record {
@@ -55,20 +58,19 @@ impl Record {
 
     /// Counts a compilation, and returns how many came before it.
     pub fn next_version(&mut self, header: Option<usize>) -> u8 {
-        match self.versions.iter_mut().find(|entry| entry.0 == header) {
-            Some((_, version)) => {
-                *version = version.saturating_add(1);
-                *version
-            }
-            None => {
-                self.versions.push((header, 0));
-                0
-            }
+        *self.versions.entry(header).and_modify(|version| *version = version.saturating_add(1)).or_insert(0)
+    }
+
+    /// Takes back the count of a version that was never at fault.
+    pub fn forgive_version(&mut self, header: Option<usize>) {
+        if let Some(version) = self.versions.remove(&header).and_then(|version| version.checked_sub(1)) {
+            self.versions.insert(header, version);
         }
     }
 
-    /// Notes that `code` took an exit. `next` is the number that the next compilation will have.
-    pub fn note_failure(&mut self, pc: u32, reason: Reason, code: CodeId, next: CodeId) {
+    /// Notes that `code` took an exit. `next` is the number that the next compilation will have. Gives how often
+    /// such code has done so.
+    pub fn note_failure(&mut self, pc: u32, reason: Reason, code: CodeId, next: CodeId) -> u32 {
         let index = self.failures.binary_search_by_key(&pc, |entry| entry.0).unwrap_or_else(|index| {
             self.failures.insert(index, (pc, Failure::default()));
             index
@@ -78,6 +80,9 @@ impl Record {
         if reason != Reason::Unreached && code.0 >= failure.informed_from {
             (failure.generations, failure.informed_from) = (failure.generations.saturating_add(1), next.0);
         }
+        failure.times = if code.0 > failure.last_code { 1 } else { failure.times.wrapping_add(1) };
+        failure.last_code = failure.last_code.max(code.0);
+        failure.times
     }
 }
 
@@ -129,7 +134,7 @@ impl Records {
     pub fn may_close_variables(&mut self, proto: Proto) -> bool {
         let analysis = self.analysis(proto);
         let has_closed = |pc: usize| {
-            proto.code().is_some_and(|own| !own.feedback(pc).left.get().is_within(Tags::FALSY))
+            proto.code().is_some_and(|own| own.has_feedback() && !own.feedback(pc).left.get().is_within(Tags::FALSY))
                 && matches!(proto.bytecode.instruction(pc).operation, Operation::StartGenericLoop { .. })
         };
         analysis.has_closing_variables

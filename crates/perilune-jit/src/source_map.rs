@@ -30,7 +30,11 @@ impl SourceMap {
                     .and_then(|&leaf| graph.as_int(leaf))
                     .map_or(Calling::Helper, |leaf| Calling::Leaf(leaf as usize)),
                 Op::CallLua { .. } => Calling::Function,
-                _ => Calling::Helper,
+                Op::Call { .. } | Op::CallForeign(_) | Op::Allocate(_) | Op::Barrier | Op::Charge | Op::Poll(_) => {
+                    Calling::Helper
+                }
+                op if op.clobbers_all_registers() => Calling::Helper,
+                _ => Calling::Nothing,
             };
             Span { offset, origin: inst.origin.checked_sub(1), calling }
         };
@@ -51,7 +55,7 @@ impl SourceMap {
         let chain = std::iter::successors(innermost, |inner| inner.caller.checked_sub(1).map(origin));
         (
             chain.map(|origin| (origin.proto, origin.pc as usize)).collect(),
-            span.map_or(Calling::Helper, |span| span.calling),
+            span.map_or(Calling::Nothing, |span| span.calling),
         )
     }
 }

@@ -31,8 +31,10 @@ fn functions_give_their_recorded_ir() {
         folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "lua").collect();
     assert!(!scripts.is_empty());
     for script in scripts {
-        let mut vm =
-            state(Options { thresholds: Thresholds { calls: u32::MAX, turns: u16::MAX }, ..Options::default() });
+        let mut vm = state(Options {
+            thresholds: Thresholds { calls: u32::MAX, turns: u16::MAX, payback: 0 },
+            ..Options::default()
+        });
         let function = run(&mut vm, &fs::read(&script).unwrap()).as_closure().unwrap();
         let [before, lowered] = Engine::of(&vm).unwrap().ir_of(&mut vm, function).unwrap();
         let actual =

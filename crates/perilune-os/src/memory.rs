@@ -89,6 +89,14 @@ fn advise(bytes: Range<usize>, advice: impl FnOnce(*mut libc::c_void, usize)) {
     }
 }
 
+/// Asks for huge pages wherever whole ones fit in these bytes. Each takes one fault in place of hundreds.
+#[inline]
+pub fn prefer_huge_pages(bytes: Range<usize>) {
+    let pages = bytes.start.next_multiple_of(HUGE_PAGE)..bytes.end / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the advice changes no contents.
+    advise(pages, |start, length| _ = unsafe { libc::madvise(start, length, libc::MADV_HUGEPAGE) });
+}
+
 /// Keeps the system from filling the gaps in these bytes to make a huge page of them again.
 pub fn forgo_huge_pages(bytes: Range<usize>) {
     // SAFETY: this advice changes no contents.

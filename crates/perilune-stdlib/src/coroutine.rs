@@ -2,23 +2,28 @@
 
 use crate::base::with_position;
 use crate::chunk::catchable;
+use perilune_vm::call::Resumer;
 use perilune_vm::call::{Continuation, CoroutineStatus, Resumed};
 use perilune_vm::object::ThreadStatus;
 use perilune_vm::stack::MAX_STACK;
-use perilune_vm::{Failure, Leaf, NativeInfo, Raised, Result, Status, Table, Thread, Type, Value, Vm};
+use perilune_vm::{Failure, Intrinsic, Leaf, NativeInfo, Raised, Result, Status, Table, Thread, Type, Value, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 8] = [
     ("create", NativeInfo::new(|vm| vm.repeatable(create))),
-    ("resume", NativeInfo::new(resume)),
+    (
+        "resume",
+        NativeInfo::new(resume).with_intrinsic(Intrinsic::Resume(Resumer { is_wrapped: false, finish: finish_resume })),
+    ),
     ("running", NativeInfo::new(running).with_leaf(running_leaf)),
     ("status", NativeInfo::new(status).with_leaf(status_leaf)),
     ("wrap", NativeInfo::new(|vm| vm.repeatable(wrap))),
-    ("yield", NativeInfo::new(yield_values)),
+    ("yield", NativeInfo::new(yield_values).with_intrinsic(Intrinsic::Yield)),
     ("isyieldable", NativeInfo::new(isyieldable)),
     ("close", NativeInfo::new(close)),
 ];
 
-static WRAPPED: NativeInfo = NativeInfo::new(resume_wrapped);
+static WRAPPED: NativeInfo = NativeInfo::new(resume_wrapped)
+    .with_intrinsic(Intrinsic::Resume(Resumer { is_wrapped: true, finish: finish_wrapped }));
 
 pub fn open(vm: &mut Vm) -> Result<Table> {
     vm.new_library(&FUNCTIONS)
@@ -43,13 +48,19 @@ fn wrap(vm: &mut Vm) -> Result<usize> {
     vm.give(function)
 }
 
-/// Runs the coroutine with the last `arguments` values, and puts those that it passes back in their place.
+/// Runs the coroutine with the last `arguments` values.
 #[inline(always)]
-fn exchange(vm: &mut Vm, coroutine: Thread, arguments: usize) -> Result<usize, Failure> {
+fn run(vm: &mut Vm, coroutine: Thread, arguments: usize) -> Result<Resumed, Failure> {
     if !move_values(vm, vm.thread(), coroutine, arguments) {
         return Err(refusal(vm, "too many arguments to resume"));
     }
-    match vm.resume_relaying(coroutine, arguments) {
+    Ok(vm.resume_relaying(coroutine, arguments))
+}
+
+/// Pushes the values that the coroutine has passed back.
+#[inline(always)]
+fn take_values(vm: &mut Vm, coroutine: Thread, resumed: Resumed) -> Result<usize, Failure> {
+    match resumed {
         Resumed::Yielded(_) if vm.is_suspending() => Err(Failure { status: Status::Yield, value: Value::NIL }),
         Resumed::Yielded(count) | Resumed::Returned(count) => {
             if move_values(vm, coroutine, vm.thread(), count) {
@@ -86,7 +97,15 @@ fn refusal(vm: &mut Vm, message: &str) -> Failure {
 
 fn resume(vm: &mut Vm) -> Result<usize> {
     let coroutine = vm.check_thread(1)?;
-    match exchange(vm, coroutine, vm.height() - 1) {
+    match run(vm, coroutine, vm.height() - 1) {
+        Ok(resumed) => finish_resume(vm, coroutine, resumed),
+        Err(failure) => give_failure(vm, failure),
+    }
+}
+
+#[inline]
+fn finish_resume(vm: &mut Vm, coroutine: Thread, resumed: Resumed) -> Result<usize> {
+    match take_values(vm, coroutine, resumed) {
         Ok(count) => {
             vm.replace(1, true);
             Ok(count + 1)
@@ -116,7 +135,13 @@ fn resume_wrapped(vm: &mut Vm) -> Result<usize> {
     let Some(coroutine) = vm.current_native().upvalue(0).as_thread() else {
         return Err(vm.error("cannot resume dead coroutine"));
     };
-    exchange(vm, coroutine, vm.height()).map_err(|failure| fail_wrapped(vm, coroutine, failure))
+    let resumed = run(vm, coroutine, vm.height()).map_err(|failure| fail_wrapped(vm, coroutine, failure))?;
+    finish_wrapped(vm, coroutine, resumed)
+}
+
+#[inline]
+fn finish_wrapped(vm: &mut Vm, coroutine: Thread, resumed: Resumed) -> Result<usize> {
+    take_values(vm, coroutine, resumed).map_err(|failure| fail_wrapped(vm, coroutine, failure))
 }
 
 /// A wrapped coroutine that fails is closed, and its error goes on in the caller.

@@ -11,6 +11,8 @@ use std::{env, fmt};
 pub enum Mode {
     Off,
     On,
+    /// `On`, with verifiers, where code is sampled, compiled thriftily and outgrown within a few dozen runs.
+    Warm,
     /// The JIT at its lowest thresholds, with its verifiers.
     Eager,
     /// `Eager` in the checking mode, collecting and verifying the heap at every safepoint.
@@ -18,8 +20,9 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Mode; 4] = [Mode::Off, Mode::On, Mode::Eager, Mode::Stress];
-    /// The modes that suit scripts of any size.
+    pub const ALL: [Mode; 5] = [Mode::Off, Mode::On, Mode::Warm, Mode::Eager, Mode::Stress];
+    pub const UNSTRESSED: [Mode; 4] = [Mode::Off, Mode::On, Mode::Warm, Mode::Eager];
+    /// The modes that users have.
     pub const JIT: [Mode; 3] = [Mode::Off, Mode::On, Mode::Eager];
 }
 
@@ -28,6 +31,7 @@ impl fmt::Display for Mode {
         f.pad(match self {
             Mode::Off => "off",
             Mode::On => "on",
+            Mode::Warm => "warm",
             Mode::Eager => "eager",
             Mode::Stress => "stress",
         })
@@ -38,7 +42,7 @@ impl FromStr for Mode {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        Mode::ALL.into_iter().find(|mode| mode.to_string() == name).ok_or("expected off, on, eager or stress")
+        Mode::ALL.into_iter().find(|mode| mode.to_string() == name).ok_or("expected off, on, warm, eager or stress")
     }
 }
 
@@ -70,6 +74,7 @@ impl Runtime {
     pub fn perilune(program: &Path, mode: Mode) -> Self {
         let debug = match mode {
             Mode::Off | Mode::On => vec![],
+            Mode::Warm => ["verify", "calls=12", "turns=12", "payback=1"].map(str::to_owned).into(),
             Mode::Eager => vec!["verify".to_owned()],
             Mode::Stress => vec!["verify".to_owned(), "check".to_owned()],
         };
@@ -117,6 +122,7 @@ impl Runtime {
     fn settings(&self) -> Vec<(&'static str, String)> {
         let Kind::Perilune { mode, debug } = &self.kind else { return vec![] };
         let mut settings = match mode {
+            Mode::Warm => vec![("PERILUNE_JIT", Mode::On.to_string())],
             Mode::Stress => vec![("PERILUNE_JIT", Mode::Eager.to_string()), ("PERILUNE_GC", mode.to_string())],
             _ => vec![("PERILUNE_JIT", mode.to_string())],
         };

@@ -143,7 +143,7 @@ impl Vm {
             self.spend(Spender::Collector, Vm::collect_as_due);
             self.rearm_interrupts();
             if self.collector.finalizers.are_pending() {
-                self.run_finalizers();
+                self.run_some_finalizers();
                 self.collect_finalized();
             }
         }

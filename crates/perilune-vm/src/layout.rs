@@ -3,7 +3,7 @@
 use crate::heap::{Heap, Run};
 use crate::interrupt::Interrupts;
 use crate::object::{
-    ClosureObject, NativeObject, ProtoObject, StringObject, ThreadObject, UpvalueObject, UserdataObject,
+    ClosureObject, Kind, NativeObject, ProtoObject, StringObject, ThreadObject, UpvalueObject, UserdataObject,
 };
 use crate::table::{HashHeader, Node, ShapeObject, TableObject};
 use crate::tier::{Shared, Tier};
@@ -25,6 +25,7 @@ offsets! {
     VM_RUNS = offset_of!(Vm, heap) + offset_of!(Heap, runs);
     VM_BYTE_STRINGS = offset_of!(Vm, roots) + offset_of!(Roots, byte_strings);
     VM_TAG_NAMES = offset_of!(Vm, roots) + offset_of!(Roots, tag_names);
+    VM_DIRECT_CALL = offset_of!(Vm, tier.shared.direct_call);
     VM_ENTRY_STACK = SHARED + offset_of!(Shared, entry_stack);
     VM_CREDIT = SHARED + offset_of!(Shared, credit);
     VM_CHAOS = SHARED + offset_of!(Shared, chaos);
@@ -40,6 +41,7 @@ offsets! {
     THREAD_BASE = offset_of!(ThreadObject, base);
     THREAD_TOP = offset_of!(ThreadObject, top);
     THREAD_LIMIT = offset_of!(ThreadObject, limit);
+    THREAD_HOOK_COUNTDOWN = offset_of!(ThreadObject, hook) + offset_of!(crate::debug::HookState, countdown);
     THREAD_OPEN_UPVALUE = offset_of!(ThreadObject, first_open_upvalue);
 
     STRING_HASH = offset_of!(StringObject, hash);
@@ -63,6 +65,8 @@ offsets! {
     SHAPE_KEYS = size_of::<ShapeObject>();
 
     HASH_MASK = offset_of!(HashHeader, mask);
+    // Negative as a 32-bit integer if the part is scattered.
+    HASH_USED = offset_of!(HashHeader, used);
     HASH_NODES = size_of::<HashHeader>();
     NODE_SIZE = size_of::<Node>();
     NODE_VALUE = offset_of!(Node, value);
@@ -75,6 +79,7 @@ offsets! {
     CLOSURE_UPVALUES = size_of::<ClosureObject>();
     NATIVE_INFO = offset_of!(NativeObject, info);
     PROTO_ENTRY = offset_of!(ProtoObject, entry);
+    UPVALUE_SIZE = size_of::<UpvalueObject>();
     UPVALUE_LOCATION = offset_of!(UpvalueObject, location);
     UPVALUE_CLOSED = offset_of!(UpvalueObject, closed);
     USERDATA_METATABLE = offset_of!(UserdataObject, metatable);
@@ -83,3 +88,10 @@ offsets! {
     USERDATA_CLASS = offset_of!(UserdataObject, class);
     USERDATA_TAIL = size_of::<UserdataObject>();
 }
+
+/// The first word of a new closure.
+pub const fn closure_header(upvalue_count: u8) -> i64 {
+    Kind::Closure as i64 | (upvalue_count as i64) << (8 * offset_of!(ClosureObject, upvalue_count))
+}
+
+pub const UPVALUE_HEADER: i64 = Kind::Upvalue as i64;

@@ -44,7 +44,7 @@ impl VmAddress {
     }
 
     #[inline(always)]
-    fn pointer(self) -> *mut Vm {
+    pub fn pointer(self) -> *mut Vm {
         ptr::with_exposed_provenance_mut(self.0)
     }
 

@@ -11,7 +11,6 @@ use std::rc::Rc;
 pub struct CodeId(pub u64);
 
 pub trait Jit: Any {
-    /// How many calls of a function, and how many turns of a loop, make it hot.
     fn thresholds(&self) -> Thresholds;
 
     /// The code that a prototype's `entry` points to while the function is interpreted.
@@ -26,11 +25,26 @@ pub trait Jit: Any {
     /// Goes back into the thread's [`Parked`] frames, whose callee has returned `count` results.
     fn reenter(&self, vm: &mut Vm, count: usize) -> Result<Step>;
 
+    /// Writes out the frames of the compiled code that is calling C, and pushes that of the callee.
+    ///
+    /// # Safety
+    /// `record` is the [`Shared::direct_call`] of a call that is still under way.
+    unsafe fn take_over_direct_call(&self, vm: &mut Vm, record: usize) -> Result<()>;
+
+    /// Leaves the innermost run of compiled code, and the C code that it has called, with the pending error.
+    ///
+    /// # Safety
+    /// The call has been taken over, and no frame since owns anything.
+    unsafe fn abandon_run(&self, vm: &mut Vm) -> !;
+
     /// The current frame is about to run the header of a loop, whose counter in the instruction `back_edge` ran out.
     fn loop_is_hot(&self, vm: &mut Vm, back_edge: usize) -> Result<Step>;
 
     /// Something that the code took for granted is about to change.
     fn invalidate(&self, vm: &mut Vm, code: CodeId);
+
+    /// Throws all code away, since [`Vm::counts_instructions`] has changed.
+    fn counting_changed(&self, vm: &mut Vm);
 
     /// Drops the code that refers to unmarked objects, at the end of a major collection's marking.
     fn forget_dead(&self, vm: &mut Vm);
@@ -51,19 +65,24 @@ pub struct CodeLocation {
     pub frame_words: usize,
 }
 
-/// What a place in compiled code calls, if it is a call.
+/// What a place in compiled code calls, so that a word which only looks like a return address can be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Calling {
     Function,
     /// The leaf at this address.
     Leaf(usize),
     Helper,
+    Nothing,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Thresholds {
+    /// After how many calls of a function, and how many turns of a loop, the JIT first looks at it.
     pub calls: u32,
     pub turns: u16,
+    /// How many instructions must have been interpreted for each one that is compiled. With zero, code is observed
+    /// from its first run, and compiled at the first look.
+    pub payback: u32,
 }
 
 /// The machine frames of the compiled code that called a thread's pending yield. They are only a shortcut: the Lua
@@ -73,7 +92,12 @@ pub struct Parked {
     pub words: RefCell<Vec<usize>>,
     /// The epoch in which they are good.
     pub epoch: Cell<Option<u64>>,
+    /// Whether they called `coroutine.yield`, which leaves nothing to do but return.
+    pub is_plain: Cell<bool>,
 }
+
+/// What a native that calls C does with the result, which is the word or the float. It returns as the native would.
+pub type RestOfCall = fn(&mut Vm, u64, f64) -> Result<usize>;
 
 #[derive(Default)]
 pub(crate) struct Tier {
@@ -81,6 +105,8 @@ pub(crate) struct Tier {
     pub interpreter_entry: usize,
     /// Counts the events after which compiled frames must not go on.
     pub epoch: u64,
+    pub counts_instructions: bool,
+    rest_of_direct_call: Option<RestOfCall>,
     pub shared: Shared,
 }
 
@@ -89,6 +115,8 @@ pub(crate) struct Tier {
 pub struct Shared {
     /// The stack pointer under which the innermost run of compiled code has its frames. It belongs to the running call.
     pub entry_stack: usize,
+    /// While compiled code calls C with its frames unwritten, where it has left its registers. Otherwise zero.
+    pub direct_call: usize,
     /// How many more allocations may be removed before the collector is told.
     pub credit: usize,
     /// The state of the generator by which guards fail at random.
@@ -129,6 +157,20 @@ impl Vm {
     #[inline]
     pub fn shared_with_jit(&mut self) -> &mut Shared {
         &mut self.tier.shared
+    }
+
+    /// For C code that is about to run Lua code. If compiled code has called it directly, this makes the frames that
+    /// the interpreter would have, and says so. When the C code returns, `rest` runs in the last of them.
+    pub fn take_over_direct_call(&mut self, rest: RestOfCall) -> Option<Result<()>> {
+        let record = Some(std::mem::take(&mut self.tier.shared.direct_call)).filter(|&record| record != 0)?;
+        self.tier.rest_of_direct_call = Some(rest);
+        // SAFETY: the record is cleared when its call ends.
+        Some(unsafe { self.jit()?.take_over_direct_call(self, record) })
+    }
+
+    pub fn finish_direct_call(&mut self, word: u64, float: f64) -> Result<Step> {
+        let count = self.tier.rest_of_direct_call.expect("the call has been taken over")(self, word, float)?;
+        self.finish_native(count)
     }
 
     pub(crate) fn forget_dead_in_compiled_code(&mut self) {

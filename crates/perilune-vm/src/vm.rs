@@ -121,7 +121,7 @@ impl Vm {
             is_borrowed: false,
             _pinned: PhantomPinned,
         });
-        vm.collector.owners.push(thread.object());
+        vm.collector.owners.threads.push(thread.object());
         vm.make_roots().ok()?;
         Some(vm)
     }

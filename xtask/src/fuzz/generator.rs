@@ -10,7 +10,7 @@ use std::mem;
 
 use fastrand::Rng;
 
-use super::grammar::{Directive, GRAMMAR, Part, Rule};
+use super::grammar::{self, Directive, GRAMMAR, Part, Rule};
 
 /// An alternative costs one, and about as much to run as a VM instruction.
 const PROGRAM_FUEL: i64 = 120_000;
@@ -177,7 +177,7 @@ impl Generator {
                 }
                 Part::Directive(Directive::One, words) => {
                     let word = words[self.rng.usize(..words.len())];
-                    self.write(word);
+                    self.write_parts(&grammar::parts(word), labels)?;
                 }
                 Part::Directive(directive, words) => {
                     let words: Vec<String> = words.iter().map(|word| self.resolve(word, labels)).collect();

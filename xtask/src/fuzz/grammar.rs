@@ -17,7 +17,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     include_str!("rules/program.txt"),
     include_str!("rules/numbers.txt"),
     include_str!("rules/strings.txt"),
@@ -26,6 +26,7 @@ const SOURCES: [&str; 8] = [
     include_str!("rules/objects.txt"),
     include_str!("rules/functions.txt"),
     include_str!("rules/heat.txt"),
+    include_str!("rules/shortcuts.txt"),
 ];
 
 pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::parse);
@@ -33,7 +34,8 @@ pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::parse);
 /// A directive that cannot be met fails its alternative, and another is drawn.
 #[derive(Clone, Copy)]
 pub enum Directive {
-    /// `one WORDS`: prints one of the words. Unlike elsewhere, letters stand for themselves.
+    /// `one WORDS`: prints one of the words. Unlike elsewhere, letters stand for themselves, and a
+    /// label needs its dollar sign.
     One,
     /// `range LOW HIGH`: prints an integer.
     Range,
@@ -186,7 +188,7 @@ impl Grammar {
     }
 }
 
-fn parts(mut text: &'static str) -> Vec<Part> {
+pub fn parts(mut text: &'static str) -> Vec<Part> {
     let mut parts = Vec::new();
     while let Some((before, rest)) = text.split_once('$') {
         parts.push(Part::Text(before));

@@ -48,7 +48,7 @@ pub fn run(flags: &Fuzz, perilune: &Path) -> Result<()> {
     let fuzzer = Fuzzer {
         reference: programs::reference()?,
         perilune,
-        modes: modes(&flags.jit, &Mode::JIT),
+        modes: modes(&flags.jit, &Mode::UNSTRESSED),
         chaos: flags.chaos,
         checks_all: flags.check,
         findings: programs::target_folder()?.join("fuzz"),

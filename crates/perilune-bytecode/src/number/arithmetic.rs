@@ -95,6 +95,21 @@ pub fn int_floor_div(dividend: i64, divisor: i64) -> i64 {
 
 #[inline]
 pub fn float_mod(dividend: f64, divisor: f64) -> f64 {
+    let quotient = dividend / divisor;
+    if divisor > 0.0 && quotient.abs() < EXACT_QUOTIENT {
+        // One rounding gives the exact remainder, unless the quotient was rounded up to a whole number.
+        let remainder = (-quotient.floor()).mul_add(divisor, dividend);
+        if remainder >= 0.0 {
+            return if remainder == 0.0 { 0f64.copysign(dividend) } else { remainder };
+        }
+    }
+    float_mod_in_full(dividend, divisor)
+}
+
+/// Below this, a rounded quotient's floor is right or one too high.
+pub const EXACT_QUOTIENT: f64 = (1u64 << 52) as f64;
+
+fn float_mod_in_full(dividend: f64, divisor: f64) -> f64 {
     let remainder = dividend % divisor;
     let signs_differ = if remainder > 0.0 { divisor < 0.0 } else { remainder < 0.0 && divisor > 0.0 };
     if signs_differ { remainder + divisor } else { remainder }
@@ -123,4 +138,19 @@ pub fn shift_left(value: i64, count: i64) -> i64 {
 #[inline]
 pub fn shift_right(value: i64, count: i64) -> i64 {
     shift_left(value, count.wrapping_neg())
+}
+
+#[cfg(test)]
+mod quick_remainders {
+    use super::*;
+
+    #[test]
+    fn agree_with_the_long_way() {
+        let seeds = [0.0, 5e-324, 1e-300, 0.1, 0.3, 0.5, 1.0, 3.0, 1e7, 4294967296.0, 9e15, 1e300, f64::INFINITY];
+        let near = seeds.into_iter().flat_map(|x: f64| [x, x.next_up(), x.next_down(), x * 3.0, x * 1234567.0]);
+        let values: Vec<f64> = near.flat_map(|x| [x, -x]).collect();
+        for (&a, &b) in values.iter().flat_map(|a| values.iter().map(move |b| (a, b))) {
+            assert_eq!(float_mod(a, b).to_bits(), float_mod_in_full(a, b).to_bits(), "{a} % {b}");
+        }
+    }
 }

@@ -12,6 +12,12 @@ pub fn is_space(byte: u8) -> bool {
 /// Reads a whole string as a numeral, with an optional sign and white space around it.
 #[inline]
 pub fn parse(text: &[u8]) -> Option<Number> {
+    // No run of this many digits overflows.
+    if (1..=18).contains(&text.len())
+        && let Some(integer) = text.iter().try_fold(0, |value, &byte| Some(value * 10 + digit(byte, 10)?))
+    {
+        return Some(Number::Integer(integer as i64));
+    }
     if text.len() < LONG { parse_in_full(text) } else { parse_long(text) }
 }
 

@@ -11,6 +11,7 @@ fn is_word_byte(byte: u8) -> bool {
 
 impl Lexer<'_> {
     /// The token that starts here, unless it is read as in 5.4.
+    #[inline(never)]
     pub(super) fn luajit_token(&mut self) -> Result<Option<Token>> {
         // The operators of 5.3 must not compile: libraries try them to learn whether there are integers.
         let single = match *self.rest() {

@@ -1,6 +1,7 @@
 //! Source bytes to tokens.
 
 mod luajit;
+mod runs;
 mod stream;
 mod string;
 mod token;
@@ -11,7 +12,7 @@ pub use stream::{Reader, Stream};
 pub use token::{Fixed, Token};
 
 use crate::error::{Fault, Result, quote};
-use crate::symbol::Symbols;
+use crate::symbol::{Packed, Symbols};
 
 const MAX_LINE: u32 = i32::MAX as u32 - 1;
 
@@ -27,6 +28,10 @@ const IS_WORD_BYTE: [bool; 256] = {
     }
     table
 };
+
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c')
+}
 
 pub struct Lexer<'source> {
     source: &'source [u8],
@@ -118,7 +123,10 @@ impl<'source> Lexer<'source> {
 
     fn scan(&mut self) -> Result {
         self.token = loop {
-            self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'))?;
+            self.position += self.chunk().map_or(0, runs::leading_spaces);
+            if self.peek().is_some_and(is_blank) {
+                self.skip_while(is_blank)?;
+            }
             self.token_start = self.position;
             if let Tokens::WithBoxedNumerals = self.dialect.tokens
                 && let Some(token) = self.luajit_token()?
@@ -146,6 +154,12 @@ impl<'source> Lexer<'source> {
     #[inline]
     fn rest(&self) -> &'source [u8] {
         &self.source[self.position..]
+    }
+
+    /// The next sixteen bytes, if there are that many.
+    #[inline]
+    fn chunk(&self) -> Option<u128> {
+        self.rest().first_chunk().map(|&chunk| u128::from_le_bytes(chunk))
     }
 
     #[inline]
@@ -176,6 +190,7 @@ impl<'source> Lexer<'source> {
         if self.line > MAX_LINE { Err(Fault::plain("chunk has too many lines")) } else { Ok(()) }
     }
 
+    #[inline(never)]
     fn comment(&mut self) -> Result {
         self.position += 2;
         let rest = self.rest();
@@ -188,11 +203,24 @@ impl<'source> Lexer<'source> {
 
     #[inline]
     fn word(&mut self) -> Result<Token> {
+        let Some((chunk, length @ ..=Packed::MAX_LENGTH)) = self.chunk().map(|chunk| (chunk, runs::name_length(chunk)))
+        else {
+            return self.long_word();
+        };
+        let (packed, text) = (Packed::start_of(chunk, length), &self.rest()[..length]);
+        self.position += length;
+        Ok(Fixed::packed_keyword(packed)
+            .map_or_else(|| Token::Name(self.symbols.intern_packed(packed, text)), Token::Fixed))
+    }
+
+    #[inline(never)]
+    fn long_word(&mut self) -> Result<Token> {
         let word = self.skip_while(|byte| IS_WORD_BYTE[usize::from(byte)])?;
         Ok(Fixed::keyword(word).map_or_else(|| Token::Name(self.symbols.intern(word)), Token::Fixed))
     }
 
     /// Takes all that could belong to a numeral and one letter more, so that `3x` is an error and not two tokens.
+    #[inline(never)]
     fn numeral(&mut self) -> Result<Token> {
         self.position += usize::from(self.peek() == Some(b'.'));
         let is_hex = matches!(self.rest(), [b'0', b'x' | b'X', ..]);

@@ -20,6 +20,7 @@ pub(super) fn bracket_width(text: &[u8]) -> Option<usize> {
 }
 
 impl Lexer<'_> {
+    #[inline(never)]
     pub(super) fn long_string(&mut self) -> Result<Token> {
         let rest = self.rest();
         let Some(width) = bracket_width(rest) else {
@@ -63,6 +64,7 @@ impl Lexer<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn quoted_string(&mut self, delimiter: u8) -> Result<Token> {
         self.position += 1;
         self.decoded.clear();

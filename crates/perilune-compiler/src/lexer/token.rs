@@ -2,7 +2,7 @@
 
 use perilune_bytecode::number::Number;
 
-use crate::symbol::Symbol;
+use crate::symbol::{Packed, Symbol};
 
 #[derive(Clone, Copy)]
 pub enum Token {
@@ -15,6 +15,23 @@ pub enum Token {
     /// A byte that starts no token.
     Stray(u8),
     EndOfInput,
+}
+
+const KEYWORD_SLOTS: usize = 64;
+
+/// The multiplier is one under which no two keywords share a slot.
+const fn keyword_slot(word: Packed) -> usize {
+    (word.head().wrapping_mul(0xD037_CDFF_7C24_0D49) >> 58) as usize
+}
+
+const fn keyword_table(mut keywords: &[(Packed, Fixed)]) -> [(Packed, Fixed); KEYWORD_SLOTS] {
+    let mut table = [(Packed::new(b""), Fixed::And); KEYWORD_SLOTS];
+    while let [keyword, rest @ ..] = keywords {
+        assert!(table[keyword_slot(keyword.0)].0.head() == 0);
+        table[keyword_slot(keyword.0)] = *keyword;
+        keywords = rest;
+    }
+    table
 }
 
 macro_rules! fixed_tokens {
@@ -30,6 +47,15 @@ macro_rules! fixed_tokens {
                     $($word => Some(Self::$keyword),)*
                     _ => None,
                 }
+            }
+
+            /// Like [`Fixed::keyword`], with one comparison.
+            #[inline]
+            pub fn packed_keyword(word: Packed) -> Option<Self> {
+                const KEYWORDS: &[(Packed, Fixed)] = &[$((Packed::new($word), Fixed::$keyword),)*];
+                static TABLE: [(Packed, Fixed); KEYWORD_SLOTS] = keyword_table(KEYWORDS);
+                let (known, keyword) = TABLE[keyword_slot(word)];
+                (known == word).then_some(keyword)
             }
 
             #[inline]

@@ -61,7 +61,7 @@ impl Flag {
             Flag::Optimization(passes, are_on) => set_passes(&mut options, passes, are_on),
             Flag::Parameter("hotloop", count) => {
                 let turns = count.clamp(1, u16::MAX.into()) as u16;
-                options.thresholds = Thresholds { calls: 2 * u32::from(turns), turns };
+                options.thresholds = Thresholds { calls: 2 * u32::from(turns), turns, payback: 0 };
                 // The functions that are running have already taken the old threshold.
                 let running = vm
                     .thread()

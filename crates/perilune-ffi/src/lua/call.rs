@@ -39,6 +39,12 @@ impl Ffi<'_> {
         self.metamethod(place.ty, Event::Call).map(Callee::Metamethod).ok_or_else(not_callable)
     }
 
+    /// What the C function that the current frame calls gives, if anything.
+    pub(super) fn result_of_callee(&mut self) -> Option<TypeId> {
+        let Ok(Callee::Function(signature, _)) = self.callee(self.vm.argument(1)) else { return None };
+        Some(self.types.signature(signature).result).filter(|&ty| self.types.kind(ty) != Kind::Void)
+    }
+
     #[inline]
     pub(super) fn custom_constructor(&self, ty: TypeId) -> Option<Value> {
         Some(self.metatype(ty)?.get_short(self.metatypes.names?.constructor)).filter(|method| !method.is_nil())

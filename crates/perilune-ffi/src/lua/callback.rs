@@ -7,7 +7,7 @@ use super::cdata::Place;
 use super::memory::Address;
 use super::{Fault, Ffi, Result};
 use crate::abi::{Description, Trampoline};
-use crate::types::{Kind, Scalar, SignatureId};
+use crate::types::{Kind, Scalar, SignatureId, TypeId};
 use foldhash::HashMap;
 use perilune_os::errno;
 use perilune_vm::watch::WatchKey;
@@ -25,6 +25,7 @@ const ERROR_KEY: i64 = 0;
 pub struct Callbacks {
     /// By the address of their code.
     live: HashMap<u64, Box<Callback>>,
+    direct_calls: Vec<DirectCall>,
     /// Those that implicit conversions share, by their signature and the address of their function.
     shared: HashMap<(SignatureId, usize), Address>,
     descriptions: HashMap<SignatureId, Description>,
@@ -34,6 +35,13 @@ pub struct Callbacks {
     pub metatype: Option<Table>,
     pub calls_in_progress: usize,
     failure: Option<(Status, Instant)>,
+}
+
+/// A call that compiled code has made directly, and that has called back.
+struct DirectCall {
+    /// The thread's address, and the index of the base.
+    frame: (usize, u32),
+    result: Option<TypeId>,
 }
 
 struct Callback {
@@ -133,16 +141,58 @@ unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut 
     }
 }
 
+fn frame_of(vm: &Vm) -> (usize, u32) {
+    (vm.thread().address(), vm.thread().index_of(vm.thread().base()))
+}
+
+/// If compiled code has called C directly, makes it as if the general form of the call had.
+fn take_over_direct_call(vm: &mut Vm) {
+    let number = errno::get();
+    let Some(outcome) = vm.take_over_direct_call(finish_direct_call) else { return };
+    let outcome = outcome.map_err(|raised| vm.take_error(raised));
+    let mut ffi = Ffi::new(vm);
+    let call =
+        DirectCall { frame: frame_of(ffi.vm), result: outcome.is_ok().then(|| ffi.result_of_callee()).flatten() };
+    ffi.callbacks.direct_calls.push(call);
+    ffi.callbacks.calls_in_progress += 1;
+    let functions = ffi.callbacks.functions;
+    drop(ffi);
+    if let (Err(failure), Some(functions)) = (outcome, functions) {
+        keep_failure(vm, functions, failure);
+    }
+    errno::set(number);
+}
+
+fn finish_direct_call(vm: &mut Vm, word: u64, float: f64) -> perilune_vm::Result<usize> {
+    Ffi::run(vm, |ffi| {
+        let (frame, calls) = (frame_of(ffi.vm), &mut ffi.callbacks.direct_calls);
+        let call = calls.iter().rposition(|call| call.frame == frame).map(|index| calls.remove(index));
+        ffi.callbacks.calls_in_progress -= 1;
+        ffi.raise_callback_failure()?;
+        let Some(ty) = call.and_then(|call| call.result) else { return Ok(0) };
+        let mut bits = if matches!(ffi.types.kind(ty), Kind::Float { .. }) { float.to_bits() } else { word };
+        let result = ffi.read_temporary(Place { ty, address: Address::of(&raw mut bits) })?;
+        Ok(ffi.vm.give(result)?)
+    })
+}
+
 /// # Safety
 /// As for [`Vm::escape`], by which this may leave.
 unsafe fn serve(vm: &mut Vm, signature: SignatureId, code: usize, arguments: Address, result: Address) {
+    take_over_direct_call(vm);
     let ffi = Ffi::new(vm);
     let result = Place { ty: ffi.types.signature(signature).result, address: result };
     let result_size =
         ffi.types.size(result.ty).map_or(0, |size| if ffi.types.scalar(result.ty).is_some() { 8 } else { size });
     let (Some(functions), failure) = (ffi.callbacks.functions, ffi.callbacks.failure) else { return };
+    let is_direct = ffi.callbacks.direct_calls.last().is_some_and(|call| call.frame == frame_of(ffi.vm));
     drop(ffi);
     if failure.is_some_and(|(status, since)| status == Status::Abort || since.elapsed() > GRACE) {
+        if let Some(jit) = vm.jit().filter(|_| is_direct) {
+            let _ = finish_direct_call(vm, 0, 0.0);
+            // SAFETY: as below.
+            unsafe { jit.abandon_run(vm) }
+        }
         let raised = vm.raise_failure(Failure { status: Status::Runtime, value: functions.get_integer(ERROR_KEY) });
         // SAFETY: the frames since the call to C own nothing but, for a signature of many arguments, their list.
         let _ = unsafe { vm.escape(vm.thread(), raised) };

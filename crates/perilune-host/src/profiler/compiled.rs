@@ -36,7 +36,7 @@ impl CompiledTick {
     /// here, so the first return address counts, though on rare occasions it is a stale one.
     pub fn helping(vm: &Vm, ticks: &Ticks) -> Option<CompiledTick> {
         let mut callers = (0..ticks.stack.len()).filter_map(|index| caller_at(vm, ticks, index));
-        callers.find(|caller| caller.location.calling != Calling::Function)
+        callers.find(|caller| matches!(caller.location.calling, Calling::Leaf(_) | Calling::Helper))
     }
 
     /// Puts the frames of the tick in place of those that `stack` has from the same compiled function up.

@@ -13,6 +13,8 @@ pub struct Registers {
     /// Those that a C function may overwrite.
     pub volatile: [&'static [u8]; 2],
     pub preserved: [&'static [u8]; 2],
+    /// For each kind of [`Passing`](crate::ir::Passing).
+    pub passed: [u8; 5],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,14 +136,26 @@ pub fn allocate(
 ) -> Result<Allocation, Abandoned> {
     let mut liveness = Liveness::of(graph, &is_folded, pay)?;
     let leaders = coalesce(graph, &mut liveness, pay)?;
-    let (mut c_calls, mut lua_calls) = (CCalls::default(), Bits::default());
+    let (mut c_calls, mut lua_calls, mut foreign_calls) = (CCalls::default(), Bits::default(), Bits::default());
+    let mut passed_in = vec![None; graph.insts.len()];
     let mut hints = vec![[Node::UNDEFINED; 2]; graph.insts.len()];
     let mut queue = Vec::new();
     let mut hot_end = 0;
     for &block in &graph.order {
         for &node in graph[block].phis.iter().chain(&graph[block].body) {
             let (inst, position) = (&graph[node], liveness.positions[node.index()]);
+            let mut wish_for = |value: Node, word: usize| {
+                // The count has a scratch register.
+                passed_in[leader(&leaders, value).index()] = (word > 0).then(|| registers.passed[word]);
+            };
             match inst.op {
+                Op::Passed(word) => wish_for(node, word as usize),
+                Op::CallLua { .. } | Op::TailCall => (0..5).for_each(|word| wish_for(inst.args[word + 1], word)),
+                Op::Return => (0..3).for_each(|word| wish_for(inst.args[word], word)),
+                _ => {}
+            }
+            match inst.op {
+                Op::CallForeign(_) => foreign_calls.insert(position as usize),
                 op if op.clobbers_all_registers() => lua_calls.insert(position as usize),
                 Op::Call { .. } if !graph[block].is_cold => c_calls.add(position, frequency(graph, block)),
                 Op::Phi | Op::Binary(_) | Op::FloatBinary(_) | Op::Unary(_) => {
@@ -168,12 +182,15 @@ pub fn allocate(
         let own = &liveness.ranges[node.index()][..];
         let ranges = || own.iter().map(|&(start, end)| start as usize..end as usize);
         pay((own[own.len() - 1].1 - own[0].0) as usize / 64)?;
-        let crosses_lua_call = ranges().any(|range| range.len() > 1 && lua_calls.overlaps(range.start..range.end - 1));
+        let crosses =
+            |calls: &Bits| ranges().any(|range| range.len() > 1 && calls.overlaps(range.start..range.end - 1));
+        // A callback finds only the preserved registers, and the frame.
+        let (crosses_lua_call, crosses_foreign_call) = (crosses(&lua_calls), crosses(&foreign_calls));
         let class = usize::from(graph[node].class == Class::Float);
         let calls_crossed = c_calls.crossed_by(&liveness.ranges[node.index()]);
-        let crosses_c_call = calls_crossed > 0.0;
+        let crosses_c_call = calls_crossed > 0.0 || crosses_foreign_call;
         // Saving and restoring a register around each call may cost more than keeping the value in memory.
-        let is_worth_saving = 2.0 * calls_crossed <= liveness.weights[node.index()];
+        let is_worth_saving = !crosses_foreign_call && 2.0 * calls_crossed <= liveness.weights[node.index()];
         let volatile = if is_worth_saving { registers.volatile[class] } else { &[] };
         let preserved = registers.preserved[class];
         let hinted = hints[node.index()].into_iter().filter_map(|hint| match locations[hint.index()] {
@@ -184,7 +201,8 @@ pub fn allocate(
         });
         let preferred = if crosses_c_call { [preserved, volatile] } else { [volatile, preserved] };
         let is_free = |&register: &u8| !ranges().any(|range| occupied[class][usize::from(register)].overlaps(range));
-        let mut candidates = hinted.chain(preferred.into_iter().flatten().copied());
+        let passed = passed_in[node.index()].filter(|_| class == 0 && !crosses_c_call);
+        let mut candidates = passed.into_iter().chain(hinted).chain(preferred.into_iter().flatten().copied());
         locations[node.index()] = match if crosses_lua_call { None } else { candidates.find(is_free) } {
             Some(register) => {
                 ranges().for_each(|range| occupied[class][usize::from(register)].insert_range(range));

@@ -11,6 +11,7 @@ pub(super) struct Emitter<'a> {
     pub asm: Assembler,
     pub frame_size: i32,
     pub owner: usize,
+    pub start: Label,
     /// Instructions with a part that is emitted out of line: where that starts, and where it comes back to.
     pub slow_paths: Vec<(Node, Label, Label)>,
     /// The node whose subtraction of one set the flags, and where that instruction ends.
@@ -21,15 +22,30 @@ pub(super) struct Emitter<'a> {
 }
 
 pub fn emit(graph: &Graph, allocation: Allocation, prologue: Prologue, owner: usize) -> Assembled {
-    let calls_c = |&node: &Node| matches!(graph[node].op, Op::Call { .. } | Op::Allocate(_) | Op::Barrier | Op::Charge);
+    let calls_c = |&node: &Node| {
+        matches!(graph[node].op, Op::Call { .. } | Op::Kernel(_) | Op::Allocate(_) | Op::Barrier | Op::Charge)
+    };
     let saved = graph.nodes().filter(calls_c).map(|node| allocation.live_across(node).count()).max().unwrap_or(0);
     let frame_size = target::frame_size(allocation.spill_slots as i32 + saved as i32);
     let mut asm = Assembler::default();
+    let start = asm.label();
+    asm.bind(start);
     let blocks = graph.blocks.iter().map(|_| asm.label()).collect();
     let exits = vec![None; graph.exits.len()];
     let (slow_paths, marks) = (Vec::new(), Vec::new());
-    let mut emitter =
-        Emitter { graph, allocation, asm, frame_size, owner, slow_paths, decremented: None, blocks, exits, marks };
+    let mut emitter = Emitter {
+        graph,
+        allocation,
+        asm,
+        frame_size,
+        owner,
+        start,
+        slow_paths,
+        decremented: None,
+        blocks,
+        exits,
+        marks,
+    };
     let prologue_labels = emitter.prologue(prologue);
     emitter.blocks();
     emitter.mark(None);
@@ -83,8 +99,11 @@ impl Emitter<'_> {
             }
             self.asm.bind(self.blocks[block.0 as usize]);
             self.decremented = None;
-            for &node in &graph[block].body {
+            for (index, &node) in graph[block].body.iter().enumerate() {
                 self.mark(Some(node));
+                if index == 0 || matches!(graph[graph[block].body[index - 1]].op, Op::CallLua { .. }) {
+                    self.accept_passed(&graph[block].body[index..]);
+                }
                 let last = match graph[node].op {
                     Op::Jump(to) => {
                         self.transfer_all(phi_moves(graph, &self.allocation, block, to));
@@ -116,11 +135,16 @@ impl Emitter<'_> {
     fn instruction(&mut self, node: Node) {
         match self.graph[node].op {
             _ if self.allocation.is_folded[node.index()] => {}
-            Op::ArgumentCount => self.define(node, SCRATCH[0]),
+            Op::Passed(_) => {}
             Op::Second => self.define(node, SCRATCH[1]),
             Op::Binary(op) => self.binary(op, node),
             Op::FloatBinary(op) => self.float_binary(op, node),
             Op::Unary(op) => self.unary(op, node),
+            Op::AsFloat => self.as_float(node),
+            Op::SubtractProduct => self.subtract_product(node),
+            Op::FindNode(tag) => self.find_node(tag, node),
+            Op::FindSlot => self.find_slot(node),
+            Op::Kernel(number) => self.kernel(&self.graph.kernels[number as usize], node),
             Op::Select(cond) => self.select(cond, node),
             Op::Load(at) => self.load(at, node),
             Op::Store(at) => self.store(at, node),

@@ -25,9 +25,10 @@ fn for_each_argument(graph: &Graph, is_folded: &[bool], node: Node, visit: &mut 
 /// By node: whether it is folded.
 pub fn fold(graph: &mut Graph, folds_load: FoldsLoad) -> Vec<bool> {
     let (mut uses, mut is_in_snapshot) = (vec![0u32; graph.insts.len()], vec![false; graph.insts.len()]);
+    let mut visited = vec![false; graph.snapshots.len()];
     for node in graph.nodes() {
         graph[node].args.iter().for_each(|arg| uses[arg.index()] += 1);
-        if let Some(snapshot) = graph.snapshot_of(node) {
+        if let Some(snapshot) = graph.unvisited_snapshot_of(node, &mut visited) {
             snapshot.for_each_node(|value| is_in_snapshot[value.index()] = true);
         }
     }

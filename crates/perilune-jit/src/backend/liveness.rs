@@ -49,6 +49,7 @@ impl Liveness {
         }
 
         let (mut last_use, mut uses) = (vec![NO_USE; count], Vec::<Use>::with_capacity(count * 2));
+        let mut last_blocks = vec![None; graph.snapshots.len()];
         let mut note = |value: Node, block: BlockId, end: u32, weight: f32| {
             if !graph[value].op.is_floating() {
                 weights[value.index()] += weight;
@@ -78,9 +79,19 @@ impl Liveness {
                 for &arg in graph[node].args.iter().filter(|_| graph[node].op != Op::Second) {
                     for_each_input(graph, is_folded, arg, &mut |value| note(value, block, end, weight));
                 }
-                if let Some(snapshot) = graph.snapshot_of(node) {
+            }
+            // Of the exits that share a snapshot, only the last matters.
+            for &node in graph[block].body.iter().rev() {
+                let Some(number) = graph[node].op.exit().map(|exit| graph[exit].snapshot as usize) else { continue };
+                if last_blocks[number].replace(block) != Some(block) {
+                    // A callback reads the snapshot in the middle of the call.
+                    let end = positions[node.index()] + 1 + u32::from(matches!(graph[node].op, Op::CallForeign(_)));
                     let mut note = |value| note(value, block, end, 0.0);
-                    snapshot.for_each_node(|value| for_each_input(graph, is_folded, value, &mut note));
+                    graph.snapshots[number].for_each_node(|value| {
+                        if value >= Node::FIRST_BUILT {
+                            for_each_input(graph, is_folded, value, &mut note);
+                        }
+                    });
                 }
             }
         }

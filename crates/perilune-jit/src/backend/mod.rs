@@ -1,8 +1,8 @@
 //! From IR to machine code. Only instruction selection, and the stubs that join compiled code to Rust, depend on the
 //! processor.
 //!
-//! Compiled code keeps the state and the frame's base in two fixed registers. A function is entered with the count of
-//! its arguments, and returns the count of its results with the base as it got it, though the stack may have moved. It
+//! Compiled code keeps the state and the frame's base in two fixed registers. A function gets and gives what is
+//! [passed](crate::ir::Passing) in others, and returns with the base as it got it, though the stack may have moved. It
 //! preserves no other register.
 
 mod allocate;
@@ -27,7 +27,9 @@ mod target;
 mod target;
 
 pub use allocate::{Allocation, Location};
-pub use target::{SavedRegisters, enter, interpreter_entry, is_supported, reenter};
+pub use target::{
+    SavedRegisters, abandon, enter, has_fused_multiply, has_vectors, interpreter_entry, is_supported, reenter,
+};
 
 use crate::budget::{Abandoned, Pay};
 use crate::ir::{Graph, Node};
@@ -36,10 +38,13 @@ use emitter::emit;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 use target::emit;
 
+/// A call to C tells its stub the owner and the number of its exit in one word, the latter in this many bits.
+pub const EXIT_BITS: u32 = 24;
+
 /// What the code does before its first block.
 #[derive(Clone, Copy)]
 pub enum Prologue {
-    /// Checks for interrupts and for room on both stacks, and fills in missing arguments.
+    /// Checks for interrupts and for room on both stacks, and fills in arguments up to this many.
     Function { parameters: u8, extent: u16 },
     /// Nothing: whoever enters a loop has checked.
     Loop,

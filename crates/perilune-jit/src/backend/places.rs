@@ -3,7 +3,7 @@
 use super::Location;
 use super::emitter::Emitter;
 use super::moves::{Moves, Source, sequence};
-use super::target::{BASE, FLOAT_SCRATCH, INTEGER_ARGUMENTS, SCRATCH, VM};
+use super::target::{BASE, FLOAT_SCRATCH, INTEGER_ARGUMENTS, PASSED, SCRATCH, VM};
 use crate::ir::{Class, Node, Op};
 use smallvec::SmallVec;
 
@@ -50,15 +50,39 @@ impl Emitter<'_> {
 
     /// Moves arguments into the registers of the C convention.
     pub fn pass_arguments(&mut self, arguments: &[Node]) {
+        self.pass_with(None, arguments);
+    }
+
+    /// Like [`Emitter::pass_arguments`], and moves one more value into another register.
+    pub fn pass_with(&mut self, extra: Option<(u8, Node)>, arguments: &[Node]) {
         let (mut integers, mut floats) =
             (INTEGER_ARGUMENTS.into_iter().map(Location::Int), (0..8).map(Location::Float));
         let places = arguments.iter().map(|&argument| {
             let place = if self.graph[argument].class == Class::Float { floats.next() } else { integers.next() };
             (place.expect("every argument fits in a register"), Source::of(&self.allocation, argument))
         });
-        let moves: Moves = places.collect();
+        let extra = extra.map(|(register, value)| (Location::Int(register), Source::of(&self.allocation, value)));
+        let moves: Moves = places.chain(extra).collect();
         // The second scratch register may be among the destinations.
         sequence(moves, Location::Int(SCRATCH[0]), |to, from| self.transfer(to, from));
+    }
+
+    /// Moves all that `nodes` start by taking from a caller or a callee to where it lives.
+    pub fn accept_passed(&mut self, nodes: &[Node]) {
+        let mut moves = Moves::new();
+        for &node in nodes {
+            let (Op::Passed(word), place) = (self.graph[node].op, self.allocation.location(node)) else { break };
+            // One that nothing uses may share its place with a later one.
+            moves.retain(|earlier| earlier.0 != place);
+            moves.push((place, Source::Place(Location::Int(PASSED[word as usize]))));
+        }
+        self.transfer_all(moves);
+    }
+
+    /// Moves values, of either class, into these integer registers.
+    pub fn pass_in(&mut self, registers: impl IntoIterator<Item = u8>, values: &[Node]) {
+        let sources = values.iter().map(|&value| Source::of(&self.allocation, value));
+        self.transfer_all(registers.into_iter().map(Location::Int).zip(sources).collect());
     }
 
     /// Emits `call` between saving and restoring the registers that outlive `node`.

@@ -7,7 +7,7 @@ use crate::runtime::Reply;
 use perilune_vm::Vm;
 
 pub const MAX_CODE_SIZE: usize = 1;
-pub const REGISTERS: Registers = Registers { volatile: [&[], &[]], preserved: [&[], &[]] };
+pub const REGISTERS: Registers = Registers { volatile: [&[], &[]], preserved: [&[], &[]], passed: [0; 5] };
 
 #[repr(C)]
 pub struct SavedRegisters {
@@ -20,12 +20,24 @@ impl SavedRegisters {
         unreachable!("no code is compiled")
     }
 
+    pub fn foreign_call(&self) -> u64 {
+        unreachable!("no code is compiled")
+    }
+
     pub fn spill_slot(&self, _: u32) -> u64 {
         unreachable!("no code is compiled")
     }
 }
 
 pub fn is_supported() -> bool {
+    false
+}
+
+pub fn has_fused_multiply() -> bool {
+    false
+}
+
+pub fn has_vectors() -> bool {
     false
 }
 
@@ -42,6 +54,10 @@ pub unsafe extern "C" fn enter(_: *mut Vm, _: usize, _: usize, _: usize) -> Repl
 }
 
 pub unsafe extern "C" fn reenter(_: *mut Vm, _: *const usize, _: usize, _: usize) -> Reply {
+    unreachable!("no code is compiled")
+}
+
+pub unsafe extern "C" fn abandon(_: *mut Vm) -> ! {
     unreachable!("no code is compiled")
 }
 

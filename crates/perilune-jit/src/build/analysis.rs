@@ -4,6 +4,7 @@ use crate::bits::Bits;
 use crate::budget::{Abandoned, Pay};
 use perilune_bytecode::Prototype;
 use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Register, Source};
+use std::cell::OnceCell;
 use std::ops::Range;
 
 /// What it costs to look at an instruction.
@@ -15,6 +16,8 @@ pub struct Analysis {
     live_ends: Vec<u8>,
     /// Each loop from its header to its last back edge, by header. They nest.
     loops: Vec<Range<usize>>,
+    /// Worked out when a loop is first compiled by itself.
+    open_at_headers: OnceCell<Vec<[u64; 4]>>,
     pub has_closing_variables: bool,
 }
 
@@ -72,14 +75,14 @@ pub fn may_assign(function: &Prototype, pc: usize, register: usize) -> bool {
 }
 
 /// The registers that a closure of `child` captures.
-fn captures(function: &Prototype, child: u32) -> impl Iterator<Item = Register> {
+pub fn captures(function: &Prototype, child: u32) -> impl Iterator<Item = Register> {
     function.children[child as usize].upvalues.iter().filter(|source| source.in_stack).map(|source| source.index)
 }
 
-/// The registers that may have open upvalues at `goal`.
-pub fn captured_at(function: &Prototype, goal: usize, pay: &impl Pay) -> Result<Vec<u8>, Abandoned> {
+/// For each loop, the registers that may have open upvalues at its header.
+fn open_at_headers(function: &Prototype, loops: &[Range<usize>], pay: &impl Pay) -> Result<Vec<[u64; 4]>, Abandoned> {
     if function.children.is_empty() {
-        return Ok(Vec::new());
+        return Ok(vec![[0; 4]; loops.len()]);
     }
     pay(function.length() * size_of::<Option<[u64; 4]>>())?;
     let mut open: Vec<Option<[u64; 4]>> = vec![None; function.length()];
@@ -102,8 +105,7 @@ pub fn captured_at(function: &Prototype, goal: usize, pay: &impl Pay) -> Result<
         }
         queue.extend(instruction.successors().map(|next| (next, set)));
     }
-    let set = open[goal].unwrap_or_default();
-    Ok((0..=u8::MAX).filter(|register| set[usize::from(register / 64)] >> (register % 64) & 1 != 0).collect())
+    Ok(loops.iter().map(|body| open[body.start].unwrap_or_default()).collect())
 }
 
 /// One past the highest register that the operation at `pc` reads.
@@ -233,7 +235,7 @@ impl Analysis {
             }
         }
         propagate_live_ends(&mut live_ends, &transfers, pay)?;
-        Ok(Analysis { live_ends, loops: nest(back_edges), has_closing_variables })
+        Ok(Analysis { live_ends, loops: nest(back_edges), open_at_headers: OnceCell::new(), has_closing_variables })
     }
 
     pub fn live_end(&self, pc: usize) -> usize {
@@ -243,6 +245,26 @@ impl Analysis {
     /// The loop whose header is at `pc`.
     pub fn loop_at(&self, pc: usize) -> Option<Range<usize>> {
         self.loops.binary_search_by_key(&pc, |range| range.start).ok().map(|index| self.loops[index].clone())
+    }
+
+    pub fn is_innermost(&self, body: &Range<usize>) -> bool {
+        let next = self.loops.partition_point(|other| other.start <= body.start);
+        self.loops.get(next).is_none_or(|next| next.start >= body.end)
+    }
+
+    /// The registers that may have open upvalues at a loop's header.
+    pub fn captured_at<P: Pay>(
+        &self,
+        function: &Prototype,
+        header: usize,
+        pay: &P,
+    ) -> Result<impl Iterator<Item = u8> + use<P>, Abandoned> {
+        if self.open_at_headers.get().is_none() {
+            _ = self.open_at_headers.set(open_at_headers(function, &self.loops, pay)?);
+        }
+        let index = self.loops.partition_point(|body| body.start < header);
+        let set = self.open_at_headers.get().expect("they have just been found")[index];
+        Ok((0..=u8::MAX).filter(move |register| set[usize::from(register / 64)] >> (register % 64) & 1 != 0))
     }
 
     pub fn loops(&self) -> &[Range<usize>] {

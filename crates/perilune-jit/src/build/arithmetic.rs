@@ -2,7 +2,7 @@
 
 use super::emit::Test;
 use super::{Builder, Flow};
-use crate::ir::{Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Op, Pair, Reason, UnaryOp};
 use crate::runtime::effects;
 use perilune_bytecode::doubles::EXACT_LIMIT;
 use perilune_bytecode::instruction::Binary;
@@ -16,7 +16,14 @@ impl Builder<'_> {
         let second = (self.value_of(operator.second), feedback.right.get());
         let first = (self.operand(operator.first), feedback.left.get());
         let operands = operator.in_order(first, second);
+        let are_numbers =
+            operands.iter().all(|&(value, seen)| !(self.ir.likely(value, seen) & Tags::NUMBER).is_empty());
+        // Any other operands take a second instruction.
+        self.add_cost((!are_numbers).into());
         if let Some(result) = self.operator_metamethod(operator.op.into(), operands, fallback) {
+            return result;
+        }
+        if let Some(result) = self.arithmetic_on_numerals(operator.op, operands) {
             return result;
         }
         if let Some(addend) = addend {
@@ -49,6 +56,9 @@ impl Builder<'_> {
         }
         let on_floats = |builder: &mut Self| {
             let (left, right) = (builder.number_as_float(left), builder.number_as_float(right));
+            if op == ArithOp::Mod {
+                return builder.float_modulo(left, right);
+            }
             Ok(Pair::float(builder.float_arithmetic(op, left, right)))
         };
         if matches!(op, ArithOp::Div | ArithOp::Pow) {
@@ -77,11 +87,8 @@ impl Builder<'_> {
             Some(Tag::Float) => self.ir.float_payload(number),
             Some(_) => self.ir.unary(UnaryOp::IntToFloat, number.payload),
             None => {
-                let converted = self.ir.unary(UnaryOp::IntToFloat, number.payload);
-                let (converted, test) =
-                    (self.ir.unary(UnaryOp::FloatToBits, converted), self.ir.is(number, Tag::Integer));
-                let bits = self.ir.select(test, converted, number.payload);
-                self.ir.unary(UnaryOp::FloatFromBits, bits)
+                let bits = self.bits(number);
+                self.ir.pure(Op::AsFloat, Class::Float, &[bits, number.tag])
             }
         }
     }
@@ -126,6 +133,9 @@ impl Builder<'_> {
     fn shift(&mut self, value: Node, count: Node, [forward, backward]: [IntOp; 2]) -> Flow<Node> {
         let is_small = self.ir.test(count, Cond::Below, 64);
         let shifted = self.ir.binary(forward, value, count);
+        if self.ir.is_natural(count) && self.ir.magnitude_bits(count) <= 6 {
+            return Ok(shifted);
+        }
         if self.ir.graph.as_int(count).is_none() && !self.frame.has_failed(Reason::Range) {
             return self.guard(is_small, Reason::Range).map(|()| shifted);
         }
@@ -150,7 +160,8 @@ impl Builder<'_> {
                 if wants_remainder { (IntOp::And, power - 1) } else { (IntOp::Sar, power.ilog2().into()) };
             return Ok(self.ir.with_constant(op, dividend, operand));
         }
-        let sign = self.ir.with_constant(IntOp::Sar, dividend, 63);
+        let sign =
+            if self.ir.is_natural(dividend) { Node::ZERO } else { self.ir.with_constant(IntOp::Sar, dividend, 63) };
         let magnitude = self.ir.binary(IntOp::Xor, dividend, sign);
         let unsigned = match constant {
             // This reciprocal is exact for every dividend below 2^63.
@@ -183,7 +194,6 @@ impl Builder<'_> {
                 self.ir.float_binary(FloatOp::Mul, left, left)
             }
             ArithOp::Pow => self.ir.compute(effects::FLOAT_POWER, &[left, right]),
-            ArithOp::Mod => self.ir.compute(effects::FLOAT_MODULO, &[left, right]),
             _ => self.ir.unary(UnaryOp::FloatNeg, left),
         }
     }

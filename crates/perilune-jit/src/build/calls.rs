@@ -8,7 +8,7 @@ use perilune_bytecode::instruction::Arity;
 use perilune_vm::call::{Link, LinkKind, MAX_C_LEVELS};
 use perilune_vm::interpreter::feedback::{Callee, Tags};
 use perilune_vm::layout::*;
-use perilune_vm::{Event, Intrinsic, NativeInfo, Proto, Tag, Value};
+use perilune_vm::{Closure, Event, Intrinsic, NativeInfo, Proto, Tag, Value};
 use smallvec::SmallVec;
 
 /// A call about to be made. The function and its arguments are in registers from `slot` up.
@@ -28,6 +28,10 @@ pub enum CallKind {
     Tail,
     /// Of a metamethod or an iterator.
     Counted,
+    /// From the frame of `pcall` or `xpcall`, which lies just under it.
+    Protected {
+        has_handler: bool,
+    },
 }
 
 /// The paths on which a call has returned, and how many results each has.
@@ -113,7 +117,7 @@ impl Builder<'_> {
     }
 
     /// Merges the paths on which a call has returned.
-    fn receive(&mut self, call: Call, results: Results) -> Flow {
+    pub(super) fn receive(&mut self, call: Call, results: Results) -> Flow {
         let with_list = |(mut edge, count): (Edge, Count)| {
             edge.state.open = call.wanted.is_none().then_some((call.slot, count));
             edge
@@ -138,7 +142,10 @@ impl Builder<'_> {
             (Count::Known(count), _) => {
                 (count..wanted.unwrap_or(0)).for_each(|index| self.write(first + index, Pair::NIL))
             }
-            (Count::Dynamic(_), None) => return count,
+            (Count::Dynamic(_), None) => {
+                self.flush(first);
+                return count;
+            }
             // A list of no results has nil in its first slot.
             (Count::Dynamic(count), Some(wanted)) => self.pad_list(first, count, 1..wanted),
         }
@@ -158,7 +165,10 @@ impl Builder<'_> {
     }
 
     /// The function in a register, if enough is known of it.
-    fn known_callee(&mut self, function: Pair) -> Option<Callee> {
+    pub(super) fn known_callee(&mut self, function: Pair) -> Option<Callee> {
+        if let Some(origin) = self.virtual_closure(function) {
+            return Some(Callee::Lua(origin.proto));
+        }
         match self.as_constant(function) {
             Some(value) => value
                 .as_closure()
@@ -177,6 +187,7 @@ impl Builder<'_> {
     pub(super) fn dispatch(&mut self, call: Call, results: &mut Results) {
         let function = self.read(call.slot);
         if let Some(callee) = self.known_callee(function) {
+            self.count_spared_call(&[callee], call);
             return self.call_known(callee, call, results);
         }
         let (site, likely) = (self.frame.site(), self.ir.likely(function, self.frame.feedback().left.get()));
@@ -188,6 +199,7 @@ impl Builder<'_> {
             Callee::Native(info) => info.leaf.is_some() || !matches!(info.intrinsic, Intrinsic::None),
         };
         let seen = site.callees.all().unwrap_or_default();
+        self.count_spared_call(seen, call);
         let useful: SmallVec<[Callee; 4]> =
             seen.iter().filter(|callee| is_useful(self, callee)).take(3).copied().collect();
         let is_complete = useful.len() == seen.len() && likely.is_within(Tags::of(Tag::Closure) | Tag::Native);
@@ -211,6 +223,7 @@ impl Builder<'_> {
         callee: Callee,
         mut rest: Option<&mut super::flow::Outcomes>,
     ) -> Flow {
+        let is_last = rest.is_none();
         let mut check = |builder: &mut Self, test: Test| match &mut rest {
             Some(rest) => builder.divert(test, rest),
             None => builder.guard(test, Reason::Callee),
@@ -219,6 +232,13 @@ impl Builder<'_> {
         let has_tag = self.ir.is(function, if matches!(callee, Callee::Lua(_)) { Tag::Closure } else { Tag::Native });
         check(self, has_tag)?;
         let function = self.read(slot);
+        // What a closure has captured is constant, where it is known by more than its function.
+        if let (Callee::Lua(proto), true, None) = (callee, is_last, self.known_callee(function))
+            && let Some(closure) = self.lone_closure(proto)
+        {
+            let test = Test::new(function.payload, Cond::Eq, self.address_of(closure));
+            return self.guard(test, Reason::Identity);
+        }
         let test = match (callee, self.known_callee(function)) {
             (_, Some(known)) => Test::known(known == callee),
             (Callee::Lua(proto), _) => match proto.only_closure() {
@@ -231,6 +251,12 @@ impl Builder<'_> {
             }
         };
         check(self, test)
+    }
+
+    /// The closure that the current instruction has always called, though its function has others.
+    fn lone_closure(&self, proto: Proto) -> Option<Closure> {
+        let may_ask = !self.frame.has_failed(Reason::Identity) && !self.frame.is_cautious && !proto.has_one_closure();
+        self.frame.feedback().site()?.closure.only().filter(|closure| may_ask && closure.proto == proto)
     }
 
     /// Calls a table or userdata through `__call`.
@@ -265,6 +291,15 @@ impl Builder<'_> {
         }
     }
 
+    /// Calls what is known to be a closure, with no further guard.
+    pub(super) fn call_closure_in(&mut self, call: Call, results: &mut Results) {
+        let function = self.read(call.slot);
+        match self.known_callee(function) {
+            Some(callee) => self.call_known(callee, call, results),
+            None => self.call_closure(None, call, results),
+        }
+    }
+
     pub(super) fn call_unknown(&mut self, call: Call, results: &mut Results) {
         let function = self.read(call.slot);
         let (seen, is_closure) = (self.frame.feedback().left.get(), self.ir.is(function, Tag::Closure));
@@ -296,37 +331,42 @@ impl Builder<'_> {
     }
 
     pub(super) fn link_for(&self, call: Call, kind: LinkKind) -> Link {
-        Link::new(kind, call.slot - self.frame.base, call.pc as u32)
+        match call.kind {
+            CallKind::Protected { has_handler } => Link::new(LinkKind::Protected, has_handler.into(), 0),
+            _ => Link::new(kind, call.slot - self.frame.base, call.pc as u32),
+        }
     }
 
-    /// The address of the code for the closure in `slot`.
+    /// The address of the code for a closure, or nothing if that is the code being built.
     pub(super) fn entry_of(&mut self, closure: Node, proto: Option<Proto>) -> Node {
         let proto = match proto {
+            Some(proto) if proto == self.request.closure.proto && self.request.header.is_none() => {
+                return Node::UNDEFINED;
+            }
             Some(proto) => self.address_of(proto),
-            None => self.ir.read(closure, Part::Proto),
+            None => self.ir.read(self.state.resolve(closure), Part::Proto),
         };
         self.ir.load_afresh(Place::word(proto, PROTO_ENTRY))
     }
 
-    /// Calls the closure in `slot`, leaving its results there.
+    /// Calls the closure in `slot`. Its first result is left in that register, and the rest in their slots.
     pub(super) fn enter_closure(&mut self, proto: Option<Proto>, slot: usize, arguments: Count, link: Link) -> Count {
         let closure = self.read(slot).payload;
         self.push_link(slot, link);
-        self.flush_from(0);
+        let passed = self.pass_arguments(slot, arguments);
+        self.flush_all();
         self.inlining.links.pop();
-        let args = [self.count_node(arguments), self.entry_of(closure, proto)];
-        let count = self.ir.push(Op::CallLua { shift: Self::slot_offset(slot + 1) }, Class::Int, &[args[1], args[0]]);
+        let args: SmallVec<[Node; 6]> = [self.entry_of(closure, proto)].into_iter().chain(passed).collect();
+        self.ir.push(Op::CallLua { shift: Self::slot_offset(slot + 1) }, Class::None, &args);
         self.ir.kill(effects::CALL_LUA);
-        self.state.discard_from(slot);
-        self.forget_registers();
-        Count::Dynamic(count)
+        self.accept_results(slot)
     }
 
     fn call_closure(&mut self, proto: Option<Proto>, call: Call, results: &mut Results) {
         let levels = Place::new(Width::Half, Node::VM, VM_C_LEVELS);
         let count = match call.kind {
             CallKind::Tail => return self.tail_call_closure(proto, call),
-            CallKind::Plain => {
+            CallKind::Plain | CallKind::Protected { .. } => {
                 self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Compiled))
             }
             CallKind::Counted => {
@@ -350,14 +390,20 @@ impl Builder<'_> {
 
     /// Calls anything but a closure.
     fn call_by_runtime(&mut self, intrinsic: Intrinsic, call: Call, results: &mut Results) {
-        self.flush_from(0);
+        self.flush_all();
         if call.kind == CallKind::Tail {
             self.close_upvalues(self.frame.base);
         }
         let link = self.link_for(call, LinkKind::Compiled).with_tag(Tag::Native);
         let args = [Node::VM, self.slot_address(call.slot), self.count_node(call.arguments), self.ir.int(link as i64)];
         let count = match intrinsic {
-            Intrinsic::Pcall => {
+            Intrinsic::Yield => {
+                let op =
+                    Op::CallYielding { address: effects::YIELD.address(), shift: Self::slot_offset(call.slot + 1) };
+                self.ir.push_call(op, effects::YIELD, &args)
+            }
+            Intrinsic::Resume(_) => self.call_runtime(effects::RESUME, call.slot + 1, &args),
+            Intrinsic::Pcall | Intrinsic::Xpcall => {
                 let op = Op::CallProtected { shift: Self::slot_offset(call.slot + 1) };
                 self.ir.push_call(op, effects::behind(op), &args)
             }
@@ -369,6 +415,12 @@ impl Builder<'_> {
     }
 
     fn call_native(&mut self, info: &'static NativeInfo, call: Call, results: &mut Results) {
+        let has_handler = matches!(info.intrinsic, Intrinsic::Xpcall);
+        if (has_handler || matches!(info.intrinsic, Intrinsic::Pcall))
+            && self.call_protected(has_handler, call, results)
+        {
+            return;
+        }
         if call.kind != CallKind::Counted && !self.frame.has_failed(Reason::Intrinsic) {
             match self.intrinsic(info, call) {
                 Ok(Some(count)) => return self.deliver(call, count, results),

@@ -66,7 +66,8 @@ impl Builder<'_> {
     #[cold]
     fn add_checks(&mut self, after: &'static str, add: impl FnOnce(&mut Self, Checkpoint)) {
         let (proto, pc, before) = (self.frame.proto, self.frame.pc as u32, self.ir.graph.insts.len());
-        let snapshot = Snapshot { proto, pc, base: 1, top: (1, Node::ZERO), slots: [].into(), tables: [].into() };
+        let snapshot =
+            Snapshot { uncounted: 0, proto, pc, base: 1, top: (1, Node::ZERO), slots: [].into(), tables: [].into() };
         self.ir.graph.snapshots.push(snapshot);
         add(self, Checkpoint { after, snapshot: self.ir.graph.snapshots.len() as u32 - 1 });
         self.checker.as_mut().expect("this is the checking mode").nodes += self.ir.graph.insts.len() - before;

@@ -183,7 +183,7 @@ impl Builder<'_> {
     /// Makes the registers exactly those that are live at `pc`.
     fn discard_dead_at(&mut self, pc: usize) {
         if self.state.open.is_none() {
-            let end = self.frame.base + self.frame.analysis.live_end(pc);
+            let end = (self.frame.base + self.frame.analysis.live_end(pc)).max(self.virtually_captured_end());
             self.register(end - 1);
             self.state.discard_from(end);
         }
@@ -193,7 +193,7 @@ impl Builder<'_> {
     pub(super) fn goto(&mut self, pc: usize) -> Ended {
         self.discard_dead_at(pc);
         let edge = self.suspend();
-        self.frame.pending.push((pc, edge));
+        self.frame.pending.add(pc, edge);
         Ended
     }
 
@@ -214,7 +214,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn take_pending(&mut self, pc: usize) -> Outcomes {
-        self.frame.pending.extract_if(.., |(target, _)| *target == pc).map(|(_, edge)| edge).collect()
+        self.frame.pending.take(pc..pc + 1).map(|(_, edge)| edge).collect()
     }
 
     /// Walks the whole of the current frame's function, from the current path.
@@ -225,16 +225,16 @@ impl Builder<'_> {
 
     /// Continues the paths that wait within `range`, earliest first, so that each merge has all its paths.
     pub(super) fn walk_pending(&mut self, range: Range<usize>) {
-        while let Some(pc) = self.frame.pending.iter().map(|(pc, _)| *pc).filter(|pc| range.contains(pc)).min() {
+        while let Some(pc) = self.frame.pending.earliest(range.clone()) {
             let edges = self.take_pending(pc);
             if self.check_budget().is_err() {
-                return self.frame.pending.clear();
+                return self.frame.pending.retain(|_| false);
             }
             if self.merge(edges).is_ok() {
                 match self.frame.analysis.loop_at(pc).filter(|_| self.is_reached(pc)) {
                     // A loop nested this deeply is compiled by itself, once the interpreter has run it.
                     Some(_) if self.ir.loop_depth >= MAX_LOOP_DEPTH => {
-                        self.frame.pc = pc;
+                        (self.frame.pc, self.frame.cost) = (pc, 0);
                         self.exit(Reason::Leave);
                     }
                     Some(body) => self.walk_loop(body),
@@ -251,8 +251,8 @@ impl Builder<'_> {
     /// Continues the current path from `pc`, for as long as no other can join it.
     pub(super) fn walk_straight(&mut self, mut pc: usize, end: usize) {
         while let Ok(next) = self.step(pc) {
-            let is_alone = self.frame.pending.iter().all(|(target, _)| !(pc..=next).contains(target) || *target == pc);
-            if next <= pc || next >= end || !is_alone || self.frame.analysis.loop_at(next).is_some() {
+            let is_joined = || self.frame.pending.earliest(pc + 1..next + 1).is_some();
+            if next <= pc || next >= end || is_joined() || self.frame.analysis.loop_at(next).is_some() {
                 self.goto(next);
                 return;
             }
@@ -264,7 +264,7 @@ impl Builder<'_> {
     pub(super) fn begin_instruction(&mut self, pc: usize) {
         let failure = self.records.failure(self.frame.proto, pc);
         self.ir.graph.begin_origin(self.frame.proto, pc, self.inlining.active.len() - 1);
-        self.frame.pc = pc;
+        (self.frame.pc, self.frame.cost) = (pc, 0);
         self.frame.failures = if self.request.is_final { u32::MAX } else { failure.reasons };
         self.frame.is_cautious = self.request.is_final || failure.is_chronic();
         self.state.snapshot = None;
@@ -272,7 +272,7 @@ impl Builder<'_> {
 
     /// Builds one instruction. If the current path goes on, tells at which.
     pub(super) fn step(&mut self, pc: usize) -> Flow<usize> {
-        self.budget.spend(size_of::<Origin>() + self.frame.pending.len());
+        self.budget.spend(size_of::<Origin>());
         self.check_budget().map_err(|_| Ended)?;
         self.begin_instruction(pc);
         self.discard_dead_at(pc);
@@ -295,7 +295,16 @@ impl Builder<'_> {
         if self.ir.knowledge.is_unchecked {
             self.check_everything("the instruction before");
         }
+        if self.heap.counts_instructions() {
+            self.count_instruction();
+        }
+        let (first, was_cold, made) = (self.ir.block, self.ir.graph[self.ir.block].is_cold, self.ir.graph.blocks.len());
         let next = self.instruction();
+        // Where the usual way is known to be closed, the other one is not rare.
+        if next.is_ok() && !was_cold && self.ir.graph[self.ir.block].is_cold {
+            self.ir.graph[first].is_cold = false;
+            self.ir.graph.blocks[made..].iter_mut().for_each(|block| block.is_cold = false);
+        }
         if self.frame.fallbacks.is_empty() {
             return next;
         }
@@ -305,6 +314,8 @@ impl Builder<'_> {
         let fallbacks = std::mem::take(&mut self.frame.fallbacks);
         self.merge(fallbacks)?;
         self.frame.pc = pc;
+        // The runtime counts the call of a metamethod itself.
+        self.add_cost((1 - self.frame.cost).min(0));
         self.general_instruction().and_then(|next| Err(self.goto(next)))
     }
 

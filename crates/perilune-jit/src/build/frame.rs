@@ -1,6 +1,7 @@
 //! The functions that are being walked, and what the interpreter and earlier code have recorded of their instructions.
 
 use super::Analysis;
+use super::pending::Pending;
 use super::state::{Count, Edge};
 use crate::ir::Reason;
 use perilune_bytecode::instruction::Instruction;
@@ -30,7 +31,7 @@ pub struct Frame {
     /// Nothing for the frame whose returns leave the compiled code.
     pub link: Option<Link>,
     pub wanted: Option<usize>,
-    pub pending: Vec<(usize, Edge)>,
+    pub pending: Pending,
     pub returns: Vec<(Edge, Count)>,
     /// The paths on which the current instruction is left to the runtime.
     pub fallbacks: Vec<Edge>,
@@ -38,6 +39,8 @@ pub struct Frame {
     pub is_cautious: bool,
     /// The reasons for which the current instruction has exited before, a bit each.
     pub failures: u32,
+    /// What the current instruction has added to the count for a hook.
+    pub cost: i32,
 }
 
 impl Frame {
@@ -57,11 +60,12 @@ impl Frame {
             varargs: Varargs::None,
             link,
             wanted,
-            pending: Vec::new(),
+            pending: Pending::default(),
             returns: Vec::new(),
             fallbacks: Vec::new(),
             is_cautious: false,
             failures: 0,
+            cost: 0,
         }
     }
 
@@ -104,11 +108,13 @@ pub struct Inlining {
     pub active: Vec<Proto>,
     /// Bytecode instructions inlined so far.
     pub size: usize,
+    /// And those that thrift has spared.
+    pub spared: usize,
 }
 
 impl Inlining {
     pub fn new(outermost: Proto) -> Inlining {
-        Inlining { links: Vec::new(), active: vec![outermost], size: 0 }
+        Inlining { links: Vec::new(), active: vec![outermost], size: 0, spared: 0 }
     }
 
     pub fn link_at(&self, slot: usize) -> Option<Link> {

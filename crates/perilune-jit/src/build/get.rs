@@ -9,12 +9,13 @@ use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::{Site, Tags, event};
 use perilune_vm::layout::*;
 use perilune_vm::rules::{ChainEnd, ChainReader};
+use perilune_vm::table::HashPart;
 use perilune_vm::table::Shape;
 use perilune_vm::{Event, Str, Table, Tag, Value};
 use smallvec::SmallVec;
 
 /// Each link of it costs the code three assumptions.
-const MAX_CONSTANT_CHAIN: usize = 8;
+const MAX_CONSTANT_CHAIN: usize = 40;
 
 pub type Shapes = SmallVec<[Shape; 4]>;
 
@@ -26,6 +27,15 @@ pub enum Expected {
     Present(Tags),
 }
 
+/// Why a guard fails that a value which has been found has one of these tags.
+fn reason_for(tags: Tags) -> Reason {
+    match tags.single() {
+        Some(_) => Reason::Type,
+        None if tags == Tags::NUMBER => Reason::Range,
+        None => Reason::Missing,
+    }
+}
+
 impl Builder<'_> {
     /// What the current instruction has found in tables themselves.
     pub(super) fn expected(&self) -> Expected {
@@ -33,6 +43,9 @@ impl Builder<'_> {
         match feedback.value.get().single() {
             _ if feedback.saw(event::MISSED) || self.frame.has_failed(Reason::Missing) => Expected::Anything,
             Some(tag) if !self.frame.has_failed(Reason::Type) => Expected::Present(tag.into()),
+            None if feedback.value.get() == Tags::NUMBER && !self.frame.has_failed(Reason::Range) => {
+                Expected::Present(Tags::NUMBER)
+            }
             _ => Expected::Present(Tags::ANY - Tag::Nil),
         }
     }
@@ -40,6 +53,12 @@ impl Builder<'_> {
     pub(super) fn get(&mut self, object: Pair, key: Pair) -> Flow<Pair> {
         let feedback = self.frame.feedback();
         let key = self.speculate(key, feedback.right.get())?;
+        let likely = self.ir.likely(object, feedback.left.get());
+        if likely.has(Tag::Table) && (likely - Tag::Table).single().is_some() && !self.frame.is_cautious {
+            let (is_table, either) =
+                (self.ir.is(object, Tag::Table), |builder: &mut Self| builder.get(builder.refine(object), key));
+            return self.choose(is_table, either, either);
+        }
         if let Some(part) = self.get_c_part(object, key) {
             return part;
         }
@@ -49,7 +68,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn get_from_table(&mut self, table: Pair, key: Pair) -> Flow<Pair> {
-        let own = self.raw_get(table.payload, key, self.expected())?;
+        let stored_key = self.normalized_key(key, self.frame.feedback().right.get())?;
+        let own = self.raw_get(table.payload, stored_key, self.expected())?;
         let is_nil = self.ir.is(own, Tag::Nil);
         let has_met_metatables = self
             .frame
@@ -160,11 +180,25 @@ impl Builder<'_> {
         if self.ir.tag(key) == Some(Tag::Integer) {
             return self.get_element(table, key.payload, expected);
         }
-        let (table, bits) = (self.escape(table), self.bits(key));
+        let (table, key) = (self.escape(table), self.escaped(key));
+        self.get_by_search(table, key, expected)
+    }
+
+    fn get_by_search(&mut self, table: Node, key: Pair, expected: Expected) -> Flow<Pair> {
+        self.by_layout(table, key, |builder| match builder.find_cell(table, key)? {
+            Some(cell) => builder.read_cell(cell, expected),
+            None => builder.get_by_runtime(table, key, expected),
+        })
+    }
+
+    fn get_by_runtime(&mut self, table: Node, key: Pair, expected: Expected) -> Flow<Pair> {
+        let bits = self.bits(key);
         let value = match self.ir.tag(key) {
-            Some(Tag::String) => self.look_up(effects::GET_STRING, &[table, bits])?,
-            _ => self.look_up(effects::GET_ANY, &[table, bits, key.tag])?,
-        };
+            Some(Tag::String) if self.constant_name(key).is_some() => self.look_up(effects::GET_SHORT, &[table, bits]),
+            Some(Tag::String) => self.look_up(effects::GET_STRING, &[table, bits]),
+            Some(Tag::Integer) => self.look_up(effects::GET_INTEGER, &[table, bits]),
+            _ => self.look_up(effects::GET_ANY, &[table, bits, key.tag]),
+        }?;
         self.check_found(value, expected)
     }
 
@@ -173,7 +207,7 @@ impl Builder<'_> {
         let test = self.ir.is(value, tags);
         // Feedback from other callers of an inlined function may not fit here.
         if self.ir.decide(test).is_none() {
-            self.guard(test, if tags.single().is_some() { Reason::Type } else { Reason::Missing })?;
+            self.guard(test, reason_for(tags))?;
         }
         Ok(self.refine(value))
     }
@@ -181,9 +215,7 @@ impl Builder<'_> {
     fn read_cell(&mut self, cell: Cell, expected: Expected) -> Flow<Pair> {
         match expected {
             Expected::Anything => Ok(self.load_value(cell)),
-            Expected::Present(tags) => {
-                self.load_expecting(cell, tags, if tags.single().is_some() { Reason::Type } else { Reason::Missing })
-            }
+            Expected::Present(tags) => self.load_expecting(cell, tags, reason_for(tags)),
         }
     }
 
@@ -197,16 +229,9 @@ impl Builder<'_> {
         Test::new(actual, Cond::Eq, expected)
     }
 
-    /// The node of a dictionary that holds `name`, or an empty one.
-    pub(super) fn find_node(&mut self, table: Node, name: Str) -> Flow<Node> {
-        // A table never stops being a dictionary.
-        if !self.constant_table(table).is_some_and(|table| table.shape().is_dictionary()) {
-            let shape = self.ir.read(table, Part::Shape);
-            let is_dictionary = self.ir.load(Place::byte(shape, SHAPE_IS_DICTIONARY), Memory::FIXED);
-            self.guard_that(is_dictionary, Cond::Ne, 0, Reason::Shape)?;
-        }
-        let name = self.address_of(name);
-        Ok(self.ir.compute(effects::FIND_NODE, &[table, name]))
+    /// The feedback for a metamethod is about its object, and says nothing of the metatable.
+    fn is_worth_searching(&self, name: Str) -> bool {
+        !name.bytes().starts_with(b"__") && !self.ir.graph[self.ir.block].is_cold
     }
 
     /// Where tables have come in several shapes, more are likely, and a lookup costs far less than a recompilation.
@@ -218,14 +243,16 @@ impl Builder<'_> {
 
     /// A field of a real table that has one of `shapes`, or any if there are none.
     pub(super) fn get_field(&mut self, table: Node, name: Str, shapes: &[Shape], expected: Expected) -> Flow<Pair> {
+        let key = self.constant(name.into());
         let dictionaries = shapes.iter().filter(|shape| shape.is_dictionary()).count();
         if shapes.is_empty() || (1..shapes.len()).contains(&dictionaries) {
-            let name = self.address_of(name);
-            let value = self.look_up(effects::GET_SHORT, &[table, name])?;
-            return self.check_found(value, expected);
+            return match self.is_worth_searching(name) {
+                true => self.get_by_search(table, key, expected),
+                false => self.get_by_runtime(table, key, expected),
+            };
         }
         if dictionaries > 0 {
-            let node = self.find_node(table, name)?;
+            let node = self.string_node(table, key)?;
             return self.read_cell(Self::node_cell(node, name), expected);
         }
         let mut slots: SmallVec<[Option<usize>; 4]> = shapes.iter().map(|shape| shape.slot_of(name)).collect();
@@ -259,6 +286,25 @@ impl Builder<'_> {
         !self.frame.feedback().saw(event::PAST_ARRAY) && !self.frame.has_failed(Reason::Bounds)
     }
 
+    /// Whether the tables that the current instruction has been given integer keys for have had no hash part and no
+    /// metatable.
+    pub(super) fn has_met_only_lists(&self) -> bool {
+        !self.frame.feedback().saw(event::MORE_THAN_LIST)
+            && !self.frame.has_failed(Reason::Layout)
+            && !self.frame.is_cautious
+    }
+
+    fn guard_has_no_hash_part(&mut self, table: Node) -> Flow {
+        let part = self.hash_part(table);
+        self.guard_that(part, Cond::Eq, HashPart::empty().address() as i64, Reason::Layout)
+    }
+
+    pub(super) fn guard_is_list(&mut self, table: Pair) -> Flow {
+        let metatable = self.metatable_of(table);
+        self.guard_that(metatable, Cond::Eq, 0, Reason::Layout)?;
+        self.guard_has_no_hash_part(table.payload)
+    }
+
     pub(super) fn get_element(&mut self, table: Node, key: Node, expected: Expected) -> Flow<Pair> {
         if let (Some(planned), Some(key)) = (self.state.virtual_table(table), self.ir.graph.as_int(key)) {
             return Ok(self.refine(planned.elements.get((key as usize).wrapping_sub(1)).copied().unwrap_or(Pair::NIL)));
@@ -275,11 +321,13 @@ impl Builder<'_> {
         }
         let is_rare = self.frame.feedback().saw(event::IN_ARRAY);
         self.choose(in_array, from_array, |builder| {
+            if builder.has_met_only_lists() && matches!(expected, Expected::Anything) {
+                return builder.guard_has_no_hash_part(table).map(|()| Pair::NIL);
+            }
             if is_rare {
                 builder.ir.mark_cold();
             }
-            let value = builder.look_up(effects::GET_INTEGER, &[table, key])?;
-            builder.check_found(value, expected)
+            builder.get_by_search(table, Pair::integer(key), expected)
         })
     }
 

@@ -7,9 +7,9 @@ use super::{Builder, Count, Flow};
 use crate::ir::{Cond, IntOp, Node, Pair, Reason};
 use crate::runtime::effects;
 use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Source};
-use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{THREAD_TOP, VM_THREAD};
+use perilune_vm::{Event, Tag};
 
 impl Builder<'_> {
     pub(super) fn operand(&mut self, register: u8) -> Pair {
@@ -109,7 +109,7 @@ impl Builder<'_> {
             }
             SetList { table, count, start } => self.set_list(self.frame.slot(table), count, start as usize),
             Close { level } if !self.may_close_variables(self.frame.proto) => {
-                self.close_upvalues(self.frame.slot(level));
+                self.end_scope(self.frame.slot(level), 0..0);
                 Ok(())
             }
             Jump => Ok(()),
@@ -120,7 +120,14 @@ impl Builder<'_> {
     }
 
     fn concatenate(&mut self, first: usize, count: usize) -> Flow<Pair> {
-        let (text, seen) = (Tags::NUMBER | Tag::String, self.frame.feedback().left.get());
+        let (text, feedback) = (Tags::NUMBER | Tag::String, self.frame.feedback());
+        let seen = feedback.left.get() | feedback.right.get();
+        if count == 2 && !seen.is_within(text) {
+            let operands = [(self.read(first), feedback.left.get()), (self.read(first + 1), feedback.right.get())];
+            if let Some(result) = self.operator_metamethod(Event::Concat, operands, self.frame.pc) {
+                return result;
+            }
+        }
         self.frame.is_cautious |= !seen.is_within(text);
         (first..first + count).for_each(|slot| self.flush(slot));
         let args = [Node::VM, self.slot_address(first), self.ir.size(count)];
@@ -143,7 +150,7 @@ impl Builder<'_> {
     /// Has the runtime do the current instruction, and returns the index of the next one, or the count of a return.
     pub(super) fn execute(&mut self) -> Node {
         let (operation, base) = (self.frame.current().operation, self.frame.base);
-        self.flush_from(0);
+        self.flush_all();
         let args =
             [Node::VM, self.slot_address(base), self.ir.size(self.frame.pc), self.top_address(), self.extent_node];
         let returns = matches!(operation, Operation::Return { .. });

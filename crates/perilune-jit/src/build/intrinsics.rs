@@ -31,14 +31,18 @@ impl Builder<'_> {
             return Ok(None);
         }
         let arguments: SmallVec<[Pair; 4]> = (1..=count).map(|index| self.read(call.slot + index)).collect();
-        // Any guard that fails here is a reason to call the function next time.
+        let is_access = matches!(info.intrinsic, Intrinsic::RawGet | Intrinsic::RawSet);
+        let is_learned_from = |reason| reason == Reason::Metatable || (is_access && reason != Reason::Declined);
+        // Any other guard that fails here is a reason to call the function next time.
         let first_exit = self.ir.graph.exits.len();
         let compiled = match self.c_intrinsic(info.intrinsic, call, count) {
             Some(result) => result.and_then(one),
-            None => self.compile_intrinsic(info.intrinsic, &arguments),
+            None => self.compile_intrinsic(info.intrinsic, &arguments, call),
         };
         let exits = self.ir.graph.exits[first_exit..].iter_mut();
-        exits.filter(|exit| exit.reason != Reason::Metatable).for_each(|exit| exit.reason = Reason::Intrinsic);
+        exits
+            .filter(|exit| exit.reason.is_failure() && !is_learned_from(exit.reason))
+            .for_each(|exit| exit.reason = Reason::Intrinsic);
         let Some(results) = compiled? else { return Ok(None) };
         (call.slot..).zip(&results).for_each(|(slot, &value)| self.write(slot, value));
         Ok(Some(Count::Known(results.len())))
@@ -64,22 +68,31 @@ impl Builder<'_> {
     /// The first arguments, guarded to have these tags; or nothing if one has been seen with another.
     pub(super) fn typed<const N: usize>(&mut self, arguments: &[Pair], tags: [Tags; N]) -> Flow<Option<[Pair; N]>> {
         let likely: [Tags; N] = std::array::from_fn(|index| self.likely_argument(arguments, index));
+        // A whole float does for an integer.
+        let converts = |index: usize| {
+            tags[index] == Tag::Integer.into() && likely[index].has(Tag::Float) && likely[index].is_within(Tags::NUMBER)
+        };
         let fits = |index: usize| {
             let is_unconstrained = index >= 2 || tags[index] == Tags::ANY;
             !(likely[index] & tags[index]).is_empty() && (is_unconstrained || likely[index].is_within(tags[index]))
         };
-        if !(0..N).all(fits) {
+        if !(0..N).all(|index| fits(index) || converts(index)) {
             return Ok(None);
         }
         let mut typed = [Pair::NIL; N];
         for index in 0..N {
+            if converts(index) {
+                let number = self.expect(arguments[index], likely[index])?;
+                typed[index] = Pair::integer(self.exact_integer(number)?);
+                continue;
+            }
             let expected = if tags[index] == Tags::ANY { Tags::ANY } else { likely[index] & tags[index] };
             typed[index] = self.expect(arguments[index], expected)?;
         }
         Ok(Some(typed))
     }
 
-    fn compile_intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[Pair]) -> Compiled {
+    fn compile_intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[Pair], call: Call) -> Compiled {
         use Intrinsic::*;
         const ANY: Tags = Tags::ANY;
         const INTEGER: Tags = Tags::of(Tag::Integer);
@@ -101,8 +114,12 @@ impl Builder<'_> {
             (Select, 1..) => Ok(self.selected(arguments)),
             (RawEqual, 2) => self.raw_equal(arguments),
             (RawGet, 2) => with!(table: TABLE => {
-                let key = self.speculate(arguments[1], self.frame.feedback().value.get())?;
-                one(self.raw_lookup(table.payload, key)?)
+                let key = self.raw_key(arguments[1])?;
+                one(self.raw_get(table.payload, key, Expected::Anything)?)
+            }),
+            (RawSet, 3) => with!(table: TABLE => {
+                let key = self.raw_key(arguments[1])?;
+                self.raw_set(table.payload, key, arguments[2], false).and_then(|()| one(table))
             }),
             (RawLen, 1) => with!(table: TABLE => one(Pair::integer(self.raw_length(table.payload)))),
             (GetMetatable, 1) => with!(table: TABLE => self.get_metatable(table)),
@@ -118,6 +135,14 @@ impl Builder<'_> {
                 self.require_no_metamethod(table, Event::Pairs)?;
                 Ok(Some(smallvec![self.constant(self.heap.builtin(Builtin::Next)), table, Pair::NIL]))
             }),
+            (ToString, 1) => {
+                Ok(self.display(arguments[0], self.likely_argument(arguments, 0), call)?.map(|text| smallvec![text]))
+            }
+            (ToNumber, 1)
+                if self.likely_argument(arguments, 0) == STRING && self.heap.dialect().has_integer_subtype =>
+            {
+                with!(string: STRING => one(self.string_to_number(string)?))
+            }
             (ToNumber, 1) => with!(number: NUMBER => one(number)),
             (MathAbs | MathFloor | MathCeil, 1) => with!(number: NUMBER => self.round(intrinsic, number)),
             (MathMin | MathMax, 2..=4) => self.extreme(matches!(intrinsic, MathMax), arguments),
@@ -142,7 +167,9 @@ impl Builder<'_> {
             (StringByte, 2) => {
                 with!(string: STRING, at: INTEGER => one(Pair::integer(self.string_byte(string, at.payload)?)))
             }
-            (StringByte, 3) if arguments[1] == arguments[2] => self.compile_intrinsic(intrinsic, &arguments[..2]),
+            (StringByte, 3) => with!(string: STRING, first: INTEGER, last: INTEGER => {
+                self.string_bytes(string, first.payload, last.payload, call.wanted)
+            }),
             (StringChar, 1) => with!(byte: INTEGER => {
                 self.guard_that(byte.payload, Cond::Below, 256, Reason::Intrinsic)?;
                 one(self.byte_string(byte.payload))
@@ -154,6 +181,16 @@ impl Builder<'_> {
             (StringSub, 3) => with!(string: STRING, start: INTEGER, end: INTEGER => {
                 one(self.substring(string, start.payload, end.payload)?)
             }),
+            (StringUnpack(describe), 2..=3) => {
+                let format = self.as_constant(arguments[0]).and_then(Value::as_string);
+                let Some(record) = format.and_then(|format| describe(format.bytes())) else { return Ok(Option::None) };
+                let given =
+                    [arguments[0], arguments[1], arguments.get(2).copied().unwrap_or(Pair::integer(self.ir.int(1)))];
+                let Some([_, string, at]) = self.typed(&given, [ANY, STRING, INTEGER])? else {
+                    return Ok(Option::None);
+                };
+                self.unpack_record(&record, string, at.payload).map(Some)
+            }
             (TableInsert, 2) => with!(table: TABLE, value: ANY => self.append(table, value)),
             (TableRemove, 1) => with!(table: TABLE => self.remove_last(table)),
             (TableUnpack, 1) => Ok(self.unpack_virtual(arguments[0])),
@@ -209,10 +246,9 @@ impl Builder<'_> {
         one(self.join(outcomes)?)
     }
 
-    /// A lookup for which the current instruction has no feedback.
-    fn raw_lookup(&mut self, table: Node, key: Pair) -> Flow<Pair> {
-        self.frame.failures |= 1 << Reason::Bounds as u32;
-        self.raw_get(table, key, Expected::Anything)
+    fn raw_key(&mut self, key: Pair) -> Flow<Pair> {
+        let seen = self.frame.feedback().value.get();
+        self.speculate(key, seen).and_then(|key| self.normalized_key(key, seen))
     }
 
     fn get_metatable(&mut self, table: Pair) -> Compiled {
@@ -319,6 +355,25 @@ impl Builder<'_> {
     fn string_byte(&mut self, string: Pair, position: Node) -> Flow<Node> {
         let is_within = self.is_within_string(string, position);
         self.guard(is_within, Reason::Intrinsic).map(|()| self.load_byte(string, position))
+    }
+
+    /// The bytes of a range within the string, if it has a small length: a constant, or as many as are wanted.
+    fn string_bytes(&mut self, string: Pair, first: Node, last: Node, wanted: Option<usize>) -> Compiled {
+        let split = |node| self.ir.graph.as_int(node).map_or_else(|| self.ir.split_offset(node), |at| (Node::ZERO, at));
+        let ((base, from), (other, to)) = (split(first), split(last));
+        let more = if base == other { to.checked_sub(from) } else { wanted.map(|wanted| wanted as i64 - 1) };
+        let Some(more @ 0..16) = more else { return Ok(None) };
+        let end = self.ir.with_constant(IntOp::Add, first, more);
+        self.guard(Test::new(end, Cond::Eq, last), Reason::Intrinsic)?;
+        for end in [first, last] {
+            let is_within = self.is_within_string(string, end);
+            self.guard(is_within, Reason::Intrinsic)?;
+        }
+        let byte = |offset| {
+            let position = self.ir.with_constant(IntOp::Add, first, offset);
+            Pair::integer(self.load_byte(string, position))
+        };
+        Ok(Some((0..=more).map(byte).collect()))
     }
 
     fn byte_string(&mut self, byte: Node) -> Pair {

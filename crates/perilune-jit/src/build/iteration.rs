@@ -201,6 +201,11 @@ impl Builder<'_> {
         });
         self.finish_case(element, &mut entries);
         let elsewhere = self.merge(others).and_then(|()| {
+            if self.has_met_only_lists() {
+                self.guard_is_list(table)?;
+                ends.push(self.suspend());
+                return Err(Ended);
+            }
             let args = [Node::VM, table.payload, key.payload];
             self.frame.is_cautious |= self.frame.site().lineages.items.iter().any(|lineage| lineage.handler.is_some());
             let value = match self.heap.dialect().ipairs_is_raw {
@@ -208,6 +213,12 @@ impl Builder<'_> {
                 false => self.look_up(effects::INDEX_INTEGER, &args),
             }?;
             let is_present = self.ir.is(value, Tags::ANY - Tag::Nil);
+            if !self.frame.feedback().saw(event::FOUND)
+                && !self.frame.has_failed(Reason::Missing)
+                && !self.frame.is_cautious
+            {
+                self.guard(is_present.opposite(), Reason::Missing)?;
+            }
             self.divert(is_present, &mut ends)?;
             self.ir.mark_cold();
             self.speculate_on_entry(value)

@@ -4,7 +4,8 @@
 //! weakened and the body built again. A small inner loop first has one turn peeled: whatever that turn loads or checks,
 //! and the loop does not change, is then known in the loop, which hoists it with no pass of its own.
 
-use super::analysis::{captured_at, written};
+use super::Effort;
+use super::analysis::{captures, written};
 use super::carried::Carried;
 use super::emit::Known;
 use super::flow::Outcomes;
@@ -12,17 +13,18 @@ use super::state::Register;
 use super::{Builder, Edge, Flow, Varargs};
 use crate::bits::Bits;
 use crate::budget::Abandoned;
-use crate::ir::{BlockId, Class, Cond, Memory, Op, Pair, Reason};
+use crate::ir::{BlockId, Class, Cond, Hoisting, Memory, Op, Pair, Reason};
 use crate::options::Pass;
 use crate::runtime::effects;
 use hashbrown::HashMap;
 use perilune_bytecode::instruction::{NumericLoop, Operation, Source};
-use perilune_vm::interpreter::feedback::Tags;
+use perilune_vm::interpreter::feedback::{Tags, event};
 use perilune_vm::{Proto, Tag};
 use smallvec::SmallVec;
 use std::ops::Range;
 
 const MAX_PEELED_INSTRUCTIONS: usize = 150;
+const MAX_THRIFTY_PEEL: usize = 24;
 const MAX_PEELED_NODES: usize = 700;
 
 /// What a loop has turned out to change.
@@ -35,6 +37,7 @@ struct Lesson {
     /// Whether a `for` variable can differ from the hidden index at the header.
     variable_differs: bool,
     is_too_large_to_peel: bool,
+    is_spared_peeling: bool,
     /// The slots whose userdata cannot stay virtual.
     uncarried: SmallVec<[u16; 4]>,
 }
@@ -69,7 +72,7 @@ enum Form {
 }
 
 /// Enough to undo an attempt.
-struct Mark {
+pub struct Mark {
     entry: Edge,
     blocks: usize,
     order: usize,
@@ -81,8 +84,8 @@ impl Builder<'_> {
     pub(super) fn build_from_loop(&mut self, header: usize) -> Result<(), Abandoned> {
         let (proto, analysis) = (self.frame.proto, self.frame.analysis.clone());
         self.frame.varargs = if proto.bytecode.is_vararg { Varargs::Dynamic } else { Varargs::None };
-        let captured = captured_at(&proto.bytecode, header, &self.budget.payer(self.heap.interrupts()))?;
-        self.state.captured = captured.into_iter().map(|register| u16::from(register) + 1).collect();
+        let captured = analysis.captured_at(&proto.bytecode, header, &self.budget.payer(self.heap.interrupts()))?;
+        self.state.captured = captured.map(|register| u16::from(register) + 1).collect();
         self.register(analysis.live_end(header));
         self.begin_instruction(header);
         self.frame.is_cautious = false;
@@ -91,10 +94,10 @@ impl Builder<'_> {
             self.walk_loop(body.clone());
             self.walk_pending(body);
         }
-        for (pc, edge) in std::mem::take(&mut self.frame.pending) {
+        for (pc, edge) in std::mem::take(&mut self.frame.pending).take(0..usize::MAX) {
             self.check_budget()?;
             self.resume(edge);
-            self.frame.pc = pc;
+            (self.frame.pc, self.frame.cost) = (pc, 0);
             self.exit(Reason::Leave);
         }
         Ok(())
@@ -134,7 +137,12 @@ impl Builder<'_> {
     fn assigned_in(&self, body: Range<usize>) -> Bits {
         let mut assigned = Bits::default();
         for pc in body {
-            let registers = written(&self.frame.instruction_at(pc).operation);
+            let operation = self.frame.instruction_at(pc).operation;
+            // A closure that is never made assigns to the registers themselves.
+            if let Operation::Closure { child, .. } = operation {
+                captures(&self.frame.proto.bytecode, child).for_each(|register| assigned.insert(register.into()));
+            }
+            let registers = written(&operation);
             if !registers.is_empty() {
                 assigned.insert_range(registers);
             }
@@ -142,7 +150,7 @@ impl Builder<'_> {
         assigned
     }
 
-    fn mark(&mut self) -> Mark {
+    pub(super) fn mark(&mut self) -> Mark {
         let block = self.ir.new_block(&[self.ir.block]);
         self.ir.terminate(Op::Jump(block), &[]);
         self.ir.block = block;
@@ -151,9 +159,9 @@ impl Builder<'_> {
         Mark { entry, blocks, order, inlined: self.inlining.size }
     }
 
-    fn undo(&mut self, mark: &Mark) {
+    pub(super) fn undo(&mut self, mark: &Mark) {
         let is_older = |edge: &Edge| (edge.block.0 as usize) < mark.blocks && edge.block != mark.entry.block;
-        self.frame.pending.retain(|(_, edge)| is_older(edge));
+        self.frame.pending.retain(is_older);
         self.frame.returns.retain(|(edge, _)| is_older(edge));
         self.ir.graph.blocks.truncate(mark.blocks);
         self.ir.graph.order.truncate(mark.order);
@@ -165,24 +173,23 @@ impl Builder<'_> {
     /// Builds a loop from the current path, which is at its header.
     pub(super) fn walk_loop(&mut self, body: Range<usize>) {
         // A `goto` into the middle gets a copy of the loop to itself, later.
-        let side_entries: Vec<_> = self.frame.pending.extract_if(.., |(pc, _)| body.contains(pc)).collect();
+        let side_entries: Vec<_> = self.frame.pending.take(body.clone()).collect();
         let key = (self.frame.proto, body.start, self.frame.base);
-        self.budget.spend(body.len());
+        self.budget.spend(body.len() + self.frame.pending.len());
         let mut lesson = self.loops.lessons.remove(&key).unwrap_or_default();
         let (first_block, killed_before) = (self.ir.graph.blocks.len(), std::mem::take(&mut self.ir.knowledge.killed));
         self.loops.built += 1;
-        if body.clone().any(|pc| self.makes_real_call(pc)) {
+        if self.turn_makes_real_call(&body) {
             lesson.killed = Memory::ALL;
         }
         if self.peel(&body, &mut lesson).is_ok() {
             self.walk_turns(&body, &mut lesson);
         }
         let is_new = |edge: &&mut Edge| edge.block.0 as usize >= first_block;
-        let exits =
-            self.frame.pending.iter_mut().map(|(_, edge)| edge).chain(self.frame.returns.iter_mut().map(|r| &mut r.0));
+        let exits = self.frame.pending.edges().chain(self.frame.returns.iter_mut().map(|r| &mut r.0));
         exits.filter(is_new).for_each(|edge| edge.knowledge.killed |= killed_before | lesson.killed);
         self.loops.lessons.insert(key, lesson);
-        self.frame.pending.extend(side_entries);
+        side_entries.into_iter().for_each(|(pc, edge)| self.frame.pending.add(pc, edge));
     }
 
     /// Walks the body once from the current path, and returns the paths that come back to the header.
@@ -194,10 +201,15 @@ impl Builder<'_> {
 
     /// Builds the first turn apart, if that is worth it. The current path is then at the header again.
     fn peel(&mut self, body: &Range<usize>, lesson: &mut Lesson) -> Flow {
-        let is_innermost =
-            !self.frame.analysis.loops().iter().any(|inner| inner.start > body.start && inner.start < body.end);
-        let is_wanted = self.request.expands && self.options.runs(Pass::Peel) && body.len() <= MAX_PEELED_INSTRUCTIONS;
+        let is_innermost = self.frame.analysis.is_innermost(body);
+        let is_wanted = self.request.effort != Effort::Least
+            && self.options.runs(Pass::Peel)
+            && body.len() <= MAX_PEELED_INSTRUCTIONS;
         if !is_wanted || !is_innermost || lesson.has_calls() || lesson.is_too_large_to_peel {
+            return Ok(());
+        }
+        if self.is_thrifty() && body.len() > MAX_THRIFTY_PEEL && !self.is_whole_job(body) {
+            lesson.is_spared_peeling = true;
             return Ok(());
         }
         let (mark, nodes, loops) = (self.mark(), self.node_count(), self.loops.built);
@@ -214,8 +226,13 @@ impl Builder<'_> {
         self.merge(back_edges)
     }
 
+    fn is_whole_job(&self, body: &Range<usize>) -> bool {
+        self.request.header == Some(body.start) && self.inlining.active.len() == 1
+    }
+
     fn walk_turns(&mut self, body: &Range<usize>, lesson: &mut Lesson) {
         self.escape_uncarried(|_| true);
+        self.settle_count();
         let (assigned, mut allowed) = (self.assigned_in(body.clone()), self.ir.knowledge.known.clone());
         let mark = self.mark();
         let unlearned: SmallVec<[u16; 4]> =
@@ -311,12 +328,28 @@ impl Builder<'_> {
         (self.state.registers, self.ir.knowledge.known, self.ir.knowledge.killed) =
             (registers, known.clone(), Memory::NONE);
         self.state.tables.drain(..first_carried);
-        self.ir.block = header;
+        (self.ir.block, self.ir.knowledge.countable) = (header, 0);
         self.begin_instruction(pc);
+        self.ir.graph[header].hoisting = self.hoisting(numeric.is_some());
         let exit = self.new_exit(Reason::Interrupt);
         self.ir.push(Op::Poll(exit), Class::None, &[]);
         self.check_everything("a poll");
+        if lesson.is_spared_peeling && !lesson.has_calls() {
+            self.count_spared(self.frame.analysis.loop_at(pc).map_or(0, |body| body.len()));
+        }
         (header, forms)
+    }
+
+    /// What may be checked once for all turns of the loop whose header is the current instruction.
+    fn hoisting(&self, is_numeric: bool) -> Hoisting {
+        let end = self.frame.analysis.loop_at(self.frame.pc).map_or(0, |body| body.end - 1);
+        let (feedback, may) = (self.frame.feedback_at(end), |reason| !self.frame.has_failed(reason));
+        let is_long = is_numeric && self.restart.is_none() && feedback.saw(event::LONG_LOOP);
+        Hoisting {
+            bounds: is_long && may(Reason::Span),
+            tags: is_long && may(Reason::Uniform),
+            poll: is_long && may(Reason::Turns) && !feedback.saw(event::VAST_LOOP),
+        }
     }
 
     fn header_phi(&mut self, header: BlockId, slot: usize, tags: Tags) -> Pair {
@@ -334,6 +367,7 @@ impl Builder<'_> {
     }
 
     fn learn_from_back_edge(&mut self, forms: &[(usize, Form)], lesson: &mut Lesson) {
+        self.escape_closures(0..self.state.registers.len(), 0);
         lesson.killed |= self.ir.knowledge.killed;
         for &slot in &self.state.captured {
             if !lesson.captured.contains(&slot) {
@@ -355,6 +389,7 @@ impl Builder<'_> {
 
     fn close_back_edge(&mut self, edge: Edge, header: BlockId, forms: &[(usize, Form)]) {
         self.resume(edge);
+        self.settle_count();
         for &(slot, form) in forms {
             match form {
                 Form::Memory(_) => self.flush(slot),

@@ -19,14 +19,21 @@ impl Builder<'_> {
         self.budget.spend(edges.len() * length * size_of::<Register>());
         edges.iter_mut().for_each(|edge| edge.state.registers.resize(length, Register::UNKNOWN));
         let mut state = State { open: edges[0].state.open, ..State::default() };
-        for &slot in edges.iter().flat_map(|edge| &edge.state.captured) {
-            if !state.captured.contains(&slot) {
-                state.captured.push(slot);
+        if edges.iter().any(|edge| edge.state.uncounted != edges[0].state.uncounted) {
+            edges.iter_mut().for_each(|edge| self.within(edge, Self::settle_count));
+        }
+        state.uncounted = edges[0].state.uncounted;
+        let mut words = Vec::new();
+        Self::gather_captured(&edges, &mut state);
+        // A closure that escapes on the way captures more.
+        loop {
+            self.agree_on_storage(&mut edges, &state.captured);
+            words.extend(self.agree_on_userdata(&mut edges));
+            state.tables = self.agree_on_tables(&mut edges);
+            if !Self::gather_captured(&edges, &mut state) {
+                break;
             }
         }
-        self.agree_on_storage(&mut edges, &state.captured);
-        let words = self.agree_on_userdata(&mut edges);
-        state.tables = self.agree_on_tables(&mut edges);
 
         let predecessors: SmallVec<[BlockId; 4]> = edges.iter().map(|edge| edge.block).collect();
         let block = self.ir.new_block(&predecessors);
@@ -51,6 +58,17 @@ impl Builder<'_> {
         edges[1..].iter().for_each(|edge| knowledge.meet(&edge.knowledge));
         self.resume(Edge { block, knowledge, state });
         Ok(())
+    }
+
+    /// Tells whether the paths have captured slots that `state` did not have.
+    fn gather_captured(edges: &[Edge], state: &mut State) -> bool {
+        let before = state.captured.len();
+        for &slot in edges.iter().flat_map(|edge| &edge.state.captured) {
+            if !state.captured.contains(&slot) {
+                state.captured.push(slot);
+            }
+        }
+        state.captured.len() > before
     }
 
     /// Open lists of different lengths go to memory, and their lengths are carried. Tells whether they do.

@@ -6,6 +6,7 @@ use super::get::{Expected, Shapes};
 use super::{Builder, Flow};
 use crate::ir::{Cond, IntOp, Memory, Node, Pair, Part, Reason, Width};
 use crate::runtime::effects;
+use perilune_bytecode::instruction::Operation;
 use perilune_vm::interpreter::feedback::{Lineage, Tags, event};
 use perilune_vm::layout::*;
 use perilune_vm::{Event, Table, Tag, Value};
@@ -208,8 +209,12 @@ impl<'b> Builder<'b> {
     ) -> Flow<Pair> {
         let object = self.expect(values[owner], tags[owner])?;
         if owner == 1 {
-            self.insist(values[0], tags[0], Tags::NUMBER)?;
-            if !self.heap.lacks_metatable(Tag::Integer.lua_type()) {
+            let first = self.insist(
+                values[0],
+                tags[0],
+                if event == Event::Concat { Tags::NUMBER | Tag::String } else { Tags::NUMBER },
+            )?;
+            if !self.ir.tags(first).iter().all(|tag| self.type_metamethod(tag, event).is_some_and(Value::is_nil)) {
                 return Err(self.fall_back());
             }
         }
@@ -224,7 +229,7 @@ impl<'b> Builder<'b> {
         self.join(outcomes)
     }
 
-    /// Calls a metamethod above the current frame's registers, for its first result.
+    /// Calls a metamethod where the interpreter would, for its first result.
     pub(super) fn call_metamethod(&mut self, handler: Value, arguments: &[Pair], pc: usize) -> Flow<Pair> {
         if let Some(result) = self.vector_metamethod(handler, arguments)? {
             return Ok(result);
@@ -232,7 +237,11 @@ impl<'b> Builder<'b> {
         if !handler.is_function() {
             return Err(self.fall_back());
         }
-        let (slot, live) = (self.frame.base + usize::from(self.frame.proto.max_stack), self.state.registers.len());
+        let slot = match self.frame.current().operation {
+            Operation::Concat { first, count } => self.frame.slot(first) + usize::from(count),
+            _ => self.frame.slot(self.frame.proto.max_stack),
+        };
+        let live = self.state.registers.len().min(slot);
         let function = self.constant(handler);
         for (index, &value) in [function].iter().chain(arguments).enumerate() {
             self.write(slot + index, value);

@@ -20,7 +20,10 @@ mod c_data;
 mod calls;
 mod carried;
 mod check;
+mod closures;
+mod coercion;
 mod compare;
+mod counting;
 mod doubles;
 mod emit;
 mod extensions;
@@ -31,15 +34,23 @@ mod inline;
 mod instruction;
 mod intrinsics;
 mod iteration;
+mod lookup;
 mod loops;
 mod merge;
 mod metamethods;
+mod passing;
+mod pending;
+mod protected;
+mod pure;
+mod records;
 mod registers;
+mod remainder;
 mod returns;
 mod runtime_calls;
 mod set;
 mod state;
 mod tables;
+mod thrift;
 mod unboxed;
 mod upvalues;
 mod userdata;
@@ -48,6 +59,7 @@ mod vectors;
 mod view;
 
 pub use analysis::Analysis;
+pub use thrift::Effort;
 
 use crate::budget::{Abandoned, Budget};
 use crate::ir::{BlockId, Class, Graph, Node, Op};
@@ -75,8 +87,7 @@ pub struct Request {
     pub header: Option<usize>,
     /// Whether to do without exits, for a function that keeps failing.
     pub is_final: bool,
-    /// Whether to inline and peel.
-    pub expands: bool,
+    pub effort: Effort,
 }
 
 pub struct Built {
@@ -85,6 +96,8 @@ pub struct Built {
     pub extent: usize,
     pub needs: Needs,
     pub inlined: usize,
+    /// How many instructions a full version would walk.
+    pub full_size: usize,
 }
 
 struct Builder<'a> {
@@ -106,6 +119,8 @@ struct Builder<'a> {
     /// Chooses the instructions whose guards fail under `chaos`.
     random: u64,
     checker: Option<Checker>,
+    /// While a call is built on trial, the snapshot from before it, to which every exit goes back.
+    restart: Option<u32>,
 }
 
 /// Past this many nodes a compilation is abandoned.
@@ -143,6 +158,7 @@ pub fn build(
         extent_node,
         random: options.chaos.unwrap_or(0).wrapping_add(id.0 << 20) | 1,
         checker: options.checks_facts.then(|| Checker::new(id)),
+        restart: None,
     };
     builder.state.registers.push(Register::in_memory(Tag::Closure.into()));
     match request.header {
@@ -152,15 +168,18 @@ pub fn build(
     builder.check_budget()?;
     let Builder { ir: Emitter { mut graph, .. }, extent, heap, inlining, .. } = builder;
     graph[extent_node].op = Op::Int(extent as i64);
-    Ok(Built { graph, extent, needs: heap.into_needs(), inlined: inlining.size })
+    Ok(Built {
+        full_size: graph.origins.len() + inlining.spared,
+        graph,
+        extent,
+        needs: heap.into_needs(),
+        inlined: inlining.size,
+    })
 }
 
 impl Builder<'_> {
     fn build_function(&mut self) {
-        if self.frame.proto.bytecode.is_vararg {
-            let count = self.ir.push(Op::ArgumentCount, Class::Int, &[]);
-            self.state.open = Some((1, Count::Dynamic(count)));
-        }
+        self.accept_arguments();
         self.walk_function();
     }
 

@@ -79,6 +79,10 @@ impl Builder<'_> {
             return;
         };
         let value = self.escaped(value);
+        // A closure that captures its own slot has just written it.
+        if self.state.registers[slot].is_stored {
+            return;
+        }
         self.ir.store(Self::payload_place(slot), value.payload);
         if let Some(link) = self.inlining.link_at(slot) {
             let word = self.ir.int(link.with_tag(Tag::Closure) as i64);
@@ -92,6 +96,16 @@ impl Builder<'_> {
 
     pub(super) fn flush_from(&mut self, first: usize) {
         (first..self.state.registers.len()).for_each(|slot| self.flush(slot));
+    }
+
+    /// Before control leaves the code, or Lua code may run.
+    pub(super) fn flush_all(&mut self) {
+        self.flush_from(0);
+        self.settle_count();
+        // The facts are about to go, but the types and constants that they have shown stay true.
+        for slot in 0..self.state.registers.len() {
+            self.state.registers[slot].value = self.state.registers[slot].value.map(|value| self.refine(value));
+        }
     }
 
     /// What is left of a stored register once its nodes are let go.
@@ -113,7 +127,7 @@ impl Builder<'_> {
 
     /// The state before the current instruction, as the interpreter would have it.
     pub(super) fn take_snapshot(&mut self) -> u32 {
-        if let Some(snapshot) = self.state.snapshot {
+        if let Some(snapshot) = self.restart.or(self.state.snapshot) {
             return snapshot;
         }
         let unstored = self.state.registers.iter().enumerate().filter(|(_, register)| !register.is_stored);
@@ -141,7 +155,8 @@ impl Builder<'_> {
             None => (self.state.registers.len().max(captured_end).max(self.frame.base), Node::ZERO),
         };
         let (proto, pc, base) = (self.frame.proto, self.frame.pc as u32, self.frame.base as u16);
-        let snapshot = Snapshot { proto, pc, base, top: (top as u16, count), slots, tables: tables.into() };
+        let uncounted = self.state.uncounted - self.frame.cost;
+        let snapshot = Snapshot { proto, pc, base, top: (top as u16, count), uncounted, slots, tables: tables.into() };
         self.budget.spend(snapshot.footprint());
         self.ir.graph.snapshots.push(snapshot);
         *self.state.snapshot.insert(self.ir.graph.snapshots.len() as u32 - 1)

@@ -1,14 +1,13 @@
 //! Returns, tail calls and varargs: what moves values between frames.
 
 use super::calls::{Call, CallKind, Results};
-use super::emit::Place;
+use super::emit::{Place, Test};
 use super::state::Register;
 use super::{Builder, Count, Ended, Flow, Varargs};
 use crate::ir::{Class, Cond, IntOp, Node, Op, Pair, Reason, Width};
-use crate::runtime::effects;
 use perilune_bytecode::instruction::Arity;
 use perilune_vm::call::{Link, LinkKind};
-use perilune_vm::layout::{VALUE_SIZE, VALUE_TAG};
+use perilune_vm::layout::{THREAD_LIMIT, VALUE_SIZE, VALUE_TAG, VM_THREAD};
 use perilune_vm::{Proto, Tag};
 use smallvec::SmallVec;
 
@@ -28,7 +27,8 @@ impl Builder<'_> {
     /// A return that has variables to close. Such a function is never inlined.
     pub(super) fn general_return(&mut self) -> Ended {
         let count = self.execute();
-        self.ir.terminate(Op::Return, &[count])
+        let (payload, tag) = (self.ir.load_afresh(Self::payload_place(0)), self.ir.load_afresh(Self::tag_place(0)));
+        self.ir.terminate(Op::Return, &[count, payload, tag])
     }
 
     /// The distance in slots by which a vararg function's frame has moved, less one.
@@ -64,7 +64,7 @@ impl Builder<'_> {
                     self.ir.push(Op::SetBase, Class::None, &[base]);
                 }
                 let target = self.slot_address(to);
-                self.call(effects::MOVE_VALUES, &[target, source, count]);
+                self.ir.copy_slots(target, source, count);
                 self.state.discard_from(to);
             }
         }
@@ -73,7 +73,8 @@ impl Builder<'_> {
     /// Ends the current frame with the values from `first`.
     pub(super) fn return_values(&mut self, first: usize, mut count: Count) -> Ended {
         let open = self.state.open.take();
-        self.close_upvalues(self.frame.origin);
+        let end = if let Count::Known(count) = count { first + count } else { self.state.registers.len() };
+        self.end_scope(self.frame.origin, first..end);
         if let (Count::Dynamic(total), Some(wanted)) = (count, self.frame.wanted) {
             let known = open.map_or(0, |(start, _)| start - first);
             self.pad_list(first, total, known..wanted);
@@ -104,14 +105,11 @@ impl Builder<'_> {
             self.frame.returns.push((edge, count));
             return Ended;
         }
-        if count == Count::Known(0) {
-            self.write(0, Pair::NIL);
-        }
+        let passed = self.pass_results(count);
         let links = std::mem::take(&mut self.inlining.links);
-        self.flush_from(0);
+        self.flush_all();
         self.inlining.links = links;
-        let count = self.count_node(count);
-        self.ir.terminate(Op::Return, &[count])
+        self.ir.terminate(Op::Return, &passed)
     }
 
     pub(super) fn tail_call_instruction(&mut self, function: u8, arguments: Arity) -> Flow<usize> {
@@ -135,11 +133,11 @@ impl Builder<'_> {
             let count = self.enter_closure(proto, origin, call.arguments, link.as_tail_call());
             self.leave_frame(count);
         } else {
-            let closure = self.read(0).payload;
-            self.flush_from(0);
+            let (closure, passed) = (self.read(0).payload, self.pass_arguments(0, call.arguments));
+            self.flush_all();
             self.mark_tail_call();
-            let (count, entry) = (self.count_node(call.arguments), self.entry_of(closure, proto));
-            self.ir.terminate(Op::TailCall, &[entry, count]);
+            let args: SmallVec<[Node; 6]> = [self.entry_of(closure, proto)].into_iter().chain(passed).collect();
+            self.ir.terminate(Op::TailCall, &args);
         }
         self.inlining.links = links;
     }
@@ -148,10 +146,7 @@ impl Builder<'_> {
     pub(super) fn set_varargs_aside(&mut self) -> Flow {
         let (base, parameters) = (self.frame.base, usize::from(self.frame.proto.param_count));
         let Count::Known(extra) = self.open_list_from(base + parameters)? else {
-            self.execute();
-            self.frame.varargs = Varargs::Dynamic;
-            self.state.registers = vec![Register::in_memory(Tag::Closure.into())];
-            return Ok(());
+            return self.move_above_varargs();
         };
         let copy = base + parameters + extra;
         for index in 0..=parameters {
@@ -162,6 +157,44 @@ impl Builder<'_> {
         self.inlining.links.push((copy, Link::new(LinkKind::Vararg, copy - base, 0)));
         (self.frame.base, self.frame.varargs, self.state.open) = (copy + 1, Varargs::Known(extra), None);
         self.extent = self.extent.max(copy + 1 + usize::from(self.frame.proto.max_stack));
+        Ok(())
+    }
+
+    /// For the compiled frame, which has just been entered with all its parameters and any number of arguments more.
+    fn move_above_varargs(&mut self) -> Flow {
+        let (count, parameters) = (self.open_list_length(1), usize::from(self.frame.proto.param_count));
+        let count = self.count_node(count);
+        let size = self.ir.with_constant(IntOp::Mul, count, VALUE_SIZE.into());
+        let copy = self.ir.binary(IntOp::Add, Node::BASE, size);
+        // The extent is not known yet, so nothing may be folded with it.
+        let (scale, thread) = (self.ir.int(VALUE_SIZE), self.ir.load_afresh(Place::word(Node::VM, VM_THREAD)));
+        let extent = self.ir.push(Op::Binary(IntOp::Mul), Class::Int, &[self.extent_node, scale]);
+        let (end, limit) =
+            (self.ir.binary(IntOp::Add, copy, extent), self.ir.load_afresh(Place::word(thread, THREAD_LIMIT)));
+        let moved = |builder: &mut Self, registers: Vec<Register>| {
+            (builder.state.registers, builder.state.open, builder.state.snapshot) = (registers, None, None);
+            Ok(Pair::NIL)
+        };
+        let function = Register::in_memory(Tag::Closure.into());
+        let in_place = |builder: &mut Self| {
+            let values: SmallVec<[Pair; 4]> = (0..=parameters).map(|slot| builder.read(slot)).collect();
+            let distance = builder.ir.with_constant(IntOp::Shl, count, Link::DISTANCE_SHIFT.into());
+            let link = Link::new(LinkKind::Vararg, 0, 0).with_tag(Tag::Closure);
+            let link = builder.ir.with_constant(IntOp::Or, distance, link as i64);
+            builder.ir.store(Place::word(copy, 0), values[0].payload);
+            builder.ir.store(Place::word(copy, VALUE_TAG), link);
+            (1..=parameters).for_each(|slot| builder.ir.store(Self::tag_place(slot), Node::ZERO));
+            let base = builder.ir.with_constant(IntOp::Add, copy, VALUE_SIZE.into());
+            builder.ir.push(Op::SetBase, Class::None, &[base]);
+            moved(builder, [function].into_iter().chain(values[1..].iter().copied().map(Register::holding)).collect())
+        };
+        let with_more_room = |builder: &mut Self| {
+            builder.ir.mark_cold();
+            builder.execute();
+            moved(builder, vec![function])
+        };
+        self.choose(Test::new(end, Cond::Below, limit), in_place, with_more_room)?;
+        self.frame.varargs = Varargs::Dynamic;
         Ok(())
     }
 
@@ -191,8 +224,13 @@ impl Builder<'_> {
             (_, None) if !self.frame.has_failed(Reason::Declined) => {
                 let distance = self.vararg_distance();
                 let extra = self.ir.with_constant(IntOp::Sub, distance, self.frame.proto.param_count.into());
-                let args = [Node::VM, self.slot_address(0), self.slot_address(target), extra];
-                self.attempt(effects::COPY_VARARGS, &args, Reason::Declined)?;
+                let size = self.ir.with_constant(IntOp::Mul, extra, VALUE_SIZE.into());
+                let (function, to) = (self.slot_address(0), self.slot_address(target));
+                let (from, end) = (self.ir.binary(IntOp::Sub, function, size), self.ir.binary(IntOp::Add, to, size));
+                let thread = self.ir.load_afresh(Place::word(Node::VM, VM_THREAD));
+                let limit = self.ir.load_afresh(Place::word(thread, THREAD_LIMIT));
+                self.guard(Test::new(end, Cond::BelowEq, limit), Reason::Declined)?;
+                self.ir.copy_slots(to, from, extra);
                 self.state.discard_from(target);
                 self.state.open = Some((target, Count::Dynamic(extra)));
             }

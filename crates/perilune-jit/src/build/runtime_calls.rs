@@ -21,7 +21,7 @@ impl Builder<'_> {
         self.call_as(op, effects::behind(op), args)
     }
 
-    fn call_as(&mut self, op: Op, function: Function, args: &[Node]) -> Node {
+    pub(super) fn call_as(&mut self, op: Op, function: Function, args: &[Node]) -> Node {
         let result = self.ir.push_call(op, function, args);
         self.check_facts(function.name);
         result

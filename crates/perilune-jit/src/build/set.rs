@@ -8,6 +8,7 @@ use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
 use crate::runtime::effects::{self, StoredKey};
 use perilune_vm::interpreter::feedback::{Tags, event};
 use perilune_vm::layout::*;
+use perilune_vm::object::flag;
 use perilune_vm::table::{HashPart, Shape, keeps_slot_for_nil};
 use perilune_vm::{Event, Str, Tag};
 use smallvec::SmallVec;
@@ -37,12 +38,13 @@ impl Builder<'_> {
         if has_handlers {
             return self.set_through_metamethod(object, key, value);
         }
-        let is_new = self.is_virtual(object.payload);
+        let (is_new, key) = (self.is_virtual(object.payload), self.normalized_key(key, feedback.right.get())?);
         let may_be_absent = is_new || feedback.saw(event::MISSED) || self.frame.has_failed(Reason::Missing);
-        if !self.has_fast_store(key)
-            || (may_be_absent && !is_new && self.frame.has_failed(Reason::Metatable) && self.frame.is_cautious)
-        {
+        if may_be_absent && !is_new && self.frame.has_failed(Reason::Metatable) && self.frame.is_cautious {
             return self.set_by_runtime(object.payload, key, value, false);
+        }
+        if !self.has_fast_store(key) {
+            return self.set_by_search(object.payload, key, value, false);
         }
         if may_be_absent {
             self.require_no_metamethod(object, Event::NewIndex)?;
@@ -84,8 +86,49 @@ impl Builder<'_> {
             None if self.ir.tag(key) == Some(Tag::Integer) => {
                 self.set_element(table, key.payload, value, must_exist, self.stays_in_array())
             }
-            None => self.set_by_runtime(table, key, value, !must_exist),
+            None => self.set_by_search(table, key, value, !must_exist),
         }
+    }
+
+    /// Overwrites a value in place where one has been found before, and leaves new keys to the runtime.
+    fn set_by_search(&mut self, table: Node, key: Pair, value: Pair, is_raw: bool) -> Flow {
+        let (table, key, value) = (self.escape(table), self.escaped(key), self.escaped(value));
+        if !self.frame.feedback().saw(event::FOUND) {
+            return self.set_by_runtime(table, key, value, is_raw);
+        }
+        self.by_layout(table, key, |builder| builder.set_found(table, key, value, is_raw).map(|()| Pair::NIL)).map(drop)
+    }
+
+    fn set_found(&mut self, table: Node, key: Pair, value: Pair, is_raw: bool) -> Flow {
+        let Some(cell) = self.find_cell(table, key)? else { return self.set_by_runtime(table, key, value, is_raw) };
+        let (mut outcomes, mut others) = (Outcomes::new(), Outcomes::new());
+        let outcome = self.overwrite_found(table, key, cell, value, &mut others);
+        self.finish_case(outcome.map(|()| Pair::NIL), &mut outcomes);
+        if self.merge(others).is_ok() {
+            let outcome = self.set_by_runtime(table, key, value, is_raw);
+            self.finish_case(outcome.map(|()| Pair::NIL), &mut outcomes);
+        }
+        self.join(outcomes).map(drop)
+    }
+
+    /// The path on which the cell has no value is added to `others`, unless it has always had one.
+    fn overwrite_found(&mut self, table: Node, key: Pair, cell: Cell, value: Pair, others: &mut Outcomes) -> Flow {
+        let mut changed = Memory::NONE;
+        if self.ir.tag(key) == Some(Tag::String) {
+            let flags = self.ir.load_afresh(Place::byte(table, OBJECT_FLAGS));
+            self.guard_that(flags, Cond::Disjoint, flag::WATCHED, Reason::Layout)?;
+            changed = self.constant_name(key).map_or(Memory::ANY_FIELD, Memory::field);
+        } else if self.ir.tag(key) == Some(Tag::Integer) && self.ir.tags(value).has(Tag::Nil) {
+            changed = Memory::LENGTH;
+        }
+        let old = self.load_value(cell);
+        let is_present = self.ir.is(old, Tags::ANY - Tag::Nil);
+        match self.frame.feedback().saw(event::MISSED) || self.frame.has_failed(Reason::Missing) {
+            true => self.divert(is_present, others)?,
+            false => self.guard(is_present, Reason::Missing)?,
+        }
+        self.ir.kill(changed);
+        self.overwrite(table, cell, value, false)
     }
 
     /// The runtime declines where a metamethod applies. `is_raw` says that none can.
@@ -93,7 +136,8 @@ impl Builder<'_> {
         let (table, bits) = (self.escape(table), [self.bits(key), self.bits(value)]);
         if let Some(name) = self.constant_name(key) {
             let args = [Node::VM, table, bits[0], bits[1], value.tag];
-            return self.attempt(effects::SET_NAMED.under(StoredKey::Name(name)), &args, Reason::Declined).map(drop);
+            let function = if is_raw { effects::RAW_SET_NAMED } else { effects::SET_NAMED };
+            return self.attempt(function.under(StoredKey::Name(name)), &args, Reason::Declined).map(drop);
         }
         let function = if is_raw { effects::RAW_SET } else { effects::SET_PLAINLY };
         let under = if self.ir.tags(key).has(Tag::String) { StoredKey::Any } else { StoredKey::NoString };
@@ -144,7 +188,7 @@ impl Builder<'_> {
         }
         let elsewhere = |builder: &mut Self| {
             builder.ir.mark_cold();
-            builder.set_by_runtime(table, Pair::integer(key), value, !must_exist).map(|()| Pair::NIL)
+            builder.set_by_search(table, Pair::integer(key), value, !must_exist).map(|()| Pair::NIL)
         };
         self.choose(in_array, into_array, elsewhere).map(|_| ())
     }
@@ -178,7 +222,7 @@ impl Builder<'_> {
         let (shapes, known) = (self.likely_shapes(table, &site), self.constant_table(table));
         if let Some(known) = known.filter(|known| known.shape().is_dictionary() && must_exist) {
             self.heap.will_store(known, name);
-            let node = self.find_node(table, name)?;
+            let node = self.string_node(table, key)?;
             return self.overwrite(table, Self::node_cell(node, name), value, true);
         }
         // A watched table's shape is its own, so the guard on that tells the table.
@@ -195,7 +239,7 @@ impl Builder<'_> {
         };
         let ways: Option<SmallVec<[Way; 4]>> = shapes.iter().map(|&shape| way(self, shape)).collect();
         let Some(ways) = ways.filter(|ways| !ways.is_empty()) else {
-            return self.set_by_runtime(table, key, value, !must_exist);
+            return self.set_by_search(table, key, value, !must_exist);
         };
         let distinct = ways.iter().enumerate().filter(|&(index, way)| !ways[..index].contains(way));
         let distinct: SmallVec<[Way; 4]> = distinct.map(|(_, &way)| way).collect();

@@ -55,6 +55,8 @@ pub struct State {
     pub tables: Vec<(Node, Allocation)>,
     /// A value on its way through a merge.
     pub carried: Option<Pair>,
+    /// The instructions that have begun and are not yet off a count hook's countdown.
+    pub uncounted: i32,
     /// The snapshot of all this, if one has been taken.
     pub snapshot: Option<u32>,
 }

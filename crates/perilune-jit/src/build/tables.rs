@@ -11,7 +11,7 @@ use crate::options::Pass;
 use crate::runtime::effects;
 use perilune_bytecode::instruction::Arity;
 use perilune_vm::layout::*;
-use perilune_vm::table::HashPart;
+use perilune_vm::table::{HashPart, TableLayout};
 use perilune_vm::{Str, Tag};
 use smallvec::smallvec;
 
@@ -31,14 +31,30 @@ impl Builder<'_> {
         let fields = smallvec![Pair::NIL; layout.shape.field_count()];
         let elements = smallvec![Pair::NIL; layout.array_size as usize];
         let is_small = fields.len() + elements.len() <= MAX_VIRTUAL_VALUES;
+        let name = self.plan_charged(VirtualTable { layout, fields, elements, ..self.blank_object() });
+        Ok(Pair::of(Tag::Table, if is_small && self.options.runs(Pass::Escape) { name } else { self.escape(name) }))
+    }
+
+    pub(super) fn blank_object(&self) -> VirtualTable {
+        let shape = self.heap.bare_table().shape();
+        let layout = TableLayout { shape, field_capacity: 0, field_limit: 0, quota_bits: 0, site: 0, array_size: 0 };
+        VirtualTable {
+            layout,
+            userdata: None,
+            closure: None,
+            metatable: Node::ZERO,
+            fields: smallvec![],
+            elements: smallvec![],
+        }
+    }
+
+    /// Names a virtual object that still counts toward a collection, which a program may be waiting for.
+    pub(super) fn plan_charged(&mut self, planned: VirtualTable) -> Node {
         let charge = self.ir.push_with_slow_path(Op::Charge, Class::None, &[]);
         let name = self.ir.graph.add(Op::Virtual, Class::Int, &[]);
         debug_assert_eq!(charge.0 + 1, name.0);
-        self.state.tables.push((
-            name,
-            Allocation::Virtual(VirtualTable { layout, userdata: None, metatable: Node::ZERO, fields, elements }),
-        ));
-        Ok(Pair::of(Tag::Table, if is_small && self.options.runs(Pass::Escape) { name } else { self.escape(name) }))
+        self.state.tables.push((name, Allocation::Virtual(planned)));
+        name
     }
 
     /// Allocates the tables of a path that tracks too many. Between two instructions of the outermost frame, only
@@ -71,6 +87,7 @@ impl Builder<'_> {
             body.remove(position);
         }
         let size = table.userdata.map_or(table.layout.size(), |userdata| userdata.size());
+        let size = table.closure.map_or(size, Self::closure_size);
         let address = self.ir.push_with_slow_path(Op::Allocate(size as u16), Class::Int, &[]);
         let replace = |node: Node| if node == name { address } else { node };
         let values =
@@ -84,9 +101,10 @@ impl Builder<'_> {
             }
         }
         self.state.snapshot = None;
-        match table.userdata {
-            Some(userdata) => self.initialize_userdata(address, userdata, &table),
-            None => self.initialize(address, &table),
+        match (table.userdata, table.closure) {
+            (Some(userdata), _) => self.initialize_userdata(address, userdata, &table),
+            (_, Some(origin)) => self.initialize_closure(address, origin, table.fields[0].payload),
+            _ => self.initialize(address, &table),
         }
         address
     }

@@ -1,17 +1,18 @@
-//! Upvalues and closures.
+//! Upvalues.
 
+use super::closures::Source;
 use super::emit::{Cell, Place, Test};
 use super::{Builder, Flow};
-use crate::ir::{Cond, Memory, Node, Op, Pair, Part, Reason};
+use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
 use crate::runtime::effects;
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::*;
 use perilune_vm::object::flag;
-use perilune_vm::{Proto, Tag, Upvalue, Value};
+use perilune_vm::{Upvalue, Value};
 
 impl Builder<'_> {
     /// The current frame's closure: a constant, if it is the only one of its function.
-    fn own_closure(&mut self) -> Flow<Pair> {
+    pub(super) fn own_closure(&mut self) -> Flow<Pair> {
         let (closure, proto) = (self.read(self.frame.base - 1), self.frame.proto);
         let compiled = Some(self.request.closure).filter(|closure| closure.proto == proto && proto.has_one_closure());
         if let Some(only) = compiled.or(proto.only_closure()).filter(|_| !self.frame.has_failed(Reason::Identity))
@@ -26,11 +27,15 @@ impl Builder<'_> {
     /// The address of one of the current closure's upvalues, and the upvalue if that is a constant.
     fn upvalue(&mut self, index: u8) -> Flow<(Node, Option<Upvalue>)> {
         let closure = self.own_closure()?;
+        let (closure, own_index) = match self.virtual_upvalue(index) {
+            Some(Source::Inherited(parent, own_index)) => (parent, own_index),
+            _ => (self.escaped(closure), index),
+        };
         let constant = self.as_constant(closure).and_then(Value::as_closure);
-        if let Some(upvalue) = constant.and_then(|closure| self.heap.upvalue_of(closure, index)) {
+        if let Some(upvalue) = constant.and_then(|closure| self.heap.upvalue_of(closure, own_index)) {
             return Ok((self.address_of(upvalue), Some(upvalue)));
         }
-        let address = self.ir.read(closure.payload, Part::Upvalue(index));
+        let address = self.ir.read(closure.payload, Part::Upvalue(own_index));
         // Closures of one function often share an upvalue: a local of their module.
         let shared = self.frame.proto.code().and_then(|code| code.only_upvalue(index));
         match shared.filter(|upvalue| !upvalue.has_flag(flag::ASSIGNED) && !self.frame.has_failed(Reason::Identity)) {
@@ -51,6 +56,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn get_upvalue(&mut self, index: u8, seen: Tags) -> Flow<Pair> {
+        if let Some(Source::Slot(slot)) = self.virtual_upvalue(index) {
+            return Ok(self.read(slot));
+        }
         let (address, known) = self.upvalue(index)?;
         if let Some(value) = known.and_then(|upvalue| self.heap.value_of(upvalue)) {
             return Ok(self.constant(value));
@@ -63,6 +71,13 @@ impl Builder<'_> {
     }
 
     pub(super) fn set_upvalue(&mut self, index: u8, value: Pair) -> Flow {
+        // If another closure has an upvalue for the slot, code may have taken that for a constant.
+        if let Some(Source::Slot(slot)) = self.virtual_upvalue(index)
+            && !self.state.captured.contains(&(slot as u16))
+        {
+            self.write(slot, value);
+            return Ok(());
+        }
         let (address, known) = self.upvalue(index)?;
         let value = self.escaped(value);
         if !known.is_some_and(|upvalue| upvalue.has_flag(flag::ASSIGNED)) {
@@ -81,37 +96,5 @@ impl Builder<'_> {
             self.state.forget_captured();
         }
         Ok(())
-    }
-
-    /// Notes the registers that a closure of the child at `index` captures.
-    pub(super) fn note_captures(&mut self, index: usize) {
-        let proto = self.frame.proto;
-        for source in proto.bytecode.children[index].upvalues.iter().filter(|source| source.in_stack) {
-            let slot = self.frame.slot(source.index);
-            self.flush(slot);
-            if !self.state.captured.contains(&(slot as u16)) {
-                self.state.captured.push(slot as u16);
-            }
-        }
-    }
-
-    pub(super) fn new_closure(&mut self, index: usize) -> Flow<Pair> {
-        let child: Proto = self.frame.proto.children[index];
-        self.note_captures(index);
-        let args =
-            [Node::VM, self.read(self.frame.base - 1).payload, self.slot_address(self.frame.base), self.ir.size(index)];
-        let closure = self.perform(Op::NewClosure, &args);
-        self.guard_accepted(effects::NEW_CLOSURE, closure, Reason::Declined)?;
-        let proto = self.address_of(child);
-        self.ir.learn_part(closure, Part::Proto, proto);
-        Ok(Pair::of(Tag::Closure, closure))
-    }
-
-    pub(super) fn close_upvalues(&mut self, level: usize) {
-        if self.state.captured.iter().any(|&slot| usize::from(slot) >= level) {
-            self.state.captured.retain(|slot| usize::from(*slot) < level);
-            let address = self.slot_address(level);
-            self.perform(Op::CloseUpvalues, &[Node::VM, address]);
-        }
     }
 }

@@ -8,7 +8,6 @@ use crate::options::Pass;
 use perilune_vm::Tag;
 use perilune_vm::layout::*;
 use perilune_vm::object::UserdataLayout;
-use perilune_vm::table::TableLayout;
 use smallvec::SmallVec;
 
 fn bits_of(width: Width) -> i32 {
@@ -20,11 +19,8 @@ impl Builder<'_> {
     pub(super) fn new_userdata(&mut self, userdata: UserdataLayout, words: &[Node]) -> Pair {
         let words = words.iter().copied().chain(std::iter::repeat(Node::ZERO));
         let fields = words.take(userdata.length.div_ceil(8) as usize).map(Pair::integer).collect();
-        let shape = self.heap.bare_table().shape();
-        let layout = TableLayout { shape, field_capacity: 0, field_limit: 0, quota_bits: 0, site: 0, array_size: 0 };
         let (name, metatable) = (self.ir.graph.add(Op::Virtual, Class::Int, &[]), self.address_of(userdata.metatable));
-        let planned =
-            VirtualTable { layout, userdata: Some(userdata), metatable, fields, elements: Default::default() };
+        let planned = VirtualTable { userdata: Some(userdata), metatable, fields, ..self.blank_object() };
         self.state.tables.push((name, Allocation::Virtual(planned)));
         Pair::of(Tag::Userdata, if self.options.runs(Pass::Escape) { name } else { self.escape(name) })
     }

@@ -40,6 +40,11 @@ impl<'a> HeapView<'a> {
         self.vm.dialect()
     }
 
+    /// All code is thrown away when this changes.
+    pub fn counts_instructions(&self) -> bool {
+        self.vm.counts_instructions()
+    }
+
     pub fn event_name(&self, event: Event) -> Str {
         self.vm.event_name(event)
     }

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::backend::{self, Prologue};
 use crate::budget::{Abandoned, Budget};
-use crate::build::{self, Built, Request};
+use crate::build::{self, Built, Effort, Request};
 use crate::code::{Code, Exits};
 use crate::log::{self, Listing, say};
 use crate::needs::Needs;
@@ -11,7 +11,7 @@ use crate::opt;
 use crate::options::Options;
 use crate::source_map::SourceMap;
 use perilune_vm::debug::Spender;
-use perilune_vm::tier::CodeId;
+use perilune_vm::tier::{CodeId, Jit};
 use perilune_vm::{Closure, Proto, Result, Vm};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -25,6 +25,10 @@ const LEAST_ALLOWANCE: usize = 8 << 20;
 const MAX_BUDGET: usize = 32 << 20;
 /// A function stays interpreted once this many of its compilations have given way to the host, or lacked memory.
 const MAX_INTERRUPTIONS: u8 = 3;
+/// Failed guards must cost about as much as a new version before one is made, so larger code is allowed more.
+const NODES_PER_EXIT_LIMIT: u32 = 128;
+/// How many calls must be inlined to save as much as compiling saves for a unit of size.
+const CALLS_PER_PAYBACK: i64 = 2;
 /// How often a graph is built again only because it can then have objects that it wished for.
 const MAX_WISHING_ROUNDS: usize = 3;
 
@@ -32,7 +36,7 @@ impl Engine {
     /// The IR that a function which has run would be compiled to, as text, before and after it is lowered.
     pub fn ir_of(&self, vm: &mut Vm, closure: Closure) -> Option<[String; 2]> {
         let (options, request) =
-            (self.options.borrow(), Request { closure, header: None, is_final: false, expands: true });
+            (self.options.borrow(), Request { closure, header: None, is_final: false, effort: Effort::Full });
         let budget = Budget::new(MAX_BUDGET, Instant::now());
         let mut built = self.build(vm, &options, request, &budget, CodeId(0)).ok()?;
         opt::optimize(&mut built.graph, &options);
@@ -50,14 +54,18 @@ impl Engine {
         }
         let start = Instant::now();
         let version = self.records.borrow_mut().of(vm, closure.proto).next_version(header);
-        let attempt = |vm: &mut Vm, expands| {
-            let request = Request { closure, header, is_final: version >= FINAL_VERSION, expands };
-            self.try_compile(vm, request, version, &Budget::new(allowance.min(MAX_BUDGET), start))
+        let (is_final, countdown) = (version >= FINAL_VERSION, Rc::new(Cell::new(0)));
+        let is_proven =
+            is_final || self.thresholds().payback == 0 || self.records.borrow_mut().entry(closure.proto).is_proven;
+        let attempt = |vm: &mut Vm, effort| {
+            let request = Request { closure, header, is_final, effort };
+            self.try_compile(vm, request, (version, countdown.clone()), &Budget::new(allowance.min(MAX_BUDGET), start))
         };
         let outcome = vm.spend(Spender::Compiler, |vm| {
-            let mut outcome = attempt(vm, true);
+            let mut outcome =
+                attempt(vm, if is_proven { Effort::Full } else { Effort::Thrifty(countdown.as_ptr() as usize) });
             if matches!(outcome, Err(Abandoned::Outdated | Abandoned::TooLarge)) {
-                outcome = attempt(vm, false);
+                outcome = attempt(vm, Effort::Least);
             }
             outcome
         });
@@ -96,7 +104,13 @@ impl Engine {
         }
     }
 
-    fn try_compile(&self, vm: &mut Vm, request: Request, version: u8, budget: &Budget) -> Result<Rc<Code>, Abandoned> {
+    fn try_compile(
+        &self,
+        vm: &mut Vm,
+        request: Request,
+        (version, countdown): (u8, Rc<Cell<i64>>),
+        budget: &Budget,
+    ) -> Result<Rc<Code>, Abandoned> {
         let (options, proto, start) = (self.options.borrow().clone(), request.closure.proto, Instant::now());
         let id = CodeId(self.next_id.replace(self.next_id.get() + 1));
         let mut built = self.build(vm, &options, request, budget, id)?;
@@ -104,6 +118,9 @@ impl Engine {
         opt::lower(&mut built.graph, &options);
         let prologue = match request.header {
             Some(_) => Prologue::Loop,
+            None if proto.param_count <= 2 && !proto.bytecode.is_vararg => {
+                Prologue::Function { parameters: 0, extent: built.extent as u16 }
+            }
             None => Prologue::Function { parameters: proto.param_count, extent: built.extent as u16 },
         };
         let assembled = backend::assemble(
@@ -139,6 +156,9 @@ impl Engine {
         #[cfg(test)]
         let registered = registered.filter(|_| !crate::planted::omits("watches"));
         registered.for_each(|assumption| assumption.register(vm, id));
+        let weight =
+            if options.thresholds.payback > 0 { 1 + built.graph.insts.len() as u32 / NODES_PER_EXIT_LIMIT } else { 1 };
+        countdown.set(built.full_size as i64 * i64::from(options.thresholds.payback) * CALLS_PER_PAYBACK);
         let code = Rc::new(Code {
             id,
             proto,
@@ -149,7 +169,9 @@ impl Engine {
             closes_variables: self.records.borrow_mut().may_close_variables(proto),
             exits: Exits::of(&mut built.graph, &assembled),
             source_map: SourceMap::of(&mut built.graph, &assembled.marks),
-            patience: Cell::new(options.exit_limit.saturating_mul(1 << version.min(FINAL_VERSION))),
+            patience: Cell::new(options.exit_limit.saturating_mul(weight << version.min(FINAL_VERSION))),
+            entries: Cell::new(0),
+            _countdown: countdown,
             assumptions: assumptions.into(),
             references: references.into(),
         });

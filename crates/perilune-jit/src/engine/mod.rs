@@ -5,6 +5,9 @@
 //! So every function settles in compiled code.
 
 mod compile;
+mod heat;
+
+pub(crate) use heat::Heat;
 
 use crate::backend;
 use crate::code::Code;
@@ -15,8 +18,9 @@ use crate::options::{Options, Pass};
 use crate::record::Records;
 use crate::runtime;
 use hashbrown::HashMap;
+use heat::{Advice, CROSSING};
 use perilune_vm::call::Step;
-use perilune_vm::interpreter::OBSERVED_RUNS;
+use perilune_vm::interpreter::EAGER_RUNS;
 use perilune_vm::object::{Kind, Object};
 use perilune_vm::tier::{CodeId, CodeLocation, Jit, Thresholds};
 use perilune_vm::{Closure, Held, Proto, Result, Vm};
@@ -26,8 +30,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// As many calls or turns as it takes to gather fresh feedback.
-const RUNS: u16 = OBSERVED_RUNS as u16;
+/// A compiled loop's entries are added to its function's heat this many at a time.
+const ENTRIES_PER_REPORT: u32 = 64;
 
 pub struct Engine {
     pub options: RefCell<Options>,
@@ -100,6 +104,9 @@ impl Engine {
     pub fn set_function_enabled(&self, vm: &mut Vm, proto: Proto, enabled: bool) {
         self.records.borrow_mut().of(vm, proto).is_disabled = !enabled;
         self.flush_function(vm, proto);
+        if let Some(interpreted) = proto.code().filter(|_| enabled) {
+            interpreted.set_all_turns_left(self.thresholds().turns);
+        }
     }
 
     /// Restarts the only random choices that the JIT makes: which guards fail under `chaos`.
@@ -134,6 +141,13 @@ impl Engine {
         doomed.into_iter().for_each(|id| self.discard(vm, id, why));
     }
 
+    /// For code that is about to go by no fault of its own. If it has to pay for each version, it can have any number.
+    fn forgive_where(&self, condition: impl Fn(&Code) -> bool) {
+        for code in self.codes.borrow().values().filter(|code| self.thresholds().payback > 0 && condition(code)) {
+            self.records.borrow_mut().entry(code.proto).forgive_version(code.header);
+        }
+    }
+
     /// The memory can go at once: a disturbed frame is never returned to.
     fn discard(&self, vm: &mut Vm, id: CodeId, why: &str) {
         let Some(code) = self.codes.borrow_mut().remove(&id) else { return };
@@ -145,33 +159,48 @@ impl Engine {
         // A map for `perf` can give an address only one name.
         let free = if self.options.borrow().perf_map { CodeMemory::retire } else { CodeMemory::release };
         free(&mut self.memory.borrow_mut(), code.memory.clone());
-        let (Thresholds { calls, turns }, interpreted) = (self.thresholds(), code.proto.code());
         match code.header {
-            Some(header) => {
-                self.loops.borrow_mut().remove(&(code.proto, header));
-                interpreted.inspect(|interpreted| interpreted.set_all_turns_left(turns.min(RUNS)));
-            }
-            None => {
-                // SAFETY: this is the stub.
-                unsafe { code.proto.set_entry(self.interpreter_entry()) };
-                code.proto.countdown.set(calls.min(RUNS.into()));
-            }
+            Some(header) => _ = self.loops.borrow_mut().remove(&(code.proto, header)),
+            // SAFETY: this is the stub.
+            None => unsafe { code.proto.set_entry(self.interpreter_entry()) },
         }
-        interpreted.inspect(|interpreted| interpreted.set_observed(true));
+        self.interpret_again(&code);
         self.count(|statistics| statistics.invalidations += 1);
         if self.options.borrow().verbose {
             say(format_args!("[jit] discarded {}: {why}", log::title(&code)));
         }
     }
 
-    /// Notes that a guard has failed, and has the interpreter record what happens next.
+    /// Has the interpreter count and observe what was compiled, toward its next version.
+    fn interpret_again(&self, code: &Code) {
+        let (thresholds, proto, is_paid) = (self.thresholds(), code.proto, code.patience.get() == 0);
+        let Some(interpreted) = proto.code() else { return };
+        let mut records = self.records.borrow_mut();
+        let body = code.header.and_then(|header| records.analysis(proto).loop_at(header));
+        records.entry(proto).heat.reset(code.header, is_paid, thresholds);
+        let wait = |usual: u32| match thresholds.payback {
+            0 => usual.min(EAGER_RUNS.into()),
+            _ if is_paid => 1,
+            _ => usual,
+        };
+        match body.clone() {
+            Some(body) => interpreted.set_turns_left(body, wait(thresholds.turns.into()) as u16),
+            None => proto.countdown.set(wait(thresholds.calls).max(1)),
+        }
+        if thresholds.payback == 0 {
+            interpreted.observe(body.unwrap_or(0..proto.bytecode.length()), EAGER_RUNS);
+        }
+    }
+
+    /// Notes that a guard has failed, and now and then has the interpreter record what happens next.
     pub(crate) fn guard_failed(&self, vm: &mut Vm, code: &Code, snapshot: &Snapshot, reason: Reason) {
         self.count(|statistics| statistics.deoptimizations += 1);
         log::deoptimized(self, code, snapshot, reason);
-        let next = CodeId(self.next_id.get());
-        self.records.borrow_mut().of(vm, snapshot.proto).note_failure(snapshot.pc, reason, code.id, next);
-        if let Some(interpreted) = snapshot.proto.code().filter(|own| !own.is_observed_at(snapshot.pc as usize)) {
-            interpreted.set_observed(true);
+        let (next, pc) = (CodeId(self.next_id.get()), snapshot.pc as usize);
+        let times = self.records.borrow_mut().of(vm, snapshot.proto).note_failure(snapshot.pc, reason, code.id, next);
+        if let Some(interpreted) = snapshot.proto.code().filter(|_| times.is_power_of_two()) {
+            // What follows the instruction may well meet the same new values.
+            interpreted.observe(pc..snapshot.proto.bytecode.length().min(pc + 256), 2);
         }
         code.patience.update(|left| left.saturating_sub(1));
         if code.patience.get() == 0 {
@@ -179,12 +208,12 @@ impl Engine {
         }
     }
 
-    /// Feedback from a function's first runs may be stale by the time that it is hot, so it is observed once more.
-    /// Tells whether that has just begun.
-    fn begins_warming(&self, vm: &mut Vm, proto: Proto) -> bool {
-        let is_stale = self.thresholds().calls > RUNS.into();
-        let begins = is_stale && !std::mem::replace(&mut self.records.borrow_mut().of(vm, proto).is_warm, true);
-        proto.code().filter(|_| begins).inspect(|interpreted| interpreted.set_observed(true)).is_some()
+    /// A thrifty version has run long enough to pay for a full one.
+    pub(crate) fn outgrown(&self, vm: &mut Vm, code: &Code) {
+        self.records.borrow_mut().of(vm, code.proto).is_proven = true;
+        self.forgive_where(|other| other.id == code.id);
+        code.patience.set(0);
+        self.discard(vm, code.id, "it has earned a fuller version");
     }
 
     /// The builder recurses, so it needs room on the machine stack too.
@@ -206,30 +235,27 @@ impl Engine {
             None => {}
         }
         let interpreted = proto.code()?;
-        interpreted.set_turns_left(back_edge, thresholds.turns);
+        let wait = |turns: u32| interpreted.set_turns_left(back_edge..back_edge + 1, turns as u16);
+        wait(u16::MAX.into());
         if !self.may_compile(vm, proto) {
-            interpreted.set_turns_left(back_edge, u16::MAX);
-            interpreted.set_observed(false);
-            return None;
-        }
-        if self.begins_warming(vm, proto) {
-            interpreted.set_turns_left(back_edge, RUNS);
             return None;
         }
         let mut records = self.records.borrow_mut();
-        let record = records.of(vm, proto);
+        let (record, length, mut calls_left) = (records.of(vm, proto), proto.bytecode.length(), proto.countdown.get());
         record.closes_variables |= has_variables;
-        // A function that is called often is better compiled whole, at its next call.
-        if (2..thresholds.calls.saturating_sub(3)).contains(&proto.countdown.get()) {
-            proto.countdown.set(1);
-            if !std::mem::replace(&mut record.has_waited, true) {
+        if thresholds.payback > 0 || !interpreted.has_feedback() {
+            let advice =
+                record.heat.after_turns(interpreted, (header..back_edge + 1, length), &mut calls_left, thresholds);
+            proto.countdown.set(calls_left);
+            if let Advice::Wait(turns) = advice {
+                wait(turns);
                 return None;
             }
         }
         drop(records);
         let code = self.compile(vm, closure, Some(header))?;
         self.loops.borrow_mut().insert((proto, header), code.clone());
-        interpreted.set_turns_left(back_edge, 1);
+        wait(1);
         Some(code)
     }
 }
@@ -244,15 +270,22 @@ impl Jit for Engine {
     }
 
     fn function_is_hot(&self, vm: &mut Vm, closure: Closure) {
-        let proto = closure.proto;
-        if self.may_compile(vm, proto) && self.begins_warming(vm, proto) {
-            return proto.countdown.set(RUNS.into());
+        let (proto, thresholds) = (closure.proto, self.thresholds());
+        if let Some(interpreted) = proto.code().filter(|own| thresholds.payback > 0 || !own.has_feedback())
+            && self.may_compile(vm, proto)
+            && let Advice::Wait(calls) = self.records.borrow_mut().of(vm, proto).heat.after_calls(
+                interpreted,
+                proto.bytecode.length(),
+                thresholds,
+            )
+        {
+            return proto.countdown.set(calls);
         }
         let code = self.may_compile(vm, proto).then(|| self.compile(vm, closure, None)).flatten();
         proto.countdown.set(if code.is_some() { 0 } else { self.thresholds().calls.saturating_mul(100) });
         // SAFETY: the code was compiled for this function, which gets the stub back before that is freed.
         unsafe { proto.set_entry(code.map_or(self.interpreter_entry(), |code| code.memory.start)) };
-        proto.code().inspect(|interpreted| interpreted.set_observed(false));
+        proto.code().inspect(|interpreted| interpreted.stop_observing(0..proto.bytecode.length()));
     }
 
     fn enter(&self, vm: &mut Vm, entry: usize) -> Result<Step> {
@@ -264,9 +297,23 @@ impl Jit for Engine {
         runtime::reenter(vm, count)
     }
 
+    unsafe fn take_over_direct_call(&self, vm: &mut Vm, record: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        runtime::take_over_direct_call(vm, self, unsafe { &*(record as *const backend::SavedRegisters) })
+    }
+
+    unsafe fn abandon_run(&self, vm: &mut Vm) -> ! {
+        vm.shared_with_jit().next_step = None;
+        // SAFETY: the caller's promise.
+        unsafe { backend::abandon(vm) }
+    }
+
     fn loop_is_hot(&self, vm: &mut Vm, back_edge: usize) -> Result<Step> {
         let Some(code) = self.code_for_loop(vm, vm.current_closure(), back_edge) else { return Ok(Step::Run) };
         let (entry, extent) = (code.memory.start, code.extent);
+        if code.entries.replace((code.entries.get() + 1) % ENTRIES_PER_REPORT) == ENTRIES_PER_REPORT - 1 {
+            self.records.borrow_mut().of(vm, code.proto).heat.add_work(u64::from(ENTRIES_PER_REPORT) * CROSSING);
+        }
         drop(code);
         if runtime::reserve_frame(vm, extent) && vm.has_room_for_compiled_code() {
             self.enter(vm, entry)
@@ -279,9 +326,16 @@ impl Jit for Engine {
         self.discard(vm, code, "something that it took for a constant changed");
     }
 
+    fn counting_changed(&self, vm: &mut Vm) {
+        self.forgive_where(|_| true);
+        self.discard_where(vm, "a count hook has come or gone", |_| true);
+    }
+
     fn forget_dead(&self, vm: &mut Vm) {
         let is_dead = |&object: &Object| !is_held_strongly(object) && !object.is_marked();
-        self.discard_where(vm, "an object that it used was collected", |code| code.references.iter().any(is_dead));
+        let is_doomed = |code: &Code| code.references.iter().any(is_dead);
+        self.forgive_where(is_doomed);
+        self.discard_where(vm, "an object that it used was collected", is_doomed);
         for code in self.codes.borrow().values() {
             code.references.iter().filter(|object| !object.is_marked()).for_each(|&object| vm.keep_alive(object));
         }

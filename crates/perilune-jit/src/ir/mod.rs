@@ -7,6 +7,7 @@
 
 mod aliasing;
 mod claim;
+mod kernel;
 mod op;
 mod part;
 mod print;
@@ -15,9 +16,10 @@ mod verify;
 
 pub use aliasing::{FieldClass, Memory};
 pub use claim::{Claim, Held};
-pub use op::{Address, Class, Cond, FloatOp, IntOp, Op, UnaryOp, Width};
+pub use kernel::{Kernel, Lane, Stream};
+pub use op::{Address, Class, Cond, FloatOp, IntOp, Op, Passing, UnaryOp, Width};
 pub use part::{Half, Part};
-pub use snapshot::{Exit, Pair, Reason, SlotValue, Snapshot, VirtualTable};
+pub use snapshot::{ClosureOrigin, Exit, Pair, Reason, SlotValue, Snapshot, VirtualTable};
 
 use hashbrown::HashMap;
 use perilune_vm::Proto;
@@ -36,6 +38,8 @@ impl Node {
     /// The address of the first register of the compiled function's frame.
     pub const BASE: Node = Node(2);
     pub const ZERO: Node = Node(3);
+    /// Those before it are in every graph, and need no place.
+    pub const FIRST_BUILT: Node = Node(Node::ZERO.0 + Graph::SMALL_INTEGERS as u32);
 
     pub fn index(self) -> usize {
         self.0 as usize
@@ -78,6 +82,15 @@ pub struct Block {
     /// Whether it starts with code that had still not run when the function was first compiled.
     pub is_late: bool,
     pub is_loop_header: bool,
+    pub hoisting: Hoisting,
+}
+
+/// What a pass may check once before a counted loop, in place of each turn. A check that has failed is not made again.
+#[derive(Clone, Copy, Default)]
+pub struct Hoisting {
+    pub bounds: bool,
+    pub tags: bool,
+    pub poll: bool,
 }
 
 pub struct Graph {
@@ -87,6 +100,7 @@ pub struct Graph {
     pub order: Vec<BlockId>,
     pub exits: Vec<Exit>,
     pub snapshots: Vec<Snapshot>,
+    pub kernels: Vec<Kernel>,
     /// In the checking mode: the exits that must never be taken, and why.
     pub claims: Vec<(ExitId, Claim)>,
     /// The names of the functions that are called, by address, for listings.
@@ -106,6 +120,7 @@ impl Default for Graph {
             order: Vec::new(),
             exits: Vec::new(),
             snapshots: Vec::new(),
+            kernels: Vec::new(),
             claims: Vec::new(),
             symbols: Vec::new(),
             origins: Vec::new(),
@@ -127,6 +142,7 @@ impl Graph {
     const SMALL_INTEGERS: i64 = 16;
 
     /// A node that is in no block yet.
+    #[inline]
     pub fn add(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         self.insts.push(Inst { op, class, args: SmallVec::from_slice(args), origin: self.origins.len() as u32 });
         Node(self.insts.len() as u32 - 1)
@@ -181,6 +197,12 @@ impl Graph {
     /// The snapshot that an instruction may exit through.
     pub fn snapshot_of(&self, node: Node) -> Option<&Snapshot> {
         self[node].op.exit().map(|exit| &self.snapshots[self.exits[exit.0 as usize].snapshot as usize])
+    }
+
+    /// Like [`Graph::snapshot_of`], unless `visited` has had it.
+    pub fn unvisited_snapshot_of(&self, node: Node, visited: &mut [bool]) -> Option<&Snapshot> {
+        let number = self[self[node].op.exit()?].snapshot as usize;
+        (!std::mem::replace(&mut visited[number], true)).then(|| &self.snapshots[number])
     }
 
     pub fn terminator(&self, block: BlockId) -> Node {

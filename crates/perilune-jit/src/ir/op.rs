@@ -1,6 +1,7 @@
 //! The operations.
 
 use super::{BlockId, ExitId, Part};
+use perilune_vm::Tag;
 
 /// Which registers a value lives in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +26,7 @@ pub enum IntOp {
     Sar,
     /// Of the low 32 bits, by a count modulo 32. The upper bits of the result are zero.
     RotateRight32,
+    RotateRight,
     /// By a divisor that is not zero.
     UnsignedDiv,
     /// The upper half of the unsigned product.
@@ -48,6 +50,7 @@ impl IntOp {
             IntOp::Shr => (left as u64).wrapping_shr(right as u32) as i64,
             IntOp::Sar => left.wrapping_shr(right as u32),
             IntOp::RotateRight32 => (left as u32).rotate_right(right as u32).into(),
+            IntOp::RotateRight => left.rotate_right(right as u32),
             IntOp::UnsignedDiv => (left as u64).checked_div(right as u64).unwrap_or(0) as i64,
             IntOp::MulHigh => ((u128::from(left as u64) * u128::from(right as u64)) >> 64) as i64,
         }
@@ -86,11 +89,12 @@ pub enum UnaryOp {
     FloatFromBits,
     /// The low 32 bits, as a signed integer.
     SignExtend32,
+    SwapBytes,
 }
 
 impl UnaryOp {
     pub fn class(self) -> Class {
-        if matches!(self, UnaryOp::FloatToInt | UnaryOp::FloatToBits | UnaryOp::SignExtend32) {
+        if matches!(self, UnaryOp::FloatToInt | UnaryOp::FloatToBits | UnaryOp::SignExtend32 | UnaryOp::SwapBytes) {
             Class::Int
         } else {
             Class::Float
@@ -179,6 +183,17 @@ impl Cond {
     }
 }
 
+/// What travels in registers between Lua functions: a count, and the first two arguments or the first result. Those
+/// values are not in their slots, and are nil if the count does not reach them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Passing {
+    Count,
+    FirstPayload,
+    FirstTag,
+    SecondPayload,
+    SecondTag,
+}
+
 /// A load of fewer than 64 bits clears the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {
@@ -208,13 +223,24 @@ pub enum Op {
     Virtual,
 
     Phi,
-    /// How many arguments the function was given. First in the entry block.
-    ArgumentCount,
+    /// A word that a caller or a callee has left in a register. All of these come together: first in the entry block,
+    /// or just after a `CallLua`.
+    Passed(Passing),
     /// The second word of the result of the `Call` just before.
     Second,
     Binary(IntOp),
     FloatBinary(FloatOp),
     Unary(UnaryOp),
+    /// Of a number's payload and tag: the number as a float.
+    AsFloat,
+    /// The third float less the product of the first two, rounded once. Only where the back end has it.
+    SubtractProduct,
+    /// Of a hash part's node and a key's payload: the node on that chain that has the key with this tag, or an empty one.
+    FindNode(Tag),
+    /// Of a shape, its index, the mask of that, a short string and its hash: the string's slot plus one, or zero.
+    FindSlot,
+    /// Runs some turns of a loop, several at once, and gives the index that it has reached. See [`Kernel`](super::Kernel).
+    Kernel(u32),
     /// The third argument if the first two, which are integers, are so related; else the fourth.
     Select(Cond),
     /// Of base and index. A word may be loaded into either class.
@@ -242,8 +268,16 @@ pub enum Op {
         address: usize,
         shift: i32,
     },
-    /// Calls the entry in the first argument with the count in the second, and the base `shift` bytes higher. Gives the
-    /// count of results. No register survives.
+    /// Like `CallRuntime`, for a function that is expected to yield.
+    CallYielding {
+        address: usize,
+        shift: i32,
+    },
+    /// Calls the C function in the first argument, which may call back. Then the exit is taken for it, and it does not
+    /// come back.
+    CallForeign(ExitId),
+    /// Of an entry, and all that is [passed](Passing) to it, with the base `shift` bytes higher. An undefined entry is
+    /// that of this code. No register survives.
     CallLua {
         shift: i32,
     },
@@ -267,7 +301,7 @@ pub enum Op {
     Jump(BlockId),
     Branch(Cond, BlockId, BlockId),
     Exit(ExitId),
-    /// Of the count of results, which start in the function's slot. That slot is nil if there are none.
+    /// Of the count of results, and the payload and tag of the first. The rest follow the function's slot.
     Return,
     /// Like `CallLua`, in place of this function.
     TailCall,
@@ -288,9 +322,8 @@ impl Op {
         use Op::*;
         match self {
             Call { has_effects, .. } => !has_effects,
-            Phi | ArgumentCount | Second | Binary(_) | FloatBinary(_) | Unary(_) | Select(_) | Load(_) | Read(_) => {
-                true
-            }
+            Phi | Passed(_) | Second | Binary(_) | FloatBinary(_) | Unary(_) | Select(_) | Load(_) | Read(_) => true,
+            AsFloat | SubtractProduct | FindNode(_) | FindSlot => true,
             _ => self.is_floating(),
         }
     }
@@ -314,10 +347,14 @@ impl Op {
     }
 
     pub fn clobbers_all_registers(self) -> bool {
-        matches!(self, Op::CallRuntime { .. } | Op::CallLua { .. })
+        matches!(self, Op::CallRuntime { .. } | Op::CallYielding { .. } | Op::CallLua { .. })
     }
 
     pub fn exit(self) -> Option<ExitId> {
-        if let Op::Guard(_, exit) | Op::Poll(exit) | Op::Exit(exit) = self { Some(exit) } else { None }
+        if let Op::Guard(_, exit) | Op::Poll(exit) | Op::Exit(exit) | Op::CallForeign(exit) = self {
+            Some(exit)
+        } else {
+            None
+        }
     }
 }

@@ -31,9 +31,17 @@ pub enum Reason {
     Intrinsic,
     Depth,
     LoopEntry,
+    Layout,
+    Kind,
+    Span,
+    Uniform,
+    Turns,
+    Callback,
     /// Nothing went wrong: the compiled part of the function ends here.
     Leave,
     Interrupt,
+    Hook,
+    Outgrown,
     Chaos,
     /// The checking mode has found a fault of the JIT.
     Refuted,
@@ -62,6 +70,14 @@ impl Reason {
             Reason::Intrinsic => "a library function got unusual arguments",
             Reason::Depth => "calls were nested deeply",
             Reason::LoopEntry => "a loop began with other types",
+            Reason::Layout => "a key was of a new kind, or a list had other keys",
+            Reason::Kind => "a table had come to hash its string keys, or did not yet",
+            Reason::Span => "a loop's range was not all within a sequence",
+            Reason::Uniform => "a sequence had values of several types",
+            Reason::Turns => "a loop had a great many turns",
+            Reason::Callback => "a C function called back",
+            Reason::Hook => "a count hook was nearly due",
+            Reason::Outgrown => "the code had earned a fuller version",
             Reason::Leave => "the compiled loop ended",
             Reason::Interrupt => "the runtime wanted control",
             Reason::Chaos => "a guard was made to fail",
@@ -76,12 +92,22 @@ pub struct Exit {
     pub snapshot: u32,
 }
 
+/// A child of the function of the frame at `base`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ClosureOrigin {
+    pub proto: Proto,
+    pub index: u32,
+    pub base: u16,
+}
+
 /// A table that exists only as its contents.
 #[derive(Clone, Debug, PartialEq)]
 pub struct VirtualTable {
     pub layout: TableLayout,
     /// If it is really a userdata: then the payloads of the fields are the words of its bytes.
     pub userdata: Option<UserdataLayout>,
+    /// If it is really a closure: then its one field is the closure that makes it.
+    pub closure: Option<ClosureOrigin>,
     /// The address, or zero.
     pub metatable: Node,
     pub fields: SmallVec<[Pair; 4]>,
@@ -123,6 +149,8 @@ pub struct Snapshot {
     pub base: u16,
     /// The top is this slot plus this count.
     pub top: (u16, Node),
+    /// How many instructions are yet to be taken off a count hook's countdown.
+    pub uncounted: i32,
     /// The live slots that the stack does not hold already.
     pub slots: Box<[SlotValue]>,
     pub tables: Box<[(Node, VirtualTable)]>,

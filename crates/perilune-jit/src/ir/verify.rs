@@ -66,7 +66,14 @@ impl Graph {
                         sound &= reaches(value, index, step) && (self[value].op != Op::Virtual || is_listed);
                     });
                 }
-                let follows_its_call = self[node].op != Op::Second || self[id].body[step - 2] == self[node].args[0];
+                let previous = step.checked_sub(2).map(|position| self[id].body[position]);
+                let follows_its_call = match self[node].op {
+                    Op::Second => previous == Some(self[node].args[0]),
+                    Op::Passed(_) => {
+                        previous.map_or(index == 0, |it| matches!(self[it].op, Op::Passed(_) | Op::CallLua { .. }))
+                    }
+                    _ => true,
+                };
                 let is_placed = self[node].op.is_terminator() == (step == self[id].body.len()) && follows_its_call;
                 if !(sound && is_placed && self.classes_agree(node)) {
                     return Err(format!("instruction {step} of b{index}, {:?}, is unsound", self[node].op));
@@ -94,10 +101,13 @@ impl Graph {
         let args = &self[node].args[..];
         let (class, checked) = match self[node].op {
             Op::Guard(cond, _) | Op::Branch(cond, ..) if cond.is_float() => (Class::Float, args),
-            Op::Unary(UnaryOp::IntToFloat | UnaryOp::FloatFromBits | UnaryOp::SignExtend32) => (Class::Int, args),
-            Op::FloatBinary(_) | Op::Unary(_) => (Class::Float, args),
+            Op::Unary(UnaryOp::IntToFloat | UnaryOp::FloatFromBits | UnaryOp::SignExtend32 | UnaryOp::SwapBytes) => {
+                (Class::Int, args)
+            }
+            Op::FloatBinary(_) | Op::Unary(_) | Op::SubtractProduct => (Class::Float, args),
             Op::Store(_) | Op::Write(_) => (Class::Int, &args[..2]),
-            Op::Call { .. } | Op::Second => return true,
+            Op::Call { .. } | Op::CallForeign(_) | Op::Second | Op::Kernel(_) => return true,
+            Op::CallLua { .. } | Op::TailCall | Op::Return => return true,
             _ => (Class::Int, args),
         };
         checked.iter().all(|&arg| self[arg].class == class)

@@ -4,7 +4,7 @@
 use crate::ir::{Graph, Node};
 
 pub fn remove_unused(graph: &mut Graph) {
-    let mut is_needed = vec![false; graph.insts.len()];
+    let (mut is_needed, mut visited) = (vec![false; graph.insts.len()], vec![false; graph.snapshots.len()]);
     let mut queue: Vec<Node> = graph.nodes().filter(|&node| !graph[node].op.is_removable()).collect();
     queue.iter().for_each(|node| is_needed[node.index()] = true);
     while let Some(node) = queue.pop() {
@@ -14,7 +14,7 @@ pub fn remove_unused(graph: &mut Graph) {
             }
         };
         graph[node].args.iter().copied().for_each(&mut need);
-        if let Some(snapshot) = graph.snapshot_of(node) {
+        if let Some(snapshot) = graph.unvisited_snapshot_of(node, &mut visited) {
             snapshot.for_each_node(need);
         }
     }

@@ -4,6 +4,7 @@
 mod bounds;
 mod dead;
 mod float_loads;
+mod loops;
 mod lower;
 mod phis;
 
@@ -27,6 +28,13 @@ pub fn optimize(graph: &mut Graph, options: &Options) {
     if options.runs(Pass::Dead) {
         run("dead", dead::remove_unused, graph, options);
         run("float loads", float_loads::load_directly, graph, options);
+    }
+    if options.runs(Pass::Ranges) && graph.blocks.iter().any(|block| block.hoisting.bounds || block.hoisting.poll) {
+        run("ranges", loops::hoist_checks, graph, options);
+        if options.runs(Pass::Vectors) {
+            run("vectors", loops::vectorize, graph, options);
+        }
+        run("dead", dead::remove_unused, graph, options);
     }
 }
 

@@ -90,12 +90,14 @@ functions! {
     INHERIT = inherit -> ValueOrDeadKey, LOOKS_UP;
     INDEX_INTEGER = index_integer -> ValueOrDeadKey, LOOKS_UP;
     EQUALS = equals -> WordOrNegative, LOOKS_UP;
-    FIND_NODE = find_node -> Word, Reads(Memory::NODE);
+    IS_UNIFORM = is_uniform -> WordOrZero, Reads(Memory::ELEMENT);
+    STRING_TO_NUMBER = string_to_number -> ValueOrDeadKey, Reads(Memory::RAW);
     LENGTH = length -> Word, Reads(Memory::LENGTH);
 
     RAW_SET = raw_set -> WordOrZero, ANY_STORE;
     SET_PLAINLY = set_plainly -> WordOrZero, ANY_STORE;
     SET_NAMED = set_named -> WordOrZero, ANY_STORE;
+    RAW_SET_NAMED = raw_set_named -> WordOrZero, ANY_STORE;
     SET_LIST = set_list -> WordOrZero, Writes(STORE);
     CLEAR_TABLE = clear_table -> WordOrZero, Writes(CONTENTS.and(Memory::ANY_FIELD));
 
@@ -105,11 +107,13 @@ functions! {
     CLONE_TABLE = clone_table -> WordOrZero, NO_FACT;
     CONCATENATE = concatenate -> WordOrZero, NO_FACT;
     SUBSTRING = substring -> WordOrZero, NO_FACT;
+    NUMBER_TO_STRING = number_to_string -> WordOrZero, NO_FACT;
+    CAPTURE = capture -> Word, NO_FACT;
     NEW_CLOSURE = new_closure -> WordOrZero, NO_FACT;
 
     NEXT_ENTRY = next_entry -> WordOrNegative, NO_FACT;
-    COPY_VARARGS = copy_varargs -> WordOrZero, NO_FACT;
-    MOVE_VALUES = move_values -> Nothing, NO_FACT;
+    PROTECT = protect -> WordOrZero, NO_FACT;
+    UNPROTECT = unprotect -> Nothing, NO_FACT;
     NOTE_ASSIGNMENT = note_assignment -> WordOrZero, NO_FACT;
     CLOSE_UPVALUES = close_upvalues -> Nothing, Writes(Memory::UPVALUE.and(Memory::UPVALUE_PLACE));
 
@@ -120,6 +124,8 @@ functions! {
     CHECK_ASSUMPTIONS = check_assumptions -> Nothing, NO_FACT;
 
     CALL_VALUE = call_value -> Word, Anything;
+    RESUME = resume -> Word, Anything;
+    YIELD = yield_values -> Word, Anything;
     EXECUTE = execute -> Word, Anything;
 }
 
@@ -183,7 +189,7 @@ impl Function {
         Function { code: address as *const (), name: "table query", returns: Returns::Word, effect: LOOKS_UP }
     }
 
-    /// One that the FFI calls, in a state that has made no callback.
+    /// One that the FFI calls. If it calls back, the code that called it does not go on.
     pub fn foreign(address: usize, returns: Returns) -> Function {
         Function { code: address as *const (), name: "C function", returns, effect: CHANGES_BYTES }
     }

@@ -2,9 +2,10 @@
 
 use super::transfer::{Reply, finish_frame, is_undisturbed, take_outcome, unwind};
 use crate::Engine;
-use crate::backend::SavedRegisters;
+use crate::backend::{EXIT_BITS, SavedRegisters};
 use crate::code::Exits;
-use crate::ir::{Node, Pair, Reason, Snapshot};
+use crate::ir::{ClosureOrigin, Node, Pair, Reason, Snapshot};
+use perilune_bytecode::instruction::Operation;
 use perilune_vm::call::{LinkKind, Step};
 use perilune_vm::stack::Slot;
 use perilune_vm::tier::CodeId;
@@ -28,15 +29,19 @@ impl Rebuilder<'_> {
         unsafe { Value::from_parts(Tag::ALL[self.bits(pair.tag) as usize], self.bits(pair.payload)) }
     }
 
-    fn build_tables(&mut self, vm: &mut Vm, snapshot: &Snapshot) -> Result<()> {
+    fn build_tables(&mut self, vm: &mut Vm, snapshot: &Snapshot, first: Slot) -> Result<()> {
         for (name, planned) in &snapshot.tables {
-            let object = match planned.userdata {
-                Some(layout) => {
+            let object = match (planned.userdata, planned.closure) {
+                (_, Some(ClosureOrigin { index, base, .. })) => {
+                    let parent = self.value(planned.fields[0]).as_closure().expect("a closure makes a closure");
+                    vm.new_child_closure(parent, first + usize::from(base), index as usize)?.into()
+                }
+                (Some(layout), _) => {
                     let words = planned.fields.iter().map(|word| self.bits(word.payload));
                     // SAFETY: these are the words that compiled code would have stored in it.
                     unsafe { vm.new_userdata_laid_out(layout, words) }?.into()
                 }
-                None => vm.new_table_laid_out(&planned.layout)?.into(),
+                _ => vm.new_table_laid_out(&planned.layout)?.into(),
             };
             self.tables.push((*name, object));
         }
@@ -56,7 +61,8 @@ impl Rebuilder<'_> {
     fn restore(&mut self, vm: &mut Vm, snapshot: &Snapshot, first: Slot) -> Result<()> {
         let thread = vm.thread();
         thread.set_frame(first + 1, 0);
-        self.build_tables(vm, snapshot)?;
+        vm.count_instructions(snapshot.uncounted);
+        self.build_tables(vm, snapshot, first)?;
         for entry in &snapshot.slots {
             let slot = first + usize::from(entry.slot);
             slot.set(self.value(entry.value));
@@ -89,12 +95,41 @@ pub extern "C" fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, 
         }
     } else if exit.reason.is_failure() {
         engine.guard_failed(vm, &code, snapshot, exit.reason);
+    } else if exit.reason == Reason::Outgrown {
+        engine.outgrown(vm, &code);
+    } else if exit.reason == Reason::Hook {
+        vm.count_runs_out();
     } else {
         engine.journal.left(code.memory.start);
     }
     vm.shared_with_jit().exit_floor = (vm.epoch() == epoch).then_some(floor);
     unwind(vm, outcome.map(|()| Step::Run));
     code.frame_size as usize
+}
+
+/// Takes the exit of the call to C whose stub has left `saved`, and pushes the frame that the interpreter would have.
+pub fn take_over_direct_call(vm: &mut Vm, engine: &Engine, saved: &SavedRegisters) -> Result<()> {
+    let code = engine.code(CodeId(saved.foreign_call() >> EXIT_BITS));
+    let (exit, snapshot) = code.exits.get(saved.foreign_call() as usize % (1 << EXIT_BITS));
+    // SAFETY: compiled code keeps its base register on its frame.
+    let first = unsafe { Slot::from_address(saved.base()) } - 1;
+    Rebuilder { exits: &code.exits, saved, tables: SmallVec::new() }.restore(vm, snapshot, first)?;
+    engine.guard_failed(vm, &code, snapshot, exit.reason);
+    let function = match snapshot.proto.bytecode.instruction(snapshot.pc as usize).operation {
+        Operation::Call { function, .. } => function,
+        Operation::TailCall { function, .. } => {
+            vm.close_upvalues(vm.thread().base());
+            function
+        }
+        _ => unreachable!("only a call instruction calls C with an exit"),
+    };
+    vm.push_frame(vm.thread().base() + usize::from(function), LinkKind::Compiled)
+}
+
+/// A C function that has called back returns, with its result in one of the two.
+pub extern "C" fn finish_direct_call(vm: &mut Vm, word: u64, float: f64) -> Reply {
+    let outcome = vm.finish_direct_call(word, float);
+    unwind(vm, outcome)
 }
 
 pub extern "C" fn continue_after_exit(vm: &mut Vm, caller: usize) -> Reply {

@@ -1,11 +1,12 @@
 //! Operations that run no Lua code and never collect. One that declines has changed nothing.
 
 use perilune_bytecode::number;
+use perilune_vm::call::Link;
 use perilune_vm::native::LeafFn;
 use perilune_vm::object::{Object, flag};
 use perilune_vm::rules::span;
 use perilune_vm::stack::Slot;
-use perilune_vm::table::{HashPart, KeySource, Node};
+use perilune_vm::table::KeySource;
 use perilune_vm::watch::WatchKey;
 use perilune_vm::{Closure, Leaf, Proto, Str, Table, Tag, Upvalue, Value, Vm};
 
@@ -81,11 +82,6 @@ pub extern "C" fn get_any(table: Table, key: Value) -> Found {
     table.get(key).into()
 }
 
-/// The node that holds a key, or one that is empty and is never written.
-pub extern "C" fn find_node(table: Table, key: Str) -> *const Node {
-    table.hash_part().find_short(key).map_or(HashPart::empty().nodes().as_ptr(), std::ptr::from_ref)
-}
-
 /// `object[key]`, where that takes only tables.
 pub extern "C" fn inherit(vm: &mut Vm, object: Value, key: Value) -> Found {
     let inherited = match key.as_string().filter(|name| name.is_short()) {
@@ -123,8 +119,49 @@ pub extern "C" fn set_plainly(vm: &mut Vm, table: Table, key: Value, value: Valu
 /// Like `set_plainly`, for a name in the program's text, which may make a new shape.
 pub extern "C" fn set_named(vm: &mut Vm, table: Table, name: Str, value: Value) -> Attempt {
     let is_plain = vm.assigns_directly(table, |table| table.get_short(name));
+    if is_plain { raw_set_named(vm, table, name, value) } else { Attempt::Declined }
+}
+
+/// Like `raw_set`, for a name in the program's text.
+pub extern "C" fn raw_set_named(vm: &mut Vm, table: Table, name: Str, value: Value) -> Attempt {
     let is_watched = table.has_flag(flag::WATCHED) && vm.is_watched(WatchKey::Field(table, name));
-    Attempt::from(is_plain && !is_watched && vm.set_short(table, name, value, KeySource::Constant).is_ok())
+    Attempt::from(!is_watched && vm.set_short(table, name, value, KeySource::Constant).is_ok())
+}
+
+/// Whether the `count` elements of an array from the one after `position` all have this tag.
+pub extern "C" fn is_uniform(tags: *const u8, position: usize, count: usize, tag: u8) -> Attempt {
+    // SAFETY: compiled code has checked that the array has those elements.
+    let tags = unsafe { std::slice::from_raw_parts(tags.wrapping_add(position), count) };
+    let differences = match (tags.first_chunk(), tags.last_chunk()) {
+        (Some(&first), Some(&last)) => {
+            let difference = |chunk: [u8; 16]| u128::from_ne_bytes(chunk) ^ u128::from_ne_bytes([tag; 16]);
+            tags.as_chunks().0.iter().fold(difference(first) | difference(last), |all, &chunk| all | difference(chunk))
+        }
+        _ => tags.iter().fold(0, |all, &own| all | own ^ tag).into(),
+    };
+    (differences == 0).into()
+}
+
+/// The number that a string reads as, or nil. A long one is declined, since that can take long.
+pub extern "C" fn string_to_number(string: Str) -> Found {
+    if string.len() > 256 { Found::DECLINED } else { Value::from(Value::from(string).to_number()).into() }
+}
+
+pub extern "C" fn number_to_string(vm: &mut Vm, number: Value) -> Option<Str> {
+    vm.coerce_to_string(number).ok()?
+}
+
+pub extern "C" fn protect(vm: &mut Vm, function: Slot, link: Link, has_handler: bool) -> Attempt {
+    vm.protect_frame(function, link, has_handler).into()
+}
+
+pub extern "C" fn unprotect(vm: &mut Vm) {
+    vm.unprotect_frame();
+}
+
+pub extern "C" fn capture(vm: &mut Vm, slot: Slot, cell: usize) -> Upvalue {
+    // SAFETY: compiled code has just allocated the cell for this.
+    unsafe { vm.capture_in(slot, cell) }
 }
 
 pub extern "C" fn new_table(vm: &mut Vm, proto: Proto, pc: usize) -> Option<Table> {
@@ -206,23 +243,6 @@ pub extern "C" fn note_assignment(upvalue: Upvalue) -> Attempt {
         upvalue.note_assigned();
     }
     is_free.into()
-}
-
-/// Copies the `count` values under `function` to `target`, if the stack need not grow for that.
-pub extern "C" fn copy_varargs(vm: &mut Vm, function: Slot, target: Slot, count: usize) -> Attempt {
-    let has_room = vm.thread().reaches(target + count);
-    if has_room {
-        target.copy_down_from(function - count, count);
-    }
-    has_room.into()
-}
-
-/// As for the results of any call, the first slot is nil if there are no values.
-pub extern "C" fn move_values(to: Slot, from: Slot, count: usize) {
-    to.copy_down_from(from, count);
-    if count == 0 {
-        to.set(Value::NIL);
-    }
 }
 
 #[allow(improper_ctypes_definitions, reason = "compiled code only passes the address along")]

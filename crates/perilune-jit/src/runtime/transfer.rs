@@ -23,14 +23,14 @@ impl Reply {
 pub fn run(vm: &mut Vm, entry: usize) -> Result<Step> {
     let (base, count) = (vm.thread().base().address(), vm.height());
     // SAFETY: the engine passes only the entries of live code for the current frame.
-    match unsafe { backend::enter(vm, entry, base, count) } {
+    match vm.lend(|vm| unsafe { backend::enter(vm.pointer(), entry, base, count) }) {
         Reply::UNWIND => take_outcome(vm),
         Reply(count) => Ok(Step::Returned(count)),
     }
 }
 
 /// Puts the current thread's parked frames back, and returns to them.
-#[inline]
+#[inline(always)]
 pub fn reenter(vm: &mut Vm, count: usize) -> Result<Step> {
     let thread = vm.thread();
     if count == 0 {
@@ -38,7 +38,7 @@ pub fn reenter(vm: &mut Vm, count: usize) -> Result<Step> {
     }
     let (words, length) = (thread.parked.words.borrow().as_ptr(), thread.parked.words.borrow().len());
     // SAFETY: nothing has been disturbed since they were parked, so their code lives and its assumptions hold.
-    match unsafe { backend::reenter(vm, words, length, count) } {
+    match vm.lend(|vm| unsafe { backend::reenter(vm.pointer(), words, length, count) }) {
         Reply::UNWIND => take_outcome(vm),
         Reply(count) => Ok(Step::Returned(count)),
     }
@@ -58,7 +58,7 @@ pub(super) fn unwind(vm: &mut Vm, outcome: Result<Step>) -> Reply {
 /// Whether compiled frames that were waiting at `epoch` may go on.
 #[inline]
 pub(super) fn is_undisturbed(vm: &Vm, epoch: u64) -> bool {
-    vm.epoch() == epoch && !vm.thread().has_hook()
+    vm.epoch() == epoch && vm.hooks_admit_compiled_code()
 }
 
 /// Gives the results of a frame that has returned to the compiled code that is waiting for them.
@@ -141,6 +141,7 @@ pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Li
         Err(raised) if vm.pending_status(&raised) == Status::Yield => {
             if thread.index_of(thread.base()) == floor + 1 {
                 park(vm, epoch, frames);
+                thread.parked.is_plain.set(false);
             }
             Err(raised)
         }
@@ -154,18 +155,66 @@ fn drive(vm: &mut Vm, floor: u32, step: Result<Step>) -> Result<usize> {
     vm.drive(floor, step)
 }
 
-/// Saves the machine frames from `frames` up for when the thread is resumed, unless copying them would cost more than
-/// interpreting does.
-#[inline]
-fn park(vm: &mut Vm, epoch: u64, frames: usize) {
-    let (thread, length) = (vm.thread(), (vm.shared_with_jit().entry_stack - frames) / size_of::<usize>());
-    if length <= 256 {
-        let mut words = thread.parked.words.borrow_mut();
-        words.clear();
-        // SAFETY: the compiled frames of the innermost run lie between the two addresses.
-        words.extend_from_slice(unsafe { std::slice::from_raw_parts(frames as *const usize, length) });
-        thread.parked.epoch.set(Some(epoch));
+/// Like [`call_value`], for a native that resumes a coroutine.
+pub extern "C" fn resume(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> Reply {
+    let Some(coroutine) = vm.parked_coroutine(function, count) else {
+        return call_value(vm, function, count, link, 0, frames);
+    };
+    let (thread, epoch) = (vm.thread(), vm.epoch());
+    function.link_frame(link);
+    thread.set_frame(function + 1, 0);
+    thread.set_top(function + 1 + count);
+    let outcome = vm.resume_parked(coroutine, reenter);
+    hand_back(vm, epoch, outcome)
+}
+
+/// Like [`call_value`], for `coroutine.yield`.
+pub extern "C" fn yield_values(
+    vm: &mut Vm,
+    function: Slot,
+    count: usize,
+    link: Link,
+    _: usize,
+    frames: usize,
+) -> Reply {
+    let thread = vm.thread();
+    if !thread.is_yieldable() || thread.has_hook() || vm.interrupts().any_pending() {
+        return call_value(vm, function, count, link, 0, frames);
     }
+    function.link_frame(link);
+    thread.set_frame(function + 1, 0);
+    thread.set_top(function + 1 + count);
+    park(vm, vm.epoch(), frames);
+    thread.parked.is_plain.set(true);
+    let raised = vm.yield_values(count, None);
+    unwind(vm, Err(raised))
+}
+
+/// Saves the machine frames from `frames` up for when the thread is resumed. Of many it keeps only the innermost, which
+/// then returns to the driver, so that a switch costs the same at any depth.
+#[inline(always)]
+fn park(vm: &mut Vm, epoch: u64, frames: usize) {
+    const MAX_WORDS: usize = 32;
+    let (thread, length) = (vm.thread(), (vm.shared_with_jit().entry_stack - frames) / size_of::<usize>());
+    // SAFETY: the compiled frames of the innermost run lie between the two addresses.
+    let all = unsafe { std::slice::from_raw_parts(frames as *const usize, length) };
+    let kept = if length <= MAX_WORDS { Some(length) } else { innermost_words(vm, all[0]) };
+    let Some(kept) = kept.filter(|_| epoch == vm.epoch()) else { return };
+    let mut words = thread.parked.words.borrow_mut();
+    words.resize(kept, 0);
+    for (word, &saved) in words.iter_mut().zip(all) {
+        // Frames are small, and a call of `memcpy` would take longer.
+        *word = std::hint::black_box(saved);
+    }
+    // The last word of any frame is its return address.
+    words[kept - 1] = all[length - 1];
+    thread.parked.epoch.set(Some(epoch));
+}
+
+/// The words of the frame whose code has `address`, with those of its call to the runtime.
+#[cold]
+fn innermost_words(vm: &Vm, address: usize) -> Option<usize> {
+    Some(vm.jit()?.locate(address)?.frame_words + 2)
 }
 
 /// Runs one instruction of the frame at `base`, with the top at `top` unless that is null. Returns the index of the

@@ -5,7 +5,7 @@ use perilune_bytecode::number::is_space;
 use perilune_vm::{Event, Intrinsic, Leaf, NativeInfo, Result, Str, Type, Value, Vm};
 
 pub const TYPE: NativeInfo = NativeInfo::new(type_of).with_leaf(type_leaf).with_intrinsic(Intrinsic::Type);
-pub const TOSTRING: NativeInfo = NativeInfo::new(tostring).with_leaf(tostring_leaf);
+pub const TOSTRING: NativeInfo = NativeInfo::new(tostring).with_leaf(tostring_leaf).with_intrinsic(Intrinsic::ToString);
 pub const TONUMBER: NativeInfo = NativeInfo::new(tonumber).with_leaf(tonumber_leaf).with_intrinsic(Intrinsic::ToNumber);
 
 #[inline]

@@ -11,7 +11,8 @@ pub const SETMETATABLE: NativeInfo =
 pub const RAWEQUAL: NativeInfo = NativeInfo::new(rawequal).with_leaf(rawequal_leaf).with_intrinsic(Intrinsic::RawEqual);
 pub const RAWLEN: NativeInfo = NativeInfo::new(rawlen).with_leaf(rawlen_leaf).with_intrinsic(Intrinsic::RawLen);
 pub const RAWGET: NativeInfo = NativeInfo::new(rawget).with_leaf(rawget_leaf).with_intrinsic(Intrinsic::RawGet);
-pub const RAWSET: NativeInfo = NativeInfo::new(|vm| vm.repeatable(rawset)).with_writing_leaf(rawset_leaf);
+pub const RAWSET: NativeInfo =
+    NativeInfo::new(|vm| vm.repeatable(rawset)).with_writing_leaf(rawset_leaf).with_intrinsic(Intrinsic::RawSet);
 pub const PAIRS: NativeInfo = NativeInfo::new(pairs).with_leaf(pairs_leaf).with_intrinsic(Intrinsic::Pairs);
 pub const IPAIRS: NativeInfo = NativeInfo::new(ipairs).with_leaf(ipairs_leaf).with_intrinsic(Intrinsic::Ipairs);
 

@@ -23,7 +23,7 @@ static FUNCTIONS: [(&str, NativeInfo); 11] = [
     ("open", NativeInfo::new(open_file)),
     ("output", NativeInfo::new(|vm| choose_default(vm, Direction::Output))),
     ("popen", NativeInfo::new(open_process)),
-    ("read", NativeInfo::new(read)),
+    ("read", NativeInfo::new(read).with_leaf(read_leaf)),
     ("tmpfile", NativeInfo::new(open_temporary)),
     ("type", NativeInfo::new(|vm| vm.repeatable(handle_type))),
     ("write", NativeInfo::new(write).with_leaf(write_leaf)),
@@ -33,7 +33,7 @@ static METHODS: [(&str, NativeInfo); 7] = [
     ("close", NativeInfo::new(file_close)),
     ("flush", NativeInfo::new(file_flush)),
     ("lines", NativeInfo::new(|vm| vm.repeatable(file_lines))),
-    ("read", NativeInfo::new(file_read)),
+    ("read", NativeInfo::new(file_read).with_leaf(file_read_leaf)),
     ("seek", NativeInfo::new(file_seek)),
     ("setvbuf", NativeInfo::new(file_setvbuf)),
     ("write", NativeInfo::new(file_write).with_leaf(file_write_leaf)),
@@ -199,6 +199,11 @@ fn read(vm: &mut Vm) -> Result<usize> {
     read::read_formats(vm, &stream, formats)?.or_else(|errno| errno.give(vm, None))
 }
 
+fn read_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let handle = Direction::Input.default_handle(vm).ok().filter(|_| call.arguments().len() <= 1)?;
+    read::read_in_leaf(vm, call, handle, call.arguments().first().copied())
+}
+
 fn write(vm: &mut Vm) -> Result<usize> {
     let (handle, stream) = Direction::Output.default_stream(vm)?;
     let file = stream.require_file(vm)?;
@@ -235,6 +240,11 @@ fn file_lines(vm: &mut Vm) -> Result<usize> {
 fn file_read(vm: &mut Vm) -> Result<usize> {
     let stream = Stream::check(vm, 1)?;
     read::read_formats(vm, &stream, 2..vm.height() + 1)?.or_else(|errno| errno.give(vm, None))
+}
+
+fn file_read_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let (&handle, formats) = call.arguments().split_first().filter(|(_, formats)| formats.len() <= 1)?;
+    read::read_in_leaf(vm, call, handle, formats.first().copied())
 }
 
 fn file_seek(vm: &mut Vm) -> Result<usize> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use perilune_bytecode::number::is_space;
-use perilune_vm::{NativeInfo, Result, Type, Value, Vm};
+use perilune_vm::{Leaf, NativeInfo, Result, Type, Value, Vm};
 
 use super::stream::{File, Stream};
 use crate::buffer::Buffer;
@@ -163,7 +163,7 @@ fn read_number(file: File) -> Value {
 }
 
 /// Its upvalues are the handle, the number of formats, whether to close it at the end, and the formats, as in 5.4.8.
-static ITERATOR: NativeInfo = NativeInfo::new(next_lines);
+static ITERATOR: NativeInfo = NativeInfo::new(next_lines).with_leaf(next_lines_leaf);
 
 /// Pushes an iterator over the handle and the formats that make up the current frame.
 pub fn push_iterator(vm: &mut Vm, closes: bool) -> Result<()> {
@@ -172,6 +172,30 @@ pub fn push_iterator(vm: &mut Vm, closes: bool) -> Result<()> {
         [&[vm.argument(1), (vm.height() as i64 - 1).into(), closes.into()], &vm.frame_values()[1..]].concat();
     let iterator = vm.retrying([], |vm| vm.new_native(&ITERATOR, &upvalues))?;
     vm.give(iterator).map(drop)
+}
+
+/// A line or a count of bytes, where all of it has been read ahead.
+#[inline]
+pub fn read_in_leaf(vm: &mut Vm, call: Leaf, handle: Value, format: Option<Value>) -> Option<usize> {
+    let file = Stream::of(vm, handle)?.file()?;
+    let string = file.read_buffered(|ahead| {
+        let line = |kept: usize| memchr::memchr(b'\n', ahead).map(|end| (end + 1, end + kept));
+        let (taken, length) = match format.as_ref().map(|format| format.as_bytes().ok_or(format)) {
+            None | Some(Ok(b"l" | b"*l")) => line(0)?,
+            Some(Ok(b"L" | b"*L")) => line(1)?,
+            Some(Ok(_)) => return None,
+            Some(Err(count)) => {
+                count.as_integer().map(|it| (it as usize, it as usize)).filter(|it| it.0 <= ahead.len())?
+            }
+        };
+        (length <= BLOCK_SIZE).then(|| vm.new_string_within(ahead, 0..length).ok())?.map(|string| (taken, string))
+    })?;
+    call.give(string)
+}
+
+fn next_lines_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let iterator = call.native().filter(|iterator| iterator.upvalue_count() <= 4)?;
+    read_in_leaf(vm, call, iterator.upvalue(0), (iterator.upvalue_count() == 4).then(|| iterator.upvalue(3)))
 }
 
 fn next_lines(vm: &mut Vm) -> Result<usize> {

@@ -5,6 +5,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use libc::FILE;
+use perilune_os::buffered;
 use perilune_os::files;
 use perilune_os::stack::cancellable;
 use perilune_vm::native::NativeFn;
@@ -167,9 +168,17 @@ impl File {
     #[inline]
     pub fn write(self, bytes: &[u8]) -> Result<(), Errno> {
         // SAFETY: the file is open, and the slice has this many bytes.
-        Errno::unless(
-            cancellable(|| unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0) }) == bytes.len(),
-        )
+        unsafe {
+            let by_library = || cancellable(|| libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0));
+            Errno::unless(buffered::write(self.0, bytes) || by_library() == bytes.len())
+        }
+    }
+
+    /// Reads as much as `take` says of what is in the buffer already, if it wants any.
+    #[inline]
+    pub fn read_buffered<T>(self, take: impl FnOnce(&[u8]) -> Option<(usize, T)>) -> Option<T> {
+        // SAFETY: the file is open, and `take` is given no way to it.
+        unsafe { buffered::read(self.0, take) }
     }
 
     /// Fills `space`, unless the file ends or fails, and returns what was read.

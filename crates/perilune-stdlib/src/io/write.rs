@@ -1,6 +1,6 @@
 //! Writing strings and numbers.
 
-use perilune_bytecode::number::{Number, NumberText};
+use perilune_bytecode::number::NumberText;
 use perilune_vm::numerals::localize;
 use perilune_vm::{Leaf, Result, Value, Vm};
 
@@ -11,19 +11,32 @@ use crate::system::Errno;
 const MAX_LEAF_VALUES: usize = 64;
 
 /// Unlike `tostring`, this does not mark a whole float with ".0".
-fn write_number(file: File, number: Number) -> Result<(), Errno> {
+#[inline]
+fn with_text<T>(value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
+    let Some(number) = value.as_number() else { return consume(value.as_bytes().unwrap_or_default()) };
     let text = NumberText::new(number);
     let length = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes()).len();
-    file.write(&localize(number, text).as_bytes()[..length])
+    consume(&localize(number, text).as_bytes()[..length])
 }
 
-/// Writes the values up to the first that is neither a string nor a number.
+/// Writes strings and numbers. Small ones go together, since each call of the C library costs more than a copy.
 #[inline]
 fn write_all(file: File, values: &[Value]) -> Result<(), Errno> {
-    values.iter().take_while(|value| value.is_text()).try_for_each(|value| match value.as_string() {
-        Some(string) => file.write(string.bytes()),
-        None => value.as_number().map_or(Ok(()), |number| write_number(file, number)),
-    })
+    if let &[only] = values {
+        return with_text(only, |text| file.write(text));
+    }
+    let (mut gathered, mut length) = ([0; 128], 0);
+    for &value in values {
+        with_text(value, |text| match gathered.get_mut(length..length + text.len()) {
+            Some(space) => {
+                space.copy_from_slice(text);
+                length += text.len();
+                Ok(())
+            }
+            None => file.write(&gathered[..std::mem::take(&mut length)]).and_then(|()| file.write(text)),
+        })?;
+    }
+    file.write(&gathered[..length])
 }
 
 /// Writes the arguments from `first` on, and returns the handle.

@@ -1,18 +1,17 @@
 //! The metamethods by which strings that read as numbers take part in arithmetic.
 
 use perilune_bytecode::number::ArithOp;
-use perilune_vm::{Event, NativeInfo, Result, Value, Vm};
+use perilune_vm::{Event, Intrinsic, NativeInfo, Result, Value, Vm};
 
-pub static METAMETHODS: [(&str, NativeInfo); 8] = [
-    ("__add", NativeInfo::new(|vm| operate(vm, ArithOp::Add))),
-    ("__sub", NativeInfo::new(|vm| operate(vm, ArithOp::Sub))),
-    ("__mul", NativeInfo::new(|vm| operate(vm, ArithOp::Mul))),
-    ("__mod", NativeInfo::new(|vm| operate(vm, ArithOp::Mod))),
-    ("__pow", NativeInfo::new(|vm| operate(vm, ArithOp::Pow))),
-    ("__div", NativeInfo::new(|vm| operate(vm, ArithOp::Div))),
-    ("__idiv", NativeInfo::new(|vm| operate(vm, ArithOp::IDiv))),
-    ("__unm", NativeInfo::new(|vm| operate(vm, ArithOp::Unm))),
-];
+macro_rules! metamethods {
+    ($($name:literal $op:ident)*) => {
+        [$(($name, NativeInfo::new(|vm| operate(vm, ArithOp::$op)).with_intrinsic(Intrinsic::StringArithmetic(ArithOp::$op))),)*]
+    };
+}
+
+pub static METAMETHODS: [(&str, NativeInfo); 8] = metamethods! {
+    "__add" Add "__sub" Sub "__mul" Mul "__mod" Mod "__pow" Pow "__div" Div "__idiv" IDiv "__unm" Unm
+};
 
 fn operate(vm: &mut Vm, op: ArithOp) -> Result<usize> {
     let left = vm.argument(1);

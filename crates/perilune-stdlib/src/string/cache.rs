@@ -12,12 +12,16 @@ use std::rc::Rc;
 use perilune_vm::heap::Charge;
 use perilune_vm::{Held, Raised, Result, Str, Vm};
 
-use super::pattern::{Caret, Pattern, PatternError, Poll, is_plain};
+use super::pattern::{Caret, Pattern, PatternError, Poll, is_plain, lacks_leading_text};
 use crate::locale;
 
-/// The cache is emptied when it reaches either size.
+/// The cache is full at either size.
 const MAX_ENTRIES: usize = 4096;
 const MAX_BYTES: usize = 2 << 20;
+/// A full cache takes in one new pattern in this many, for one that it has. A program with more patterns than fit then
+/// still finds most of those that do, and one that moves on to others soon has those.
+const ADMISSION_INTERVAL: usize = 16;
+const SHORT_SUBJECT: usize = 256;
 /// What the cache keeps about a pattern, beside its text.
 const ENTRY_BYTES: usize = 160;
 
@@ -83,16 +87,27 @@ struct Entry {
     /// For each syntax, whether it reads the text as this pattern.
     serves: [bool; 3],
     pattern: Rc<Compiled>,
+    /// What it is indexed under.
+    key: (Syntax, Rc<[u8]>),
+}
+
+impl Entry {
+    fn bytes(&self) -> usize {
+        self.pattern.footprint() + self.key.1.len()
+    }
 }
 
 #[derive(Default)]
 struct Patterns {
     entries: Vec<Entry>,
-    indices: [HashMap<Box<[u8]>, usize, foldhash::fast::RandomState>; 3],
+    indices: [HashMap<Rc<[u8]>, usize, foldhash::fast::RandomState>; 3],
     bytes: usize,
     character_rules: usize,
     /// Stands for any pattern that there is no room for. It fails every search.
     refusal: Option<Rc<Compiled>>,
+    /// The last pattern that was not taken in, and how many have come while the cache was full.
+    passing: Option<Rc<Compiled>>,
+    overflow: usize,
 }
 
 impl Patterns {
@@ -109,32 +124,59 @@ impl Patterns {
 
     #[inline(never)]
     fn get_by_text(&mut self, vm: &mut Vm, source: Str, syntax: Syntax) -> &Rc<Compiled> {
-        if self.character_rules != locale::character_rules()
-            || self.entries.len() == MAX_ENTRIES
-            || self.bytes > MAX_BYTES
-        {
+        if self.character_rules != locale::character_rules() {
             *self = Patterns { character_rules: locale::character_rules(), ..Patterns::default() };
         }
         let (text, syntax) = (source.bytes(), syntax.simplest_for(source.bytes()));
-        let known = self.indices[syntax as usize].get(text).copied();
-        let Some(index) = known.or_else(|| self.add(vm, text, syntax)) else {
-            let refusal = || Rc::new(Compiled { pattern: Pattern::faulty(PatternError::TooLarge), charge: None });
-            return self.refusal.get_or_insert_with(refusal);
+        let index = match self.indices[syntax as usize].get(text) {
+            Some(&index) => index,
+            None => {
+                self.passing = None;
+                let Ok(pattern) = Compiled::new(vm, text, syntax) else {
+                    let refusal =
+                        || Rc::new(Compiled { pattern: Pattern::faulty(PatternError::TooLarge), charge: None });
+                    return self.refusal.get_or_insert_with(refusal);
+                };
+                // SAFETY: a collection comes only at a safepoint, and no pattern is borrowed across one.
+                vm.add_cache::<Cache>(|cache| unsafe { *cache.0.get() = Patterns::default() });
+                if !self.make_room() {
+                    return self.passing.insert(pattern);
+                }
+                self.add(text, syntax, pattern)
+            }
         };
         source.memo.set(index as u16 + 1);
         self.entries[index].owner = source.address();
         &self.entries[index].pattern
     }
 
-    fn add(&mut self, vm: &mut Vm, text: &[u8], syntax: Syntax) -> Option<usize> {
-        let pattern = Compiled::new(vm, text, syntax).ok()?;
-        // SAFETY: a collection comes only at a safepoint, and no pattern is borrowed across one.
-        vm.add_cache::<Cache>(|cache| unsafe { *cache.0.get() = Patterns::default() });
-        let all = [Syntax::Ordinary, Syntax::Unanchored, Syntax::Find];
-        self.bytes += pattern.footprint() + text.len();
-        self.indices[syntax as usize].insert(text.into(), self.entries.len());
-        self.entries.push(Entry { owner: 0, serves: all.map(|other| other.simplest_for(text) == syntax), pattern });
-        Some(self.entries.len() - 1)
+    fn is_full(&self) -> bool {
+        self.entries.len() == MAX_ENTRIES || self.bytes > MAX_BYTES
+    }
+
+    /// Tells whether a new pattern is to be taken in.
+    fn make_room(&mut self) -> bool {
+        self.overflow += usize::from(self.is_full());
+        while self.is_full() && self.overflow.is_multiple_of(ADMISSION_INTERVAL) {
+            let index = self.overflow / ADMISSION_INTERVAL % self.entries.len();
+            let evicted = self.entries.swap_remove(index);
+            self.bytes -= evicted.bytes();
+            self.indices[evicted.key.0 as usize].remove(&evicted.key.1);
+            if let Some(Entry { key: (syntax, text), .. }) = self.entries.get(index) {
+                self.indices[*syntax as usize].insert(text.clone(), index);
+            }
+        }
+        !self.is_full()
+    }
+
+    fn add(&mut self, text: &[u8], syntax: Syntax, pattern: Rc<Compiled>) -> usize {
+        let serves =
+            [Syntax::Ordinary, Syntax::Unanchored, Syntax::Find].map(|other| other.simplest_for(text) == syntax);
+        let entry = Entry { owner: 0, serves, pattern, key: (syntax, text.into()) };
+        self.bytes += entry.bytes();
+        self.indices[syntax as usize].insert(entry.key.1.clone(), self.entries.len());
+        self.entries.push(entry);
+        self.entries.len() - 1
     }
 }
 
@@ -146,6 +188,16 @@ struct Cache(UnsafeCell<Patterns>);
 pub fn borrow(vm: &mut Vm, source: Str, syntax: Syntax) -> Held<Rc<Compiled>> {
     // SAFETY: this is the only access, and callers drop or clone the result before they look up another pattern.
     unsafe { Held::new((*vm.attachment::<Cache>().0.get()).get(vm, source, syntax)) }
+}
+
+/// Whether a pattern that is used for the first time starts with text that a short subject lacks. Most patterns that
+/// are made at run time are tried once and fail, and then need not be compiled.
+#[inline(always)]
+pub fn is_hopeless(source: Str, subject: &[u8]) -> bool {
+    source.memo.get() == 0 && {
+        source.memo.set(u16::MAX);
+        subject.len() <= SHORT_SUBJECT && lacks_leading_text(source.bytes(), subject)
+    }
 }
 
 /// A pattern for a native with a frame, which may call Lua and poll.

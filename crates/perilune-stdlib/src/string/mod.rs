@@ -39,7 +39,11 @@ static FUNCTIONS: [(&str, NativeInfo); 17] = [
         "sub",
         NativeInfo::new(|vm| vm.repeatable(bytes::sub)).with_leaf(bytes::sub_leaf).with_intrinsic(Intrinsic::StringSub),
     ),
-    ("unpack", NativeInfo::new(|vm| vm.repeatable(packing::unpack))),
+    (
+        "unpack",
+        NativeInfo::new(|vm| vm.repeatable(packing::unpack))
+            .with_intrinsic(Intrinsic::StringUnpack(pack::Record::describe)),
+    ),
     ("upper", NativeInfo::new(|vm| vm.repeatable(bytes::recase::<true>)).with_leaf(bytes::recase_leaf::<true>)),
 ];
 

@@ -1,9 +1,11 @@
 //! `string.pack`, `string.unpack` and `string.packsize`.
 
+use std::cell::RefCell;
+
 use perilune_vm::rules::start_offset;
 use perilune_vm::{Result, Value, Vm};
 
-use super::pack::{self, Culprit, Kind, Layout, PackError, Unpacked};
+use super::pack::{self, Culprit, Kind, Layout, PackError, Record, Unpacked};
 use crate::operands::{reserve_results, size_value};
 use crate::scratch::build_string;
 
@@ -59,11 +61,38 @@ pub fn packsize(vm: &mut Vm) -> Result<usize> {
     vm.give(size_value(size))
 }
 
+/// The formats that were last given to `unpack`.
+#[derive(Default)]
+struct Records(RefCell<Vec<Record>>);
+
+const MAX_RECORDS: usize = 8;
+
+/// Pushes all the results, unless the format or the data is unusual.
+#[inline]
+fn unpack_record(vm: &mut Vm, format: &[u8], data: &[u8], start: usize) -> Option<usize> {
+    let records = vm.attachment::<Records>();
+    let mut records = records.0.borrow_mut();
+    let index = records.iter().position(|record| record.is_for(format)).or_else(|| {
+        records.truncate(MAX_RECORDS - 1);
+        records.push(Record::new(format)?);
+        Some(records.len() - 1)
+    })?;
+    // One that is found moves up, and so outlasts those that only pass.
+    let index = index.checked_sub(1).inspect(|&before| records.swap(before, index)).unwrap_or(0);
+    let (numbers, size) = records[index].read(data)?;
+    vm.try_reserve(numbers.len() + 1).then_some(())?;
+    let count = vm.push_all(numbers).ok()?;
+    vm.push(size_value(start + size + 1)).ok().map(|()| count + 1)
+}
+
 pub fn unpack(vm: &mut Vm) -> Result<usize> {
     let (format, data) = (vm.check_string(1)?, vm.check_string(2)?);
     let (mut layout, data) = (Layout::new(format.bytes()), data.bytes());
     let start = start_offset(vm.optional_integer(3, 1)?, data.len());
     let mut rest = data.get(start..).ok_or_else(|| vm.argument_error(3, "initial position out of string"))?;
+    if let Some(count) = unpack_record(vm, format.bytes(), rest, start) {
+        return Ok(count);
+    }
     let given = vm.height();
     while let Some(field) = checked(vm, 2, layout.next_field(data.len() - rest.len()))? {
         vm.poll_host()?;

@@ -112,6 +112,9 @@ pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
             None => call.give(Value::NIL),
         };
     }
+    if cache::is_hopeless(source, &subject.bytes()[from..]) {
+        return call.give(Value::NIL);
+    }
     let pattern = cache::borrow(vm, source, Syntax::Find);
     let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
         return call.give(Value::NIL);
@@ -132,6 +135,9 @@ pub fn first_match(vm: &mut Vm) -> Result<usize> {
 
 pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (subject, source, from) = leaf_arguments(call)?;
+    if cache::is_hopeless(source, &subject.bytes()[from..]) {
+        return call.give(Value::NIL);
+    }
     let pattern = cache::borrow(vm, source, Syntax::Ordinary);
     let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
         return call.give(Value::NIL);

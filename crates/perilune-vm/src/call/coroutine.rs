@@ -152,6 +152,12 @@ impl Vm {
         } else {
             self.continue_after_yield(arguments)
         };
+        self.go_on_with_coroutine(thread, first, unyieldable)
+    }
+
+    /// Runs the current thread until it stops, and gives it back its count of calls that cannot be yielded across.
+    #[inline(always)]
+    pub(super) fn go_on_with_coroutine(&mut self, thread: Thread, first: Result<Step>, unyieldable: u32) -> Resumed {
         let outcome = self.drive(thread.body_slot.get(), first);
         thread.unyieldable.set(unyieldable);
         match outcome {
@@ -191,7 +197,7 @@ impl Vm {
         if thread.records.borrow().continuations.last().is_some_and(|pending| pending.base == base) {
             self.run_continuation(Status::Yield)
         } else if let Some(jit) =
-            self.jit().filter(|_| is_parked && !thread.has_hook() && self.has_room_for_compiled_code())
+            self.jit().filter(|_| is_parked && self.hooks_admit_compiled_code() && self.has_room_for_compiled_code())
         {
             (thread.base() - 1).copy_down_from(thread.top() - arguments, arguments);
             jit.reenter(self, arguments)

@@ -102,15 +102,17 @@ impl Vm {
     }
 
     #[inline(always)]
-    pub(super) fn enter_closure(&mut self, closure: Closure) -> Result<Step> {
+    pub(crate) fn enter_closure(&mut self, closure: Closure) -> Result<Step> {
         let (proto, thread) = (closure.proto, self.thread);
+        let may_compile =
+            !thread.hook.is_set() || (proto.countdown.get() <= 1 && proto.code().is_some() && self.adapt_jit_to_hook());
         match proto.countdown.get() {
             0 => {}
             1 => self.count_ran_out(closure),
             left => proto.countdown.set(left - 1),
         }
         if proto.countdown.get() == 0
-            && !thread.hook.is_set()
+            && may_compile
             && self.has_room_for_compiled_code()
             && let Some(jit) = self.jit()
         {
@@ -158,7 +160,7 @@ impl Vm {
     fn count_ran_out(&mut self, closure: Closure) {
         let proto = closure.proto;
         match self.jit() {
-            _ if proto.code().is_none() => self.prepare(closure),
+            _ if proto.code().is_none() => self.enter_unprepared(proto),
             _ if proto.counts().is_some() => {}
             Some(jit) => jit.function_is_hot(self, closure),
             None => proto.countdown.set(u32::MAX),

@@ -8,7 +8,7 @@ use crate::Tag;
 pub enum LinkKind {
     /// The caller is interpreted, and is running a `Call` instruction.
     Call,
-    /// The caller is compiled, or is running a tail call. Unless a machine frame is waiting for the results, the
+    /// The caller is compiled, has no private form yet, or is running a tail call. Unless a machine frame is waiting for the results, the
     /// driver finishes its instruction.
     Compiled,
     /// A metamethod or an iterator, which counts as a C level.

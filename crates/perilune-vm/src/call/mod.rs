@@ -10,6 +10,7 @@ mod driver;
 mod host;
 mod link;
 mod outcall;
+mod parked;
 mod protect;
 mod suspend;
 
@@ -21,5 +22,6 @@ pub use host::MAX_C_LEVELS;
 pub use link::{Link, LinkKind};
 pub(crate) use outcall::Outcall;
 pub use outcall::Visit;
+pub use parked::Resumer;
 pub use protect::Handler;
 pub(crate) use protect::Protection;

@@ -4,6 +4,8 @@
 //! [`Protection`] on the thread, and whichever driver is running their frame catches for them.
 
 use super::{FRAME_PUSHED, LinkKind, Step};
+use super::{Link, MAX_C_LEVELS};
+use crate::interpreter::feedback::event;
 use crate::stack::Slot;
 use crate::{Failure, Raised, Result, Status, Tag, Value, Vm};
 
@@ -211,6 +213,7 @@ impl Vm {
         self.pop_protection();
         thread.set_top(thread.slot_at(protection.level));
         if protection.catcher == Catcher::Pcall {
+            self.note_catch();
             self.push_reserved(Value::FALSE);
         }
         self.push_reserved(error);
@@ -231,9 +234,41 @@ impl Vm {
         Ok(FRAME_PUSHED)
     }
 
-    pub(super) fn finish_protected_call(&mut self, results: Slot, count: usize) -> Result<Step> {
+    /// Makes the `pcall` or `xpcall` in `function` a protecting frame, for compiled code that will push the callee's
+    /// itself: above it, or above the handler. Declines near the limit of nesting.
+    #[inline]
+    pub fn protect_frame(&mut self, function: Slot, link: Link, has_handler: bool) -> bool {
+        if self.c_levels + 1 >= MAX_C_LEVELS {
+            return false;
+        }
+        function.set_link(Tag::Native, link);
+        self.thread.set_frame(function + 1, 0);
+        let handler = if has_handler { Handler::At(1) } else { Handler::None };
+        self.push_protection(Catcher::Pcall, function + 1 + usize::from(has_handler), handler);
+        self.c_levels += 1;
+        true
+    }
+
+    /// The callee of a protecting frame has returned.
+    #[inline]
+    pub fn unprotect_frame(&mut self) {
         self.pop_protection();
         self.leave_c_level();
+    }
+
+    /// Tells the JIT that the call which made the current frame has caught an error.
+    fn note_catch(&self) {
+        let function = self.thread.base() - 1;
+        let (link, is_from_lua) =
+            (function.link(), matches!(function.link().kind(), LinkKind::Call | LinkKind::Compiled));
+        let caller = is_from_lua.then(|| (function - link.distance() - 1).get().as_closure()).flatten();
+        if let Some(code) = caller.as_ref().and_then(|caller| caller.proto.code()).filter(|code| code.has_feedback()) {
+            code.feedback(link.pc() as usize).note_event(event::CAUGHT);
+        }
+    }
+
+    pub(super) fn finish_protected_call(&mut self, results: Slot, count: usize) -> Result<Step> {
+        self.unprotect_frame();
         let base = self.thread.base();
         if self.thread.hook.is_set() {
             self.insert(results - base + 1, true)?;

@@ -158,7 +158,7 @@ impl Vm {
                 if stays_constant {
                     upvalue.clear_flag(flag::ASSIGNED);
                 }
-                if closure.proto.code().is_some() {
+                if closure.proto.code().is_some() || closure.proto.has_run.get() {
                     self.disturb();
                 }
             }

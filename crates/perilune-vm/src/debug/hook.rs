@@ -1,8 +1,9 @@
-//! Hooks. A thread that has one runs one instruction at a time, and enters no compiled code.
+//! Hooks. A thread that has one runs the instructions that they may be due for one at a time, and those in between in
+//! the fast loop.
 
 use crate::call::Step;
 use crate::interrupt::{Interrupts, Reason};
-use crate::{Result, Thread, Vm};
+use crate::{Proto, Result, Thread, Vm};
 use perilune_bytecode::instruction::Operation;
 use std::cell::Cell;
 
@@ -43,7 +44,7 @@ pub struct HookState {
     /// A hook asked to yield; once resumed, that the instruction has had its hooks.
     yields: Cell<bool>,
     hook: Cell<Option<Hook>>,
-    countdown: Cell<i32>,
+    pub(crate) countdown: Cell<i32>,
     /// The last instruction that was considered for a line event.
     last_pc: Cell<u32>,
     /// The base of the frame whose hook is running, or zero.
@@ -65,7 +66,7 @@ impl HookState {
 
     fn set(&self, hook: Option<Hook>) {
         self.hook.set(hook.filter(|hook| hook.mask != 0));
-        self.countdown.set(hook.map_or(0, |hook| hook.count));
+        self.countdown.set(hook.filter(|hook| hook.mask != 0).map_or(0, |hook| hook.count));
         self.mask.set(hook.map_or(0, |hook| hook.mask));
     }
 
@@ -131,6 +132,124 @@ impl Role {
     }
 }
 
+/// What hooks make of an operation of the fast loop. Only the total that it counts has to be right, since it stops short
+/// of where a count runs out.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum QuickRole {
+    Plain,
+    /// The jump that is part of the test before it.
+    EndsTest,
+    /// Silent, or counted with the call of the iterator that comes next.
+    Uncounted,
+    /// It may call or return.
+    ChangesFrame,
+    General,
+}
+
+impl Proto {
+    /// Like [`Prototype::line_at`](perilune_bytecode::Prototype::line_at), without a search.
+    #[inline]
+    fn line_for_hook(self, pc: usize) -> Option<u32> {
+        match self.code() {
+            Some(code) => code.lines.get_or_init(|| self.bytecode.instruction_lines().collect()).get(pc).copied(),
+            None => self.bytecode.line_at(pc),
+        }
+    }
+}
+
+impl HookState {
+    /// Whether the hook has only a count, so that calls and lines are nothing to it.
+    #[inline]
+    pub(crate) fn only_counts(&self) -> bool {
+        self.mask.get() == mask::COUNT
+    }
+
+    /// Whether the fast loop may run an operation, which is then counted. `place` gives its function and index.
+    #[inline(always)]
+    pub(crate) fn lets_pass(&self, role: QuickRole, place: impl FnOnce() -> (Proto, usize)) -> bool {
+        if role == QuickRole::EndsTest {
+            return true;
+        }
+        let left = self.countdown.get();
+        if (left == 1 && self.wants(mask::COUNT)) || role == QuickRole::General {
+            return false;
+        }
+        if !self.only_counts() && (role != QuickRole::Plain || (self.wants(mask::LINE) && !self.stays_on_line(place())))
+        {
+            return false;
+        }
+        self.countdown.set(left.wrapping_sub((role != QuickRole::Uncounted).into()));
+        true
+    }
+
+    /// Moves on to an instruction, unless a line event is due there.
+    #[inline]
+    fn stays_on_line(&self, (proto, pc): (Proto, usize)) -> bool {
+        let stays = !self.is_new_line(proto, pc);
+        if stays {
+            self.last_pc.set(pc as u32);
+        }
+        stays
+    }
+
+    #[inline]
+    fn is_new_line(&self, proto: Proto, pc: usize) -> bool {
+        let last = Some(self.last_pc.get() as usize).filter(|&last| last < proto.bytecode.length()).unwrap_or(0);
+        !self.blocked.get() && (pc <= last || proto.line_for_hook(pc) != proto.line_for_hook(last))
+    }
+}
+
+/// Code that counts instructions runs only while more than this many are left, and makes sure of that as often.
+pub const HOOK_MARGIN: i32 = 48;
+/// What a thread with no hook counts down from, in code that counts.
+const IDLE_COUNT: i32 = 1 << 30;
+
+/// Compiled code can serve a hook that only counts, if it was compiled to.
+impl Vm {
+    #[inline]
+    pub fn hooks_admit_compiled_code(&self) -> bool {
+        !self.thread.hook.is_set() || (self.tier.counts_instructions && self.thread.hook.only_counts())
+    }
+
+    /// Whether the current thread's hook is worth running compiled code under. All code counts from then on.
+    #[cold]
+    pub(crate) fn adapt_jit_to_hook(&mut self) -> bool {
+        let state = &self.thread.hook;
+        let is_rare = state.only_counts() && state.hook.get().is_some_and(|hook| hook.count > 4 * HOOK_MARGIN);
+        if is_rare {
+            self.set_counting(true);
+        }
+        is_rare
+    }
+
+    fn set_counting(&mut self, counts: bool) {
+        if std::mem::replace(&mut self.tier.counts_instructions, counts) != counts {
+            self.jit().inspect(|jit| jit.counting_changed(self));
+        }
+    }
+
+    /// Whether compiled code has to count its instructions, as the interpreter would.
+    pub fn counts_instructions(&self) -> bool {
+        self.tier.counts_instructions
+    }
+
+    #[inline]
+    pub fn count_instructions(&self, count: i32) {
+        self.thread.hook.countdown.update(|left| left.wrapping_sub(count));
+    }
+
+    /// Compiled code has come within the margin. After a long time with no hook, it stops counting.
+    pub fn count_runs_out(&mut self) {
+        if !self.thread.hook.is_set() && self.thread.hook.countdown.replace(IDLE_COUNT) > 0 {
+            self.set_counting(false);
+        }
+    }
+
+    pub(crate) fn is_hook_imminent(&self) -> bool {
+        self.thread.hook.is_set() && self.thread.hook.countdown.get() <= HOOK_MARGIN
+    }
+}
+
 impl Vm {
     /// Has the running line or count hook yield when it returns. Tells whether that is possible.
     pub fn yield_after_hook(&mut self) -> bool {
@@ -185,7 +304,7 @@ impl Vm {
         Ok(())
     }
 
-    pub(crate) fn interpret_with_hooks(&mut self) -> Result<Step> {
+    pub(crate) fn interpret_with_hooks(&mut self, floor: u32) -> Result<Step> {
         let mut previous = Role::Plain;
         while self.thread.hook.is_set() {
             let role = self.read_instruction(
@@ -199,10 +318,16 @@ impl Vm {
                 self.poll()?;
                 self.hook_instruction()?;
             }
-            if let Some(counts) = self.current_closure().proto.counts() {
-                counts.count_instruction(self.thread.pc.get() as usize);
-            }
-            match self.execute()? {
+            let (proto, pc) = (self.current_closure().proto, self.thread.pc());
+            self.prepare_if_need_be(proto);
+            proto.counts().inspect(|counts| counts.count_instruction(pc));
+            let is_quick = match proto.code().filter(|_| proto.counts().is_none()).map(|code| code.ops[pc].hook_role())
+            {
+                Some(QuickRole::Plain) => true,
+                Some(QuickRole::ChangesFrame) => self.thread.hook.only_counts(),
+                _ => false,
+            };
+            match if is_quick { self.dispatch_between_hooks(floor) } else { self.execute() }? {
                 Step::Run => previous = role,
                 step => return Ok(step),
             }
@@ -229,11 +354,9 @@ impl Vm {
             self.call_hook(HookEvent::Count, 0, 0)?;
         }
         if wants_line {
-            let proto = self.current_closure().proto;
-            let (bytecode, pc) = (&proto.bytecode, thread.pc.get() as usize);
-            let last = Some(state.last_pc.get() as usize).filter(|&last| last < bytecode.length()).unwrap_or(0);
-            if !state.blocked.get() && (pc <= last || bytecode.line_at(pc) != bytecode.line_at(last)) {
-                self.call_hook(HookEvent::Line(bytecode.line_at(pc)), 0, 0)?;
+            let (proto, pc) = (self.current_closure().proto, thread.pc());
+            if state.is_new_line(proto, pc) {
+                self.call_hook(HookEvent::Line(proto.line_for_hook(pc)), 0, 0)?;
             }
             state.last_pc.set(pc as u32);
         }

@@ -6,5 +6,7 @@ mod sample;
 mod traceback;
 
 pub use frame::{Frame, FunctionInfo};
+pub use hook::HOOK_MARGIN;
+pub(crate) use hook::QuickRole;
 pub use hook::{Hook, HookEvent, HookFn, HookState, mask};
 pub use sample::{SampleObserver, Spender};

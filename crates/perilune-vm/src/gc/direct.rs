@@ -40,6 +40,12 @@ pub(super) struct Direct {
     pub is_inside_collection: bool,
 }
 
+impl Direct {
+    pub fn has_doomed(&self) -> bool {
+        !self.doomed.is_empty()
+    }
+}
+
 impl DirectFinalizers {
     fn cover(self, object: Value, finalizer: Value) -> bool {
         object.as_userdata().is_some()

@@ -1,12 +1,13 @@
-//! The end of an object's life: its `__gc` call, and the release of what it owns outside the heap.
+//! The end of an object's life: its `__gc` call.
 
 use super::Collector;
-use super::trace::{Tracer, Typed};
-use crate::object::{Kind, Object, ProtoObject, ThreadObject, flag};
+use crate::object::{Kind, Object, flag};
 use crate::{Event, Failure, Status, Value, Vm};
 
-/// Dead objects are brought back to life this many at a time, which keeps the marker's queue short.
-const MARKING_BATCH: usize = 1024;
+/// More than a program can make between two steps.
+const FINALIZERS_PER_STEP: usize = 4096;
+/// The statistics describe at most this many of one collection's revived objects, since each must be read.
+const COUNTED_REVIVALS: usize = 1 << 15;
 
 impl Vm {
     /// Marks an object for finalization, if the metatable that it has just been given has a `__gc` field.
@@ -24,32 +25,50 @@ impl Vm {
         }
     }
 
-    /// Queues the unreached objects that have finalizers, newest first, and brings them back to life.
-    pub(super) fn resurrect(&mut self, major: bool) {
+    /// Queues the unreached objects that have finalizers, newest first. Marking then brings them back to life.
+    pub(super) fn separate_unreached(&mut self, major: bool) {
         let owed = &mut self.collector.finalizers.owed;
         let examined = if major { owed.len() } else { owed.young_count() };
         let mut unreached = owed.remove_unmarked(major);
         self.collector.statistics.counts.finalizable_examined += examined as u64;
         self.collector.statistics.counts.finalizable_dead += unreached.len() as u64;
         self.set_doomed_aside(&mut unreached);
-        unreached.iter().for_each(|&object| self.count_revival(object));
-        let mut marker = self.marker();
-        for batch in unreached.chunks(MARKING_BATCH) {
-            batch.iter().for_each(|&object| marker.object(object));
-            marker.drain(usize::MAX);
-        }
+        unreached.iter().take(COUNTED_REVIVALS).for_each(|&object| self.count_revival(object));
         self.collector.finalizers.make_due(std::mem::take(&mut unreached));
+    }
+
+    /// Whether the objects that have just been queued are better brought back to life in steps. The program must not
+    /// find a dead object under a weak key meanwhile, when it is gone from the weak values.
+    pub(super) fn may_revive_in_steps(&self) -> bool {
+        let Collector { finalizers, queues, direct, .. } = &self.collector;
+        finalizers.unmarked > if self.heap.stress { 1 } else { FINALIZERS_PER_STEP }
+            && !direct.has_doomed()
+            && !queues.has_unreached_weak_key()
     }
 
     /// Calls the queued finalizers, above the current top. Their errors become warnings.
     pub(crate) fn run_finalizers(&mut self) {
+        self.run_up_to(usize::MAX);
+    }
+
+    /// Like [`Vm::run_finalizers`], but leaves some of a great many for the next steps, unless memory is short.
+    pub(crate) fn run_some_finalizers(&mut self) {
+        self.run_up_to(if self.collector.pace.awaits_finalizers { usize::MAX } else { FINALIZERS_PER_STEP });
+        if self.collector.finalizers.are_pending() {
+            self.collector.pace.hasten(&self.heap);
+        }
+    }
+
+    fn run_up_to(&mut self, mut left: usize) {
         if self.collector.finalizers.are_running {
             return;
         }
         self.collector.finalizers.are_running = true;
-        while !self.is_aborting()
+        while left > 0
+            && !self.is_aborting()
             && let Some(object) = self.collector.finalizers.due.pop_front()
         {
+            left -= 1;
             self.finalize(object);
             if let Err(raised) = self.poll_host() {
                 let failure = self.take_error(raised);
@@ -134,39 +153,5 @@ impl Vm {
             self.finalize(object);
         }
         self.collector.finalizers.are_running = false;
-    }
-
-    pub(super) fn release_dead_owners(&mut self, major: bool) {
-        self.collector.owners.remove_unmarked(major).iter().for_each(|&object| self.release(object));
-    }
-
-    pub(crate) fn release_all_owners(&mut self) {
-        self.collector.owners.remove_all().into_iter().for_each(|object| self.release(object));
-    }
-
-    fn release(&mut self, object: Object) {
-        match object.typed() {
-            Typed::Thread(thread) => {
-                // Compiled code may hold the address of a variable that now moves out of this stack.
-                if thread.open_upvalues().any(|upvalue| upvalue.is_marked()) {
-                    self.disturb();
-                }
-                thread.open_upvalues().for_each(|upvalue| upvalue.close());
-                self.forget_calls_of(thread);
-                thread.free_stack(&mut self.heap);
-                thread.set_side_bytes(&self.collector.thread_records, 0);
-                // SAFETY: the object is dead, and has just left the only list that names it.
-                unsafe { (object.address() as *mut ThreadObject).drop_in_place() };
-            }
-            // SAFETY: as for a thread.
-            Typed::Proto(_) => unsafe { (object.address() as *mut ProtoObject).drop_in_place() },
-            Typed::Userdata(userdata) => {
-                if let Some(drop) = userdata.class.and_then(|class| class.drop) {
-                    // SAFETY: as for a thread; the class describes the data.
-                    unsafe { drop(userdata.data()) };
-                }
-            }
-            _ => {}
-        }
     }
 }

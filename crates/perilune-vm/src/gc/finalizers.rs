@@ -8,6 +8,8 @@ use std::collections::VecDeque;
 pub(crate) struct Finalizers {
     pub(super) owed: Generations,
     pub(super) due: VecDeque<Object>,
+    /// How many at the back of that queue are still to be marked, at most.
+    pub(super) unmarked: usize,
     /// Nothing is collected while one runs.
     pub(super) are_running: bool,
     /// Whether the state is closing, so that no more objects are taken.
@@ -37,6 +39,7 @@ impl Finalizers {
     /// Queues the objects newest first. They may be most of the heap, so a long list is not copied.
     pub(super) fn make_due(&mut self, mut objects: Vec<Object>) {
         objects.reverse();
+        self.unmarked += objects.len();
         let queue = &mut self.due;
         if queue.is_empty() && queue.capacity() < objects.len() {
             *queue = objects.into();
@@ -44,6 +47,13 @@ impl Finalizers {
             queue.reserve_exact(objects.len());
             queue.extend(objects);
         }
+    }
+
+    /// Takes the next of the due objects that are still to be marked.
+    pub(super) fn take_unmarked(&mut self) -> Option<Object> {
+        let count = self.unmarked.min(self.due.len());
+        self.unmarked = count.saturating_sub(1);
+        self.due.get(self.due.len() - count).copied()
     }
 
     pub(super) fn make_all_due(&mut self) {

@@ -1,6 +1,6 @@
 //! Lists of objects that need something done when they die.
 
-use crate::heap::List;
+use crate::heap::{HeapCell, List};
 use crate::object::{Kind, Object, flag};
 
 /// Objects in the order of their arrival, of which a minor collection needs to look only at the recent ones.
@@ -12,10 +12,15 @@ pub(crate) struct Generations {
     first_of_call: usize,
     /// Whether the next collection is to forget the tables among them that it finds dead.
     forgets_call: bool,
+    /// Whether any has been large. Otherwise their marks are found without reading them.
+    has_large: bool,
+    /// How many at the start are still to be swept.
+    unswept: usize,
 }
 
 impl Generations {
     pub fn push(&mut self, object: Object) {
+        self.has_large |= object.cell().is_large();
         self.objects.push(object);
     }
 
@@ -45,10 +50,23 @@ impl Generations {
 
     /// Takes out the unmarked objects, oldest first.
     pub(super) fn remove_unmarked(&mut self, major: bool) -> List<Object> {
-        let (start, mut unmarked) = (if major { 0 } else { self.first_young }, List::default());
-        let earlier = self.objects.get(start..self.first_of_call).unwrap_or_default();
-        let earlier = earlier.iter().filter(|object| !object.is_marked()).count();
-        self.objects.extract_if(start.., |object| !object.is_marked()).for_each(|object| unmarked.push(object));
+        let (start, has_large) = (if major { 0 } else { self.first_young }, self.has_large);
+        let cell = |object: &Object| match has_large {
+            true => object.cell(),
+            // SAFETY: an object leaves the list before its cell is freed, and none in the list is large.
+            false => unsafe { HeapCell::new(object.address(), false) },
+        };
+        let is_dead = |object: &Object| !cell(object).is_marked();
+        let earlier =
+            self.objects.get(start..self.first_of_call).unwrap_or_default().iter().filter(|it| is_dead(it)).count();
+        let mut unmarked = List::default();
+        // The smaller part is the one to be copied.
+        if major && self.objects.iter().step_by(16).filter(|object| is_dead(object)).count() > self.objects.len() / 32 {
+            std::mem::swap(&mut unmarked, &mut self.objects);
+            unmarked.extract_if(.., |object| !is_dead(object)).for_each(|object| self.objects.push(object));
+        } else {
+            self.objects.extract_if(start.., |object| is_dead(object)).for_each(|object| unmarked.push(object));
+        }
         self.first_of_call -= earlier;
         if std::mem::take(&mut self.forgets_call) {
             let tables = unmarked.extract_if(earlier.., |object| object.kind() == Kind::Table);
@@ -56,6 +74,25 @@ impl Generations {
         }
         self.first_young = self.objects.len();
         unmarked
+    }
+
+    /// Makes all the objects old, and leaves it to [`Generations::sweep_one`] to take out the unmarked.
+    pub(super) fn begin_sweep(&mut self) {
+        (self.unswept, self.first_young) = (self.objects.len(), self.objects.len());
+    }
+
+    pub(super) fn is_being_swept(&self) -> bool {
+        self.unswept > 0
+    }
+
+    /// Looks at one more object, and takes it out if it is unmarked. That changes the order of the rest.
+    pub(super) fn sweep_one(&mut self) -> Option<Object> {
+        self.unswept -= 1;
+        (!self.objects[self.unswept].is_marked()).then(|| {
+            self.first_young -= 1;
+            self.objects.swap(self.unswept, self.first_young);
+            self.objects.swap_remove(self.first_young)
+        })
     }
 
     pub(super) fn remove_all(&mut self) -> Vec<Object> {

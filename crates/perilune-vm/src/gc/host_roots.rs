@@ -21,7 +21,7 @@ impl Collector {
 
     pub(super) fn gather_host_roots(&self, roots: &mut Vec<Object>) {
         if let Some(host) = &self.host_roots {
-            host.gather(self.phase == Phase::Marking, &self.owners, roots);
+            host.gather(self.phase == Phase::Marking, &self.owners.userdata, roots);
         }
     }
 

@@ -12,11 +12,11 @@ use super::{Collector, Phase};
 use crate::heap::{Heap, HeapCell};
 use crate::object::{Kind, Object, Str, Thread, flag};
 use crate::stack::SPARE_SLOTS;
-use crate::table::Shape;
+use crate::table::{Displaced, Shape};
 use crate::{Table, Value, Vm};
 
 /// A table with more entries than this is *big*: it is marked in slices of this many, and never rescanned.
-const BIG_TABLE: usize = 512;
+pub(super) const BIG_TABLE: usize = 512;
 const LOOKAHEAD: usize = 16;
 
 pub(super) struct Marker<'a> {
@@ -117,7 +117,20 @@ impl Scanner<'_, '_> {
             trace(self, object);
             return true;
         }
-        self.mark_oldest() || self.scan_slice()
+        self.mark_oldest() || self.scan_slice() || self.mark_due() || self.marker.sift_slice()
+    }
+
+    /// A few at a time, which keeps the queue short.
+    #[inline(never)]
+    fn mark_due(&mut self) -> bool {
+        let before = self.next;
+        while self.next - before < LOOKAHEAD * 4
+            && let Some(object) = self.marker.collector.finalizers.take_unmarked()
+        {
+            self.object(object);
+        }
+        self.marker.work += self.next - before;
+        self.next > before
     }
 
     #[inline(never)]
@@ -140,8 +153,7 @@ impl Marker<'_> {
         let positions = entry_positions(table);
         self.collector.waste.inspect(table);
         if let Some(weakness) = Weakness::of(table, self.mode_key) {
-            self.work += positions;
-            self.scan_weak(table, weakness);
+            self.queue_weak(table, weakness);
         } else if positions > BIG_TABLE {
             self.collector.queues.big_tables.push(table);
         } else {
@@ -149,6 +161,16 @@ impl Marker<'_> {
             return Some(positions);
         }
         None
+    }
+
+    #[inline(never)]
+    fn queue_weak(&mut self, table: Table, weakness: Weakness) {
+        if self.collector.queues.sieve.is_open {
+            self.collector.queues.sieve.add(table, weakness);
+        } else {
+            self.work += entry_positions(table);
+            self.scan_weak(table, weakness);
+        }
     }
 
     /// Scans until there is nothing left, and says so, or until the work reaches `budget`.
@@ -165,10 +187,8 @@ impl Marker<'_> {
 
     /// A thread that is itself unreached may still have changed a variable that a reached closure shares.
     pub fn mark_upvalues_of_unreached_threads(&mut self) {
-        for index in 0..self.collector.owners.len() {
-            if let Typed::Thread(thread) = self.collector.owners[index].typed()
-                && !thread.is_marked()
-            {
+        for index in 0..self.collector.owners.threads.len() {
+            if let Some(thread) = self.collector.owners.unmarked_thread(index) {
                 thread.open_upvalues().filter(|upvalue| upvalue.is_marked()).for_each(|open| self.value(open.get()));
             }
         }
@@ -244,9 +264,44 @@ impl Vm {
         }
     }
 
+    /// Tells the collector that values of a table have been copied to other keys of it.
+    #[inline]
+    pub(crate) fn values_moved(&mut self, table: Table) {
+        if self.collector.phase == Phase::Marking && self.collector.queues.sieve.relies_on(table) {
+            self.remember(table.object());
+        }
+        self.entries_moved(table);
+    }
+
     /// Tells the collector that entries changed places in a table, perhaps into a slice that it has already marked.
     #[inline]
     pub(crate) fn entries_moved(&mut self, table: Table) {
+        if self.collector.phase == Phase::Marking {
+            self.mark_moved_entries(table);
+        }
+    }
+
+    /// Whether a big table is partly marked, so that an entry which moves in it must be marked at once.
+    #[inline]
+    pub(crate) fn is_partly_marked(&self, table: Table) -> bool {
+        let queues = &self.collector.queues;
+        queues.slice.is_some_and(|(sliced, _)| sliced == table) || queues.sieve.is_at(table)
+    }
+
+    /// A key is about to be added to a table that [is partly marked](Vm::is_partly_marked).
+    #[cold]
+    pub(crate) fn mark_entries_in_the_way(&mut self, table: Table, key: Value) {
+        let hash = table.hash_part();
+        match hash.displaced_by(key) {
+            Displaced::Nothing => {}
+            Displaced::One(node) => [node.key(), node.value()].into_iter().for_each(|half| self.marker().value(half)),
+            Displaced::All => self.mark_moved_entries(table),
+        }
+    }
+
+    #[inline(never)]
+    fn mark_moved_entries(&mut self, table: Table) {
+        self.collector.queues.sieve.restart(table);
         if self.collector.queues.slice.is_some_and(|(sliced, _)| sliced == table) {
             self.collector.queues.slice = None;
             trace_entries(&mut self.marker(), table, 0..entry_positions(table));
@@ -255,7 +310,7 @@ impl Vm {
 
     /// Lets a weak reference to `object` go unchecked until the end of a major collection.
     pub fn keep_until_major(&mut self, object: Object) {
-        if self.collector.phase == Phase::Idle {
+        if self.collector.phase != Phase::Marking {
             self.collector.statistics.counts.kept_for_the_jit += 1;
             self.marker().object(object);
         }

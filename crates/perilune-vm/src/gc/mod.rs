@@ -15,27 +15,30 @@ mod finalizers;
 mod generations;
 mod host_roots;
 mod mark;
+mod owners;
 mod pace;
 mod queues;
 mod schedule;
+mod sift;
+mod sweep;
 mod trace;
 mod verify;
 mod weak;
 
+use crate::Vm;
 use crate::debug::Spender;
 use crate::heap::{Charge, Heap, Purpose};
 use crate::interrupt::Reason;
 use crate::object::Object;
 use crate::table::Waste;
-use crate::{Thread, Vm};
 pub use counts::GcCounts;
 pub use direct::{DirectFinalizerCounts, DirectFinalizers};
 use finalizers::Finalizers;
-use generations::Generations;
 pub use host_roots::HostRoots;
+use owners::Owners;
 pub use pace::{GcMode, GcParameters};
 use queues::Queues;
-use trace::{Tracer, Typed};
+use trace::Tracer;
 
 const LEAST_TRIM: usize = 8 << 20;
 
@@ -47,6 +50,8 @@ enum Phase {
     Idle,
     /// A major collection is under way. No minor runs until it ends.
     Marking,
+    /// Its atomic step is over, and the dead are being taken out of the runtime's lists.
+    Sweeping,
 }
 
 /// Why the collection under way was started.
@@ -56,6 +61,13 @@ enum Occasion {
     Requested,
     /// It makes room for an allocation, and must call no finalizer.
     Shortage,
+}
+
+/// Whether the atomic step of a major collection may leave work for further steps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manner {
+    AtOnce,
+    InSteps,
 }
 
 /// Counts of what the collector has done.
@@ -79,9 +91,10 @@ pub struct Collector {
     occasion: Occasion,
     /// Whether the marking under way is that of a complete collection, which the host stopped.
     was_stopped: bool,
+    /// Whether the major collection under way has brought objects back to life in steps, which it does only once.
+    has_revived: bool,
     direct: direct::Direct,
-    /// Objects that own something outside the heap: threads, prototypes, and userdata with Rust values.
-    pub(crate) owners: Generations,
+    pub(crate) owners: Owners,
     /// Whether this collection changed something that compiled code may hold in a register.
     cleared_entries: bool,
     stack_moved: bool,
@@ -102,8 +115,9 @@ impl Collector {
             finalizers: Finalizers::default(),
             occasion: Occasion::Due,
             was_stopped: false,
+            has_revived: false,
             direct: direct::Direct::default(),
-            owners: Generations::default(),
+            owners: Owners::default(),
             cleared_entries: false,
             stack_moved: false,
             host_roots: None,
@@ -113,13 +127,6 @@ impl Collector {
             lists: Charge::new(&heap.ledger, Purpose::Work),
             thread_records: Charge::new(&heap.ledger, Purpose::Work),
         }
-    }
-
-    /// Every thread that has not been released, dead or alive.
-    pub(crate) fn threads(&self) -> impl Iterator<Item = Thread> + Clone {
-        self.owners
-            .iter()
-            .filter_map(|owner| if let Typed::Thread(thread) = owner.typed() { Some(thread) } else { None })
     }
 
     pub fn is_running(&self) -> bool {
@@ -182,7 +189,7 @@ impl Vm {
     fn finish_unless_stopped(&mut self) -> bool {
         self.collector.was_stopped = self.mark_queued(usize::MAX).is_none();
         if !self.collector.was_stopped {
-            self.finish_collection();
+            self.finish_collection(Manner::AtOnce);
         }
         !self.collector.was_stopped
     }
@@ -203,7 +210,7 @@ impl Vm {
 
     fn mark_roots(&mut self) {
         let mut roots = std::mem::take(&mut self.collector.queues.roots);
-        roots.extend(self.root_objects());
+        self.root_objects().for_each(|root| roots.push(root));
         self.collector.gather_host_roots(&mut roots);
         let mut marker = self.marker();
         roots.drain(..).for_each(|root| marker.object(root));
@@ -212,15 +219,32 @@ impl Vm {
 
     /// Starts marking from nothing, abandoning any marking under way.
     fn begin_major(&mut self) {
+        if self.collector.phase == Phase::Sweeping {
+            self.sweep(usize::MAX);
+        }
         self.heap.begin_major();
-        self.collector.phase = Phase::Marking;
+        (self.collector.phase, self.collector.has_revived) = (Phase::Marking, false);
+        self.collector.finalizers.unmarked = self.collector.finalizers.due.len();
         self.collector.queues.clear();
         self.mark_roots();
     }
 
-    /// Marks about `budget` slots of a major collection, and ends it if nothing is left. Tells whether it ended.
-    fn mark_step(&mut self, budget: usize) -> bool {
+    /// Does about `budget` slots of a major collection, and ends it if nothing is left. Tells whether it ended.
+    fn major_step(&mut self, budget: usize) -> bool {
         self.collector.statistics.marking_steps += 1;
+        let mut left = Some(budget);
+        while let Some(budget) = left.filter(|_| self.collector.phase != Phase::Idle) {
+            left = if self.collector.phase == Phase::Sweeping { self.sweep(budget) } else { self.mark_step(budget) };
+            if left.is_some() {
+                self.finish_collection(Manner::InSteps);
+            }
+        }
+        self.collector.phase == Phase::Idle
+    }
+
+    /// Tells how much of the budget is left, if only the atomic step is.
+    fn mark_step(&mut self, budget: usize) -> Option<usize> {
+        self.collector.queues.sieve.is_open = true;
         let mut left = self.mark_queued(budget);
         // What the program wrote meanwhile is scanned outside the atomic step too, a few times over, to keep it short.
         if let Some(budget) = left
@@ -230,65 +254,92 @@ impl Vm {
             self.collector.queues.requeue_remembered();
             left = self.mark_queued(budget);
         }
-        left.map(|_| self.finish_collection()).is_some()
+        self.collector.queues.sieve.is_open = false;
+        left
     }
 
-    /// The atomic step: all of a minor collection, or the end of a major one.
-    fn finish_collection(&mut self) -> usize {
-        let major = self.collector.phase == Phase::Marking;
-        let before = self.heap.used_bytes();
+    /// The atomic step: all of a minor collection, or the end of a major one's marking or sweeping.
+    fn finish_collection(&mut self, manner: Manner) {
+        if self.collector.phase == Phase::Sweeping {
+            self.sweep(usize::MAX);
+        }
+        let (phase, before) = (self.collector.phase, self.heap.used_bytes());
+        let (marks_all, goes_on) = (phase == Phase::Marking, phase == Phase::Marking && manner == Manner::InSteps);
+        let mut work = self.find_unreached(marks_all);
+        let (converged, cleared_tables) = (self.heap.marked_bytes, self.collector.queues.weak_tables.len());
+        if marks_all {
+            self.forget_dead_in_compiled_code();
+        }
+        self.separate_unreached(marks_all);
+        if goes_on && !self.collector.has_revived && self.may_revive_in_steps() {
+            self.collector.has_revived = true;
+        } else {
+            work += self.revive_and_clear(converged, cleared_tables);
+            if marks_all {
+                self.forget_dead_in_caches();
+            }
+            self.collector.forget_dead_host_roots(marks_all);
+            if goes_on && self.has_much_to_sweep() {
+                self.begin_sweep();
+            } else {
+                self.free_dead(phase);
+                self.record_collection(phase != Phase::Idle, before, work);
+            }
+        }
+        if std::mem::take(&mut self.collector.cleared_entries) {
+            self.collector.statistics.counts.disturbances += 1;
+            self.disturb();
+        }
+        self.note_moved_stacks();
+    }
+
+    /// Marks all that the program can reach, and clears the other weak values. Gives the work that it took.
+    fn find_unreached(&mut self, marks_all: bool) -> usize {
         // Stores to the running thread have no barrier.
         self.remember(self.thread.object());
         self.mark_roots();
         self.collector.queues.requeue_remembered();
         let mut marker = self.marker();
         marker.converge();
-        if major {
+        if marks_all {
             let converged = marker.heap.marked_bytes;
             marker.mark_upvalues_of_unreached_threads();
             marker.converge_since(converged);
         }
         marker.clear_weak_values(0);
-        let (cleared_tables, mut work) = (marker.collector.queues.weak_tables.len(), marker.work);
-        let converged = self.heap.marked_bytes;
-        if major {
-            self.forget_dead_in_compiled_code();
-        }
-        self.resurrect(major);
+        marker.work
+    }
+
+    /// Marks the objects whose finalizers are due, and then clears the rest of the weak entries. The arguments are the
+    /// marked bytes and the count of weak tables from before that. Gives the work that it took.
+    fn revive_and_clear(&mut self, converged: usize, cleared_tables: usize) -> usize {
         let mut marker = self.marker();
+        marker.drain(usize::MAX);
         marker.converge_since(converged);
         marker.clear_weak_values(cleared_tables);
         marker.clear_weak_keys();
-        work += marker.work;
+        let work = marker.work;
         self.finalize_doomed();
+        work
+    }
 
-        if major {
-            self.forget_dead_in_caches();
-        }
-        self.collector.statistics.counts.strings_swept += self.strings.remove_dead(major) as u64;
-        self.collector.forget_dead_host_roots(major);
-        self.release_dead_owners(major);
+    /// Ends a collection that was in `phase`. No weak reference to a dead object is left, but in the lists swept here.
+    fn free_dead(&mut self, phase: Phase) {
+        self.collector.statistics.counts.strings_swept += self.strings.remove_dead(phase == Phase::Marking) as u64;
+        self.release_dead_owners(phase == Phase::Marking);
         if self.heap.stress && self.collector.pace.take_verification_turn(self.heap.marked_bytes) {
             self.verify_heap();
         }
-        let already_old = if major { 0 } else { self.heap.old_bytes };
-        let marked = self.heap.marked_bytes.saturating_sub(already_old);
+        let marked = self.heap.marked_bytes.saturating_sub(if phase == Phase::Idle { self.heap.old_bytes } else { 0 });
         self.collector.statistics.counts.bytes_marked += marked as u64;
         self.shrink_rooms(marked);
-        if major {
-            self.end_major();
-        } else {
+        if phase == Phase::Idle {
             self.heap.end_minor();
             self.audit_lists();
+        } else {
+            self.end_major();
         }
         (self.collector.phase, self.collector.was_stopped) = (Phase::Idle, false);
-        self.record_collection(major, before, work);
-        if std::mem::take(&mut self.collector.cleared_entries) {
-            self.collector.statistics.counts.disturbances += 1;
-            self.disturb();
-        }
-        self.note_moved_stacks();
-        work
     }
 
     /// Frees what is dead, and gives back the memory that will not soon be needed again.
@@ -313,13 +364,9 @@ impl Vm {
     fn forget_dead_in_caches(&mut self) {
         self.tables.transitions.remove_dead();
         self.watches.remove_dead();
-        for owner in self.collector.owners.iter().filter(|owner| owner.is_marked()) {
-            if let Typed::Proto(proto) = owner.typed() {
-                proto.first_closure.update(|closure| closure.filter(|closure| closure.is_marked()));
-                if let Some(code) = proto.code() {
-                    code.forget_dead();
-                }
-            }
+        for proto in self.collector.owners.marked_protos() {
+            proto.first_closure.update(|closure| closure.filter(|closure| closure.is_marked()));
+            proto.code().inspect(|code| code.forget_dead());
         }
     }
 

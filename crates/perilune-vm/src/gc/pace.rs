@@ -215,6 +215,11 @@ impl Pace {
         self.finalizer_allowance == 0
     }
 
+    /// Makes the next piece of work due as soon as a step would be.
+    pub fn hasten(&mut self, heap: &Heap) {
+        self.threshold = self.threshold.min(heap.reserved_bytes() + STEP_INTERVAL);
+    }
+
     /// Counts `bytes` as allocated, though the heap has not grown.
     pub fn charge(&mut self, bytes: usize) {
         self.allocated_since_major += bytes;
@@ -228,7 +233,7 @@ impl Pace {
         }
         self.stress_turns += 1;
         let is_stressed_turn = heap.stress && self.stress_turns.is_multiple_of(512);
-        Some(if phase == Phase::Marking {
+        Some(if phase != Phase::Idle {
             let allocated = heap.reserved_bytes().saturating_sub(self.size_at_last_step);
             let budget = if heap.stress { 64 + allocated } else { self.budget_for(allocated.max(STEP_INTERVAL)) };
             Work::Mark { budget }
@@ -290,7 +295,7 @@ impl Pace {
         self.threshold = if heap.stress {
             // A collection costs as much as the stack is deep.
             size + stack_size.saturating_sub(4 * KIB)
-        } else if phase == Phase::Marking {
+        } else if phase != Phase::Idle {
             size + self.parameters.at_least_a_quantum(STEP_INTERVAL)
         } else if self.minors {
             // Near a bound, minor collections come sooner, and spare the program most of the complete ones.

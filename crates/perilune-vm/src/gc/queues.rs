@@ -1,5 +1,6 @@
 //! What marking has yet to do.
 
+use super::sift::Sieve;
 use super::weak::Weakness;
 use crate::Table;
 use crate::heap::List;
@@ -14,7 +15,9 @@ pub(super) struct Queues {
     pub slice: Option<(Table, usize)>,
     /// Scanned objects that have been written to since.
     remembered: List<Object>,
+    /// The weak tables that the atomic step must look at whole.
     pub weak_tables: List<(Table, Weakness)>,
+    pub sieve: Sieve,
     /// Empty between uses, and kept for its room.
     pub roots: Vec<Object>,
 }
@@ -43,11 +46,12 @@ impl Queues {
         self.slice = None;
         self.remembered.clear();
         self.weak_tables.clear();
+        self.sieve.clear();
     }
 
     pub fn bytes(&self) -> usize {
         let lists = self.gray.bytes() + self.remembered.bytes() + self.big_tables.bytes() + self.weak_tables.bytes();
-        lists + self.roots.capacity() * size_of::<Object>()
+        lists + self.sieve.bytes() + self.roots.capacity() * size_of::<Object>()
     }
 
     pub fn trim(&mut self, slack: usize) {
@@ -55,6 +59,7 @@ impl Queues {
         self.remembered.trim(slack);
         self.big_tables.trim(slack);
         self.weak_tables.trim(slack);
+        self.sieve.trim(slack);
         self.roots.shrink_to(slack / size_of::<Object>());
     }
 }

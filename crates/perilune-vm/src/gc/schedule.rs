@@ -1,7 +1,7 @@
 //! Asking for the collector's work when the pace says so, and doing it at a safepoint.
 
 use super::pace::{Cycle, Work};
-use super::{GcMode, Occasion};
+use super::{GcMode, Manner, Occasion};
 use crate::Vm;
 use crate::debug::Spender;
 use crate::interrupt::Reason;
@@ -116,9 +116,9 @@ impl Vm {
             self.begin_major();
         }
         let ended = match work {
-            Work::BeginMajor { budget } | Work::Mark { budget } => self.mark_step(budget),
+            Work::BeginMajor { budget } | Work::Mark { budget } => self.major_step(budget),
             Work::Finish | Work::WholeMajor => {
-                self.finish_collection();
+                self.finish_collection(Manner::AtOnce);
                 false
             }
         };

@@ -112,7 +112,8 @@ pub(crate) fn trace(tracer: &mut impl Tracer, object: Object) {
         }
         Typed::Shape(shape) => {
             tracer.optional(shape.parent);
-            shape.keys().iter().for_each(|key| tracer.object(key.object()));
+            let inherited = shape.parent.map_or(0, |parent| parent.field_count());
+            shape.keys()[inherited..].iter().for_each(|key| tracer.object(key.object()));
         }
         Typed::Buffer => {}
     }
@@ -155,8 +156,7 @@ pub(crate) fn trace_entries(tracer: &mut impl Tracer, table: Table, positions: R
 impl Vm {
     pub(crate) fn root_objects(&self) -> impl Iterator<Item = Object> + use<'_> {
         let threads = [self.thread.object(), self.main_thread.object()];
-        let waiting = self.collector.finalizers.due.iter().copied();
         let errors = [self.error.value, self.error.abort.into(), self.error.deferred.map(|it| it.value).into()];
-        self.roots.objects().chain(threads).chain(waiting).chain(errors.into_iter().filter_map(Value::as_object))
+        self.roots.objects().chain(threads).chain(errors.into_iter().filter_map(Value::as_object))
     }
 }

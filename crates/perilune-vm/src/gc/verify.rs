@@ -36,7 +36,7 @@ impl Vm {
     pub(super) fn verify_heap(&self) {
         let mut verifier = Verifier::default();
         self.root_objects()
-            .chain(self.collector.finalizers.owed.iter().copied())
+            .chain(self.collector.finalizers.owed.iter().chain(&self.collector.finalizers.due).copied())
             .for_each(|root| verifier.object(root));
         while let Some(object) = verifier.queue.pop() {
             verifier.holder = Some(object);

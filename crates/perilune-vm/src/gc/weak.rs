@@ -1,6 +1,8 @@
 //! Weak tables and ephemerons.
 
 use super::mark::Marker;
+use super::queues::Queues;
+use super::sift::Suspect;
 use super::trace::Tracer;
 use crate::heap::Heap;
 use crate::object::Object;
@@ -32,16 +34,16 @@ impl Weakness {
 }
 
 /// Strings and natives without upvalues are values to Lua, not objects, so a weak table never loses one.
-fn is_never_cleared(value: Value) -> bool {
+pub(super) fn is_never_cleared(value: Value) -> bool {
     value.tag() == Tag::String || value.as_native().is_some_and(|native| native.upvalue_count() == 0)
 }
 
-fn is_unreached(value: Value) -> bool {
+pub(super) fn is_unreached(value: Value) -> bool {
     !is_never_cleared(value) && value.as_object().is_some_and(|object| !object.is_marked())
 }
 
 /// The nodes in order, or in reverse. Asking about an object misses the cache, so those ahead are fetched meanwhile.
-fn fetching(nodes: &[Node], backwards: bool) -> impl Iterator<Item = &Node> {
+pub(super) fn fetching(nodes: &[Node], backwards: bool) -> impl Iterator<Item = &Node> {
     const AHEAD: usize = 8;
     let at = move |step: usize| nodes.get(if backwards { nodes.len().wrapping_sub(step + 1) } else { step });
     (0..nodes.len()).filter_map(move |step| {
@@ -55,6 +57,15 @@ fn fetching(nodes: &[Node], backwards: bool) -> impl Iterator<Item = &Node> {
 fn fixed_values(table: Table) -> impl Iterator<Item = Value> {
     let elements = (1..=table.array_size() as i64).map(move |key| table.get_integer(key));
     elements.chain((0..table.shape().field_count()).map(move |slot| table.field(slot)))
+}
+
+impl Queues {
+    pub fn has_unreached_weak_key(&self) -> bool {
+        let has_one =
+            |table: Table| table.hash_part().nodes().iter().any(|it| !it.is_empty() && is_unreached(it.key()));
+        self.sieve.suspects.iter().any(|suspect| is_unreached(suspect.key))
+            || self.weak_tables.iter().any(|&(table, weakness)| weakness != Weakness::Values && has_one(table))
+    }
 }
 
 impl Marker<'_> {
@@ -93,7 +104,7 @@ impl Marker<'_> {
         for backwards in [false, true, false, true] {
             self.drain(usize::MAX);
             let before = self.heap.marked_bytes;
-            let (mut index, mut some_wait) = (0, false);
+            let (mut index, mut some_wait) = (0, self.mark_suspected_values());
             while let Some(&(table, weakness)) = self.collector.queues.weak_tables.get(index) {
                 if weakness == Weakness::Keys {
                     some_wait |= self.mark_ephemeron_values(table, backwards);
@@ -116,6 +127,14 @@ impl Marker<'_> {
     fn converge_by_key(&mut self) {
         let mut waiting: HashMap<Object, SmallVec<[Value; 1]>> = HashMap::new();
         let mut listed = 0;
+        for index in 0..self.collector.queues.sieve.suspects.len() {
+            let Suspect { weakness, key, value, .. } = self.collector.queues.sieve.suspects[index];
+            match key.as_object().filter(|_| is_unreached(key)) {
+                _ if weakness != Weakness::Keys => {}
+                Some(key) => waiting.entry(key).or_default().push(value),
+                None => self.value(value),
+            }
+        }
         loop {
             while let Some(&(table, weakness)) = self.collector.queues.weak_tables.get(listed) {
                 listed += 1;
@@ -152,8 +171,16 @@ impl Marker<'_> {
         some_wait
     }
 
+    pub(super) fn note_cleared_entry(&mut self) {
+        self.collector.cleared_entries = true;
+        self.collector.statistics.counts.weak_entries_cleared += 1;
+    }
+
     /// Removes the entries with an unreached value, from the weak tables listed from `first` on.
     pub(super) fn clear_weak_values(&mut self, first: usize) {
+        if first == 0 {
+            self.clear_suspected_values();
+        }
         for &(table, _) in
             self.collector.queues.weak_tables[first..].iter().filter(|(_, weakness)| *weakness != Weakness::Keys)
         {
@@ -175,6 +202,7 @@ impl Marker<'_> {
 
     /// Removes the entries with an unreached key, and forgets the weak tables.
     pub(super) fn clear_weak_keys(&mut self) {
+        self.clear_suspected_keys();
         while let Some((table, weakness)) = self.collector.queues.weak_tables.pop() {
             for node in fetching(table.hash_part().nodes(), false) {
                 let dies = !node.is_empty() && is_unreached(node.key());

@@ -26,6 +26,11 @@ impl HeapCell {
     }
 
     #[inline]
+    pub fn is_large(self) -> bool {
+        self.is_large
+    }
+
+    #[inline]
     pub fn is_marked(self) -> bool {
         let address = self.address;
         // SAFETY: the promise with which the handle was made. A small cell lies in a block.

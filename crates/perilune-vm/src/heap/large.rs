@@ -59,7 +59,7 @@ pub struct LargeCells {
 impl LargeCells {
     pub fn allocate(&mut self, ledger: &Ledger, size: usize) -> Option<usize> {
         let index = u32::try_from(self.cells.len()).ok()?;
-        let start = ledger.allocate(size.checked_add(PREFIX_SIZE)?)?;
+        let start = ledger.allocate_filled(size.checked_add(PREFIX_SIZE)?)?;
         // SAFETY: the allocation is new, aligned, and longer than a prefix.
         unsafe { start.cast().write(Prefix { size, index, marked: false }) };
         let cell = start.as_ptr() as usize + PREFIX_SIZE;

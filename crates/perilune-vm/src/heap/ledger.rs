@@ -73,6 +73,15 @@ impl Ledger {
         self.obtain(size, Allocator::allocate).or_else(|| self.on_cushion(|| self.obtain(size, Allocator::allocate)))
     }
 
+    /// Like [`Ledger::allocate`], for a block that is about to be filled.
+    pub fn allocate_filled(&self, size: usize) -> Option<NonNull<u8>> {
+        let block = self.allocate(size)?;
+        if self.allocator().is_default() {
+            perilune_os::memory::prefer_huge_pages(block.addr().get()..block.addr().get() + size);
+        }
+        Some(block)
+    }
+
     /// A refusal leaves the cushion alone, since small cells have a reserve of their own.
     pub fn allocate_chunk(&self, size: usize, is_huge: bool) -> Option<NonNull<u8>> {
         let chunk = self.obtain(size, if is_huge { Allocator::allocate_huge } else { Allocator::allocate })?;

@@ -17,6 +17,9 @@ use perilune_bytecode::doubles::arith_as_doubles;
 use perilune_bytecode::instruction::GenericLoop;
 use perilune_bytecode::number::{self, ArithOp};
 
+/// How long a hot loop that may not be compiled waits before it asks again.
+const TURNS_BETWEEN_TRIES: u16 = 256;
+
 #[inline(always)]
 fn closure_at(base: Slot) -> Closure {
     // SAFETY: the loop runs only Lua frames, whose function is under their base.
@@ -80,6 +83,22 @@ impl Vm {
         self.advance(1)
     }
 
+    /// Calls a function that has compiled code, for a `Call` instruction.
+    #[inline(never)]
+    fn call_compiled(&mut self, closure: Closure, function: Slot, link: Link) -> Result<Step> {
+        function.set_link(Tag::Closure, link);
+        self.thread.set_frame(function + 1, 0);
+        let own = self.thread.index_of(function);
+        match self.enter_closure(closure)? {
+            Step::Returned(count) if self.thread.index_of(self.thread.base()) == own + 1 => {
+                let (results, _) = self.pop_frame();
+                self.thread.set_top(results + count);
+                self.finish_call(results, count)
+            }
+            step => Ok(step),
+        }
+    }
+
     /// Pops the frame of an iterator or an operator's metamethod, and returns the operation that comes next.
     #[inline(never)]
     fn quick_meta_return(&mut self, count: usize) -> Option<*const Op> {
@@ -107,12 +126,12 @@ impl Vm {
             op.c.set(if self.jit().is_some() { 1 } else { u16::MAX });
         }
         self.poll()?;
-        match self.jit() {
-            Some(jit) if is_hot && !self.thread.hook.is_set() && self.current_closure().proto.counts().is_none() => {
-                jit.loop_is_hot(self, pc)
-            }
-            _ => Ok(Step::Run),
+        let Some(jit) = self.jit().filter(|_| is_hot) else { return Ok(Step::Run) };
+        if self.current_closure().proto.counts().is_some() || (self.thread.hook.is_set() && !self.adapt_jit_to_hook()) {
+            op.c.set(TURNS_BETWEEN_TRIES);
+            return Ok(Step::Run);
         }
+        if self.is_hook_imminent() { Ok(Step::Run) } else { jit.loop_is_hot(self, pc) }
     }
 
     /// Runs the current Lua frame, and those that it calls and returns to, for as long as no other step is needed.
@@ -120,17 +139,25 @@ impl Vm {
     pub(crate) fn interpret(&mut self, floor: u32) -> Result<Step> {
         loop {
             if self.thread.hook.is_set() {
-                return self.interpret_with_hooks();
+                return self.interpret_with_hooks(floor);
             }
-            match self.dispatch(floor)? {
+            let proto = closure_at(self.thread.base()).proto;
+            match if proto.ops.get().is_null() { self.interpret_once(proto) } else { self.dispatch::<false>(floor) }? {
                 Step::Run => {}
                 step => return Ok(step),
             }
         }
     }
 
+    /// Runs the current instruction, which has had its hooks, and those after it for which no hook is due. The function
+    /// has been prepared.
+    #[inline(never)]
+    pub(crate) fn dispatch_between_hooks(&mut self, floor: u32) -> Result<Step> {
+        self.dispatch::<true>(floor)
+    }
+
     #[inline(always)]
-    fn dispatch(&mut self, floor: u32) -> Result<Step> {
+    fn dispatch<const IS_HOOKED: bool>(&mut self, floor: u32) -> Result<Step> {
         let thread = self.thread;
         let mut base = thread.base();
         let mut ip = closure_at(base).proto.ops.get().wrapping_add(thread.pc.get() as usize);
@@ -146,8 +173,15 @@ impl Vm {
             };
         }
         let mut kind = current!().kind.get();
+        let mut has_had_hooks = true;
         'dispatch: loop {
             let op = current!();
+            if IS_HOOKED
+                && !std::mem::take(&mut has_had_hooks)
+                && !thread.hook.lets_pass(op.hook_role(), || (closure_at(base).proto, pc_of!(ip)))
+            {
+                return self.go_to(pc_of!(ip));
+            }
             macro_rules! next {
                 ($count:expr) => {
                     go!(ip.wrapping_add($count))
@@ -420,7 +454,7 @@ impl Vm {
                     Kind::General => {},
                     Kind::Observe => {
                         self.observe(closure_at(base), pc_of!(ip));
-                        kind = op.real;
+                        (kind, has_had_hooks) = (op.real, true);
                         continue 'dispatch;
                     },
                     Kind::Move => load!(Some(value!(b))),
@@ -604,6 +638,10 @@ let operands = first.values(op.b.get().into());
                                 base = function + 1;
                                 thread.base.set(base);
                                 enter!(proto, top);
+                            }
+                            if proto.countdown.get() == 0 {
+                                thread.set_top(top);
+                                return self.call_compiled(closure, function, Link::from_bits(op.x));
                             }
                         } else if let Some(native) = function.get().as_native() {
                             if let Some(leaf) = native.info.leaf

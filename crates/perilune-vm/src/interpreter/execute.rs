@@ -92,6 +92,7 @@ impl Vm {
                     self.deliver(count)?
                 }
                 Step::Run if self.read_instruction(|it| matches!(it.operation, Operation::Fallback { .. })) => {
+                    self.count_instructions(self.counts_instructions().into());
                     self.execute()?
                 }
                 _ => return Ok(step),
@@ -158,9 +159,8 @@ impl Vm {
                     return self.call_metamethod(self.registers_end(), function, &[owner, key, value]);
                 }
             }
-            NewTable { target, .. } => {
-                let plan = self.plan_table(closure.proto, pc)?;
-                frame.slot(target).set(self.new_table_planned(&plan)?);
+            NewTable { target, items, keys } => {
+                frame.slot(target).set(self.construct_table(closure.proto, pc, [items, keys])?);
                 self.collect_above(frame.slot(target));
             }
             SetList { table, count, start } => {
@@ -209,7 +209,8 @@ impl Vm {
             }
             Call { function, arguments, .. } => {
                 self.end_arguments(frame.slot(function), arguments);
-                return self.push_frame(frame.slot(function), LinkKind::Call).map(|()| Step::Enter);
+                let kind = if closure.proto.code().is_some() { LinkKind::Call } else { LinkKind::Compiled };
+                return self.push_frame(frame.slot(function), kind).map(|()| Step::Enter);
             }
             TailCall { function, arguments, closes } => {
                 self.end_arguments(frame.slot(function), arguments);

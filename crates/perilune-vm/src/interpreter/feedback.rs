@@ -3,7 +3,7 @@
 use crate::native::NativeInfo;
 use crate::object::Object;
 use crate::table::Shape;
-use crate::{Proto, Table, Tag};
+use crate::{Closure, Proto, Table, Tag};
 use smallvec::SmallVec;
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 
@@ -76,20 +76,35 @@ impl std::fmt::Debug for Tags {
     }
 }
 
+pub const LONG_LOOP: u64 = 16;
+pub const VAST_LOOP: u64 = 1 << 16;
+
 /// Bits of [`Feedback::events`].
 pub mod event {
     /// An integer key lay in the table's array.
-    pub const IN_ARRAY: u8 = 1;
+    pub const IN_ARRAY: u16 = 1;
     /// An integer key lay outside it.
-    pub const PAST_ARRAY: u8 = 2;
+    pub const PAST_ARRAY: u16 = 2;
     /// The table itself had no value for the key.
-    pub const MISSED: u8 = 4;
+    pub const MISSED: u16 = 4;
     /// An operand whose metamethod was looked for had no metatable.
-    pub const BARE: u8 = 8;
+    pub const BARE: u16 = 8;
     /// A string operand was long.
-    pub const LONG_STRING: u8 = 16;
-    /// In LuaJIT's dialect, integer operands gave a float.
-    pub const INEXACT: u8 = 128;
+    pub const LONG_STRING: u16 = 16;
+    /// A string was looked for in a dictionary, and in any other table.
+    pub const DICTIONARY: u16 = 32;
+    pub const SHAPED: u16 = 64;
+    /// A float key had a fraction. In LuaJIT's dialect also: integer operands gave a float.
+    pub const INEXACT: u16 = 128;
+    /// A table had a value for a key outside its array.
+    pub const FOUND: u16 = 256;
+    /// A protected call caught an error.
+    pub const CAUGHT: u16 = 512;
+    /// A numeric loop had many turns to go, and more than [`VAST_LOOP`](super::VAST_LOOP).
+    pub const LONG_LOOP: u16 = 1024;
+    pub const VAST_LOOP: u16 = 2048;
+    /// A table that was given a number for a key had a hash part or a metatable.
+    pub const MORE_THAN_LIST: u16 = 4096;
 }
 
 /// Whether something has always been the same.
@@ -178,6 +193,10 @@ pub struct Site {
     pub shapes: Few<Shape>,
     pub lineages: Few<Lineage>,
     pub callees: Few<Callee>,
+    /// The closure that was called.
+    pub closure: Seen<Closure>,
+    /// The function that a protected call was given.
+    pub protected: Seen<Proto>,
     /// For the times when an operand was C data: the tags of each operand, and the permanent metatables of its C types.
     pub c_operands: Vec<(Tags, Few<Table>)>,
 }
@@ -191,7 +210,7 @@ pub struct Feedback {
     pub right: Cell<Tags>,
     /// The tags of what was loaded from a table itself or an upvalue, or of what was stored.
     pub value: Cell<Tags>,
-    pub events: Cell<u8>,
+    pub events: Cell<u16>,
     pub(super) runs_left: Cell<u8>,
     /// How many values there were, where that is open.
     pub length: Cell<Seen<u8>>,
@@ -199,7 +218,7 @@ pub struct Feedback {
 }
 
 impl Feedback {
-    pub fn saw(&self, event: u8) -> bool {
+    pub fn saw(&self, event: u16) -> bool {
         self.events.get() & event != 0
     }
 
@@ -220,6 +239,8 @@ impl Feedback {
         }
         let Some(mut site) = self.site.get().map(|site| site.borrow_mut()) else { return };
         forget(&mut site.table);
+        forget(&mut site.closure);
+        forget(&mut site.protected);
         site.shapes.items.retain(|shape| shape.is_marked());
         site.callees.items.retain(|callee| !matches!(callee, Callee::Lua(proto) if !proto.is_marked()));
         site.lineages.items.retain(|lineage| {

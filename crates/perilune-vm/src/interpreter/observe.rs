@@ -2,12 +2,12 @@
 
 use super::Code;
 use super::execute::Operands;
-use super::feedback::{Callee, Feedback, Lineage, Seen, Tags, event};
+use super::feedback::{Callee, Feedback, LONG_LOOP, Lineage, Seen, Tags, VAST_LOOP, event};
 use crate::native::Intrinsic;
 use crate::object::flag;
 use crate::stack::Slot;
 use crate::watch::WatchKey;
-use crate::{Closure, Event, Proto, Table, Tag, Value, Vm};
+use crate::{Closure, Event, Proto, Str, Table, Tag, Value, Vm};
 use perilune_bytecode::doubles::exact_result;
 use perilune_bytecode::instruction::{Arity, Binary, Condition, GenericLoop, Operation, Source};
 use perilune_bytecode::number::ArithOp;
@@ -21,7 +21,7 @@ fn note(tags: &Cell<Tags>, value: Value) {
 const SITE_BYTES: usize = 256;
 
 impl Feedback {
-    fn note_event(&self, event: u8) {
+    pub(crate) fn note_event(&self, event: u16) {
         self.events.update(|events| events | event);
     }
 
@@ -52,6 +52,12 @@ impl Feedback {
         note(&self.left, index);
         note(&self.right, limit);
         note(&self.value, step);
+    }
+
+    fn note_turns_left(&self, count: Value) {
+        let count = count.as_integer().unwrap_or(0) as u64;
+        let beyond = |limit, event| if count >= limit { event } else { 0 };
+        self.note_event(beyond(LONG_LOOP, event::LONG_LOOP) | beyond(VAST_LOOP, event::VAST_LOOP));
     }
 
     fn note_length(&self, length: usize) {
@@ -154,6 +160,9 @@ impl Vm {
                 self.observe_comparison(feedback, frame, first, second, op.into())
             }
             Test { condition: Condition::Truth { value, .. }, .. } => note(&feedback.left, frame.register(value)),
+            Concat { first, count: 2 } => {
+                self.observe_operator(feedback, frame.register(first), frame.register(first + 1), Event::Concat)
+            }
             Concat { first, count } => {
                 frame.slot(first).values(count.into()).iter().for_each(|&operand| note(&feedback.left, operand))
             }
@@ -167,8 +176,11 @@ impl Vm {
             }
             SetVarargsAside => feedback.note_length(self.height() - usize::from(frame.closure.proto.param_count)),
             StartNumericLoop { operands, .. } => feedback.note_loop(operands.map(|register| frame.register(register))),
-            AdvanceNumericLoop { registers, .. } => feedback
-                .note_loop([registers.index, registers.limit, registers.step].map(|register| frame.register(register))),
+            AdvanceNumericLoop { registers, .. } => {
+                let state = [registers.index, registers.limit, registers.step].map(|register| frame.register(register));
+                feedback.note_loop(state);
+                feedback.note_turns_left(state[1]);
+            }
             StartGenericLoop { registers } => note(&feedback.left, frame.register(registers.closing)),
             CallIterator { registers, .. } => {
                 self.observe_iteration(feedback, registers.map(|register| frame.slot(register)))
@@ -188,11 +200,11 @@ impl Vm {
 
     #[inline]
     fn observe_upvalue(&mut self, code: &Code, closure: Closure, index: u8) {
-        let (upvalue, mut seen) = (closure.upvalue(index), code.upvalues[usize::from(index)].get());
+        let (upvalue, mut seen) = (closure.upvalue(index), code.upvalues_seen()[usize::from(index)].get());
         if seen.add(upvalue) {
             self.keep_until_major(upvalue.object());
         }
-        code.upvalues[usize::from(index)].set(seen);
+        code.upvalues_seen()[usize::from(index)].set(seen);
     }
 
     #[inline(always)]
@@ -210,6 +222,10 @@ impl Vm {
     fn observe_operator(&mut self, feedback: &Feedback, left: Value, right: Value, event: Event) {
         feedback.note_operands(left, right);
         feedback.note_c_operands(&[left, right]);
+        if (event as usize) < ArithOp::ALL.len() {
+            let numerals = [left, right].into_iter().filter(|operand| operand.as_string().is_some_and(Str::is_short));
+            numerals.for_each(|numeral| note(&feedback.value, numeral.to_number().into()));
+        }
         if !self.dialect.has_integer_subtype
             && let (Some(left), Some(right)) = (left.as_integer(), right.as_integer())
             && ArithOp::ALL.get(event as usize).is_some_and(|&op| exact_result(op, left, right).is_none())
@@ -259,20 +275,28 @@ impl Vm {
     fn observe_access(&mut self, feedback: &Feedback, object: Value, key: Value) -> Value {
         feedback.note_operands(object, key);
         let Some(table) = object.as_table() else { return Value::NIL };
-        if let Some(key) = key.as_integer() {
-            feedback.note_event(if table.array_get(key).is_some() { event::IN_ARRAY } else { event::PAST_ARRAY });
-        } else if key.tag() == Tag::String {
+        let (own, index) = (table.get(key), key.as_number().map(|number| number.to_integer()));
+        let is_in_array = index.flatten().is_some_and(|index| table.array_get(index).is_some());
+        feedback.note_event(match index {
+            Some(Some(_)) => [event::PAST_ARRAY, event::IN_ARRAY][usize::from(is_in_array)],
+            Some(None) => event::INEXACT,
+            None => 0,
+        });
+        if index.is_some() && (table.hash_part().size() > 0 || table.metatable().is_some()) {
+            feedback.note_event(event::MORE_THAN_LIST);
+        }
+        if key.tag() == Tag::String {
             self.observe_table(feedback, table);
         }
-        let own = table.get(key);
-        if own.is_nil() {
-            feedback.note_event(event::MISSED);
+        if own.is_nil() || !is_in_array {
+            feedback.note_event(if own.is_nil() { event::MISSED } else { event::FOUND });
         }
         own
     }
 
     fn observe_table(&mut self, feedback: &Feedback, table: Table) {
         let (mut site, shape) = (feedback.site_mut(), table.shape());
+        feedback.note_event(if shape.is_dictionary() { event::DICTIONARY } else { event::SHAPED });
         if site.table.add(table) {
             self.keep_until_major(table.object());
         }
@@ -310,6 +334,40 @@ impl Vm {
             note(tags, argument);
         }
         self.observe_callee(feedback, function.get());
+        if let Some(native) = function.get().as_native() {
+            self.observe_intrinsic(feedback, native.info.intrinsic, (function + 1).values(count));
+        }
+    }
+
+    /// Records what the instruction that does the same would.
+    fn observe_intrinsic(&mut self, feedback: &Feedback, intrinsic: Intrinsic, arguments: &[Value]) {
+        match (intrinsic, arguments) {
+            (Intrinsic::RawGet | Intrinsic::RawSet, &[table, key, ..]) => {
+                let operands = (feedback.left.get(), feedback.right.get());
+                self.observe_access(feedback, table, key);
+                feedback.left.set(operands.0);
+                feedback.right.set(operands.1);
+            }
+            (Intrinsic::ToString, &[value]) if value.tag() == Tag::Table => {
+                self.observe_lineage(feedback, value, Event::ToString)
+            }
+            (Intrinsic::Pcall | Intrinsic::Xpcall, &[function, ..]) => {
+                if let Some(closure) = function.as_closure()
+                    && feedback.site_mut().protected.add(closure.proto)
+                {
+                    self.note_called(closure);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn note_called(&mut self, closure: Closure) {
+        self.keep_until_major(closure.proto.object());
+        if closure.proto.has_one_closure() {
+            closure.proto.first_closure.set(Some(closure));
+            self.keep_until_major(closure.object());
+        }
     }
 
     fn observe_callee(&mut self, feedback: &Feedback, function: Value) {
@@ -318,16 +376,17 @@ impl Vm {
             (_, Some(native)) => Callee::Native(native.info),
             _ => return self.observe_lineage(feedback, function, Event::Call),
         };
+        if let Some(closure) = function.as_closure()
+            && feedback.site_mut().closure.add(closure)
+        {
+            self.keep_until_major(closure.object());
+        }
         let callees = &mut feedback.site_mut().callees;
         if !callees.items.contains(&callee)
             && callees.push(callee)
             && let Some(closure) = function.as_closure()
         {
-            self.keep_until_major(closure.proto.object());
-            if closure.proto.has_one_closure() {
-                closure.proto.first_closure.set(Some(closure));
-                self.keep_until_major(closure.object());
-            }
+            self.note_called(closure);
         }
     }
 

@@ -1,6 +1,7 @@
 //! The private form of an instruction: operands decoded, registers as byte offsets, and constants in place.
 
 use crate::Value;
+use crate::debug::QuickRole;
 use std::cell::Cell;
 
 /// Each kind does the common case of an operation. `K` means that the last operand is a constant, and `I` an integer.
@@ -31,7 +32,7 @@ pub(crate) enum Kind {
 
 /// `a`, `b` and `c` are register offsets where the instruction has registers. Otherwise: a field operation keeps the
 /// slot where it last found its key; a test keeps in `c` the outcome on which it jumps; a back edge keeps in `c` the
-/// turns left before it is hot; a constant keeps its tag in `c`; a fallback keeps its operator there, and above it
+/// turns left before it is hot; a jump keeps in `b` whether it ends a test; a constant keeps its tag in `c`; a fallback keeps its operator there, and above it
 /// whether the operands are swapped. `x` is a payload, a jump in bytes, a link, or whether a function that ends has
 /// varargs.
 #[repr(C)]
@@ -53,6 +54,20 @@ impl Op {
 
     pub(super) fn is_back_edge(&self) -> bool {
         matches!(self.real, Kind::Loop | Kind::AdvanceNumericLoop | Kind::TestGenericLoop)
+    }
+
+    #[inline(always)]
+    pub(crate) fn hook_role(&self) -> QuickRole {
+        use Kind::*;
+        match self.real {
+            Jump | Loop if self.b.get() != 0 => QuickRole::EndsTest,
+            StartGenericLoop | TestGenericLoop | SetVarargsAside => QuickRole::Uncounted,
+            Call | TailCall | Return | Return0 | Return1 | CallIterator | Fallback | FallbackK => {
+                QuickRole::ChangesFrame
+            }
+            General => QuickRole::General,
+            _ => QuickRole::Plain,
+        }
     }
 
     /// The operation as LuaJIT's dialect does it.

@@ -80,7 +80,10 @@ impl Position {
             Length { target, operand } => on_registers(Kind::Len, target, operand),
             Concat { first, count } => Op::new(Kind::Concat, offset(first), count.into(), 0, 0),
             Close { level } => on_registers(Kind::Close, level, 0),
-            Jump => jumping(if next <= pc { Kind::Loop } else { Kind::Jump }, 0, next),
+            Jump => {
+                let ends_test = pc > 0 && proto.bytecode.decode(pc - 1, |it| matches!(it.operation, Test { .. }));
+                Op::new(if next <= pc { Kind::Loop } else { Kind::Jump }, 0, ends_test.into(), 0, self.jump(next))
+            }
             Test { condition, jumps_if, target } => self.test(condition, jumps_if, target),
             Call { function, arguments, results } => {
                 let link = Link::new(LinkKind::Call, function.into(), pc as u32).with_tag(Tag::Nil);

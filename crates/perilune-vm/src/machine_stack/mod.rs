@@ -196,8 +196,11 @@ impl Vm {
                 return Err(self.machine_stack_overflow());
             }
             None => {
-                let segment =
-                    self.machine_stack.segments.take(|| self.collector.threads()).ok_or_else(|| self.memory_error())?;
+                let segment = self
+                    .machine_stack
+                    .segments
+                    .take(|| self.collector.owners.all_threads())
+                    .ok_or_else(|| self.memory_error())?;
                 segment.next.set(thread.segments.replace(Some(segment)));
                 (segment, segment.addresses().end)
             }

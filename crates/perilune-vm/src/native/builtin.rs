@@ -19,9 +19,9 @@ impl Builtin {
     pub fn info(self) -> &'static NativeInfo {
         static INFOS: [NativeInfo; 4] = [
             NativeInfo::new(next).with_leaf(next_leaf).with_intrinsic(Intrinsic::Next),
-            NativeInfo::new(ipairs_step).with_intrinsic(Intrinsic::IpairsStep),
+            NativeInfo::new(ipairs_step).with_leaf(ipairs_step_leaf).with_intrinsic(Intrinsic::IpairsStep),
             NativeInfo::new(pcall).with_intrinsic(Intrinsic::Pcall),
-            NativeInfo::new(xpcall),
+            NativeInfo::new(xpcall).with_intrinsic(Intrinsic::Xpcall),
         ];
         &INFOS[self as usize]
     }
@@ -48,6 +48,14 @@ fn ipairs_step(vm: &mut Vm) -> Result<usize> {
     let value =
         if vm.dialect.ipairs_is_raw { vm.check_table(1)?.get_integer(key) } else { vm.index(vm.argument(1), key)? };
     if value.is_nil() { vm.give(value) } else { vm.push_all([key.into(), value]) }
+}
+
+fn ipairs_step_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+    let (table, key) = (call.argument(1).as_table()?, call.argument(2).as_integer()?.wrapping_add(1));
+    match table.get_integer(key) {
+        value if !value.is_nil() => call.give_all([key.into(), value]),
+        _ => table.metatable().map_or_else(|| call.give(Value::NIL), |_| None),
+    }
 }
 
 fn pcall(vm: &mut Vm) -> Result<usize> {

@@ -13,7 +13,7 @@ mod leaf;
 
 pub use builtin::Builtin;
 pub use data::NativeData;
-pub use intrinsic::Intrinsic;
+pub use intrinsic::{Intrinsic, PackedInteger, PackedRecord};
 pub use leaf::Leaf;
 
 use crate::{Result, Table, Vm};

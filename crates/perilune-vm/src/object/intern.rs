@@ -10,6 +10,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use perilune_bytecode::MAX_SHORT_STRING;
 use perilune_bytecode::number::small_digits;
+use smallvec::SmallVec;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
@@ -192,6 +193,24 @@ fn hash_of(string: &Str) -> u64 {
     widen(string.short_hash())
 }
 
+/// Nothing if the system has no room. The hashes are read many at a time, since each misses the cache.
+fn half_full_copy(shard: &HashTable<Str>) -> Option<HashTable<Str>> {
+    let (mut copy, mut strings) = (HashTable::new(), shard.iter().peekable());
+    copy.try_reserve((shard.len() * 2).max(FIRST_CAPACITY), hash_of).ok()?;
+    while strings.peek().is_some() {
+        let batch: SmallVec<[_; 64]> = strings.by_ref().take(64).map(|string| (hash_of(string), *string)).collect();
+        batch.into_iter().for_each(|(hash, string)| _ = copy.insert_unique(hash, string, hash_of));
+    }
+    Some(copy)
+}
+
+/// A short string is never large, so its mark is found without touching it.
+#[inline(always)]
+fn cell_of(string: Str) -> HeapCell {
+    // SAFETY: a string leaves the table before its cell is freed.
+    unsafe { HeapCell::new(string.address(), false) }
+}
+
 /// The interned strings, held weakly.
 pub(crate) struct StringTable {
     /// A table that grows visits all its strings at once, so there are many, and each stall is short.
@@ -203,6 +222,8 @@ pub(crate) struct StringTable {
     seeds: [u64; 6],
     /// What the shards take beyond their first size.
     shard_bytes: usize,
+    /// How many shards at the start are still to be swept. A string that is found or made in one of them is marked.
+    unswept: usize,
 }
 
 impl Default for StringTable {
@@ -215,6 +236,7 @@ impl Default for StringTable {
             recent: Box::new([([0; 2], None); RECENT]),
             seeds,
             shard_bytes: 0,
+            unswept: 0,
         }
     }
 }
@@ -233,10 +255,7 @@ impl StringTable {
     pub fn trim(&mut self, slack: usize) {
         let spare = (slack / size_of::<Str>() / SHARDS).max(FIRST_CAPACITY);
         for shard in self.shards.iter_mut().filter(|shard| shard.capacity() > spare + shard.len() * 8) {
-            // Shrinking in place would abort if the system had no room for the smaller table.
-            let mut smaller = HashTable::new();
-            if smaller.try_reserve((shard.len() * 2).max(FIRST_CAPACITY), hash_of).is_ok() {
-                shard.iter().for_each(|&string| _ = smaller.insert_unique(hash_of(&string), string, hash_of));
+            if let Some(smaller) = half_full_copy(shard) {
                 self.shard_bytes -= shard.allocation_size().saturating_sub(smaller.allocation_size());
                 *shard = smaller;
             }
@@ -244,25 +263,44 @@ impl StringTable {
         self.young.trim(slack);
     }
 
+    pub fn len(&self) -> usize {
+        self.shards.iter().map(HashTable::len).sum()
+    }
+
+    /// Leaves it to [`StringTable::sweep`] to remove the strings that have no mark.
+    pub fn begin_sweep(&mut self) {
+        self.unswept = SHARDS;
+        self.young.clear();
+        self.recent.iter_mut().for_each(|(_, string)| *string = None);
+    }
+
+    /// Looks at whole shards, of about `budget` strings together. Tells how much of that is left, if any.
+    pub fn sweep(&mut self, budget: usize) -> Option<usize> {
+        let mut examined = 0;
+        while self.unswept > 0 && examined <= budget {
+            self.unswept -= 1;
+            examined += self.shards[self.unswept].len();
+            self.shards[self.unswept].retain(|string| cell_of(*string).is_marked());
+        }
+        budget.checked_sub(examined)
+    }
+
     /// Returns how many it looked at.
     pub fn remove_dead(&mut self, major: bool) -> usize {
-        let examined = if major { self.shards.iter().map(HashTable::len).sum() } else { self.young.len() };
-        // SAFETY: the collection has not ended. A short string is never large, so its mark is found without touching it.
-        let is_live = |string: Str| unsafe { HeapCell::new(string.address(), false) }.is_marked();
+        let examined = if major { self.len() } else { self.young.len() };
         if major {
-            self.shards.iter_mut().for_each(|shard| shard.retain(|string| is_live(*string)));
-        } else {
-            for &(string, hash) in self.young.iter().filter(|&&(string, _)| !is_live(string)) {
+            self.begin_sweep();
+            self.sweep(usize::MAX);
+        } else if examined > 0 {
+            for &(string, hash) in self.young.iter().filter(|&&(string, _)| !cell_of(string).is_marked()) {
                 if let Ok(entry) = Self::shard(&mut self.shards, hash).find_entry(widen(hash), |&other| other == string)
                 {
                     entry.remove();
                 }
             }
+            self.young.clear();
+            self.recent.iter_mut().for_each(|(_, string)| *string = string.filter(|&it| cell_of(it).is_marked()));
         }
-        if major || !self.young.is_empty() {
-            self.recent.iter_mut().for_each(|(_, string)| *string = string.filter(|&string| is_live(string)));
-        }
-        self.young.clear();
         examined
     }
 }
@@ -275,7 +313,8 @@ impl Vm {
             CHUNK..=MAX_SHORT_STRING => Overlapping::new(bytes).hash(&self.strings.seeds),
             _ => return None,
         };
-        self.strings.shards[shard_of(hash)].find(widen(hash), |string| string.bytes() == bytes).copied()
+        let found = self.strings.shards[shard_of(hash)].find(widen(hash), |string| string.bytes() == bytes).copied();
+        found.filter(|&string| shard_of(hash) >= self.strings.unswept || cell_of(string).is_marked())
     }
 
     /// The one string with these bytes, of which there are few enough.
@@ -336,10 +375,20 @@ impl Vm {
     fn find_or_add(&mut self, text: impl Text, hash: u32) -> Result<Str> {
         // SAFETY: the string is interned, so its bytes follow it, and it has the text's length.
         let same = |string: &Str| string.len() == text.len() && unsafe { text.matches(string.tail()) };
-        match StringTable::shard(&mut self.strings.shards, hash).find(widen(hash), same) {
-            Some(&string) => Ok(string),
-            None => self.add_string(text, hash),
+        let string = match StringTable::shard(&mut self.strings.shards, hash).find(widen(hash), same) {
+            Some(&string) => string,
+            None => self.add_string(text, hash)?,
+        };
+        if shard_of(hash) < self.strings.unswept {
+            self.spare_from_sweep(string);
         }
+        Ok(string)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn spare_from_sweep(&mut self, string: Str) {
+        self.heap.mark(cell_of(string));
     }
 
     #[cold]
@@ -347,13 +396,12 @@ impl Vm {
     fn grow_shard(&mut self, hash: u32) -> Result<()> {
         let shard = StringTable::shard(&mut self.strings.shards, hash);
         let before = shard.allocation_size();
-        if shard.try_reserve(1, hash_of).is_err() {
-            return Err(self.memory_error());
-        }
-        let growth = shard.allocation_size() - before;
-        self.strings.shard_bytes += growth;
+        let Some(roomier) = half_full_copy(shard) else { return Err(self.memory_error()) };
+        let after = roomier.allocation_size();
+        *shard = roomier;
+        self.strings.shard_bytes = (self.strings.shard_bytes + after).saturating_sub(before);
         // All the shards grow at about the same time, which is too much to leave for the next collection to find.
-        self.collector.lists.set(self.collector.lists.bytes() + growth);
+        self.collector.lists.set(self.collector.lists.bytes() + after.saturating_sub(before));
         Ok(())
     }
 

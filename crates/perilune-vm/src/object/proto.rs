@@ -26,9 +26,10 @@ pub struct ProtoObject {
     pub countdown: Cell<u32>,
     /// Where compiled code calls this function: its machine code, or a stub that runs the interpreter.
     pub(crate) entry: Cell<usize>,
-    /// The instructions of `code`; null until the first call.
+    /// The instructions of `code`; null until it is prepared.
     pub(crate) ops: Cell<*const Op>,
     pub(crate) closure_count: Cell<u8>,
+    pub(crate) has_run: Cell<bool>,
     /// The function's one closure, once a call site has seen it. Held weakly.
     pub(crate) first_closure: Cell<Option<Closure>>,
     pub bytecode: Arc<Prototype>,
@@ -45,7 +46,7 @@ pub struct ProtoObject {
 pub type Proto = Gc<ProtoObject>;
 
 impl ProtoObject {
-    /// The interpreter's form of the function, with its feedback, if it has ever been called.
+    /// The interpreter's form of the function, with its feedback, if it has been prepared.
     pub fn code(&self) -> Option<&Code> {
         self.code.get()
     }
@@ -77,6 +78,11 @@ impl Proto {
 
     pub fn has_one_closure(self) -> bool {
         self.closure_count.get() == 1
+    }
+
+    /// Once this holds, it does for good, and further closures need not be counted.
+    pub fn has_several_closures(self) -> bool {
+        self.closure_count.get() > 1
     }
 
     /// The only closure ever made of this prototype, if there is just one and a call site has seen it.
@@ -146,6 +152,7 @@ impl Vm {
             entry,
             ops: Cell::new(std::ptr::null()),
             closure_count: Cell::new(0),
+            has_run: Cell::new(false),
             first_closure: Cell::new(None),
             bytecode,
             constants: constants.into(),
@@ -155,7 +162,7 @@ impl Vm {
             feedback_charge,
             _name_charge: shared.name_charge.clone(),
         })?;
-        self.collector.owners.push(proto.object());
+        self.collector.owners.protos.push(proto.object());
         Ok(proto)
     }
 }

@@ -163,7 +163,7 @@ impl Vm {
     pub fn new_thread(&mut self) -> Result<Thread> {
         let thread = self.new_object(Kind::Thread, 0, ThreadObject::new)?;
         thread.allocate_stack(&mut self.heap).ok_or_else(|| self.memory_error())?;
-        self.collector.owners.push(thread.object());
+        self.collector.owners.threads.push(thread.object());
         self.request_collection_if_due();
         thread.hook.inherit(&self.thread.hook);
         thread.host_data.iter().zip(&self.thread.host_data).for_each(|(word, parent)| word.set(parent.get()));

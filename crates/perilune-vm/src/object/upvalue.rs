@@ -83,6 +83,26 @@ impl Vm {
     /// The open upvalue for a slot of the current thread.
     #[inline]
     pub(crate) fn capture(&mut self, slot: Slot) -> Result<Upvalue> {
+        self.capture_with(slot, |vm| vm.new_upvalue(Value::NIL))
+    }
+
+    /// Like [`Vm::capture`], given a cell for the upvalue in case there is none yet.
+    ///
+    /// # Safety
+    /// `cell` has just been allocated with an upvalue's size.
+    #[inline]
+    pub unsafe fn capture_in(&mut self, slot: Slot, cell: usize) -> Upvalue {
+        let (header, closed) = (Header::new(Kind::Upvalue, 0), Cell::new(Value::NIL));
+        // SAFETY: the caller's promise.
+        let Ok(upvalue) = self.capture_with(slot, |_| unsafe {
+            (cell as *mut UpvalueObject).write(UpvalueObject { header, location: Cell::new(slot), closed });
+            Ok::<_, std::convert::Infallible>(Gc::from_address(cell))
+        });
+        upvalue
+    }
+
+    #[inline(always)]
+    fn capture_with<E>(&mut self, slot: Slot, make: impl FnOnce(&mut Vm) -> Result<Upvalue, E>) -> Result<Upvalue, E> {
         let (mut above, mut below) = (None, self.thread.first_open_upvalue.get());
         while let Some(upvalue) = below.filter(|upvalue| upvalue.location.get() >= slot) {
             if upvalue.location.get() == slot {
@@ -90,7 +110,7 @@ impl Vm {
             }
             (above, below) = (below, upvalue.next_open());
         }
-        let upvalue = self.new_upvalue(Value::NIL)?;
+        let upvalue = make(self)?;
         upvalue.location.set(slot);
         upvalue.set_next_open(below);
         match above {

@@ -127,7 +127,7 @@ impl Vm {
             unsafe { userdata.tail::<Value>().add(index).write(Value::NIL) };
         }
         if class.is_some_and(|class| class.drop.is_some()) {
-            self.collector.owners.push(userdata.object());
+            self.collector.owners.userdata.push(userdata.object());
         }
         Ok(userdata)
     }

@@ -6,7 +6,7 @@ use crate::{Event, Table, Value, Vm};
 /// How many handlers a chain may have.
 pub const MAX_CHAIN: usize = 2000;
 /// As many as a fast path follows before it leaves the job to the general one.
-pub const SHORT_CHAIN: usize = 16;
+pub const SHORT_CHAIN: usize = 100;
 
 /// Where a chain ends.
 #[derive(Clone, Copy)]

@@ -250,6 +250,9 @@ impl Vm {
             let hash = self.new_hash_part(table.quota() - table.present_fields())?;
             self.replace_hash_part(table, hash);
         }
+        if self.is_partly_marked(table) {
+            self.mark_entries_in_the_way(table, key);
+        }
         if (has_fields && table.is_at_quota()) || !table.hash_part().insert(key, value) {
             self.rebalance(table, key)?;
             if !key.as_integer().is_some_and(|key| table.array_put(key, value)) {
@@ -258,7 +261,6 @@ impl Vm {
             }
         }
         table.update_field_limit();
-        self.entries_moved(table);
         self.barrier(table.object(), key);
         self.barrier(table.object(), value);
         Ok(())

@@ -93,7 +93,13 @@ pub struct HashHeader {
     /// No node from here on is free.
     free_end: Cell<u32>,
     /// How many nodes have ever had a key, and [`SCATTERED`].
-    used: Cell<u32>,
+    pub(crate) used: Cell<u32>,
+}
+
+pub(crate) enum Displaced<'a> {
+    Nothing,
+    One(&'a Node),
+    All,
 }
 
 const SCATTERED: u32 = 1 << 31;
@@ -197,9 +203,12 @@ impl HashPart {
         self.masked(u32::try_from(key).map_or_else(|_| (key % u64::from(modulus)) as u32, |key| key % modulus))
     }
 
+    /// An object's hash is the upper half of its address times this.
+    pub const ADDRESS_FACTOR: u64 = 0x9E37_79B9_7F4A_7C15;
+
     #[inline]
     pub(crate) fn address_hash(address: u64) -> u32 {
-        (address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+        (address.wrapping_mul(Self::ADDRESS_FACTOR) >> 32) as u32
     }
 
     #[inline(always)]
@@ -279,6 +288,15 @@ impl HashPart {
         let free = self.nodes()[..free_end.get() as usize].iter().rposition(|node| node.key_tag.get() == Tag::Nil);
         free_end.set(free.unwrap_or(0) as u32);
         Some(&self.nodes()[free?])
+    }
+
+    /// What may change places if `key` is added.
+    pub(crate) fn displaced_by(&self, key: Value) -> Displaced<'_> {
+        match self.home(key) {
+            home if home.is_empty() => Displaced::Nothing,
+            home if key.as_number().is_some() && self.is_crowded_at(home) => Displaced::All,
+            home => Displaced::One(home),
+        }
     }
 
     /// Adds a key that is not there, and tells whether there was room.

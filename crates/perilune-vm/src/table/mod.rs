@@ -19,6 +19,7 @@ mod traverse;
 pub use create::{TableLayout, TablePlan};
 pub use grow::keeps_slot_for_nil;
 pub(crate) use grow::quota_bits_for;
+pub(crate) use hash::Displaced;
 pub use hash::{HashHeader, HashPart, Node};
 pub(crate) use room::Waste;
 pub(crate) use shape::ShapeTraits;
@@ -233,7 +234,7 @@ impl Vm {
         // SAFETY: both ranges were just checked.
         unsafe { target.array.get().copy_from(to, source.array.get(), from, count) };
         if source == target {
-            self.entries_moved(target);
+            self.values_moved(target);
         } else if target.has_flag(flag::BARRIER) {
             for key in to as i64 + 1..=(to + count) as i64 {
                 self.barrier(target.object(), target.get_integer(key));

@@ -20,6 +20,7 @@ impl From<IntOp> for Binary {
             IntOp::Shr => Binary::Shr,
             IntOp::Sar => Binary::Sar,
             IntOp::RotateRight32 => Binary::RotateRight32,
+            IntOp::RotateRight => Binary::RotateRight,
             IntOp::UnsignedDiv => Binary::UnsignedDiv,
             IntOp::MulHigh => Binary::MulHigh,
         }
@@ -62,6 +63,37 @@ impl Emitter<'_> {
         self.define(node, target);
     }
 
+    /// With three spilled operands, a third scratch register is borrowed.
+    pub fn as_float(&mut self, node: Node) {
+        let (args, target, done) = (&self.graph[node].args, self.target(node), self.asm.label());
+        let (payload, tag) = (self.in_register(args[0], X14), self.in_register(args[1], X15));
+        self.asm.unary(Unary::FloatFromBits, target, payload);
+        self.asm.binary_immediate(Binary::SubSettingFlags, ZERO, tag, perilune_vm::Tag::Integer as i64);
+        self.asm.jump_if(Flag::NotEqual, done);
+        self.asm.unary(Unary::IntToFloat, target, payload);
+        self.asm.bind(done);
+        self.define(node, target);
+    }
+
+    pub fn subtract_product(&mut self, node: Node) {
+        const BORROWED: u8 = 0;
+        let (args, target) = (&self.graph[node].args, self.target(node));
+        let is_at_hand = |index: &usize| matches!(self.allocation.location(args[*index]), Location::Float(_));
+        let (borrows, mut spare) =
+            (!(0..3).any(|index| is_at_hand(&index)), [FLOAT_SCRATCH[0], FLOAT_SCRATCH[1], BORROWED].into_iter());
+        let scratch = [0, 1, 2].map(|index| if is_at_hand(&index) { 0 } else { spare.next().unwrap_or(0) });
+        if borrows {
+            self.asm.unary(Unary::FloatToBits, X15, BORROWED);
+        }
+        let operands = [0, 1, 2].map(|index| self.in_register(args[index], scratch[index]));
+        let result = if borrows { FLOAT_SCRATCH[0] } else { target };
+        self.asm.subtract_product(result, operands);
+        if borrows {
+            self.asm.unary(Unary::FloatFromBits, BORROWED, X15);
+        }
+        self.define(node, result);
+    }
+
     pub fn unary(&mut self, op: UnaryOp, node: Node) {
         let (argument, target) = (self.graph[node].args[0], self.target(node));
         let op = match op {
@@ -77,6 +109,7 @@ impl Emitter<'_> {
             UnaryOp::Ceil => Unary::Ceil,
             UnaryOp::IntToFloat => Unary::IntToFloat,
             UnaryOp::FloatToInt => Unary::FloatToInt,
+            UnaryOp::SwapBytes => Unary::SwapBytes,
             UnaryOp::SignExtend32 => Unary::SignExtend32,
         };
         let scratch = if self.graph[argument].class == Class::Float { FLOAT_SCRATCH[0] } else { X14 };

@@ -7,6 +7,8 @@ use hashbrown::HashMap;
 
 const X17: u8 = 17;
 const NOP: u32 = 0xD503_201F;
+/// Makes a branch a call.
+const LINKS: u32 = 1 << 31;
 const BRANCH: u32 = 0x1400_0000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +51,12 @@ pub enum Binary {
     Shr = 0x9AC0_2400,
     Sar = 0x9AC0_2800,
     RotateRight32 = 0x1AC0_2C00,
+    RotateRight = 0x9AC0_2C00,
+    // On two doubles.
+    VectorAdd = 0x4E60_D400,
+    VectorSub = 0x4EE0_D400,
+    VectorMul = 0x6E60_DC00,
+    VectorDiv = 0x6E60_FC00,
     FloatAdd = 0x1E60_2800,
     FloatSub = 0x1E60_3800,
     FloatMul = 0x1E60_0800,
@@ -73,6 +81,13 @@ pub enum Unary {
     FloatToBits = 0x9E66_0000,
     FloatFromBits = 0x9E67_0000,
     SignExtend32 = 0x9340_7C00,
+    SwapBytes = 0xDAC0_0C00,
+    /// The first double into both halves.
+    VectorSpread = 0x4E08_0400,
+    VectorSqrt = 0x6EE1_F800,
+    /// Of two doubles, at the address in the operand.
+    VectorLoad = 0x3DC0_0000,
+    VectorStore = 0x3D80_0000,
 }
 
 #[derive(Clone, Copy)]
@@ -163,6 +178,10 @@ impl Assembler {
 
     pub fn binary(&mut self, op: Binary, result: u8, left: u8, right: u8) {
         self.emit(op as u32 | u32::from(right) << 16, result, left);
+    }
+
+    pub fn subtract_product(&mut self, result: u8, [left, right, minuend]: [u8; 3]) {
+        self.emit(0x1F40_8000 | u32::from(right) << 16 | u32::from(minuend) << 10, result, left);
     }
 
     pub fn add_shifted(&mut self, result: u8, left: u8, right: u8, shift: u8) {
@@ -276,6 +295,14 @@ impl Assembler {
         self.emit(0xD63F_0000, 0, register);
     }
 
+    pub fn call_label(&mut self, label: Label) {
+        self.emit_towards(BRANCH | LINKS, 0, label);
+    }
+
+    pub fn load_address(&mut self, register: u8, label: Label) {
+        self.emit_towards(0x1000_0000, register, label);
+    }
+
     pub fn jump_indirect(&mut self, register: u8) {
         self.emit(0xD61F_0000, 0, register);
     }
@@ -307,7 +334,8 @@ impl Assembler {
         }
         for &(at, label) in &self.uses {
             let distance = self.labels[label.0 as usize].expect("every label is bound").wrapping_sub(at) as u32;
-            self.words[at] |= if self.words[at] == BRANCH { distance & 0x3FF_FFFF } else { (distance & 0x7_FFFF) << 5 };
+            self.words[at] |=
+                if self.words[at] & !LINKS == BRANCH { distance & 0x3FF_FFFF } else { (distance & 0x7_FFFF) << 5 };
         }
         (self.words.iter().flat_map(|word| word.to_le_bytes()).collect(), code_size)
     }

@@ -1,16 +1,19 @@
 //! Calls and returns, and the instructions that call the runtime when their fast path fails.
 
 use super::assembler::{Access, Binary, Flag, Label, Memory};
-use super::{BASE, FLOAT_SCRATCH, LINK, SP, VM, X14, X15, X16, ZERO, stubs};
+use super::{BASE, FLOAT_SCRATCH, LINK, PASSED, SP, VM, X14, X15, X16, ZERO, stubs};
 use crate::backend::emitter::Emitter;
 use crate::backend::moves::Source;
-use crate::backend::{Location, Prologue};
+use crate::backend::{EXIT_BITS, Location, Prologue};
 use crate::ir::{Class, Node, Op, Width};
 use crate::runtime;
 use perilune_vm::Tag;
 use perilune_vm::heap::{CELL_SIZES, class_of};
 use perilune_vm::layout::*;
 use perilune_vm::object::flag;
+
+/// Holds the address of a Lua function's code for a call.
+const ENTRY: u8 = 10;
 
 impl Emitter<'_> {
     fn call(&mut self, function: *const ()) {
@@ -107,22 +110,44 @@ impl Emitter<'_> {
                 self.asm.adjust(BASE, -shift);
                 self.define(node, X14);
             }
-            Op::CallLua { shift } => {
-                let entry = self.in_register(args[0], X15);
-                self.copy_to(X14, args[1]);
-                self.asm.adjust(BASE, shift);
-                self.asm.call(entry);
+            Op::CallYielding { address, shift } => {
+                // A call that never returns would spoil the prediction of the returns that follow.
+                let back = self.asm.label();
+                self.pass_arguments(args);
+                self.asm.load_address(LINK, back);
+                self.asm.load_immediate(X14, address as i64);
+                self.jump_to(stubs::call_runtime as *const ());
+                self.asm.bind(back);
                 self.asm.adjust(BASE, -shift);
                 self.define(node, X14);
             }
+            Op::CallForeign(exit) => {
+                self.pass_with(Some((9, args[0])), &args[1..]);
+                self.asm.load_immediate(10, (self.owner as i64) << EXIT_BITS | i64::from(exit.0));
+                self.call(stubs::call_foreign as *const ());
+                if class != Class::None {
+                    self.define(node, 0);
+                }
+            }
+            Op::CallLua { shift } => {
+                self.pass_in([ENTRY].into_iter().chain(PASSED), args);
+                self.asm.adjust(BASE, shift);
+                match args[0] {
+                    Node::UNDEFINED => self.asm.call_label(self.start),
+                    _ => self.asm.call(ENTRY),
+                }
+                self.asm.adjust(BASE, -shift);
+            }
             Op::TailCall => {
-                let entry = self.in_register(args[0], X15);
-                self.copy_to(X14, args[1]);
+                self.pass_in([ENTRY].into_iter().chain(PASSED), args);
                 self.pop_frame();
-                self.asm.jump_indirect(entry);
+                match args[0] {
+                    Node::UNDEFINED => self.asm.jump(self.start),
+                    _ => self.asm.jump_indirect(ENTRY),
+                }
             }
             Op::Return => {
-                self.copy_to(X14, args[0]);
+                self.pass_in(PASSED, args);
                 self.pop_frame();
                 self.asm.return_through(LINK);
             }

@@ -8,11 +8,13 @@
 mod arithmetic;
 mod assembler;
 mod calls;
+mod kernels;
+mod lookups;
 mod operands;
 mod stubs;
 
 pub use assembler::{Assembler, Label};
-pub use stubs::{SavedRegisters, enter, interpreter_entry, reenter};
+pub use stubs::{SavedRegisters, abandon, enter, interpreter_entry, reenter};
 
 use super::allocate::Registers;
 use crate::ir::{Graph, Node};
@@ -31,6 +33,7 @@ pub const SCRATCH: [u8; 2] = [X14, X15];
 pub const FLOAT_SCRATCH: [u8; 2] = [31, 30];
 /// Each argument is a whole word: a narrow one is zero-extended, and a structure of two words takes two registers.
 pub const INTEGER_ARGUMENTS: [u8; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
+pub const PASSED: [u8; 5] = [X14, 6, 7, 8, 9];
 /// How far a conditional branch, or a load from the pool, reaches.
 pub const MAX_CODE_SIZE: usize = 1 << 20;
 
@@ -40,10 +43,19 @@ pub const REGISTERS: Registers = Registers {
         &[0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29],
     ],
     preserved: [&[21, 22, 23, 24, 25, 26, 27, 28], &[8, 9, 10, 11, 12, 13, 14, 15]],
+    passed: PASSED,
 };
 
 pub fn is_supported() -> bool {
     cfg!(target_endian = "little")
+}
+
+pub fn has_fused_multiply() -> bool {
+    true
+}
+
+pub fn has_vectors() -> bool {
+    true
 }
 
 /// Room for the slots and the return address, in a multiple of 16 bytes.

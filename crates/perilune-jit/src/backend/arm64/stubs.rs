@@ -8,7 +8,10 @@ use super::BASE;
 use crate::runtime::{self, Reply};
 use perilune_os::kept_registers;
 use perilune_vm::Vm;
-use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_ENTRY_STACK, VM_THREAD};
+use perilune_vm::layout::{
+    CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VALUE_TAG, VM_DIRECT_CALL, VM_ENTRY_STACK,
+    VM_THREAD,
+};
 use std::arch::naked_asm;
 
 /// Every register at an exit. It lies on the machine stack, just under the frame.
@@ -23,9 +26,14 @@ impl SavedRegisters {
         self.integers[usize::from(BASE)] as usize
     }
 
+    /// The owner and the exit, in those that `call_foreign` has saved.
+    pub fn foreign_call(&self) -> u64 {
+        self.integers[10]
+    }
+
     pub fn spill_slot(&self, slot: u32) -> u64 {
         let frame = std::ptr::from_ref(self) as usize + size_of::<SavedRegisters>();
-        // SAFETY: only `exit` makes one of these, and the frame of the code that took the exit follows it.
+        // SAFETY: only the stubs make one of these, and the frame of the code that called them follows it.
         unsafe { (frame as *const u64).add(slot as usize).read() }
     }
 }
@@ -62,6 +70,31 @@ macro_rules! begin_run {
     };
 }
 
+/// Puts the first two arguments in their registers. The count is in `x14`.
+macro_rules! load_arguments {
+    () => {
+        "ldr x6, [x19]
+         ldrb w7, [x19, #8]
+         ldr x8, [x19, #16]
+         ldrb w9, [x19, #24]
+         cmp x14, #1
+         csel x7, xzr, x7, lo
+         csel x9, xzr, x9, ls"
+    };
+}
+
+/// Puts them in their slots, for which the spare ones of any stack leave room.
+macro_rules! store_arguments {
+    () => {
+        "str x6, [x19]
+         strb w7, [x19, #8]
+         str x8, [x19, #16]
+         strb w9, [x19, #24]"
+    };
+}
+
+const _: () = assert!(VALUE_SIZE == 16 && VALUE_TAG == 8);
+
 /// Runs compiled code. Returns the count of its results, or [`Reply::UNWIND`].
 ///
 /// # Safety
@@ -71,7 +104,10 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
     naked_asm!(
         begin_run!(),
         "mov x19, x2",
+        load_arguments!(),
         "blr x1",
+        "stur x6, [x19, #-16]",
+        "sturb w7, [x19, #-8]",
         "ldr x15, [x20, #{thread}]",
         "str x19, [x15, #{base}]",
         "mov x0, x14",
@@ -122,6 +158,54 @@ extern "C" fn unwind() {
     )
 }
 
+/// Returns [`Reply::UNWIND`] from the innermost `enter`, from any depth.
+///
+/// # Safety
+/// No frame since that call owns anything.
+#[unsafe(naked)]
+pub unsafe extern "C" fn abandon(vm: *mut Vm) -> ! {
+    naked_asm!(
+        "mov x20, x0",
+        "mov x0, #-{negated_code}",
+        "b {unwind}",
+        negated_code = const Reply::UNWIND.0.wrapping_neg(),
+        unwind = sym unwind,
+    )
+}
+
+/// Calls the C function in `x9`, with what a callback needs to take the exit that `x10` names.
+#[unsafe(naked)]
+pub extern "C" fn call_foreign() {
+    naked_asm!(
+        "sub sp, sp, #{size}",
+        ".irp n, 10, 19, 21, 22, 23, 24, 25, 26, 27, 28, 30",
+        "str x\\n, [sp, #8 * \\n]",
+        ".endr",
+        ".irp n, 8, 9, 10, 11, 12, 13, 14, 15",
+        "str d\\n, [sp, #256 + 8 * \\n]",
+        ".endr",
+        "mov x10, sp",
+        "str x10, [x20, #{direct_call}]",
+        "blr x9",
+        "ldr x10, [x20, #{direct_call}]",
+        "cmp sp, x10",
+        "b.ne 2f",
+        "str xzr, [x20, #{direct_call}]",
+        "ldr x30, [sp, #240]",
+        "add sp, sp, #{size}",
+        "ret",
+        "2:",
+        "mov x1, x0",
+        "mov x0, x20",
+        "bl {finish}",
+        "b {unwind}",
+        size = const size_of::<SavedRegisters>(),
+        direct_call = const VM_DIRECT_CALL,
+        finish = sym runtime::finish_direct_call,
+        unwind = sym unwind,
+    )
+}
+
 /// Calls the function in `x14`, and unwinds if it says so. The result is in `x14`.
 #[unsafe(naked)]
 pub extern "C" fn call_fallible() {
@@ -140,8 +224,8 @@ pub extern "C" fn call_fallible() {
     )
 }
 
-/// Like `call_fallible`, and takes the base from the thread, which it leaves in `x15`. The sixth argument is the stack
-/// pointer.
+/// Like `call_fallible`, and then takes the base from the thread, which it leaves in `x15`, and a first result from
+/// under the base. The sixth argument is the stack pointer.
 #[unsafe(naked)]
 pub extern "C" fn call_runtime() {
     naked_asm!(
@@ -154,6 +238,8 @@ pub extern "C" fn call_runtime() {
         "mov x14, x0",
         "ldr x15, [x20, #{thread}]",
         "ldr x19, [x15, #{base}]",
+        "ldur x6, [x19, #-16]",
+        "ldurb w7, [x19, #-8]",
         "ret",
         "2:",
         "b {unwind}",
@@ -168,6 +254,7 @@ pub extern "C" fn call_runtime() {
 #[unsafe(naked)]
 pub extern "C" fn interpreter_entry() {
     naked_asm!(
+        store_arguments!(),
         "mov x0, x20",
         "mov x1, x19",
         "mov x2, x14",
@@ -184,6 +271,7 @@ pub extern "C" fn interpreter_entry() {
 #[unsafe(naked)]
 pub extern "C" fn refused_entry() {
     naked_asm!(
+        store_arguments!(),
         "mov x0, x20",
         "mov x1, x19",
         "mov x2, x14",
@@ -201,6 +289,7 @@ pub extern "C" fn refused_entry() {
         "ldr x14, [x15, #{top}]",
         "sub x14, x14, x19",
         "lsr x14, x14, #4",
+        load_arguments!(),
         "ldur x15, [x19, #-{value_size}]",
         "ldr x15, [x15, #{proto}]",
         "ldr x15, [x15, #{entry}]",

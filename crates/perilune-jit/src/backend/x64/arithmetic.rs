@@ -1,11 +1,12 @@
 //! Instructions that compute, compare, load and store.
 
-use super::assembler::{Alu, Flag, Label, Operand};
+use super::assembler::{Alu, Flag, Label, Operand, Vex};
 use super::{FLOAT_SCRATCH, RAX, RCX, RDX};
 use crate::backend::Location;
 use crate::backend::emitter::Emitter;
 use crate::backend::moves::Source;
 use crate::ir::{Address, Class, Cond, FloatOp, IntOp, Node, Op, UnaryOp, Width};
+use perilune_vm::Tag;
 
 impl Emitter<'_> {
     /// The operands of a two-address instruction, exchanged if that lets the result overwrite the first.
@@ -24,7 +25,9 @@ impl Emitter<'_> {
             IntOp::Or => Some(Alu::Or),
             IntOp::Xor => Some(Alu::Xor),
             IntOp::Mul => None,
-            IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateRight32 => return self.shift(op, node),
+            IntOp::Shl | IntOp::Shr | IntOp::Sar | IntOp::RotateRight32 | IntOp::RotateRight => {
+                return self.shift(op, node);
+            }
             IntOp::UnsignedDiv | IntOp::MulHigh => return self.double_width(op, node),
         };
         let mut target = self.target(node);
@@ -81,11 +84,24 @@ impl Emitter<'_> {
         let extension = match op {
             IntOp::Shl => 4,
             IntOp::Shr => 5,
-            IntOp::RotateRight32 => 1,
+            IntOp::RotateRight32 | IntOp::RotateRight => 1,
             _ => 7,
         };
         let width = if op == IntOp::RotateRight32 { Width::Half } else { Width::Word };
-        if let Some(count) = self.graph.as_int(count) {
+        let (constant, has_bmi2) = (self.graph.as_int(count), std::arch::is_x86_feature_detected!("bmi2"));
+        if let (Some(count), 1, true) = (constant, extension, has_bmi2) {
+            let source = Operand::Register(self.in_register(value, RAX));
+            self.asm.vex(Vex::new(3, 3, 0xF0, width == Width::Word), target, 0, source);
+            self.asm.raw(&[count as u8 & 63]);
+        } else if let (None, 4.., true) = (constant, extension, has_bmi2) {
+            let prefix = match op {
+                IntOp::Shl => 1,
+                IntOp::Sar => 2,
+                _ => 3,
+            };
+            let (count, source) = (self.in_register(count, RCX), self.operand(value));
+            self.asm.vex(Vex::new(prefix, 2, 0xF7, true), target, count, source);
+        } else if let Some(count) = constant {
             self.copy_to(target, value);
             self.asm.encode(None, width, &[0xC1], extension, Operand::Register(target));
             self.asm.raw(&[count as u8 & 63]);
@@ -124,7 +140,7 @@ impl Emitter<'_> {
             && first != target
             && std::arch::is_x86_feature_detected!("avx")
         {
-            self.asm.avx(opcode, target, first, source);
+            self.asm.vex(Vex::scalar(opcode), target, first, source);
             return self.define(node, target);
         }
         if source == Operand::Register(target) && left != right {
@@ -133,6 +149,26 @@ impl Emitter<'_> {
         self.copy_to(target, left);
         self.asm.sse(0xF2, opcode, target, source);
         self.define(node, target);
+    }
+
+    pub fn as_float(&mut self, node: Node) {
+        let (args, target, done) = (&self.graph[node].args, self.target(node), self.asm.label());
+        let (payload, tag) =
+            (Operand::Register(self.in_register(args[0], RAX)), Operand::Register(self.in_register(args[1], RCX)));
+        self.asm.encode(Some(0x66), Width::Word, &[0x0F, 0x6E], target, payload);
+        self.asm.alu_immediate(Alu::Cmp, Width::Half, tag, Tag::Integer as i32);
+        self.asm.jump_if(Flag::NotEqual, done);
+        self.asm.encode(Some(0xF2), Width::Word, &[0x0F, 0x2A], target, payload);
+        self.asm.bind(done);
+        self.define(node, target);
+    }
+
+    pub fn subtract_product(&mut self, node: Node) {
+        let args = &self.graph[node].args;
+        self.copy_to(FLOAT_SCRATCH[0], args[2]);
+        let (left, right) = (self.in_register(args[0], FLOAT_SCRATCH[1]), self.operand(args[1]));
+        self.asm.vex(Vex::new(1, 2, 0xBD, true), FLOAT_SCRATCH[0], left, right);
+        self.define(node, FLOAT_SCRATCH[0]);
     }
 
     pub fn unary(&mut self, op: UnaryOp, node: Node) {
@@ -144,6 +180,10 @@ impl Emitter<'_> {
             UnaryOp::SignExtend32 => {
                 let source = self.operand(argument);
                 self.asm.wide(&[0x63], target, source);
+            }
+            UnaryOp::SwapBytes => {
+                self.copy_to(target, argument);
+                self.asm.raw(&[0x48 | target >> 3, 0x0F, 0xC8 | target & 7]);
             }
             UnaryOp::IntToFloat => {
                 // The conversion would otherwise wait for the register's last value.

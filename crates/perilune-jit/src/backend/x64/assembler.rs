@@ -60,6 +60,34 @@ pub enum Alu {
     Cmp = 7,
 }
 
+/// The fields of an instruction in the VEX encoding.
+#[derive(Clone, Copy)]
+pub struct Vex {
+    /// None, `66`, `F3` or `F2`, from 0.
+    prefix: u8,
+    /// `0F`, `0F 38` or `0F 3A`, from 1.
+    map: u8,
+    opcode: u8,
+    is_wide: bool,
+    is_long: bool,
+}
+
+impl Vex {
+    pub const fn new(prefix: u8, map: u8, opcode: u8, is_wide: bool) -> Vex {
+        Vex { prefix, map, opcode, is_wide, is_long: false }
+    }
+
+    /// On one double.
+    pub const fn scalar(opcode: u8) -> Vex {
+        Vex::new(3, 1, opcode, false)
+    }
+
+    /// On four doubles.
+    pub const fn packed(map: u8, opcode: u8) -> Vex {
+        Vex { is_long: true, ..Vex::new(1, map, opcode, false) }
+    }
+}
+
 #[derive(Default)]
 pub struct Assembler {
     bytes: Vec<u8>,
@@ -128,12 +156,13 @@ impl Assembler {
         self.operands(register, operand);
     }
 
-    /// AVX's form of a scalar instruction on doubles, whose result need not overwrite its first operand.
-    pub fn avx(&mut self, opcode: u8, result: u8, first: u8, second: Operand) {
-        let (inverted, last) = (!extension_bits(result, second) << 5, !first << 3 & 0x78 | 3);
+    /// An instruction whose result need not overwrite its first operand. One that has no such operand is given zero.
+    pub fn vex(&mut self, Vex { prefix, map, opcode, is_wide, is_long }: Vex, result: u8, first: u8, second: Operand) {
+        let (inverted, last) =
+            (!extension_bits(result, second) << 5, !first << 3 & 0x78 | u8::from(is_long) << 2 | prefix);
         match inverted & 0x60 {
-            0x60 => self.raw(&[0xC5, inverted & 0x80 | last, opcode]),
-            _ => self.raw(&[0xC4, inverted | 1, last, opcode]),
+            0x60 if map == 1 && !is_wide => self.raw(&[0xC5, inverted & 0x80 | last, opcode]),
+            _ => self.raw(&[0xC4, inverted | map, u8::from(is_wide) << 7 | last, opcode]),
         }
         self.operands(result, second);
     }
@@ -247,6 +276,15 @@ impl Assembler {
         self.encode(None, Width::Half, &[0xFF], 2, target);
     }
 
+    pub fn call_label(&mut self, label: Label) {
+        self.towards(&[0xE8], label);
+    }
+
+    /// Into one of the first eight registers.
+    pub fn load_address(&mut self, register: u8, label: Label) {
+        self.towards(&[0x48, 0x8D, register << 3 | 5], label);
+    }
+
     pub fn jump_indirect(&mut self, target: Operand) {
         self.encode(None, Width::Half, &[0xFF], 4, target);
     }
@@ -264,7 +302,12 @@ impl Assembler {
         if let Some(distance) = distance.and_then(|distance| i8::try_from(distance).ok()) {
             return self.raw(&[short, distance as u8]);
         }
-        self.raw(near);
+        self.towards(near, label);
+    }
+
+    /// An instruction that ends in a 32-bit displacement.
+    fn towards(&mut self, start: &[u8], label: Label) {
+        self.raw(start);
         self.jumps.push((self.bytes.len() as u32, label));
         self.raw(&[0; 4]);
     }

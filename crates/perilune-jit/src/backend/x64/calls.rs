@@ -1,10 +1,10 @@
 //! Calls and returns, and the instructions that call the runtime when their fast path fails.
 
 use super::assembler::{Alu, Flag, Label, Operand};
-use super::{BASE, FLOAT_SCRATCH, RAX, RCX, RDX, RSP, VM, stubs};
+use super::{BASE, FLOAT_SCRATCH, PASSED, RAX, RCX, RDX, RSP, VM, stubs};
 use crate::backend::emitter::Emitter;
 use crate::backend::moves::Source;
-use crate::backend::{Location, Prologue};
+use crate::backend::{EXIT_BITS, Location, Prologue};
 use crate::ir::{Class, Node, Op, Width};
 use crate::runtime;
 use perilune_vm::Tag;
@@ -93,22 +93,45 @@ impl Emitter<'_> {
                 self.adjust(BASE, -shift);
                 self.define(node, RAX);
             }
-            Op::CallLua { shift } => {
-                let entry = self.operand(args[0]);
-                self.copy_to(RAX, args[1]);
-                self.adjust(BASE, shift);
-                self.asm.call(entry);
+            Op::CallYielding { address, shift } => {
+                // A call that never returns would spoil the prediction of the returns that follow.
+                let back = self.asm.label();
+                self.pass_arguments(args);
+                self.asm.load_address(RAX, back);
+                self.asm.raw(&[0x50]);
+                self.asm.load_immediate(RAX, address as i64);
+                self.asm.jump_indirect(code(stubs::call_yielding as *const ()));
+                self.asm.bind(back);
                 self.adjust(BASE, -shift);
                 self.define(node, RAX);
             }
+            Op::CallForeign(exit) => {
+                self.pass_with(Some((11, args[0])), &args[1..]);
+                self.asm.load_immediate(10, (self.owner as i64) << EXIT_BITS | i64::from(exit.0));
+                self.asm.call(code(stubs::call_foreign as *const ()));
+                if class != Class::None {
+                    self.define(node, if class == Class::Float { 0 } else { RAX });
+                }
+            }
+            Op::CallLua { shift } => {
+                self.pass_in([RDX].into_iter().chain(PASSED), args);
+                self.adjust(BASE, shift);
+                match args[0] {
+                    Node::UNDEFINED => self.asm.call_label(self.start),
+                    _ => self.asm.call(Operand::Register(RDX)),
+                }
+                self.adjust(BASE, -shift);
+            }
             Op::TailCall => {
-                self.copy_to(RCX, args[0]);
-                self.copy_to(RAX, args[1]);
+                self.pass_in([RDX].into_iter().chain(PASSED), args);
                 self.adjust(RSP, self.frame_size);
-                self.asm.jump_indirect(Operand::Register(RCX));
+                match args[0] {
+                    Node::UNDEFINED => self.asm.jump(self.start),
+                    _ => self.asm.jump_indirect(Operand::Register(RDX)),
+                }
             }
             Op::Return => {
-                self.copy_to(RAX, args[0]);
+                self.pass_in(PASSED, args);
                 self.adjust(RSP, self.frame_size);
                 self.asm.raw(&[0xC3]);
             }

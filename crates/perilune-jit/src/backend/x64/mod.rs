@@ -1,4 +1,4 @@
-//! The x86-64 back end, for the System V ABI and SSE 4.1. With AVX, float arithmetic saves a move.
+//! The x86-64 back end, for the System V ABI and SSE 4.1. AVX, FMA and BMI2 are used where the processor has them.
 //!
 //! `rbx` is the base and `r14` the state. `rax`, `rcx`, `xmm14` and `xmm15` are never allocated: they carry spilled
 //! operands, and the counts of arguments and results travel in `rax`.
@@ -6,11 +6,13 @@
 mod arithmetic;
 mod assembler;
 mod calls;
+mod kernels;
+mod lookups;
 mod operands;
 mod stubs;
 
 pub use assembler::{Assembler, Label};
-pub use stubs::{SavedRegisters, enter, interpreter_entry, reenter};
+pub use stubs::{SavedRegisters, abandon, enter, interpreter_entry, reenter};
 
 use super::allocate::Registers;
 use crate::ir::{Class, Cond, Graph, IntOp, Node, Op, Width};
@@ -26,16 +28,26 @@ pub const VM: u8 = 14;
 pub const SCRATCH: [u8; 2] = [RAX, RCX];
 pub const FLOAT_SCRATCH: [u8; 2] = [15, 14];
 pub const INTEGER_ARGUMENTS: [u8; 6] = [RDI, RSI, RDX, RCX, 8, 9];
+pub const PASSED: [u8; 5] = [RAX, RSI, 8, RDI, 9];
 /// How far a jump reaches.
 pub const MAX_CODE_SIZE: usize = 1 << 31;
 
 pub const REGISTERS: Registers = Registers {
     volatile: [&[RSI, RDI, RDX, 8, 9, 10, 11], &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]],
     preserved: [&[5, 12, 13, 15], &[]],
+    passed: PASSED,
 };
 
 pub fn is_supported() -> bool {
     std::arch::is_x86_feature_detected!("sse4.1")
+}
+
+pub fn has_fused_multiply() -> bool {
+    std::arch::is_x86_feature_detected!("fma")
+}
+
+pub fn has_vectors() -> bool {
+    std::arch::is_x86_feature_detected!("avx2")
 }
 
 /// With the return address, the frame keeps the stack aligned to 16 bytes.
@@ -54,7 +66,6 @@ pub fn folds_load(graph: &Graph, load: Node, user: Node) -> bool {
         }
         Op::Binary(IntOp::Add | IntOp::Sub | IntOp::And | IntOp::Or | IntOp::Xor) => is_word && args[1] == load,
         Op::FloatBinary(_) => graph[load].class == Class::Float && args[1] == load,
-        Op::CallLua { .. } | Op::TailCall => is_word && args[0] == load,
         _ => false,
     }
 }

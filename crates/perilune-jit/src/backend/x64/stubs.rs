@@ -7,7 +7,10 @@
 use super::BASE;
 use crate::runtime::{self, Reply};
 use perilune_vm::Vm;
-use perilune_vm::layout::{CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VM_ENTRY_STACK, VM_THREAD};
+use perilune_vm::layout::{
+    CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VALUE_TAG, VM_DIRECT_CALL, VM_ENTRY_STACK,
+    VM_THREAD,
+};
 use std::arch::naked_asm;
 
 /// Every register at an exit. It lies on the machine stack, just under the frame.
@@ -24,12 +27,40 @@ impl SavedRegisters {
         self.integers[usize::from(BASE)] as usize
     }
 
+    /// The owner and the exit, in those that `call_foreign` has saved.
+    pub fn foreign_call(&self) -> u64 {
+        self.integers[10]
+    }
+
     pub fn spill_slot(&self, slot: u32) -> u64 {
         let frame = std::ptr::from_ref(self) as usize + size_of::<SavedRegisters>();
-        // SAFETY: only `exit` makes one of these, and the frame of the code that took the exit follows it.
+        // SAFETY: only the stubs make one of these, and the frame of the code that called them follows it.
         unsafe { (frame as *const u64).add(slot as usize).read() }
     }
 }
+
+/// Puts the first two arguments in their registers. The count is in `rax`.
+macro_rules! load_arguments {
+    () => {
+        "xor ecx, ecx
+         mov rsi, [rbx]
+         movzx r8d, byte ptr [rbx + 8]
+         mov rdi, [rbx + 16]
+         movzx r9d, byte ptr [rbx + 24]
+         cmp rax, 1
+         cmovb r8d, ecx
+         cmovbe r9d, ecx"
+    };
+}
+
+/// Puts them in their slots, for which the spare ones of any stack leave room.
+macro_rules! store_arguments {
+    () => {
+        "mov [rbx], rsi; mov [rbx + 8], r8b; mov [rbx + 16], rdi; mov [rbx + 24], r9b"
+    };
+}
+
+const _: () = assert!(VALUE_SIZE == 16 && VALUE_TAG == 8);
 
 /// Runs compiled code. Returns the count of its results, or [`Reply::UNWIND`].
 ///
@@ -46,7 +77,11 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
         "mov r14, rdi",
         "mov rbx, rdx",
         "mov rax, rcx",
-        "call rsi",
+        "mov rdx, rsi",
+        load_arguments!(),
+        "call rdx",
+        "mov [rbx - 16], rsi",
+        "mov [rbx - 8], r8b",
         "mov rcx, [r14 + {thread}]",
         "mov [rcx + {base}], rbx",
         "jmp {unwind}",
@@ -99,6 +134,52 @@ extern "C" fn unwind() {
     )
 }
 
+/// Returns [`Reply::UNWIND`] from the innermost `enter`, from any depth.
+///
+/// # Safety
+/// No frame since that call owns anything.
+#[unsafe(naked)]
+pub unsafe extern "C" fn abandon(vm: *mut Vm) -> ! {
+    naked_asm!(
+        "mov r14, rdi",
+        "mov rax, {code}",
+        "jmp {unwind}",
+        code = const Reply::UNWIND.0 as isize,
+        unwind = sym unwind,
+    )
+}
+
+/// Calls the C function in `r11`, with what a callback needs to take the exit that `r10` names.
+#[unsafe(naked)]
+pub extern "C" fn call_foreign() {
+    naked_asm!(
+        "sub rsp, {size} - 8",
+        "mov [rsp + 24], rbx",
+        "mov [rsp + 40], rbp",
+        ".irp n, 10, 12, 13, 15",
+        "mov [rsp + 8 * \\n], r\\n",
+        ".endr",
+        "mov [r14 + {direct_call}], rsp",
+        // A variadic function wants a bound on the number of floats.
+        "mov eax, 8",
+        "call r11",
+        "cmp [r14 + {direct_call}], rsp",
+        "jne 2f",
+        "mov qword ptr [r14 + {direct_call}], 0",
+        "add rsp, {size} - 8",
+        "ret",
+        "2:",
+        "mov rdi, r14",
+        "mov rsi, rax",
+        "call {finish}",
+        "jmp {unwind}",
+        size = const size_of::<SavedRegisters>(),
+        direct_call = const VM_DIRECT_CALL,
+        finish = sym runtime::finish_direct_call,
+        unwind = sym unwind,
+    )
+}
+
 /// Calls the function in `rax`, and unwinds if it says so.
 #[unsafe(naked)]
 pub extern "C" fn call_fallible() {
@@ -114,7 +195,7 @@ pub extern "C" fn call_fallible() {
     )
 }
 
-/// Like `call_fallible`, and takes the base from the thread afterwards. The sixth argument is the stack pointer.
+/// Like `call_fallible`, and then takes the base from the thread, and a first result from under that. The sixth argument is the stack pointer.
 #[unsafe(naked)]
 pub extern "C" fn call_runtime() {
     naked_asm!(
@@ -126,6 +207,8 @@ pub extern "C" fn call_runtime() {
         "je 2f",
         "mov rcx, [r14 + {thread}]",
         "mov rbx, [rcx + {base}]",
+        "mov rsi, [rbx - 16]",
+        "movzx r8d, byte ptr [rbx - 8]",
         "ret",
         // One mispredicted return here spares one for each Rust frame that a yield then leaves.
         "2:",
@@ -139,10 +222,32 @@ pub extern "C" fn call_runtime() {
     )
 }
 
+/// Like `call_runtime`, for code that has pushed its return address and jumped here.
+#[unsafe(naked)]
+pub extern "C" fn call_yielding() {
+    naked_asm!(
+        "mov r9, rsp",
+        "push rax",
+        "call rax",
+        "cmp rax, {code}",
+        "je {unwind}",
+        "mov rcx, [r14 + {thread}]",
+        "mov rbx, [rcx + {base}]",
+        "pop rcx",
+        "pop rcx",
+        "jmp rcx",
+        code = const Reply::UNWIND.0 as isize,
+        thread = const VM_THREAD,
+        base = const THREAD_BASE,
+        unwind = sym unwind,
+    )
+}
+
 /// The entry of a function that has no compiled code.
 #[unsafe(naked)]
 pub extern "C" fn interpreter_entry() {
     naked_asm!(
+        store_arguments!(),
         "mov rdi, r14",
         "mov rsi, rbx",
         "mov rdx, rax",
@@ -158,6 +263,7 @@ pub extern "C" fn interpreter_entry() {
 #[unsafe(naked)]
 pub extern "C" fn refused_entry() {
     naked_asm!(
+        store_arguments!(),
         "mov r8, rcx",
         "mov rdi, r14",
         "mov rsi, rbx",
@@ -174,6 +280,7 @@ pub extern "C" fn refused_entry() {
         "mov rax, [rcx + {top}]",
         "sub rax, rbx",
         "shr rax, 4",
+        load_arguments!(),
         "mov rcx, [rbx - {value_size}]",
         "mov rcx, [rcx + {proto}]",
         "jmp qword ptr [rcx + {entry}]",

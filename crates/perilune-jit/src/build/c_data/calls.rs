@@ -1,13 +1,14 @@
 //! Calls of C functions and of ctypes, and the library functions that take C data.
 
-use super::super::calls::{Call, Results};
+use super::super::calls::{Call, CallKind, Results};
 use super::super::emit::Place;
 use super::super::{Builder, Count, Flow};
 use super::Given;
 use super::convert::width_of;
-use crate::ir::{Class, Cond, IntOp, Memory, Node, Pair, Reason};
+use crate::ir::{Class, Cond, IntOp, Memory, Node, Op, Pair, Reason};
 use crate::runtime::effects::{self, Function, Returns};
 use perilune_bytecode::doubles::EXACT_LIMIT;
+use perilune_bytecode::instruction::Operation;
 use perilune_intrinsics::Extension;
 use perilune_intrinsics::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
 use perilune_vm::interpreter::feedback::Tags;
@@ -21,7 +22,7 @@ const MAX_FLOATS: usize = 8;
 
 impl Builder<'_> {
     /// The function, at position 0, or an argument. It is read afresh, since an earlier one may have made it escape.
-    fn call_operand(&mut self, call: Call, position: usize) -> Given {
+    pub(super) fn call_operand(&mut self, call: Call, position: usize) -> Given {
         let (value, feedback) = (self.read(call.slot + position), self.frame.feedback());
         let seen =
             [&feedback.left, &feedback.right, &feedback.value].get(position).map_or(Tags::NONE, |tags| tags.get());
@@ -49,8 +50,8 @@ impl Builder<'_> {
                     }
                     _ => return builder.call_unknown(call, results),
                 },
-                // With no callback, the C function cannot run Lua code, so nothing need be written to the Lua stack.
-                (_, Some(signature)) if builder.heap.lacks_callbacks() => {
+                // Nothing is written to the Lua stack unless the C function calls back.
+                (_, Some(signature)) if builder.heap.lacks_callbacks() || builder.can_be_called_back(call) => {
                     builder.call_directly(callee, &signature, call, count)
                 }
                 _ => return builder.call_unknown(call, results),
@@ -61,6 +62,17 @@ impl Builder<'_> {
             }
         });
         true
+    }
+
+    /// Whether a callback could make the frame of this call from the current instruction's snapshot.
+    fn can_be_called_back(&mut self, call: Call) -> bool {
+        let is_own = match self.frame.current().operation {
+            Operation::Call { function, .. } | Operation::TailCall { function, .. } => {
+                self.frame.slot(function) == call.slot && matches!(call.kind, CallKind::Plain | CallKind::Tail)
+            }
+            _ => false,
+        };
+        is_own && !self.heap.counts_instructions() && self.restart.is_none() && !self.frame.has_failed(Reason::Callback)
     }
 
     /// How to make a ctype's instances, and its `__new`.
@@ -145,20 +157,29 @@ impl Builder<'_> {
         }
         let floats = arguments.iter().filter(|&&node| self.ir.graph[node].class == Class::Float).count();
         let (integers, known) = (count - floats, self.ir.graph.as_int(address).filter(|_| !signature.is_variadic));
-        if floats > MAX_FLOATS || integers + usize::from(known.is_none()) > MAX_INTEGERS {
+        let may_call_back = !self.heap.lacks_callbacks();
+        if floats > MAX_FLOATS || integers + usize::from(known.is_none() && !may_call_back) > MAX_INTEGERS {
             return Err(self.fall_back());
         }
         let returns = signature
             .result
             .map_or(Returns::Nothing, |result| if result.scalar.is_float() { Returns::Float } else { Returns::Word });
         let function = match known {
+            _ if may_call_back => Function::foreign(0, returns),
             Some(address) => Function::foreign(address as usize, returns),
             None => {
                 arguments.extend(std::iter::repeat_n(Node::ZERO, MAX_INTEGERS - 1 - integers).chain([address]));
                 if returns == Returns::Float { effects::CALL_FOR_FLOAT } else { effects::CALL_FOR_INTEGER }
             }
         };
-        let raw = self.call(function, &arguments);
+        let raw = if may_call_back {
+            (self.state.open, self.state.snapshot) = (Some((call.slot, Count::Known(count + 1))), None);
+            arguments.insert(0, address);
+            let exit = self.new_exit(Reason::Callback);
+            self.call_as(Op::CallForeign(exit), function, &arguments)
+        } else {
+            self.call(function, &arguments)
+        };
         Ok(result.map(|(scalar, reading)| {
             let node = self.extend(scalar, raw);
             self.lua_value(scalar, reading, node)
@@ -177,6 +198,7 @@ impl Builder<'_> {
         }
         let intrinsic = match (intrinsic, Extension::from_tag(intrinsic)) {
             (_, Some(Extension::C(intrinsic))) => intrinsic,
+            (_, Some(Extension::Bit(op))) => return self.wide_bit_operation(op, call, count),
             (Intrinsic::Type | Intrinsic::ToNumber, _) if count == 1 => {
                 let given = Some(self.call_operand(call, 1)).filter(|given| !given.types.is_empty())?;
                 return match intrinsic {

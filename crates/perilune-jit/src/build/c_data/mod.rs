@@ -5,6 +5,7 @@
 //! userdata, so most are never allocated. Whatever the rules do not describe is left to the FFI's natives.
 
 mod access;
+mod bit;
 mod calls;
 mod convert;
 mod operators;

@@ -47,12 +47,17 @@ impl Bound {
             (IntOp::Shr | IntOp::Sar, count) if left.is_natural || op == IntOp::Sar => {
                 Bound::new(left.bits.saturating_sub(count.unwrap_or(0)), left.is_natural)
             }
+            (IntOp::Shr, Some(count @ 1..)) => Bound::new(64 - count, true),
             _ => Bound::NONE,
         }
     }
 }
 
 impl Emitter {
+    pub fn is_natural(&self, integer: Node) -> bool {
+        Bound::of(&self.graph, integer, 0).is_natural
+    }
+
     /// The integer is at least -2^n and less than 2^n.
     pub fn magnitude_bits(&self, integer: Node) -> u32 {
         Bound::of(&self.graph, integer, 0).bits

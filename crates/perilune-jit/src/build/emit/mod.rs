@@ -2,10 +2,12 @@
 
 mod calls;
 mod conditions;
+mod copies;
 mod facts;
 mod magnitude;
 mod nodes;
 mod places;
+mod rotations;
 mod tags;
 
 pub use conditions::Test;
@@ -29,6 +31,8 @@ pub struct Knowledge {
     pub unpolled_calls: u32,
     /// Whether anything has been called or stored since the checking mode last looked at everything.
     pub is_unchecked: bool,
+    /// How many more instructions are known to leave a count hook some.
+    pub countable: u32,
 }
 
 impl Knowledge {
@@ -36,6 +40,7 @@ impl Knowledge {
     pub fn meet(&mut self, other: &Knowledge) {
         self.known.intersect(&other.known);
         self.killed |= other.killed;
+        self.countable = self.countable.min(other.countable);
         self.is_unchecked |= other.is_unchecked;
         self.unpolled_calls = self.unpolled_calls.max(other.unpolled_calls);
     }
@@ -72,9 +77,12 @@ impl Emitter {
     #[inline(always)]
     pub fn push(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         match op {
-            Op::Call { .. } | Op::NewClosure | Op::CloseUpvalues => self.knowledge.unpolled_calls += 1,
+            Op::Call { .. } | Op::CallForeign(_) | Op::NewClosure | Op::CloseUpvalues => {
+                self.knowledge.unpolled_calls += 1
+            }
             Op::Poll(_) | Op::CallLua { .. } => self.knowledge.unpolled_calls = 0,
             Op::Store(_) | Op::Write(_) | Op::CallRuntime { .. } | Op::CallProtected { .. } => {}
+            Op::CallYielding { .. } => {}
             Op::Allocate(_) | Op::Charge | Op::Barrier => {}
             _ => return self.append(op, class, args),
         }
@@ -100,7 +108,13 @@ impl Emitter {
     pub fn new_block(&mut self, predecessors: &[BlockId]) -> BlockId {
         let is_cold = predecessors.iter().all(|&from| self.graph[from].is_cold);
         let predecessors = SmallVec::from_slice(predecessors);
-        self.graph.add_block(Block { predecessors, is_cold, loop_depth: self.loop_depth, ..Block::default() })
+        self.graph.add_block(Block {
+            body: Vec::with_capacity(8),
+            predecessors,
+            is_cold,
+            loop_depth: self.loop_depth,
+            ..Block::default()
+        })
     }
 
     pub fn terminate(&mut self, op: Op, args: &[Node]) -> Ended {

@@ -9,13 +9,9 @@ impl Emitter {
         if self.graph[node].op.is_floating() { node } else { self.recall(Key::Equals(node)).unwrap_or(node) }
     }
 
-    fn pure(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
+    pub fn pure(&mut self, op: Op, class: Class, args: &[Node]) -> Node {
         let key = Key::Value(op, args[0], args.get(1).copied().unwrap_or(Node::UNDEFINED));
-        self.recall(key).unwrap_or_else(|| {
-            let node = self.push(op, class, args);
-            self.learn(key, node, Memory::FIXED);
-            node
-        })
+        self.reuse(key, Memory::FIXED, |ir| ir.push(op, class, args))
     }
 
     pub fn binary(&mut self, op: IntOp, left: Node, right: Node) -> Node {
@@ -37,7 +33,9 @@ impl Emitter {
             }
             // The base moves.
             _ if left == Node::BASE => self.push(Op::Binary(op), Class::Int, &[left, right]),
-            _ => self.pure(Op::Binary(op), Class::Int, &[left, right]),
+            _ => {
+                self.recognize(op, left, right).unwrap_or_else(|| self.pure(Op::Binary(op), Class::Int, &[left, right]))
+            }
         }
     }
 

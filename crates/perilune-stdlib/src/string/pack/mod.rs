@@ -1,11 +1,13 @@
 //! The binary formats of `string.pack`, `string.unpack` and `string.packsize`.
 
 mod layout;
+mod record;
 
 use std::fmt;
 
 use crate::buffer::Buffer;
 pub use layout::{Field, Kind, Layout};
+pub use record::Record;
 
 /// The greatest size that a format may state or add up to.
 const MAX_SIZE: usize = i32::MAX as usize;

@@ -213,6 +213,11 @@ impl Pattern {
     }
 }
 
+/// Whether every match of a pattern, as `find` and `match` read it, starts with text that is not in `subject`.
+pub fn lacks_leading_text(source: &[u8], subject: &[u8]) -> bool {
+    find_plain(subject, parse::leading_text(source)).is_none()
+}
+
 /// Whether `string.find` takes `source` for plain text. `)` and `]` alone do not make it a pattern.
 pub fn is_plain(source: &[u8]) -> bool {
     count_among(source, b"^$*+?.([%-") == 0

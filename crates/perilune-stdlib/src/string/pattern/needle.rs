@@ -1,21 +1,24 @@
 //! Searching for literal text.
 
-use std::cell::OnceCell;
+use smallvec::SmallVec;
+use std::cell::{Cell, OnceCell};
 
 use memchr::memmem::{self, Finder};
 
 /// In fewer bytes than this, a vector searcher does not repay its set-up.
 const SHORT_SUBJECT: usize = 32;
 
-/// Literal text of a pattern, never empty. Its searcher is built when a long subject first needs it.
+/// Literal text of a pattern, never empty. Its searcher is built once enough has been searched.
 pub struct Needle {
-    text: Box<[u8]>,
+    text: SmallVec<[u8; 16]>,
+    /// How many more bytes are searched without one.
+    patience: Cell<usize>,
     finder: OnceCell<Box<Finder<'static>>>,
 }
 
 impl Needle {
     pub fn new(text: &[u8]) -> Needle {
-        Needle { text: text.into(), finder: OnceCell::new() }
+        Needle { text: SmallVec::from_slice(text), patience: Cell::new(16 * SHORT_SUBJECT), finder: OnceCell::new() }
     }
 
     #[inline]
@@ -29,13 +32,19 @@ impl Needle {
     }
 
     #[inline]
+    fn spends(&self, bytes: usize) -> bool {
+        self.patience.replace(self.patience.get().saturating_sub(bytes)) > bytes
+    }
+
+    #[inline]
     pub fn find(&self, subject: &[u8], from: usize) -> Option<usize> {
         let rest = &subject[from..];
-        let found = if rest.len() < SHORT_SUBJECT.max(self.text.len()) || self.text.len() == 1 {
-            find_plain(rest, &self.text)
-        } else {
-            self.finder.get_or_init(|| Box::new(Finder::new(&self.text).into_owned())).find(rest)
-        };
+        let found =
+            if rest.len() < SHORT_SUBJECT.max(self.text.len()) || self.text.len() == 1 || self.spends(rest.len()) {
+                find_plain(rest, &self.text)
+            } else {
+                self.finder.get_or_init(|| Box::new(Finder::new(&self.text).into_owned())).find(rest)
+            };
         found.map(|at| from + at)
     }
 }

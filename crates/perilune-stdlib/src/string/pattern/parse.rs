@@ -1,5 +1,6 @@
 //! Reads a pattern's text into a line of items.
 
+use smallvec::SmallVec;
 use std::ops::Range;
 
 use super::set::ByteSet;
@@ -42,9 +43,9 @@ pub enum Item {
 
 #[derive(Default)]
 pub struct Parsed {
-    pub items: Vec<Item>,
-    pub text: Vec<u8>,
-    pub captures: Vec<CaptureKind>,
+    pub items: SmallVec<[Item; 8]>,
+    pub text: SmallVec<[u8; 64]>,
+    pub captures: SmallVec<[CaptureKind; 16]>,
     pub anchored: bool,
     /// What is wrong with the text that follows the last item.
     pub fault: Option<PatternError>,
@@ -63,9 +64,16 @@ pub fn parse(source: &[u8], caret: Caret) -> Parsed {
     parsed
 }
 
+/// The plain bytes that a pattern starts with, after any anchor, short of one that may be repeated.
+pub fn leading_text(source: &[u8]) -> &[u8] {
+    let source = source.strip_prefix(b"^").unwrap_or(source);
+    let run = source.iter().take_while(|&&byte| !is_special(byte) && byte != 0).count();
+    &source[..if matches!(source.get(run), Some(b'*' | b'?' | b'-')) { run.saturating_sub(1) } else { run }]
+}
+
 pub fn literal(text: &[u8]) -> Parsed {
-    let items = if text.is_empty() { Vec::new() } else { vec![Item::Text(0..text.len())] };
-    Parsed { items, text: text.to_vec(), ..Parsed::default() }
+    let items = (!text.is_empty()).then_some(Item::Text(0..text.len())).into_iter().collect();
+    Parsed { items, text: SmallVec::from_slice(text), ..Parsed::default() }
 }
 
 impl Parsed {
