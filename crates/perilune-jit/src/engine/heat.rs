@@ -18,6 +18,8 @@ const GROWTH: u32 = 4;
 const FIXED_SIZE: u64 = 80;
 /// What it costs to enter a compiled loop and to leave it, in interpreted instructions.
 pub const CROSSING: u64 = 40;
+/// What an ordinary exit costs, likewise.
+const EXIT: u64 = 400;
 /// No compilation of a greater size stays within the builder's limit.
 const MAX_SIZE: u64 = 30_000;
 /// A loop in a longer function is compiled by itself.
@@ -38,6 +40,8 @@ struct Gauge {
     /// While a sample is being taken: the work, and the loop's entries, that were on record before.
     sample: Option<(u64, u64)>,
     is_paid: bool,
+    /// What the last sample showed.
+    instructions_each: u64,
 }
 
 /// What a sample has shown.
@@ -64,7 +68,19 @@ fn price(size: u64, thresholds: Thresholds) -> u64 {
 impl Heat {
     fn gauge(&mut self, header: Option<usize>, thresholds: Thresholds) -> &mut Gauge {
         let interval = if header.is_some() { thresholds.turns.into() } else { thresholds.calls };
-        self.gauges.entry(header).or_insert(Gauge { interval, earlier: 0, sample: None, is_paid: false })
+        self.gauges.entry(header).or_insert(Gauge {
+            interval,
+            earlier: 0,
+            sample: None,
+            is_paid: false,
+            instructions_each: 0,
+        })
+    }
+
+    /// How many ordinary exits one from this code is worth: the interpreter has the rest of the call or turn to run.
+    pub fn exit_weight(&self, header: Option<usize>) -> u32 {
+        let rest = self.gauges.get(&header).map_or(0, |gauge| gauge.instructions_each / 2);
+        1 + (rest / EXIT).min(u16::MAX.into()) as u32
     }
 
     pub fn add_work(&mut self, instructions: u64) {
@@ -90,7 +106,7 @@ impl Heat {
         let (Tally { work, size }, entries) = (code.tally(range), code.runs_at(before_loop) - entries);
         let work = work.saturating_sub(before);
         let instructions_each = (work / u64::from(SAMPLE)).max(1);
-        gauge.earlier += u64::from(gauge.interval);
+        (gauge.earlier, gauge.instructions_each) = (gauge.earlier + u64::from(gauge.interval), instructions_each);
         self.work += instructions_each * u64::from(gauge.interval);
         Some(Reading { instructions_each, size, is_short_loop: header.is_some() && work < entries * CROSSING })
     }
@@ -103,13 +119,18 @@ impl Heat {
             return Advice::Compile;
         }
         let longest = if header.is_some() { u16::MAX.into() } else { u32::MAX };
-        let enough = (lacking / reading.instructions_each).saturating_add(1).clamp(64, longest.into()) as u32;
+        let enough =
+            (lacking / reading.instructions_each).saturating_add(1).clamp(SAMPLE.into(), longest.into()) as u32;
         gauge.interval = if reading.is_short_loop { enough } else { gauge.interval.saturating_mul(GROWTH).min(enough) };
         Advice::Wait(gauge.interval)
     }
 
     /// The function's countdown has run out.
     pub fn after_calls(&mut self, code: &Code, length: usize, thresholds: Thresholds) -> Advice {
+        // A sample that began inside a call has not seen the function's start.
+        if code.has_feedback() && code.runs_at(0) == 0 && self.gauge(None, thresholds).sample.is_some() {
+            return Advice::Wait(1);
+        }
         match self.read(code, None, 0..length, thresholds) {
             Some(reading) => self.decide(None, price(reading.size, thresholds), &reading, thresholds),
             None => Advice::Wait(SAMPLE.into()),
@@ -139,7 +160,9 @@ impl Heat {
                     (*calls_left, self.has_waited) = (1, true);
                     // If the call does not come soon, the loop has paid for a version of its own.
                     let turns = self.gauge(header, thresholds);
-                    (turns.is_paid, turns.interval) = (true, u32::from(thresholds.turns) * GROWTH);
+                    let affordable = (price(whole, thresholds) / reading.instructions_each).max(SAMPLE.into());
+                    (turns.is_paid, turns.interval) =
+                        (true, affordable.min(u64::from(thresholds.turns) * u64::from(GROWTH)) as u32);
                     Advice::Wait(turns.interval.min(u16::MAX.into()))
                 }
                 wait => wait,

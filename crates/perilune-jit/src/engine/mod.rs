@@ -202,7 +202,8 @@ impl Engine {
             // What follows the instruction may well meet the same new values.
             interpreted.observe(pc..snapshot.proto.bytecode.length().min(pc + 256), 2);
         }
-        code.patience.update(|left| left.saturating_sub(1));
+        let weight = self.records.borrow_mut().entry(code.proto).heat.exit_weight(code.header);
+        code.patience.update(|left| left.saturating_sub(weight));
         if code.patience.get() == 0 {
             self.discard(vm, code.id, "its guards keep failing");
         }
