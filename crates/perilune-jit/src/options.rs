@@ -54,6 +54,7 @@ passes! {
     Hoist "hoist",
     Escape "escape",
     Bounds "bounds",
+    Narrow "narrow",
     Ranges "ranges",
     Vectors "vectors",
     Dead "dead",

@@ -3,9 +3,9 @@
 //! An instruction that has always given an exact integer guards that it does again. Any other works on floats, which
 //! no script can tell from the integers that the interpreter may give there.
 
-use super::emit::Test;
+use super::emit::{Key, Test};
 use super::{Builder, Flow};
-use crate::ir::{Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
+use crate::ir::{Cond, FloatOp, IntOp, Memory, Node, Pair, Reason, UnaryOp};
 use perilune_bytecode::doubles::{EXACT_LIMIT, arith_as_doubles};
 use perilune_bytecode::number::ArithOp;
 use perilune_vm::interpreter::feedback::event;
@@ -13,6 +13,8 @@ use perilune_vm::interpreter::feedback::event;
 const EXACT_BITS: u32 = EXACT_LIMIT.ilog2();
 /// Doubles are exact up to twice the limit, and no program lives to cross that margin in steps as small as these.
 const SMALL_STEP_BITS: u32 = 8;
+/// A sum is first held to this, which leaves room for those that follow it to go unchecked.
+const ROOMY_BITS: u32 = EXACT_BITS - 4;
 
 impl Builder<'_> {
     /// The operands are numbers, and the operator is not bitwise.
@@ -59,21 +61,44 @@ impl Builder<'_> {
             _ => {}
         }
         let result = self.integer_arithmetic(op, left, right)?;
-        let is_small_step = [left, right].iter().any(|&operand| self.ir.magnitude_bits(operand) <= SMALL_STEP_BITS);
-        if matches!(op, ArithOp::Add | ArithOp::Sub) && !is_small_step {
-            self.require_bits(result.payload, EXACT_BITS)?;
+        if matches!(op, ArithOp::Add | ArithOp::Sub) {
+            self.require_exact_sum(result.payload, [left, right].map(|operand| self.limit_of(operand)))?;
         }
         Ok(result)
     }
 
+    /// The most that an integer's absolute value can be.
+    fn limit_of(&self, integer: Node) -> u64 {
+        let known = self.ir.recall_all(Key::Limit(integer)).filter_map(|limit| self.ir.graph.as_bits(limit));
+        known.fold(1 << self.ir.magnitude_bits(integer), u64::min)
+    }
+
+    fn require_exact_sum(&mut self, sum: Node, [left, right]: [u64; 2]) -> Flow {
+        let mut limit = left.saturating_add(right);
+        if limit >= EXACT_LIMIT as u64 {
+            if left.min(right) <= 1 << SMALL_STEP_BITS {
+                return Ok(());
+            }
+            let is_roomy = !self.frame.has_failed(Reason::Magnitude);
+            let (bits, reason) = if is_roomy { (ROOMY_BITS, Reason::Magnitude) } else { (EXACT_BITS, Reason::Range) };
+            self.guard_bits(sum, bits, reason)?;
+            limit = 1 << bits;
+        }
+        let limit = self.ir.int(limit as i64);
+        self.ir.learn(Key::Limit(sum), limit, Memory::FIXED);
+        Ok(())
+    }
+
     /// Guards that an integer is at least -2^bits and less than 2^bits.
     fn require_bits(&mut self, integer: Node, bits: u32) -> Flow {
-        if self.ir.magnitude_bits(integer) <= bits {
-            return Ok(());
-        }
+        let is_known = self.ir.magnitude_bits(integer) <= bits || self.limit_of(integer) < 1 << bits;
+        if is_known { Ok(()) } else { self.guard_bits(integer, bits, Reason::Range) }
+    }
+
+    fn guard_bits(&mut self, integer: Node, bits: u32, reason: Reason) -> Flow {
         let high = self.ir.with_constant(IntOp::Sar, integer, bits.into());
         let biased = self.ir.with_constant(IntOp::Add, high, 1);
-        self.guard_that(biased, Cond::BelowEq, 1, Reason::Range)
+        self.guard_that(biased, Cond::BelowEq, 1, reason)
     }
 
     /// Guards that a product is within the limit, and is not a negative zero.

@@ -6,6 +6,7 @@ mod dead;
 mod float_loads;
 mod loops;
 mod lower;
+mod narrow;
 mod phis;
 
 use crate::ir::Graph;
@@ -27,6 +28,10 @@ pub fn optimize(graph: &mut Graph, options: &Options) {
     }
     if options.runs(Pass::Dead) {
         run("dead", dead::remove_unused, graph, options);
+        if options.runs(Pass::Narrow) && narrow::has_widening(graph) {
+            run("narrow", narrow::skip_widening, graph, options);
+            run("dead", dead::remove_unused, graph, options);
+        }
         run("float loads", float_loads::load_directly, graph, options);
     }
     if options.runs(Pass::Ranges) && graph.blocks.iter().any(|block| block.hoisting.bounds || block.hoisting.poll) {

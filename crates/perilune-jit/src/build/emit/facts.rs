@@ -24,6 +24,8 @@ pub enum Key {
     Equals(Node),
     /// No collection has run since the object was allocated, so it needs no barrier.
     Fresh(Node),
+    /// A constant that an integer's absolute value does not exceed.
+    Limit(Node),
 }
 
 impl Key {
@@ -36,7 +38,7 @@ impl Key {
             Key::Tags(node) => Some((node, 0)),
             Key::Equals(node) => Some((node, 1)),
             Key::Fresh(node) => Some((node, 2)),
-            Key::Value(..) | Key::Holds(..) => None,
+            Key::Value(..) | Key::Holds(..) | Key::Limit(_) => None,
         }
     }
 }
@@ -50,7 +52,7 @@ impl Hash for Key {
             Key::Value(Op::Read(part), base, index) => ((part.address().offset as u64).wrapping_add(64), base, index),
             Key::Value(_, left, right) => (0, left, right),
             Key::Holds(_, left, right) => (1, left, right),
-            Key::Tags(node) | Key::Equals(node) | Key::Fresh(node) => (2, node, node),
+            Key::Tags(node) | Key::Equals(node) | Key::Fresh(node) | Key::Limit(node) => (2, node, node),
         };
         state.write_u64(kind << 40 ^ u64::from(first.0) << 20 ^ u64::from(second.0));
     }
