@@ -22,6 +22,7 @@ const MAX_BYTES: usize = 2 << 20;
 /// still finds most of those that do, and one that moves on to others soon has those.
 const ADMISSION_INTERVAL: usize = 16;
 const SHORT_SUBJECT: usize = 256;
+const UNCOMPILED_TRIES: u16 = 16;
 /// What the cache keeps about a pattern, beside its text.
 const ENTRY_BYTES: usize = 160;
 
@@ -190,12 +191,12 @@ pub fn borrow(vm: &mut Vm, source: Str, syntax: Syntax) -> Held<Rc<Compiled>> {
     unsafe { Held::new((*vm.attachment::<Cache>().0.get()).get(vm, source, syntax)) }
 }
 
-/// Whether a pattern that is used for the first time starts with text that a short subject lacks. Most patterns that
-/// are made at run time are tried once and fail, and then need not be compiled.
+/// Whether a pattern that is new starts with text that a short subject lacks. Most patterns that are made at run time
+/// are tried a few times and fail, and then need not be compiled. The memo counts the tries down from zero.
 #[inline(always)]
 pub fn is_hopeless(source: Str, subject: &[u8]) -> bool {
-    source.memo.get() == 0 && {
-        source.memo.set(u16::MAX);
+    source.memo.get().wrapping_neg() < UNCOMPILED_TRIES && {
+        source.memo.update(|memo| memo.wrapping_sub(1));
         subject.len() <= SHORT_SUBJECT && lacks_leading_text(source.bytes(), subject)
     }
 }
