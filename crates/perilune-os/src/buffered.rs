@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 const END_AND_ERROR_FLAGS: c_int = 0x30;
+/// The stream is unbuffered, or buffered by lines.
+const EARLY_FLUSH_FLAGS: c_int = 0x202;
 
 #[repr(C)]
 struct Start {
@@ -33,7 +35,7 @@ unsafe fn start_of<'a>(file: *mut FILE) -> Option<&'a mut Start> {
     is_alone.then(|| unsafe { &mut *file.cast() })
 }
 
-/// Appends bytes if they fit in the buffer, and tells whether they do. A stream that flushes early shows no room.
+/// Appends bytes if they fit in the buffer, and tells whether they do.
 ///
 /// # Safety
 /// `file` is open.
@@ -41,7 +43,9 @@ unsafe fn start_of<'a>(file: *mut FILE) -> Option<&'a mut Start> {
 pub unsafe fn write(file: *mut FILE, bytes: &[u8]) -> bool {
     // SAFETY: the caller's promise; the bytes up to the end are the buffer's.
     unsafe {
-        let has_room = |start: &&mut Start| start.write.addr() + bytes.len() < start.write_end.addr();
+        let has_room = |start: &&mut Start| {
+            start.flags & EARLY_FLUSH_FLAGS == 0 && start.write.addr() + bytes.len() < start.write_end.addr()
+        };
         let Some(start) = start_of(file).filter(has_room) else { return false };
         start.write.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
         start.write = start.write.add(bytes.len());

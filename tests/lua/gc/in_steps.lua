@@ -93,3 +93,17 @@ for _, is_watched in ipairs { false, true } do -- A great many finalizers are du
   while count < 30000 do garbage = { count, count, count } end
   print(count, last)
 end
+
+do -- However many finalizers are due, none finds a dead value in a weak table that only its object leads to.
+  local count, found, weak = 0, 0, { __mode = "v" }
+  local meta = { __gc = function(object) count, found = count + 1, found + #object.cache end }
+  local held, values = {}, {}
+  for id = 1, 10000 do
+    values[id] = {}
+    held[id] = setmetatable({ cache = setmetatable({ values[id] }, weak) }, meta)
+  end
+  collectgarbage()
+  held, values = nil, nil
+  while count < 10000 do garbage = { count, count, count } end
+  print(count, found)
+end

@@ -15,3 +15,7 @@ for _, divisor in ipairs(edges) do
   for index, dividend in ipairs(edges) do results[index] = text(remainder(dividend, divisor)) end
   print(table.concat(results, " "))
 end
+
+local function by_huge(x) return x % 2^1023 end
+for i = 1, 3000 do by_huge(i % 2 == 0 and i + 0.5 or -i - 0.5) end
+print(by_huge(-1e308))

@@ -29,13 +29,16 @@ print(reader:read() ~= nil, reader:write "x")
 reader:close()
 
 for _, mode in ipairs { "no", "line", "full" } do
-  local writer, watcher = io.open(name, "w"), io.open(name)
-  writer:setvbuf(mode)
-  for _, piece in ipairs { "a", "b\n", "c" } do
-    writer:write(piece)
-    io.write(watcher:seek "end", " ")
+  for _, is_late in ipairs { false, true } do
+    local writer, watcher = io.open(name, "w"), io.open(name)
+    if is_late then writer:write "first" end
+    writer:setvbuf(mode)
+    for _, piece in ipairs { "a", "b\n", "c" } do
+      writer:write(piece)
+      io.write(watcher:seek "end", " ")
+    end
+    print(writer:close(), watcher:close())
   end
-  print(writer:close(), watcher:close())
 end
 os.remove(name)
 

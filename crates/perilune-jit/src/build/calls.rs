@@ -362,6 +362,12 @@ impl Builder<'_> {
         self.accept_results(slot)
     }
 
+    /// Guards that a call which 5.4.8 makes on the C stack would not overflow it, and gives the depth before that call.
+    pub(super) fn require_c_level(&mut self) -> Flow<Node> {
+        let depth = self.ir.load_afresh(Place::new(Width::Half, Node::VM, VM_C_LEVELS));
+        self.guard_that(depth, Cond::Below, MAX_C_LEVELS - 1, Reason::Depth).map(|()| depth)
+    }
+
     fn call_closure(&mut self, proto: Option<Proto>, call: Call, results: &mut Results) {
         let levels = Place::new(Width::Half, Node::VM, VM_C_LEVELS);
         let count = match call.kind {
@@ -370,10 +376,7 @@ impl Builder<'_> {
                 self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Compiled))
             }
             CallKind::Counted => {
-                let before = self.ir.load_afresh(levels);
-                if self.guard_that(before, Cond::Below, MAX_C_LEVELS - 1, Reason::Depth).is_err() {
-                    return;
-                }
+                let Ok(before) = self.require_c_level() else { return };
                 let during = self.ir.with_constant(IntOp::Add, before, 1);
                 self.ir.store(levels, during);
                 let count = self.enter_closure(proto, call.slot, call.arguments, self.link_for(call, LinkKind::Meta));

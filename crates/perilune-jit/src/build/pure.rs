@@ -54,7 +54,9 @@ impl Builder<'_> {
         let (first_node, first_exit) = (self.ir.graph.insts.len(), self.ir.graph.exits.len());
         self.restart = Some(self.take_snapshot());
         (slot..).zip(values).for_each(|(slot, &value)| self.write(slot, value));
-        self.inline(proto, call, &mut results);
+        if self.require_c_level().is_ok() {
+            self.inline(proto, call, &mut results);
+        }
         let has_returned = self.receive(call, results).is_ok();
         let results = (slot..slot + wanted).filter(|_| has_returned).map(|slot| {
             let value = self.read(slot);

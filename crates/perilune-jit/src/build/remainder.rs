@@ -8,10 +8,13 @@ use crate::ir::{Class, Cond, FloatOp, IntOp, Node, Op, Pair, Reason, UnaryOp};
 use crate::runtime::effects;
 use perilune_bytecode::number::EXACT_QUOTIENT;
 
+/// Beyond this, a multiple of the divisor that is just past the dividend could overflow.
+const MAX_POWER: f64 = 1e150;
+
 impl Builder<'_> {
     pub(super) fn float_modulo(&mut self, dividend: Node, divisor: Node) -> Flow<Pair> {
         let constant = self.ir.graph.as_float(divisor);
-        let is_power_of_two = constant.is_some_and(|it| it.to_bits() << 12 == 0 && it >= 1.0 && it.is_finite());
+        let is_power_of_two = constant.is_some_and(|it| it.to_bits() << 12 == 0 && (1.0..MAX_POWER).contains(&it));
         let in_full = |builder: &mut Self| Pair::float(builder.ir.compute(effects::FLOAT_MODULO, &[dividend, divisor]));
         if constant.is_some_and(|divisor| divisor.is_nan() || divisor <= 0.0)
             || !(is_power_of_two || backend::has_fused_multiply())

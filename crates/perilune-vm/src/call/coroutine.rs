@@ -148,7 +148,7 @@ impl Vm {
         let first = if thread.status.replace(ThreadStatus::Ok) == ThreadStatus::Ok {
             let body = thread.top() - arguments - 1;
             thread.body_slot.set(thread.index_of(body));
-            self.push_frame(body, LinkKind::Host).map(|()| Step::Enter)
+            self.check_c_level().and_then(|()| self.push_frame(body, LinkKind::Host)).map(|()| Step::Enter)
         } else {
             self.continue_after_yield(arguments)
         };

@@ -11,6 +11,11 @@ impl Vm {
     #[inline]
     pub(crate) fn enter_c_level(&mut self) -> Result<()> {
         self.c_levels += 1;
+        self.check_c_level()
+    }
+
+    #[inline]
+    pub(super) fn check_c_level(&mut self) -> Result<()> {
         if self.c_levels >= MAX_C_LEVELS { self.check_deep_c_level() } else { Ok(()) }
     }
 

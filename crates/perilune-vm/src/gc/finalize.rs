@@ -1,6 +1,6 @@
 //! The end of an object's life: its `__gc` call.
 
-use super::Collector;
+use super::{Collector, Phase};
 use crate::object::{Kind, Object, flag};
 use crate::{Event, Failure, Status, Value, Vm};
 
@@ -60,7 +60,9 @@ impl Vm {
     }
 
     fn run_up_to(&mut self, mut left: usize) {
-        if self.collector.finalizers.are_running {
+        // The weak tables that only revived objects lead to are cleared when marking ends, and finalizers read them.
+        let is_reviving = self.collector.phase == Phase::Marking && self.collector.has_revived;
+        if self.collector.finalizers.are_running || is_reviving {
             return;
         }
         self.collector.finalizers.are_running = true;
@@ -144,6 +146,7 @@ impl Vm {
     /// Calls every finalizer that is still owed, as the state closes.
     pub(crate) fn finalize_everything(&mut self) {
         self.collector.finalizers.make_all_due();
+        self.collector.has_revived = false;
         self.collector.finalizers.are_running = false;
         self.run_finalizers();
         // Any that are left have met a stop.

@@ -84,13 +84,16 @@ impl Builder<'_> {
 
     /// Calls a closure with the callee as its first argument.
     fn call_through(&mut self, handler: Value, call: Call, count: usize, results: &mut Results) {
+        let (handler, shifted) = (self.constant(handler), Call { arguments: Count::Known(count + 1), ..call });
+        let callee = self.known_callee(handler);
+        self.count_spared_call(callee.as_slice(), shifted);
+        // No guard may follow, since the interpreter would move the arguments again.
         for slot in (call.slot..=call.slot + count).rev() {
             let value = self.read(slot);
             self.write(slot + 1, value);
         }
-        let handler = self.constant(handler);
         self.write(call.slot, handler);
-        self.dispatch(Call { arguments: Count::Known(count + 1), ..call }, results);
+        self.call_closure_in(shifted, results);
     }
 
     /// A new object, from the arguments at `positions`.
