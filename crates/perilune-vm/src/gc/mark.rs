@@ -17,6 +17,9 @@ use crate::{Table, Value, Vm};
 
 /// A table with more entries than this is *big*: it is marked in slices of this many, and never rescanned.
 pub(super) const BIG_TABLE: usize = 512;
+/// A weak table of up to this many positions may be rescanned all the same, at this many for each object kept so far.
+const MAX_RESCANNED: usize = 1 << 18;
+const POSITIONS_PER_KEPT: usize = 32;
 const LOOKAHEAD: usize = 16;
 
 pub(super) struct Marker<'a> {
@@ -226,7 +229,7 @@ impl Vm {
         if !is_marked_big_table(owner) {
             self.record_backward(owner);
         } else if !target.is_marked() {
-            self.record_forward(target);
+            self.record_forward(owner, target);
         }
     }
 
@@ -239,9 +242,23 @@ impl Vm {
     }
 
     #[inline(never)]
-    fn record_forward(&mut self, target: Object) {
+    fn record_forward(&mut self, owner: Object, target: Object) {
+        if matches!(owner.typed(), Typed::Table(table) if self.is_worth_rescanning(table)) {
+            return self.record_backward(owner);
+        }
         self.collector.statistics.counts.forward_barriers += 1;
         self.marker().object(target);
+    }
+
+    /// Marking what is stored in a weak table keeps it until a major collection, and a cache of short-lived objects
+    /// would grow to hold them all. So once enough has been kept to pay for it, the table is left to the next minor one.
+    fn is_worth_rescanning(&mut self, table: Table) -> bool {
+        let (positions, mode_key) = (entry_positions(table), self.event_name(crate::Event::Mode));
+        if self.collector.phase != Phase::Idle || positions > MAX_RESCANNED || Weakness::of(table, mode_key).is_none() {
+            return false;
+        }
+        self.collector.kept_weakly += 1;
+        self.collector.kept_weakly * POSITIONS_PER_KEPT > positions
     }
 
     /// Has the collector scan `owner` again, whatever changed in it.

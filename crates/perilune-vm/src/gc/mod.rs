@@ -93,6 +93,8 @@ pub struct Collector {
     was_stopped: bool,
     /// Whether the major collection under way has brought objects back to life in steps, which it does only once.
     has_revived: bool,
+    /// How many objects the barrier has marked for big weak tables since the last collection.
+    kept_weakly: usize,
     direct: direct::Direct,
     pub(crate) owners: Owners,
     /// Whether this collection changed something that compiled code may hold in a register.
@@ -116,6 +118,7 @@ impl Collector {
             occasion: Occasion::Due,
             was_stopped: false,
             has_revived: false,
+            kept_weakly: 0,
             direct: direct::Direct::default(),
             owners: Owners::default(),
             cleared_entries: false,
@@ -339,7 +342,7 @@ impl Vm {
         } else {
             self.end_major();
         }
-        (self.collector.phase, self.collector.was_stopped) = (Phase::Idle, false);
+        (self.collector.phase, self.collector.was_stopped, self.collector.kept_weakly) = (Phase::Idle, false, 0);
     }
 
     /// Frees what is dead, and gives back the memory that will not soon be needed again.
