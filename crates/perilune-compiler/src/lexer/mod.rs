@@ -123,8 +123,9 @@ impl<'source> Lexer<'source> {
 
     fn scan(&mut self) -> Result {
         self.token = loop {
-            self.position += self.chunk().map_or(0, runs::leading_spaces);
+            self.position += usize::from(self.peek() == Some(b' '));
             if self.peek().is_some_and(is_blank) {
+                self.position += self.chunk().map_or(0, runs::leading_spaces);
                 self.skip_while(is_blank)?;
             }
             self.token_start = self.position;
