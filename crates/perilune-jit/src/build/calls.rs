@@ -8,7 +8,7 @@ use perilune_bytecode::instruction::Arity;
 use perilune_vm::call::{Link, LinkKind, MAX_C_LEVELS};
 use perilune_vm::interpreter::feedback::{Callee, Tags};
 use perilune_vm::layout::*;
-use perilune_vm::{Closure, Event, Intrinsic, NativeInfo, Proto, Tag, Value};
+use perilune_vm::{Closure, Event, Intrinsic, NativeInfo, Proto, Tag};
 use smallvec::SmallVec;
 
 /// A call about to be made. The function and its arguments are in registers from `slot` up.
@@ -267,20 +267,32 @@ impl Builder<'_> {
         }
         let Ok(object) = self.expect(object, tags) else { return };
         self.for_metamethod(object, Event::Call, &mut |builder, handler| {
-            // Once the arguments have moved, the instruction cannot run again, so no guard may follow.
-            let Some(closure) = handler.and_then(Value::as_closure) else { return builder.call_unknown(call, results) };
-            for slot in (call.slot..=call.slot + count).rev() {
-                let value = builder.read(slot);
-                builder.write(slot + 1, value);
+            let handler = match handler {
+                Some(handler) => Ok(builder.constant(handler)),
+                None => builder.search_metamethod(object, Event::Call),
+            };
+            let (Ok(handler), mut others) = (handler, Vec::new()) else { return };
+            let is_closure = builder.ir.is(handler, Tag::Closure);
+            if builder.divert(is_closure, &mut others).is_ok() {
+                builder.call_through(builder.refine(handler), call, count, results);
             }
-            let function = builder.constant(closure.into());
-            builder.write(call.slot, function);
-            builder.call_known(
-                Callee::Lua(closure.proto),
-                Call { arguments: Count::Known(count + 1), ..call },
-                results,
-            );
+            if builder.merge(others).is_ok() {
+                builder.call_unknown(call, results);
+            }
         });
+    }
+
+    /// Calls a closure with the callee, and then its `count` arguments.
+    pub(super) fn call_through(&mut self, handler: Pair, call: Call, count: usize, results: &mut Results) {
+        let (callee, shifted) = (self.known_callee(handler), Call { arguments: Count::Known(count + 1), ..call });
+        self.count_spared_call(callee.as_slice(), shifted);
+        // Once the arguments have moved, the instruction cannot run again, so no guard may follow.
+        for slot in (call.slot..=call.slot + count).rev() {
+            let value = self.read(slot);
+            self.write(slot + 1, value);
+        }
+        self.write(call.slot, handler);
+        self.call_closure_in(shifted, results);
     }
 
     fn call_known(&mut self, callee: Callee, call: Call, results: &mut Results) {

@@ -102,7 +102,12 @@ impl Builder<'_> {
                 (_, Some(handler)) if handler.is_function() => {
                     builder.call_metamethod(handler, &[object, key], builder.frame.pc)
                 }
-                _ => builder.inherit_by_runtime(object, key),
+                (_, Some(_)) => builder.inherit_by_runtime(object, key),
+                (_, None) => {
+                    builder.call_any_metamethod(object, Event::Index, &[object, key], builder.frame.pc, |it| {
+                        it.inherit_by_runtime(object, key)
+                    })
+                }
             };
             builder.finish_case(outcome, &mut outcomes);
         });
@@ -184,7 +189,7 @@ impl Builder<'_> {
         self.get_by_search(table, key, expected)
     }
 
-    fn get_by_search(&mut self, table: Node, key: Pair, expected: Expected) -> Flow<Pair> {
+    pub(super) fn get_by_search(&mut self, table: Node, key: Pair, expected: Expected) -> Flow<Pair> {
         self.by_layout(table, key, |builder| match builder.find_cell(table, key)? {
             Some(cell) => builder.read_cell(cell, expected),
             None => builder.get_by_runtime(table, key, expected),
@@ -367,7 +372,11 @@ impl Builder<'_> {
                     let outcome = match handler {
                         Some(handler) if handler.is_nil() => Ok(Pair::integer(builder.raw_length(table.payload))),
                         Some(handler) => builder.call_metamethod(handler, &[table, table], builder.frame.pc),
-                        None => Err(builder.fall_back()),
+                        None => {
+                            builder.call_any_metamethod(table, Event::Len, &[table, table], builder.frame.pc, |it| {
+                                Err(it.fall_back())
+                            })
+                        }
                     };
                     builder.finish_case(outcome, &mut outcomes);
                 });

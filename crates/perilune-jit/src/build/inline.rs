@@ -3,10 +3,10 @@
 
 use super::Effort;
 use super::calls::{Call, CallKind, Results};
-use super::emit::Place;
+use super::emit::{Key, Place};
 use super::protected::has_always_returned;
 use super::{Builder, Count, Frame};
-use crate::ir::{IntOp, Node, Pair};
+use crate::ir::{IntOp, Memory, Node, Op, Pair};
 use crate::options::Pass;
 use perilune_bytecode::instruction::Operation;
 use perilune_vm::call::{Link, LinkKind};
@@ -205,6 +205,11 @@ impl Builder<'_> {
     /// Notes in the compiled frame's own link that a tail call has replaced its function.
     pub(super) fn mark_tail_call(&mut self) {
         let place = Place::byte(Node::BASE, Self::slot_offset(0) + VALUE_TAG + 1);
+        let is_marked = Key::Value(Op::Store(place.at), Node::BASE, Node::UNDEFINED);
+        if self.ir.recall(is_marked).is_some() {
+            return;
+        }
+        self.ir.learn(is_marked, Node::UNDEFINED, Memory::FIXED);
         let bits = self.ir.load_afresh(place);
         let marked = self.ir.with_constant(IntOp::Or, bits, (Link::TAIL_BIT >> 8) as i64);
         self.ir.store(place, marked);

@@ -222,7 +222,7 @@ impl<'b> Builder<'b> {
         self.for_metamethod(object, event, &mut |builder, handler| {
             let outcome = match handler {
                 Some(handler) => builder.call_metamethod(handler, &values, pc),
-                None => Err(builder.fall_back()),
+                None => builder.call_any_metamethod(object, event, &values, pc, |builder| Err(builder.fall_back())),
             };
             builder.finish_case(outcome, &mut outcomes);
         });
@@ -237,12 +237,44 @@ impl<'b> Builder<'b> {
         if !handler.is_function() {
             return Err(self.fall_back());
         }
+        let function = self.constant(handler);
+        self.call_handler(function, arguments, pc)
+    }
+
+    /// The metamethod of a table or userdata, whatever its metatable is.
+    pub(super) fn search_metamethod(&mut self, object: Pair, event: Event) -> Flow<Pair> {
+        let (metatable, empty) = (self.metatable_of(object), self.address_of(self.heap.bare_table()));
+        let metatable = self.escape(metatable);
+        let metatable = self.ir.select(Test::new(metatable, Cond::Eq, Node::ZERO), empty, metatable);
+        let name = self.constant(self.heap.event_name(event).into());
+        self.get_by_search(metatable, name, Expected::Anything)
+    }
+
+    /// For objects that each have a closure of their own as the metamethod. Any other goes `otherwise`.
+    pub(super) fn call_any_metamethod(
+        &mut self,
+        object: Pair,
+        event: Event,
+        arguments: &[Pair],
+        pc: usize,
+        mut otherwise: impl FnMut(&mut Self) -> Flow<Pair>,
+    ) -> Flow<Pair> {
+        let site = self.frame.site();
+        let has_called = !site.callees.items.is_empty() && !site.calls_natives();
+        if !has_called || !matches!(self.ir.tag(object), Some(Tag::Table | Tag::Userdata)) {
+            return otherwise(self);
+        }
+        let handler = self.search_metamethod(object, event)?;
+        let is_closure = self.ir.is(handler, Tag::Closure);
+        self.choose(is_closure, |builder| builder.call_handler(builder.refine(handler), arguments, pc), &mut otherwise)
+    }
+
+    fn call_handler(&mut self, function: Pair, arguments: &[Pair], pc: usize) -> Flow<Pair> {
         let slot = match self.frame.current().operation {
             Operation::Concat { first, count } => self.frame.slot(first) + usize::from(count),
             _ => self.frame.slot(self.frame.proto.max_stack),
         };
         let live = self.state.registers.len().min(slot);
-        let function = self.constant(handler);
         for (index, &value) in [function].iter().chain(arguments).enumerate() {
             self.write(slot + index, value);
         }

@@ -68,7 +68,12 @@ impl Builder<'_> {
                     Some(handler) => {
                         builder.call_metamethod(handler, &[table, key, value], builder.frame.pc).map(|_| Pair::NIL)
                     }
-                    None => Err(builder.fall_back()),
+                    None => {
+                        let (arguments, pc) = ([table, key, value], builder.frame.pc);
+                        let called = builder
+                            .call_any_metamethod(table, Event::NewIndex, &arguments, pc, |it| Err(it.fall_back()));
+                        called.map(|_| Pair::NIL)
+                    }
                 };
                 builder.finish_case(outcome, &mut outcomes);
             });

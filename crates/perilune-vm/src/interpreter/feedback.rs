@@ -192,6 +192,7 @@ pub struct Site {
     pub table: Seen<Table>,
     pub shapes: Few<Shape>,
     pub lineages: Few<Lineage>,
+    /// What a call has called, or the functions of the metamethods that another instruction has.
     pub callees: Few<Callee>,
     /// The closure that was called.
     pub closure: Seen<Closure>,
@@ -199,6 +200,12 @@ pub struct Site {
     pub protected: Seen<Proto>,
     /// For the times when an operand was C data: the tags of each operand, and the permanent metatables of its C types.
     pub c_operands: Vec<(Tags, Few<Table>)>,
+}
+
+impl Site {
+    pub fn calls_natives(&self) -> bool {
+        self.callees.items.iter().any(|callee| matches!(callee, Callee::Native(_)))
+    }
 }
 
 #[derive(Default)]

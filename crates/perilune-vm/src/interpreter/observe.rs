@@ -311,6 +311,17 @@ impl Vm {
         if !handler.is_nil() && handler.as_object().is_none() {
             site.lineages.overflowed = true;
         }
+        let is_own_call = !matches!(event, Event::Call | Event::Eq) && !site.calls_natives();
+        if let Some(closure) = handler.as_closure().filter(|_| is_own_call) {
+            // Two closures of one function are likely two of many.
+            let is_sibling = |other: Closure| other != closure && other.proto == closure.proto;
+            let mut others = site.lineages.items.iter().filter_map(|it| Value::from_object(it.handler?)?.as_closure());
+            site.lineages.overflowed |= others.any(is_sibling);
+            let callee = Callee::Lua(closure.proto);
+            if !site.callees.items.contains(&callee) && site.callees.push(callee) {
+                self.keep_until_major(closure.proto.object());
+            }
+        }
         let (lineages, handler) = (&mut site.lineages, handler.as_object());
         if let Some(known) = lineages.items.iter_mut().find(|lineage| lineage.handler == handler) {
             known.metatable.add(metatable);

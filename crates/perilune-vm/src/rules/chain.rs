@@ -79,7 +79,11 @@ impl<Own: Fn(Table) -> Value, Refusal: Copy> ChainReader for Direct<'_, Own, Ref
 
     #[inline(always)]
     fn handler(&mut self, object: Value) -> Result<Value, Refusal> {
-        Ok(self.vm.metamethod(object, self.event))
+        Ok(match object.as_table().map(Table::metatable) {
+            Some(Some(metatable)) => self.vm.metamethod_in(metatable, self.event),
+            Some(None) => Value::NIL,
+            None => self.vm.metamethod(object, self.event),
+        })
     }
 
     #[inline(always)]

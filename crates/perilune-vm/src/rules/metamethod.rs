@@ -94,7 +94,7 @@ impl Vm {
         self.metatable_of(value).map_or(Value::NIL, |metatable| self.metamethod_in(metatable, event))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn metamethod_in(&self, metatable: Table, event: Event) -> Value {
         let index_slot = metatable.shape().index_slot;
         if event == Event::Index && index_slot != u8::MAX {

@@ -26,13 +26,11 @@ impl Table {
                 return Some((key.into(), value));
             }
         }
-        while let Some(node) = self.hash_part().nodes().get(*position - self.array_size() - keys.len()) {
-            *position += 1;
-            if !node.is_empty() {
-                return Some((node.key(), node.value()));
-            }
-        }
-        None
+        let hash = self.hash_part();
+        let nodes = hash.nodes().get(*position - self.array_size() - keys.len()..)?;
+        let found = nodes.iter().position(|node| !node.is_empty());
+        *position += found.map_or(nodes.len(), |index| index + 1);
+        found.map(|index| (nodes[index].key(), nodes[index].value()))
     }
 
     /// The entries. Values may be changed or removed meanwhile, but no key added.

@@ -43,6 +43,7 @@ impl Builder<'_> {
             let outcome = match (builder.rules().operand(metatable), builder.rules().signature(metatable)) {
                 (Some(COperand::Type), _) => match builder.constructor_of(metatable) {
                     Some((_, custom)) if custom.as_closure().is_some() => {
+                        let custom = builder.constant(custom);
                         return builder.call_through(custom, call, count, results);
                     }
                     Some((recipe, custom)) if custom.is_nil() => {
@@ -80,20 +81,6 @@ impl Builder<'_> {
         let recipe = self.rules().type_of(metatable).and_then(|ty| self.rules().recipe(ty))?;
         let custom = self.metatype_field(recipe.layout.metatable, self.rules().names().constructor)?;
         Some((recipe, custom))
-    }
-
-    /// Calls a closure with the callee as its first argument.
-    fn call_through(&mut self, handler: Value, call: Call, count: usize, results: &mut Results) {
-        let (handler, shifted) = (self.constant(handler), Call { arguments: Count::Known(count + 1), ..call });
-        let callee = self.known_callee(handler);
-        self.count_spared_call(callee.as_slice(), shifted);
-        // No guard may follow, since the interpreter would move the arguments again.
-        for slot in (call.slot..=call.slot + count).rev() {
-            let value = self.read(slot);
-            self.write(slot + 1, value);
-        }
-        self.write(call.slot, handler);
-        self.call_closure_in(shifted, results);
     }
 
     /// A new object, from the arguments at `positions`.
