@@ -141,6 +141,7 @@ impl Patterns {
                 // SAFETY: a collection comes only at a safepoint, and no pattern is borrowed across one.
                 vm.add_cache::<Cache>(|cache| unsafe { *cache.0.get() = Patterns::default() });
                 if !self.make_room() {
+                    source.memo.set(0);
                     return self.passing.insert(pattern);
                 }
                 self.add(text, syntax, pattern)
