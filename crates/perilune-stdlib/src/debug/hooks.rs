@@ -33,7 +33,7 @@ fn call_function(vm: &mut Vm, event: HookEvent, _: usize) -> Result<()> {
         HookEvent::TailCall => ("tail call", None),
     };
     let name = vm.new_string(name.as_bytes())?;
-    vm.call_with(function, &[name.into(), line.map(i64::from).into()], Some(0)).map(drop)
+    vm.call_back(function, &[name.into(), line.map(i64::from).into()]).map(drop)
 }
 
 pub fn sethook(vm: &mut Vm) -> Result<usize> {

@@ -38,6 +38,7 @@ pub struct Hook {
 
 #[derive(Default)]
 pub struct HookState {
+    /// The hook's, but none while a hook that does not count is running: nothing that it does then concerns it.
     mask: Cell<u8>,
     /// Set while a hook or a finalizer runs.
     pub(crate) blocked: Cell<bool>,
@@ -81,9 +82,17 @@ impl HookState {
     /// An error has gone back to the frame at `base`.
     pub(crate) fn unwind_to(&self, base: u32, blocked: bool) {
         self.blocked.set(blocked);
-        if !blocked || self.frame.get() > base {
+        if !blocked {
+            self.end_call();
+        } else if self.frame.get() > base {
             self.frame.set(0);
         }
+    }
+
+    fn end_call(&self) {
+        self.frame.set(0);
+        self.blocked.set(false);
+        self.mask.set(self.hook.get().map_or(0, |hook| hook.mask));
     }
 }
 
@@ -278,9 +287,11 @@ impl Vm {
         state.blocked.set(true);
         state.frame.set(thread.index_of(thread.base()));
         state.transfer.set(if count == 0 { (0, 0) } else { (first, count) });
+        if hook.mask & mask::COUNT == 0 {
+            state.mask.set(0);
+        }
         (hook.function)(self, event, hook.data)?;
-        state.frame.set(0);
-        state.blocked.set(false);
+        state.end_call();
         thread.set_top(thread.slot_at(top));
         Ok(())
     }
@@ -307,10 +318,16 @@ impl Vm {
     pub(crate) fn interpret_with_hooks(&mut self, floor: u32) -> Result<Step> {
         let mut previous = Role::Plain;
         while self.thread.hook.is_set() {
-            let role = self.read_instruction(
-                #[inline(always)]
-                |instruction| Role::of(&instruction.operation),
-            );
+            let (proto, pc) = (self.current_closure().proto, self.thread.pc());
+            self.prepare_if_need_be(proto);
+            let quick_role = proto.code().filter(|_| proto.counts().is_none()).map(|code| code.ops[pc].hook_role());
+            let role = match quick_role {
+                Some(QuickRole::Plain) => Role::Plain,
+                _ => self.read_instruction(
+                    #[inline(always)]
+                    |instruction| Role::of(&instruction.operation),
+                ),
+            };
             if role != Role::Silent && previous != Role::StartsLoop {
                 if role != Role::TakesOpenList {
                     self.raise_top_above_registers();
@@ -318,11 +335,8 @@ impl Vm {
                 self.poll()?;
                 self.hook_instruction()?;
             }
-            let (proto, pc) = (self.current_closure().proto, self.thread.pc());
-            self.prepare_if_need_be(proto);
             proto.counts().inspect(|counts| counts.count_instruction(pc));
-            let is_quick = match proto.code().filter(|_| proto.counts().is_none()).map(|code| code.ops[pc].hook_role())
-            {
+            let is_quick = match quick_role {
                 Some(QuickRole::Plain) => true,
                 Some(QuickRole::ChangesFrame) => self.thread.hook.only_counts(),
                 _ => false,

@@ -66,6 +66,7 @@ impl Op {
                 QuickRole::ChangesFrame
             }
             General => QuickRole::General,
+            SetList if self.b.get() == 0 => QuickRole::General,
             _ => QuickRole::Plain,
         }
     }
