@@ -2,7 +2,7 @@
 
 use crate::assumption::Assumption;
 use crate::backend::{Allocation, Assembled, Location, SavedRegisters};
-use crate::ir::{Claim, Exit, ExitId, Graph, IntOp, Node, Op, Snapshot};
+use crate::ir::{Claim, Exit, ExitId, Graph, IntOp, Node, Op, Snapshot, UnaryOp};
 use crate::source_map::SourceMap;
 use perilune_vm::Proto;
 use perilune_vm::object::Object;
@@ -18,6 +18,8 @@ pub enum Source {
     Place(Location),
     /// It is left to the exit, from two other sources.
     Computed(IntOp, Node, Node),
+    /// It is the low half of another, as a signed integer.
+    Extended(Node),
     /// It names a table that the exit must build.
     Virtual,
 }
@@ -64,6 +66,9 @@ impl Exits {
                     [0, 1].map(|index| self.number(graph[node].args[index], numbers, graph, allocation));
                 Source::Computed(op, left, right)
             }
+            (Location::None, Op::Unary(UnaryOp::SignExtend32)) => {
+                Source::Extended(self.number(graph[node].args[0], numbers, graph, allocation))
+            }
             (Location::None, _) => Source::Constant(graph.as_bits(node).unwrap_or(0)),
             (place, _) => Source::Place(place),
         };
@@ -93,6 +98,7 @@ impl Exits {
             Source::Computed(op, left, right) => {
                 Some(op.apply(self.read(left, saved)? as i64, self.read(right, saved)? as i64) as u64)
             }
+            Source::Extended(low) => Some(self.read(low, saved)? as i32 as u64),
             Source::Place(Location::Int(register)) => Some(saved.integers[usize::from(register)]),
             Source::Place(Location::Float(register)) => Some(saved.floats[usize::from(register)]),
             Source::Place(Location::Spill(slot)) => Some(saved.spill_slot(slot)),

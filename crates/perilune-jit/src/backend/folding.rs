@@ -3,7 +3,7 @@
 //! A load can be an operand of its only user. Integer arithmetic that only snapshots use is done by the exit that needs
 //! it. Either way the node's inputs stay live in its stead.
 
-use crate::ir::{Graph, Node, Op};
+use crate::ir::{Graph, Node, Op, UnaryOp};
 
 /// Whether the second instruction can take the load, its only use, as a memory operand.
 pub type FoldsLoad = fn(&Graph, Node, Node) -> bool;
@@ -59,7 +59,7 @@ fn defer_arithmetic(graph: &Graph, uses: &mut [u32], is_in_snapshot: &mut [bool]
         for &node in block.body.iter().rev() {
             let (inst, depth) = (&graph[node], depths[node.index()]);
             let reads_fixed_register = || inst.args.iter().any(|&arg| arg == Node::BASE || arg == Node::VM);
-            if matches!(inst.op, Op::Binary(_))
+            if matches!(inst.op, Op::Binary(_) | Op::Unary(UnaryOp::SignExtend32))
                 && uses[node.index()] == 0
                 && depth < MAX_DEPTH
                 && !reads_fixed_register()

@@ -39,6 +39,9 @@ pub fn optimize(graph: &mut Graph, options: &Options) {
         if options.runs(Pass::Vectors) {
             run("vectors", loops::vectorize, graph, options);
         }
+        if options.runs(Pass::Bounds) {
+            run("bounds", bounds::remove_implied, graph, options);
+        }
         run("dead", dead::remove_unused, graph, options);
     }
 }

@@ -3,7 +3,7 @@
 use super::{Counted, Linear};
 use crate::ir::{Class, Cond, Exit, ExitId, Graph, Half, Inst, IntOp, Node, Op, Part, Reason};
 use crate::runtime::effects;
-use perilune_vm::interpreter::feedback::VAST_LOOP;
+use perilune_vm::interpreter::feedback::{LONG_LOOP, VAST_LOOP};
 
 /// A loop goes without a poll only if it then runs no more instructions than this: a few milliseconds.
 const MAX_UNPOLLED: u64 = 1 << 24;
@@ -18,6 +18,14 @@ struct Hoister<'a> {
     removed: Vec<Node>,
     /// The positions that have been checked against each size.
     spans: Vec<(Node, Linear)>,
+}
+
+/// The elements that a loop reads at `first` and up to `extra` after it. Both ends are in bounds in every turn.
+struct Scan {
+    array: Node,
+    tag: Node,
+    first: Linear,
+    extra: i64,
 }
 
 pub fn hoist_checks(graph: &mut Graph) {
@@ -172,6 +180,7 @@ impl Hoister<'_> {
         if super::vectorize::applies(self.graph, self.counted, &self.removed) {
             return;
         }
+        let mut scans = Vec::new();
         for guard in self.trunk_guards(Cond::Eq) {
             let Some((array, position, tag)) = self.checked_element(guard) else { continue };
             let spoils = |node: Node| {
@@ -180,14 +189,31 @@ impl Hoister<'_> {
             if self.counted.instructions(self.graph).any(spoils) {
                 continue;
             }
-            let (lowest, one, turns) =
-                (self.ends(position)[usize::from(position.step < 0)], self.graph.int(1), self.turns());
-            let count = self.counted.compute(self.graph, IntOp::Add, turns, one);
-            let call = Op::Call { address: effects::IS_UNIFORM.address(), has_effects: false };
-            self.graph.symbols.push((effects::IS_UNIFORM.address(), effects::IS_UNIFORM.name));
-            let is_uniform = self.counted.prepend(self.graph, call, Class::Int, &[array, lowest, count, tag]);
-            self.guard(is_uniform, Cond::Ne, Node::ZERO, Reason::Uniform);
+            let is_near = |scan: &&mut Scan| {
+                let aligned = Linear { offset: scan.first.offset, ..position };
+                (scan.array, scan.tag, scan.first) == (array, tag, aligned)
+                    && scan.first.offset.abs_diff(position.offset) <= LONG_LOOP
+            };
+            match scans.iter_mut().find(is_near) {
+                Some(scan) => {
+                    let last = (scan.first.offset + scan.extra).max(position.offset);
+                    scan.first.offset = scan.first.offset.min(position.offset);
+                    scan.extra = last - scan.first.offset;
+                }
+                None => scans.push(Scan { array, tag, first: position, extra: 0 }),
+            }
             self.removed.push(guard);
         }
+        scans.into_iter().for_each(|scan| self.scan(scan));
+    }
+
+    fn scan(&mut self, Scan { array, tag, first, extra }: Scan) {
+        let (lowest, more, turns) =
+            (self.ends(first)[usize::from(first.step < 0)], self.graph.int(1 + extra), self.turns());
+        let count = self.counted.compute(self.graph, IntOp::Add, turns, more);
+        let call = Op::Call { address: effects::IS_UNIFORM.address(), has_effects: false };
+        self.graph.symbols.push((effects::IS_UNIFORM.address(), effects::IS_UNIFORM.name));
+        let is_uniform = self.counted.prepend(self.graph, call, Class::Int, &[array, lowest, count, tag]);
+        self.guard(is_uniform, Cond::Ne, Node::ZERO, Reason::Uniform);
     }
 }
