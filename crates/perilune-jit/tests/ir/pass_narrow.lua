@@ -1,7 +1,7 @@
 -- A result that is masked to 32 bits needs none of its operands masked.
-local function f(a, b, c)
-  local sum = ((a * b) & 0xffffffff) * 3 - ((b + c) & 0xffffffff)
+local function f(a, b)
+  local sum = ((a * b) & 0xffffffff) * 3 - ((a + b) & 0xffffffff)
   return sum & 0xffffffff
 end
-for i = 1, 12 do f(i, i, i) end
+for i = 1, 12 do f(i, i) end
 return f
