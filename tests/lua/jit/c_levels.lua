@@ -15,3 +15,12 @@ for _, leaf in ipairs(leaves) do
   end
   for depth = 194, 198 do print(depth, descend(depth)) end
 end
+
+-- A recursion through metamethods ends within a few calls of where it does in the interpreter.
+local deepest
+local function step(object, depth) deepest = depth return object[depth + 1] end
+for _, handler in ipairs { step, function(object, depth) return (step(object, depth)) end } do
+  local object = setmetatable({}, { __index = handler })
+  for _ = 1, 300 do pcall(step, object, 1) end
+  print(deepest > 190 and deepest < 205)
+end

@@ -30,3 +30,11 @@ for _, mask in ipairs { "l", "cr", "crl" } do
     print(mask, ending, ok, result, events, lines, seen)
   end
 end
+
+local thread = coroutine.create(function()
+  local _ <close> = setmetatable({}, { __close = function() print "closed" end })
+  work(1)
+end)
+debug.sethook(thread, function(_, line) print(line) assert(line > 10, "stop") end, "l")
+print(coroutine.resume(thread))
+print(coroutine.close(thread))

@@ -168,6 +168,8 @@ impl Builder<'_> {
             && !replaces_moved_frame
             && !self.records.is_disabled(proto)
             && !self.may_close_variables(proto)
+            // An inlined frame is not counted toward "C stack overflow", so no recursion may pass through one.
+            && (call.kind != CallKind::Counted || !self.makes_real_call(proto, 0..proto.bytecode.length(), 0, never))
     }
 
     pub(super) fn inline(&mut self, proto: Proto, call: Call, results: &mut Results) {

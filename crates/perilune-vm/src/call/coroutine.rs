@@ -322,7 +322,8 @@ impl Vm {
         let bottom = thread.start.get() + 1;
         thread.base.set(bottom);
         thread.parked.epoch.set(None);
-        thread.hook.unwind_to(0, false);
+        // As in 5.4.8, a thread that has died in its hook gets no more events.
+        thread.hook.unwind_to(0, thread.hook.blocked.get());
         thread.records.borrow_mut().protections.clear();
         thread.records.borrow_mut().continuations.clear();
         self.close_upvalues(bottom);
