@@ -24,15 +24,23 @@ pub fn collates() -> bool {
     cfg!(target_env = "gnu") && (item(RULE_COUNT).addr().to_ne_bytes())[..4] != [0; 4]
 }
 
+thread_local! {
+    /// Where the C library keeps this thread's table of classes. Every pattern asks, and even a call would show.
+    static PLACE: Cell<*const usize> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Whether [`character_rules`] would give `rules`. It may say no until this thread has asked for them.
+#[inline]
+pub fn are_character_rules(rules: usize) -> bool {
+    // SAFETY: the place lasts as long as its thread, and only that thread writes it.
+    unsafe { PLACE.get().as_ref() == Some(&rules) }
+}
+
 /// Stands for the rules of character classes and case: it is the address of the table that `isalpha` reads.
 #[inline]
 pub fn character_rules() -> usize {
     unsafe extern "C" {
         safe fn __ctype_b_loc() -> *const usize;
-    }
-    thread_local! {
-        /// Where the C library keeps this thread's table. Every pattern asks, and even a call would show.
-        static PLACE: Cell<*const usize> = const { Cell::new(std::ptr::null()) };
     }
     #[cold]
     fn find_place() -> *const usize {

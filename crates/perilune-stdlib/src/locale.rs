@@ -5,7 +5,7 @@
 use std::ffi::{CStr, c_int};
 use std::sync::Mutex;
 
-pub use perilune_os::locale::{character_rules, collates, decimal_point, has_plain_characters};
+pub use perilune_os::locale::{are_character_rules, character_rules, collates, decimal_point, has_plain_characters};
 
 /// `setlocale`: chooses the locale called `name`, if given, and returns the current one's name.
 pub fn set(category: c_int, name: Option<&CStr>) -> Option<Vec<u8>> {

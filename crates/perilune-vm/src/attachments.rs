@@ -58,6 +58,13 @@ impl Attachments {
     }
 }
 
+#[inline(always)]
+fn shortcut_of<T: Any>() -> (TypeId, usize) {
+    let (id, mut place) = (TypeId::of::<T>(), Place(0));
+    id.hash(&mut place);
+    (id, place.finish() as usize)
+}
+
 impl Vm {
     /// Has `empty` called on the state's `T` whenever memory is short. Asking again changes nothing.
     pub fn add_cache<T: Any>(&mut self, empty: fn(&T)) {
@@ -76,14 +83,21 @@ impl Vm {
     /// not look into it.
     #[inline(always)]
     pub fn attachment<T: Any + Default>(&mut self) -> Held<T> {
-        let (id, mut place) = (TypeId::of::<T>(), Place(0));
-        id.hash(&mut place);
-        let place = place.finish() as usize;
+        let (id, place) = shortcut_of::<T>();
         if self.attachments.shortcuts[place].0 != id {
             self.attachments.shortcuts[place] = (id, self.attachments.find_or_add::<T>());
         }
         // SAFETY: the shortcut with `T`'s identifier points to a `T`, in a box that outlasts every use of the state.
         unsafe { Held::new(self.attachments.shortcuts[place].1.cast()) }
+    }
+
+    /// The state's `T`, if [`Vm::attachment`] would find it without a search.
+    #[inline(always)]
+    pub fn recent_attachment<T: Any>(&self) -> Option<&T> {
+        let (id, place) = shortcut_of::<T>();
+        let (known, address) = self.attachments.shortcuts[place];
+        // SAFETY: as in `attachment`.
+        (known == id).then(|| unsafe { &*address.cast() })
     }
 
     /// The state and its `T`, borrowed side by side.

@@ -114,13 +114,18 @@ struct Patterns {
 impl Patterns {
     #[inline(always)]
     fn get(&mut self, vm: &mut Vm, source: Str, syntax: Syntax) -> &Rc<Compiled> {
+        match self.index_by_memo(source, syntax) {
+            Some(index) => &self.entries[index].pattern,
+            None => self.get_by_text(vm, source, syntax),
+        }
+    }
+
+    #[inline(always)]
+    fn index_by_memo(&self, source: Str, syntax: Syntax) -> Option<usize> {
         let index = usize::from(source.memo.get()).wrapping_sub(1);
         let is_current = |entry: &Entry| entry.owner == source.address() && entry.serves[syntax as usize];
-        if self.entries.get(index).is_some_and(is_current) && self.character_rules == locale::character_rules() {
-            &self.entries[index].pattern
-        } else {
-            self.get_by_text(vm, source, syntax)
-        }
+        (self.entries.get(index).is_some_and(is_current) && locale::are_character_rules(self.character_rules))
+            .then_some(index)
     }
 
     #[inline(never)]
@@ -190,6 +195,16 @@ struct Cache(UnsafeCell<Patterns>);
 pub fn borrow(vm: &mut Vm, source: Str, syntax: Syntax) -> Held<Rc<Compiled>> {
     // SAFETY: this is the only access, and callers drop or clone the result before they look up another pattern.
     unsafe { Held::new((*vm.attachment::<Cache>().0.get()).get(vm, source, syntax)) }
+}
+
+/// Like [`borrow`], if that takes no call.
+#[inline(always)]
+pub fn borrow_familiar(vm: &Vm, source: Str, syntax: Syntax) -> Option<Held<Pattern>> {
+    // SAFETY: as in `borrow`.
+    unsafe {
+        let patterns = &*vm.recent_attachment::<Cache>()?.0.get();
+        Some(Held::new(&raw const patterns.entries[patterns.index_by_memo(source, syntax)?].pattern.pattern))
+    }
 }
 
 /// Whether a pattern that is new starts with text that a short subject lacks. Most patterns that are made at run time

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use perilune_vm::rules::start_offset;
-use perilune_vm::{Leaf, Native, NativeData, NativeInfo, Result, Str, Value, Vm};
+use perilune_vm::{Held, Leaf, Native, NativeData, NativeInfo, Result, Str, Value, Vm};
 
 use super::cache::{self, Retained, Syntax};
 use super::long_search::{WINDOW, find_polling};
@@ -102,7 +102,32 @@ pub fn find(vm: &mut Vm) -> Result<usize> {
     Ok(2 + Found { pattern: &retained.pattern, subject, whole }.push_captures(vm, retained.pattern.capture_count())?)
 }
 
+/// What a search has, if its arguments are of the plainest kind and its pattern has been used before. Lexers make many
+/// searches that end at the first byte, and those then need no frame on the machine stack.
+#[inline(always)]
+fn familiar_search(vm: &Vm, call: Leaf, syntax: Syntax) -> Option<(Held<Pattern>, Str, usize)> {
+    let (subject, source, from) = match call.arguments() {
+        [subject, source] => (subject, source, 0),
+        [subject, source, start] => (subject, source, (start.as_integer()? as usize).wrapping_sub(1)),
+        _ => return None,
+    };
+    let subject = subject.as_string().filter(|subject| from < subject.len())?;
+    Some((cache::borrow_familiar(vm, source.as_string()?, syntax)?, subject, from))
+}
+
 pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let Some((pattern, subject, from)) = familiar_search(vm, call, Syntax::Find) else {
+        return find_unfamiliar(vm, call);
+    };
+    match pattern.outcome_at(subject.bytes()[from]) {
+        Some(false) => call.give(Value::NIL),
+        Some(true) if pattern.capture_count() == 0 => call.give_all(bounds(&(from..from + 1))),
+        _ => find_with(vm, call, &pattern, subject, from),
+    }
+}
+
+#[inline(never)]
+fn find_unfamiliar(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (subject, source, from) = leaf_arguments(call)?;
     if call.argument(4).is_truthy() {
         let rest = &subject.bytes()[from..];
@@ -116,11 +141,16 @@ pub fn find_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
         return call.give(Value::NIL);
     }
     let pattern = cache::borrow(vm, source, Syntax::Find);
+    find_with(vm, call, &pattern, subject, from)
+}
+
+#[inline(never)]
+fn find_with(vm: &mut Vm, call: Leaf, pattern: &Pattern, subject: Str, from: usize) -> Option<usize> {
     let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
         return call.give(Value::NIL);
     };
     let bounds = bounds(&whole);
-    Found { pattern: &pattern, subject, whole }.give(vm, call, bounds, pattern.capture_count())
+    Found { pattern, subject, whole }.give(vm, call, bounds, pattern.capture_count())
 }
 
 pub fn first_match(vm: &mut Vm) -> Result<usize> {
@@ -134,15 +164,31 @@ pub fn first_match(vm: &mut Vm) -> Result<usize> {
 }
 
 pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let Some((pattern, subject, from)) = familiar_search(vm, call, Syntax::Ordinary) else {
+        return match_unfamiliar(vm, call);
+    };
+    match pattern.outcome_at(subject.bytes()[from]) {
+        Some(false) => call.give(Value::NIL),
+        _ => match_with(vm, call, &pattern, subject, from),
+    }
+}
+
+#[inline(never)]
+fn match_unfamiliar(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (subject, source, from) = leaf_arguments(call)?;
     if cache::is_hopeless(source, &subject.bytes()[from..]) {
         return call.give(Value::NIL);
     }
     let pattern = cache::borrow(vm, source, Syntax::Ordinary);
+    match_with(vm, call, &pattern, subject, from)
+}
+
+#[inline(never)]
+fn match_with(vm: &mut Vm, call: Leaf, pattern: &Pattern, subject: Str, from: usize) -> Option<usize> {
     let Some(whole) = pattern.find(subject.bytes(), from, &mut || vm.interrupts().any_pending()).ok()? else {
         return call.give(Value::NIL);
     };
-    let found = Found { pattern: &pattern, subject, whole };
+    let found = Found { pattern, subject, whole };
     found.give(vm, call, [], found.value_count())
 }
 

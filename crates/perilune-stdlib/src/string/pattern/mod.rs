@@ -156,6 +156,16 @@ impl Pattern {
         }
     }
 
+    /// If the byte at which a search starts decides it: whether that byte is the match.
+    #[inline(always)]
+    pub fn outcome_at(&self, byte: u8) -> Option<bool> {
+        match self.start {
+            _ if !self.may_start[usize::from(byte)] => Some(false),
+            Start::WholeClass(class) => self.classes.get(class as usize)?.contains(byte).then_some(true),
+            _ => None,
+        }
+    }
+
     /// The first match that starts at `from` or, unless the pattern is anchored, later.
     #[inline(always)]
     pub fn find(&self, subject: &[u8], from: usize, poll: Poll) -> Result<Option<Range<usize>>, PatternError> {
