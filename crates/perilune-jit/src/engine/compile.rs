@@ -158,7 +158,7 @@ impl Engine {
         registered.for_each(|assumption| assumption.register(vm, id));
         let weight =
             if options.thresholds.payback > 0 { 1 + built.graph.insts.len() as u32 / NODES_PER_EXIT_LIMIT } else { 1 };
-        countdown.set(built.full_size as i64 * i64::from(options.thresholds.payback) * CALLS_PER_PAYBACK);
+        countdown.set(built.full_size as i64 * i64::from(self.thresholds().payback) * CALLS_PER_PAYBACK);
         let code = Rc::new(Code {
             id,
             proto,

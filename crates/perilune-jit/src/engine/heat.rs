@@ -9,6 +9,7 @@
 use hashbrown::HashMap;
 use perilune_vm::interpreter::{Code, Tally};
 use perilune_vm::tier::Thresholds;
+use std::cell::Cell;
 use std::ops::Range;
 
 /// How many calls or turns a sample has.
@@ -55,10 +56,29 @@ struct Reading {
 pub struct Heat {
     /// The instructions that the function has been interpreted for, less what its compilations have cost.
     work: u64,
+    /// What the state's [`Age`] has not yet been given of that.
+    unreported: u64,
     /// By the loop's header; nothing stands for the calls.
     gauges: HashMap<Option<usize>, Gauge>,
     /// Whether a loop has been put off in the hope that the function is called again.
     has_waited: bool,
+}
+
+/// The instructions that all of a state's warm code has been interpreted for. A run that has been long is likely to go on
+/// as long again, so from then on code is compiled at half the price.
+#[derive(Default)]
+pub struct Age(Cell<u64>);
+
+impl Age {
+    const LONG: u64 = 3_000_000;
+
+    pub fn add(&self, heat: &mut Heat) {
+        self.0.set(self.0.get() + std::mem::take(&mut heat.unreported));
+    }
+
+    pub fn discount(&self, usual: Thresholds) -> Thresholds {
+        if self.0.get() < Age::LONG { usual } else { Thresholds { payback: usual.payback.div_ceil(2), ..usual } }
+    }
 }
 
 fn price(size: u64, thresholds: Thresholds) -> u64 {
@@ -107,7 +127,8 @@ impl Heat {
         let work = work.saturating_sub(before);
         let instructions_each = (work / u64::from(SAMPLE)).max(1);
         (gauge.earlier, gauge.instructions_each) = (gauge.earlier + u64::from(gauge.interval), instructions_each);
-        self.work += instructions_each * u64::from(gauge.interval);
+        let done = instructions_each * u64::from(gauge.interval);
+        (self.work, self.unreported) = (self.work + done, self.unreported + done);
         Some(Reading { instructions_each, size, is_short_loop: header.is_some() && work < entries * CROSSING })
     }
 

@@ -18,7 +18,7 @@ use crate::options::{Options, Pass};
 use crate::record::Records;
 use crate::runtime;
 use hashbrown::HashMap;
-use heat::{Advice, CROSSING};
+use heat::{Advice, Age, CROSSING};
 use perilune_vm::call::Step;
 use perilune_vm::interpreter::EAGER_RUNS;
 use perilune_vm::object::{Kind, Object};
@@ -47,6 +47,7 @@ pub struct Engine {
     footprint: Cell<usize>,
     next_id: Cell<u64>,
     statistics: Cell<Statistics>,
+    age: Age,
 }
 
 /// Shapes and strings have no identity that a program can see, so code keeps them alive rather than die with them.
@@ -74,6 +75,7 @@ impl Engine {
                 footprint: Cell::new(0),
                 next_id: Cell::new(0),
                 statistics: Cell::default(),
+                age: Age::default(),
             }));
         }
     }
@@ -247,6 +249,7 @@ impl Engine {
         if thresholds.payback > 0 || !interpreted.has_feedback() {
             let advice =
                 record.heat.after_turns(interpreted, (header..back_edge + 1, length), &mut calls_left, thresholds);
+            self.age.add(&mut record.heat);
             proto.countdown.set(calls_left);
             if let Advice::Wait(turns) = advice {
                 wait(turns);
@@ -263,7 +266,7 @@ impl Engine {
 
 impl Jit for Engine {
     fn thresholds(&self) -> Thresholds {
-        self.options.borrow().thresholds
+        self.age.discount(self.options.borrow().thresholds)
     }
 
     fn interpreter_entry(&self) -> usize {
@@ -274,13 +277,14 @@ impl Jit for Engine {
         let (proto, thresholds) = (closure.proto, self.thresholds());
         if let Some(interpreted) = proto.code().filter(|own| thresholds.payback > 0 || !own.has_feedback())
             && self.may_compile(vm, proto)
-            && let Advice::Wait(calls) = self.records.borrow_mut().of(vm, proto).heat.after_calls(
-                interpreted,
-                proto.bytecode.length(),
-                thresholds,
-            )
         {
-            return proto.countdown.set(calls);
+            let mut records = self.records.borrow_mut();
+            let heat = &mut records.of(vm, proto).heat;
+            let advice = heat.after_calls(interpreted, proto.bytecode.length(), thresholds);
+            self.age.add(heat);
+            if let Advice::Wait(calls) = advice {
+                return proto.countdown.set(calls);
+            }
         }
         let code = self.may_compile(vm, proto).then(|| self.compile(vm, closure, None)).flatten();
         proto.countdown.set(if code.is_some() { 0 } else { self.thresholds().calls.saturating_mul(100) });
