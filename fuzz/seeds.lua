@@ -1,4 +1,5 @@
 -- Writes small binary chunks, which between them run most opcodes, into the folder given as the argument.
+-- Lua 5.4 and LuaJIT each write their own, of the sources that they can compile.
 
 local sources = {
   "local a, b, c = ... return b + c, b - 1, c * 2, b / c, b // 2, b % 3, c ^ 2, -b, ~b, not a, #a",
@@ -18,8 +19,10 @@ local sources = {
 }
 
 for index, source in ipairs(sources) do
-  for _, strip in ipairs {false, true} do
-    local file <close> = assert(io.open(("%s/%d-%s"):format(arg[1], index, strip), "wb"))
-    assert(file:write(string.dump(assert(load(source, "=seed")), strip)))
+  local main = load(source, "=seed")
+  for _, strip in ipairs(main and {false, true} or {}) do
+    local file = assert(io.open(("%s/%s-%d-%s"):format(arg[1], _VERSION, index, strip), "wb"))
+    assert(file:write(string.dump(main, strip)))
+    assert(file:close())
   end
 end

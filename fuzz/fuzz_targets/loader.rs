@@ -2,7 +2,9 @@
 
 #![no_main]
 
-use perilune_bytecode::{Detail, dump, list, undump};
+use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::lua54::{Detail, dump, list, undump_watched};
+use perilune_bytecode::luajit;
 use perilune_stdlib::{Library, open_libraries};
 use perilune_vm::debug::{Hook, HookEvent, mask};
 use perilune_vm::heap::Allocator;
@@ -19,8 +21,9 @@ fn stop(vm: &mut Vm, _: HookEvent, _: usize) -> Result<()> {
 }
 
 /// Tells whether the chunk came to an end of its own.
-fn run(chunk: &[u8], hook: Option<Hook>) -> bool {
+fn run(dialect: Dialect, chunk: &[u8], hook: Option<Hook>) -> bool {
     let mut vm = Vm::new(Allocator::default()).unwrap();
+    vm.set_dialect(dialect, None);
     vm.set_memory_limit(Some(MAX_MEMORY));
     _ = vm.protect(|vm| {
         open_libraries(vm, &[Library::Base])?;
@@ -29,18 +32,22 @@ fn run(chunk: &[u8], hook: Option<Hook>) -> bool {
         let function = vm.load(chunk, b"=fuzz", b"b")?;
         // The sanitizer cannot see inside the heap; the stress mode poisons and verifies it.
         vm.set_gc_stress(true);
-        vm.set_hook(vm.thread(), hook);
+        vm.thread().set_hook(vm.interrupts(), hook);
         vm.call_with(function.into(), &[globals.into(), 1i64.into(), 2.5.into()], None)
     });
     !vm.is_aborting()
 }
 
 libfuzzer_sys::fuzz_target!(|chunk: &[u8]| {
-    let Ok(function) = undump(chunk, b"=fuzz") else { return };
+    let is_luajits = chunk.starts_with(luajit::SIGNATURE);
+    let dialect = if is_luajits { Dialect::LUAJIT } else { Dialect::LUA_54 };
+    let undump = |chunk: &[u8]| undump_watched(&dialect, chunk, b"=fuzz", &mut |_| true).ok();
+    let loaded = if is_luajits { luajit::undump(chunk, b"=fuzz", &mut |_| true).ok() } else { undump(chunk) };
+    let Some(function) = loaded else { return };
     list(&function, Detail::Full, &mut std::io::sink()).unwrap();
-    assert!(undump(&dump(&function, false), b"=fuzz").is_ok());
+    assert!(undump(&dump(&function, false)).is_some());
     // A hook keeps the interpreter off its fast paths, so what is known to end runs again without one.
-    if run(chunk, Some(Hook { function: stop, data: 0, mask: mask::COUNT, count: MAX_INSTRUCTIONS })) {
-        run(chunk, None);
+    if run(dialect, chunk, Some(Hook { function: stop, data: 0, mask: mask::COUNT, count: MAX_INSTRUCTIONS })) {
+        run(dialect, chunk, None);
     }
 });

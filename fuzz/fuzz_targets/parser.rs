@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use perilune_bytecode::{dump, undump};
+use perilune_bytecode::lua54::{dump, undump};
 
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let Ok(function) = perilune_compiler::compile(source, b"=fuzz", 0) else { return };

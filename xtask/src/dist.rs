@@ -15,12 +15,19 @@ pub fn run(flags: &Dist) -> Result<()> {
     let name = format!("perilune-{}-{}", env!("CARGO_PKG_VERSION"), programs::host_target()?);
     let scratch = tempfile::tempdir()?;
     let root = scratch.path().join(&name);
-    install::run(&Install { prefix: root.clone(), profile: flags.profile.clone(), replace_lua: false })?;
+    install::run(&Install {
+        prefix: root.clone(),
+        profile: flags.profile.clone(),
+        replace_lua: false,
+        replace_luajit: false,
+    })?;
 
-    let pkg_config = root.join("lib/pkgconfig/perilune.pc");
-    let text = fs::read(&pkg_config)?;
-    let after_prefix = text.iter().position(|&byte| byte == b'\n').unwrap_or(0);
-    fs::write(pkg_config, [b"prefix=${pcfiledir}/../..", &text[after_prefix..]].concat())?;
+    for api in [install::LUA_API, install::LUAJIT_API] {
+        let pkg_config = root.join(api.pkg_config_file());
+        let text = fs::read(&pkg_config)?;
+        let after_prefix = text.iter().position(|&byte| byte == b'\n').unwrap_or(0);
+        fs::write(pkg_config, [b"prefix=${pcfiledir}/../..", &text[after_prefix..]].concat())?;
+    }
 
     let documents = root.join("share/doc/perilune");
     fs::create_dir_all(&documents)?;

@@ -27,11 +27,13 @@ xflags::xflags! {
         /// Check and list the licences of the crates that are shipped.
         cmd licences {}
 
-        /// Build and install the programs, the C libraries, their headers and a pkg-config file.
+        /// Build and install the programs, the C libraries, their headers and pkg-config files.
         cmd install {
             required --prefix folder: PathBuf
             /// Take Lua's names (lua, luac, liblua5.4.so.0) even where that replaces or hides another Lua.
             optional --replace-lua
+            /// Take LuaJIT's names (luajit, libluajit-5.1.so.2), which replaces or hides it.
+            optional --replace-luajit
             /// Cargo's profile (release). With dev, the libraries check for misuse of the C API.
             optional --profile name: String
         }
@@ -44,7 +46,7 @@ xflags::xflags! {
             repeated --jit mode: Mode
         }
 
-        /// Run OpenResty's test suites under --luajit, from $LUAJIT_TESTS and $LUAJIT2_TESTS, and $LJSYSCALL.
+        /// Run OpenResty's test suites on perilune-luajit, from $LUAJIT_TESTS and $LUAJIT2_TESTS, and $LJSYSCALL.
         cmd luajit {
             /// off, on, warm, eager or stress; by default off, on and eager.
             repeated --jit mode: Mode
@@ -52,7 +54,7 @@ xflags::xflags! {
 
         /// Time Perilune beside its peers, and print Markdown.
         cmd bench {
-            /// Only benchmarks whose group/name holds one of these. Also start-up, stall and pauses/KIND.
+            /// Only benchmarks whose group/name holds one of these. Also start-up, stall, pauses/KIND and hosts/NAME.
             repeated filters: String
             /// Report the least of this many runs (3); five times as many for first_runs.
             optional --runs count: usize
@@ -70,6 +72,8 @@ xflags::xflags! {
 
         /// Compare Perilune with $LUA_REFERENCE on generated programs.
         cmd fuzz {
+            /// Write them in LuaJIT's dialect, and compare with $LUAJIT2.
+            optional --luajit
             /// How many programs (1000).
             optional --seeds count: u64
             /// The first seed (0).
@@ -89,6 +93,8 @@ xflags::xflags! {
         /// Shrink a script on which Perilune differs from $LUA_REFERENCE, and find the compilation at fault.
         cmd reduce {
             required file: PathBuf
+            /// It is in LuaJIT's dialect, and differs from $LUAJIT2.
+            optional --luajit
             /// off, on, warm, eager or stress; by default the first of them that differs.
             repeated --jit mode: Mode
             /// Make guards fail at random, from this seed.

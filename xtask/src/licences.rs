@@ -29,7 +29,9 @@ fn cargo(arguments: &str) -> Result<String> {
 }
 
 fn shipped_dependencies() -> Result<Vec<Dependency>> {
-    let tree = cargo("tree --locked --package perilune --edges normal,no-proc-macro --prefix none")?;
+    let tree = cargo(
+        "tree --locked --package perilune --package perilune-capi-luajit --edges normal,no-proc-macro --prefix none",
+    )?;
     let metadata = cargo(&format!("metadata --locked --format-version 1 --filter-platform {}", host_target()?))?;
     let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
     let packages = metadata["packages"].as_array().context("cargo listed no packages")?;

@@ -17,7 +17,7 @@ pub fn perilune(given: Option<&Path>) -> Result<PathBuf> {
         return Ok(path::absolute(given)?);
     }
     let status = Command::new(env!("CARGO"))
-        .args(["build", "--release", "--package", "perilune", "--bin", "perilune", "--target-dir"])
+        .args(["build", "--release", "--bin", "perilune", "--bin", "perilune-luajit", "--target-dir"])
         .arg(target_folder()?)
         .current_dir(repository())
         .status()?;
@@ -28,7 +28,7 @@ pub fn perilune(given: Option<&Path>) -> Result<PathBuf> {
 /// Builds the C module that the `c_api` benchmarks load, beside its source.
 pub fn build_benchmark_module() -> Result<()> {
     let mut compiler = install::c_compiler();
-    compiler.args(["-O2", "-shared", "-fPIC", "-o", "crossing.so", "crossing.c", "-I"]).arg(install::headers());
+    compiler.args(["-O2", "-shared", "-fPIC", "-o", "crossing.so", "crossing.c", "-I"]).arg(install::LUA_API.headers());
     install::succeed(compiler.current_dir(repository().join("bench/c_api/support")))
 }
 

@@ -7,9 +7,40 @@ use std::{fmt, fs};
 use anyhow::Result;
 use perilune_testkit::{Finished, Mode, Runtime};
 
+use crate::programs;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Language {
+    #[default]
+    Lua54,
+    LuaJit,
+}
+
+impl Language {
+    pub fn chosen(luajit: bool) -> Language {
+        if luajit { Language::LuaJit } else { Language::Lua54 }
+    }
+
+    /// LuaJIT's compiled code has faults of its own, so its interpreter is the judge.
+    pub fn reference(self) -> Result<Runtime> {
+        match self {
+            Language::Lua54 => programs::reference(),
+            Language::LuaJit => Ok(programs::luajit2()?.with_option("-joff")),
+        }
+    }
+
+    pub fn perilune(self, program: &Path, mode: Mode) -> Runtime {
+        match self {
+            Language::Lua54 => Runtime::perilune(program, mode),
+            Language::LuaJit => Runtime::perilune(program, mode).with_option("--luajit=strict"),
+        }
+    }
+}
+
 /// One way to run Perilune.
 #[derive(Clone, Copy)]
 pub struct Setting {
+    pub language: Language,
     pub mode: Mode,
     /// The seed from which guards fail at random.
     pub chaos: Option<u64>,
@@ -20,7 +51,7 @@ pub struct Setting {
 impl Setting {
     pub fn runtime(self, perilune: &Path) -> Runtime {
         let items = [self.chaos.map(|seed| format!("chaos={seed}")), self.checks.then(|| "check".to_owned())];
-        items.into_iter().flatten().fold(Runtime::perilune(perilune, self.mode), Runtime::with_debug)
+        items.into_iter().flatten().fold(self.language.perilune(perilune, self.mode), Runtime::with_debug)
     }
 }
 
@@ -28,6 +59,7 @@ impl Setting {
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "--jit {}", self.mode)?;
+        f.write_str(if self.language == Language::LuaJit { " --luajit" } else { "" })?;
         f.write_str(if self.checks { " --check" } else { "" })?;
         self.chaos.map_or(Ok(()), |seed| write!(f, " --chaos {seed}"))
     }

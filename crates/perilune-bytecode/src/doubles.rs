@@ -6,8 +6,9 @@
 use crate::number::{self, ArithError, ArithOp, Number, is_space};
 use std::fmt;
 
-/// Integers from minus this up to just below it add, subtract and leave remainders exactly as doubles do.
-pub const EXACT_LIMIT: i64 = 1 << 52;
+/// Integers from minus this up to just below it add, subtract and leave remainders exactly as doubles do. Up
+/// to twice this, `bit` takes the same bits of them as of doubles.
+pub const EXACT_LIMIT: i64 = 1 << 50;
 
 #[inline]
 fn is_exact(integer: i64) -> bool {
@@ -51,10 +52,39 @@ pub fn arith_as_doubles(op: ArithOp, left: Number, right: Number) -> Result<Numb
     }
 }
 
+/// A positive double as `digits * 10^exponent`, exactly and with no trailing zero, if the digits fit.
+pub fn exact_decimal(magnitude: f64) -> Option<(u128, i32)> {
+    let bits = magnitude.is_normal().then(|| magnitude.to_bits())?;
+    let significand = bits & ((1 << 52) - 1) | 1 << 52;
+    let zeros = significand.trailing_zeros();
+    let (mut digits, mut twos) = (u128::from(significand >> zeros), (bits >> 52) as i32 - 1075 + zeros as i32);
+    if twos < 0 {
+        return Some((digits.checked_mul(5u128.checked_pow(twos.unsigned_abs())?)?, twos));
+    }
+    let mut exponent = 0;
+    while twos > 0 && digits.is_multiple_of(5) {
+        (digits, twos, exponent) = (digits / 5, twos - 1, exponent + 1);
+    }
+    Some((digits.checked_mul(1u128.checked_shl(twos as u32)?)?, exponent))
+}
+
+pub fn trim_spaces(text: &[u8]) -> &[u8] {
+    let text = &text[text.iter().take_while(|&&byte| is_space(byte)).count()..];
+    &text[..text.len() - text.iter().rev().take_while(|&&byte| is_space(byte)).count()]
+}
+
 /// Reads a whole string as LuaJIT does: nothing wraps, and `0b101`, `inf` and `nan` are numbers.
+#[inline]
 pub fn parse_double(text: &[u8]) -> Option<Number> {
-    let text =
-        &text[text.iter().position(|&byte| !is_space(byte))?..=text.iter().rposition(|&byte| !is_space(byte))?];
+    const FEW_DIGITS: usize = 15;
+    if (1..=FEW_DIGITS).contains(&text.len()) && text.iter().all(u8::is_ascii_digit) {
+        return Some(Number::Integer(text.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))));
+    }
+    parse_any_double(text)
+}
+
+fn parse_any_double(text: &[u8]) -> Option<Number> {
+    let text = trim_spaces(text);
     let (sign, body) = match text {
         [b'-', body @ ..] => (-1.0, body),
         [b'+', body @ ..] => (1.0, body),

@@ -8,6 +8,7 @@ pub mod doubles;
 pub mod instruction;
 mod lines;
 pub mod lua54;
+pub mod luajit;
 pub mod names;
 pub mod number;
 mod prototype;

@@ -18,6 +18,11 @@ impl VariableName {
     pub(crate) fn new(kind: &'static str, name: &[u8]) -> Self {
         Self { kind, name: before_nul(name).to_vec() }
     }
+
+    /// Whether the script itself wrote the name where the value is used.
+    pub fn is_in_source(&self) -> bool {
+        self.kind != "metamethod" && !self.name.starts_with(b"(for ")
+    }
 }
 
 /// The upvalue's name, or "?" when stripped.

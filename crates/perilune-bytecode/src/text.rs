@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, CString};
 
+use crate::dialect::SourceNames;
+
 /// The longest result of [`chunk_id`].
 const MAX_ID: usize = 59;
 const ELLIPSIS: &[u8] = b"...";
@@ -16,7 +18,7 @@ pub fn to_c_string(text: &[u8]) -> CString {
 }
 
 /// The short form of a chunk's name that messages use (`short_src`).
-pub fn chunk_id(source: &[u8]) -> Vec<u8> {
+pub fn chunk_id(source: &[u8], style: SourceNames) -> Vec<u8> {
     let mut id = match source {
         [b'@', path @ ..] if path.len() > MAX_ID => {
             [ELLIPSIS, &path[path.len() - (MAX_ID - ELLIPSIS.len())..]].concat()
@@ -24,8 +26,13 @@ pub fn chunk_id(source: &[u8]) -> Vec<u8> {
         [b'@' | b'=', name @ ..] => name[..name.len().min(MAX_ID)].to_vec(),
         text => {
             const ROOM: usize = MAX_ID - br#"[string "..."]"#.len();
-            let shown = text.iter().take(ROOM).take_while(|&&byte| byte != b'\n').count();
-            let cut: &[u8] = if shown == text.len() && shown < ROOM { b"" } else { ELLIPSIS };
+            let (most_whole, is_end): (_, fn(u8) -> bool) = match style {
+                SourceNames::FirstLine => (ROOM - 1, |byte| byte == b'\n'),
+                SourceNames::UpToControl => (ROOM + ELLIPSIS.len(), |byte| byte < b' '),
+            };
+            let plain = text.iter().take(most_whole + 1).take_while(|&&byte| !is_end(byte)).count();
+            let is_whole = plain == text.len() && plain <= most_whole;
+            let (shown, cut) = if is_whole { (plain, &b""[..]) } else { (plain.min(ROOM), ELLIPSIS) };
             [b"[string \"", &text[..shown], cut, b"\"]"].concat()
         }
     };

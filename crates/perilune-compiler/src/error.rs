@@ -1,5 +1,6 @@
 //! Why a chunk does not compile.
 
+use perilune_bytecode::dialect::Wording;
 use perilune_bytecode::{before_nul, chunk_id};
 
 use crate::lexer::Lexer;
@@ -37,6 +38,9 @@ enum Cause {
     NearToken(String),
     NearText(String, Vec<u8>),
     Plain(String),
+    OnLine(u32, String),
+    /// In each wording.
+    Worded(Fault, Fault),
     Final(CompileError),
 }
 
@@ -59,9 +63,22 @@ impl Fault {
         Self(Box::new(Cause::Plain(message.into())))
     }
 
+    /// An error that quotes nothing, about an earlier line.
+    #[cold]
+    pub fn on_line(line: u32, message: impl Into<String>) -> Self {
+        Self(Box::new(Cause::OnLine(line, message.into())))
+    }
+
+    /// This error, or `terse` in a dialect that words them so.
+    #[cold]
+    #[must_use]
+    pub fn or_tersely(self, terse: Fault) -> Self {
+        Self(Box::new(Cause::Worded(self, terse)))
+    }
+
     #[cold]
     pub fn too_deep() -> Self {
-        Self(Box::new(Cause::Final(CompileError::TooDeep)))
+        Self(Box::new(Cause::Final(CompileError::TooDeep))).or_tersely(Self::plain("chunk has too many syntax levels"))
     }
 
     #[cold]
@@ -75,14 +92,23 @@ impl Fault {
     }
 
     pub fn locate(self, chunk_name: &[u8], lexer: &Lexer) -> CompileError {
+        let mut line = lexer.line();
         let (message, near) = match *self.0 {
+            Cause::Worded(detailed, terse) => {
+                let fault = if lexer.dialect.syntax_errors == Wording::Terse { terse } else { detailed };
+                return fault.locate(chunk_name, lexer);
+            }
+            Cause::OnLine(earlier, message) => {
+                line = earlier;
+                (message, None)
+            }
             Cause::NearToken(message) => (message, lexer.describe_token()),
             Cause::NearText(message, text) => (message, Some(text)),
             Cause::Plain(message) => (message, None),
             Cause::Final(error) => return error,
         };
-        let mut text = chunk_id(chunk_name);
-        text.extend(format!(":{}: {message}", lexer.line()).bytes());
+        let mut text = chunk_id(chunk_name, lexer.dialect.source_names);
+        text.extend(format!(":{line}: {message}").bytes());
         if let Some(near) = near {
             text.extend(b" near ");
             text.extend(near);

@@ -13,11 +13,10 @@ use perilune_bytecode::{Bytes, MAX_SHORT_STRING};
 pub struct Symbol(u32);
 
 impl Symbol {
-    const PREDEFINED: [&[u8]; 4] = [b"_ENV", b"self", b"(for state)", b"break"];
+    const PREDEFINED: [&[u8]; 3] = [b"_ENV", b"self", b"break"];
     pub const ENV: Self = Self::new(0, true);
     pub const SELF: Self = Self::new(1, true);
-    pub const FOR_STATE: Self = Self::new(2, true);
-    pub const BREAK: Self = Self::new(3, true);
+    pub const BREAK: Self = Self::new(2, true);
 
     const fn new(index: usize, is_short: bool) -> Self {
         Self((index as u32) << 1 | is_short as u32)
@@ -69,7 +68,8 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn new(source_len: usize) -> Self {
-        static PREDEFINED: LazyLock<[Bytes; 4]> = LazyLock::new(|| Symbol::PREDEFINED.map(Bytes::from));
+        static PREDEFINED: LazyLock<[Bytes; Symbol::PREDEFINED.len()]> =
+            LazyLock::new(|| Symbol::PREDEFINED.map(Bytes::from));
         let expected = (source_len / 128).clamp(14, 1792);
         let (texts, packed) = (Vec::with_capacity(expected), HashTable::with_capacity(expected));
         let mut symbols = Self { texts, packed, ..Self::default() };

@@ -12,7 +12,7 @@ const UNWRITTEN: Result<(), &str> = Err("register is read before it is written")
 
 fn compiled(source: &str) -> Prototype {
     let function = compile(source.as_bytes(), b"=test", 0).expect("the source compiles");
-    assert_eq!(verify(&function), Ok(()), "{source}");
+    assert_eq!(verify(&function, &Dialect::LUA_54), Ok(()), "{source}");
     function
 }
 
@@ -20,7 +20,7 @@ fn compiled(source: &str) -> Prototype {
 fn altered(source: &str, op: OpCode, alter: impl FnOnce(&mut Word)) -> Result<(), &'static str> {
     let mut function = compiled(source);
     alter(function.code.iter_mut().find(|instruction| instruction.opcode() == op).expect("the instruction is there"));
-    verify(&function)
+    verify(&function, &Dialect::LUA_54)
 }
 
 fn close_nothing(close: &mut Word) {
@@ -128,8 +128,9 @@ fn a_list_goes_into_a_new_table() {
     assert_eq!(altered("local t = { 1 }", LoadI, |item| *item = Word::abc(Move, 1, 0, 0)), STALE);
 }
 
-fn verify_deeply(function: &Prototype) -> Result<(), &'static str> {
-    verify(function).and_then(|()| function.children.iter().try_for_each(|child| verify_deeply(child)))
+fn verify_deeply(function: &Prototype, dialect: &Dialect) -> Result<(), &'static str> {
+    verify(function, dialect)
+        .and_then(|()| function.children.iter().try_for_each(|child| verify_deeply(child, dialect)))
 }
 
 /// Returns how many chunks it verified.
@@ -138,9 +139,10 @@ fn verify_scripts(path: &Path) -> usize {
         return entries.map(|entry| verify_scripts(&entry.unwrap().path())).sum();
     }
     let source = std::fs::read(path).ok().filter(|_| path.extension() == Some("lua".as_ref()));
-    let compile = |dialect| compile_in(dialect, skip_file_prefix(source.as_ref()?), b"=script", 0).ok();
+    let compile =
+        |dialect| Some((compile_in(dialect, skip_file_prefix(source.as_ref()?), b"=script", 0).ok()?, dialect));
     let chunks = [Dialect::LUA_54, Dialect::LUAJIT].into_iter().filter_map(compile);
-    chunks.inspect(|chunk| assert_eq!(verify_deeply(chunk), Ok(()), "{}", path.display())).count()
+    chunks.inspect(|(chunk, dialect)| assert_eq!(verify_deeply(chunk, dialect), Ok(()), "{}", path.display())).count()
 }
 
 #[test]

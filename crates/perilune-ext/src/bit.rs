@@ -111,7 +111,7 @@ fn general(vm: &mut Vm, op: BitOp) -> Result<usize> {
         result = apply(result, 0);
     }
     for position in 2..=count {
-        result = apply(result, check_bits(vm, position, width)?);
+        result = apply(result, check_bits(vm, position, if op.is_variadic() { width } else { Width::Narrow })?);
     }
     let result = match width {
         Width::Narrow => i64::from(result as i32).into(),

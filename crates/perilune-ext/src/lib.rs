@@ -15,7 +15,7 @@ pub mod jit;
 pub mod luajit;
 mod table;
 
-pub use buffer::DECODE_POINTERS;
+pub use buffer::{DECODE_POINTERS, open as open_buffers};
 
 use perilune_ffi::{Boxed, new_boxed};
 use perilune_stdlib::fields::{LOADED, registry_table};
@@ -44,18 +44,32 @@ const FFI_MODULES: [(&str, OpenExtension); 3] = [
     ("thread.exdata2", |vm| function(vm, &exdata::SECOND)),
 ];
 
+/// The modules that write files or tell addresses. LuaJIT has most of them as files, so none but the first is preloaded.
+const REPORT_MODULES: [(&str, OpenExtension); 6] = [
+    ("jit.util", jit::util::open),
+    ("jit.bc", jit::bytecode::open),
+    ("jit.v", jit::reports::open_verbose),
+    ("jit.dump", jit::reports::open_listing),
+    ("jit.p", jit::open_profiler),
+    ("jit.zone", jit::open_zones),
+];
+
 #[derive(Default)]
 struct FfiIsOffered(Cell<bool>);
 
 /// Offers the safe modules to `require`, and puts geometry under `math` if that library is open.
 pub fn install(vm: &mut Vm) -> Result<()> {
-    SAFE_MODULES.into_iter().for_each(|(name, open)| add_extension(vm, name, open));
+    offer_modules(vm);
     loaded_library(vm, "math")?.map_or(Ok(()), |math| geometry::open(vm, math))
 }
 
-/// Offers `ffi` and `thread.exdata` too, and lets string buffers give and take pointers.
+pub fn offer_modules(vm: &mut Vm) {
+    SAFE_MODULES.into_iter().for_each(|(name, open)| add_extension(vm, name, open));
+}
+
+/// Offers `ffi`, `thread.exdata` and the JIT's reports too, and lets string buffers give and take pointers.
 pub fn install_ffi(vm: &mut Vm) {
-    FFI_MODULES.into_iter().for_each(|(name, open)| add_extension(vm, name, open));
+    FFI_MODULES.into_iter().chain(REPORT_MODULES).for_each(|(name, open)| add_extension(vm, name, open));
     vm.attachment::<FfiIsOffered>().0.set(true);
 }
 

@@ -15,5 +15,6 @@ pub mod parse;
 #[forbid(unsafe_code)]
 pub mod types;
 
+pub use lua::callback::{expect_reentry, take_over_direct_call};
 pub use lua::exchange::*;
 pub use lua::module::open;

@@ -9,5 +9,6 @@
 
 pub mod limits;
 pub mod profiler;
+pub mod program;
 pub mod sandbox;
 pub mod setup;

@@ -3,6 +3,7 @@
 pub use perilune_jit::Mode as JitMode;
 
 use crate::sandbox::{self, loaded_library, retain};
+use perilune_bytecode::dialect::Dialect;
 use perilune_jit::Engine;
 use perilune_stdlib::Library;
 use perilune_stdlib::base::warnings;
@@ -28,8 +29,8 @@ pub struct Setup {
     pub trust: Trust,
     /// Leaves out every name that Lua 5.4.8 lacks.
     pub pure: bool,
-    /// Speaks LuaJIT's dialect, unless `pure`.
-    pub luajit: bool,
+    /// The form of LuaJIT's dialect to speak, unless `pure`.
+    pub luajit: Option<Dialect>,
     /// If unset, `PERILUNE_JIT` chooses.
     pub jit: Option<JitMode>,
     /// Logs each compilation and deoptimization.
@@ -47,7 +48,7 @@ impl Default for Setup {
             libraries: Library::ALL.to_vec(),
             trust: Trust::Full,
             pure: false,
-            luajit: false,
+            luajit: None,
             jit: None,
             jit_verbose: false,
             jit_listing: false,
@@ -84,11 +85,14 @@ impl Setup {
     /// # Safety
     /// With [`Trust::Full`], no script of the state may cause undefined behaviour.
     pub unsafe fn equip(&self, vm: &mut Vm) -> Result<()> {
+        if let Some(dialect) = self.luajit.filter(|_| !self.pure) {
+            perilune_ext::luajit::speak(vm, dialect);
+        }
         self.install_jit(vm)?;
         warnings::install_default(vm);
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
         if self.trust == Trust::Full {
-            perilune_capi::install(vm);
+            perilune_capi_core::install(vm);
         }
         if self.ignore_environment {
             vm.raw_set_field(vm.registry(), NO_ENVIRONMENT, true)?;
@@ -124,16 +128,17 @@ impl Setup {
 
     /// What Lua 5.4.8 does not have.
     fn add_extensions(&self, vm: &mut Vm) -> Result<()> {
-        perilune_stdlib::package::add_extension(vm, "jit.profile", crate::profiler::lua::open);
+        perilune_stdlib::package::add_extension(vm, "jit.profile", crate::profiler::open_module);
         perilune_stdlib::package::add_extension(vm, "jit.stats", perilune_jit::open_statistics);
         perilune_ext::install(vm)?;
         if self.trust == Trust::Full {
             perilune_ext::install_ffi(vm);
+            perilune_stdlib::package::add_extension(vm, "jit.bcsave", crate::program::bytecode::open_module);
             // The log gives away the addresses of machine code.
             perilune_stdlib::package::add_extension(vm, "jit.log", perilune_jit::open_log);
         }
-        if self.luajit {
-            perilune_ext::luajit::adopt(vm)?;
+        if self.luajit.is_some() {
+            perilune_ext::luajit::adapt_libraries(vm)?;
         }
         Ok(())
     }

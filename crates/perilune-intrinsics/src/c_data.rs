@@ -175,6 +175,7 @@ pub enum CIntrinsic {
     Cast,
     IsType,
     SizeOf,
+    Copy,
     Metamethod,
 }
 
@@ -209,10 +210,18 @@ pub trait CRules {
     /// How C data converts to a pointer to `target`, or in a cast to any pointer.
     fn pointer_from(&self, metatable: Table, target: Option<CType>) -> Option<Storage>;
 
+    /// The metatable of files, once the FFI has had to tell a userdata from one.
+    fn files(&self) -> Option<Table>;
+
+    /// `void` and `const void`.
+    fn any_targets(&self) -> [CType; 2];
+
     fn takes_strings(&self, target: CType) -> bool;
 
     /// Whether pointers to these can be ordered and subtracted.
     fn are_comparable(&self, targets: [CType; 2]) -> bool;
+
+    fn is_function(&self, metatable: Table) -> bool;
 
     fn signature(&self, metatable: Table) -> Option<CSignature>;
 

@@ -51,7 +51,7 @@ impl Library {
 
 fn or_complaint(answer: *mut c_void) -> Result<NonNull<c_void>, Complaint> {
     // SAFETY: `dlerror` returns null or a C string.
-    let complaint = || unsafe { libc::dlerror().as_ref().map_or(c"not found", |text| CStr::from_ptr(text)) };
+    let complaint = || unsafe { libc::dlerror().as_ref().map_or(c"dlopen failed", |text| CStr::from_ptr(text)) };
     NonNull::new(answer).ok_or_else(|| complaint().to_bytes().to_vec())
 }
 

@@ -142,7 +142,7 @@ impl Trials {
 
 /// Whether more text could mend the syntax error with this message.
 pub fn is_incomplete(message: &[u8]) -> bool {
-    message.ends_with(b"<eof>")
+    message.ends_with(b"<eof>") || message.ends_with(b"near '<eof>'")
 }
 
 /// Passes on a failure that no script may catch, and gives the message of any other.

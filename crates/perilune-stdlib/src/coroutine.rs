@@ -22,7 +22,7 @@ static FUNCTIONS: [(&str, NativeInfo); 8] = [
     ("close", NativeInfo::new(close)),
 ];
 
-static WRAPPED: NativeInfo = NativeInfo::new(resume_wrapped)
+pub static WRAPPED: NativeInfo = NativeInfo::new(resume_wrapped)
     .with_intrinsic(Intrinsic::Resume(Resumer { is_wrapped: true, finish: finish_wrapped }));
 
 pub fn open(vm: &mut Vm) -> Result<Table> {

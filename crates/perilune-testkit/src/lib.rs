@@ -3,17 +3,21 @@
 //! What the test runner and `cargo xtask` have in common: finding Lua scripts and their records, reading their
 //! directives, and running them under a given runtime in a fixed environment.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
+#[allow(unsafe_code, reason = "it loads C programs")]
+pub mod c_programs;
 mod process;
 mod runtime;
 mod script;
+mod transcript;
 
 use std::path::Path;
 
 pub use process::{Finished, run, run_redirected, short_diff};
 pub use runtime::{Mode, Runtime};
 pub use script::{Directives, Oracle, Script, find_scripts};
+pub use transcript::Transcript;
 
 /// The root of the repository.
 pub fn repository() -> &'static Path {

@@ -59,16 +59,17 @@ pub struct Runtime {
     program: PathBuf,
     /// The command that runs the program, if it is not run directly.
     launcher: Vec<String>,
+    options: Vec<String>,
     kind: Kind,
 }
 
 impl Runtime {
     pub fn lua(program: &Path) -> Self {
-        Self { program: program.to_owned(), launcher: vec![], kind: Kind::Lua }
+        Self { program: program.to_owned(), launcher: vec![], options: vec![], kind: Kind::Lua }
     }
 
     pub fn luajit(program: &Path) -> Self {
-        Self { program: program.to_owned(), launcher: vec![], kind: Kind::LuaJit }
+        Self { program: program.to_owned(), launcher: vec![], options: vec![], kind: Kind::LuaJit }
     }
 
     pub fn perilune(program: &Path, mode: Mode) -> Self {
@@ -78,7 +79,7 @@ impl Runtime {
             Mode::Eager => vec!["verify".to_owned()],
             Mode::Stress => vec!["verify".to_owned(), "check".to_owned()],
         };
-        Self { program: program.to_owned(), launcher: vec![], kind: Kind::Perilune { mode, debug } }
+        Self { program: program.to_owned(), launcher: vec![], options: vec![], kind: Kind::Perilune { mode, debug } }
     }
 
     /// Adds an item to `PERILUNE_JIT_DEBUG`.
@@ -94,6 +95,12 @@ impl Runtime {
         Self { launcher: launcher.iter().map(|&word| word.to_owned()).collect(), ..self }
     }
 
+    /// Adds an option that every command starts with.
+    pub fn with_option(mut self, option: &str) -> Self {
+        self.options.push(option.to_owned());
+        self
+    }
+
     pub fn is_perilune(&self) -> bool {
         matches!(self.kind, Kind::Perilune { .. })
     }
@@ -103,12 +110,12 @@ impl Runtime {
         matches!(self.kind, Kind::LuaJit).then_some("luajit.lua")
     }
 
-    /// A command with no arguments yet, whose output depends neither on the user's settings nor on the modules that
+    /// A command with no script yet, whose output depends neither on the user's settings nor on the modules that
     /// are installed: `require` looks only in the current folder.
     pub fn command(&self) -> Command {
         let mut words = self.launcher.iter().map(OsStr::new).chain([self.program.as_os_str()]);
         let mut command = Command::new(words.next().expect("the program is among them"));
-        command.args(words);
+        command.args(words).args(&self.options);
         for (name, _) in env::vars_os() {
             if ["LUA_", "PERILUNE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);
@@ -139,6 +146,7 @@ impl fmt::Display for Runtime {
         for (name, value) in self.settings() {
             write!(f, "{name}={value} ")?;
         }
-        self.program.display().fmt(f)
+        self.program.display().fmt(f)?;
+        self.options.iter().try_for_each(|option| write!(f, " {option}"))
     }
 }

@@ -6,7 +6,7 @@
 use crate::interrupt::Reason;
 use crate::object::Gc;
 use crate::{Value, Vm};
-use perilune_bytecode::chunk_id;
+use perilune_os::stack::exceptions::Foreign;
 
 /// Proof that an error or a yield is pending in the state. It must be passed up, or caught by [`Vm::protect`].
 #[derive(Debug)]
@@ -42,13 +42,25 @@ pub(crate) struct PendingError {
     pub abort: Option<Value>,
     /// Whether the error comes straight from a refusal of memory, which a collection might mend.
     pub is_refusal: bool,
+    /// Whether a message handler has already seen it.
+    pub is_handled: bool,
+    /// The C++ exception that the error stands for, which goes on if the error reaches C code again.
+    pub foreign: Option<Foreign>,
     /// An error from where nothing may fail, which waits for the next place that may.
     pub deferred: Option<Failure>,
 }
 
 impl Default for PendingError {
     fn default() -> PendingError {
-        PendingError { status: Status::Runtime, value: Value::NIL, abort: None, is_refusal: false, deferred: None }
+        PendingError {
+            status: Status::Runtime,
+            value: Value::NIL,
+            abort: None,
+            is_refusal: false,
+            is_handled: false,
+            foreign: None,
+            deferred: None,
+        }
     }
 }
 
@@ -63,7 +75,7 @@ impl Vm {
     /// Raises an error with a given status, as when passing on one that was caught.
     #[inline]
     pub fn raise_failure(&mut self, failure: Failure) -> Raised {
-        self.error.is_refusal = false;
+        (self.error.is_refusal, self.error.is_handled) = (false, false);
         (self.error.status, self.error.value) = match self.error.abort {
             Some(value) => (Status::Abort, value),
             None => (failure.status, failure.value),
@@ -117,7 +129,7 @@ impl Vm {
         if let Some(frame) = self.thread.frames().next()
             && let Some(closure) = frame.function().as_closure()
         {
-            text = closure.proto.bytecode.source.as_deref().map_or(b"?".to_vec(), chunk_id);
+            text = closure.proto.bytecode.source.as_deref().map_or(b"?".to_vec(), |source| self.chunk_id(source));
             text.extend(format!(":{}: ", frame.line().map_or(-1, i64::from)).bytes());
         }
         self.raise_joined(&[&[&text[..]], parts].concat())
@@ -146,11 +158,13 @@ impl Vm {
 
     /// "source:line: " for the function `level` calls up, or nothing if it has no lines.
     pub fn position(&self, level: usize) -> Vec<u8> {
-        let Some(frame) = self.thread.frames().nth(level) else { return Vec::new() };
-        let (Some(closure), Some(line @ 1..)) = (frame.function().as_closure(), frame.line()) else {
+        let Some(frame) = self.levels(self.thread).nth(level) else { return Vec::new() };
+        let line = frame.line().filter(|&line| line > 0 || self.dialect.stripped_code_is_on_line_zero);
+        let (Some(closure), Some(line)) = (frame.function().as_closure(), line) else {
             return Vec::new();
         };
-        [closure.proto.short_source(), format!(":{line}: ").into_bytes()].concat()
+        [self.chunk_id(closure.proto.bytecode.source.as_deref().unwrap_or(b"=?")), format!(":{line}: ").into_bytes()]
+            .concat()
     }
 
     /// The status of what is being raised.
@@ -167,6 +181,7 @@ impl Vm {
 
     /// Takes the pending error without touching the frames: for a failed operation that pushed none.
     pub fn take_error(&mut self, _: Raised) -> Failure {
+        self.error.foreign = None;
         Failure { status: self.error.status, value: std::mem::replace(&mut self.error.value, Value::NIL) }
     }
 

@@ -27,6 +27,7 @@ pub struct Handlers {
     /// Leaves the interrupts pending at the next safepoint, which is the start of a finalizer that must not be lost.
     pub(crate) skips_safepoint: bool,
     pub warn: Option<WarnFn>,
+    pub(crate) builtin_numbers: Vec<(&'static crate::NativeInfo, u8)>,
     pub counts_for: Option<CountsFor>,
     pub(crate) box_numeral: Option<BoxNumeral>,
     pub(crate) c_data_number: Option<CDataNumber>,

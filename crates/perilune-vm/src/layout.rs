@@ -83,6 +83,7 @@ offsets! {
     UPVALUE_LOCATION = offset_of!(UpvalueObject, location);
     UPVALUE_CLOSED = offset_of!(UpvalueObject, closed);
     USERDATA_METATABLE = offset_of!(UserdataObject, metatable);
+    USERDATA_VALUE_COUNT = offset_of!(UserdataObject, user_value_count);
     USERDATA_C_TYPE = offset_of!(UserdataObject, c_type);
     USERDATA_LENGTH = offset_of!(UserdataObject, length);
     USERDATA_CLASS = offset_of!(UserdataObject, class);

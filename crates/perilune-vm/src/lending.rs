@@ -60,6 +60,12 @@ impl VmAddress {
         body(borrow.0)
     }
 
+    /// The running thread, for a signal handler that has interrupted the state.
+    pub fn current_thread(self) -> crate::Thread {
+        // SAFETY: the field is one word, and always holds a live thread.
+        unsafe { (&raw const (*self.pointer()).thread).read_volatile() }
+    }
+
     /// The part of the state that needs no borrow.
     pub fn interrupts(self) -> Held<Interrupts> {
         // SAFETY: they are atomics, and stay in place for as long as the address is valid.

@@ -3,8 +3,10 @@
 use crate::heap::Charge;
 use crate::{Closure, Failure, Held, Raised, Result, Status, Vm};
 use perilune_bytecode::Prototype;
+use perilune_bytecode::dialect::{Dialect, Wording};
 use perilune_bytecode::lua54::{SIGNATURE, undump_pieces, undump_watched};
-use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched};
+use perilune_bytecode::luajit::{self, Refusal};
+use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched, skip_file_prefix};
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -48,6 +50,41 @@ impl<'a> Loading<'a> {
     }
 }
 
+fn bad_chunk(dialect: &Dialect, name: &[u8], detailed: Vec<u8>) -> CompileError {
+    CompileError::Syntax(if dialect.loads_luajit_chunks { Refusal::Incompatible.message(name) } else { detailed })
+}
+
+fn load_luajit_chunk(chunk: &[u8], name: &[u8], watch: &mut dyn FnMut(usize) -> bool) -> Loaded {
+    luajit::undump(chunk, name, watch).map_err(|refusal| CompileError::Syntax(refusal.message(name)))
+}
+
+/// Reads a binary chunk of either kind that the dialect has.
+fn load_binary_pieces(
+    dialect: &Dialect,
+    read: &mut dyn FnMut(&mut Vec<u8>) -> bool,
+    name: &[u8],
+    watch: &mut dyn FnMut(usize) -> bool,
+) -> Loaded {
+    let (mut start, mut has_more) = (Vec::new(), true);
+    while dialect.loads_luajit_chunks && has_more && (start.len() < 3 || start.starts_with(luajit::SIGNATURE)) {
+        has_more = read(&mut start);
+    }
+    if start.starts_with(luajit::SIGNATURE) {
+        return load_luajit_chunk(&start, name, watch);
+    }
+    let mut replay = |text: &mut Vec<u8>| {
+        let is_first = !start.is_empty();
+        text.append(&mut start);
+        is_first || (has_more && read(text))
+    };
+    undump_pieces(dialect, &mut replay, name, watch).map_err(|message| bad_chunk(dialect, name, message))
+}
+
+/// Drops what a file may have before its source text.
+fn skip_text_header(chunk: &[u8]) -> &[u8] {
+    Some(skip_file_prefix(chunk)).filter(|rest| rest.first() != SIGNATURE.first()).unwrap_or(chunk)
+}
+
 impl Vm {
     /// Compiles source text or reads a binary chunk. `mode` has a `t` or a `b` for each kind that is allowed.
     ///
@@ -57,6 +94,7 @@ impl Vm {
         if !self.is_in_region() {
             return self.change_machine_stack(|vm| vm.load(chunk, name, mode));
         }
+        let chunk = if self.dialect.every_chunk_may_have_header { skip_text_header(chunk) } else { chunk };
         let is_binary = self.admit_chunk(chunk, mode)?;
         let texts = self.new_charge();
         self.charge_for_texts(&texts, chunk.len(), name.len())?;
@@ -64,7 +102,10 @@ impl Vm {
         let loading = Loading::new(self, false);
         let watch = &mut |size| loading.watch(size);
         let loaded = match is_binary {
-            true => undump_watched(chunk, name, watch).map_err(CompileError::Syntax),
+            true if dialect.loads_luajit_chunks && chunk.starts_with(luajit::SIGNATURE) => {
+                load_luajit_chunk(chunk, name, watch)
+            }
+            true => undump_watched(&dialect, chunk, name, watch).map_err(|message| bad_chunk(&dialect, name, message)),
             false => compile_watched(dialect, chunk, name, nesting, watch),
         };
         let loaded = loading.finish(loaded)?;
@@ -86,6 +127,10 @@ impl Vm {
             return self.change_machine_stack(|vm| vm.load_pieces(name, mode, next));
         }
         let mut first = Some(next(self)?);
+        if self.dialect.every_chunk_may_have_header {
+            let after_header = |piece: &Held<[u8]>| Some(piece.part(skip_text_header)).filter(|rest| !rest.is_empty());
+            first = first.as_ref().and_then(after_header).or(first);
+        }
         let is_binary = self.admit_chunk(first.as_deref().unwrap_or_default(), mode)?;
         let (dialect, nesting) = (self.dialect, self.syntax_nesting());
         let loading = Loading::new(self, true);
@@ -104,7 +149,7 @@ impl Vm {
         };
         let watch = &mut |size| loading.watch(size);
         let loaded = match is_binary {
-            true => undump_pieces(&mut read, name, watch).map_err(CompileError::Syntax),
+            true => load_binary_pieces(&dialect, &mut read, name, watch),
             false => compile_stream(dialect, Stream::new(&mut read), name, nesting, watch),
         };
         let loaded = loading.finish(loaded)?;
@@ -142,6 +187,9 @@ impl Vm {
         let is_binary = start.first() == SIGNATURE.first();
         let kind = if is_binary { "binary" } else { "text" };
         if !mode.contains(&kind.as_bytes()[0]) {
+            if self.dialect.runtime_errors == Wording::Terse {
+                return Err(self.raise_message(Status::Syntax, b"attempt to load chunk with wrong mode"));
+            }
             let message =
                 self.new_joined_string(&[b"attempt to load a ", kind.as_bytes(), b" chunk (mode is '", mode, b"')"])?;
             return Err(self.raise_failure(Failure { status: Status::Syntax, value: message.into() }));

@@ -168,6 +168,11 @@ impl Vm {
         Some(unsafe { self.jit()?.take_over_direct_call(self, record) })
     }
 
+    #[inline(always)]
+    pub fn is_in_direct_call(&self) -> bool {
+        self.tier.shared.direct_call != 0
+    }
+
     pub fn finish_direct_call(&mut self, word: u64, float: f64) -> Result<Step> {
         let count = self.tier.rest_of_direct_call.expect("the call has been taken over")(self, word, float)?;
         self.finish_native(count)

@@ -48,6 +48,8 @@ pub(crate) struct Roots {
     pub empty_shape: Shape,
     pub dictionary_shape: Shape,
     pub registry: Table,
+    /// Holds the main thread and the globals. It is the registry, unless that has been vacated.
+    pub essentials: Table,
     pub type_metatables: [Option<Table>; Type::COUNT],
     pub type_names: [Str; Type::COUNT],
     /// The same names, by tag.
@@ -98,6 +100,7 @@ impl Vm {
                 empty_shape: Gc::UNSET,
                 dictionary_shape: Gc::UNSET,
                 registry: Gc::UNSET,
+                essentials: Gc::UNSET,
                 type_metatables: [None; Type::COUNT],
                 type_names: [Gc::UNSET; Type::COUNT],
                 tag_names: [Gc::UNSET; Tag::ALL.len()],
@@ -147,6 +150,7 @@ impl Vm {
         }
         let (registry, globals) = (self.new_table_sized(2, 0)?, self.new_dictionary(0)?);
         self.roots.registry = self.make_permanent(registry);
+        self.roots.essentials = registry;
         self.raw_set(registry, Self::MAIN_THREAD_KEY, self.main_thread)?;
         self.raw_set(registry, Self::GLOBALS_KEY, globals)
     }
@@ -178,6 +182,12 @@ impl Vm {
     pub fn switch_thread(&mut self, thread: Thread) -> Thread {
         // Stores to a stack have no barrier, so a thread is remembered as it stops being the current one.
         self.remember(self.thread.object());
+        if self.dialect.hook_is_shared
+            && (self.thread.hook().is_some() || thread.hook().is_some())
+            && thread != self.thread
+        {
+            thread.hook.take_over(self.thread, &self.interrupts);
+        }
         std::mem::replace(&mut self.thread, thread)
     }
 
@@ -186,14 +196,21 @@ impl Vm {
         self.roots.registry
     }
 
+    /// Gives a new state an empty registry, all of whose integer keys are the host's.
+    pub fn vacate_registry(&mut self) -> Result<()> {
+        let registry = self.new_table()?;
+        self.roots.registry = self.make_permanent(registry);
+        Ok(())
+    }
+
     /// The global environment, which a host may have replaced by any value.
     #[inline]
     pub fn globals(&self) -> Value {
-        self.registry().get_integer(Self::GLOBALS_KEY)
+        self.roots.essentials.get_integer(Self::GLOBALS_KEY)
     }
 
     pub fn set_globals(&mut self, globals: Value) -> Result<()> {
-        self.raw_set(self.registry(), Self::GLOBALS_KEY, globals)
+        self.raw_set(self.roots.essentials, Self::GLOBALS_KEY, globals)
     }
 
     #[inline]
@@ -237,6 +254,10 @@ impl Vm {
             self.switch_thread(self.main_thread);
             self.c_levels = 0;
             let _ = self.close_thread(self.main_thread);
+            for _ in 1..self.dialect.closing_rounds {
+                self.finalize_everything();
+                self.collector.finalizers.spares_c_data = true;
+            }
             self.collector.finalizers.is_closed = true;
         }
         self.finalize_everything();

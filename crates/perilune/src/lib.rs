@@ -29,6 +29,9 @@
 // The documented API is sound. Beneath it, all that touches the VM is bound by `perilune_vm`'s contract, and `state`
 // says how that is kept.
 
+// C modules find the API in the program that links this crate.
+use perilune_capi as _;
+
 mod builder;
 mod chunk;
 mod convert;

@@ -6,9 +6,14 @@
 
 local show = require "show"
 
-local concat, pack, unpack = table.concat, table.pack, table.unpack
+local concat, unpack = table.concat, table.unpack or unpack
 local format, gmatch, gsub, sub = string.format, string.gmatch, string.gsub, string.sub
-local load, mathtype, pcall, print, rawequal, select, type = load, math.type, pcall, print, rawequal, select, type
+local load, pcall, print, rawequal, select, type = load, pcall, print, rawequal, select, type
+local mathtype = math.type or function() return nil end
+local pack = table.pack or function(...) return {n = select("#", ...), ...} end
+
+-- What LuaJIT's interpreter does is the record; its traces differ here and there.
+if jit and not jit.version:find("Perilune") then jit.off() end
 
 local matrix = {list = pack, name = show.name, hide = show.hide, show = show.value}
 
@@ -95,7 +100,7 @@ end
 -- comment are skipped.
 function matrix.cases(title, text, repeats)
   matrix.heading(title)
-  for source in gmatch(gsub(text, "\n(%S)", "\0%1"), "[^\0]+") do
+  for source in gmatch(gsub(text, "\n(%S)", "\1%1"), "[^\1]+") do
     if sub(source, 1, 2) ~= "--" then matrix.case(gsub(source, "%s+$", ""), repeats) end
   end
 end
@@ -196,16 +201,8 @@ function matrix.rows(title, body)
   if count ~= #lines then print(format("HOT DIFFERS %s: %d rows", title, count)) end
 end
 
--- A seeded generator apart from `math.random`: random(n) is in 1..n, and random() is 64 bits.
-function matrix.random(seed)
-  return function(n)
-    seed = seed + 0x9E3779B97F4A7C15
-    local bits = (seed ~ (seed >> 30)) * 0xBF58476D1CE4E5B9
-    bits = (bits ~ (bits >> 27)) * 0x94D049BB133111EB
-    bits = bits ~ (bits >> 31)
-    return n and (bits >> 1) % n + 1 or bits
-  end
-end
+-- A seeded generator apart from `math.random`.
+matrix.random = require(math.type and "mixing" or "mixing_doubles").random
 
 function matrix.range(first, last)
   local values = {}

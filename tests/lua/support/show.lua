@@ -1,7 +1,7 @@
 -- Values as text that is the same on every run and machine: no addresses, no sign on a NaN, and
 -- table keys in sorted order. Showing a value never runs a metamethod.
 
-local find, format, gsub, sub, unpack = string.find, string.format, string.gsub, string.sub, string.unpack
+local find, format, gsub, sub = string.find, string.format, string.gsub, string.sub
 local concat, sort, mathtype = table.concat, table.sort, math.type
 local next, type, rawget = next, type, rawget
 
@@ -29,20 +29,13 @@ function show.hide(text, replacement)
   hidden[#hidden + 1] = {pattern = gsub(text, "%p", "%%%0"), replacement = replacement}
 end
 
-function show.digest(text)
-  local hash = #text
-  text = text .. "\0\0\0\0\0\0\0"
-  for at = 1, #text - 7, 8 do
-    hash = (hash ~ unpack("<i8", text, at)) * 0x9E3779B97F4A7C15
-    hash = hash ~ (hash >> 29)
-  end
-  return format("%016x", hash)
-end
+show.digest = require(mathtype and "mixing" or "mixing_doubles").digest
 
 local function show_string(text)
   for i = 1, #hidden do text = gsub(text, hidden[i].pattern, hidden[i].replacement) end
   if find(text, "0x", 1, true) then
     text = gsub(gsub(text, ": 0x%x%x%x%x+", ": ADDRESS"), "file %(0x%x+%)", "file (ADDRESS)")
+    text = gsub(text, ": at 0x%x+", ": at ADDRESS")
   end
   if #text > LONGEST_STRING then
     return format("%s... (%d bytes, %s)", show_string(sub(text, 1, 60)), #text, show.digest(text))
@@ -65,7 +58,7 @@ local function show_table(t, float_format, depth)
     items[#items + 1] = show_value(rawget(t, #items + 1), float_format, depth + 1)
   end
   for key, value in next, t do
-    if mathtype(key) ~= "integer" or key < 1 or key > #items then
+    if type(key) ~= "number" or key % 1 ~= 0 or key < 1 or key > #items then
       local plain = type(key) == "string" and find(key, "^[%a_][%w_]*$")
       local shown = plain and key or "[" .. show_value(key, float_format, depth + 1) .. "]"
       fields[#fields + 1] = shown .. "=" .. show_value(value, float_format, depth + 1)
@@ -80,8 +73,10 @@ function show_value(value, float_format, depth)
   local kind = type(value)
   if kind == "string" then return show_string(value) end
   if kind == "number" then
+    if not mathtype then return value ~= value and "nan" or format(float_format or "%.17g", value) end
     return mathtype(value) == "integer" and format("%d", value) or show_float(value, float_format)
   end
+  if kind == "cdata" then return show_string(tostring(value)) end
   if kind == "nil" then return "nil" end
   if kind == "boolean" then return value and "true" or "false" end
   return names[value] or kind == "table" and show_table(value, float_format, depth) or "<" .. kind .. ">"

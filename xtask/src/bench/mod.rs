@@ -3,6 +3,7 @@
 mod catalog;
 mod chart;
 mod group;
+mod hosts;
 pub mod instructions;
 mod job;
 mod latency;
@@ -17,7 +18,7 @@ use anyhow::{Result, bail, ensure};
 use perilune_testkit::{Mode, Runtime};
 
 use crate::flags::{Bench, selects};
-use crate::programs;
+use crate::{install, programs};
 use group::Group;
 use measure::{Cell, Row, TIMEOUT};
 
@@ -105,7 +106,9 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
     let (start_up, stall) = (selects(&flags.filters, "start-up"), selects(&flags.filters, "stall"));
     let mut heaps = latency::HEAPS.to_vec();
     heaps.retain(|heap| selects(&flags.filters, &format!("pauses/{heap}")));
-    let is_empty = benchmarks.is_empty() && heaps.is_empty() && !start_up && !stall;
+    let mut hosts = hosts::HOSTS.to_vec();
+    hosts.retain(|host| selects(&flags.filters, &format!("hosts/{host}")));
+    let is_empty = benchmarks.is_empty() && heaps.is_empty() && hosts.is_empty() && !start_up && !stall;
     ensure!(!is_empty || !problems.is_empty(), "no benchmark matches");
 
     let is_needed = |role: &Role| {
@@ -134,8 +137,10 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
     report::latencies(start_up.as_ref(), stall.as_ref());
     let pauses: Vec<Row> = heaps.iter().map(|heap| latency::pause(heap, &contenders, runs)).collect();
     report::pauses(&pauses);
+    let hosts = if hosts.is_empty() { Vec::new() } else { time_hosts(&hosts, runs)? };
 
-    for row in groups.iter().flat_map(|group| &group.rows).chain(&start_up).chain(&stall).chain(&pauses) {
+    let others = start_up.iter().chain(&stall).chain(&pauses).chain(&hosts);
+    for row in groups.iter().flat_map(|group| &group.rows).chain(others) {
         for (role, cell) in &row.cells {
             if let Cell::Failed(error) = cell {
                 problems.push(format!("{} failed on {}: {error:#}", role.title(), row.name));
@@ -150,6 +155,16 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
     }
     ensure!(problems.is_empty(), "the report is incomplete\n{}", problems.join("\n"));
     Ok(())
+}
+
+fn time_hosts(names: &[&str], runs: usize) -> Result<Vec<Row>> {
+    let folder = install::libraries::build("release")?;
+    let rows: Vec<Row> = names.iter().map(|host| hosts::time(host, &folder, runs)).collect();
+    report::hosts(&rows);
+    if names.contains(&"nginx") {
+        report::worker_memory(&hosts::worker_memory(Some(&folder))?, &hosts::worker_memory(None)?);
+    }
+    Ok(rows)
 }
 
 fn roles(peers: Option<&str>) -> Result<Vec<Role>> {

@@ -87,6 +87,26 @@ pub fn pauses(rows: &[Row]) {
     table.print("Pauses");
 }
 
+pub fn hosts(rows: &[Row]) {
+    let mut table = Table::default();
+    table.add("host".to_owned(), rows.iter().map(|row| row.name.clone()));
+    for role in [Role::Perilune, Role::LuaJit] {
+        table.add(role.title().to_owned(), rows.iter().map(|row| show(row, role, |s| format!("{:.3}", s.seconds))));
+    }
+    let ratio = |row: &Row| row.ratio(Role::Perilune, Role::LuaJit).map_or(ABSENT.to_owned(), |it| format!("{it:.2}"));
+    table.add("Perilune / LuaJIT".to_owned(), rows.iter().map(ratio));
+    table.print("LuaJIT's hosts");
+}
+
+pub fn worker_memory(ours: &[f64], luajits: &[f64]) {
+    let mut table = Table::default();
+    table.add("requests".to_owned(), (0..ours.len()).map(|round| format!("{}0,000", round + 2)));
+    for (role, sizes) in [(Role::Perilune, ours), (Role::LuaJit, luajits)] {
+        table.add(format!("MB {}", role.title()), sizes.iter().map(|size| format!("{size:.1}")));
+    }
+    table.print("A worker of nginx under load");
+}
+
 fn milliseconds(sample: &Sample) -> String {
     format!("{:.2}", sample.seconds * 1e3)
 }

@@ -11,6 +11,7 @@ use std::mem;
 use fastrand::Rng;
 
 use super::grammar::{self, Directive, GRAMMAR, Part, Rule};
+use crate::trial::Language;
 
 /// An alternative costs one, and about as much to run as a VM instruction.
 const PROGRAM_FUEL: i64 = 120_000;
@@ -23,12 +24,12 @@ const LARGE_SOURCE: usize = 7000;
 const DRAWS: usize = 30;
 
 /// The body of a function, and the indices of the rules that made it.
-pub fn generate(seed: u64) -> (String, Vec<usize>) {
+pub fn generate(seed: u64, language: Language) -> (String, Vec<usize>) {
     let mut rng = Rng::with_seed(seed);
     rng = rng.fork(); // Neighbouring seeds must not start alike.
     let percent = rng.u32(25..=100);
     let features = (0..GRAMMAR.features.len()).map(|bit| u64::from(rng.u32(..100) < percent) << bit).sum();
-    let mut generator = Generator { rng, seed, features, fuel: PROGRAM_FUEL, ..Generator::default() };
+    let mut generator = Generator { rng, seed, features, language, fuel: PROGRAM_FUEL, ..Generator::default() };
     generator.expand("program", false).expect("the program rule needs nothing");
     (generator.out, generator.used_rules)
 }
@@ -72,6 +73,7 @@ struct Generator {
     rng: Rng,
     seed: u64,
     features: u64,
+    language: Language,
     out: String,
     used_rules: Vec<usize>,
     names: usize,
@@ -96,7 +98,8 @@ impl Generator {
         for attempt in 0..DRAWS + tickets.len() {
             let index = tickets[attempt.checked_sub(DRAWS).unwrap_or_else(|| self.rng.usize(..tickets.len()))];
             let rule = &GRAMMAR.rules[index];
-            if rule.features & !self.features == 0 && !failed.contains(&index) {
+            let is_spoken = rule.only_for.is_none_or(|language| language == self.language);
+            if is_spoken && rule.features & !self.features == 0 && !failed.contains(&index) {
                 if self.attempt(index, rule).is_some() {
                     return Some(());
                 }
@@ -311,14 +314,15 @@ mod tests {
 
     #[test]
     fn a_seed_fixes_its_program() {
-        assert_eq!(generate(7).0, generate(7).0);
-        assert_ne!(generate(7).0, generate(8).0);
+        let body = |seed| generate(seed, Language::Lua54).0;
+        assert_eq!(body(7), body(7));
+        assert_ne!(body(7), body(8));
     }
 
     #[test]
     fn every_rule_is_reachable() {
         let mut unused = vec![true; GRAMMAR.rules.len()];
-        for index in (0..3000).flat_map(|seed| generate(seed).1) {
+        for index in (0..4000).flat_map(|seed| generate(seed, Language::chosen(seed >= 3000)).1) {
             unused[index] = false;
         }
         let unused: Vec<_> = GRAMMAR.rules.iter().zip(unused).filter(|(_, u)| *u).map(|(r, _)| r.source).collect();

@@ -1,8 +1,9 @@
 //! Reads the rules in `rules/*.txt`, from which programs are drawn.
 //!
 //! `[name]` opens the alternatives of a nonterminal. Each is `WEIGHT TAGS: template`, or has its template on
-//! indented lines below. The tag `leaf` marks those that end a recursion; any other tag is a feature, and a seed
-//! enables only some features, so that some programs are all arithmetic and others all metatables.
+//! indented lines below. The tag `leaf` marks those that end a recursion, and `lua54` or `luajit` those for one
+//! language. Any other tag is a feature, and a seed enables only some features, so that some programs are all arithmetic
+//! and others all metatables.
 //!
 //! A template is Lua with holes. Deeper indentation opens a scope, which ends with the indentation.
 //!
@@ -17,7 +18,9 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const SOURCES: [&str; 9] = [
+use crate::trial::Language;
+
+const SOURCES: [&str; 10] = [
     include_str!("rules/program.txt"),
     include_str!("rules/numbers.txt"),
     include_str!("rules/strings.txt"),
@@ -27,6 +30,7 @@ const SOURCES: [&str; 9] = [
     include_str!("rules/functions.txt"),
     include_str!("rules/heat.txt"),
     include_str!("rules/shortcuts.txt"),
+    include_str!("rules/luajit.txt"),
 ];
 
 pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::parse);
@@ -118,6 +122,7 @@ pub struct Rule {
     pub source: (&'static str, &'static str),
     /// The features that it needs, one bit each.
     pub features: u64,
+    pub only_for: Option<Language>,
     pub lines: Vec<Line>,
 }
 
@@ -167,10 +172,13 @@ impl Grammar {
         let tickets = std::iter::repeat_n(self.rules.len(), weight);
         let alternatives = self.nonterminals.entry(nonterminal).or_default();
         alternatives.all.extend(tickets.clone());
-        let mut features = 0;
+        let (mut features, mut only_for) = (0, None);
         for tag in words {
             if tag == "leaf" {
                 alternatives.leaves.extend(tickets.clone());
+                continue;
+            } else if matches!(tag, "lua54" | "luajit") {
+                only_for = Some(Language::chosen(tag == "luajit"));
                 continue;
             }
             if !self.features.contains(&tag) {
@@ -183,6 +191,7 @@ impl Grammar {
             #[cfg(test)]
             source: (nonterminal, line),
             features,
+            only_for,
             lines: lines.into_iter().collect(),
         });
     }

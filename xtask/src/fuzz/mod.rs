@@ -1,9 +1,10 @@
-//! The differential fuzzer: generated programs must print on Perilune, in every mode, what they print on 5.4.8.
+//! The differential fuzzer: generated programs must print on Perilune, in every mode, what they print on the reference.
 
 mod generator;
 mod grammar;
 mod program;
 mod tally;
+mod translate;
 
 use std::num::NonZero;
 use std::ops::Range;
@@ -18,7 +19,7 @@ use perilune_testkit::{Finished, Mode, Runtime, short_diff};
 
 use crate::flags::{Fuzz, modes};
 use crate::programs;
-use crate::trial::{Scratch, Setting, agrees};
+use crate::trial::{Language, Scratch, Setting, agrees};
 use program::Program;
 use tally::Tally;
 
@@ -36,7 +37,7 @@ const CHECKED_BATCHES: u64 = 10;
 const PROGRESS_SEEDS: u64 = 10_000;
 
 pub fn print(flags: &Fuzz) -> Result<()> {
-    print!("{}", Program::new(flags.from.unwrap_or(0)).source);
+    print!("{}", Program::new(flags.from.unwrap_or(0), Language::chosen(flags.luajit)).source);
     Ok(())
 }
 
@@ -45,8 +46,10 @@ pub fn run(flags: &Fuzz, perilune: &Path) -> Result<()> {
     let seeds = first..first.checked_add(flags.seeds.unwrap_or(1000)).context("the last seed is too large")?;
     let jobs = flags.jobs.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
     ensure!(!seeds.is_empty() && jobs > 0, "--seeds and --jobs must be at least 1");
+    let language = Language::chosen(flags.luajit);
     let fuzzer = Fuzzer {
-        reference: programs::reference()?,
+        language,
+        reference: language.reference()?,
         perilune,
         modes: modes(&flags.jit, &Mode::UNSTRESSED),
         chaos: flags.chaos,
@@ -67,6 +70,7 @@ pub fn run(flags: &Fuzz, perilune: &Path) -> Result<()> {
 }
 
 struct Fuzzer<'a> {
+    language: Language,
     reference: Runtime,
     perilune: &'a Path,
     modes: &'a [Mode],
@@ -91,8 +95,12 @@ impl Fuzzer<'_> {
         let scratch = tempfile::tempdir()?;
         while !self.should_stop() {
             let done = self.next_batch.fetch_add(1, Ordering::Relaxed) * BATCH;
-            let programs: Vec<Program> =
-                seeds.clone().skip(done as usize).take(BATCH as usize).map(Program::new).collect();
+            let programs: Vec<Program> = seeds
+                .clone()
+                .skip(done as usize)
+                .take(BATCH as usize)
+                .map(|seed| Program::new(seed, self.language))
+                .collect();
             if programs.is_empty() {
                 break;
             }
@@ -111,7 +119,7 @@ impl Fuzzer<'_> {
     /// Compares the programs up to the first that differs, and returns how many that was. A difference may be a
     /// crash, or spoil the process, so the others need a new batch.
     fn check_batch(&self, programs: &[Program], folder: &Path) -> Result<usize> {
-        let script = Scratch::write(folder, "batch.lua", program::batch(programs).as_bytes())?;
+        let script = Scratch::write(folder, "batch.lua", &self.batch(programs, folder)?)?;
         let expected = script.run(&self.reference, TIMEOUT)?;
         let expected_outputs = program::outputs(&expected.stdout);
         check_generator(programs, &expected, &expected_outputs)?;
@@ -121,7 +129,7 @@ impl Fuzzer<'_> {
         let mut first_difference: Option<(usize, Setting)> = None;
         for &mode in self.modes {
             let chaos = (self.chaos && mode != Mode::Off).then_some(programs[0].seed);
-            let setting = Setting { mode, chaos, checks: checks && mode != Mode::Off };
+            let setting = Setting { language: self.language, mode, chaos, checks: checks && mode != Mode::Off };
             let actual = self.run_perilune(&script, setting)?;
             let outputs = program::outputs(&actual.stdout);
             let unequal = (0..programs.len()).find(|&index| outputs.get(index) != Some(&expected_outputs[index]));
@@ -142,6 +150,17 @@ impl Fuzzer<'_> {
         Ok(settled)
     }
 
+    /// A third of the dialect's programs come as the bytecode that LuaJIT makes of them.
+    fn batch(&self, programs: &[Program], folder: &Path) -> Result<Vec<u8>> {
+        if self.language == Language::Lua54 {
+            return Ok(program::batch(programs).into_bytes());
+        }
+        let compiler = Scratch::write(folder, "compile.lua", program::batch_compiler(programs).as_bytes())?;
+        let finished = compiler.run(&self.reference, TIMEOUT)?;
+        finished.expect_success().context("the generator is at fault")?;
+        Ok(program::batch_of_calls(&finished.stdout))
+    }
+
     fn run_perilune(&self, script: &Scratch, setting: Setting) -> Result<Finished> {
         script.run(&setting.runtime(self.perilune), if setting.mode == Mode::Stress { STRESS_TIMEOUT } else { TIMEOUT })
     }
@@ -149,19 +168,20 @@ impl Fuzzer<'_> {
     /// Saves the smallest script that shows the difference: the program alone, or after those before it.
     fn save_difference(&self, programs: &[Program], index: usize, setting: Setting, folder: &Path) -> Result<()> {
         let Program { seed, source } = &programs[index];
-        let alone = (format!("seed-{seed}.lua"), source.clone());
+        let alone = (format!("seed-{seed}.lua"), source.clone().into_bytes());
         let mut candidates: Vec<_> = match setting.chaos {
             Some(_) => {
                 (0..CHAOS_RETRIES).map(|chaos| (alone.clone(), Setting { chaos: Some(chaos), ..setting })).collect()
             }
             None => vec![(alone, setting)],
         };
-        let batch = |programs| ((format!("seed-{seed}-batch.lua"), program::batch(programs)), setting);
-        candidates.extend([batch(&programs[index..=index]), batch(&programs[..=index]), batch(programs)]);
+        for programs in [&programs[index..=index], &programs[..=index], programs] {
+            candidates.push(((format!("seed-{seed}-batch.lua"), self.batch(programs, folder)?), setting));
+        }
 
         let last = candidates.len() - 1;
         for (number, ((name, source), setting)) in candidates.into_iter().enumerate() {
-            let script = Scratch::write(folder, &name, source.as_bytes())?;
+            let script = Scratch::write(folder, &name, &source)?;
             let (expected, actual) = (script.run(&self.reference, TIMEOUT)?, self.run_perilune(&script, setting)?);
             let evidence = match agrees(&expected, &actual) {
                 false => format!("{}\n{}", short_diff(&expected.stdout, &actual.stdout), actual.ending()),

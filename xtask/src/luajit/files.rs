@@ -1,4 +1,4 @@
-//! The files in luajit2-test-suite's `test/ffi` and `test/misc`. A file passes if it exits with status 0, and it
+//! The files in luajit2-test-suite's `test`. A file passes if it exits with status 0, and it
 //! counts if LuaJIT passes it here.
 
 use std::path::Path;
@@ -11,20 +11,14 @@ use tempfile::TempDir;
 use crate::install::succeed;
 use crate::programs;
 
-const FOLDERS: [&str; 2] = ["ffi", "misc"];
-const LEAST_PERCENT: usize = 90;
+const FOLDERS: [&str; 4] = ["ffi", "misc", "sysdep", "unportable"];
 
 /// The files that are known to fail, with the reasons in `docs/luajit.md`. Any other failure is a fault.
-#[rustfmt::skip]
-const EXPECTED_FAILURES: &[&str] = &[
-    "libfuncs.lua", "meta_comp_jit.lua", "meta_len.lua", "parse_misc.lua",
-    "gc_trace.lua", "hook_norecord.lua", "hook_record.lua",
-    "debug_gc.lua", "ffi_tabov.lua", "ffi_convert.lua", "gcstep.lua", "table_chain_bug_LuaJIT_494.lua",
-    "argcheck.lua", "ffi_err.lua", "catch_wrap.lua", "goto.lua",
-];
+const EXPECTED_FAILURES: [&str; 5] =
+    ["hook_record.lua", "debug_gc.lua", "ffi_tabov.lua", "gcstep.lua", "table_chain_bug_LuaJIT_494.lua"];
 
-/// The suite's two modules as compiled for LuaJIT, and the C one as compiled for Perilune.
-const MODULES: [&str; 3] = ["test/clib/ctest", "test/clib/cpptest", "test/clib/perilune/ctest"];
+/// The suite's two modules, as compiled for LuaJIT.
+const MODULES: [&str; 2] = ["test/clib/ctest", "test/clib/cpptest"];
 
 pub struct Suite {
     copy: TempDir,
@@ -50,10 +44,6 @@ impl Suite {
         }
         ensure!(!suite.counted.is_empty(), "LuaJIT passes no file of LUAJIT_TESTS");
         suite.counted.sort();
-        // The files name the modules' paths. The C++ one tests LuaJIT's own wrapping of exceptions, and has no port.
-        let modules = suite.copy.path().join("clib");
-        std::fs::remove_file(modules.join("cpptest"))?;
-        std::fs::rename(modules.join("perilune/ctest"), modules.join("ctest"))?;
         Ok(suite)
     }
 
@@ -80,7 +70,7 @@ impl Suite {
             self.total,
             failed.join(" ")
         );
-        ensure!(surprises.is_empty() && passed * 100 >= counted * LEAST_PERCENT, "{summary}{}", surprises.concat());
+        ensure!(surprises.is_empty(), "{summary}{}", surprises.concat());
         Ok(summary)
     }
 }

@@ -1,4 +1,4 @@
-//! Runs OpenResty's two test suites under `--luajit`, unmodified, and a program that uses ljsyscall.
+//! Runs OpenResty's two test suites on `perilune-luajit`, unmodified, and a program that uses ljsyscall.
 
 mod cases;
 mod files;
@@ -23,7 +23,7 @@ pub fn run(flags: &Luajit, perilune: &Path) -> Result<()> {
     let (files, cases) = (files::Suite::prepare(&files, &oracle)?, cases::read(&cases)?);
     let mut failed = 0;
     for &mode in modes(&flags.jit, &Mode::JIT) {
-        let runtime = Runtime::perilune(perilune, mode);
+        let runtime = Runtime::perilune(&perilune.with_file_name("perilune-luajit"), mode);
         for outcome in
             [cases::check(&cases, &runtime), files.check(&runtime), check_ljsyscall(&ljsyscall, &runtime, &oracle)]
         {
@@ -50,6 +50,6 @@ fn check_ljsyscall(library: &Path, runtime: &Runtime, oracle: &Runtime) -> Resul
 
 fn command(runtime: &Runtime, folder: &Path, script: &str) -> Command {
     let mut command = runtime.command();
-    command.args(runtime.is_perilune().then_some("--luajit")).arg(script).current_dir(folder);
+    command.arg(script).current_dir(folder);
     command
 }

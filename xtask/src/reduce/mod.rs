@@ -1,4 +1,4 @@
-//! Shrinks a script on which Perilune differs from 5.4.8, and says which part of the JIT is at fault.
+//! Shrinks a script on which Perilune differs from the reference, and says which part of the JIT is at fault.
 
 mod blame;
 mod shrink;
@@ -11,8 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use perilune_testkit::{Finished, Mode, Runtime, short_diff};
 
 use crate::flags::{Reduce, modes};
-use crate::programs;
-use crate::trial::{Scratch, Setting, agrees};
+use crate::trial::{Language, Scratch, Setting, agrees};
 
 const FIRST_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -21,13 +20,14 @@ pub fn run(flags: &Reduce, perilune: &Path) -> Result<()> {
     let name = flags.file.file_name().unwrap_or_default().to_string_lossy();
     let folder = tempfile::tempdir()?;
     let script = Scratch::write(folder.path(), &name, &source)?;
-    let reference = programs::reference()?;
+    let language = Language::chosen(flags.luajit);
+    let reference = language.reference()?;
     let expected = script.run(&reference, FIRST_TIMEOUT)?;
     ensure!(expected.status.is_some(), "the script does not end on the reference");
     ensure!(agrees(&expected, &script.run(&reference, FIRST_TIMEOUT)?), "the reference's output changes between runs");
 
     let (setting, actual) = first_difference(flags, perilune, &script, &expected)?;
-    let interpreter = Runtime::perilune(perilune, Mode::Off);
+    let interpreter = language.perilune(perilune, Mode::Off);
     let interpreter_is_right =
         setting.mode != Mode::Off && agrees(&expected, &script.run(&interpreter, FIRST_TIMEOUT)?);
     let fault = Fault {
@@ -70,7 +70,8 @@ fn first_difference(
     expected: &Finished,
 ) -> Result<(Setting, Finished)> {
     for &mode in modes(&flags.jit, &Mode::ALL) {
-        let setting = Setting { mode, chaos: flags.chaos, checks: flags.check };
+        let setting =
+            Setting { language: Language::chosen(flags.luajit), mode, chaos: flags.chaos, checks: flags.check };
         let actual = script.run(&setting.runtime(perilune), FIRST_TIMEOUT)?;
         if !agrees(expected, &actual) {
             return Ok((setting, actual));

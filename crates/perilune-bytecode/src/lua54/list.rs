@@ -45,7 +45,7 @@ pub fn list_instructions(function: &Prototype, out: &mut impl Write) -> io::Resu
 pub fn list_as_luajit(function: &Prototype, with_lines: bool, out: &mut impl Write) -> io::Result<()> {
     function.children.iter().try_for_each(|child| list_as_luajit(child, with_lines, out))?;
     let last_line = function.instruction_lines().max().unwrap_or(0).max(function.last_line_defined);
-    let source = chunk_id(function.source.as_deref().unwrap_or(b"=?"));
+    let source = chunk_id(function.source.as_deref().unwrap_or(b"=?"), crate::dialect::SourceNames::FirstLine);
     let source = source.strip_prefix(b"[string ").and_then(|text| text.strip_suffix(b"]")).unwrap_or(&source);
     out.write_all(&[b"-- BYTECODE -- ", source].concat())?;
     writeln!(out, ":{}-{last_line}", function.line_defined)?;

@@ -1,5 +1,6 @@
 //! The front end for Lua 5.4. Only this module and the compiler, which emits its words, know the encoding.
 
+pub(crate) mod assemble;
 mod binary;
 mod decode;
 mod list;

@@ -55,6 +55,18 @@ impl NumberText {
 
     #[inline(never)]
     fn of_wide_double(float: f64) -> Self {
+        if let Some(whole) =
+            float_to_integer(float).filter(|whole| (1..TOO_MANY_DIGITS).contains(&whole.unsigned_abs()))
+        {
+            return Self::new(Number::Integer(whole));
+        }
+        // A tie rounds away from zero, as the next double does. One has fifteen digits, so it has few binary places.
+        let may_tie = float.to_bits().trailing_zeros() >= 2 && (float * (1 << 22) as f64).fract() == 0.0;
+        let is_tie = |(digits, _): (u128, i32)| digits.ilog10() == 14 && digits % 10 == 5;
+        let float = match may_tie && crate::doubles::exact_decimal(float.abs()).is_some_and(is_tie) {
+            true => f64::from_bits(float.to_bits() + 1),
+            false => float,
+        };
         let mut text = Self::new(Number::Float(if float.is_nan() { float.abs() } else { float }));
         if text.as_bytes().ends_with(b".0") {
             text.len -= 2;

@@ -107,7 +107,7 @@ impl Operand {
         }
     }
 
-    pub(super) fn number(&self) -> Option<Number> {
+    pub fn number(&self) -> Option<Number> {
         match self.literal()? {
             Literal::Number(number) => Some(number),
             _ => None,

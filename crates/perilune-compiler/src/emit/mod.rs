@@ -105,7 +105,7 @@ pub struct Emitter {
     constant_cache: ConstantCache,
     /// The line given to new instructions: that of the last token consumed.
     pub line: u32,
-    dialect: Dialect,
+    pub dialect: Dialect,
 }
 
 impl Emitter {

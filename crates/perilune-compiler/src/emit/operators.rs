@@ -170,6 +170,8 @@ impl Emitter {
     fn encode_constant(&mut self, op: ArithOp, constant: &Operand, is_left: bool) -> Result<Option<Encoding>> {
         let small = match op {
             ArithOp::Add => Encoding::immediate(OpCode::AddI, constant),
+            // Adding zero would lose the sign of a zero.
+            ArithOp::Sub if constant.integer() == Some(0) && !self.dialect.has_integer_subtype => None,
             ArithOp::Sub => Encoding::negated_immediate(OpCode::AddI, constant),
             ArithOp::Shl if is_left => Encoding::immediate(OpCode::ShlI, constant),
             ArithOp::Shl => Encoding::negated_immediate(OpCode::ShrI, constant),

@@ -33,7 +33,8 @@ impl Emitter {
     pub fn make_room(&mut self, count: usize) -> Result<u8> {
         let end = usize::from(self.draft.top) + count;
         if end > MAX_REGISTERS {
-            return Err(Fault::near_token("function or expression needs too many registers"));
+            return Err(Fault::near_token("function or expression needs too many registers")
+                .or_tersely(Fault::near_token("function or expression too complex")));
         }
         self.draft.max_stack = self.draft.max_stack.max(end as u8);
         Ok(end as u8)

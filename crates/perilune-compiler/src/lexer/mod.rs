@@ -6,7 +6,7 @@ mod stream;
 mod string;
 mod token;
 
-use perilune_bytecode::dialect::{Dialect, Tokens};
+use perilune_bytecode::dialect::{Dialect, Tokens, Wording};
 use perilune_bytecode::number;
 pub use stream::{Reader, Stream};
 pub use token::{Fixed, Token};
@@ -28,6 +28,10 @@ const IS_WORD_BYTE: [bool; 256] = {
     }
     table
 };
+
+fn stray_name(byte: u8) -> String {
+    if byte.is_ascii_control() { format!("char({byte})") } else { char::from(byte).into() }
+}
 
 fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c')
@@ -100,7 +104,10 @@ impl<'source> Lexer<'source> {
     pub fn describe_token(&self) -> Option<Vec<u8>> {
         let spelling =
             &self.stream.as_ref().map_or(self.source, |stream| stream.text())[self.token_start..self.position];
+        let is_terse = self.dialect.syntax_errors == Wording::Terse;
         Some(match self.token {
+            Token::EndOfInput if is_terse => b"'<eof>'".to_vec(),
+            Token::Stray(byte @ 1..) if is_terse => format!("'{}'", stray_name(byte)).into(),
             Token::EndOfInput => b"<eof>".to_vec(),
             Token::Stray(0) => return None,
             Token::Stray(byte) if !byte.is_ascii_graphic() => format!("'<\\{byte}>'").into(),

@@ -6,8 +6,6 @@ use perilune_bytecode::push_utf8;
 use super::{Lexer, Token};
 use crate::error::{Fault, Result};
 
-const MAX_CODE_POINT: u32 = 0x7FFF_FFFF;
-
 fn count_equals(text: &[u8]) -> usize {
     text.iter().take_while(|&&byte| byte == b'=').count()
 }
@@ -45,7 +43,8 @@ impl Lexer<'_> {
             let rest = self.rest();
             let Some(stop) = memchr::memchr3(b']', b'\n', b'\r', rest) else {
                 self.position = self.source.len();
-                return Err(Fault::plain(format!("unfinished long {what} (starting at line {first_line}) near <eof>")));
+                let fault = Fault::plain(format!("unfinished long {what} (starting at line {first_line}) near <eof>"));
+                return Err(fault.or_tersely(Fault::near_text(&format!("unfinished long {what}"), b"<eof>")));
             };
             keep(&rest[..stop]);
             self.position += stop;
@@ -71,7 +70,10 @@ impl Lexer<'_> {
         loop {
             let plain = self.skip_while(|byte| byte != delimiter && !matches!(byte, b'\\' | b'\n' | b'\r'))?;
             match self.peek() {
-                None => return Err(Fault::plain("unfinished string near <eof>")),
+                None => {
+                    let fault = Fault::plain("unfinished string near <eof>");
+                    return Err(fault.or_tersely(Fault::near_text("unfinished string", b"<eof>")));
+                }
                 Some(b'\n' | b'\r') => return Err(self.string_fault("unfinished string", plain)),
                 Some(b'\\') => {
                     self.decoded.extend_from_slice(plain);
@@ -156,7 +158,7 @@ impl Lexer<'_> {
         self.escape_brace(b'{', "missing '{'", start)?;
         let mut code_point = self.hex_digit(start)?;
         while let Some(digit) = self.peek_digit(16) {
-            if code_point > MAX_CODE_POINT >> 4 {
+            if code_point > self.dialect.max_code_point >> 4 {
                 return Err(self.escape_fault("UTF-8 value too large", start));
             }
             code_point = code_point << 4 | digit;
@@ -189,6 +191,7 @@ impl Lexer<'_> {
     /// Quotes the escape up to and including the byte at fault.
     fn escape_fault(&self, message: &str, start: usize) -> Fault {
         self.string_fault(message, &self.source[start..self.source.len().min(self.position + 1)])
+            .or_tersely(self.string_fault("invalid escape sequence", b""))
     }
 
     fn string_fault(&self, message: &str, undecoded: &[u8]) -> Fault {

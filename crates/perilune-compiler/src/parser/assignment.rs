@@ -1,5 +1,6 @@
 //! Assignments and declarations of local variables.
 
+use perilune_bytecode::dialect::Wording;
 use perilune_bytecode::lua54::OpCode;
 
 use super::Parser;
@@ -11,7 +12,8 @@ use crate::scope::Attribute;
 impl Parser<'_> {
     pub(super) fn call_or_assignment(&mut self) -> Result {
         let expr = self.chain()?;
-        if self.at(Fixed::Assign) || self.at(Fixed::Comma) {
+        let is_terse = self.lexer.dialect.syntax_errors == Wording::Terse;
+        if if is_terse { !matches!(expr, Expr::Call(_)) } else { self.at(Fixed::Assign) || self.at(Fixed::Comma) } {
             return self.assignment(expr);
         }
         let Expr::Call(call) = expr else { return Err(Fault::near_token("syntax error")) };

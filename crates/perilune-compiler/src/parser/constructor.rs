@@ -1,6 +1,10 @@
 //! Table constructors.
 
+use perilune_bytecode::dialect::ArrayRule;
+use perilune_bytecode::number::Number;
+
 use super::Parser;
+use super::item_kinds::{ItemKind, ItemKinds};
 use crate::emit::{Expr, Indexable, Literal};
 use crate::error::Result;
 use crate::lexer::{Fixed, Token};
@@ -15,6 +19,8 @@ struct Items {
     in_registers: u8,
     /// The latest, held back because it gives all its values if it is the last.
     held: Option<Expr>,
+    /// Kept only where a rule asks for them.
+    kinds: ItemKinds,
 }
 
 impl Parser<'_> {
@@ -36,10 +42,13 @@ impl Parser<'_> {
                 _ => self.at(Fixed::OpenBracket),
             };
             if has_key {
-                self.keyed_item(table)?;
-                keys += 1;
+                keys += u32::from(self.keyed_item(table, &mut items)?);
             } else {
-                items.held = Some(self.expression()?);
+                let item = self.expression()?;
+                if self.lexer.dialect.constructors_store_in_order {
+                    items.kinds.push(ItemKind::of(item.literal()));
+                }
+                items.held = Some(item);
             }
             if !(self.accept(Fixed::Comma)? || self.accept(Fixed::Semicolon)?) {
                 break;
@@ -47,20 +56,33 @@ impl Parser<'_> {
         }
         self.expect_closing(Fixed::CloseBrace, Fixed::OpenBrace, line)?;
         self.store_last_items(table, &mut items)?;
-        self.code.end_table(start, table, items.stored, keys);
+        let is_roomy = self.lexer.dialect.array_rule == ArrayRule::Roomy && keys == 0;
+        let size = if is_roomy { items.kinds.roomy_size().max(items.stored) } else { items.stored };
+        self.code.end_table(start, table, size, keys);
         Ok(table)
     }
 
-    fn keyed_item(&mut self, table: u8) -> Result {
+    /// Tells whether the table is to be made with room for the key.
+    fn keyed_item(&mut self, table: u8, items: &mut Items) -> Result<bool> {
+        if self.lexer.dialect.constructors_store_in_order && items.in_registers > 0 && self.at(Fixed::OpenBracket) {
+            self.store_items(table, items);
+        }
         let top = self.code.top();
         let key =
             if self.at(Fixed::OpenBracket) { self.bracketed_key()? } else { Literal::String(self.name()?).into() };
         self.expect(Fixed::Assign)?;
         let place = self.code.index(Indexable::Register(table), key)?;
         let value = self.expression()?;
-        self.code.assign_expr(place, value)?;
+        // In LuaJIT constants are there from the start, in a table that has grown to hold them.
+        let constant_at = match key.number() {
+            Some(Number::Integer(position @ 1..)) if value.literal().is_some() => Some(position as usize),
+            _ => None,
+        };
+        if !constant_at.is_some_and(|position| items.kinds.is_computed(position)) {
+            self.code.assign_expr(place, value)?;
+        }
         self.code.truncate(top);
-        Ok(())
+        Ok(constant_at.is_none() || self.lexer.dialect.array_rule == ArrayRule::Tight)
     }
 
     fn push_held_item(&mut self, items: &mut Items) -> Result {

@@ -43,9 +43,10 @@ impl Parser<'_> {
             let exits = self.code.jumps_if(condition, true)?;
             self.advance()?;
             self.scopes.jump_forward(Symbol::BREAK, line, exits, &self.code)?;
-            while self.accept(Fixed::Semicolon)? {}
-            if self.at_end_of_scope() {
-                self.scopes.end_block(&mut self.code);
+            let is_loose = self.lexer.dialect.has_loose_statements;
+            while self.accept(Fixed::Semicolon)? && is_loose {}
+            if self.at_end_of_scope() || !is_loose {
+                self.scopes.end_block(&mut self.code)?;
                 return Ok(Jumps::NONE);
             }
             self.code.jump()
@@ -53,7 +54,7 @@ impl Parser<'_> {
             self.code.jumps_if(condition, false)?
         };
         self.statements()?;
-        self.scopes.end_block(&mut self.code);
+        self.scopes.end_block(&mut self.code)?;
         let to_end = if self.at(Fixed::Else) || self.at(Fixed::Elseif) { self.code.jump() } else { Jumps::NONE };
         self.code.land_here(to_next_arm)?;
         Ok(to_end)
@@ -68,10 +69,22 @@ impl Parser<'_> {
         self.scopes.end_loop(&mut self.code, &self.lexer.symbols)
     }
 
+    /// Gives a loop's line an instruction that has no effect, where the dialect wants one there.
+    fn mark_loop_line(&mut self, line: u32) -> Result {
+        if self.lexer.dialect.loops_start_on_their_line && self.line() != line {
+            self.code.make_room(1)?;
+            self.code.emit_on_line(Word::abc(OpCode::LoadFalse, self.code.top(), 0, 0), line);
+        }
+        Ok(())
+    }
+
     pub(super) fn while_loop(&mut self, line: u32) -> Result {
         self.advance()?;
         let start = self.code.label();
         let exits = self.loop_condition()?;
+        if self.code.pc() == start {
+            self.mark_loop_line(line)?;
+        }
         self.scopes.begin_block(&self.code);
         self.expect(Fixed::Do)?;
         self.block()?;
@@ -86,10 +99,11 @@ impl Parser<'_> {
         self.scopes.begin_block(&self.code);
         self.scopes.begin_block(&self.code);
         self.advance()?;
+        self.mark_loop_line(line)?;
         self.statements()?;
         self.expect_closing(Fixed::Until, Fixed::Repeat, line)?;
         let mut again = self.loop_condition()?;
-        if self.scopes.end_block(&mut self.code) {
+        if self.scopes.end_block(&mut self.code)? {
             // The block's `Close` is on the way out only; going round again needs its own.
             let exit = self.code.jump();
             self.code.land_here(again)?;
@@ -121,8 +135,12 @@ impl Parser<'_> {
         self.code.push(expr)
     }
 
+    fn declare_hidden(&mut self, names: &[&str]) -> Result {
+        names.iter().try_for_each(|name| self.scopes.declare(self.lexer.symbols.intern(name.as_bytes())))
+    }
+
     fn numeric_for(&mut self, name: Symbol, line: u32) -> Result {
-        (0..NUMERIC_STATE).try_for_each(|_| self.scopes.declare(Symbol::FOR_STATE))?;
+        self.declare_hidden(&self.lexer.dialect.messages.numeric_loop_variables)?;
         self.scopes.declare(name)?;
         self.advance()?;
         let base = self.push_expression()?;
@@ -140,8 +158,11 @@ impl Parser<'_> {
 
     fn generic_for(&mut self, first_name: Symbol) -> Result {
         let base = self.code.top();
-        (0..GENERIC_STATE).try_for_each(|_| self.scopes.declare(Symbol::FOR_STATE))?;
-        self.scopes.set_attribute(Attribute::Close);
+        self.declare_hidden(&self.lexer.dialect.messages.generic_loop_variables)?;
+        let closes = self.lexer.dialect.loops_have_closing_value;
+        if closes {
+            self.scopes.set_attribute(Attribute::Close);
+        }
         self.scopes.declare(first_name)?;
         let mut names = 1;
         while self.accept(Fixed::Comma)? {
@@ -152,7 +173,10 @@ impl Parser<'_> {
         self.expect(Fixed::In)?;
         let line = self.line();
         let (last, count) = self.expression_list()?;
-        self.code.push_adjusted(Some(last), count, GENERIC_STATE)?;
+        self.code.push_adjusted(Some(last), count, GENERIC_STATE - usize::from(!closes))?;
+        if !closes {
+            self.code.push(Literal::Nil.into())?;
+        }
         self.activate(GENERIC_STATE)?;
         self.code.make_room(ITERATOR_CALL)?;
         let prepare = self.for_body(OpCode::TForPrep, base, names)?;
@@ -168,7 +192,7 @@ impl Parser<'_> {
         self.activate(names.into())?;
         self.code.reserve(names.into())?;
         self.block()?;
-        self.scopes.end_block(&mut self.code);
+        self.scopes.end_block(&mut self.code)?;
         let end = self.code.label();
         self.code.set_loop_distance(prepare, end - prepare - 1)?;
         Ok(prepare)
@@ -197,7 +221,8 @@ impl Parser<'_> {
         let name = self.name()?;
         self.expect(Fixed::DoubleColon)?;
         // Statements that do nothing may stand between a label and the end of its block.
-        while self.at(Fixed::Semicolon) || self.at(Fixed::DoubleColon) {
+        let is_loose = self.lexer.dialect.has_loose_statements;
+        while (is_loose && self.at(Fixed::Semicolon)) || self.at(Fixed::DoubleColon) {
             self.statement()?;
         }
         let ends_block = self.at_end_of_scope();

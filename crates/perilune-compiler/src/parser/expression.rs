@@ -100,17 +100,22 @@ impl Parser<'_> {
                 Precedence::Power => Precedence::Unary,
                 other => other,
             })?;
-            expr = Expr::Operand(self.code.binary(op, left, right, line)?);
+            expr = Expr::Operand(self.code.binary(op, left, right, self.operator_line(line))?);
         }
         self.depth -= 1;
         Ok(expr)
+    }
+
+    #[inline]
+    fn operator_line(&self, own: u32) -> u32 {
+        if self.lexer.dialect.operators_keep_their_line { own } else { self.code.line }
     }
 
     fn unary(&mut self, op: UnaryOp) -> Result<Expr> {
         let line = self.line();
         self.advance()?;
         let operand = self.expression_above(Precedence::Unary)?;
-        self.code.unary(op, operand, line).map(Expr::Operand)
+        self.code.unary(op, operand, self.operator_line(line)).map(Expr::Operand)
     }
 
     fn atom(&mut self) -> Result<Expr> {
@@ -203,6 +208,9 @@ impl Parser<'_> {
         let mut open = false;
         match self.token() {
             Token::Fixed(Fixed::OpenParen) => {
+                if line != self.code.line && !self.lexer.dialect.has_loose_statements {
+                    return Err(Fault::near_token("ambiguous syntax (function call x new statement)"));
+                }
                 self.advance()?;
                 let mut last = if self.at(Fixed::CloseParen) { None } else { Some(self.expression_list()?.0) };
                 if let Some(multiple) = last.take_if(|last| last.is_multiple()) {

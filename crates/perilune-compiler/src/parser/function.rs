@@ -16,10 +16,10 @@ impl Parser<'_> {
         self.advance()?;
         self.statements()?;
         if !matches!(self.token(), Token::EndOfInput) {
-            return Err(Fault::near_token("<eof> expected"));
+            return Err(super::missing_class("<eof>"));
         }
         let (draft, summary) = self.leave_function();
-        self.assemble(draft, summary?, 0, 0)
+        self.assemble(draft, summary?, 0, if self.lexer.dialect.main_function_has_last_line { self.line() } else { 0 })
     }
 
     /// `function a.b:c() ... end`

@@ -5,6 +5,7 @@ mod constructor;
 mod control;
 mod expression;
 mod function;
+mod item_kinds;
 mod statement;
 
 use perilune_bytecode::{Bytes, Prototype};
@@ -122,7 +123,7 @@ impl<'source> Parser<'source> {
     }
 
     fn name(&mut self) -> Result<Symbol> {
-        let Token::Name(name) = self.token() else { return Err(Fault::near_token("<name> expected")) };
+        let Token::Name(name) = self.token() else { return Err(missing_class("<name>")) };
         self.advance()?;
         Ok(name)
     }
@@ -137,6 +138,11 @@ impl<'source> Parser<'source> {
     fn activate(&mut self, count: usize) -> Result {
         self.scopes.activate(count, &mut self.code, &self.lexer.symbols)
     }
+}
+
+#[cold]
+fn missing_class(class: &str) -> Fault {
+    Fault::near_token(format!("{class} expected")).or_tersely(Fault::near_token(format!("'{class}' expected")))
 }
 
 #[cold]

@@ -21,11 +21,14 @@ impl Parser<'_> {
     pub(super) fn block(&mut self) -> Result {
         self.scopes.begin_block(&self.code);
         self.statements()?;
-        self.scopes.end_block(&mut self.code);
+        self.scopes.end_block(&mut self.code)?;
         Ok(())
     }
 
     pub(super) fn statements(&mut self) -> Result {
+        if !self.lexer.dialect.has_loose_statements {
+            return self.strict_statements();
+        }
         let mut returned = false;
         while !(returned || self.at_end_of_block()) {
             returned = self.at(Fixed::Return);
@@ -34,11 +37,26 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// One `;` may end each, and `break` ends the block.
+    #[inline(never)]
+    fn strict_statements(&mut self) -> Result {
+        let mut is_last = false;
+        while !(is_last || self.at_end_of_block()) {
+            let is_return = self.at(Fixed::Return);
+            is_last = is_return || self.at(Fixed::Break);
+            self.statement()?;
+            if !is_return {
+                self.accept(Fixed::Semicolon)?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn statement(&mut self) -> Result {
         let line = self.line();
         self.descend()?;
         match self.token() {
-            Token::Fixed(Fixed::Semicolon) => self.advance(),
+            Token::Fixed(Fixed::Semicolon) if self.lexer.dialect.has_loose_statements => self.advance(),
             Token::Fixed(Fixed::Do) => self.do_statement(line),
             Token::Fixed(Fixed::If) => self.if_statement(line),
             Token::Fixed(Fixed::While) => self.while_loop(line),
@@ -70,7 +88,11 @@ impl Parser<'_> {
     fn goto_or_variable(&mut self, goto: Symbol) -> Result {
         self.lexer.advance()?;
         self.held_name = Some(goto);
-        if matches!(self.lexer.token(), Token::Name(_)) { self.goto_statement() } else { self.call_or_assignment() }
+        if matches!(self.lexer.token(), Token::Name(label) if label != goto) {
+            self.goto_statement()
+        } else {
+            self.call_or_assignment()
+        }
     }
 
     fn do_statement(&mut self, line: u32) -> Result {

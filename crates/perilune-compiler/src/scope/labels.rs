@@ -25,18 +25,22 @@ pub(super) struct Goto {
     level: Level,
     /// The lowest register to close in those blocks.
     lowest_open: Option<u8>,
+    /// The registers of the variables in scope at the jump.
+    registers: u8,
     /// The open `goto` before this one with the same name.
     earlier: Option<usize>,
 }
 
 impl Scopes {
-    fn visible_label(&mut self, name: Symbol) -> Option<&Label> {
-        let first = self.function().body.first_label;
+    /// Where labels shadow, one in an enclosing block counts only once this block has ended without its own.
+    fn visible_label(&mut self, name: Symbol, code: &Emitter) -> Option<&Label> {
+        let first =
+            if code.dialect.labels_shadow { self.block().first_label } else { self.function().body.first_label };
         self.label_named.get(name).filter(|&index| index >= first).map(|index| &self.labels[index])
     }
 
     pub fn goto(&mut self, name: Symbol, line: u32, code: &mut Emitter) -> Result {
-        let Some(label) = self.visible_label(name) else {
+        let Some(label) = self.visible_label(name, code) else {
             let jump = code.jump();
             return self.jump_forward(name, line, jump, code);
         };
@@ -55,7 +59,15 @@ impl Scopes {
         self.open_gotos += 1;
         let level = self.level(code);
         let earlier = self.goto_named.replace(name, Some(self.gotos.len()));
-        self.gotos.push(Some(Goto { name, line, jumps, level, lowest_open: None, earlier }));
+        self.gotos.push(Some(Goto {
+            name,
+            line,
+            jumps,
+            level,
+            lowest_open: None,
+            registers: level.registers,
+            earlier,
+        }));
         Ok(())
     }
 
@@ -68,8 +80,9 @@ impl Scopes {
         code: &mut Emitter,
         symbols: &Symbols,
     ) -> Result {
-        if let Some(Label { line, .. }) = self.visible_label(name) {
-            return Err(Fault::plain(format!("label '{}' already defined on line {line}", symbols.name(name))));
+        if let Some(Label { line, .. }) = self.visible_label(name, code) {
+            let fault = Fault::plain(format!("label '{}' already defined on line {line}", symbols.name(name)));
+            return Err(fault.or_tersely(Fault::plain(format!("duplicate label '{}'", symbols.name(name)))));
         }
         let level = if ends_block { self.block().entry } else { self.level(code) };
         self.place_label(name, line, level, code, symbols).map(drop)
@@ -101,7 +114,9 @@ impl Scopes {
         }
         if let Some(Goto { line, level, .. }) = first_intruder {
             let (label, local) = (symbols.name(name), symbols.name(self.variables[level.variables].name));
-            return Err(Fault::plain(format!("<goto {label}> at line {line} jumps into the scope of local '{local}'")));
+            let complaint = format!("jumps into the scope of local '{local}'");
+            let fault = Fault::plain(format!("<goto {label}> at line {line} {complaint}"));
+            return Err(fault.or_tersely(Fault::on_line(line, format!("<goto {label}> {complaint}"))));
         }
         let Some(lowest_open) = lowest_open else { return Ok(false) };
         // `luac` closes above the variables declared here, though a jump to the end of a block may have skipped
@@ -137,11 +152,37 @@ impl Scopes {
         }
     }
 
+    /// Sends the jumps that have left `ended` to the labels that the current block already has.
+    pub(super) fn land_on_earlier_labels(&mut self, ended: &Block, code: &mut Emitter) -> Result {
+        if self.labels.len() == self.block().first_label {
+            return Ok(());
+        }
+        for index in (ended.first_goto..self.gotos.len()).rev() {
+            let Some(name) = self.gotos[index].as_ref().map(|goto| goto.name) else { continue };
+            let Some(&Label { pc, registers, .. }) = self.visible_label(name, code) else { continue };
+            let Some(goto) = self.take_goto(name) else { continue };
+            if goto.registers <= registers {
+                code.land(goto.jumps, pc)?;
+                continue;
+            }
+            let past = code.jump();
+            code.land_here(goto.jumps)?;
+            code.emit_abc(OpCode::Close, registers, 0, 0);
+            code.jump_to(pc)?;
+            code.land_here(past)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn check_no_open_gotos(&mut self, body: &Block, symbols: &Symbols) -> Result {
         let Some(Goto { name, line, .. }) = self.gotos.drain(body.first_goto..).flatten().next() else { return Ok(()) };
         Err(Fault::plain(match name {
             Symbol::BREAK => format!("break outside loop at line {line}"),
             _ => format!("no visible label '{}' for <goto> at line {line}", symbols.name(name)),
+        })
+        .or_tersely(match name {
+            Symbol::BREAK => Fault::on_line(line, "no loop to break"),
+            _ => Fault::on_line(line, format!("undefined label '{}'", symbols.name(name))),
         }))
     }
 }

@@ -56,6 +56,10 @@ impl Function {
             0 => format!("too many {what} (limit is {limit}) in main function"),
             line => format!("too many {what} (limit is {limit}) in function at line {line}"),
         })
+        .or_tersely(Fault::plain(match self.line_defined {
+            0 => format!("main function has more than {limit} {what}"),
+            line => format!("function at line {line} has more than {limit} {what}"),
+        }))
     }
 }
 
@@ -130,14 +134,13 @@ impl Scopes {
     }
 
     /// Tells whether the block had anything to close.
-    pub fn end_block(&mut self, code: &mut Emitter) -> bool {
+    pub fn end_block(&mut self, code: &mut Emitter) -> Result<bool> {
         let entry = self.block().entry;
         let lowest_open = self.hide_variables(entry, code);
         if lowest_open.is_some() {
             code.emit_abc(OpCode::Close, entry.registers, 0, 0);
         }
-        self.pop_block(lowest_open);
-        lowest_open.is_some()
+        self.pop_block(lowest_open, code).map(|()| lowest_open.is_some())
     }
 
     /// Ends a block that `break` leaves.
@@ -148,14 +151,14 @@ impl Scopes {
         if lowest_open.is_some() && !closed {
             code.emit_abc(OpCode::Close, entry.registers, 0, 0);
         }
-        self.pop_block(lowest_open);
-        Ok(())
+        self.pop_block(lowest_open, code)
     }
 
-    fn pop_block(&mut self, lowest_open: Option<u8>) {
+    fn pop_block(&mut self, lowest_open: Option<u8>, code: &mut Emitter) -> Result {
         let block = self.function().blocks.pop().expect("a block is open");
         self.hide_labels(&block);
         self.carry_gotos_out(&block, lowest_open);
+        if code.dialect.labels_shadow { self.land_on_earlier_labels(&block, code) } else { Ok(()) }
     }
 
     pub fn has_closable(&mut self) -> bool {

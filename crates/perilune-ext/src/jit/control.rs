@@ -17,23 +17,34 @@ fn check_functions(vm: &mut Vm) -> Result<Vec<Proto>> {
         value if value.tag() == Tag::True => vm.thread().frames().nth(1).map(|caller| caller.function()).into(),
         value => value,
     };
-    let mut protos = vec![function.as_closure().ok_or_else(|| vm.type_error(1, "function"))?.proto];
-    let (inner, mut done) = (vm.argument(2).tag(), 0);
-    while let Some(&proto) = protos.get(done).filter(|_| matches!(inner, Tag::True | Tag::False)) {
+    let proto = function.as_closure().ok_or_else(|| vm.type_error(1, "function"))?.proto;
+    let inner = vm.argument(2).tag();
+    Ok(family(proto, inner != Tag::False, matches!(inner, Tag::True | Tag::False)))
+}
+
+pub fn family(proto: Proto, with_itself: bool, with_nested: bool) -> Vec<Proto> {
+    let (mut protos, mut done) = (vec![proto], 0);
+    while let Some(&proto) = protos.get(done).filter(|_| with_nested) {
         protos.extend(&proto.children);
         done += 1;
     }
-    Ok(protos.split_off(usize::from(inner == Tag::False)))
+    protos.split_off(usize::from(!with_itself))
 }
 
 pub fn control(vm: &mut Vm, switch: Switch) -> Result<usize> {
-    let (subject, engine) = (vm.argument(1), Engine::of(vm));
+    let subject = vm.argument(1);
     // There are no traces for a number to name.
     if switch == Switch::Flush && subject.as_number().is_some() {
         return Ok(0);
     }
     let functions = if subject.is_nil() { None } else { Some(check_functions(vm)?) };
-    let Some(engine) = engine else { return Ok(0) };
+    apply(vm, switch, functions);
+    Ok(0)
+}
+
+/// With no functions, the switch is for the whole state.
+pub fn apply(vm: &mut Vm, switch: Switch, functions: Option<Vec<Proto>>) {
+    let Some(engine) = Engine::of(vm) else { return };
     match (functions, switch) {
         (Some(protos), Switch::Flush) => protos.into_iter().for_each(|proto| engine.flush_function(vm, proto)),
         (Some(protos), _) => {
@@ -46,7 +57,6 @@ pub fn control(vm: &mut Vm, switch: Switch) -> Result<usize> {
             engine.flush(vm);
         }
     }
-    Ok(0)
 }
 
 pub fn status(vm: &mut Vm) -> Result<usize> {

@@ -1,26 +1,45 @@
-//! The basic functions and coroutines.
+//! The basic functions.
 
-use super::{WeakMap, environment, result, run_original};
-use perilune_bytecode::doubles::{narrow, parse_double};
+use super::{WeakMap, environment, run_original};
+use perilune_bytecode::before_nul;
+use perilune_bytecode::doubles::{narrow, parse_double, trim_spaces};
 use perilune_bytecode::number::Number;
+use perilune_stdlib::base::{assert_leaf, tostring_leaf};
 use perilune_stdlib::fields::get_field;
 use perilune_vm::native::Builtin;
 use perilune_vm::{Event, Intrinsic, Leaf, NativeInfo, Result, Tag, Value, Vm};
 
-pub static FUNCTIONS: [(&str, NativeInfo); 9] = [
+pub static FUNCTIONS: [(&str, NativeInfo); 11] = [
+    ("assert", NativeInfo::new(assert).with_leaf(assert_leaf).with_intrinsic(Intrinsic::Assert)),
     ("error", NativeInfo::new(error)),
-    ("gcinfo", NativeInfo::new(|vm| vm.give((vm.memory_used() / 1024) as i64))),
     ("ipairs", NativeInfo::new(ipairs).with_leaf(ipairs_leaf).with_intrinsic(Intrinsic::Ipairs)),
     ("pairs", NativeInfo::new(pairs).with_leaf(pairs_leaf).with_intrinsic(Intrinsic::Pairs)),
     ("load", NativeInfo::new(environment::load::<4>)),
     ("loadfile", NativeInfo::new(environment::load::<3>)),
+    ("loadstring", NativeInfo::new(environment::load::<4>)),
     ("newproxy", NativeInfo::new(newproxy)),
     ("print", NativeInfo::new(print)),
     ("tonumber", NativeInfo::new(tonumber).with_leaf(tonumber_leaf).with_intrinsic(Intrinsic::ToNumber)),
+    ("tostring", NativeInfo::new(tostring).with_leaf(tostring_leaf).with_intrinsic(Intrinsic::ToString)),
 ];
 
-pub static COROUTINE_FUNCTIONS: [(&str, NativeInfo); 1] =
-    [("running", NativeInfo::new(|vm| vm.give(Some(vm.thread()).filter(|&thread| thread != vm.main_thread()))))];
+/// A message that is text ends at a NUL. Any other is the last argument.
+fn assert(vm: &mut Vm) -> Result<usize> {
+    if vm.check_any(1)?.is_truthy() || vm.height() == 1 {
+        return run_original(vm);
+    }
+    if !vm.argument(2).is_text() {
+        return Err(vm.raise(vm.argument(vm.height())));
+    }
+    let message = vm.check_string(2)?;
+    vm.retrying([], |vm| Err(vm.error(before_nul(message.bytes()))))
+}
+
+/// Whatever `__tostring` returns is the result.
+fn tostring(vm: &mut Vm) -> Result<usize> {
+    let method = vm.check_any(1).map(|value| vm.metamethod(value, Event::ToString))?;
+    if method.is_nil() { run_original(vm) } else { vm.set_height(1).and_then(|()| vm.pass_call_to(method)) }
+}
 
 /// A number gets a position too.
 fn error(vm: &mut Vm) -> Result<usize> {
@@ -31,10 +50,13 @@ fn error(vm: &mut Vm) -> Result<usize> {
 }
 
 fn pairs(vm: &mut Vm) -> Result<usize> {
-    if vm.metamethod(vm.argument(1), Event::Pairs).is_nil() {
-        vm.check_table(1)?;
+    let value = vm.check_any(1)?;
+    let method = vm.metamethod(value, Event::Pairs);
+    if !method.is_nil() && (vm.dialect().has_pairs_metamethod || value.is_c_data()) {
+        return vm.set_height(1).and_then(|()| vm.pass_call_to(method));
     }
-    run_original(vm)
+    vm.check_table(1)?;
+    vm.push_all([vm.builtin(Builtin::Next).into(), value, Value::NIL])
 }
 
 fn pairs_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
@@ -43,10 +65,12 @@ fn pairs_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 }
 
 fn ipairs(vm: &mut Vm) -> Result<usize> {
-    if let Some(metatable) = vm.metatable_of(vm.argument(1)).filter(|_| vm.argument(1).tag() != Tag::Table) {
+    let value = vm.check_any(1)?;
+    let may_ask = value.is_c_data() || (vm.dialect().has_pairs_metamethod && value.tag() != Tag::Table);
+    if let Some(metatable) = vm.metatable_of(value).filter(|_| may_ask) {
         let method = vm.raw_get_field(metatable, "__ipairs")?;
         if !method.is_nil() {
-            return vm.call_with(method, &[vm.argument(1)], Some(3));
+            return vm.set_height(1).and_then(|()| vm.pass_call_to(method));
         }
     }
     vm.check_table(1)?;
@@ -83,7 +107,9 @@ fn newproxy(vm: &mut Vm) -> Result<usize> {
 fn print(vm: &mut Vm) -> Result<usize> {
     let (globals, count) = (environment::of_thread(vm, vm.thread()), vm.height());
     let convert = get_field(vm, globals, "tostring")?;
-    if !perilune_stdlib::base::is_tostring(convert) {
+    let is_standard = convert.as_native().is_some_and(|it| matches!(it.info.intrinsic, Intrinsic::ToString));
+    let is_plain = |value: &Value| vm.metamethod(*value, Event::ToString).is_nil();
+    if !is_standard || !vm.frame_values().iter().all(is_plain) {
         vm.push(convert)?;
         for position in 1..=count {
             let text = vm.call_for_value(convert, &[vm.argument(position)])?;
@@ -103,21 +129,31 @@ fn to_double(value: Value) -> Option<Number> {
 }
 
 fn tonumber(vm: &mut Vm) -> Result<usize> {
-    let (value, base) = (vm.check_any(1)?, vm.optional_integer(2, 10)?);
+    let base = vm.optional_integer(2, 10)?;
     if base == 10 {
+        let value = vm.check_any(1)?;
         let number = to_double(value).or_else(|| Some(narrow(vm.c_data_number(value, false)?.to_float())));
         return vm.give(number);
     }
     let string = vm.check_string(1)?;
-    let text = string.bytes().trim_ascii();
-    if let (16, [b'0', b'x' | b'X', digits @ ..]) = (base, text) {
-        let digits = vm.new_string(digits)?;
-        vm.replace(1, digits);
+    vm.check_argument(2, (2..=36).contains(&base), "base out of range")?;
+    let (sign, digits) = match trim_spaces(before_nul(string.bytes())) {
+        [b'-', digits @ ..] => (-1.0, digits),
+        [b'+', digits @ ..] | digits => (1.0, digits),
+    };
+    let digits = match digits {
+        [b'0', b'x' | b'X', rest @ ..] if base == 16 => rest,
+        _ => digits,
+    };
+    let mut magnitude = Some(0u64).filter(|_| !digits.is_empty());
+    for part in digits.chunks(1 << 16) {
+        vm.poll_host()?;
+        let append = |total: u64, &digit: &u8| {
+            Some(total.saturating_mul(base as u64).saturating_add(char::from(digit).to_digit(base as u32)?.into()))
+        };
+        magnitude = magnitude.and_then(|total| part.iter().try_fold(total, append));
     }
-    let count = run_original(vm)?;
-    let is_negative = text.starts_with(b"-");
-    let number = result(vm, count, 0).as_integer().map(|n| if is_negative { n as f64 } else { n as u64 as f64 });
-    vm.give(number.map(narrow))
+    vm.give(magnitude.map(|magnitude| narrow(sign * magnitude as f64)))
 }
 
 fn tonumber_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {

@@ -1,8 +1,9 @@
 //! Environments. That of a Lua function is its first upvalue, which it shares with the functions that it makes until
-//! `setfenv` gives it one of its own. Those of other objects lie in a weak table.
+//! `setfenv` gives it one of its own. That of a userdata is its user value, if it has one. Those of other objects lie
+//! in a weak table.
 
 use super::{WeakMap, run_original};
-use perilune_vm::{Closure, NativeInfo, Result, Table, Tag, Thread, Value, Vm};
+use perilune_vm::{Closure, NativeInfo, Result, Table, Tag, Thread, Type, Value, Vm};
 
 pub static GLOBAL_FUNCTIONS: [(&str, NativeInfo); 2] =
     [("getfenv", NativeInfo::new(getfenv)), ("setfenv", NativeInfo::new(setfenv))];
@@ -15,16 +16,30 @@ const REFUSAL: &str = "'setfenv' cannot change environment of given object";
 #[derive(Default)]
 struct Environments(WeakMap);
 
-fn of_object(vm: &mut Vm, object: Value) -> Value {
-    let own = match object.as_closure() {
-        Some(closure) => closure.upvalues().first().map(|upvalue| upvalue.get().get()).into(),
-        None => vm.attachment::<Environments>().0.get(object),
-    };
-    if own.is_nil() { vm.globals() } else { own }
+/// The environment that an object has been given, or nil.
+#[inline]
+pub fn own(vm: &mut Vm, object: Value) -> Value {
+    match (object.as_closure(), object.as_userdata().and_then(|userdata| userdata.user_value(0))) {
+        (Some(closure), _) => closure.upvalues().first().map(|upvalue| upvalue.get().get()).into(),
+        (_, Some(user_value)) => user_value.as_table().into(),
+        _ => vm.attachment::<Environments>().0.get(object),
+    }
+}
+
+#[inline]
+pub fn of_object(vm: &mut Vm, object: Value) -> Value {
+    Some(own(vm, object)).filter(|own| !own.is_nil()).unwrap_or_else(|| vm.globals())
 }
 
 pub fn of_thread(vm: &mut Vm, thread: Thread) -> Value {
     of_object(vm, thread.into())
+}
+
+/// Gives a new thread the current one's environment.
+pub fn bequeath(vm: &mut Vm, thread: Value) -> Result<()> {
+    let environments = &vm.attachment::<Environments>().0;
+    let own = environments.get(vm.thread());
+    if own.is_nil() && environments.get(thread).is_nil() { Ok(()) } else { environments.set(vm, thread, own) }
 }
 
 pub fn set_for_closure(vm: &mut Vm, closure: Closure, environment: Table) -> Result<()> {
@@ -36,10 +51,11 @@ pub fn set_for_closure(vm: &mut Vm, closure: Closure, environment: Table) -> Res
     Ok(())
 }
 
-fn set_for_object(vm: &mut Vm, object: Value, environment: Table) -> Result<()> {
+pub fn set_for_object(vm: &mut Vm, object: Value, environment: Table) -> Result<()> {
     match object.as_closure() {
         Some(closure) => set_for_closure(vm, closure, environment),
         None if object.as_thread() == Some(vm.main_thread()) => vm.set_globals(environment.into()),
+        None if object.as_userdata().is_some_and(|it| vm.set_user_value(it, 0, environment.into())) => Ok(()),
         None => vm.attachment::<Environments>().0.set(vm, object, environment),
     }
 }
@@ -54,7 +70,7 @@ fn check_subject(vm: &mut Vm, default_level: Option<i64>) -> Result<Value> {
     if level == 0 {
         return Ok(vm.thread().into());
     }
-    let frame = usize::try_from(level).ok().and_then(|level| vm.thread().frames().nth(level));
+    let frame = usize::try_from(level).ok().and_then(|level| vm.levels(vm.thread()).nth(level));
     frame.map(|frame| frame.function()).ok_or_else(|| vm.argument_error(1, "invalid level"))
 }
 
@@ -73,8 +89,8 @@ fn setfenv(vm: &mut Vm) -> Result<usize> {
     if subject.is_function() { vm.give(subject) } else { Ok(0) }
 }
 
-fn has_environment(value: Value) -> bool {
-    matches!(value.tag(), Tag::Closure | Tag::Native | Tag::Userdata | Tag::Thread)
+pub fn has_environment(value: Value) -> bool {
+    matches!(value.tag(), Tag::Closure | Tag::Native | Tag::Userdata | Tag::Thread) && !value.is_c_data()
 }
 
 fn debug_getfenv(vm: &mut Vm) -> Result<usize> {
@@ -98,6 +114,10 @@ pub fn load<const POSITION: usize>(vm: &mut Vm) -> Result<usize> {
     if let Some(buffer) = crate::buffer::Queue::from_value(vm.argument(1)) {
         let text = vm.new_string(buffer.bytes())?;
         vm.replace(1, text);
+    }
+    (POSITION - 2..POSITION).try_for_each(|position| vm.optional(position, Vm::check_string).map(drop))?;
+    if POSITION == 4 && !vm.argument(1).is_text() {
+        vm.check_type(1, Type::Function)?;
     }
     vm.set_height(POSITION)?;
     vm.replace(POSITION, environment);

@@ -2,24 +2,38 @@
 //! a seed gives the sequence that it gives in LuaJIT.
 
 use perilune_bytecode::doubles::narrow;
+use perilune_bytecode::number::{Number, less_than};
 use perilune_vm::object::UserdataClass;
 use perilune_vm::{Held, Intrinsic, Leaf, Native, NativeInfo, Result, Table, Value, Vm};
 use std::cell::Cell;
 use std::f64::consts::{E, PI};
 
-/// Adding zero drops the sign of a zero, as compiled code does.
-macro_rules! rounding {
-    ($round:ident, $intrinsic:ident) => {
-        NativeInfo::new(|vm| vm.check_float(1).and_then(|number| vm.give(narrow(number.$round() + 0.0))))
-            .with_leaf(|_, call| call.give(narrow(call.argument(1).as_number()?.to_float().$round() + 0.0)))
-            .with_intrinsic(Intrinsic::$intrinsic)
+/// Both forms of a function from some floats to an array of them.
+macro_rules! on_floats {
+    (|$($operand:ident),*| $results:expr) => {
+        NativeInfo::new(|vm| {
+            let mut position = 0;
+            $(position += 1; let $operand = vm.check_float(position)?;)*
+            vm.push_all($results.map(|result| Value::from(narrow(result))))
+        })
+        .with_leaf(|_, call| {
+            let mut arguments = call.arguments().iter();
+            $(let $operand = arguments.next()?.as_number()?.to_float();)*
+            call.give_all($results.map(|result| Value::from(narrow(result))))
+        })
     };
 }
 
-pub static FUNCTIONS: [(&str, NativeInfo); 3] = [
-    ("ceil", rounding!(ceil, MathCeil)),
-    ("floor", rounding!(floor, MathFloor)),
-    ("fmod", NativeInfo::new(fmod).with_leaf(fmod_leaf)),
+pub static FUNCTIONS: [(&str, NativeInfo); 9] = [
+    ("atan", on_floats!(|x| [arc_tangent(x)]).with_intrinsic(Intrinsic::FloatFunction(arc_tangent))),
+    ("atan2", on_floats!(|y, x| [y.atan2(x)])),
+    ("ceil", on_floats!(|x| [x.ceil()]).with_intrinsic(Intrinsic::MathCeil)),
+    ("floor", on_floats!(|x| [x.floor()]).with_intrinsic(Intrinsic::MathFloor)),
+    ("fmod", on_floats!(|dividend, divisor| [dividend % divisor])),
+    ("log", NativeInfo::new(log).with_leaf(log_leaf).with_intrinsic(Intrinsic::FloatFunction(natural_log))),
+    ("max", NativeInfo::new(extreme::<true>).with_leaf(extreme_leaf::<true>).with_intrinsic(Intrinsic::MathMax)),
+    ("min", NativeInfo::new(extreme::<false>).with_leaf(extreme_leaf::<false>).with_intrinsic(Intrinsic::MathMin)),
+    ("modf", on_floats!(|x| [x.trunc(), if x.is_infinite() { 0.0 } else { x - x.trunc() }.copysign(x)])),
 ];
 
 static RANDOM_FUNCTIONS: [(&str, NativeInfo); 2] =
@@ -51,13 +65,42 @@ fn check_generator(vm: &mut Vm) -> Result<Held<Generator>> {
     generator_of(vm.current_native()).ok_or_else(|| vm.error("the random generator has been replaced"))
 }
 
-fn fmod(vm: &mut Vm) -> Result<usize> {
-    let (dividend, divisor) = (vm.check_float(1)?, vm.check_float(2)?);
-    vm.give(narrow(dividend % divisor))
+extern "C" fn arc_tangent(x: f64) -> f64 {
+    x.atan()
 }
 
-fn fmod_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
-    call.give(narrow(call.argument(1).as_number()?.to_float() % call.argument(2).as_number()?.to_float()))
+extern "C" fn natural_log(x: f64) -> f64 {
+    x.ln()
+}
+
+fn logarithm(x: f64, base: Option<f64>) -> f64 {
+    base.map_or_else(|| x.ln(), |base| x.log2() * (1.0 / base.log2()))
+}
+
+fn log(vm: &mut Vm) -> Result<usize> {
+    let (x, base) = (vm.check_float(1)?, (vm.height() > 1).then(|| vm.check_float(2)).transpose()?);
+    vm.give(logarithm(x, base))
+}
+
+fn log_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+    let float = |position| call.argument(position).as_number().map(Number::to_float);
+    call.give(logarithm(float(1)?, if call.arguments().len() > 1 { Some(float(2)?) } else { None }))
+}
+
+#[inline]
+fn better<const GREATEST: bool>(best: Number, other: Number) -> Number {
+    if if GREATEST { less_than(other, best) } else { less_than(best, other) } { best } else { other }
+}
+
+fn extreme<const GREATEST: bool>(vm: &mut Vm) -> Result<usize> {
+    let first = vm.check_number(1)?;
+    let best = (2..=vm.height()).try_fold(first, |best, it| Ok(better::<GREATEST>(best, vm.check_number(it)?)))?;
+    vm.give(best)
+}
+
+fn extreme_leaf<const GREATEST: bool>(_: &mut Vm, call: Leaf) -> Option<usize> {
+    let (first, others) = call.arguments().split_first()?;
+    call.give(others.iter().try_fold(first.as_number()?, |best, it| Some(better::<GREATEST>(best, it.as_number()?)))?)
 }
 
 /// L'Ecuyer's combined Tausworthe generator of period 2^223.

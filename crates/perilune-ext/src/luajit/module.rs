@@ -3,51 +3,73 @@
 use super::environment;
 use crate::{FFI_MODULES, SAFE_MODULES, ffi_is_offered, loaded_library};
 use perilune_stdlib::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
-use perilune_stdlib::package::{C_MODULES, OpenExtension, Setting};
+use perilune_stdlib::package::{C_MODULES, OpenExtension, Setting, find_extension};
 use perilune_vm::{NativeData, NativeInfo, Result, Table, Value, Vm};
 
 static MODULE: [(&str, NativeInfo); 1] = [("module", NativeInfo::new(module))];
 static SEE_ALL: [(&str, NativeInfo); 1] = [("seeall", NativeInfo::new(see_all))];
 
-/// Its data is the module's place among [`built_in`].
+/// Its data is the module's place among [`built_in`]. A function on tables also joins that library, and one
+/// on threads the globals.
 static PRELOADER: NativeInfo = NativeInfo::new(|vm| {
-    let (_, open) = built_in().nth(vm.current_native().data.get().index()).expect("`adapt_package` counted it");
-    open(vm).and_then(|module| vm.give(module))
+    let (name, open) = built_in().nth(vm.current_native().data.get().index()).expect("`adapt_package` counted it");
+    let module = open(vm)?;
+    if let (Some(field), Some(library)) = (name.strip_prefix("table."), loaded_library(vm, "table")?) {
+        vm.raw_set_field(library, field, module)?;
+    } else if let Some(global) = name.strip_prefix("thread.") {
+        set_field(vm, vm.globals(), global, module)?;
+    }
+    vm.give(module)
 });
 
-/// C modules are still found where 5.4's are: those built for 5.1 would not link.
-const PATHS: [Setting; 2] = [
+const LUA_MODULES: Setting = Setting {
+    field: "path",
+    variables: &["LUA_PATH"],
+    default: &[
+        "./?.lua;/usr/local/share/lua/5.1/?.lua;/usr/local/share/lua/5.1/?/init.lua;",
+        "/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua",
+    ],
+};
+
+/// By the C API that the process has, which its C modules must be built for.
+pub const PATHS_FOR_54: [Setting; 2] = [LUA_MODULES, Setting { variables: &["LUA_CPATH"], ..C_MODULES }];
+pub const PATHS_FOR_51: [Setting; 2] = [
+    LUA_MODULES,
     Setting {
-        field: "path",
-        variables: &["LUA_PATH"],
+        field: "cpath",
+        variables: &["LUA_CPATH"],
         default: &[
-            "./?.lua;/usr/local/share/lua/5.1/?.lua;/usr/local/share/lua/5.1/?/init.lua;",
-            "/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua",
+            "./?.so;/usr/local/lib/lua/5.1/?.so;/usr/lib/",
+            std::env::consts::ARCH,
+            "-linux-gnu/lua/5.1/?.so;/usr/local/lib/lua/5.1/loadall.so",
         ],
     },
-    Setting { variables: &["LUA_CPATH"], ..C_MODULES },
 ];
 
 fn built_in() -> impl Iterator<Item = (&'static str, OpenExtension)> {
     SAFE_MODULES.into_iter().chain(FFI_MODULES)
 }
 
-pub fn adapt_package(vm: &mut Vm) -> Result<()> {
-    let Some(package) = loaded_library(vm, "package")? else { return Ok(()) };
+pub fn adapt_package(vm: &mut Vm, package: Table, paths: &[Setting; 2]) -> Result<()> {
     vm.set_functions(package, &SEE_ALL)?;
     vm.globals().as_table().map_or(Ok(()), |globals| vm.set_functions(globals, &MODULE))?;
     let searchers = vm.raw_get_field(package, "searchers")?;
     vm.raw_set_field(package, "loaders", searchers)?;
     vm.raw_set_field(package, "searchers", Value::NIL)?;
-    for setting in &PATHS {
+    for setting in paths {
         let path = setting.initial_value(vm)?;
         vm.raw_set_field(package, setting.field, path)?;
     }
     let preload = registry_table(vm, PRELOAD)?;
     let offered = if ffi_is_offered(vm) { usize::MAX } else { SAFE_MODULES.len() };
-    for (place, (name, _)) in built_in().enumerate().take(offered) {
+    let is_loaded = |name| ["bit", "jit", "jit.opt"].contains(&name);
+    for (place, (name, _)) in built_in().enumerate().take(offered).filter(|(_, (name, _))| !is_loaded(*name)) {
         let loader = vm.new_native(&PRELOADER, &[])?;
         loader.data.set(NativeData::Index(place));
+        vm.raw_set_field(preload, name, loader)?;
+    }
+    for name in ["jit.profile", "jit.util"] {
+        let loader = find_extension(vm, name.as_bytes())?.map(|(loader, _)| loader);
         vm.raw_set_field(preload, name, loader)?;
     }
     Ok(())
@@ -80,7 +102,7 @@ fn module(vm: &mut Vm) -> Result<usize> {
         let prefix = vm.new_string(&name.bytes()[..prefix])?;
         set_field(vm, module, "_PACKAGE", prefix)?;
     }
-    let caller = vm.thread().frames().nth(1).and_then(|frame| frame.function().as_closure());
+    let caller = vm.levels(vm.thread()).nth(1).and_then(|frame| frame.function().as_closure());
     let caller = caller.ok_or_else(|| vm.error("no calling Lua function"))?;
     environment::set_for_closure(vm, caller, module)?;
     for position in 2..=given {

@@ -141,12 +141,18 @@ unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut 
     }
 }
 
+/// Has compiled code ready for any C function to use the state, not only by a callback.
+pub fn expect_reentry(vm: &mut Vm) {
+    vm.declare_mutable(WatchKey::NoCallbacks);
+}
+
 fn frame_of(vm: &Vm) -> (usize, u32) {
     (vm.thread().address(), vm.thread().index_of(vm.thread().base()))
 }
 
 /// If compiled code has called C directly, makes it as if the general form of the call had.
-fn take_over_direct_call(vm: &mut Vm) {
+#[cold]
+pub fn take_over_direct_call(vm: &mut Vm) {
     let number = errno::get();
     let Some(outcome) = vm.take_over_direct_call(finish_direct_call) else { return };
     let outcome = outcome.map_err(|raised| vm.take_error(raised));

@@ -58,6 +58,9 @@ pub fn integer_operand(vm: &mut Vm, value: Value) -> Option<(u64, bool)> {
 
 /// `tonumber` of a cdata. With `wrap`, a large `uint64_t` gives the integer of the same bits, not a float.
 pub(super) fn to_number(vm: &mut Vm, value: Value, wrap: bool) -> Option<Number> {
+    if let Some(ctype) = Cdata::from_value(value).filter(|cdata| cdata.is_ctype() && !wrap) {
+        return Some(Number::Integer(ctype.ty().number()));
+    }
     let ffi = Ffi::new(vm);
     Some(match ffi.real_part(value)? {
         CNumber::Float(float) => Number::Float(float),
@@ -89,6 +92,11 @@ pub fn cast_to_pointer(vm: &mut Vm, value: Value) -> Result<Option<*mut c_void>>
     Ffi::run(vm, |ffi| Ok(ffi.address(TypeId::VOID, value, Conversion::Cast)?.map(Address::pointer)))
 }
 
+/// Where a cdata keeps its value.
+pub fn payload_of(value: Value) -> Option<*mut c_void> {
+    Cdata::from_value(value).map(|cdata| cdata.payload().pointer())
+}
+
 /// `ffi.sizeof` of a cdata.
 pub fn size_of_cdata(vm: &mut Vm, value: Value) -> Option<usize> {
     Ffi::new(vm).size_of_cdata(value).map(|size| size as usize)
@@ -104,14 +112,21 @@ pub fn convert_class_with(vm: &mut Vm, class: &'static UserdataClass, address: A
     vm.attachment::<AddressFunctions>().0.borrow_mut().push((class, address));
 }
 
-pub(super) fn userdata_address(vm: &mut Vm, userdata: Userdata) -> Result<*const u8> {
-    let functions = vm.attachment::<AddressFunctions>();
-    let functions = functions.0.borrow();
-    if let Some((_, address)) = functions.iter().find(|(class, _)| userdata.is(class)) {
-        return Ok(address(userdata));
+impl Ffi<'_> {
+    pub(super) fn userdata_address(&mut self, userdata: Userdata) -> Result<*const u8> {
+        if userdata.class.is_some() {
+            let functions = self.vm.attachment::<AddressFunctions>();
+            if let Some((_, address)) = functions.0.borrow().iter().find(|(class, _)| userdata.is(class)) {
+                return Ok(address(userdata));
+            }
+        }
+        if self.files.is_none() {
+            let files = self.vm.raw_get_field(self.vm.registry(), "FILE*")?.as_table();
+            self.files = files.map(|files| self.vm.make_permanent(files));
+        }
+        // A file starts with its `FILE *`, as `luaL_Stream` does.
+        let is_file =
+            self.files.is_some() && userdata.metatable() == self.files && userdata.size() >= size_of::<usize>();
+        Ok(if is_file { Address::of(userdata.data()).follow().pointer() } else { userdata.data() })
     }
-    // A file starts with its `FILE *`, as `luaL_Stream` does.
-    let files = vm.raw_get_field(vm.registry(), "FILE*")?.as_table();
-    let is_file = files.is_some() && userdata.metatable() == files && userdata.size() >= size_of::<usize>();
-    Ok(if is_file { Address::of(userdata.data()).follow().pointer() } else { userdata.data() })
 }

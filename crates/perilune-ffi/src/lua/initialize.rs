@@ -72,7 +72,14 @@ impl Ffi<'_> {
         let is_copy = self.place(value).is_some_and(|source| self.can_copy(ty, source.ty));
         match self.types.kind(ty) {
             Kind::Record(_) => is_copy || value.tag() == Tag::Table,
-            Kind::Array { .. } => is_copy || matches!(value.tag(), Tag::Table | Tag::String),
+            Kind::Array { element, .. } => {
+                // An array of another length can be a pointer, for the first element.
+                let is_other =
+                    |source: Place| self.types.size(ty).is_some_and(|size| self.types.size(source.ty) != Some(size));
+                let is_address =
+                    matches!(self.types.kind(element), Kind::Pointer { .. }) && self.place(value).is_some_and(is_other);
+                (is_copy && !is_address) || matches!(value.tag(), Tag::Table | Tag::String)
+            }
             _ => true,
         }
     }

@@ -6,7 +6,7 @@
 //! An operation borrows the state's [`State`] as an [`Ffi`], and gives it back before anything can run Lua code.
 
 mod call;
-mod callback;
+pub mod callback;
 mod cdata;
 mod display;
 pub mod exchange;
@@ -19,6 +19,7 @@ pub mod module;
 mod number;
 mod operators;
 mod read;
+mod reflection;
 mod rules;
 mod write;
 
@@ -57,6 +58,8 @@ pub struct State {
     finalizers: Option<Table>,
     /// From the text of a type to its id.
     type_names: Option<Table>,
+    /// The metatable of files.
+    files: Option<Table>,
     /// The dialect's rule, for the answers to the JIT. It is set before the first cdata is made.
     has_integer_subtype: bool,
 }
@@ -75,6 +78,7 @@ impl Default for State {
             callbacks: Default::default(),
             finalizers: None,
             type_names: None,
+            files: None,
             has_integer_subtype: true,
         }
     }

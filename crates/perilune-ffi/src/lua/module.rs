@@ -26,18 +26,19 @@ macro_rules! native {
     };
 }
 
-pub static FUNCTIONS: [(&str, NativeInfo); 16] = [
+pub static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("new", native!(new_object).with_intrinsic(Extension::C(CIntrinsic::New).tag())),
     ("cast", native!(cast).with_intrinsic(Extension::C(CIntrinsic::Cast).tag())),
     ("istype", native!(is_type).with_intrinsic(Extension::C(CIntrinsic::IsType).tag())),
     ("sizeof", native!(size_of).with_intrinsic(Extension::C(CIntrinsic::SizeOf).tag())),
     ("alignof", native!(align_of)),
     ("string", native!(string)),
-    ("copy", native!(copy)),
+    ("copy", native!(copy).with_intrinsic(Extension::C(CIntrinsic::Copy).tag())),
     ("fill", native!(fill)),
     ("errno", native!(errno)),
     ("cdef", NativeInfo::new(cdef)),
     ("typeof", NativeInfo::new(type_of)),
+    ("typeinfo", NativeInfo::new(|vm| vm.repeatable(super::reflection::type_info))),
     ("offsetof", NativeInfo::new(offset_of)),
     ("metatype", NativeInfo::new(metatype)),
     ("gc", NativeInfo::new(gc)),
@@ -47,7 +48,8 @@ pub static FUNCTIONS: [(&str, NativeInfo); 16] = [
 
 /// Makes the module's table.
 pub fn open(vm: &mut Vm) -> perilune_vm::Result<Value> {
-    let module = vm.new_library(&FUNCTIONS)?;
+    let (module, has_narrow_enums) = (vm.new_library(&FUNCTIONS)?, vm.dialect().enums_stay_narrow);
+    Ffi::new(vm).types.has_narrow_enums = has_narrow_enums;
     let namespace = library::new_namespace(vm, perilune_os::library::Library::PROGRAM)?;
     vm.raw_set_field(module, "C", namespace)?;
     let arch = match std::env::consts::ARCH {

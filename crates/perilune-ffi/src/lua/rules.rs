@@ -155,12 +155,25 @@ impl CRules for Attachment {
             .then_some(storage)
     }
 
+    fn files(&self) -> Option<Table> {
+        self.0.borrow().files
+    }
+
+    fn any_targets(&self) -> [CType; 2] {
+        [TypeId::VOID, TypeId::CONST_VOID].map(|ty| CType(ty.0))
+    }
+
     fn takes_strings(&self, target: CType) -> bool {
         self.0.borrow().types.targets_match(TypeId(target.0), TypeId::CONST_BYTE, Leniency::Assignment)
     }
 
     fn are_comparable(&self, [a, b]: [CType; 2]) -> bool {
         self.0.borrow().types.targets_match(TypeId(a.0), TypeId(b.0), Leniency::Identity)
+    }
+
+    fn is_function(&self, metatable: Table) -> bool {
+        let state = self.0.borrow();
+        state.pointee(metatable).is_some_and(|(target, _)| matches!(state.types.kind(target), Kind::Function(_)))
     }
 
     fn signature(&self, metatable: Table) -> Option<CSignature> {

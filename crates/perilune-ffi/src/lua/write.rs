@@ -1,7 +1,6 @@
 //! From Lua to C: assignments, arguments and casts.
 
 use super::cdata::Place;
-use super::exchange::userdata_address;
 use super::memory::Address;
 use super::number::CNumber;
 use super::{Cdata, Fault, Ffi, Result};
@@ -88,7 +87,7 @@ impl Ffi<'_> {
             }
             (Variant::LightUserdata(pointer), _) => Some(Address::of(pointer)),
             (Variant::Userdata(userdata), _) if userdata.c_type == 0 => {
-                Some(Address::of(userdata_address(self.vm, userdata)?))
+                Some(Address::of(self.userdata_address(userdata)?))
             }
             (Variant::Closure(_) | Variant::Native(_), Kind::Function(signature)) => match conversion {
                 Conversion::Implicit => self.shared_callback(signature, value)?,

@@ -171,6 +171,15 @@ impl Parser<'_> {
                 base = smaller;
             }
         }
+        if self.types.has_narrow_enums
+            && least < 0
+            && self.holds(TypeId::I32, least)
+            && self.holds(TypeId::U32, greatest)
+            && self.types.size(base) == Some(8)
+        {
+            self.types.define_enum(ty, TypeId::I32, constants);
+            return Ok(());
+        }
         for (name, &value) in &constants {
             if i32::try_from(value).is_err() || value < 0 && least >= 0 {
                 self.types.retype_constant(name, base);

@@ -37,6 +37,13 @@ impl Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TypeId(pub(crate) u32);
 
+impl TypeId {
+    /// What scripts know it by. No type has zero.
+    pub fn number(self) -> i64 {
+        i64::from(self.0) + 1
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RecordId(pub(crate) u32);
 
@@ -161,6 +168,8 @@ enum Change {
 
 /// Every type and name that one state knows.
 pub struct Types {
+    /// Whether an `enum` with both negative values and unsigned ones of 32 bits has that size, against C's rule.
+    pub has_narrow_enums: bool,
     pub target: Target,
     types: Vec<(Type, u8)>,
     ids: HashMap<Type, TypeId>,
@@ -176,6 +185,7 @@ pub struct Types {
 impl Types {
     pub fn new(target: Target) -> Types {
         let mut types = Types {
+            has_narrow_enums: false,
             target,
             types: Vec::new(),
             ids: HashMap::default(),
@@ -240,6 +250,11 @@ impl Types {
             Kind::Record(record) => self.record(record).depth,
             _ => self.types[ty.0 as usize].1,
         }
+    }
+
+    /// The type that has a [`TypeId::number`].
+    pub fn numbered(&self, number: i64) -> Option<TypeId> {
+        u32::try_from(number.checked_sub(1)?).ok().filter(|&index| (index as usize) < self.count()).map(TypeId)
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -3,6 +3,7 @@
 
 use super::functions::Functions;
 use super::sampler::Place;
+use perilune_bytecode::dialect::Naming;
 use perilune_bytecode::names::called_name;
 use perilune_os::timer::Ticks;
 use perilune_vm::tier::{Calling, CodeLocation};
@@ -53,7 +54,9 @@ impl CompiledTick {
             // In a prologue or an epilogue the machine frame is not there.
             current = caller_at(vm, ticks, frame + location.frame_words).or_else(|| caller_at(vm, ticks, frame));
         }
-        let called_by = |index: usize| frames.get(index).and_then(|&(caller, pc)| called_name(&caller.bytecode, pc));
+        let called_by = |index: usize| {
+            frames.get(index).and_then(|&(caller, pc)| called_name(&caller.bytecode, pc, Naming::Careful))
+        };
         let leaf = leaf.map(|address| Place { function: functions.leaf(vm, address, || called_by(0)), line: 0 });
         let places = frames.iter().enumerate().map(|(index, &(proto, pc))| Place {
             function: functions.lua(vm, proto, Value::NIL, || called_by(index + 1)),

@@ -8,12 +8,13 @@ mod compiled;
 #[cfg(feature = "flamegraph")]
 mod flamegraph;
 mod functions;
-pub(crate) mod lua;
+mod lua;
 #[warn(missing_docs)]
 mod profile;
 mod report;
 mod sampler;
 
+pub use lua::open as open_module;
 pub use profile::{Activity, HotFunction, HotLine, Profile};
 pub use report::Layout;
 

@@ -3,6 +3,7 @@
 use super::Activity;
 use super::compiled::CompiledTick;
 use super::functions::{FunctionId, Functions};
+use perilune_bytecode::dialect::Naming;
 use perilune_bytecode::names::called_name;
 use perilune_os::library::is_generated_code;
 use perilune_os::timer::{Ticks, Timer};
@@ -63,7 +64,7 @@ impl Sampler {
             Spender::Collector => Activity::Collector,
             Spender::Compiler => Activity::Compiler,
             Spender::Leaf(native) => {
-                let name = || called_name(&frame.function().as_closure()?.proto.bytecode, frame.pc());
+                let name = || called_name(&frame.function().as_closure()?.proto.bytecode, frame.pc(), Naming::Careful);
                 stack.insert(0, Place { function: self.functions.native(vm, native, name), line: 0 });
                 Activity::Library
             }

@@ -404,7 +404,7 @@ impl Builder<'_> {
     }
 
     /// Calls anything but a closure.
-    fn call_by_runtime(&mut self, intrinsic: Intrinsic, call: Call, results: &mut Results) {
+    pub(super) fn call_by_runtime(&mut self, intrinsic: Intrinsic, call: Call, results: &mut Results) {
         self.flush_all();
         if call.kind == CallKind::Tail {
             self.close_upvalues(self.frame.base);

@@ -12,7 +12,9 @@ use perilune_vm::{Event, Intrinsic, Tag, Value};
 impl Builder<'_> {
     /// A number or nil.
     pub(super) fn string_to_number(&mut self, string: Pair) -> Flow<Pair> {
-        let number = self.look_up(effects::STRING_TO_NUMBER, &[string.payload])?;
+        let has_integers = self.heap.dialect().has_integer_subtype;
+        let function = if has_integers { effects::STRING_TO_NUMBER } else { effects::STRING_TO_DOUBLE };
+        let number = self.look_up(function, &[string.payload])?;
         self.ir.limit_tags(number.tag, Tags::NUMBER | Tag::Nil);
         Ok(number)
     }
@@ -23,16 +25,19 @@ impl Builder<'_> {
         self.heap.type_metatable(tag.lua_type())?.map_or(Some(Value::NIL), |metatable| self.heap.field(metatable, name))
     }
 
-    /// The result of an operator, if an operand has always been a string that the library converts.
+    /// The result of an operator, if an operand has always been a string that it, or the library, converts.
     pub(super) fn arithmetic_on_numerals(&mut self, op: ArithOp, operands: [(Pair, Tags); 2]) -> Option<Flow<Pair>> {
         let is_string = operands.map(|(value, seen)| self.ir.likely(value, seen) == Tag::String.into());
         let converted = self.frame.feedback().value.get();
-        if is_string == [false; 2] || !converted.is_within(Tags::NUMBER) || !self.heap.dialect().has_integer_subtype {
+        if is_string == [false; 2] || !converted.is_within(Tags::NUMBER) {
             return None;
         }
-        let handler = self.type_metamethod(Tag::String, op.into())?.as_native()?;
-        let converts = matches!(handler.info.intrinsic, Intrinsic::StringArithmetic(own) if own == op);
-        (converts && (is_string[0] || self.heap.lacks_metatable(Tag::Integer.lua_type()))).then(|| {
+        let converts = self.heap.dialect().operators_read_numerals || {
+            let handler = self.type_metamethod(Tag::String, op.into())?.as_native()?;
+            matches!(handler.info.intrinsic, Intrinsic::StringArithmetic(own) if own == op)
+                && (is_string[0] || self.heap.lacks_metatable(Tag::Integer.lua_type()))
+        };
+        converts.then(|| {
             let mut numbers = operands;
             for (number, _) in numbers.iter_mut().zip(is_string).filter(|(_, is_string)| *is_string) {
                 let string = self.expect(number.0, Tag::String)?;

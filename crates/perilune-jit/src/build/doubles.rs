@@ -8,10 +8,11 @@ use super::{Builder, Flow};
 use crate::ir::{Cond, FloatOp, IntOp, Memory, Node, Pair, Reason, UnaryOp};
 use perilune_bytecode::doubles::{EXACT_LIMIT, arith_as_doubles};
 use perilune_bytecode::number::ArithOp;
+use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::event;
 
 const EXACT_BITS: u32 = EXACT_LIMIT.ilog2();
-/// Doubles are exact up to twice the limit, and no program lives to cross that margin in steps as small as these.
+/// Integers pass for doubles up to twice the limit, and no program lives to cross that margin in steps as small as these.
 const SMALL_STEP_BITS: u32 = 8;
 /// A sum is first held to this, which leaves room for those that follow it to go unchecked.
 const ROOMY_BITS: u32 = EXACT_BITS - 4;
@@ -34,7 +35,10 @@ impl Builder<'_> {
             Ok(Pair::float(builder.ir.float_binary(FloatOp::Sub, left, product)))
         };
         let is_ring = matches!(op, ArithOp::Add | ArithOp::Sub | ArithOp::Mul | ArithOp::Mod | ArithOp::Unm);
-        if !is_ring || self.frame.feedback().saw(event::INEXACT) || self.frame.has_failed(Reason::Range) {
+        let feedback = self.frame.feedback();
+        let is_mixed = (feedback.left.get() | feedback.right.get()).has(Tag::Float)
+            && [left, right].into_iter().any(|operand| self.ir.tag(operand).is_none());
+        if !is_ring || is_mixed || feedback.saw(event::INEXACT) || self.frame.has_failed(Reason::Range) {
             return on_floats(self);
         }
         let test = self.are_integers(left, right);
@@ -43,9 +47,14 @@ impl Builder<'_> {
 
     /// The dialect calls `__eq` only if both operands have the same, as they do if they share a metatable.
     pub(super) fn require_shared_equality(&mut self, left: Pair, right: Pair) -> Flow {
-        if !self.heap.dialect().equality_needs_shared_metamethod {
-            return Ok(());
+        if self.heap.dialect().equality_needs_shared_metamethod {
+            self.require_same_metatable(left, right)
+        } else {
+            Ok(())
         }
+    }
+
+    pub(super) fn require_same_metatable(&mut self, left: Pair, right: Pair) -> Flow {
         let [left, right] = [left, right].map(|operand| {
             let metatable = self.metatable_of(operand);
             self.escape(metatable)

@@ -343,11 +343,19 @@ impl Builder<'_> {
         }
     }
 
+    /// The length of a table that is not yet allocated, if it is sure.
+    pub(super) fn virtual_length(&self, table: Node) -> Option<usize> {
+        let is_present = |&value: &Pair| !self.ir.tags(value).has(Tag::Nil);
+        match &self.state.virtual_table(table)?.elements[..] {
+            all if all.last().is_none_or(is_present) => Some(all.len()),
+            [items @ .., Pair::NIL] if items.iter().all(is_present) => Some(items.len()),
+            _ => None,
+        }
+    }
+
     pub(super) fn raw_length(&mut self, table: Node) -> Node {
-        if let Some(planned) = self.state.virtual_table(table)
-            && planned.elements.last().is_none_or(|&last| !self.ir.tags(last).has(Tag::Nil))
-        {
-            return self.ir.size(planned.elements.len());
+        if let Some(length) = self.virtual_length(table) {
+            return self.ir.size(length);
         }
         let table = self.escape(table);
         self.ir.compute(effects::LENGTH, &[table])
@@ -368,6 +376,9 @@ impl Builder<'_> {
             |builder| Ok(Pair::integer(builder.string_length(value))),
             |builder| {
                 let (table, mut outcomes) = (builder.refine(value), Outcomes::new());
+                if !builder.heap.dialect().tables_have_length_metamethod {
+                    return Ok(Pair::integer(builder.raw_length(table.payload)));
+                }
                 builder.for_metamethod(table, Event::Len, &mut |builder, handler| {
                     let outcome = match handler {
                         Some(handler) if handler.is_nil() => Ok(Pair::integer(builder.raw_length(table.payload))),

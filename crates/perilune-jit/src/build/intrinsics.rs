@@ -36,7 +36,7 @@ impl Builder<'_> {
         // Any other guard that fails here is a reason to call the function next time.
         let first_exit = self.ir.graph.exits.len();
         let compiled = match self.c_intrinsic(info.intrinsic, call, count) {
-            Some(result) => result.and_then(one),
+            Some(result) => result.map(|result| Some(result.into_iter().collect())),
             None => self.compile_intrinsic(info.intrinsic, &arguments, call),
         };
         let exits = self.ir.graph.exits[first_exit..].iter_mut();
@@ -132,15 +132,15 @@ impl Builder<'_> {
                 Ok(Some(smallvec![step, arguments[0], Pair::integer(Node::ZERO)]))
             }
             (Pairs, 1) => with!(table: TABLE => {
-                self.require_no_metamethod(table, Event::Pairs)?;
+                if self.heap.dialect().has_pairs_metamethod {
+                    self.require_no_metamethod(table, Event::Pairs)?;
+                }
                 Ok(Some(smallvec![self.constant(self.heap.builtin(Builtin::Next)), table, Pair::NIL]))
             }),
             (ToString, 1) => {
                 Ok(self.display(arguments[0], self.likely_argument(arguments, 0), call)?.map(|text| smallvec![text]))
             }
-            (ToNumber, 1)
-                if self.likely_argument(arguments, 0) == STRING && self.heap.dialect().has_integer_subtype =>
-            {
+            (ToNumber, 1) if self.likely_argument(arguments, 0) == STRING => {
                 with!(string: STRING => one(self.string_to_number(string)?))
             }
             (ToNumber, 1) => with!(number: NUMBER => one(number)),
@@ -301,6 +301,15 @@ impl Builder<'_> {
             let rounded = builder
                 .ir
                 .unary(if matches!(intrinsic, Intrinsic::MathFloor) { UnaryOp::Floor } else { UnaryOp::Ceil }, float);
+            if !builder.heap.dialect().has_integer_subtype {
+                // No integer stands for a negative zero.
+                if builder.frame.has_failed(Reason::Range) {
+                    return Ok(Pair::float(rounded));
+                }
+                let bits = builder.bits(Pair::float(rounded));
+                builder.guard_that(bits, Cond::Ne, i64::MIN, Reason::Range)?;
+                return builder.rounded_to_integer(rounded, Reason::Range).map(Pair::integer);
+            }
             builder.rounded_to_integer(rounded, Reason::Intrinsic).map(Pair::integer)
         };
         let is_integer = self.ir.is(number, Tag::Integer);
@@ -310,7 +319,10 @@ impl Builder<'_> {
     fn extreme(&mut self, wants_greatest: bool, arguments: &[Pair]) -> Compiled {
         let Some([mut best, _]) = self.typed(arguments, [Tags::NUMBER; 2])? else { return Ok(None) };
         for &candidate in &arguments[1..] {
-            let (candidate, mut verdict) = (self.expect(candidate, Tags::NUMBER)?, Verdict::default());
+            let (mut candidate, mut verdict) = (self.expect(candidate, Tags::NUMBER)?, Verdict::default());
+            if self.heap.dialect().extremes_prefer_later {
+                std::mem::swap(&mut best, &mut candidate);
+            }
             let (low, high) = if wants_greatest { (best, candidate) } else { (candidate, best) };
             if self.ir.tag(low) == Some(Tag::Integer) && self.ir.tag(high) == Some(Tag::Integer) {
                 best = Pair::integer(self.ir.select(
@@ -425,7 +437,6 @@ impl Builder<'_> {
 
     fn unpack_virtual(&mut self, table: Pair) -> Option<SmallVec<[Pair; 3]>> {
         let planned = self.state.virtual_table(table.payload).filter(|planned| planned.metatable == Node::ZERO)?;
-        let is_full = planned.elements.last().is_none_or(|&last| !self.ir.tags(last).has(Tag::Nil));
-        is_full.then(|| SmallVec::from_slice(&planned.elements))
+        self.virtual_length(table.payload).map(|length| SmallVec::from_slice(&planned.elements[..length]))
     }
 }

@@ -35,7 +35,12 @@ impl Builder<'_> {
             _ => {
                 let [start, limit, step] = operands.map(|operand| self.number_as_float(operand));
                 let (low, high) = if self.is_ascending(step)? { (start, limit) } else { (limit, start) };
-                ([start, limit, step].map(Pair::float), Test::new(high, Cond::FloatLt, low))
+                // The two differ for a NaN.
+                let is_empty = match self.heap.dialect().loops_take_any_step {
+                    true => Test::new(low, Cond::FloatLe, high).opposite(),
+                    false => Test::new(high, Cond::FloatLt, low),
+                };
+                ([start, limit, step].map(Pair::float), is_empty)
             }
         };
         for (slot, value) in [(slots.index, index), (slots.limit, limit), (slots.step, step), (slots.variable, index)] {

@@ -40,6 +40,8 @@ struct Lesson {
     is_spared_peeling: bool,
     /// The slots whose userdata cannot stay virtual.
     uncarried: SmallVec<[u16; 4]>,
+    /// Where integers stand for doubles, the slots whose integers turn into floats, and so may as well enter as those.
+    widened: SmallVec<[u16; 4]>,
 }
 
 impl Lesson {
@@ -287,6 +289,15 @@ impl Builder<'_> {
         self.escape_uncarried(|slot| !lesson.has_calls() && !is_uncarried(slot));
         let first_carried = self.state.tables.len();
         let numeric = self.numeric_loop_at(pc);
+        for slot in lesson.widened.iter().filter(|slot| !lesson.captured.contains(slot)).map(|&slot| slot.into()) {
+            let (register, is_hidden) =
+                (*self.register(slot), numeric.is_some_and(|it| (it.index..=it.variable).contains(&slot)));
+            if self.register_tags(register).is_within(Tags::NUMBER) && !is_hidden {
+                let number = self.read(slot);
+                let float = self.number_as_float(number);
+                self.write(slot, Pair::float(float));
+            }
+        }
         let header = self.ir.new_block(&[self.ir.block]);
         self.ir.graph[header].is_loop_header = true;
         let (mut forms, mut registers) = (Vec::new(), Vec::<Register>::new());
@@ -376,6 +387,14 @@ impl Builder<'_> {
         }
         for &(slot, form) in forms {
             let register = *self.register(slot);
+            if let Form::Phi(_, tags) = form
+                && !self.heap.dialect().has_integer_subtype
+                && tags.has(Tag::Integer)
+                && self.register_tags(register) == Tag::Float.into()
+                && !lesson.widened.contains(&(slot as u16))
+            {
+                lesson.widened.push(slot as u16);
+            }
             match form {
                 Form::Carried(carried) if !self.can_carry_back(slot, carried) => lesson.uncarried.push(slot as u16),
                 Form::Like(other) => lesson.variable_differs |= self.read(other) != self.read(slot),

@@ -208,7 +208,13 @@ impl<'b> Builder<'b> {
         pc: usize,
     ) -> Flow<Pair> {
         let object = self.expect(values[owner], tags[owner])?;
-        if owner == 1 {
+        if matches!(event, Event::Lt | Event::Le) && self.heap.dialect().order_needs_shared_metamethod {
+            if tags[0] != tags[1] {
+                return Err(self.fall_back());
+            }
+            let other = self.expect(values[1], tags[1])?;
+            self.require_same_metatable(object, other)?;
+        } else if owner == 1 {
             let first = self.insist(
                 values[0],
                 tags[0],

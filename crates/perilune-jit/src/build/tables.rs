@@ -9,6 +9,7 @@ use super::{Allocation, Builder, Count, Flow};
 use crate::ir::{Class, IntOp, Memory, Node, Op, Pair, Part, Reason, VirtualTable};
 use crate::options::Pass;
 use crate::runtime::effects;
+use perilune_bytecode::dialect::ArrayRule;
 use perilune_bytecode::instruction::Arity;
 use perilune_vm::layout::*;
 use perilune_vm::table::{HashPart, TableLayout};
@@ -171,8 +172,10 @@ impl Builder<'_> {
             if end <= size || (planned.layout.quota_bits == 0 && planned.fields.is_empty() && end <= MAX_VIRTUAL_VALUES)
             {
                 let values: Vec<Pair> = (slot + 1..slot + count).map(|slot| self.read(slot)).collect();
+                let grown =
+                    if end > size { self.heap.dialect().array_rule.size_for_open_list(size, end) } else { size };
                 self.state.change_virtual(table.payload, |table| {
-                    table.elements.resize(size.max(end), Pair::NIL);
+                    table.elements.resize(grown, Pair::NIL);
                     table.elements[start..end].copy_from_slice(&values);
                     table.layout.array_size = table.elements.len() as u32;
                     table.layout.field_limit = if end > size { 0 } else { table.layout.field_limit };
@@ -185,7 +188,9 @@ impl Builder<'_> {
             planned.layout.quota_bits == 0 && planned.fields.is_empty() && planned.metatable == Node::ZERO
         };
         let is_only_here = || self.state.registers[..slot].iter().all(|other| other.value != Some(table));
-        if start == 0 && self.state.virtual_table(table.payload).is_some_and(is_bare) && is_only_here() {
+        let is_roomy = self.heap.dialect().array_rule == ArrayRule::Roomy;
+        let is_replaceable = |planned: &VirtualTable| is_bare(planned) && (!is_roomy || planned.elements.is_empty());
+        if start == 0 && self.state.virtual_table(table.payload).is_some_and(is_replaceable) && is_only_here() {
             return self.new_list(slot, count);
         }
         self.flush_from(slot);

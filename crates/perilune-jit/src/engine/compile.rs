@@ -5,7 +5,7 @@ use crate::backend::{self, Prologue};
 use crate::budget::{Abandoned, Budget};
 use crate::build::{self, Built, Effort, Request};
 use crate::code::{Code, Exits};
-use crate::log::{self, Listing, say};
+use crate::log::{self, Listing};
 use crate::needs::Needs;
 use crate::opt;
 use crate::options::Options;
@@ -182,11 +182,11 @@ impl Engine {
         log::compiled(self, &code);
         if options.verbose || listing.is_some() {
             let (title, size, time) = (log::title(&code), assembled.code_size, start.elapsed().as_micros());
-            say(format_args!(
+            self.say(format_args!(
                 "[jit] compiled {title}: {size} bytes, {} instructions inlined, {time} us",
                 built.inlined
             ));
-            listing.inspect(|listing| say(format_args!("{listing}")));
+            listing.inspect(|listing| self.say(format_args!("{listing}")));
         }
         Ok(code)
     }

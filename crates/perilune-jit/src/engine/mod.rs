@@ -36,6 +36,7 @@ const ENTRIES_PER_REPORT: u32 = 64;
 pub struct Engine {
     pub options: RefCell<Options>,
     pub journal: Arc<Journal>,
+    pub(crate) report_file: RefCell<Option<std::fs::File>>,
     is_enabled: Cell<bool>,
     records: RefCell<Records>,
     codes: RefCell<HashMap<CodeId, Rc<Code>>>,
@@ -66,6 +67,7 @@ impl Engine {
             vm.set_jit(Rc::new(Engine {
                 options: RefCell::new(options),
                 journal: Arc::default(),
+                report_file: RefCell::default(),
                 is_enabled: Cell::new(true),
                 records: RefCell::default(),
                 codes: RefCell::default(),
@@ -169,7 +171,7 @@ impl Engine {
         self.interpret_again(&code);
         self.count(|statistics| statistics.invalidations += 1);
         if self.options.borrow().verbose {
-            say(format_args!("[jit] discarded {}: {why}", log::title(&code)));
+            self.say(format_args!("[jit] discarded {}: {why}", log::title(&code)));
         }
     }
 

@@ -13,6 +13,7 @@ use crate::code::Code;
 use crate::ir::{Reason, Snapshot};
 use perilune_vm::{NativeInfo, Proto, Result, Value, Vm};
 use std::fmt::Arguments;
+use std::fs::File;
 use std::io::Write;
 use std::time::Duration;
 
@@ -59,6 +60,20 @@ pub fn say(message: Arguments<'_>) {
     let _ = std::io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
+impl Engine {
+    /// Sends what `verbose` and `listing` show to a file, or else to standard error.
+    pub fn report_to(&self, file: Option<File>) {
+        self.report_file.replace(file);
+    }
+
+    pub(crate) fn say(&self, message: Arguments<'_>) {
+        match &mut *self.report_file.borrow_mut() {
+            Some(file) => _ = file.write_all(format!("{message}\n").as_bytes()),
+            None => say(message),
+        }
+    }
+}
+
 pub fn compiled(engine: &Engine, code: &Code) {
     let title = title(code);
     engine.journal.compiled(code.memory.clone(), &title);
@@ -74,7 +89,7 @@ pub fn compiled(engine: &Engine, code: &Code) {
 pub fn deoptimized(engine: &Engine, code: &Code, snapshot: &Snapshot, reason: Reason) {
     let place = place(snapshot.proto, Some(snapshot.pc as usize));
     if engine.options.borrow().verbose {
-        say(format_args!("[jit] deoptimized {place} in {}: {}", title(code), reason.explanation()));
+        engine.say(format_args!("[jit] deoptimized {place} in {}: {}", title(code), reason.explanation()));
     }
     engine.journal.deoptimized(code.memory.start, place, reason);
 }

@@ -92,6 +92,7 @@ functions! {
     EQUALS = equals -> WordOrNegative, LOOKS_UP;
     IS_UNIFORM = is_uniform -> WordOrZero, Reads(Memory::ELEMENT);
     STRING_TO_NUMBER = string_to_number -> ValueOrDeadKey, Reads(Memory::RAW);
+    STRING_TO_DOUBLE = string_to_double -> ValueOrDeadKey, Reads(Memory::RAW);
     LENGTH = length -> Word, Reads(Memory::LENGTH);
 
     RAW_SET = raw_set -> WordOrZero, ANY_STORE;

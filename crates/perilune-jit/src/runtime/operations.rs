@@ -147,6 +147,15 @@ pub extern "C" fn string_to_number(string: Str) -> Found {
     if string.len() > 256 { Found::DECLINED } else { Value::from(Value::from(string).to_number()).into() }
 }
 
+/// The same, where all numbers are doubles.
+pub extern "C" fn string_to_double(string: Str) -> Found {
+    if string.len() > 256 {
+        Found::DECLINED
+    } else {
+        Value::from(perilune_bytecode::doubles::parse_double(string.bytes())).into()
+    }
+}
+
 pub extern "C" fn number_to_string(vm: &mut Vm, number: Value) -> Option<Str> {
     vm.coerce_to_string(number).ok()?
 }

@@ -3,6 +3,12 @@
 use super::Outcome;
 use std::arch::naked_asm;
 
+pub const FRAME_REGISTER: std::ffi::c_int = 29;
+
+pub fn landing_of_frame(frame: usize) -> usize {
+    frame
+}
+
 /// Applies `stp` or `ldp` to the registers that a callee must keep, but for `x29` and `x30`. They take the bytes from
 /// 16 to 160 above the stack pointer, and the text ends with a newline.
 #[rustfmt::skip]
@@ -79,6 +85,8 @@ pub unsafe extern "C-unwind" fn call_out(
 ) -> Outcome {
     naked_asm!(
         open_frame!(),
+        ".cfi_personality 0x1b, .Lperilune_catch",
+        ".cfi_lsda 0x1b, .Lperilune_caught",
         "str x29, [x4]",
         "cmp x5, #0",
         "csel x5, x29, x5, eq",
@@ -87,7 +95,13 @@ pub unsafe extern "C-unwind" fn call_out(
         ".cfi_def_cfa_register sp",
         "blr x3",
         "mov x1, #0",
+        "2:",
         close_frame!(),
+        ".Lperilune_caught: mov x1, #{caught}",
+        "b 2b",
+        ".Lperilune_catch: b {personality}",
+        caught = const Outcome::CAUGHT,
+        personality = sym super::exceptions::personality,
     )
 }
 

@@ -10,6 +10,8 @@
 #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "unsupported.rs")]
 mod cpu;
 
+pub mod exceptions;
+
 pub use cpu::{call_out, escape};
 
 use crate::process::ForkHandlers;
@@ -28,8 +30,13 @@ pub const CAN_SWITCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aar
 #[repr(C)]
 pub struct Outcome {
     pub result: usize,
-    /// Not zero if the function was left by [`escape`].
+    /// Not zero if the function was left by [`escape`], or by an exception.
     pub escaped: usize,
+}
+
+impl Outcome {
+    /// Says that the result is an exception, which has been caught.
+    pub const CAUGHT: usize = 2;
 }
 
 #[inline(always)]

@@ -2,6 +2,12 @@
 
 use super::Outcome;
 
+pub const FRAME_REGISTER: std::ffi::c_int = 0;
+
+pub fn landing_of_frame(_: usize) -> usize {
+    0
+}
+
 pub unsafe fn call_on(_: usize, _: usize, _: usize, _: *mut usize) {
     unreachable!("this processor cannot switch stacks")
 }

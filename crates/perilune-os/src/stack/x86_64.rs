@@ -3,6 +3,13 @@
 use super::Outcome;
 use std::arch::naked_asm;
 
+/// `rbp`, as unwinders number it.
+pub const FRAME_REGISTER: std::ffi::c_int = 6;
+
+pub fn landing_of_frame(frame: usize) -> usize {
+    frame - 48
+}
+
 /// Saves the registers that a callee must keep, in a frame of 64 bytes with the return address.
 macro_rules! open_frame {
     () => {
@@ -52,6 +59,9 @@ pub unsafe extern "C-unwind" fn call_out(
 ) -> Outcome {
     naked_asm!(
         open_frame!(),
+        // The encoding is a 32-bit offset from here.
+        ".cfi_personality 0x1b, .Lperilune_catch",
+        ".cfi_lsda 0x1b, .Lperilune_caught",
         "mov [r8], rsp",
         "test r9, r9",
         "cmovnz rsp, r9",
@@ -60,7 +70,12 @@ pub unsafe extern "C-unwind" fn call_out(
         "call rcx",
         "xor edx, edx",
         close_frame!(),
+        ".Lperilune_caught: mov edx, {caught}",
+        close_frame!(),
+        ".Lperilune_catch: jmp {personality}",
         ".cfi_endproc",
+        caught = const Outcome::CAUGHT,
+        personality = sym super::exceptions::personality,
     )
 }
 

@@ -32,7 +32,7 @@ fn tostring(vm: &mut Vm) -> Result<usize> {
     vm.give(text)
 }
 
-fn tostring_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+pub fn tostring_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let value = call.arguments().first().copied().filter(|&value| vm.metamethod(value, Event::ToString).is_nil())?;
     call.give(vm.display_plainly(value).ok()?)
 }

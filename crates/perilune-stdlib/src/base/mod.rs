@@ -6,6 +6,7 @@ mod load;
 mod tables;
 pub mod warnings;
 
+pub use convert::tostring_leaf;
 pub use load::load;
 pub(crate) use tables::check_metatable;
 
@@ -37,11 +38,6 @@ static FUNCTIONS: [(&str, NativeInfo); 20] = [
     ("type", convert::TYPE),
 ];
 
-/// Whether a value is the standard `tostring`.
-pub fn is_tostring(value: Value) -> bool {
-    value.as_native().is_some_and(|native| FUNCTIONS.iter().any(|(name, info)| *name == "tostring" && native.is(info)))
-}
-
 /// Stores the functions in the table of globals, and returns that.
 pub fn open(vm: &mut Vm) -> Result<Table> {
     let globals = vm.globals().as_table().ok_or_else(|| vm.error("the global environment is not a table"))?;
@@ -64,7 +60,9 @@ fn print(vm: &mut Vm) -> Result<usize> {
         console::write_output(text.bytes());
     }
     console::write_output(b"\n");
-    console::flush_output();
+    if vm.dialect().print_flushes {
+        console::flush_output();
+    }
     Ok(0)
 }
 
@@ -93,7 +91,7 @@ fn assert(vm: &mut Vm) -> Result<usize> {
     Err(vm.raise(message))
 }
 
-fn assert_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
+pub fn assert_leaf(_: &mut Vm, call: Leaf) -> Option<usize> {
     call.argument(1).is_truthy().then(|| call.give_all(call.arguments().iter().copied()))?
 }
 

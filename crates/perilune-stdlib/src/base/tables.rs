@@ -39,7 +39,7 @@ fn as_metatable(value: Value) -> Option<Option<Table>> {
 
 pub(crate) fn check_metatable(vm: &mut Vm, position: usize) -> Result<Option<Table>> {
     let given = vm.frame_values().get(position - 1).copied();
-    given.and_then(as_metatable).ok_or_else(|| vm.type_error(position, "nil or table"))
+    given.and_then(as_metatable).ok_or_else(|| vm.kind_error(position, "nil or table", "nil or table"))
 }
 
 #[inline]

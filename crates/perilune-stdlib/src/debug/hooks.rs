@@ -16,7 +16,12 @@ fn mark() -> usize {
     &raw const MARK as usize
 }
 
+fn key_of(vm: &Vm, thread: Thread) -> Thread {
+    if vm.dialect().hook_is_shared { vm.main_thread() } else { thread }
+}
+
 fn function_of(vm: &mut Vm, thread: Thread) -> Result<Value> {
+    let thread = key_of(vm, thread);
     Ok(vm.raw_get_field(vm.registry(), FUNCTIONS_KEY)?.as_table().map_or(Value::NIL, |table| table.get(thread)))
 }
 
@@ -52,14 +57,14 @@ pub fn sethook(vm: &mut Vm) -> Result<usize> {
         vm.raw_set_field(functions, "__mode", weak_keys)?;
         vm.set_metatable(functions.into(), Some(functions));
     }
-    vm.raw_set(functions, thread, vm.argument(first))?;
-    thread.set_hook(vm.interrupts(), hook);
+    vm.raw_set(functions, key_of(vm, thread), vm.argument(first))?;
+    vm.hook_owner(thread).set_hook(vm.interrupts(), hook);
     Ok(0)
 }
 
 pub fn gethook(vm: &mut Vm) -> Result<usize> {
     let (thread, _) = subject_thread(vm);
-    let Some(hook) = thread.hook() else { return vm.give(Value::NIL) };
+    let Some(hook) = vm.hook_owner(thread).hook() else { return vm.give(Value::NIL) };
     let function = if hook.data == mark() { function_of(vm, thread)? } else { vm.new_string(b"external hook")?.into() };
     let letters: Vec<u8> = LETTERS.iter().filter(|(_, bit)| hook.mask & bit != 0).map(|&(letter, _)| letter).collect();
     let letters = vm.new_string(&letters)?;

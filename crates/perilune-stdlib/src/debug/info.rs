@@ -2,7 +2,7 @@
 
 use super::{check_small_integer, frame_at, subject_thread};
 use crate::operands::optional_bytes;
-use perilune_bytecode::{before_nul, chunk_id};
+use perilune_bytecode::before_nul;
 use perilune_vm::debug::{Frame, FunctionInfo};
 use perilune_vm::{Result, Table, Value, Vm};
 
@@ -16,7 +16,7 @@ pub fn getinfo(vm: &mut Vm) -> Result<usize> {
     vm.check_argument(first + 1, !options.starts_with(b">"), "invalid option '>'")?;
     let (function, frame) = match vm.argument(first) {
         function if function.is_function() => (function, None),
-        _ => match frame_at(thread, check_small_integer(vm, first)?) {
+        _ => match check_small_integer(vm, first).map(|level| frame_at(vm, thread, level))? {
             Some(frame) => (frame.function(), Some(frame)),
             None => return vm.give(Value::NIL),
         },
@@ -50,7 +50,7 @@ impl Report<'_> {
         match option {
             b'S' => {
                 self.set_text("source", &*info.source)?;
-                self.set_text("short_src", chunk_id(&info.source))?;
+                self.set_text("short_src", self.vm.chunk_id(&info.source))?;
                 self.set("linedefined", info.line_defined)?;
                 self.set("lastlinedefined", info.last_line_defined)?;
                 self.set_text("what", info.what)
@@ -61,7 +61,7 @@ impl Report<'_> {
                 self.set("nparams", i64::from(info.param_count))?;
                 self.set("isvararg", info.is_vararg)
             }
-            b'n' => match frame.and_then(Frame::name) {
+            b'n' => match frame.and_then(|frame| self.vm.name_of_call(frame)) {
                 Some(name) => {
                     self.set_text("name", before_nul(&name.name))?;
                     self.set_text("namewhat", name.kind)

@@ -8,6 +8,7 @@ use crate::base::check_metatable;
 use crate::chunk::{ANY_MODE, catchable, load_bytes};
 use crate::console;
 use perilune_bytecode::before_nul;
+use perilune_bytecode::dialect::Wording;
 use perilune_vm::call::MAX_C_LEVELS;
 use perilune_vm::debug::Frame;
 use perilune_vm::{Leaf, NativeInfo, Result, Table, Thread, Vm};
@@ -46,8 +47,8 @@ fn check_small_integer(vm: &mut Vm, position: usize) -> Result<i32> {
     vm.check_integer(position).map(|integer| integer as i32)
 }
 
-fn frame_at(thread: Thread, level: i32) -> Option<Frame> {
-    thread.frames().nth(level.try_into().ok()?)
+fn frame_at(vm: &Vm, thread: Thread, level: i32) -> Option<Frame> {
+    vm.levels(thread).nth(level.try_into().ok()?)
 }
 
 fn getregistry(vm: &mut Vm) -> Result<usize> {
@@ -86,7 +87,11 @@ fn debug(vm: &mut Vm) -> Result<usize> {
         if let Err(failure) = outcome {
             let error = catchable(vm, failure)?;
             vm.push(error)?;
-            console::write_error(&[before_nul(vm.display(error)?.bytes()), b"\n"].concat());
+            let is_shown = vm.dialect().runtime_errors == Wording::Detailed
+                || error.as_string().is_some()
+                || error.as_number().is_some();
+            let text = if is_shown { vm.display(error)? } else { vm.new_string(b"(error object is not a string)")? };
+            console::write_error(&[before_nul(text.bytes()), b"\n"].concat());
         }
         vm.set_height(0)?;
     }

@@ -17,8 +17,8 @@ fn give_name(vm: &mut Vm, name: Option<&[u8]>) -> Result<usize> {
 }
 
 fn check_frame(vm: &mut Vm, thread: Thread, position: usize) -> Result<Frame> {
-    frame_at(thread, check_small_integer(vm, position)?)
-        .ok_or_else(|| vm.argument_error(position, "level out of range"))
+    let level = check_small_integer(vm, position)?;
+    frame_at(vm, thread, level).ok_or_else(|| vm.argument_error(position, "level out of range"))
 }
 
 pub fn getlocal(vm: &mut Vm) -> Result<usize> {
@@ -31,7 +31,9 @@ pub fn getlocal(vm: &mut Vm) -> Result<usize> {
             closure.as_ref().and_then(|closure| closure.proto.bytecode.local_name(number as usize, 0)),
         );
     }
-    let Some((name, slot)) = check_frame(vm, thread, first)?.local(number.into()) else { return vm.give(Value::NIL) };
+    let Some((name, slot)) = check_frame(vm, thread, first)?.local(number.into(), vm.dialect().messages) else {
+        return vm.give(Value::NIL);
+    };
     let results = [vm.new_string(&name)?.into(), slot.get()];
     vm.push_all(results)
 }
@@ -41,7 +43,7 @@ pub fn setlocal(vm: &mut Vm) -> Result<usize> {
     vm.check_integer(first)?;
     let number = check_small_integer(vm, first + 1)?;
     let (frame, value) = (check_frame(vm, thread, first)?, vm.check_any(first + 2)?);
-    let local = frame.local(number.into());
+    let local = frame.local(number.into(), vm.dialect().messages);
     if let Some((_, slot)) = local {
         vm.set_local(frame, slot, value);
     }

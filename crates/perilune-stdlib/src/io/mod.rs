@@ -7,6 +7,7 @@ mod write;
 use std::ffi::{CStr, CString};
 
 use libc::FILE;
+use perilune_bytecode::dialect::Wording;
 use perilune_os::files::{self, stderr, stdin, stdout};
 use perilune_os::stack::cancellable;
 use perilune_vm::{Held, Leaf, NativeInfo, Result, Str, Table, Value, Vm};
@@ -110,8 +111,11 @@ fn push_file(vm: &mut Vm, name: &CStr, mode: &CStr) -> Result<Result<(), Errno>>
 /// The handle of the file that the first argument names. It takes the name's place.
 fn open_argument(vm: &mut Vm, mode: &CStr) -> Result<()> {
     let name = check_c_string(vm, 1)?;
-    push_file(vm, &name, mode)?.map_err(|errno| {
-        vm.error_of_parts(&[b"cannot open file '", name.to_bytes(), b"' (", &errno.message(), b")"])
+    push_file(vm, &name, mode)?.map_err(|errno| match vm.dialect().runtime_errors {
+        Wording::Detailed => {
+            vm.error_of_parts(&[b"cannot open file '", name.to_bytes(), b"' (", &errno.message(), b")"])
+        }
+        Wording::Terse => vm.argument_error_of_parts(1, &[name.to_bytes(), b": ", &errno.message()]),
     })?;
     let handle = vm.pop();
     vm.replace(1, handle);
@@ -120,7 +124,9 @@ fn open_argument(vm: &mut Vm, mode: &CStr) -> Result<()> {
 
 fn name_and_mode(vm: &mut Vm, is_valid: impl Fn(&[u8]) -> bool) -> Result<(CString, CString)> {
     let (name, mode) = (check_c_string(vm, 1)?, vm.optional(2, check_c_string)?.unwrap_or_else(|| c"r".into()));
-    vm.check_argument(2, is_valid(mode.to_bytes()), "invalid mode").map(|()| (name, mode))
+    // A comma would name a character set, and make a stream of wide characters.
+    let is_passed_on = vm.dialect().modes_go_unchecked && !mode.to_bytes().contains(&b',');
+    vm.check_argument(2, is_passed_on || is_valid(mode.to_bytes()), "invalid mode").map(|()| (name, mode))
 }
 
 fn open_file(vm: &mut Vm) -> Result<usize> {
@@ -210,7 +216,7 @@ fn write(vm: &mut Vm) -> Result<usize> {
     write::write_arguments(vm, handle, file, 1)
 }
 
-fn write_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+pub fn write_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let handle = Direction::Output.default_handle(vm).ok()?;
     write::write_in_leaf(vm, call, handle, call.arguments())
 }
@@ -276,7 +282,7 @@ fn file_write(vm: &mut Vm) -> Result<usize> {
     write::write_arguments(vm, vm.argument(1), file, 2)
 }
 
-fn file_write_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+pub fn file_write_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (&handle, values) = call.arguments().split_first()?;
     write::write_in_leaf(vm, call, handle, values)
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use perilune_bytecode::dialect::Wording;
+use perilune_bytecode::doubles::narrow;
 use perilune_bytecode::number::is_space;
 use perilune_vm::{Leaf, NativeInfo, Result, Type, Value, Vm};
 
@@ -42,9 +44,13 @@ fn read_format(vm: &mut Vm, stream: &Stream, position: usize) -> Result<Value> {
         let count = vm.check_integer(position)? as usize;
         return read_count(vm, stream, count);
     }
+    if vm.dialect().runtime_errors == Wording::Terse && !vm.argument(position).is_text() {
+        return Err(vm.argument_error(position, "invalid option"));
+    }
     let string = vm.check_string(position)?;
     let format = string.bytes();
     match format.strip_prefix(b"*").unwrap_or(format).first() {
+        Some(b'n') if vm.dialect().reads_numbers_as_c => Ok(stream.require_file(vm)?.scan_number().map(narrow).into()),
         Some(b'n') => Ok(read_number(stream.require_file(vm)?)),
         Some(b'l') => read_line(vm, stream, false),
         Some(b'L') => read_line(vm, stream, true),
@@ -201,7 +207,7 @@ fn next_lines_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 fn next_lines(vm: &mut Vm) -> Result<usize> {
     let iterator = vm.current_native();
     let stream = Stream::of(vm, iterator.upvalue(0)).filter(|stream| stream.file().is_some());
-    let stream = stream.ok_or_else(|| vm.error("file is already closed"))?;
+    let stream = stream.ok_or_else(|| vm.error(vm.dialect().messages.lines_of_closed_file))?;
     vm.set_height(0)?;
     vm.push(iterator.upvalue(0))?;
     vm.push_all((3..iterator.upvalue_count()).map(|index| iterator.upvalue(index)))?;

@@ -198,6 +198,13 @@ impl File {
         &space[..memchr::memrchr(0, space).filter(|_| !failed).unwrap_or(0)]
     }
 
+    pub fn scan_number(self) -> Option<f64> {
+        let mut number = 0.0;
+        // SAFETY: the file is open, and the format takes one pointer to a double.
+        (cancellable(|| unsafe { libc::fscanf(self.0, c"%lf".as_ptr(), &raw mut number) }) == 1).then_some(number)
+    }
+
+    #[inline]
     pub fn read_byte(self) -> Option<u8> {
         // SAFETY: the file is open.
         cancellable(|| unsafe { libc::fgetc(self.0) }).try_into().ok()

@@ -12,8 +12,11 @@ const MAX_LEAF_VALUES: usize = 64;
 
 /// Unlike `tostring`, this does not mark a whole float with ".0".
 #[inline]
-fn with_text<T>(value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
+fn with_text<T>(vm: &Vm, value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
     let Some(number) = value.as_number() else { return consume(value.as_bytes().unwrap_or_default()) };
+    if !vm.dialect().has_integer_subtype {
+        return consume(NumberText::of_double(number).as_bytes());
+    }
     let text = NumberText::new(number);
     let length = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes()).len();
     consume(&localize(number, text).as_bytes()[..length])
@@ -21,13 +24,13 @@ fn with_text<T>(value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
 
 /// Writes strings and numbers. Small ones go together, since each call of the C library costs more than a copy.
 #[inline]
-fn write_all(file: File, values: &[Value]) -> Result<(), Errno> {
+fn write_all(vm: &Vm, file: File, values: &[Value]) -> Result<(), Errno> {
     if let &[only] = values {
-        return with_text(only, |text| file.write(text));
+        return with_text(vm, only, |text| file.write(text));
     }
     let (mut gathered, mut length) = ([0; 128], 0);
     for &value in values {
-        with_text(value, |text| match gathered.get_mut(length..length + text.len()) {
+        with_text(vm, value, |text| match gathered.get_mut(length..length + text.len()) {
             Some(space) => {
                 space.copy_from_slice(text);
                 length += text.len();
@@ -39,19 +42,24 @@ fn write_all(file: File, values: &[Value]) -> Result<(), Errno> {
     file.write(&gathered[..length])
 }
 
+#[inline]
+fn success(vm: &Vm, handle: Value) -> Value {
+    if vm.dialect().write_gives_file { handle } else { Value::TRUE }
+}
+
 /// Writes the arguments from `first` on, and returns the handle.
 pub fn write_arguments(vm: &mut Vm, handle: Value, file: File, first: usize) -> Result<usize> {
     let values = vm.held_frame_values().part(|values| &values[first - 1..]);
     let mut outcome = Ok(());
     for value in values.iter().take_while(|value| value.is_text()) {
         vm.poll_host()?;
-        outcome = outcome.and_then(|()| write_all(file, std::slice::from_ref(value)));
+        outcome = outcome.and_then(|()| write_all(vm, file, std::slice::from_ref(value)));
     }
     if let Some(index) = values.iter().position(|value| !value.is_text()) {
         return Err(vm.type_error(first + index, "string"));
     }
     match outcome {
-        Ok(()) => vm.give(handle),
+        Ok(()) => vm.give(success(vm, handle)),
         Err(errno) => errno.give(vm, None),
     }
 }
@@ -62,8 +70,8 @@ pub fn write_in_leaf(vm: &mut Vm, call: Leaf, handle: Value, values: &[Value]) -
     let is_quick = |value: &Value| value.as_string().map_or(value.is_text(), |text| text.len() <= STRIDE);
     let file =
         Stream::of(vm, handle)?.file().filter(|_| values.len() <= MAX_LEAF_VALUES && values.iter().all(is_quick))?;
-    match write_all(file, values) {
-        Ok(()) => call.give(handle),
+    match write_all(vm, file, values) {
+        Ok(()) => call.give(success(vm, handle)),
         // It is too late to decline, even if there is no memory for the message.
         Err(errno) => call.give_all(errno.results(vm, None).unwrap_or([Value::NIL; 3])),
     }

@@ -31,6 +31,8 @@ const FIELDS: [Field; 8] = [
     Field { name: "wday", place: |date| &mut date.tm_wday, bias: 1, default: None },
 ];
 
+const MAX_MODIFIERS: usize = 5;
+
 /// The processor time used so far, in seconds, to the microsecond.
 pub fn clock() -> f64 {
     perilune_os::time::processor_time().as_micros() as f64 / 1e6
@@ -61,8 +63,17 @@ pub fn time(vm: &mut Vm) -> Result<usize> {
     date.tm_isdst = if daylight.is_nil() { -1 } else { daylight.is_truthy().into() };
     // SAFETY: the pointer is to a `tm`.
     let time = unsafe { libc::mktime(&mut date) };
-    write_fields(vm, table, date)?;
-    if time == -1 { Err(vm.error("time result cannot be represented in this installation")) } else { vm.give(time) }
+    if !vm.dialect().dates_go_unchecked {
+        write_fields(vm, table, date)?;
+    }
+    if time == -1 { unrepresentable(vm, "time") } else { vm.give(time) }
+}
+
+fn unrepresentable(vm: &mut Vm, what: &str) -> Result<usize> {
+    if vm.dialect().dates_go_unchecked {
+        return vm.give(Value::NIL);
+    }
+    Err(vm.error(format!("{what} result cannot be represented in this installation")))
 }
 
 fn get(vm: &mut Vm, table: Value, name: &str) -> Result<Value> {
@@ -72,6 +83,10 @@ fn get(vm: &mut Vm, table: Value, name: &str) -> Result<Value> {
 
 fn read_field(vm: &mut Vm, table: Value, field: &Field) -> Result<c_int> {
     let value = get(vm, table, field.name)?;
+    let value = match vm.dialect().dates_go_unchecked {
+        true => vm.to_number(value).map(|number| i64::from(number.to_float() as i32)).into(),
+        false => value,
+    };
     let outcome = match value.to_integer() {
         Some(integer) => integer.saturating_sub(field.bias).try_into().map_err(|_| "is out-of-bound"),
         None if value.is_nil() => field.default.ok_or("missing in date table"),
@@ -92,8 +107,9 @@ fn write_fields(vm: &mut Vm, table: Value, mut date: tm) -> Result<()> {
 pub fn date(vm: &mut Vm) -> Result<usize> {
     let (format, time) = (optional_bytes(vm, 1, b"%c")?, vm.optional(2, Vm::check_integer)?.unwrap_or_else(now));
     let universal = format.strip_prefix(b"!");
-    let date = perilune_os::time::date_at(time, universal.is_some())
-        .ok_or_else(|| vm.error("date result cannot be represented in this installation"))?;
+    let Some(date) = perilune_os::time::date_at(time, universal.is_some()) else {
+        return unrepresentable(vm, "date");
+    };
     let format = universal.unwrap_or(&format);
     if before_nul(format) == b"*t" {
         let table = vm.new_table_sized(0, FIELDS.len() + 1)?;
@@ -104,18 +120,22 @@ pub fn date(vm: &mut Vm) -> Result<usize> {
     vm.give(text)
 }
 
-/// Takes the conversions of C99.
+/// Takes the conversions of C99, unless the dialect passes on any.
 fn write_date(vm: &mut Vm, mut format: &[u8], date: &tm, out: &mut Buffer) -> Result<()> {
     while let Some(at) = memchr::memchr(b'%', format).filter(|_| !out.overflowed()) {
         vm.poll_host()?;
         out.extend(&format[..at]);
         let length = match &format[at + 1..] {
+            rest if vm.dialect().dates_go_unchecked => {
+                let is_modifier = |byte: &&u8| byte.is_ascii_digit() || b"_-^#EO".contains(byte);
+                1 + rest.len().min(1 + rest.iter().take(MAX_MODIFIERS).take_while(is_modifier).count())
+            }
             [letter, ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => 2,
             [b'E', letter, ..] if b"cCxXyY".contains(letter) => 3,
             [b'O', letter, ..] if b"deHImMSuUVwWy".contains(letter) => 3,
             _ => return Err(vm.argument_error_of_parts(1, &[b"invalid conversion specifier '", &format[at..], b"'"])),
         };
-        let (mut conversion, mut text) = ([0u8; 4], [0u8; 250]);
+        let (mut conversion, mut text) = ([0u8; MAX_MODIFIERS + 3], [0u8; 250]);
         conversion[..length].copy_from_slice(&format[at..at + length]);
         // SAFETY: the conversion is a C string, and the size is that of `text`.
         let size = unsafe { libc::strftime(text.as_mut_ptr().cast(), text.len(), conversion.as_ptr().cast(), date) };

@@ -19,6 +19,9 @@ static FUNCTIONS: [(&str, NativeInfo); 2] = [
     ("searchpath", NativeInfo::new(|vm| vm.repeatable(path::searchpath))),
 ];
 
+/// The bits of the number that stands for a module that is loading, where a dialect has one.
+const LOADING: u64 = 1 << 63 | b's' as u64;
+
 /// Its upvalue is the `package` table.
 static REQUIRE: NativeInfo = NativeInfo::new(require);
 
@@ -47,6 +50,11 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
     Ok(package)
 }
 
+/// What a searcher's complaint starts with.
+fn complaint_opening(vm: &Vm) -> &'static [u8] {
+    if vm.dialect().searchers_are_of_51 { b"\n\t" } else { b"" }
+}
+
 /// The first argument, as C would read it. It takes that argument's place.
 fn check_name(vm: &mut Vm) -> Result<Str> {
     let given = vm.check_string(1)?;
@@ -64,18 +72,26 @@ fn require(vm: &mut Vm) -> Result<usize> {
     let loaded = get_field(vm, vm.registry(), LOADED)?;
     vm.push(loaded)?;
     let module = vm.index(loaded, name)?;
-    if module.is_truthy() {
+    let detects_loops = vm.dialect().require_detects_loops;
+    let is_mark = |value: Value| detects_loops && value.as_float().is_some_and(|it| it.to_bits() == LOADING);
+    if is_mark(module) {
+        return Err(vm.error_of_parts(&[b"loop or previous error loading module '", name.bytes(), b"'"]));
+    } else if module.is_truthy() {
         return vm.give(module);
     }
     let (loader, data) = find_loader(vm, name)?;
     vm.push(data)?;
+    if detects_loops {
+        vm.push(loader)?;
+        vm.set_index_retrying(loaded, name, f64::from_bits(LOADING))?;
+    }
     let shown = if vm.dialect().require_passes_loader_data { 2 } else { 1 };
     let module = vm.call_for_value(loader, &[given.into(), data][..shown])?;
     if !module.is_nil() {
         vm.set_index_retrying(loaded, name, module)?;
     }
     let mut module = vm.index(loaded, name)?;
-    if module.is_nil() {
+    if module.is_nil() || is_mark(module) {
         module = Value::TRUE;
         vm.set_index_retrying(loaded, name, module)?;
     }
@@ -97,7 +113,7 @@ fn find_loader(vm: &mut Vm, name: Str) -> Result<(Value, Value)> {
             }
             if found.is_text() {
                 reasons.retrying(vm, [found], |vm, reasons| {
-                    reasons.extend(b"\n\t");
+                    reasons.extend(if vm.dialect().searchers_are_of_51 { b"" } else { b"\n\t" });
                     reasons.push_text(vm, found)
                 })?;
             }

@@ -75,7 +75,15 @@ fn replace(vm: &mut Vm, text: &[u8], pattern: &[u8], replacement: &[u8]) -> Resu
 /// safepoint.
 pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[u8]) -> Result<Result<Str, Str>> {
     let name = replace(vm, name, separator, slash)?;
-    let files = replace(vm, before_nul(path), b"?", &name)?;
+    let mut files = replace(vm, before_nul(path), b"?", &name)?;
+    if vm.dialect().searchers_are_of_51 {
+        files.dedup_by(|byte, previous| (*byte, *previous) == (b';', b';'));
+        files.pop_if(|last| *last == b';');
+        files.drain(..usize::from(files.starts_with(b";")));
+        if files.is_empty() {
+            return vm.new_string(b"").map(Err);
+        }
+    }
     for file in files.split(|&byte| byte == b';') {
         vm.poll_host()?;
         if open_to_read(vm, file).is_ok() {
@@ -83,7 +91,7 @@ pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[
         }
     }
     let tried = replace(vm, &files, b";", b"'\n\tno file '")?;
-    vm.new_joined_string(&[b"no file '", &tried, b"'"]).map(Err)
+    vm.new_joined_string(&[super::complaint_opening(vm), b"no file '", &tried, b"'"]).map(Err)
 }
 
 pub fn searchpath(vm: &mut Vm) -> Result<usize> {

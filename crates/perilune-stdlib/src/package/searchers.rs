@@ -1,7 +1,7 @@
 //! The four standard searchers. The upvalue of each is the `package` table.
 
 use super::c_modules::{Linked, link_module};
-use super::{check_name, path};
+use super::{check_name, complaint_opening, path};
 use crate::chunk::{ANY_MODE, load_file};
 use crate::fields::{PRELOAD, get_field};
 use perilune_bytecode::before_nul;
@@ -12,10 +12,15 @@ pub static ALL: [NativeInfo; 4] =
 
 fn preloaded(vm: &mut Vm) -> Result<usize> {
     let name = check_name(vm)?;
-    let preload = get_field(vm, vm.registry(), PRELOAD)?;
+    let preload = if vm.dialect().searchers_are_of_51 {
+        let preload = get_field(vm, vm.current_native().upvalue(0), "preload")?;
+        preload.as_table().ok_or_else(|| vm.error("'package.preload' must be a table"))?.into()
+    } else {
+        get_field(vm, vm.registry(), PRELOAD)?
+    };
     let loader = vm.index(preload, name)?;
     if loader.is_nil() {
-        return give_joined(vm, &[b"no field package.preload['", name.bytes(), b"']"]);
+        return give_joined(vm, &[complaint_opening(vm), b"no field package.preload['", name.bytes(), b"']"]);
     }
     vm.give(loader)?;
     give_joined(vm, &[b":preload:"]).map(|_| 2)
@@ -73,6 +78,8 @@ fn c_root(vm: &mut Vm) -> Result<usize> {
     match link_module(vm, file.bytes(), name.bytes())? {
         Linked::Found(loader) => vm.push_all([loader, file.into()]),
         Linked::NoLibrary(reason) => Err(broken_module(vm, name, file, &reason)),
-        Linked::NoSymbol(_) => give_joined(vm, &[b"no module '", name.bytes(), b"' in file '", file.bytes(), b"'"]),
+        Linked::NoSymbol(_) => {
+            give_joined(vm, &[complaint_opening(vm), b"no module '", name.bytes(), b"' in file '", file.bytes(), b"'"])
+        }
     }
 }

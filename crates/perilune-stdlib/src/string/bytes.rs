@@ -62,7 +62,7 @@ pub fn char(vm: &mut Vm) -> Result<usize> {
     let string = build_string(vm, |vm, out| {
         for position in 1..=vm.height() {
             let code = u8::try_from(vm.check_integer(position)?);
-            out.push(code.map_err(|_| vm.argument_error(position, "value out of range"))?);
+            out.push(code.map_err(|_| vm.argument_error(position, vm.dialect().messages.invalid_byte))?);
         }
         Ok(())
     })?;

@@ -9,6 +9,8 @@ use std::collections::HashMap;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
+use perilune_bytecode::before_nul;
+use perilune_bytecode::dialect::Wording;
 use perilune_vm::heap::Charge;
 use perilune_vm::{Held, Raised, Result, Str, Vm};
 
@@ -33,7 +35,7 @@ pub enum Syntax {
     Ordinary,
     /// `gmatch`, for which `^` is not special.
     Unanchored,
-    /// `find`, for which an unbalanced `)` in otherwise plain text is not special.
+    /// `find`, for which an unbalanced `)` or a NUL in otherwise plain text is not special.
     Find,
 }
 
@@ -42,15 +44,16 @@ impl Syntax {
     fn simplest_for(self, source: &[u8]) -> Syntax {
         match self {
             Syntax::Unanchored if source.starts_with(b"^") => self,
-            Syntax::Find if source.contains(&b')') && is_plain(source) => self,
+            Syntax::Find if memchr::memchr2(b')', 0, source).is_some() && is_plain(source) => self,
             _ => Syntax::Ordinary,
         }
     }
 
-    fn compile(self, source: &[u8]) -> Pattern {
+    fn compile(self, source: &[u8], ends_at_nul: bool) -> Pattern {
+        let text = if ends_at_nul { before_nul(source) } else { source };
         match self.simplest_for(source) {
-            Syntax::Ordinary => Pattern::new(source, Caret::Anchors),
-            Syntax::Unanchored => Pattern::new(source, Caret::Literal),
+            Syntax::Ordinary => Pattern::new(text, Caret::Anchors),
+            Syntax::Unanchored => Pattern::new(text, Caret::Literal),
             Syntax::Find => Pattern::literal(source),
         }
     }
@@ -68,7 +71,7 @@ impl Compiled {
         if source.len() > 64 && !vm.has_room_for(Pattern::compilation_size(source)) {
             return Err(vm.memory_error());
         }
-        let (pattern, charge) = (syntax.compile(source), vm.new_charge());
+        let (pattern, charge) = (syntax.compile(source, vm.dialect().patterns_end_at_nul), vm.new_charge());
         vm.charge(&charge, pattern.footprint() + source.len() + ENTRY_BYTES)?;
         Ok(Rc::new(Compiled { pattern, charge: Some(charge) }))
     }
@@ -210,10 +213,12 @@ pub fn borrow_familiar(vm: &Vm, source: Str, syntax: Syntax) -> Option<Held<Patt
 /// Whether a pattern that is new starts with text that a short subject lacks. Most patterns that are made at run time
 /// are tried a few times and fail, and then need not be compiled. The memo counts the tries down from zero.
 #[inline(always)]
-pub fn is_hopeless(source: Str, subject: &[u8]) -> bool {
+pub fn is_hopeless(vm: &Vm, source: Str, subject: &[u8]) -> bool {
     source.memo.get().wrapping_neg() < UNCOMPILED_TRIES && {
         source.memo.update(|memo| memo.wrapping_sub(1));
-        subject.len() <= SHORT_SUBJECT && lacks_leading_text(source.bytes(), subject)
+        subject.len() <= SHORT_SUBJECT
+            && lacks_leading_text(source.bytes(), subject)
+            && !(vm.dialect().patterns_end_at_nul && source.bytes().contains(&0))
     }
 }
 
@@ -276,5 +281,10 @@ fn compile_retrying(vm: &mut Vm, source: Str, syntax: Syntax) -> Result<Rc<Compi
 
 #[cold]
 pub fn raise(vm: &mut Vm, error: PatternError) -> Raised {
-    if error == PatternError::TooLarge { vm.memory_error() } else { vm.error(error.to_string()) }
+    match (error, vm.dialect().runtime_errors) {
+        (PatternError::TooLarge, _) => vm.memory_error(),
+        (PatternError::IncompleteBalance, Wording::Terse) => vm.error("unbalanced pattern"),
+        (PatternError::InvalidCaptureIndex(_), Wording::Terse) => vm.error("invalid capture index"),
+        _ => vm.error(error.to_string()),
+    }
 }

@@ -1,5 +1,6 @@
 //! `string.format`.
 
+use perilune_bytecode::dialect::FormatStyle;
 use perilune_vm::{Event, Leaf, Result, Str, Value, Variant, Vm};
 
 use super::format::{FormatError, Kind, Spec, copy_text, literal};
@@ -22,9 +23,10 @@ pub fn format_arguments(vm: &mut Vm, mut position: usize) -> Result<Str> {
     build_string(vm, |vm, out| {
         while let Some(conversion) = next_conversion(vm, format, out)? {
             position += 1;
-            vm.check_argument(position, position <= given, "no value")?;
+            vm.check_argument(position, position <= given || is_lenient(vm), "no value")?;
             let spec;
-            (spec, format) = checked(vm, Spec::read(conversion))?;
+            (spec, format) = checked(vm, read_spec(vm, conversion))?;
+            vm.check_any(position)?;
             convert(vm, &spec, position, out)?;
         }
         Ok(())
@@ -46,6 +48,21 @@ fn next_conversion<'a>(vm: &mut Vm, mut format: &'a [u8], out: &mut Buffer) -> R
         format = &format[length + skipped..];
     }
     out.retrying(vm, [], |_, out| copy_text(format, out))
+}
+
+#[inline]
+fn is_lenient(vm: &Vm) -> bool {
+    vm.dialect().format_style == FormatStyle::Lenient
+}
+
+#[inline(always)]
+fn read_spec<'a>(vm: &Vm, conversion: &'a [u8]) -> Result<(Spec<'a>, &'a [u8]), FormatError<'a>> {
+    if is_lenient(vm) { Spec::read_leniently(conversion) } else { Spec::read(conversion) }
+}
+
+#[inline(always)]
+fn write_float(vm: &Vm, spec: &Spec, value: f64, out: &mut Buffer) {
+    if is_lenient(vm) { spec.write_float_leniently(value, out) } else { spec.write_float(value, out) }
 }
 
 fn checked<T>(vm: &mut Vm, outcome: Result<T, FormatError>) -> Result<T> {
@@ -100,7 +117,7 @@ fn convert_without_lua(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buff
             Some(integer) => spec.write_integer(integer, out),
             None => spec.write_integer(vm.check_integer(position)?, out),
         },
-        Kind::Float | Kind::HexFloat => spec.write_float(vm.check_float(position)?, out),
+        Kind::Float | Kind::HexFloat => vm.check_float(position).map(|value| write_float(vm, spec, value, out))?,
         Kind::Pointer => spec.write_pointer(value.to_pointer() as usize, out),
         Kind::Literal | Kind::String => match value.variant() {
             Variant::String(string) => literal::write_string(string.bytes(), out),
@@ -116,15 +133,16 @@ fn convert_without_lua(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buff
 #[inline]
 fn convert_by_dialect(vm: &mut Vm, spec: &Spec, position: usize, out: &mut Buffer) -> Result<bool> {
     match spec.kind {
-        Kind::Literal | Kind::String if vm.dialect().format_takes_any_text => {
+        Kind::Literal | Kind::String if is_lenient(vm) => {
             let text = vm.display_retrying(vm.argument(position))?;
             out.retrying(vm, [text.into()], |_, out| match spec.kind {
                 Kind::Literal => literal::write_string(text.bytes(), out),
                 _ => spec.write_string(text.bytes(), out),
             })?;
         }
-        Kind::Float if !vm.dialect().format_signs_nan && vm.argument(position).as_float().is_some_and(f64::is_nan) => {
-            out.retrying(vm, [], |_, out| spec.write_float(f64::NAN, out))?;
+        Kind::Pointer if is_lenient(vm) => {
+            let text = vm.address_text(vm.argument(position).to_pointer() as usize);
+            out.append(vm, text.as_bytes())?;
         }
         _ => return Ok(false),
     }
@@ -159,14 +177,12 @@ pub fn format_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 /// Returns what follows the conversion. Declines one that is faulty, or that needs a metamethod or a coercion.
 #[inline(never)]
 fn convert_plainly<'a>(vm: &mut Vm, conversion: &'a [u8], value: Value, out: &mut Buffer) -> Option<&'a [u8]> {
-    let (spec, rest) = Spec::read(conversion).ok()?;
+    let (spec, rest) = read_spec(vm, conversion).ok()?;
     spec.check().ok()?;
     match spec.kind {
         Kind::Char => spec.write_string(&[value.as_number()?.to_integer()? as u8], out),
         Kind::Integer => spec.write_integer(value.as_number()?.to_integer()?, out),
-        Kind::Float | Kind::HexFloat => {
-            spec.write_float(Some(value.as_number()?.to_float()).filter(|float| !float.is_nan())?, out)
-        }
+        Kind::Float | Kind::HexFloat => write_float(vm, &spec, value.as_number()?.to_float(), out),
         Kind::Pointer => return None,
         _ if value.as_string().is_some_and(|text| text.len() > MAX_LEAF_TEXT) => return None,
         Kind::Literal => literal::write_string(value.as_string()?.bytes(), out),

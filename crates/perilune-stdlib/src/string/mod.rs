@@ -12,8 +12,10 @@ pub mod pattern;
 mod search;
 mod substitute;
 
+pub use bytes::len_leaf;
 pub use formatting::format_arguments;
 use perilune_vm::{Intrinsic, NativeInfo, Result, Table, Type, Vm};
+pub use search::ITERATOR as MATCH_ITERATOR;
 
 static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("byte", NativeInfo::new(bytes::byte).with_leaf(bytes::byte_leaf).with_intrinsic(Intrinsic::StringByte)),
@@ -52,7 +54,9 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
     let library = vm.new_library(&FUNCTIONS)?;
     let metatable = vm.new_table_sized(0, arithmetic::METAMETHODS.len() + 1)?;
     vm.raw_set_field(metatable, "__index", library)?;
-    vm.set_functions(metatable, &arithmetic::METAMETHODS)?;
+    if !vm.dialect().operators_read_numerals {
+        vm.set_functions(metatable, &arithmetic::METAMETHODS)?;
+    }
     let any_string = vm.type_name(Type::String);
     vm.set_metatable(any_string.into(), Some(metatable));
     Ok(library)

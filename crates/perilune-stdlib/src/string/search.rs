@@ -137,7 +137,7 @@ fn find_unfamiliar(vm: &mut Vm, call: Leaf) -> Option<usize> {
             None => call.give(Value::NIL),
         };
     }
-    if cache::is_hopeless(source, &subject.bytes()[from..]) {
+    if cache::is_hopeless(vm, source, &subject.bytes()[from..]) {
         return call.give(Value::NIL);
     }
     let pattern = cache::borrow(vm, source, Syntax::Find);
@@ -176,7 +176,7 @@ pub fn first_match_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 #[inline(never)]
 fn match_unfamiliar(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (subject, source, from) = leaf_arguments(call)?;
-    if cache::is_hopeless(source, &subject.bytes()[from..]) {
+    if cache::is_hopeless(vm, source, &subject.bytes()[from..]) {
         return call.give(Value::NIL);
     }
     let pattern = cache::borrow(vm, source, Syntax::Ordinary);
@@ -198,7 +198,7 @@ pub fn bars_empty_match(vm: &Vm, whole: &Range<usize>) -> bool {
     !vm.dialect().empty_match_may_follow_match || whole.is_empty()
 }
 
-static ITERATOR: NativeInfo = NativeInfo::new(next_match).with_leaf(next_match_leaf);
+pub static ITERATOR: NativeInfo = NativeInfo::new(next_match).with_leaf(next_match_leaf);
 
 /// The state of a `gmatch` iterator: its upvalues are the strings, and its data are the rest.
 struct Cursor {
@@ -238,13 +238,17 @@ impl Cursor {
 }
 
 pub fn gmatch(vm: &mut Vm) -> Result<usize> {
+    if !vm.dialect().gmatch_takes_start {
+        vm.set_height(vm.height().min(2))?;
+    }
     let arguments = check_arguments(vm)?;
     let iterator = Cursor::start(vm, arguments)?;
     vm.give(iterator)
 }
 
 pub fn gmatch_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    call.give(Cursor::start(vm, leaf_arguments(call)?).ok()?)
+    let arguments = leaf_arguments(call).filter(|&(.., from)| from == 0 || vm.dialect().gmatch_takes_start)?;
+    call.give(Cursor::start(vm, arguments).ok()?)
 }
 
 fn next_match(vm: &mut Vm) -> Result<usize> {

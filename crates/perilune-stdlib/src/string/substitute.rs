@@ -108,7 +108,7 @@ pub fn gsub(vm: &mut Vm) -> Result<usize> {
             text = vm.check_string(3)?;
             Some(Template::new(text.bytes()).lenient(vm.dialect().replacement_allows_any_escape))
         }
-        _ => return Err(vm.type_error(3, "string/function/table")),
+        _ => return Err(vm.kind_error(3, "string/function/table", "string/function/table")),
     };
     let long_template = replacement.as_string().filter(|text| text.len() > Template::PART);
     let mut retained = Retained::new(vm, source, Syntax::Ordinary)?;

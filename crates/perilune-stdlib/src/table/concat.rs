@@ -2,7 +2,7 @@
 
 use perilune_vm::{Event, Leaf, Result, Vm};
 
-use super::{check_list, count_between, plain_table};
+use super::{check_list, count_between, element, list_length, plain_table};
 use crate::buffer::Buffer;
 use crate::operands::{LeafArguments, optional_bytes};
 use crate::scratch::{build_string, with_buffer};
@@ -12,12 +12,12 @@ const MAX_LEAF_ELEMENTS: usize = 1 << 16;
 
 pub fn concat(vm: &mut Vm) -> Result<usize> {
     let list = check_list(vm, 1, &[Event::Index, Event::Len])?;
-    let length = vm.integer_length(list)?;
+    let length = list_length(vm, list)?;
     let separator = optional_bytes(vm, 2, b"")?;
     let (first, last) = (vm.optional_integer(3, 1)?, vm.optional_integer(4, length)?);
     let string = build_string(vm, |vm, out| {
         for key in first..=last {
-            let value = vm.index(list, key)?;
+            let value = element(vm, list, key)?;
             let write = |vm: &mut Vm, out: &mut Buffer| {
                 let is_text = out.push_text(vm, value);
                 out.extend(if key == last { b"" } else { &separator });

@@ -29,10 +29,28 @@ const READ_WRITE_LENGTH: [Event; 3] = [Event::Index, Event::NewIndex, Event::Len
 /// An argument that is a table, or that acts as one by having all of `events`.
 fn check_list(vm: &mut Vm, position: usize, events: &[Event]) -> Result<Value> {
     let list = vm.argument(position);
+    if list.as_table().is_none() && vm.dialect().list_functions_are_raw {
+        return Err(vm.type_error(position, "table"));
+    }
     if list.as_table().is_none() && events.iter().any(|&event| vm.metamethod(list, event).is_nil()) {
         return Err(vm.type_error(position, "table"));
     }
     Ok(list)
+}
+
+/// The table, if the dialect has the function ignore its metamethods.
+#[inline]
+fn raw_list(vm: &Vm, list: Value) -> Option<Table> {
+    list.as_table().filter(|_| vm.dialect().list_functions_are_raw)
+}
+
+fn list_length(vm: &mut Vm, list: Value) -> Result<i64> {
+    raw_list(vm, list).map_or_else(|| vm.integer_length(list), |table| Ok(table.length()))
+}
+
+#[inline]
+fn element(vm: &mut Vm, list: Value, key: i64) -> Result<Value> {
+    raw_list(vm, list).map_or_else(|| vm.index(list, key), |table| Ok(table.get_integer(key)))
 }
 
 /// The value, if it is a table with no metamethod for any of `events`.

@@ -6,7 +6,7 @@ use perilune_vm::rules::Order;
 use perilune_vm::{Raised, Result, Str, Table, Type, Value, Vm};
 
 use super::quicksort::{self, Hand, Sequence};
-use super::{READ_WRITE_LENGTH, check_list, plain_table};
+use super::{READ_WRITE_LENGTH, check_list, element, list_length, plain_table, raw_list};
 
 /// These keep each step of a plain sort, which cannot poll, to a few hundredths of a second.
 const MAX_PLAIN: usize = 1 << 20;
@@ -18,7 +18,7 @@ const FIRST_HAND: usize = 3;
 
 pub fn sort(vm: &mut Vm) -> Result<usize> {
     let list = check_list(vm, 1, &READ_WRITE_LENGTH)?;
-    let length = vm.integer_length(list)?;
+    let length = list_length(vm, list)?;
     if length <= 1 {
         return Ok(0);
     }
@@ -105,7 +105,10 @@ impl Sequence for List<'_> {
         let (key, value) = (i64::from(index), self.hands[hand as usize]);
         match self.list.as_table() {
             Some(table) if table.metatable().is_none() && self.vm.array_set(table, key, value) => Ok(()),
-            _ => self.vm.set_index_retrying(self.list, key, value),
+            _ => match raw_list(self.vm, self.list) {
+                Some(table) => self.vm.retrying([], |vm| vm.raw_set_integer(table, key, value)),
+                None => self.vm.set_index_retrying(self.list, key, value),
+            },
         }
     }
 
@@ -126,7 +129,7 @@ impl Sequence for List<'_> {
 impl List<'_> {
     #[inline(never)]
     fn load_slowly(&mut self, index: u32) -> Result<Value> {
-        self.vm.index(self.list, i64::from(index))
+        element(self.vm, self.list, index.into())
     }
 
     #[inline(never)]

@@ -25,7 +25,7 @@ impl Vm {
                 self.raise_top_above_registers();
             }
             let frame = self.thread.frames().next();
-            let local = frame.and_then(|frame| frame.local((slot - frame.base()) as i64 + 1));
+            let local = frame.and_then(|frame| frame.local((slot - frame.base()) as i64 + 1, self.dialect.messages));
             let name = local.map_or(Held::text("?"), |(name, _)| name);
             return Err(self.runtime_error([b"variable '", &*name, b"' got a non-closable value"].concat()));
         }

@@ -6,6 +6,7 @@ use super::{FRAME_PUSHED, Handler, LinkKind, Step};
 use crate::object::ThreadStatus;
 use crate::stack::Slot;
 use crate::{Failure, Raised, Result, Status, Thread, Value, Vm};
+use perilune_bytecode::dialect::Wording;
 
 /// The rest of a native, run in its frame after a yield or a caught error. It returns as the native would.
 #[derive(Clone, Copy)]
@@ -134,7 +135,7 @@ impl Vm {
     fn resume_refusal(&self, arguments: usize) -> Option<&'static str> {
         let too_deep = self.c_levels >= self.dialect.c_level_limit;
         match self.thread.status() {
-            ThreadStatus::Ok if self.thread.has_frames() => Some("cannot resume non-suspended coroutine"),
+            ThreadStatus::Ok if self.thread.has_frames() => Some(self.dialect.messages.resume_of_active_coroutine),
             ThreadStatus::Ok if self.height() == arguments => Some("cannot resume dead coroutine"),
             ThreadStatus::Failed(_) => Some("cannot resume dead coroutine"),
             _ => too_deep.then_some("C stack overflow"),
@@ -280,11 +281,7 @@ impl Vm {
     #[inline]
     pub fn yield_values(&mut self, count: usize, continuation: Option<Continuation>) -> Raised {
         if !self.thread.is_yieldable() {
-            return self.runtime_error(if self.thread == self.main_thread {
-                "attempt to yield from outside a coroutine"
-            } else {
-                "attempt to yield across a C-call boundary"
-            });
+            return self.refuse_yield();
         }
         if let Some(continuation) = continuation {
             self.push_continuation(continuation, None, false);
@@ -292,6 +289,15 @@ impl Vm {
         self.thread.yielded.set(count as u32);
         self.thread.hook.yielded_across.set(self.thread.index_of(self.thread.base()));
         self.raise_yield()
+    }
+
+    #[cold]
+    fn refuse_yield(&mut self) -> Raised {
+        let (messages, is_main) = (self.dialect.messages, self.thread == self.main_thread);
+        let message = if is_main { messages.yield_from_main_thread } else { messages.yield_across_native };
+        let is_built_in = self.in_native_frame() && self.current_native().data.get() == crate::NativeData::None;
+        let names_caller = self.dialect.runtime_errors == Wording::Terse && is_built_in;
+        if names_caller { self.error(message) } else { self.runtime_error(message) }
     }
 
     /// Whether an interrupt handler, or a line or count hook, may [`Vm::preempt`] the thread.

@@ -5,7 +5,8 @@ use crate::debug::{HookEvent, Spender};
 use crate::native::Leaf;
 use crate::rules::Operand;
 use crate::stack::Slot;
-use crate::{Closure, Event, Native, Result, Value, Vm};
+use crate::{Closure, Event, Native, Raised, Result, Status, Value, Vm};
+use perilune_bytecode::dialect::Wording;
 
 /// What a native returns, in place of a count, when it has pushed a frame for the driver to enter.
 pub(crate) const FRAME_PUSHED: usize = usize::MAX;
@@ -62,6 +63,15 @@ impl Vm {
         (function, link)
     }
 
+    fn call_error(&mut self, callee: Value) -> Raised {
+        let called = || self.thread.frames().next()?.callee_name(self.dialect.naming);
+        if self.dialect.runtime_errors == Wording::Terse && called().is_some_and(|it| it.kind == "metamethod") {
+            let message = format!("attempt to call a {} value", callee.type_name());
+            return self.raise_message(Status::Runtime, message.as_bytes());
+        }
+        self.operand_error(callee, Operand::Callee, "call")
+    }
+
     /// Puts `__call` metamethods before a value that is not a function. Returns its slot, since the stack may move.
     #[cold]
     pub(crate) fn insert_call_metamethods(&mut self, function: Slot) -> Result<Slot> {
@@ -72,8 +82,8 @@ impl Vm {
                 return Ok(function);
             }
             let metamethod = self.metamethod(function.get(), Event::Call);
-            if metamethod.is_nil() {
-                return Err(self.operand_error(function.get(), Operand::Callee, "call"));
+            if metamethod.is_nil() || !(metamethod.is_function() || self.dialect.call_metamethods_chain) {
+                return Err(self.call_error(function.get()));
             }
             // A value that is its own `__call` would take quadratic time to overflow the stack.
             if self.height() - position > 1 << 15 && self.is_call_cycle(metamethod) {

@@ -7,6 +7,7 @@
 mod close;
 mod coroutine;
 mod driver;
+mod exceptions;
 mod host;
 mod link;
 mod outcall;

@@ -62,6 +62,10 @@ impl Thread {
         self.outcall().inspect(|outcall| outcall.is_lent.set(false));
     }
 
+    pub(super) fn c_levels_of_outcall(self) -> Option<u32> {
+        self.outcall().map(|outcall| outcall.c_levels)
+    }
+
     pub(crate) fn forget_outcall_unless(self, is_kept: impl Fn(Segment) -> bool) {
         if self.outcall().and_then(|outcall| outcall.segment).is_some_and(|segment| !is_kept(segment)) {
             self.outcall.set(None);
@@ -98,7 +102,12 @@ impl Vm {
                 }
             }
         };
-        if outcome.escaped == 0 { Ok(outcome.result) } else { Err(self.pending_error()) }
+        match outcome.escaped {
+            0 => Ok(outcome.result),
+            // SAFETY: the result is then the exception.
+            Outcome::CAUGHT => Err(unsafe { self.raise_exception(outcome.result) }),
+            _ => Err(self.pending_error()),
+        }
     }
 
     /// Calls through the door of the running segment, or else on this stack.
@@ -221,6 +230,24 @@ impl Vm {
             // SAFETY: the call is under way, as the thread has its record, and the rest is the caller's promise.
             Some(outcall) if stack::CAN_SWITCH => unsafe { stack::escape(outcall.landing.get()) },
             _ => raised,
+        }
+    }
+
+    /// [`Vm::escape`], by an exception if those are in use.
+    ///
+    /// # Safety
+    /// The same, and every frame between may be unwound.
+    #[inline]
+    pub unsafe fn escape_or_throw(&mut self, thread: Thread, raised: Raised) -> Raised {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if stack::exceptions::are_in_use()
+                && let Some(outcall) =
+                    if self.thread == thread { thread.outcall() } else { self.outcall_for_error_on(thread) }
+            {
+                self.throw(outcall.landing.get());
+            }
+            self.escape(thread, raised)
         }
     }
 

@@ -3,6 +3,7 @@
 //! [`Vm::protect`] catches in Rust, and nothing yields across it. `pcall` and the C API's yieldable calls only leave a
 //! [`Protection`] on the thread, and whichever driver is running their frame catches for them.
 
+use super::exceptions::Landmark;
 use super::{FRAME_PUSHED, LinkKind, Step};
 use super::{Link, MAX_C_LEVELS};
 use crate::interpreter::feedback::event;
@@ -107,6 +108,22 @@ impl Vm {
         outcome
     }
 
+    /// Catches an error in the frame of `landmark`, with the message handler that is in force.
+    pub(super) fn catch_at(&mut self, landmark: Landmark, c_levels: u32, raised: Raised) -> Failure {
+        let thread = self.thread;
+        let called = thread.frames().take_while(|frame| frame.id() > landmark.base).last();
+        let depth = thread.records.borrow().protections.len();
+        self.push_protection(Catcher::Rust, called.map_or(thread.top(), |frame| frame.origin().0), Handler::Inherited);
+        if let Some(protection) = thread.records.borrow_mut().protections.last_mut() {
+            (protection.base, protection.c_levels, protection.unyieldable) =
+                (landmark.base, c_levels, landmark.unyieldable);
+        }
+        let failure = self.recover_in_rust(depth, raised);
+        thread.unyieldable.set(landmark.unyieldable);
+        thread.records.borrow_mut().protections.truncate(depth);
+        failure
+    }
+
     #[cold]
     fn recover_in_rust(&mut self, depth: usize, mut raised: Raised) -> Failure {
         let thread = self.thread;
@@ -136,8 +153,9 @@ impl Vm {
     /// Runs the message handler on the stack of the throw, and then goes back to the protecting frame.
     fn unwind(&mut self, protection: &Protection, raised: Raised) -> Failure {
         let thread = self.thread;
+        let is_handled = self.error.is_handled;
         let mut failure = self.take_error(raised);
-        while protection.handler != 0 && failure.status == Status::Runtime {
+        while protection.handler != 0 && !is_handled && failure.status == Status::Runtime {
             // The levels of a failed handler stay counted, which ends a handler that keeps failing.
             self.raise_top_above_registers();
             let handler = thread.slot_at(protection.handler).get();

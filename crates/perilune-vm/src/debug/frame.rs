@@ -4,6 +4,8 @@ use crate::call::{Link, LinkKind};
 use crate::object::flag;
 use crate::stack::Slot;
 use crate::{Held, Thread, Value, Vm};
+use perilune_bytecode::dialect::{Messages, Naming};
+use perilune_bytecode::instruction::{Instruction, Operation};
 use perilune_bytecode::names::{VariableName, called_name};
 
 /// An active function. It stays valid, even if the stack moves, until that function goes on or ends.
@@ -54,7 +56,7 @@ impl Frame {
     }
 
     /// The slot where the function was called, and its link.
-    fn origin(self) -> (Slot, Link) {
+    pub(crate) fn origin(self) -> (Slot, Link) {
         let function = self.base() - 1;
         let original = if function.link().kind() == LinkKind::Vararg {
             function - function.link().distance() - 1
@@ -75,19 +77,35 @@ impl Frame {
         self.origin().1.is_tail_call()
     }
 
-    /// What the caller calls this function.
+    /// What the caller calls this function, whatever the dialect tells scripts.
     pub fn name(self) -> Option<VariableName> {
-        if self.is_tail_call() { None } else { self.below().callee_name() }
+        if self.is_tail_call() { None } else { self.below().callee_name(Naming::Careful) }
+    }
+
+    /// Whether this is a Lua function that has tail-called the native in `callee`, which some dialects do not show.
+    fn has_given_way_to(self, callee: Frame) -> bool {
+        let is_tail_call = |instruction: Instruction| matches!(instruction.operation, Operation::TailCall { .. });
+        callee.function().as_native().is_some()
+            && self.is_real()
+            && !self.is_interrupted()
+            && self.function().as_closure().is_some_and(|it| it.proto.bytecode.decode(self.pc(), is_tail_call))
+    }
+
+    /// Whether what this function is calling is a hook or a finalizer.
+    fn is_interrupted(self) -> bool {
+        self.thread.hook.is_running_in(self.base) || self.thread.finalizer_frame.get() == self.base
     }
 
     /// What this function calls the one that it is calling.
-    pub(crate) fn callee_name(self) -> Option<VariableName> {
-        if self.thread.hook.is_running_in(self.base) {
+    pub(crate) fn callee_name(self, naming: Naming) -> Option<VariableName> {
+        if naming == Naming::Nearest && self.is_interrupted() {
+            None
+        } else if self.thread.hook.is_running_in(self.base) {
             Some(VariableName { kind: "hook", name: b"?".to_vec() })
         } else if self.thread.finalizer_frame.get() == self.base {
             Some(VariableName { kind: "metamethod", name: b"__gc".to_vec() })
         } else {
-            called_name(&self.function().as_closure()?.proto.bytecode, self.pc())
+            called_name(&self.function().as_closure()?.proto.bytecode, self.pc(), naming)
         }
     }
 
@@ -97,30 +115,55 @@ impl Frame {
     }
 
     /// The name and slot of a local, counted from 1; negative numbers count the extra arguments.
-    pub fn local(self, number: i64) -> Option<(Held<[u8]>, Slot)> {
+    pub fn local(self, number: i64, messages: &Messages) -> Option<(Held<[u8]>, Slot)> {
+        let [vararg, temporary, native_temporary] = messages.unnamed_locals;
         let (proto, base) = (self.function().as_closure().map(|closure| closure.proto), self.base());
         if let (Some(proto), ..0) = (proto, number) {
             let link = Some((base - 1).link()).filter(|link| link.kind() == LinkKind::Vararg)?;
             let extra = link.distance() - usize::from(proto.param_count);
             let back = extra.checked_sub(number.unsigned_abs() as usize)?;
-            return Some((Held::text("(vararg)"), base - 2 - back));
+            return Some((Held::text(vararg), base - 2 - back));
         }
-        let index = usize::try_from(number).ok()?.checked_sub(1)?;
+        let is_shown = |index: &usize| proto.is_none_or(|it| it.bytecode.local_name(index + 1, self.pc()) != Some(b""));
+        let rank = usize::try_from(number).ok()?.checked_sub(1)?;
+        let index = if messages.generic_loop_variables.contains(&"") && proto.is_some() {
+            (0..=usize::from(u8::MAX)).filter(is_shown).nth(rank)?
+        } else {
+            rank
+        };
         let in_frame = index < (self.end - self.base) as usize;
         let name = match proto {
             // Only an altered chunk names a register that the next frame has taken.
             Some(_) if !in_frame && self.base() != self.thread.base() => return None,
             Some(proto) => {
                 let name = proto.held().try_part(|proto| proto.bytecode.local_name(index + 1, self.pc()));
-                name.or(in_frame.then_some(Held::text("(temporary)")))?
+                name.or(in_frame.then_some(Held::text(temporary)))?
             }
-            None => in_frame.then_some(Held::text("(C temporary)"))?,
+            None => in_frame.then_some(Held::text(native_temporary))?,
         };
         Some((name, base + index))
     }
 }
 
 impl Vm {
+    /// The active functions of a thread that scripts can see, innermost first.
+    pub fn levels(&self, thread: Thread) -> impl Iterator<Item = Frame> + use<> {
+        let (hides, mut callee) = (self.dialect.tail_calls_are_invisible, None);
+        thread
+            .frames()
+            .filter(move |&frame| !(hides && callee.replace(frame).is_some_and(|it| frame.has_given_way_to(it))))
+    }
+
+    /// What its caller calls the function in `frame`.
+    pub fn name_of_call(&self, frame: Frame) -> Option<VariableName> {
+        let caller = match frame.below() {
+            caller if self.dialect.tail_calls_are_invisible && caller.has_given_way_to(frame) => caller.below(),
+            _ if frame.is_tail_call() && !self.dialect.tail_calls_are_invisible => return None,
+            caller => caller,
+        };
+        caller.callee_name(self.dialect.naming)
+    }
+
     /// Stores into a slot that [`Frame::local`] gave.
     pub fn set_local(&mut self, frame: Frame, slot: Slot, value: Value) {
         // A native may still be using the object that it was given.
@@ -142,7 +185,8 @@ impl Vm {
         }
         let closure = function.as_closure()?;
         let described = closure.proto.held().try_part(|proto| proto.bytecode.upvalues.get(index))?;
-        let name = described.part(|described| described.name.as_deref().unwrap_or(b"(no name)"));
+        let name =
+            described.try_part(|it| it.name.as_deref()).unwrap_or(Held::text(self.dialect.messages.unnamed_upvalue));
         Some((name, closure.upvalues()[index].get().get()))
     }
 
@@ -204,11 +248,13 @@ impl FunctionInfo {
                 is_vararg: true,
             };
         };
+        let is_on_line_zero = bytecode.line_at(bytecode.length() - 1) == Some(0);
+        let line = |line: u32| if is_on_line_zero { 0 } else { line.into() };
         Self {
             source: bytecode.part(|bytecode| bytecode.source.as_deref().unwrap_or(b"=?")),
-            line_defined: bytecode.line_defined.into(),
-            last_line_defined: bytecode.last_line_defined.into(),
-            what: if bytecode.line_defined == 0 { "main" } else { "Lua" },
+            line_defined: line(bytecode.line_defined),
+            last_line_defined: line(bytecode.last_line_defined),
+            what: if bytecode.line_defined == 0 && !is_on_line_zero { "main" } else { "Lua" },
             upvalue_count: bytecode.upvalues.len(),
             param_count: bytecode.param_count,
             is_vararg: bytecode.is_vararg,

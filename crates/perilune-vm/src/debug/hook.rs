@@ -1,8 +1,10 @@
 //! Hooks. A thread that has one runs the instructions that they may be due for one at a time, and those in between in
 //! the fast loop.
 
+use super::Frame;
 use crate::call::Step;
 use crate::interrupt::{Interrupts, Reason};
+use crate::object::ThreadStatus;
 use crate::{Proto, Result, Thread, Vm};
 use perilune_bytecode::instruction::Operation;
 use std::cell::Cell;
@@ -36,6 +38,9 @@ pub struct Hook {
     pub count: i32,
 }
 
+/// Stands for an instruction of another function.
+const ELSEWHERE: u32 = u32::MAX;
+
 #[derive(Default)]
 pub struct HookState {
     /// The hook's, but none while a hook that does not count is running: nothing that it does then concerns it.
@@ -67,12 +72,27 @@ impl HookState {
 
     fn set(&self, hook: Option<Hook>) {
         self.hook.set(hook.filter(|hook| hook.mask != 0));
+        self.last_pc.update(|last| if last == ELSEWHERE { 0 } else { last });
         self.countdown.set(hook.filter(|hook| hook.mask != 0).map_or(0, |hook| hook.count));
         self.mask.set(hook.map_or(0, |hook| hook.mask));
     }
 
     pub(crate) fn inherit(&self, parent: &HookState) {
         self.set(parent.hook.get());
+    }
+
+    /// Takes over the hook of a thread that has just given way. What a running hook resumes is not hooked.
+    #[cold]
+    pub(crate) fn take_over(&self, previous: Thread, interrupts: &Interrupts) {
+        let (from, was_set) = (&previous.hook, self.is_set());
+        let is_in_hook = from.blocked.get() && previous.status() == ThreadStatus::Ok && previous.has_frames();
+        let is_muted = is_in_hook || self.blocked.get();
+        self.hook.set(from.hook.get());
+        self.countdown.set(from.countdown.get());
+        self.mask.set(from.hook.get().filter(|_| !is_muted).map_or(0, |hook| hook.mask));
+        if self.is_set() && !was_set {
+            interrupts.raise(Reason::Hook);
+        }
     }
 
     pub(super) fn is_running_in(&self, base: u32) -> bool {
@@ -204,7 +224,8 @@ impl HookState {
     #[inline]
     fn is_new_line(&self, proto: Proto, pc: usize) -> bool {
         let last = Some(self.last_pc.get() as usize).filter(|&last| last < proto.bytecode.length()).unwrap_or(0);
-        !self.blocked.get() && (pc <= last || proto.line_for_hook(pc) != proto.line_for_hook(last))
+        let has_come_back = pc <= last || self.last_pc.get() == ELSEWHERE;
+        !self.blocked.get() && (has_come_back || proto.line_for_hook(pc) != proto.line_for_hook(last))
     }
 }
 
@@ -260,6 +281,11 @@ impl Vm {
 }
 
 impl Vm {
+    /// The thread that has the hook which applies to `thread`.
+    pub fn hook_owner(&self, thread: Thread) -> Thread {
+        if self.dialect.hook_is_shared { self.thread } else { thread }
+    }
+
     /// Has the running line or count hook yield when it returns. Tells whether that is possible.
     pub fn yield_after_hook(&mut self) -> bool {
         let possible = self.can_preempt() && self.thread.hook.is_running_in(self.thread.index_of(self.thread.base()));
@@ -299,7 +325,8 @@ impl Vm {
     /// The current Lua function is about to run its first line.
     pub(crate) fn hook_lua_call(&mut self) -> Result<()> {
         let (thread, proto) = (self.thread, self.current_closure().proto);
-        let is_tail_call = thread.frames().next().is_some_and(|frame| frame.is_tail_call());
+        let is_tail_call =
+            !self.dialect.tail_calls_are_invisible && thread.frames().next().is_some_and(|frame| frame.is_tail_call());
         thread.hook.last_pc.set(0);
         self.call_hook(if is_tail_call { HookEvent::TailCall } else { HookEvent::Call }, 1, proto.param_count.into())?;
         thread.hook.last_pc.set(thread.pc.get());
@@ -308,11 +335,25 @@ impl Vm {
 
     /// The current function is about to return `count` values from `offset` in its frame.
     pub(crate) fn hook_return(&mut self, offset: usize, count: usize) -> Result<()> {
-        self.call_hook(HookEvent::Return, offset + 1, count)?;
-        if let Some(caller) = self.thread.frames().nth(1).filter(|caller| caller.function().as_closure().is_some()) {
-            self.thread.hook.last_pc.set(caller.pc() as u32);
+        if self.dialect.natives_have_return_events || !self.in_native_frame() && !self.ends_in_native_call() {
+            self.call_hook(HookEvent::Return, offset + 1, count)?;
+        }
+        let proto = |frame: Frame| Some(frame.function().as_closure()?.proto);
+        let (last_pc, mut frames) = (&self.thread.hook.last_pc, self.thread.frames());
+        let (own, caller) = (frames.next().and_then(proto), frames.next());
+        if self.dialect.returns_repeat_line_events && (own.is_some() || last_pc.get() == ELSEWHERE) {
+            last_pc.set(if own.is_some() && own == caller.and_then(proto) { last_pc.get() } else { ELSEWHERE });
+        } else if let Some(caller) = caller.filter(|&caller| proto(caller).is_some()) {
+            last_pc.set(caller.pc() as u32);
         }
         Ok(())
+    }
+
+    /// Whether the current Lua function is returning what a native that it tail-called has given.
+    fn ends_in_native_call(&self) -> bool {
+        let (bytecode, pc) = (&self.current_closure().proto.bytecode, self.thread.pc());
+        let is_tail_call = |pc| bytecode.decode(pc, |it| matches!(it.operation, Operation::TailCall { .. }));
+        is_tail_call(pc) || pc.checked_sub(1).is_some_and(is_tail_call)
     }
 
     pub(crate) fn interpret_with_hooks(&mut self, floor: u32) -> Result<Step> {

@@ -3,12 +3,10 @@
 use super::{Frame, FunctionInfo};
 use crate::interrupt::Reason;
 use crate::{Thread, Value, Vm};
-use perilune_bytecode::{before_nul, chunk_id};
+use perilune_bytecode::before_nul;
+use perilune_bytecode::dialect::TracebackStyle;
 use std::cell::Cell;
 
-/// A long traceback shows this many levels at its start and at its end.
-const FIRST_LEVELS: usize = 10;
-const LAST_LEVELS: usize = 11;
 /// Beyond this many bytes, a traceback ends where memory does.
 const LONG_TRACEBACK: usize = 1 << 20;
 /// The entries among which a function's name is looked for, even while the host waits.
@@ -18,9 +16,14 @@ impl Vm {
     /// "stack traceback:" and the frames of `thread` from `level` on.
     pub fn traceback(&mut self, thread: Thread, level: usize) -> Vec<u8> {
         let mut text = b"stack traceback:".to_vec();
-        let count = thread.frames().count().saturating_sub(level);
-        let hidden = if count > FIRST_LEVELS + LAST_LEVELS + 1 { FIRST_LEVELS..count - LAST_LEVELS } else { 0..0 };
-        for (index, frame) in thread.frames().skip(level).enumerate() {
+        let (count, style) = (self.levels(thread).count().saturating_sub(level), self.dialect.traceback_style);
+        // A long one shows so many levels at its start and at its end.
+        let (first, last) = match style {
+            TracebackStyle::WithKinds => (10, 11),
+            TracebackStyle::WithNames => (12usize.saturating_sub(level), 10),
+        };
+        let hidden = if count > first + last + 1 { first..count - last } else { 0..0 };
+        for (index, frame) in self.levels(thread).skip(level).enumerate() {
             // Each frame may quote a name as long as the script likes.
             if text.len() > LONG_TRACEBACK && !self.has_room_for(text.len() * 2) {
                 text.extend(b"\n\t...");
@@ -29,8 +32,11 @@ impl Vm {
             if !hidden.contains(&index) {
                 self.describe_frame(frame, &mut text);
             } else if index == hidden.start {
-                // 5.4.8 reports one level fewer than it leaves out.
-                text.extend(format!("\n\t...\t(skipping {} levels)", hidden.len() - 1).bytes());
+                text.extend(b"\n\t...");
+                if let TracebackStyle::WithKinds = style {
+                    // 5.4.8 reports one level fewer than it leaves out.
+                    text.extend(format!("\t(skipping {} levels)", hidden.len() - 1).bytes());
+                }
             }
         }
         text
@@ -38,9 +44,23 @@ impl Vm {
 
     fn describe_frame(&mut self, frame: Frame, text: &mut Vec<u8>) {
         let info = FunctionInfo::of(frame.function());
-        let source = chunk_id(&info.source);
+        let (source, called) = (self.chunk_id(&info.source), self.name_of_call(frame));
         let line = frame.line().filter(|&line| line > 0).map_or(String::new(), |line| format!(":{line}"));
-        let name = match (self.global_name(frame.function()), frame.name()) {
+        let is_operator_of_c_data = || {
+            called.as_ref().is_some_and(|called| called.kind == "metamethod")
+                && (1..=2).filter_map(|it| frame.local(it, self.dialect.messages)).any(|it| it.1.get().is_c_data())
+        };
+        let known_as = match self.dialect.traceback_style {
+            TracebackStyle::WithNames if info.what == "C" && is_operator_of_c_data() => return,
+            TracebackStyle::WithKinds => self.global_name(frame.function()),
+            TracebackStyle::WithNames if called.is_none() && info.what == "C" => {
+                let label = self.builtin_number(frame.function()).map_or("C".into(), |it| format!("builtin#{it}"));
+                let address = self.address_text(frame.function().to_pointer() as usize);
+                return text.extend(format!("\n\t[{label}]: at {address}").bytes());
+            }
+            TracebackStyle::WithNames => called.as_ref().map(|called| called.name.clone()),
+        };
+        let name = match (known_as, called) {
             (Some(name), _) => [b"function '", &name[..], b"'"].concat(),
             (_, Some(name)) => [name.kind.as_bytes(), b" '", &name.name, b"'"].concat(),
             _ if info.what == "main" => b"main chunk".to_vec(),
@@ -48,7 +68,7 @@ impl Vm {
             _ => [b"function <", &source[..], format!(":{}>", info.line_defined).as_bytes()].concat(),
         };
         text.extend([b"\n\t", &source[..], line.as_bytes(), b": in ", &name].concat());
-        if frame.is_tail_call() {
+        if frame.is_tail_call() && !self.dialect.tail_calls_are_invisible {
             text.extend(b"\n\t(...tail calls...)");
         }
     }

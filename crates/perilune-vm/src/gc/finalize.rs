@@ -17,11 +17,24 @@ impl Vm {
             if !self.dialect.finalizes_tables && object.kind() == Kind::Table {
                 return;
             }
-            let Collector { finalizers, pace, .. } = &mut self.collector;
-            finalizers.take(object);
-            if pace.note_finalizer(&self.heap, finalizers.owed.young_count() == 1) {
-                self.request_collection();
-            }
+            self.take_finalizable(object);
+        }
+    }
+
+    /// Has a userdata finalized by whatever `__gc` its metatable has when it dies, as in Lua 5.1.
+    #[inline]
+    pub fn owe_finalizer(&mut self, userdata: crate::Userdata) {
+        if self.collector.finalizers.would_take(userdata.object()) {
+            self.take_finalizable(userdata.object());
+        }
+    }
+
+    #[inline]
+    fn take_finalizable(&mut self, object: Object) {
+        let Collector { finalizers, pace, .. } = &mut self.collector;
+        finalizers.take(object);
+        if pace.note_finalizer(&self.heap, finalizers.owed.young_count() == 1) {
+            self.request_collection();
         }
     }
 
@@ -83,7 +96,10 @@ impl Vm {
     fn finalize(&mut self, object: Object) {
         object.clear_flag(flag::FINALIZABLE);
         self.collector.statistics.finalizers_run += 1;
-        self.call_finalizer(Value::from_object(object).expect("only tables and userdata have finalizers"));
+        let object = Value::from_object(object).expect("only tables and userdata have finalizers");
+        if !(self.collector.finalizers.spares_c_data && object.is_c_data()) {
+            self.call_finalizer(object);
+        }
     }
 
     /// Whether the object is a userdata with a native finalizer. That frees something of the host's or the system's,

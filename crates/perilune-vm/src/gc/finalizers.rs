@@ -14,6 +14,8 @@ pub(crate) struct Finalizers {
     pub(super) are_running: bool,
     /// Whether the state is closing, so that no more objects are taken.
     pub is_closed: bool,
+    /// Whether the objects that are left were all made by the finalizers of a closing state.
+    pub spares_c_data: bool,
 }
 
 impl Finalizers {

@@ -245,8 +245,8 @@ impl Pace {
     }
 
     /// The work that `collectgarbage("step")` asks for.
-    pub fn requested_work(&self, kibibytes: usize, phase: Phase, old_finalizable: usize) -> Work {
-        if self.mode == GcMode::Generational {
+    pub fn requested_work(&self, kibibytes: usize, is_major: bool, phase: Phase, old_finalizable: usize) -> Work {
+        if self.mode == GcMode::Generational && !is_major {
             let begins = phase == Phase::Idle && self.major_is_due(old_finalizable);
             return if begins { Work::WholeMajor } else { Work::Finish };
         }

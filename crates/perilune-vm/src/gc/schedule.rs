@@ -52,6 +52,7 @@ impl Vm {
         let collector = &self.collector;
         let ended = self.do_collector_work(collector.pace.requested_work(
             kibibytes,
+            self.dialect.steps_end_cycles,
             collector.phase,
             collector.finalizers.old_count(),
         ));

@@ -237,6 +237,7 @@ impl Vm {
                     return self.go_to(body);
                 }
             }
+            StartGenericLoop { .. } if !self.dialect.loops_have_closing_value => {}
             StartGenericLoop { registers } => self.mark_to_close(frame.slot(registers.closing))?,
             CallIterator { registers, .. } => {
                 let slots = registers.map(|register| frame.slot(register));
@@ -367,7 +368,12 @@ impl Vm {
     #[inline]
     pub fn set_list(&mut self, table: Value, start: usize, values: &[Value]) -> Result<()> {
         let table = table.as_table().ok_or_else(|| self.operand_error(table, Operand::Unnamed, "index"))?;
-        self.reserve_array(table, start + values.len())?;
+        if start + values.len() > table.array_size() {
+            self.resize_array(
+                table,
+                self.dialect.array_rule.size_for_open_list(table.array_size(), start + values.len()),
+            )?;
+        }
         self.array_fill(table, start, values);
         Ok(())
     }

@@ -224,7 +224,7 @@ impl Vm {
         feedback.note_c_operands(&[left, right]);
         if (event as usize) < ArithOp::ALL.len() {
             let numerals = [left, right].into_iter().filter(|operand| operand.as_string().is_some_and(Str::is_short));
-            numerals.for_each(|numeral| note(&feedback.value, numeral.to_number().into()));
+            numerals.for_each(|numeral| note(&feedback.value, self.to_number(numeral).into()));
         }
         if !self.dialect.has_integer_subtype
             && let (Some(left), Some(right)) = (left.as_integer(), right.as_integer())

@@ -1,7 +1,8 @@
 //! A native's arguments, counted from 1, checked with the standard messages.
 
-use crate::{Event, Held, Native, Raised, Result, Str, Table, Tag, Thread, Type, Value, Vm};
+use crate::{Held, Native, Raised, Result, Str, Table, Tag, Thread, Type, Value, Vm};
 use perilune_bytecode::before_nul;
+use perilune_bytecode::dialect::{TracebackStyle, Wording};
 use perilune_bytecode::number::Number;
 
 impl Vm {
@@ -64,9 +65,13 @@ impl Vm {
         let Some(frame) = self.thread.frames().next() else {
             return format!("bad argument #{position}").into_bytes();
         };
-        let name = frame.name();
+        let name = self.name_of_call(frame);
         let position = position as i64 - i64::from(name.as_ref().is_some_and(|name| name.kind == "method"));
-        let name = name.map(|name| name.name).or_else(|| self.global_name(frame.function())).unwrap_or(b"?".to_vec());
+        let name = match self.dialect.traceback_style {
+            TracebackStyle::WithKinds => name.map(|name| name.name).or_else(|| self.global_name(frame.function())),
+            TracebackStyle::WithNames => name.map(|name| name.name),
+        };
+        let name = name.unwrap_or(b"?".to_vec());
         match position {
             0 => [b"calling '", &name[..], b"' on bad self"].concat(),
             _ => [format!("bad argument #{position} to '").as_bytes(), &name, b"'"].concat(),
@@ -83,11 +88,22 @@ impl Vm {
         self.argument_error_of_parts(position, &[expected.as_ref(), b" expected, got ", &found])
     }
 
+    /// [`Vm::type_error`], which some dialects word only as "`terse` expected".
+    #[cold]
+    pub fn kind_error(&mut self, position: usize, expected: &str, terse: &str) -> Raised {
+        match self.dialect.runtime_errors {
+            Wording::Detailed => self.type_error(position, expected),
+            Wording::Terse => self.argument_error(position, format!("{terse} expected")),
+        }
+    }
+
     /// What an argument error calls a value's type.
     pub fn argument_type_name(&self, value: Value) -> Held<[u8]> {
-        match self.metamethod(value, Event::Name).as_string() {
+        match self.declared_type_name(value) {
             Some(name) => name.held_bytes().part(before_nul),
-            None if value.tag() == Tag::LightUserdata => Held::text("light userdata"),
+            None if value.tag() == Tag::LightUserdata && self.dialect.metatables_name_types => {
+                Held::text("light userdata")
+            }
             None => Held::text(value.type_name()),
         }
     }
@@ -115,7 +131,7 @@ impl Vm {
 
     #[inline]
     pub fn check_thread(&mut self, position: usize) -> Result<Thread> {
-        self.argument(position).as_thread().ok_or_else(|| self.type_error(position, "thread"))
+        self.argument(position).as_thread().ok_or_else(|| self.kind_error(position, "thread", "coroutine"))
     }
 
     #[inline]
@@ -127,7 +143,7 @@ impl Vm {
     #[inline(never)]
     fn convert_to_number(&mut self, position: usize) -> Result<Number> {
         self.poll_host()?;
-        self.argument(position).to_number().ok_or_else(|| self.type_error(position, "number"))
+        self.to_number(self.argument(position)).ok_or_else(|| self.type_error(position, "number"))
     }
 
     #[inline]
@@ -142,8 +158,9 @@ impl Vm {
 
     fn convert_to_integer(&mut self, position: usize) -> Result<i64> {
         let number = self.check_number(position)?;
-        let integer =
-            number.to_integer().or(self.dialect.truncates_integer_arguments.then(|| number.to_float() as i64));
+        // What is out of range comes out as it does from x86-64's conversion.
+        let truncated = || Number::Float(number.to_float().trunc()).to_integer().unwrap_or(i64::MIN);
+        let integer = number.to_integer().or_else(|| self.dialect.truncates_integer_arguments.then(truncated));
         integer.ok_or_else(|| self.argument_error(position, "number has no integer representation"))
     }
 

@@ -3,6 +3,7 @@
 use super::{Intrinsic, Leaf, NativeInfo};
 use crate::call::Handler;
 use crate::{Result, Type, Value, Vm};
+use perilune_bytecode::dialect::Wording;
 
 #[derive(Clone, Copy)]
 pub enum Builtin {
@@ -64,6 +65,9 @@ fn pcall(vm: &mut Vm) -> Result<usize> {
 }
 
 fn xpcall(vm: &mut Vm) -> Result<usize> {
+    if vm.dialect.runtime_errors == Wording::Terse {
+        vm.check_any(1)?;
+    }
     let (function, handler) = (vm.argument(1), vm.check_type(2, Type::Function)?);
     vm.replace(1, handler);
     vm.replace(2, function);

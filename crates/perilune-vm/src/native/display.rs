@@ -40,19 +40,22 @@ impl Vm {
             Variant::Nil => self.new_string(b"nil"),
             Variant::Boolean(boolean) => self.new_string(if boolean { b"true" } else { b"false" }),
             _ => {
-                let name = self.metamethod(value, Event::Name).as_string();
+                if let Some(number) = self.builtin_number(value) {
+                    return self.new_string(format!("function: builtin#{number}").as_bytes());
+                }
+                let name = self.declared_type_name(value);
                 let name = name.as_ref().map_or(value.type_name().as_bytes(), |name| before_nul(name.bytes()));
-                let pointer = value.to_pointer();
-                let address = match (self.dialect.address_style, (pointer as usize).checked_ilog(256)) {
-                    (AddressStyle::Shortest, None) => ": (nil)".to_owned(),
-                    (AddressStyle::Shortest, _) => format!(": {pointer:p}"),
-                    (AddressStyle::WholeBytes, None) => ": NULL".to_owned(),
-                    (AddressStyle::WholeBytes, Some(last)) => {
-                        format!(": 0x{:01$x}", pointer as usize, 2 * last.max(3) as usize + 2)
-                    }
-                };
-                self.new_joined_string(&[name, address.as_bytes()])
+                self.new_joined_string(&[name, b": ", self.address_text(value.to_pointer() as usize).as_bytes()])
             }
+        }
+    }
+
+    pub fn address_text(&self, address: usize) -> String {
+        match (self.dialect.address_style, address.checked_ilog(256)) {
+            (AddressStyle::Shortest, None) => "(nil)".to_owned(),
+            (AddressStyle::Shortest, _) => format!("{address:#x}"),
+            (AddressStyle::WholeBytes, None) => "NULL".to_owned(),
+            (AddressStyle::WholeBytes, Some(last)) => format!("0x{address:00$x}", 2 * last.max(3) as usize + 2),
         }
     }
 }

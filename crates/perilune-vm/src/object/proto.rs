@@ -5,6 +5,7 @@ use crate::heap::Charge;
 use crate::interpreter::{Code, Op};
 use crate::{Result, Value, Vm};
 use hashbrown::HashMap;
+use perilune_bytecode::dialect::SourceNames;
 use perilune_bytecode::instruction::Source;
 use perilune_bytecode::{Bytes, Constant, MAX_SHORT_STRING, Prototype, chunk_id};
 use std::cell::{Cell, OnceCell};
@@ -73,7 +74,7 @@ impl Proto {
 
     /// The chunk's name as messages give it.
     pub fn short_source(self) -> Vec<u8> {
-        chunk_id(self.bytecode.source.as_deref().unwrap_or(b"=?"))
+        chunk_id(self.bytecode.source.as_deref().unwrap_or(b"=?"), SourceNames::FirstLine)
     }
 
     pub fn has_one_closure(self) -> bool {

@@ -29,7 +29,7 @@ pub type TraceFn = unsafe fn(data: *mut u8, visit: &mut dyn FnMut(Value));
 #[repr(C)]
 pub struct UserdataObject {
     header: Header,
-    user_value_count: u16,
+    pub(crate) user_value_count: u16,
     /// Zero, except in C data, where the FFI keeps the type here.
     pub c_type: u32,
     pub(crate) metatable: Cell<Option<Table>>,

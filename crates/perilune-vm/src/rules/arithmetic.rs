@@ -1,4 +1,4 @@
-//! Arithmetic and bitwise operators on any values. Strings are converted by the string library's metamethods.
+//! Arithmetic and bitwise operators on any values.
 
 use super::{Operand, Outcome};
 use crate::{Result, Value, Vm};
@@ -33,10 +33,16 @@ impl Vm {
         values: [Value; 2],
         operands: [Operand; 2],
     ) -> Result<Outcome> {
+        let reads_numerals = self.dialect.operators_read_numerals;
+        let numbers = values.map(|value| if reads_numerals { self.to_number(value) } else { value.as_number() });
+        if let (true, [Some(left), Some(right)]) = (reads_numerals, numbers)
+            && let Some(result) = self.arithmetic_on_numbers(op, left.into(), right.into())?
+        {
+            return Ok(Outcome::Value(result));
+        }
         if let Some(function) = self.binary_metamethod(values[0], values[1], op.into()) {
             return Ok(Outcome::Call(function, values));
         }
-        let numbers = values.map(Value::as_number);
         if let [Some(left), Some(_)] = numbers {
             let note = self.operand_note(operands[usize::from(left.to_integer().is_some())]);
             return Err(self.runtime_error([b"number", &note[..], b" has no integer representation"].concat()));

@@ -74,11 +74,14 @@ impl Vm {
         if let Some(answer) = self.compare_plainly(order, left, right) {
             return Ok(Comparison::known(answer));
         }
-        if let Some(function) = self.binary_metamethod(left, right, order.into()) {
+        let ask = |left, right, event| {
+            self.binary_metamethod(left, right, event).filter(|_| self.may_order(left, right, event))
+        };
+        if let Some(function) = ask(left, right, order.into()) {
             return Ok(Comparison { outcome: Outcome::Call(function, [left, right]), negated: false });
         }
         // As in Lua 5.3, `a <= b` falls back to `not (b < a)`.
-        if let Some(function) = self.binary_metamethod(right, left, Event::Lt) {
+        if let Some(function) = ask(right, left, Event::Lt) {
             return Ok(Comparison { outcome: Outcome::Call(function, [right, left]), negated: true });
         }
         let (left, right) = (self.descriptive_type_name(left), self.descriptive_type_name(right));

@@ -2,6 +2,7 @@
 
 use crate::stack::Slot;
 use crate::{Result, Value, Vm};
+use perilune_bytecode::dialect::Wording;
 use perilune_bytecode::instruction::{GenericLoop, NumericLoop};
 use perilune_bytecode::number::{Number, ceil_to_integer, floor_to_integer};
 
@@ -30,7 +31,10 @@ fn fill<T: Into<Value> + Copy>(slots: NumericLoop<Slot>, [start, limit, step]: [
 
 impl Vm {
     fn loop_number(&mut self, value: Value, what: &str) -> Result<Number> {
-        value.to_number().ok_or_else(|| {
+        self.to_number(value).ok_or_else(|| {
+            if self.dialect.runtime_errors == Wording::Terse {
+                return self.runtime_error(format!("'for' {what} must be a number"));
+            }
             let found = self.descriptive_type_name(value);
             self.runtime_error_of_parts(&[b"bad 'for' ", what.as_bytes(), b" (number expected, got ", &found, b")"])
         })
@@ -38,6 +42,13 @@ impl Vm {
 
     /// Starts a numeric loop, and tells whether it has a first turn.
     pub(crate) fn start_loop(&mut self, [start, limit, step]: [Value; 3], slots: NumericLoop<Slot>) -> Result<bool> {
+        let is_counted = || {
+            let is_ordered = limit.as_number().is_some_and(|limit| !limit.to_float().is_nan());
+            is_ordered && start.as_integer().is_some() && step.as_integer().is_some_and(|step| step != 0)
+        };
+        if self.dialect.loops_take_any_step && !is_counted() {
+            return self.start_loop_of_doubles([start, limit, step], slots);
+        }
         if let (Some(start), Some(step)) = (start.as_integer(), step.as_integer()) {
             if step == 0 {
                 return Err(self.runtime_error("'for' step is zero"));
@@ -58,6 +69,18 @@ impl Vm {
             fill(slots, [start, limit, step]);
         }
         Ok(!is_empty)
+    }
+
+    fn start_loop_of_doubles(&mut self, [start, limit, step]: [Value; 3], slots: NumericLoop<Slot>) -> Result<bool> {
+        let start = self.loop_number(start, "initial value")?.to_float();
+        let limit = self.loop_number(limit, "limit")?.to_float();
+        let step = self.loop_number(step, "step")?.to_float();
+        let has_turn = if step.is_sign_positive() { start <= limit } else { limit <= start };
+        if has_turn {
+            // To `advance_loop`, a step of zero descends.
+            fill(slots, [start, if step == 0.0 { f64::NEG_INFINITY } else { limit }, step]);
+        }
+        Ok(has_turn)
     }
 }
 

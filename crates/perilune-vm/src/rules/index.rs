@@ -74,7 +74,7 @@ impl Vm {
             ChainEnd::NotIndexable { object, is_first } => {
                 self.operand_error(object, if is_first { operand } else { Operand::Unnamed }, "index")
             }
-            _ => self.runtime_error(format!("'{}' chain too long; possible loop", event.name())),
+            _ => self.runtime_error(self.dialect.messages.endless_chain[usize::from(event == Event::NewIndex)]),
         }
     }
 

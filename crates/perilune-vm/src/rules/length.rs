@@ -27,7 +27,10 @@ impl Vm {
         }
         let handler = self.metamethod(value, Event::Len);
         match value.as_table() {
-            _ if !handler.is_nil() => Ok(Outcome::Call(handler, [value, value])),
+            _ if !handler.is_nil() && self.dialect.tables_have_length_metamethod => {
+                Ok(Outcome::Call(handler, [value, value]))
+            }
+            None if !handler.is_nil() => Ok(Outcome::Call(handler, [value, Value::NIL])),
             Some(table) => Ok(Outcome::Value(table.length().into())),
             None => Err(self.operand_error(value, operand, "get length of")),
         }

@@ -1,7 +1,8 @@
 //! Errors about an operand, which name the variable that it came from.
 
-use crate::{Event, Held, Raised, Tag, Value, Vm};
+use crate::{Event, Held, Raised, Str, Tag, Value, Vm};
 use perilune_bytecode::before_nul;
+use perilune_bytecode::dialect::Naming;
 use perilune_bytecode::names::{VariableName, register_name, upvalue_name};
 
 /// Where the current instruction found a value.
@@ -22,20 +23,27 @@ impl Value {
 }
 
 impl Vm {
+    /// A value's `__name`, where the dialect heeds that.
+    pub(crate) fn declared_type_name(&self, value: Value) -> Option<Str> {
+        self.metamethod(value, Event::Name).as_string().filter(|_| self.dialect.metatables_name_types)
+    }
+
     /// What messages call a value's type: the `__name` of a table or userdata, if it has one.
     pub fn descriptive_type_name(&self, value: Value) -> Held<[u8]> {
-        let name = self.metamethod(value, Event::Name).as_string();
-        let name = name.filter(|_| matches!(value.tag(), Tag::Table | Tag::Userdata));
+        let name = self.declared_type_name(value).filter(|_| matches!(value.tag(), Tag::Table | Tag::Userdata));
         name.map_or(Held::text(value.type_name()), |name| name.held_bytes().part(before_nul))
     }
 
     /// " (local 'x')" and the like, or nothing.
     pub(super) fn operand_note(&self, operand: Operand) -> Vec<u8> {
+        let naming = self.dialect.naming;
         let name = self.thread.frames().next().and_then(|frame| {
             let closure = frame.function().as_closure();
             match operand {
-                Operand::Callee => frame.callee_name(),
-                Operand::Register(register) => register_name(&closure?.proto.bytecode, frame.pc(), register),
+                Operand::Callee => {
+                    frame.callee_name(naming).filter(|name| naming == Naming::Careful || name.is_in_source())
+                }
+                Operand::Register(register) => register_name(&closure?.proto.bytecode, frame.pc(), register, naming),
                 Operand::Upvalue(index) => {
                     let name = upvalue_name(&closure?.proto.bytecode, index.into()).to_vec();
                     Some(VariableName { kind: "upvalue", name })

@@ -1,9 +1,13 @@
 //! The length of a table: a *border*, a key that is present (or zero) and is followed by an absent one.
 //!
-//! A table with holes has several. The first search finds the one that 5.4.8 finds; later ones start from the last.
+//! A table with holes has several. The first search finds the one that the dialect's reference finds; later ones start from the last.
 
 use super::Table;
 use crate::Tag;
+use perilune_bytecode::dialect::ArrayRule;
+
+/// Under a rule whose `#` only bisects, an array this short is searched anew each time.
+const UNHINTED_SIZE: usize = 8;
 
 impl Table {
     #[inline]
@@ -32,12 +36,15 @@ impl Table {
     fn border_in_array(self, tags: &[Tag], hint: usize) -> usize {
         let present = |key: usize| key == 0 || tags[key - 1] != Tag::Nil;
         let is_border = |key: usize| key < tags.len() && present(key) && !present(key + 1);
+        let only_bisects = self.shape().array_rule.get() == ArrayRule::Roomy;
         let border = match hint {
             1.. if is_border(hint - 1) => hint - 1,
-            _ if tags.len() >= 2 && present(tags.len() - 1) => tags.len() - 1,
+            _ if !only_bisects && tags.len() >= 2 && present(tags.len() - 1) => tags.len() - 1,
             _ => bisect(0, tags.len() as u64, |key| present(key as usize)) as usize,
         };
-        self.border_hint.set(border as u32);
+        if !only_bisects || tags.len() > UNHINTED_SIZE {
+            self.border_hint.set(border as u32);
+        }
         border
     }
 
@@ -47,7 +54,7 @@ impl Table {
         if !present(size + 1) {
             return size as i64;
         }
-        let mut low = size.max(1);
+        let mut low = if self.shape().array_rule.get() == ArrayRule::Roomy { size + 1 } else { size.max(1) };
         loop {
             let high = (low * 2).min(i64::MAX as u64);
             if !present(high) {

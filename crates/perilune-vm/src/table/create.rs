@@ -99,12 +99,12 @@ impl Vm {
 
     /// A sequence of the given values.
     pub fn new_sequence(&mut self, values: &[Value]) -> Result<Table> {
-        let table = if values.len() <= MAX_INLINE_ARRAY {
-            let plan =
-                TablePlan { shape: self.roots.empty_shape, array_size: values.len() as u32, quota_bits: 0, site: 0 };
+        let size = self.dialect.array_rule.size_for_open_list(0, values.len());
+        let table = if size <= MAX_INLINE_ARRAY {
+            let plan = TablePlan { shape: self.roots.empty_shape, array_size: size as u32, quota_bits: 0, site: 0 };
             self.new_table_laid_out(&Self::layout_with_room(&plan, 0))?
         } else {
-            self.new_table_sized(values.len(), 0)?
+            self.new_table_sized(size, 0)?
         };
         self.array_fill(table, 0, values);
         Ok(table)

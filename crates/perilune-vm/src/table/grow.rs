@@ -1,13 +1,14 @@
 //! Adding keys to tables.
 //!
-//! Which integers are in the array decides what `#` says of a table with holes, so tables are rebalanced when 5.4.8
-//! would rehash them, and to its sizes. Its hash part also holds what our fields hold; the *quota* is the size that
+//! Which integers are in the array decides what `#` says of a table with holes, so tables are rebalanced when the
+//! reference would rehash them, and to its sizes. Its hash part also holds what our fields hold; the *quota* is the size that
 //! it would have, and fields count against it.
 
 use super::{HashPart, KeySource, MAX_FIELDS, ShapeTraits, Slots, Table};
 use crate::heap::HeapCell;
 use crate::object::{Str, flag};
 use crate::{Result, Tag, Value, Vm};
+use perilune_bytecode::dialect::{ArrayRule, KeyCounts};
 
 const MAX_ARRAY_BITS: usize = 31;
 /// An array of its own starts with room for this many, which the smallest cell holds.
@@ -34,14 +35,23 @@ fn count_present(tags: &[Tag]) -> usize {
 
 /// Counts of the keys that could be in an array, by the power of two that would cover each.
 struct Census {
-    by_bits: [u32; MAX_ARRAY_BITS + 1],
+    array_rule: ArrayRule,
+    /// Whether the key zero was counted, which is never in our array.
+    has_zero: bool,
+    by_bits: KeyCounts,
     integers: usize,
     total: usize,
 }
 
 impl Census {
     fn of(table: Table) -> Census {
-        let mut census = Census { by_bits: [0; MAX_ARRAY_BITS + 1], integers: 0, total: table.shape().field_count() };
+        let mut census = Census {
+            array_rule: table.shape().array_rule.get(),
+            has_zero: false,
+            by_bits: Default::default(),
+            integers: 0,
+            total: table.shape().field_count(),
+        };
         let tags = table.array_tags();
         let (mut start, mut bits) = (0, 0);
         while start < tags.len() {
@@ -58,22 +68,18 @@ impl Census {
 
     fn add(&mut self, key: Value) {
         self.total += 1;
-        if let Some(key @ 1..=0x8000_0000) = key.as_integer() {
+        let least = i64::from(self.array_rule == ArrayRule::Tight);
+        if let Some(key) = key.as_integer().filter(|key| (least..=1 << MAX_ARRAY_BITS).contains(key)) {
+            self.has_zero |= key == 0;
             self.by_bits[(key as u64).next_power_of_two().ilog2() as usize] += 1;
             self.integers += 1;
         }
     }
 
-    /// The largest power of two that the keys would fill by more than half, and how many keys that leaves over.
+    /// The size of the array, and how many keys that leaves over.
     fn sizes(&self) -> (usize, usize) {
-        let (mut covered, mut best) = (0, (0, self.total));
-        for (bits, &count) in self.by_bits.iter().enumerate().take_while(|(bits, _)| self.integers > (1 << bits) / 2) {
-            covered += count as usize;
-            if covered > (1 << bits) / 2 {
-                best = (1 << bits, self.total - covered);
-            }
-        }
-        best
+        let (size, held) = self.array_rule.array_for(&self.by_bits, self.integers);
+        (size, self.total - held + usize::from(self.has_zero && held > 0))
     }
 }
 
@@ -246,7 +252,16 @@ impl Vm {
     /// Adds a normalized key that is not in the table, and that belongs neither in its array nor among its fields.
     pub(super) fn add_to_hash(&mut self, table: Table, key: Value, value: Value) -> Result<()> {
         let has_fields = table.shape().field_count() > 0;
-        if table.hash_part().size() == 0 && !table.is_at_quota() {
+        if self.dialect.array_rule == ArrayRule::Roomy
+            && key.as_integer() == Some(0)
+            && table.hash_part().size() == 0
+            && table.array_size() > 0
+            && table.quota() == 0
+        {
+            // The reference's array has room for this key.
+            let hash = self.new_hash_part(1)?;
+            self.replace_hash_part(table, hash);
+        } else if table.hash_part().size() == 0 && !table.is_at_quota() {
             let hash = self.new_hash_part(table.quota() - table.present_fields())?;
             self.replace_hash_part(table, hash);
         }
@@ -270,7 +285,8 @@ impl Vm {
     #[inline]
     pub(super) fn append_by_doubling(&mut self, table: Table, value: Value) -> Result<()> {
         let key = table.array_size() + 1;
-        self.lengthen_array(table, key.next_power_of_two())?;
+        let least = if self.dialect.array_rule == ArrayRule::Roomy { 2 } else { 1 };
+        self.lengthen_array(table, key.next_power_of_two().max(least))?;
         table.quota_bits.set(quota_bits_for(table.shape().field_count()));
         table.update_field_limit();
         self.array_set(table, key as i64, value);
@@ -307,6 +323,8 @@ impl Vm {
         let (array_size, others) = census.sizes();
         let new_field = !table.shape().is_dictionary() && new_key.as_string().is_some_and(Str::is_short);
         let fields = table.shape().field_count() + usize::from(new_field);
+        let is_only_zero = census.has_zero && array_size > 0;
+        let others = if others == 1 && census.array_rule == ArrayRule::Roomy && !is_only_zero { 2 } else { others };
         let hash_keys = if others > fields { others.next_power_of_two() - table.present_fields() } else { 0 };
         self.resize(table, array_size, hash_keys)?;
         table.quota_bits.set(quota_bits_for(others));

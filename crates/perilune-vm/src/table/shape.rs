@@ -6,6 +6,7 @@
 
 use crate::object::{Gc, Header, Kind, Str};
 use crate::{Result, Vm};
+use perilune_bytecode::dialect::ArrayRule;
 use std::cell::Cell;
 
 /// The most fields that a table can have; with more keys it becomes a dictionary.
@@ -22,6 +23,8 @@ pub struct ShapeObject {
     pub is_unique: bool,
     pub(super) is_computed: bool,
     pub(super) computed_children: Cell<u8>,
+    /// The dialect's, which a table has no other way to learn.
+    pub(crate) array_rule: Cell<ArrayRule>,
     /// The metamethods that a table of this shape may have, a bit for each [`crate::Event`].
     pub(crate) events: u32,
     /// The slot of `__index`, or `u8::MAX`.
@@ -117,6 +120,7 @@ impl Vm {
                 }
             }
         }
+        let array_rule = self.dialect.array_rule;
         let shape = self.new_object(Kind::Shape, length * size_of::<Str>() + index_size, |header| ShapeObject {
             header,
             length: length as u8,
@@ -125,6 +129,7 @@ impl Vm {
             is_unique: traits.is_unique,
             is_computed: traits.is_computed,
             computed_children: Cell::new(0),
+            array_rule: Cell::new(array_rule),
             events,
             index_slot,
             descendants: Cell::new(0),

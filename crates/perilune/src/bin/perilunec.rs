@@ -169,6 +169,7 @@ fn join(functions: Vec<Prototype>) -> Result<Prototype, Failure> {
         *placeholder = Arc::new(function);
     }
     // A dumped closure may need upvalues that this parent cannot give it.
-    verify(&main).map_err(|reason| Failure::Other(format!("cannot combine these chunks ({reason})").into()))?;
+    verify(&main, &perilune_bytecode::dialect::Dialect::LUA_54)
+        .map_err(|reason| Failure::Other(format!("cannot combine these chunks ({reason})").into()))?;
     Ok(main)
 }

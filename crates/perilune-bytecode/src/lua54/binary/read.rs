@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{HEADER, SIGNATURE, tag};
+use crate::dialect::Dialect;
 use crate::doubles::BoxedNumeral;
 use crate::lines::Anchor;
 use crate::lua54::{Word, verify};
-use crate::{Bytes, Constant, LocalInfo, Prototype, UpvalueInfo, before_nul};
+use crate::{Bytes, Constant, LineTableBuilder, LocalInfo, Prototype, UpvalueInfo, before_nul};
 
 /// Deeper than the compiler can nest functions, even in an error handler or when `luac` joins files.
 const MAX_DEPTH: u32 = 250;
@@ -25,28 +26,34 @@ type Watch<'a> = &'a mut dyn FnMut(usize) -> bool;
 
 type Result<T> = std::result::Result<T, &'static str>;
 
-/// Reads and verifies a binary chunk. The error is the whole message. Bytes after the chunk are ignored.
+/// Reads and verifies a binary chunk for Lua 5.4. The error is the whole message. Bytes after the chunk are ignored.
 pub fn undump(bytes: &[u8], chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
-    undump_watched(bytes, chunk_name, &mut |_| true)
+    undump_watched(&Dialect::LUA_54, bytes, chunk_name, &mut |_| true)
 }
 
-/// Like [`undump`], for a host that limits time or memory.
-pub fn undump_watched(bytes: &[u8], chunk_name: &[u8], watch: Watch) -> std::result::Result<Prototype, Vec<u8>> {
-    read(Reader { bytes: bytes.into(), position: 0, more: None, watch, size: 0 }, chunk_name)
+/// Like [`undump`], for any dialect, and for a host that limits time or memory.
+pub fn undump_watched(
+    dialect: &Dialect,
+    bytes: &[u8],
+    chunk_name: &[u8],
+    watch: Watch,
+) -> std::result::Result<Prototype, Vec<u8>> {
+    read(Reader { dialect, bytes: bytes.into(), position: 0, more: None, watch, size: 0 }, chunk_name)
 }
 
 /// Like [`undump_watched`], for a chunk that arrives in pieces. `more` appends the next, or tells that there is none. It is
 /// asked for nothing past the chunk's end, where another may begin.
 pub fn undump_pieces(
+    dialect: &Dialect,
     more: &mut dyn FnMut(&mut Vec<u8>) -> bool,
     chunk_name: &[u8],
     watch: Watch,
 ) -> std::result::Result<Prototype, Vec<u8>> {
-    read(Reader { bytes: Cow::default(), position: 0, more: Some(more), watch, size: 0 }, chunk_name)
+    read(Reader { dialect, bytes: Cow::default(), position: 0, more: Some(more), watch, size: 0 }, chunk_name)
 }
 
 fn read(mut reader: Reader, chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
-    reader.chunk().map_err(|reason| {
+    reader.chunk(chunk_name).map_err(|reason| {
         let name = match before_nul(chunk_name) {
             [b'@' | b'=', name @ ..] => name,
             name if name.first() == SIGNATURE.first() => b"binary string",
@@ -59,6 +66,7 @@ fn read(mut reader: Reader, chunk_name: &[u8]) -> std::result::Result<Prototype,
 type More<'chunk> = &'chunk mut dyn FnMut(&mut Vec<u8>) -> bool;
 
 struct Reader<'chunk> {
+    dialect: &'chunk Dialect,
     bytes: Cow<'chunk, [u8]>,
     position: usize,
     more: Option<More<'chunk>>,
@@ -131,14 +139,15 @@ impl Reader<'_> {
         Ok(self.bytes[start..self.position].as_chunks().0.iter().map(|&item| decode(item)).collect())
     }
 
-    fn chunk(&mut self) -> Result<Prototype> {
+    fn chunk(&mut self, name: &[u8]) -> Result<Prototype> {
         for (field, complaint) in HEADER {
             if self.take(field.len())? != field {
                 return Err(complaint);
             }
         }
         let upvalue_count = self.byte()?;
-        let mut main = Prototype::default();
+        let source = self.dialect.stripped_code_is_on_line_zero.then(|| before_nul(name).into());
+        let mut main = Prototype { source, ..Prototype::default() };
         self.function(&mut main, 0)?;
         if main.upvalues.len() != upvalue_count.into() {
             return Err("wrong number of upvalues");
@@ -159,7 +168,15 @@ impl Reader<'_> {
         }
         self.debug_tables(function)?;
         self.account(BYTES_PER_FUNCTION + function.code.len() * BYTES_PER_INSTRUCTION)?;
-        verify(function)
+        if self.dialect.stripped_code_is_on_line_zero && function.lines.is_empty() {
+            let mut lines = LineTableBuilder::new(function.line_defined);
+            function.code.iter().for_each(|_| lines.push(0));
+            function.lines = lines.finish();
+            for (index, upvalue) in function.upvalues.iter_mut().enumerate() {
+                upvalue.name = Some(if index == 0 { b"_ENV"[..].into() } else { Bytes::default() });
+            }
+        }
+        verify(function, self.dialect)
     }
 
     #[inline(never)]

@@ -53,7 +53,7 @@ impl Frame {
     }
 
     /// Checks the instruction at `pc`. `captures` has the registers that each child captures.
-    pub fn step(self, code: &[Word], pc: usize, captures: &[Registers]) -> Result<After> {
+    pub fn step(self, code: &[Word], pc: usize, captures: &[Registers], loops_close: bool) -> Result<After> {
         let (instruction, effects) = (code[pc], effects(code, pc));
         let (opcode, a) = (instruction.opcode(), usize::from(instruction.a()));
         let captured = if opcode == Closure { captures[instruction.bx() as usize] } else { Registers::NONE };
@@ -73,6 +73,7 @@ impl Frame {
                 frame.captured = frame.captured & Registers::below(a);
                 frame.closable = frame.closable & Registers::below(a);
             }
+            TForPrep if !loops_close => frame.require_closed(Registers::from(a + 3))?,
             Tbc | TForPrep => {
                 let register = if opcode == Tbc { a } else { a + 3 };
                 frame.require_closed(Registers::from(register))?;

@@ -23,6 +23,7 @@ mod paths;
 mod registers;
 
 use crate::Prototype;
+use crate::dialect::Dialect;
 use crate::lines::ANCHORED;
 use crate::lua54::OpCode;
 
@@ -33,7 +34,8 @@ fn require(condition: bool, complaint: &'static str) -> Result {
 }
 
 /// Checks one function and its children's upvalue lists, but not their code. Takes linear time.
-pub fn verify(function: &Prototype) -> Result {
+pub fn verify(function: &Prototype, dialect: &Dialect) -> Result {
+    let loops_close = dialect.loops_have_closing_value;
     require(function.param_count <= function.max_stack, "too many parameters")?;
     require(function.upvalues.len() <= u8::MAX.into(), "too many upvalues")?;
     let valid_opcodes = function.code.iter().all(|instruction| instruction.checked_opcode().is_some());
@@ -41,9 +43,9 @@ pub fn verify(function: &Prototype) -> Result {
     flow::check(function)?;
     (0..function.code.len()).try_for_each(|pc| operands::check(function, pc))?;
     check_captures(function)?;
-    check_returns(function)?;
+    check_returns(function, loops_close)?;
     loops::check(&function.code)?;
-    paths::check(function)?;
+    paths::check(function, loops_close)?;
     check_lines(function)?;
     check_locals(function)
 }
@@ -55,10 +57,10 @@ fn check_captures(function: &Prototype) -> Result {
     })
 }
 
-fn check_returns(function: &Prototype) -> Result {
-    let needs_close =
-        function.code.iter().any(|instruction| matches!(instruction.opcode(), OpCode::Tbc | OpCode::TForPrep))
-            || function.children.iter().flat_map(|child| &child.upvalues).any(|upvalue| upvalue.in_stack);
+fn check_returns(function: &Prototype, loops_close: bool) -> Result {
+    let marks = |opcode| opcode == OpCode::Tbc || (opcode == OpCode::TForPrep && loops_close);
+    let needs_close = function.code.iter().any(|instruction| marks(instruction.opcode()))
+        || function.children.iter().flat_map(|child| &child.upvalues).any(|upvalue| upvalue.in_stack);
     let frame_shift = if function.is_vararg { u32::from(function.param_count) + 1 } else { 0 };
     function.code.iter().try_for_each(|instruction| {
         let (closes, shift) = match instruction.opcode() {

@@ -11,7 +11,7 @@ use super::frame::Frame;
 use super::registers::Registers;
 use crate::Prototype;
 
-pub(super) fn check(function: &Prototype) -> Result {
+pub(super) fn check(function: &Prototype, loops_close: bool) -> Result {
     let code = &function.code[..];
     let captured_by = |child: &Prototype| {
         let captured = child.upvalues.iter().filter(|upvalue| upvalue.in_stack);
@@ -41,7 +41,7 @@ pub(super) fn check(function: &Prototype) -> Result {
                 reach(block + 1, frame);
                 break;
             }
-            let after = frame.step(code, pc, &captures)?;
+            let after = frame.step(code, pc, &captures, loops_close)?;
             let (goes_on, target) = successors(instruction, pc);
             if let Some(target) = target {
                 reach(starts.partition_point(|&start| start < target), after.jumped);

@@ -55,6 +55,10 @@ impl Builder<'_> {
                 (_, Some(signature)) if builder.heap.lacks_callbacks() || builder.can_be_called_back(call) => {
                     builder.call_directly(callee, &signature, call, count)
                 }
+                // It has no frame that a tail call would have to leave first.
+                _ if builder.rules().is_function(metatable) => {
+                    return builder.call_by_runtime(Intrinsic::None, call, results);
+                }
                 _ => return builder.call_unknown(call, results),
             };
             if let Ok(result) = outcome {
@@ -176,16 +180,43 @@ impl Builder<'_> {
         }))
     }
 
-    /// The result of a library function, if it is one of `ffi`'s or is given C data, and can be compiled.
+    /// The result, if any, of a library function, if it is one of `ffi`'s or is given C data, and can be compiled.
     pub(in super::super) fn c_intrinsic(
         &mut self,
         intrinsic: Intrinsic,
         call: Call,
         count: usize,
-    ) -> Option<Flow<Pair>> {
-        if count == 0 || !self.heap.has_c_data() {
-            return None;
+    ) -> Option<Flow<Option<Pair>>> {
+        match Extension::from_tag(intrinsic) {
+            _ if count == 0 || !self.heap.has_c_data() => None,
+            Some(Extension::C(CIntrinsic::Copy)) if count == 3 => Some(self.copy_bytes(call).map(|()| None)),
+            _ => self.c_function(intrinsic, call, count).map(|result| result.map(Some)),
         }
+    }
+
+    fn copy_bytes(&mut self, call: Call) -> Flow {
+        extern "C" fn copy(to: *mut u8, from: *const u8, length: usize) {
+            // SAFETY: the script vouches for the addresses, as it does to the FFI's own function.
+            unsafe {
+                if length > 0 {
+                    to.copy_from(from, length)
+                }
+            }
+        }
+        let mut arguments = SmallVec::<[Node; 3]>::new();
+        for (position, target) in (1..).zip(self.rules().any_targets()) {
+            let given = self.call_operand(call, position);
+            arguments.push(self.c_pointer(&given, Some(target))?);
+        }
+        let given = self.call_operand(call, 3);
+        let length = self.c_number(&given).and_then(|length| self.truncate(length))?;
+        self.guard_that(length, Cond::Ge, 0, Reason::Range)?;
+        arguments.push(length);
+        self.call(Function::foreign(copy as *const () as usize, Returns::Nothing), &arguments);
+        Ok(())
+    }
+
+    fn c_function(&mut self, intrinsic: Intrinsic, call: Call, count: usize) -> Option<Flow<Pair>> {
         let intrinsic = match (intrinsic, Extension::from_tag(intrinsic)) {
             (_, Some(Extension::C(intrinsic))) => intrinsic,
             (_, Some(Extension::Bit(op))) => return self.wide_bit_operation(op, call, count),

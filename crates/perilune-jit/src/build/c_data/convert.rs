@@ -1,16 +1,16 @@
 //! Between Lua values and C's scalars. A scalar is a node: an integer extended to a word, a double, or a single in
 //! the low half of a float register.
 
-use super::super::emit::Place;
+use super::super::emit::{Place, Test};
 use super::super::flow::Outcomes;
 use super::super::{Builder, Flow};
 use super::Given;
 use crate::ir::{Cond, IntOp, Memory, Node, Pair, Reason, UnaryOp, Width};
 use perilune_intrinsics::c_data::{COperand, CScalar, CType, Reading, Scalar, Storage, Writing};
-use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::Tags;
-use perilune_vm::layout::{OBJECT_FLAGS, STRING_DATA, USERDATA_TAIL};
+use perilune_vm::layout::{OBJECT_FLAGS, STRING_DATA, USERDATA_CLASS, USERDATA_TAIL, USERDATA_VALUE_COUNT};
 use perilune_vm::object::flag;
+use perilune_vm::{Tag, Value};
 
 pub fn width_of(scalar: Scalar) -> Width {
     [Width::Byte, Width::Short, Width::Half, Width::Word][scalar.size().ilog2() as usize]
@@ -139,6 +139,7 @@ impl Builder<'_> {
                 self.guard_that(flags, Cond::Disjoint, flag::BUFFERED, Reason::Declined)?;
                 Ok(self.ir.load(Place::word(value.payload, STRING_DATA), Memory::FIXED))
             }
+            Tag::Userdata if given.types.is_empty() => self.block_of(value),
             Tag::Userdata => {
                 let address = self.by_c_type(given, |builder, object, metatable| {
                     match (builder.rules().pointer_from(metatable, target), builder.rules().operand(metatable)) {
@@ -156,6 +157,24 @@ impl Builder<'_> {
             }
             _ => Err(self.fall_back()),
         }
+    }
+
+    /// The bytes of a userdata that C code has made. A file stands for its `FILE *`, which is left to the FFI.
+    fn block_of(&mut self, userdata: Pair) -> Flow<Node> {
+        if self.frame.has_failed(Reason::Declined) {
+            return Err(self.fall_back());
+        }
+        let object = self.escape(userdata.payload);
+        let class = self.ir.load(Place::word(object, USERDATA_CLASS), Memory::FIXED);
+        self.guard_that(class, Cond::Eq, 0, Reason::Declined)?;
+        let files = self.rules().files();
+        let (metatable, files) = (self.metatable_of(userdata), self.or_fall_back(files)?);
+        let files = self.address_of(files);
+        self.guard(Test::new(metatable, Cond::Ne, files), Reason::Declined)?;
+        let count = self.ir.load(Place::new(Width::Short, object, USERDATA_VALUE_COUNT), Memory::FIXED);
+        let offset = self.ir.with_constant(IntOp::Mul, count, size_of::<Value>() as i64);
+        let start = self.ir.with_constant(IntOp::Add, object, USERDATA_TAIL.into());
+        Ok(self.ir.binary(IntOp::Add, start, offset))
     }
 
     /// An operand converted as by assignment. An integer may have more bits than its type.

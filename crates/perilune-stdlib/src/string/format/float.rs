@@ -33,7 +33,7 @@ impl Spec<'_> {
         let precision = usize::from(self.precision.unwrap_or(6));
         let decimal = match self.letter {
             _ if !self.valid => return,
-            b'f' => Decimal::fixed(value.abs(), precision),
+            b'f' | b'F' => Decimal::fixed(value.abs(), precision),
             b'g' | b'G' => Decimal::significant(value.abs(), precision.max(1)),
             b'a' | b'A' | b'e' | b'E' => None,
             _ => return,
@@ -50,7 +50,9 @@ impl Spec<'_> {
     fn write_float_by_libc(&self, value: f64, out: &mut Buffer) {
         let mut format = [0; MAX_SPEC + 2];
         format[0] = b'%';
-        format[1..=self.text.len()].copy_from_slice(self.text);
+        // Only flags that repeat can make it longer.
+        let text = &self.text[self.text.len().saturating_sub(MAX_SPEC)..];
+        format[1..=text.len()].copy_from_slice(text);
         // Room for the greatest float with 99 decimals.
         let mut text = [0u8; 448];
         // SAFETY: `format` is terminated, and holds one valid conversion of a double. The size is that of `text`.

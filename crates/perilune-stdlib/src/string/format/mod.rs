@@ -3,6 +3,7 @@
 //! A format is read as it is used, in one pass. Its faults surface as Lua's do: after what comes before them.
 
 mod float;
+mod lenient;
 pub mod literal;
 
 use crate::buffer::Buffer;
@@ -17,6 +18,8 @@ pub enum FormatError<'a> {
     UnknownConversion(&'a [u8]),
     InvalidModifiers(&'a [u8]),
     ModifiedLiteral,
+    /// The lenient style's only complaint.
+    UnknownOption(&'a [u8]),
 }
 
 impl FormatError<'_> {
@@ -28,6 +31,7 @@ impl FormatError<'_> {
                 [b"invalid conversion '%", text.strip_suffix(b"\0").unwrap_or(text), b"' to 'format'"].concat()
             }
             Self::InvalidModifiers(text) => [b"invalid conversion specification: '%", text, b"'"].concat(),
+            Self::UnknownOption(text) => [b"invalid option '%", text, b"' to 'format'"].concat(),
             Self::ModifiedLiteral => b"specifier '%q' cannot have modifiers".to_vec(),
         }
     }
@@ -105,15 +109,15 @@ impl<'a> Spec<'a> {
         };
         let mut spec = Spec { text, kind, letter, flags: 0, width: 0, precision: None, valid: true };
         if length > 0 {
-            spec.valid = spec.read_modifiers(&text[..length])
+            spec.valid = spec.read_modifiers(&text[..length]).is_empty()
                 && spec.flags & !allowed_flags == 0
                 && !(spec.precision.is_some() && matches!(kind, Kind::Char | Kind::Pointer));
         }
         Ok((spec, rest))
     }
 
-    /// Returns whether they are flags, a width and a precision, in that order.
-    fn read_modifiers(&mut self, mut rest: &[u8]) -> bool {
+    /// Reads flags, a width and a precision, in that order, and returns the rest.
+    fn read_modifiers<'text>(&mut self, mut rest: &'text [u8]) -> &'text [u8] {
         while let [flag, after @ ..] = rest {
             self.flags |= match flag {
                 b'-' => LEFT,
@@ -130,7 +134,7 @@ impl<'a> Spec<'a> {
             rest = after;
             self.precision = Some(two_digits(&mut rest));
         }
-        rest.is_empty()
+        rest
     }
 
     #[inline]

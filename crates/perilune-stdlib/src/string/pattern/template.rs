@@ -33,7 +33,7 @@ impl<'a> Template<'a> {
         })
     }
 
-    /// If so, as in Lua 5.1, `%` before any other byte stands for that byte.
+    /// If so, as in Lua 5.1, `%` before any other byte stands for that byte, and at the end for a NUL.
     #[must_use]
     pub fn lenient(self, is_lenient: bool) -> Self {
         Template { is_lenient, ..self }
@@ -59,9 +59,10 @@ impl<'a> Template<'a> {
                     Capture::Position(offset) => out.push_integer(offset as i64 + 1),
                 },
                 Some(&byte) if self.is_lenient => out.push(byte),
+                None if self.is_lenient => out.push(0),
                 _ => return Err(PatternError::InvalidReplacement),
             }
-            let following = Template::new(&escape[2..]);
+            let following = Template::new(escape.get(2..).unwrap_or_default());
             out.extend(following.head);
             escape = following.rest;
         }

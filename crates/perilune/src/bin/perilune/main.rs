@@ -3,19 +3,19 @@
 // Rust's own start-up would ignore SIGPIPE, here and in every child process, and it takes time.
 #![no_main]
 
-mod bytecode;
 mod coverage;
-mod interrupt;
 mod jit_reports;
 mod limits;
 mod options;
 mod repl;
 mod reports;
-mod run;
+mod respawn;
 mod session;
 
 use options::Options;
 use perilune_stdlib::console;
+// C modules find the API in the program.
+use perilune_capi as _;
 use std::ffi::{c_char, c_int};
 
 const VERSION: &str = concat!(
@@ -28,7 +28,7 @@ const VERSION: &str = concat!(
 #[unsafe(no_mangle)]
 extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
     let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
-    let succeeded = match Options::parse(arguments) {
+    let succeeded = match Options::parse(arguments).map(respawn::pass_on_dialect) {
         Ok(Options { notice: Some(text), .. }) => {
             console::write_output(text.as_bytes());
             true

@@ -5,6 +5,7 @@ use crate::VERSION;
 use crate::jit_reports::JitReports;
 use crate::limits::{Limits, parse_duration, parse_size};
 use crate::reports::{ProfileRequest, Reports};
+use perilune_bytecode::dialect::Dialect;
 use perilune_ext::jit;
 use perilune_host::setup::{JitMode, Setup, Trust};
 
@@ -22,6 +23,8 @@ pub enum Action {
 pub struct Options {
     /// The whole command line.
     pub arguments: Vec<Vec<u8>>,
+    /// What `arg` calls the program, if not its own name.
+    pub path_for_children: Option<Vec<u8>>,
     /// The script's index among the arguments.
     pub script: Option<usize>,
     /// The index of `-b`, to which all that follows belongs.
@@ -90,7 +93,8 @@ const FLAGS: &[Flag] = &[
     switch("-E", |options| options.setup.ignore_environment = true),
     switch("-W", |options| options.actions.push(Action::EnableWarnings)),
     switch("--pure", |options| options.setup.pure = true),
-    switch("--luajit", |options| options.setup.luajit = true),
+    switch("--luajit", |options| options.setup.luajit = Some(Dialect::LUAJIT_WITH_ADDITIONS)),
+    switch("--luajit=strict", |options| options.setup.luajit = Some(Dialect::LUAJIT)),
     prefix("-O", |options, flags| options.add(Action::Optimize(jit::parse_flags(flags)?))),
     switch("--sandbox", |options| options.setup.trust = Trust::Sandbox),
     valued("--timeout", |options, time| parse_duration(time).and_then(|time| set(&mut options.limits.timeout, time)))

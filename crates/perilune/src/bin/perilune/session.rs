@@ -1,8 +1,9 @@
 //! One run of the program: the state, and the chunks that the command line names.
 
 use crate::options::{Action, Options};
-use crate::run::{Outcome, call, report};
-use crate::{bytecode, interrupt, limits, print_version, repl};
+use crate::{limits, print_version, repl, respawn};
+use perilune_host::program::run::{Outcome, call, report};
+use perilune_host::program::{bytecode, interrupt};
 use perilune_host::sandbox::isolate;
 use perilune_host::setup::{JitMode, Trust};
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
@@ -100,9 +101,9 @@ fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
 
 /// The script is at index zero, or the program itself if there is none.
 fn set_arg_table(vm: &mut Vm, options: &Options) -> Result<()> {
-    let zero = options.script.unwrap_or(0);
-    let table = vm.new_table_sized(options.arguments.len().saturating_sub(zero + 1), zero + 1)?;
-    for (index, argument) in options.arguments.iter().enumerate() {
+    let (arguments, zero) = respawn::shown_arguments(options);
+    let table = vm.new_table_sized(arguments.len().saturating_sub(zero + 1), zero + 1)?;
+    for (index, argument) in arguments.iter().enumerate() {
         let argument = vm.new_string(argument)?;
         vm.raw_set(table, index as i64 - zero as i64, argument)?;
     }

@@ -3,11 +3,11 @@
 mod completion;
 mod editor;
 
-use crate::run::{call, report};
 use editor::Editor;
 use perilune_bytecode::before_nul;
 use perilune_bytecode::dialect::Dialect;
 use perilune_compiler::{CompileError, compile_in};
+use perilune_host::program::run::{call, report};
 use perilune_host::setup::Setup;
 use perilune_stdlib::chunk::{ANY_MODE, is_incomplete, load_bytes};
 use perilune_stdlib::console;

@@ -1,0 +1,77 @@
+//! Calls and errors.
+
+use crate::functions::continuation;
+use crate::state::State;
+use crate::types::{KFunction, OK, status_code, wanted_results};
+use perilune_vm::Failure;
+use perilune_vm::call::Handler;
+use perilune_vm::object::ThreadStatus;
+use std::ffi::c_int;
+
+#[inline(always)]
+fn require_call(state: State, arguments: c_int, results: c_int) {
+    require!(arguments >= 0 && results >= -1, "negative count");
+    state.require_values(arguments + 1);
+    require!(state.thread().status() == ThreadStatus::Ok, "a call on a suspended or dead thread");
+    require!(state.has_room_for((results - arguments - 1).max(0) as usize), "the results overflow the stack");
+}
+
+/// A continuation counts only where a yield could reach it.
+#[inline(always)]
+fn can_continue(state: State) -> bool {
+    state.is_running() && state.thread().is_yieldable() && state.with_vm(|vm| vm.in_native_frame())
+}
+
+#[inline]
+pub extern "C-unwind" fn lua_callk(
+    state: State,
+    arguments: c_int,
+    results: c_int,
+    context: isize,
+    rest: Option<KFunction>,
+) {
+    require_call(state, arguments, results);
+    let (arguments, wanted) = (arguments as usize, wanted_results(results));
+    match rest.filter(|_| can_continue(state)) {
+        Some(rest) => state.run(|vm| vm.call_yieldable(arguments, wanted, continuation(rest, context))),
+        None => state.run_consuming(arguments + 1, |vm| vm.call(arguments, wanted)),
+    };
+    state.extend_room(0);
+}
+
+#[inline]
+pub extern "C-unwind" fn lua_pcallk(
+    state: State,
+    arguments: c_int,
+    results: c_int,
+    handler: c_int,
+    context: isize,
+    rest: Option<KFunction>,
+) -> c_int {
+    require_call(state, arguments, results);
+    let (arguments, wanted) = (arguments as usize, wanted_results(results));
+    let handler = match handler {
+        0 => Handler::None,
+        index => Handler::At(state.slot(index) - state.thread().base() + 1),
+    };
+    let outcome = match rest.filter(|_| can_continue(state)) {
+        Some(rest) => {
+            Ok(state.run(|vm| vm.protected_call_yieldable(arguments, wanted, handler, continuation(rest, context))))
+        }
+        None => state.enter(|vm| vm.protect_with(handler, arguments + 1, |vm| vm.call(arguments, wanted))),
+    };
+    state.extend_room(0);
+    outcome.map_or_else(|failure| report(state, failure), |_| OK)
+}
+
+/// Pushes a caught error, and returns its code.
+pub fn report(state: State, failure: Failure) -> c_int {
+    state.push(failure.value);
+    status_code(failure.status)
+}
+
+#[inline]
+pub extern "C-unwind" fn lua_error(state: State) -> ! {
+    let error = state.value(-1);
+    state.throw(state.with_vm(|vm| vm.raise(error)))
+}

@@ -1,0 +1,6 @@
+// LuaJIT's headers, for C++.
+
+#include "lauxlib.h"
+#include "lua.h"
+#include "luajit.h"
+#include "lualib.h"

@@ -1,0 +1,6 @@
+//! What the programs share.
+
+pub mod bytecode;
+pub mod interrupt;
+mod linkable;
+pub mod run;

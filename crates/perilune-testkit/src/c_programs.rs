@@ -1,0 +1,167 @@
+//! Builds and runs the C programs under a crate's `tests/c`. Each must print its record, `name.out`.
+//!
+//! A program is built as a shared object, and a child of the test process, which exports the API, calls its `main`. The
+//! ignored tests need outside programs: `reference::` runs each on the library that ours stands in for (with `BLESS=1`,
+//! to write its record), and `valgrind::` checks its use of memory. Those under `own` use what only Perilune has.
+//!
+//! A program's first comment may say `stress: no`, `valgrind: no`, or `needs:` and a Debian package, which makes its
+//! tests ignored ones.
+
+use crate::{Finished, Mode, Runtime};
+use anyhow::{Context, Result, ensure};
+use libloading::os::unix::{Library, RTLD_NOW};
+use libtest_mimic::{Arguments, Trial};
+use std::ffi::c_int;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+const TIMEOUT: Duration = Duration::from_secs(300);
+
+/// The library that writes the records.
+pub struct Reference {
+    pub headers: PathBuf,
+    pub link_options: Vec<String>,
+}
+
+pub struct Suite {
+    /// The crate's folder.
+    pub folder: &'static str,
+    pub scratch: &'static str,
+    pub reference: fn() -> Result<Reference>,
+}
+
+pub fn trial(name: &str, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || test().map_err(|error| format!("{error:#}").into()))
+}
+
+impl Suite {
+    pub fn main(&'static self, mut trials: Vec<Trial>) -> Result<()> {
+        if let Some(program) = env::var_os("C_TEST_PROGRAM") {
+            // SAFETY: it is a test program, whose `main` takes nothing.
+            unsafe {
+                let library = Library::open(Some(program), RTLD_NOW)?;
+                std::process::exit(library.get::<extern "C" fn() -> c_int>(b"main")?());
+            }
+        }
+        trials.push(trial("every_declared_function_is_exported", || self.every_declared_function_is_exported()));
+        for (folder, has_oracle) in [("tests/c", true), ("tests/c/own", false)] {
+            for entry in fs::read_dir(self.path(folder))? {
+                let source = entry?.path();
+                if source.extension().is_some_and(|extension| extension == "c" || extension == "cpp") {
+                    trials.extend(self.trials_of(source, has_oracle)?);
+                }
+            }
+        }
+        trials.sort_by(|a, b| a.name().cmp(b.name()));
+        libtest_mimic::run(&Arguments::from_args(), trials).exit()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        Path::new(self.folder).join(name)
+    }
+
+    fn trials_of(&'static self, source: PathBuf, has_oracle: bool) -> Result<Vec<Trial>> {
+        let text = fs::read_to_string(&source)?;
+        let name = source.file_stem().unwrap_or_default().display().to_string();
+        let make = |kind: &str, test: fn(&Suite, &Path) -> Result<()>| {
+            let source = source.clone();
+            trial(&format!("{kind}::{name}"), move || test(self, &source))
+                .with_ignored_flag(kind != "perilune" || text.contains("needs: "))
+        };
+        let mut trials = vec![make("perilune", Suite::on_perilune)];
+        // Valgrind takes a switch between stacks that lie close together for a push or a pop.
+        trials.extend((!text.contains("valgrind: no")).then(|| make("valgrind", Suite::under_valgrind)));
+        trials.extend(has_oracle.then(|| make("reference", Suite::on_reference)));
+        Ok(trials)
+    }
+
+    fn on_perilune(&self, source: &Path) -> Result<()> {
+        let program = self.build_for_perilune(source, "perilune")?;
+        let allows_stress = !fs::read_to_string(source)?.contains("stress: no");
+        for mode in Mode::ALL.into_iter().filter(|&mode| mode != Mode::Stress || allows_stress) {
+            let finished = run(host(&[], mode)?, &program)?;
+            finished.expect_output(&record(source)?).with_context(|| format!("in mode {mode}"))?;
+        }
+        Ok(())
+    }
+
+    fn under_valgrind(&self, source: &Path) -> Result<()> {
+        let program = self.build_for_perilune(source, "valgrind")?;
+        let valgrind = ["valgrind", "--quiet", "--error-exitcode=9", "--leak-check=full", "--fair-sched=yes"];
+        run(host(&valgrind, Mode::On)?, &program)?.expect_output(&record(source)?)
+    }
+
+    /// Also shows that what was compiled against the reference's own headers runs here.
+    fn on_reference(&self, source: &Path) -> Result<()> {
+        let Reference { headers, link_options } = (self.reference)()?;
+        let program = self.build(source, &headers, "reference", &link_options)?;
+        let finished = run(Runtime::lua(&program).command(), &program)?;
+        if env::var_os("BLESS").is_some() {
+            finished.expect_success()?;
+            return Ok(fs::write(source.with_extension("out"), &finished.stdout)?);
+        }
+        finished.expect_output(&record(source)?).context("on the reference")?;
+        run(host(&[], Mode::On)?, &self.build(source, &headers, "foreign", &SHARED)?)?.expect_output(&record(source)?)
+    }
+
+    fn every_declared_function_is_exported(&self) -> Result<()> {
+        let mut count = 0;
+        for header in fs::read_dir(self.path("include"))? {
+            for line in fs::read_to_string(header?.path())?.lines().filter(|line| line.starts_with("LUA")) {
+                let name = line.split(['(', ')']).nth(1).context("a declaration has its name in parentheses")?;
+                // SAFETY: the symbol is not used.
+                ensure!(unsafe { Library::this().get::<*const ()>(name.as_bytes()) }.is_ok(), "{name} is not exported");
+                count += 1;
+            }
+        }
+        ensure!(count > 150, "only {count} declarations were found");
+        Ok(())
+    }
+
+    pub fn build_for_perilune(&self, source: &Path, variant: &str) -> Result<PathBuf> {
+        self.build(source, &self.path("include"), variant, &SHARED)
+    }
+
+    /// Builds in a folder of the program's own, in which it also runs.
+    fn build(&self, source: &Path, headers: &Path, variant: &str, options: &[impl AsRef<str>]) -> Result<PathBuf> {
+        let folder = Path::new(self.scratch).join(variant).join(source.file_stem().unwrap_or_default());
+        fs::create_dir_all(&folder)?;
+        if fs::read_to_string(source)?.contains("needs: locales") {
+            let mut command = Command::new("localedef");
+            command.args(["-i", "de_DE", "-f", "ISO-8859-1"]).arg(folder.join("de_DE.ISO-8859-1"));
+            crate::run(command, TIMEOUT)?.expect_success()?;
+        }
+        let is_c = source.extension().is_some_and(|extension| extension == "c");
+        let (variable, compiler) = if is_c { ("CC", "cc") } else { ("CXX", "c++") };
+        let mut command = Command::new(env::var_os(variable).unwrap_or(compiler.into()));
+        command.args(["-g", "-pthread", "-fexceptions", "-Wall", "-Werror", "-I"]).arg(headers);
+        command.arg("-I").arg(self.path("tests/c/support"));
+        command.arg(source).arg("-o").arg(folder.join("program")).args(options.iter().map(AsRef::as_ref));
+        crate::run(command, TIMEOUT)?.expect_success()?;
+        Ok(folder.join("program"))
+    }
+}
+
+const SHARED: [&str; 2] = ["-shared", "-fPIC"];
+
+fn record(source: &Path) -> Result<Vec<u8>> {
+    fs::read(source.with_extension("out")).context("the program has no record")
+}
+
+/// This program, under `wrapper` and under `C_TEST_RUNNER`, which may name an emulator.
+pub fn host(wrapper: &[&str], mode: Mode) -> Result<Command> {
+    let runner = env::var("C_TEST_RUNNER").unwrap_or_default();
+    let words = wrapper.iter().copied().chain(runner.split_whitespace()).map(PathBuf::from);
+    let words: Vec<PathBuf> = words.chain([env::current_exe()?]).collect();
+    let mut command = Runtime::perilune(&words[0], mode).command();
+    command.args(&words[1..]);
+    Ok(command)
+}
+
+pub fn run(mut command: Command, program: &Path) -> Result<Finished> {
+    let folder = program.parent().context("a program lies in a folder")?;
+    command.env("C_TEST_PROGRAM", program).env("LOCPATH", folder).current_dir(folder);
+    crate::run(command, TIMEOUT)
+}

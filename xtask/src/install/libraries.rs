@@ -1,0 +1,62 @@
+//! Builds the programs, and links the shared libraries from the static ones.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use perilune_testkit::repository;
+
+use super::{c_compiler, succeed};
+use crate::programs::target_folder;
+
+pub const SYSTEM_LIBRARIES: [&str; 3] = ["-lm", "-ldl", "-lpthread"];
+
+pub struct Library {
+    pub soname: &'static str,
+    pub archive: &'static str,
+    version_script: &'static str,
+    /// A function that runs when the library is loaded.
+    initializer: Option<&'static str>,
+}
+
+/// Hosts that were linked on Debian ask for this version of every symbol.
+pub const LUA: Library = Library {
+    soname: "liblua5.4.so.0",
+    archive: "libperilune_liblua.a",
+    version_script: "LUA_5.4 { global: lua_*; luaL_*; luaopen_*; local: *; };",
+    initializer: None,
+};
+pub const LUA_FOR_CPP: Library =
+    Library { soname: "liblua5.4-c++.so.0", initializer: Some("perilune_use_exceptions"), ..LUA };
+pub const LUAJIT: Library = Library {
+    soname: "libluajit-5.1.so.2",
+    archive: "libperilune_libluajit.a",
+    version_script: "{ global: lua_*; luaL_*; luaopen_*; luaJIT_*; local: *; };",
+    initializer: None,
+};
+
+/// Returns the folder of what it built.
+pub fn build(profile: &str) -> Result<PathBuf> {
+    let (target, mut cargo) = (target_folder()?, Command::new(env!("CARGO")));
+    let packages = ["perilune", "perilune-capi-luajit", "perilune-liblua", "perilune-libluajit"];
+    cargo.arg("build").args(packages.map(|package| ["--package", package]).as_flattened());
+    succeed(cargo.args(["--profile", profile, "--target-dir"]).arg(&target).current_dir(repository()))?;
+    let built = target.join(if profile == "dev" { "debug" } else { profile });
+    [LUA, LUA_FOR_CPP, LUAJIT].iter().try_for_each(|library| library.link(&built, profile == "release"))?;
+    Ok(built)
+}
+
+impl Library {
+    /// GNU ld refuses a version script beside the one that rustc gives a `cdylib`, so the library is linked here.
+    fn link(&self, built: &Path, strips: bool) -> Result<()> {
+        let Library { soname, archive, version_script, initializer } = self;
+        fs::write(built.join(format!("{soname}.map")), version_script)?;
+        let mut link = c_compiler();
+        link.args(["-shared", "-o", soname]).arg(format!("-Wl,--whole-archive,{archive},--no-whole-archive"));
+        link.arg(format!("-Wl,-soname,{soname},--version-script={soname}.map"));
+        link.args(initializer.map(|function| format!("-Wl,-init,{function}")));
+        link.arg("-Wl,--gc-sections,-Bsymbolic-functions,--no-undefined,-z,noexecstack").args(SYSTEM_LIBRARIES);
+        succeed(link.args(strips.then_some("-Wl,--strip-debug")).current_dir(built))
+    }
+}
