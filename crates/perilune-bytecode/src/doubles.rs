@@ -10,6 +10,9 @@ use std::fmt;
 /// to twice this, `bit` takes the same bits of them as of doubles.
 pub const EXACT_LIMIT: i64 = 1 << 50;
 
+/// No program lives to go from the limit to twice it in steps as small as this.
+pub const SMALL_STEP: u64 = 1 << 8;
+
 #[inline]
 fn is_exact(integer: i64) -> bool {
     (-EXACT_LIMIT..EXACT_LIMIT).contains(&integer)

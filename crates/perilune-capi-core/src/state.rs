@@ -6,6 +6,7 @@
 
 use crate::host::Host;
 use crate::types::Text;
+use perilune_os::stack::exceptions;
 use perilune_vm::call::Handler;
 use perilune_vm::object::ThreadObject;
 use perilune_vm::{Raised, Result, Status, Str, Thread, Value, Vm};
@@ -157,15 +158,25 @@ impl State {
         self.panic(self.with_vm(|vm| unsafe { vm.escape_or_throw(self.thread(), raised) }))
     }
 
-    /// The host's panic function may jump out or throw, and go on using the state.
+    /// The host may catch the error as an exception, or its panic function jump out or throw, and go on using the state.
     #[cold]
     #[inline(never)]
     fn panic(self, raised: Raised) -> ! {
+        let foreign = self.with_vm(Vm::take_foreign_exception);
         let (failure, thread) = (self.with_vm(|vm| vm.take_error(raised)), self.thread());
         if self.is_running() {
             self.with_vm(Vm::leave_all_c_levels);
         }
         self.push(self.enter(|vm| vm.close_thread_after(thread, Some(failure))).err().unwrap_or(failure).value);
+        let can_be_caught = exceptions::are_in_use() && self.with_vm(|vm| vm.dialect().exceptions_can_be_caught);
+        // SAFETY: entry points own nothing here, and the state has no call in progress to unwind.
+        unsafe {
+            match foreign {
+                Some(foreign) => foreign.throw(),
+                None if can_be_caught => exceptions::throw(None, std::rc::Rc::new(())),
+                None => {}
+            }
+        }
         if let Some(panic) = self.host().panic.get() {
             panic(self);
         }

@@ -60,7 +60,14 @@ fn number_at(lua: Lua, index: Index) -> Option<Number> {
 fn truncated(number: Number) -> isize {
     match number {
         Number::Integer(integer) => integer as isize,
-        Number::Float(float) => float as isize,
+        // What is out of range comes out as it does from x86-64's conversion.
+        Number::Float(float) => {
+            if float < isize::MAX as f64 {
+                float as isize
+            } else {
+                isize::MIN
+            }
+        }
     }
 }
 

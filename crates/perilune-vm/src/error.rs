@@ -3,10 +3,12 @@
 //! An error travels as `Err(Raised)` while its value waits in the state. The Lua frames stay as they were until
 //! something catches it, so the message handler, which runs there, sees the stack of the throw.
 
+use crate::call::exceptions::InFlight;
 use crate::interrupt::Reason;
 use crate::object::Gc;
 use crate::{Value, Vm};
 use perilune_os::stack::exceptions::Foreign;
+use std::rc::Weak;
 
 /// Proof that an error or a yield is pending in the state. It must be passed up, or caught by [`Vm::protect`].
 #[derive(Debug)]
@@ -46,6 +48,8 @@ pub(crate) struct PendingError {
     pub is_handled: bool,
     /// The C++ exception that the error stands for, which goes on if the error reaches C code again.
     pub foreign: Option<Foreign>,
+    /// The errors that exceptions carry. One is gone once nothing else holds it.
+    pub in_flight: Vec<Weak<InFlight>>,
     /// An error from where nothing may fail, which waits for the next place that may.
     pub deferred: Option<Failure>,
 }
@@ -59,6 +63,7 @@ impl Default for PendingError {
             is_refusal: false,
             is_handled: false,
             foreign: None,
+            in_flight: Vec::new(),
             deferred: None,
         }
     }

@@ -7,9 +7,11 @@ struct Guard {
   ~Guard() { puts("destroyed"); }
 };
 
+static int finish(lua_State *, int, lua_KContext) { return 0; }
+
 static int through(lua_State *L) {
   Guard guard;
-  lua_call(L, lua_gettop(L) - 1, 0);
+  lua_callk(L, lua_gettop(L) - 1, 0, 0, finish);
   return 0;
 }
 
@@ -23,5 +25,12 @@ int main() {
   luaL_openlibs(L);
   lua_register(L, "through", through);
   lua_register(L, "yields", yields);
-  return luaL_dostring(L, "print(pcall(through, through, error, 'boom')) print(coroutine.wrap(yields)(1))");
+  return luaL_dostring(L, R"(
+    print(pcall(through, through, error, "boom"))
+    print(coroutine.wrap(yields)(1))
+    print(coroutine.wrap(pcall)(through, function()
+      local closed <close> = setmetatable({}, { __close = function() coroutine.yield "from __close" end })
+      error "boom"
+    end))
+  )");
 }

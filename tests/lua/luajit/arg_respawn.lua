@@ -1,4 +1,4 @@
--- perilune --luajit: suites start children with arg[-1], or with the lowest arg
+-- Suites start children with arg[-1], or with the lowest arg.
 local i = -1; while arg[i - 1] do i = i - 1 end
 for _, lua in ipairs { arg[-1], arg[i] } do
   io.write(io.popen("exec 2>&1; " .. lua .. " -e 'print(_VERSION)'"):read "*a")

@@ -20,3 +20,4 @@ for _, name in ipairs { "sample.ljbc", "stripped.ljbc" } do
   print(loadstring(chunk .. "more", "=long"))
 end
 print(loadstring("\27Lua\81\0\1\4\8\4\8\0", "=puc"))
+print(dofile "support/jumps.ljbc")

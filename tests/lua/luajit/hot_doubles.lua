@@ -29,6 +29,15 @@ for i = 1, 300 do
   if not ok then print(message) end
 end
 
+local function turns(limit, step)
+  local count, last = 0, nil
+  for i = 1, limit, step do count, last = count + 1, i end
+  return count, ("%.17g"):format(last)
+end
+for i = 1, 300 do turns(1000.5, 400) end
+print(turns(1e19, 1e15))
+print(turns(2 ^ 54, 562949953421313))
+
 -- Beyond 2^51, `bit` sees what is left after a rounding. LuaJIT's compiled code disagrees with its interpreter.
 if not jit.version:find "Perilune" then jit.off() end
 for _, start in ipairs { 1125899906842500, 2251799813685100, -2251799813685400, 4503599627370400 } do

@@ -81,6 +81,11 @@ pub struct Dialect {
     pub closing_rounds: u8,
     /// `collectgarbage("step")` works toward the end of a major cycle in the generational mode too.
     pub steps_end_cycles: bool,
+    /// A message handler that fails is called again for that error.
+    pub handlers_get_own_errors: bool,
+    /// An error that is thrown as an exception first goes back to the frame of the C code that it leaves, and is thrown
+    /// even if no call is protected.
+    pub exceptions_can_be_caught: bool,
     /// How deep the calls that are counted for "C stack overflow" may nest. No dialect has fewer than 5.4.
     pub c_level_limit: u32,
 
@@ -182,6 +187,8 @@ impl Dialect {
         finalizes_tables: true,
         closing_rounds: 1,
         steps_end_cycles: false,
+        handlers_get_own_errors: true,
+        exceptions_can_be_caught: false,
         c_level_limit: 200,
         tail_calls_are_invisible: false,
         hook_is_shared: false,
@@ -250,6 +257,8 @@ impl Dialect {
         finalizes_tables: false,
         closing_rounds: 10,
         steps_end_cycles: true,
+        handlers_get_own_errors: false,
+        exceptions_can_be_caught: true,
         // LuaJIT counts no levels, so only the stacks' sizes should be felt.
         c_level_limit: 5000,
         tail_calls_are_invisible: true,

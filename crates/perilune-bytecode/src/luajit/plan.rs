@@ -31,7 +31,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(code: &mut [Instruction], param_count: usize) -> Option<Plan> {
+    /// `captured` are the registers that some closure takes.
+    pub fn new(code: &mut [Instruction], param_count: usize, captured: &[bool; 256]) -> Option<Plan> {
         return_in_place(code)?;
         let mut plan = Plan { coming: Vec::new(), current: Vec::new(), writes_top: vec![false; code.len()] };
         plan.find_generic_loops(code)?;
@@ -48,6 +49,8 @@ impl Plan {
                     });
                     in_use = function;
                 }
+                // A `break` or a `goto` tells what is free at its label, and not here.
+                Jump { .. } if pc == 0 || !code[pc - 1].is_test() => {}
                 Concat { first: free, .. } | Jump { free, .. } | Mark { free } | EndNumericLoop { base: free } => {
                     in_use = in_use.min(free);
                 }
@@ -61,7 +64,9 @@ impl Plan {
                 NewTable { items, keys, .. } if items + keys > 0 => in_use = written.end,
                 _ => {}
             }
-            plan.writes_top[pc] = written.end >= in_use;
+            // No table can be filled in a variable that a closure may see.
+            let is_shared = matches!(code[pc], CopyTable { target, .. } if captured.get(target) == Some(&true));
+            plan.writes_top[pc] = written.end >= in_use && !is_shared;
             in_use = in_use.max(written.end);
             writers[written].fill(Some(pc));
         }

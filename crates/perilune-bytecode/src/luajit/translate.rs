@@ -33,10 +33,13 @@ struct Translator {
 pub fn function(read: Function) -> Option<Translated> {
     let Function { outline, frame_size, mut code, objects, numbers, lines, locals, .. } = read;
     code.last().filter(|last| last.leaves_function())?;
-    let plan = Plan::new(&mut code, outline.param_count.into())?;
-    let captures =
-        |it: &Object| matches!(it, Object::Child(child) if child.function.upvalues.iter().any(|it| it.in_stack));
-    let out = Assembler::new(outline, objects.iter().any(captures));
+    let mut captured = [false; 256];
+    for object in &objects {
+        let Object::Child(child) = object else { continue };
+        child.function.upvalues.iter().for_each(|it| captured[usize::from(it.index)] |= it.in_stack);
+    }
+    let plan = Plan::new(&mut code, outline.param_count.into(), &captured)?;
+    let out = Assembler::new(outline, captured.contains(&true));
     let mut translator = Translator { out, plan, objects, numbers, children: Vec::new(), depth: 0 };
     let mut positions = Vec::new();
     for pc in 0..code.len() {

@@ -61,7 +61,8 @@ impl NumberText {
             return Self::new(Number::Integer(whole));
         }
         // A tie rounds away from zero, as the next double does. One has fifteen digits, so it has few binary places.
-        let may_tie = float.to_bits().trailing_zeros() >= 2 && (float * (1 << 22) as f64).fract() == 0.0;
+        let is_short = float.to_bits().trailing_zeros() >= 2 || float.abs() >= 1e15;
+        let may_tie = is_short && (float * (1 << 22) as f64).fract() == 0.0;
         let is_tie = |(digits, _): (u128, i32)| digits.ilog10() == 14 && digits % 10 == 5;
         let float = match may_tie && crate::doubles::exact_decimal(float.abs()).is_some_and(is_tie) {
             true => f64::from_bits(float.to_bits() + 1),

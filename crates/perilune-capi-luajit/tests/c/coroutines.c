@@ -31,6 +31,25 @@ static void drive(lua_State *main, const char *code) {
   lua_settop(main, 0);
 }
 
+static void preempt(lua_State *L, lua_Debug *record) {
+  (void)record;
+  lua_yield(L, 0);
+}
+
+/* One hook serves all threads, and each of them gets a whole turn. */
+static void schedule(lua_State *L) {
+  run(L, "jit.off()");
+  lua_State *threads[] = {lua_newthread(L), lua_newthread(L)};
+  for (int index = 0; index < 2; index++) load(threads[index], "for i = 1, 1e9 do turns = i end");
+  lua_sethook(L, preempt, LUA_MASKCOUNT, 10000);
+  for (int round = 0; round < 5; round++) {
+    run(L, "turns = 0");
+    INTEGER(lua_resume(threads[round % 2], 0));
+    STEP(run(L, "return math.floor(turns / 5000 + 0.5)"));
+    lua_pop(L, 1);
+  }
+}
+
 int main(void) {
   lua_State *L = open_state();
   REGISTER(waits);
@@ -42,6 +61,7 @@ int main(void) {
   drive(L, "waits() error('failed')");
   drive(L, "calls(function() waits() end)");
   QUERY(lua_isyieldable(L));
+  schedule(L);
   lua_close(L);
   return 0;
 }

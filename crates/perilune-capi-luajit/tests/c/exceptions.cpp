@@ -1,5 +1,6 @@
 // Errors unwind C++ frames, and C++ exceptions cross Lua's. needs: g++ valgrind: no
 
+#include <initializer_list>
 #include <stdexcept>
 
 #include "test.h"
@@ -38,6 +39,22 @@ static int catches(lua_State *L) {
   return 0;
 }
 
+// Its destructor calls the second argument.
+static int guarded(lua_State *L) {
+  struct Caller {
+    lua_State *L;
+    int reference;
+    ~Caller() {
+      int top = lua_gettop(L);
+      lua_rawgeti(L, LUA_REGISTRYINDEX, reference);
+      lua_pcall(L, 0, 0, 0);
+      lua_settop(L, top);
+    }
+  } caller{L, luaL_ref(L, LUA_REGISTRYINDEX)};
+  lua_call(L, 0, 0);
+  return 0;
+}
+
 static int yields(lua_State *L) {
   Guard guard{"yields"};
   return lua_yield(L, 1);
@@ -65,6 +82,8 @@ static void cases(lua_State *L) {
     "return coroutine.resume(coroutine.create(function() throws() end))",
     "return coroutine.resume(coroutine.create(function() through(coroutine.yield) end))",
     "return coroutine.wrap(yields)(1, 2)",
+    "return xpcall(error, throws)",
+    "return pcall(guarded, function() error({}) end, function() for i = 1, 9 do pcall(fail) end collectgarbage() end)",
     "local sum = 0 return pcall(function() for i = 1, 3000 do sum = sum + i if i == 2900 then throws() end end end)",
   };
   for (const char *code : codes) {
@@ -81,7 +100,19 @@ int main() {
   REGISTER(through);
   REGISTER(catches);
   REGISTER(yields);
+  REGISTER(guarded);
   cases(L);
+  for (const char *code : {"throws()", "error 'unprotected'"}) {
+    try {
+      load(L, code);
+      lua_call(L, 0, 0);
+    } catch (std::exception &caught) {
+      printf("the host catches %s\n", caught.what());
+    } catch (...) {
+      puts("the host catches an error");
+    }
+    lua_settop(L, 0);
+  }
   lua_pushlightuserdata(L, (void *)wrapper);
   INTEGER(luaJIT_setmode(L, -1, LUAJIT_MODE_WRAPCFUNC | LUAJIT_MODE_ON));
   lua_settop(L, 0);

@@ -77,6 +77,8 @@ int main(void) {
   INTEGER(luaL_checkinteger(L, 2));
   INTEGER(lua_tointeger(L, 3));
   FLOAT(lua_tonumber(L, 4));
+  STEP(lua_newuserdata(L, 1); lua_setglobal(L, "late"));
+  run(L, "local methods = {} debug.setmetatable(late, methods) function methods.__gc() print 'finalized' end");
   QUERY(lua_objlen(L, 2));
   QUERY(lua_lessthan(L, 2, 4) + 2 * lua_equal(L, 3, 3) + 4 * lua_equal(L, 3, 9));
   TEXT(lua_pushfstring(L, "%5d|%x|%.2f|%f|%s|%u|%c|%%", 1, 255, 1.5, 3.0, (char *)0, 7u, 'c'));

@@ -8,7 +8,7 @@ pub static FUNCTIONS: [(&str, NativeInfo); 8] = [
     ("gethook", NativeInfo::new(gethook)),
     ("getinfo", NativeInfo::new(getinfo)),
     ("getupvalue", NativeInfo::new(|vm| pass_environment(vm, 1).and_then(|()| run_original(vm)))),
-    ("setmetatable", NativeInfo::new(|vm| run_original(vm).and_then(|_| vm.give(true)))),
+    ("setmetatable", NativeInfo::new(setmetatable)),
     (
         "setupvalue",
         NativeInfo::new(|vm| vm.check_any(3).and_then(|_| pass_environment(vm, 1)).and_then(|()| run_original(vm))),
@@ -41,6 +41,14 @@ fn upvaluejoin(vm: &mut Vm) -> Result<usize> {
         check_upvalue(vm, position)?;
     }
     run_original(vm)
+}
+
+fn setmetatable(vm: &mut Vm) -> Result<usize> {
+    run_original(vm)?;
+    if let Some(userdata) = vm.argument(1).as_userdata().filter(|it| it.class.is_none() && it.metatable().is_some()) {
+        vm.owe_finalizer(userdata);
+    }
+    vm.give(true)
 }
 
 fn gethook(vm: &mut Vm) -> Result<usize> {

@@ -6,14 +6,12 @@
 use super::emit::{Key, Test};
 use super::{Builder, Flow};
 use crate::ir::{Cond, FloatOp, IntOp, Memory, Node, Pair, Reason, UnaryOp};
-use perilune_bytecode::doubles::{EXACT_LIMIT, arith_as_doubles};
+use perilune_bytecode::doubles::{EXACT_LIMIT, SMALL_STEP, arith_as_doubles};
 use perilune_bytecode::number::ArithOp;
 use perilune_vm::Tag;
 use perilune_vm::interpreter::feedback::event;
 
 const EXACT_BITS: u32 = EXACT_LIMIT.ilog2();
-/// Integers pass for doubles up to twice the limit, and no program lives to cross that margin in steps as small as these.
-const SMALL_STEP_BITS: u32 = 8;
 /// A sum is first held to this, which leaves room for those that follow it to go unchecked.
 const ROOMY_BITS: u32 = EXACT_BITS - 4;
 
@@ -76,6 +74,11 @@ impl Builder<'_> {
         Ok(result)
     }
 
+    /// Guards that a loop which counts in integers never comes to where doubles would differ.
+    pub(super) fn require_exact_loop(&mut self, limit: Node, step: Node) -> Flow {
+        if self.limit_of(step) <= SMALL_STEP { Ok(()) } else { self.require_bits(limit, EXACT_BITS) }
+    }
+
     /// The most that an integer's absolute value can be.
     fn limit_of(&self, integer: Node) -> u64 {
         let known = self.ir.recall_all(Key::Limit(integer)).filter_map(|limit| self.ir.graph.as_bits(limit));
@@ -85,7 +88,7 @@ impl Builder<'_> {
     fn require_exact_sum(&mut self, sum: Node, [left, right]: [u64; 2]) -> Flow {
         let mut limit = left.saturating_add(right);
         if limit >= EXACT_LIMIT as u64 {
-            if left.min(right) <= 1 << SMALL_STEP_BITS {
+            if left.min(right) <= SMALL_STEP {
                 return Ok(());
             }
             let is_roomy = !self.frame.has_failed(Reason::Magnitude);

@@ -66,10 +66,15 @@ impl Builder<'_> {
             let (descends, float) = (self.ir.decide(ascends) == Some(false), self.ir.float_payload(limit));
             self.guard(if descends { ascends.opposite() } else { ascends }, Reason::Range)?;
             let rounded = self.ir.unary(if descends { UnaryOp::Ceil } else { UnaryOp::Floor }, float);
-            match self.ir.graph.as_float(float).filter(|limit| limit.is_infinite() && (*limit < 0.0) == descends) {
-                Some(infinite) => self.ir.int(infinite as i64),
-                None => self.rounded_to_integer(rounded, Reason::Range)?,
+            let limit =
+                match self.ir.graph.as_float(float).filter(|limit| limit.is_infinite() && (*limit < 0.0) == descends) {
+                    Some(infinite) => self.ir.int(infinite as i64),
+                    None => self.rounded_to_integer(rounded, Reason::Range)?,
+                };
+            if !self.heap.dialect().has_integer_subtype {
+                self.require_exact_loop(limit, step)?;
             }
+            limit
         } else {
             limit.payload
         };

@@ -4,7 +4,9 @@
 //! No exception gets past that frame, so none meets compiled code.
 
 use super::cpu::{FRAME_REGISTER, landing_of_frame};
+use std::any::Any;
 use std::ffi::c_int;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 const OUR_CLASS: u64 = u64::from_be_bytes(*b"PERILUNE");
@@ -27,8 +29,8 @@ struct Header {
 #[repr(C)]
 struct Exception {
     header: Header,
-    landing: usize,
-    cargo: usize,
+    landing: Option<usize>,
+    cargo: Rc<dyn Any>,
 }
 
 unsafe extern "C-unwind" {
@@ -50,11 +52,12 @@ pub fn are_in_use() -> bool {
     ARE_IN_USE.load(Ordering::Relaxed)
 }
 
-/// Unwinds to the call that stored `landing`. Returns if a frame on the way has no tables to unwind it by.
+/// Unwinds to the call that stored `landing`, or without one to whatever catches it first. Returns if nothing does, or
+/// if a frame on the way has no tables to unwind it by.
 ///
 /// # Safety
 /// That call is still under way, and every frame since may be unwound.
-pub unsafe fn throw(landing: usize, cargo: usize) {
+pub unsafe fn throw(landing: Option<usize>, cargo: Rc<dyn Any>) {
     unsafe extern "C" fn destroy(_: c_int, exception: *mut Header) {
         // SAFETY: it was boxed below, and is destroyed once.
         drop(unsafe { Box::from_raw(exception.cast::<Exception>()) });
@@ -95,12 +98,12 @@ impl Drop for Foreign {
 ///
 /// # Safety
 /// It is the result of a call that [was left by one](super::Outcome::CAUGHT).
-pub unsafe fn end(exception: usize) -> Result<usize, Foreign> {
+pub unsafe fn end(exception: usize) -> Result<Rc<dyn Any>, Foreign> {
     let exception = exception as *mut Exception;
     // SAFETY: the caller's promise, and the class tells what follows the header.
     unsafe {
         let owner = Foreign(exception.cast());
-        if (*exception).header.class == OUR_CLASS { Ok((*exception).cargo) } else { Err(owner) }
+        if (*exception).header.class == OUR_CLASS { Ok((*exception).cargo.clone()) } else { Err(owner) }
     }
 }
 
@@ -118,7 +121,8 @@ pub(super) unsafe extern "C-unwind" fn personality(
     unsafe {
         let is_caught = match class {
             OUR_CLASS => {
-                (*(exception as *const Exception)).landing == landing_of_frame(_Unwind_GetGR(context, FRAME_REGISTER))
+                let own = landing_of_frame(_Unwind_GetGR(context, FRAME_REGISTER));
+                (*(exception as *const Exception)).landing.is_none_or(|landing| landing == own)
             }
             _ => is_of_cxx && are_in_use(),
         };

@@ -1,14 +1,11 @@
 //! Errors that leave C code as exceptions, for hosts in C++.
 //!
-//! Destructors and `catch` blocks may use the state. So before the throw the message handler runs and the thread goes
-//! back to the C function's own frame, and the exception itself carries the error.
+//! Destructors and `catch` blocks may use the state. So the exception itself carries the error, and where a dialect
+//! lets C code catch it, the message handler runs first and the thread goes back to the C function's own frame.
 
-use crate::{Failure, Raised, Status, Table, Value, Vm};
-use perilune_os::stack::exceptions;
-use std::cell::Cell;
-
-/// How many errors can be on their way at once, each thrown by a destructor that the one before has run.
-const MAX_IN_FLIGHT: usize = 8;
+use crate::{Failure, Raised, Status, Value, Vm};
+use perilune_os::stack::exceptions::{self, Foreign};
+use std::rc::Rc;
 
 /// The frame of a C function, before it calls Lua.
 #[derive(Clone, Copy)]
@@ -17,12 +14,11 @@ pub struct Landmark {
     pub(super) unyieldable: u32,
 }
 
-#[derive(Default)]
-struct InFlight {
-    values: Cell<Option<Table>>,
-    /// The status of each, and whether its message handler has run.
-    details: [Cell<Option<(Status, bool)>>; MAX_IN_FLIGHT],
-    count: Cell<usize>,
+/// What one of our exceptions carries.
+pub(crate) struct InFlight {
+    pub failure: Failure,
+    /// Whether its message handler has run.
+    is_handled: bool,
 }
 
 impl Vm {
@@ -35,7 +31,9 @@ impl Vm {
     #[cold]
     pub fn return_to(&mut self, landmark: Landmark, raised: Raised) -> Raised {
         let is_error = !matches!(self.error.status, Status::Yield | Status::Abort);
-        let Some(c_levels) = self.thread.c_levels_of_outcall().filter(|_| is_error && exceptions::are_in_use()) else {
+        let may_be_caught =
+            exceptions::are_in_use() && self.dialect.exceptions_can_be_caught || self.error.foreign.is_some();
+        let Some(c_levels) = self.thread.c_levels_of_outcall().filter(|_| is_error && may_be_caught) else {
             return raised;
         };
         let foreign = self.error.foreign.take();
@@ -55,29 +53,24 @@ impl Vm {
             // SAFETY: the caller's promise. The innermost call to C catches it.
             return unsafe { foreign.throw() };
         }
-        let (failure, is_handled) =
-            (Failure { status: self.error.status, value: self.error.value }, self.error.is_handled);
-        let in_flight = self.attachment::<InFlight>();
-        let index = in_flight.count.replace(in_flight.count.get() + 1) % MAX_IN_FLIGHT;
-        let is_error = failure.status != Status::Yield;
-        in_flight.details[index].set(is_error.then_some((failure.status, is_handled)));
-        if is_error {
-            let values = in_flight
-                .values
-                .get()
-                .or_else(|| self.new_table_sized(MAX_IN_FLIGHT, 0).ok().map(|it| self.make_permanent(it)));
-            in_flight.values.set(values);
-            // A `catch` block finds the error on top.
-            let is_kept = values.is_some_and(|values| self.array_set(values, index as i64 + 1, failure.value))
-                && (!self.in_native_frame() || self.push(failure.value).is_ok());
-            let _ = self.raise_failure(failure);
-            self.error.is_handled = is_handled;
-            if !is_kept {
-                return;
-            }
+        let failure = Failure { status: self.error.status, value: self.error.value };
+        let is_handled = self.error.is_handled;
+        let cargo = Rc::new(InFlight { failure, is_handled });
+        self.error.in_flight.retain(|error| error.strong_count() > 0);
+        self.error.in_flight.push(Rc::downgrade(&cargo));
+        // A `catch` block finds the error on top.
+        if failure.status != Status::Yield && self.in_native_frame() {
+            let _ = self.push(failure.value);
         }
+        self.error.value = Value::NIL;
         // SAFETY: the caller's promise.
-        unsafe { exceptions::throw(landing, index) }
+        unsafe { exceptions::throw(Some(landing), cargo) };
+        let _ = self.raise_again(&InFlight { failure, is_handled });
+    }
+
+    /// The exception that the pending error stands for.
+    pub fn take_foreign_exception(&mut self) -> Option<Foreign> {
+        self.error.foreign.take()
     }
 
     /// Raises what an exception that has left C code stands for.
@@ -87,22 +80,21 @@ impl Vm {
     #[cold]
     pub(super) unsafe fn raise_exception(&mut self, exception: usize) -> Raised {
         // SAFETY: the caller's promise.
-        let index = match unsafe { exceptions::end(exception) } {
-            Ok(index) => index,
-            Err(foreign) => {
-                let raised = self.raise_message(Status::Runtime, b"C++ exception");
-                (self.error.is_handled, self.error.foreign) = (true, Some(foreign));
-                return raised;
-            }
+        let foreign = match unsafe { exceptions::end(exception) }.map(Rc::downcast::<InFlight>) {
+            Ok(Ok(error)) => return self.raise_again(&error),
+            other => other.err(),
         };
-        let in_flight = self.attachment::<InFlight>();
-        let (Some((status, is_handled)), Some(values)) = (in_flight.details[index].get(), in_flight.values.get())
-        else {
+        let raised = self.raise_message(Status::Runtime, b"C++ exception");
+        (self.error.is_handled, self.error.foreign) = (true, foreign);
+        raised
+    }
+
+    fn raise_again(&mut self, error: &InFlight) -> Raised {
+        if error.failure.status == Status::Yield {
             return self.raise_yield();
-        };
-        let raised = self.raise_failure(Failure { status, value: values.get_integer(index as i64 + 1) });
-        self.array_set(values, index as i64 + 1, Value::NIL);
-        self.error.is_handled = is_handled;
+        }
+        let raised = self.raise_failure(error.failure);
+        self.error.is_handled = error.is_handled;
         raised
     }
 }

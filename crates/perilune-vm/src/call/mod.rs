@@ -7,7 +7,7 @@
 mod close;
 mod coroutine;
 mod driver;
-mod exceptions;
+pub(crate) mod exceptions;
 mod host;
 mod link;
 mod outcall;

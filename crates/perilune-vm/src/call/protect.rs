@@ -159,12 +159,22 @@ impl Vm {
             // The levels of a failed handler stay counted, which ends a handler that keeps failing.
             self.raise_top_above_registers();
             let handler = thread.slot_at(protection.handler).get();
+            if !self.dialect.handlers_get_own_errors {
+                thread.records.borrow_mut().protections.last_mut().into_iter().for_each(|it| it.handler = 0);
+            }
             match self.call_for_value(handler, &[failure.value]) {
                 Ok(value) => {
                     failure.value = value;
                     break;
                 }
-                Err(raised) => failure = self.take_error(raised),
+                Err(raised) if self.dialect.handlers_get_own_errors || self.error.status != Status::Runtime => {
+                    failure = self.take_error(raised)
+                }
+                Err(raised) => {
+                    let raised = if self.error.foreign.is_some() { raised } else { self.error_in_handler() };
+                    failure = self.take_error(raised);
+                    break;
+                }
             }
         }
         thread.base.set(thread.slot_at(protection.base));

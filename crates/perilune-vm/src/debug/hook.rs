@@ -88,7 +88,9 @@ impl HookState {
         let is_in_hook = from.blocked.get() && previous.status() == ThreadStatus::Ok && previous.has_frames();
         let is_muted = is_in_hook || self.blocked.get();
         self.hook.set(from.hook.get());
-        self.countdown.set(from.countdown.get());
+        // A thread whose hook has yielded counts one more instruction, for which it has had its hook.
+        let left = from.hook.get().filter(|_| from.yields.get()).map_or(from.countdown.get(), |hook| hook.count);
+        self.countdown.set(if self.yields.get() { 1 } else { left });
         self.mask.set(from.hook.get().filter(|_| !is_muted).map_or(0, |hook| hook.mask));
         if self.is_set() && !was_set {
             interrupts.raise(Reason::Hook);

@@ -157,6 +157,7 @@ impl Vm {
     pub(crate) fn root_objects(&self) -> impl Iterator<Item = Object> + use<'_> {
         let threads = [self.thread.object(), self.main_thread.object()];
         let errors = [self.error.value, self.error.abort.into(), self.error.deferred.map(|it| it.value).into()];
-        self.roots.objects().chain(threads).chain(errors.into_iter().filter_map(Value::as_object))
+        let in_flight = self.error.in_flight.iter().filter_map(|error| Some(error.upgrade()?.failure.value));
+        self.roots.objects().chain(threads).chain(errors.into_iter().chain(in_flight).filter_map(Value::as_object))
     }
 }

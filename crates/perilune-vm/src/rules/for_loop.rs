@@ -3,6 +3,7 @@
 use crate::stack::Slot;
 use crate::{Result, Value, Vm};
 use perilune_bytecode::dialect::Wording;
+use perilune_bytecode::doubles::{EXACT_LIMIT, SMALL_STEP};
 use perilune_bytecode::instruction::{GenericLoop, NumericLoop};
 use perilune_bytecode::number::{Number, ceil_to_integer, floor_to_integer};
 
@@ -43,8 +44,11 @@ impl Vm {
     /// Starts a numeric loop, and tells whether it has a first turn.
     pub(crate) fn start_loop(&mut self, [start, limit, step]: [Value; 3], slots: NumericLoop<Slot>) -> Result<bool> {
         let is_counted = || {
-            let is_ordered = limit.as_number().is_some_and(|limit| !limit.to_float().is_nan());
-            is_ordered && start.as_integer().is_some() && step.as_integer().is_some_and(|step| step != 0)
+            let (Some(_), Some(limit), Some(step)) = (start.as_integer(), limit.as_number(), step.as_integer()) else {
+                return false;
+            };
+            let reach = if step.unsigned_abs() <= SMALL_STEP { f64::INFINITY } else { EXACT_LIMIT as f64 };
+            step != 0 && limit.to_float().abs() <= reach
         };
         if self.dialect.loops_take_any_step && !is_counted() {
             return self.start_loop_of_doubles([start, limit, step], slots);
