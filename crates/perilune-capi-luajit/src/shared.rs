@@ -64,7 +64,6 @@ export! {
 export! {
     from core::push;
     fn lua_pushnil(state: Lua);
-    fn lua_pushnumber(state: Lua, float: f64);
     fn lua_pushboolean(state: Lua, boolean: c_int);
     fn lua_pushlightuserdata(state: Lua, pointer: *mut c_void);
     fn lua_pushlstring(state: Lua, text: Text, length: usize) -> *const c_char;

@@ -130,6 +130,12 @@ pub extern "C-unwind" fn luaL_optinteger(lua: Lua, index: Index, default: isize)
     if is_absent(lua, index) { default } else { luaL_checkinteger(lua, index) }
 }
 
+/// Hosts push their counts and indices so too, and those are faster as integers.
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn lua_pushnumber(lua: Lua, double: f64) {
+    lua.state().push(narrow(double));
+}
+
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_pushinteger(lua: Lua, integer: i64) {
     let is_exact = (-EXACT_LIMIT..EXACT_LIMIT).contains(&integer);

@@ -204,7 +204,10 @@ impl Marker<'_> {
     pub(super) fn clear_weak_keys(&mut self) {
         self.clear_suspected_keys();
         while let Some((table, weakness)) = self.collector.queues.weak_tables.pop() {
-            for node in fetching(table.hash_part().nodes(), false) {
+            // Keys that are strong have been marked.
+            let hash = table.hash_part();
+            let nodes = if weakness == Weakness::Values { &[] } else { hash.nodes() };
+            for node in fetching(nodes, false) {
                 let dies = !node.is_empty() && is_unreached(node.key());
                 if dies || node.is_empty() {
                     node.retire();
