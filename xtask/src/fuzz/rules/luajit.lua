@@ -2,7 +2,9 @@
 do
   local floor, frexp, gsub, type, select = math.floor, math.frexp, string.gsub, type, select
   -- Sums of these are exact, in whatever order `pairs` gives them.
-  function math.type(v) return type(v) == "number" and (v == floor(v) and -1e6 < v and v < 1e6 and "integer" or "float") end
+  function math.type(v)
+    return type(v) == "number" and (v == floor(v) and -1e6 < v and v < 1e6 and "integer" or "float")
+  end
   function math.tointeger(v) return type(v) == "number" and v == floor(v) and -2^62 < v and v < 2^62 and v or nil end
   function math.ult(a, b) return a % 2^32 < b % 2^32 end
   function table.pack(...) return { n = select("#", ...), ... } end
