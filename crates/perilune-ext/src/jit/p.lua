@@ -48,7 +48,8 @@ local function write(output, options, node, indent)
     if options.is_folded then
       output:write(name, " ", child.count, "\n")
     elseif percent >= options.minimum then
-      output:write(indent, options.is_raw and ("%5d"):format(child.count) or ("%2d%%"):format(percent), "  ", name, "\n")
+      local share = options.is_raw and ("%5d"):format(child.count) or ("%2d%%"):format(percent)
+      output:write(indent, share, "  ", name, "\n")
       write(output, options, child, indent .. "  -- ")
     end
   end
