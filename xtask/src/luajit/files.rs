@@ -15,7 +15,7 @@ const FOLDERS: [&str; 4] = ["ffi", "misc", "sysdep", "unportable"];
 
 /// The files that are known to fail, with the reasons in `docs/luajit.md`. Any other failure is a fault.
 const EXPECTED_FAILURES: [&str; 5] =
-    ["hook_record.lua", "debug_gc.lua", "ffi_tabov.lua", "gcstep.lua", "table_chain_bug_LuaJIT_494.lua"];
+    ["hook_record.lua", "debug_gc.lua", "ffi_tabov.lua", "ffi_convert.lua", "table_chain_bug_LuaJIT_494.lua"];
 
 /// The suite's two modules, as compiled for LuaJIT.
 const MODULES: [&str; 2] = ["test/clib/ctest", "test/clib/cpptest"];

@@ -81,6 +81,8 @@ pub struct Dialect {
     pub closing_rounds: u8,
     /// `collectgarbage("step")` works toward the end of a major cycle in the generational mode too.
     pub steps_end_cycles: bool,
+    /// After `collectgarbage()` a small heap stays within three times its size for a while, as in LuaJIT's collector.
+    pub keeps_small_heaps_small: bool,
     /// A message handler that fails is called again for that error.
     pub handlers_get_own_errors: bool,
     /// An error that is thrown as an exception first goes back to the frame of the C code that it leaves, and is thrown
@@ -187,6 +189,7 @@ impl Dialect {
         finalizes_tables: true,
         closing_rounds: 1,
         steps_end_cycles: false,
+        keeps_small_heaps_small: false,
         handlers_get_own_errors: true,
         exceptions_can_be_caught: false,
         c_level_limit: 200,
@@ -257,6 +260,7 @@ impl Dialect {
         finalizes_tables: false,
         closing_rounds: 10,
         steps_end_cycles: true,
+        keeps_small_heaps_small: true,
         handlers_get_own_errors: false,
         exceptions_can_be_caught: true,
         // LuaJIT counts no levels, so only the stacks' sizes should be felt.

@@ -9,6 +9,8 @@ const MIB: usize = KIB * KIB;
 /// minor collections turn out to need, up to what keeps them short.
 const MIN_NURSERY: usize = 512 * KIB;
 const MAX_NURSERY: usize = 4 * MIB;
+/// Where small heaps are kept small, one has a nursery of twice its size until it has seen this much allocation.
+const FRUGAL_ALLOCATION: usize = 2 * MIB;
 /// The nursery is sized to this many bytes for each slot that a minor collection scans.
 const NURSERY_PER_WORK: usize = 256;
 /// Old garbage under a heap that does not grow is found after the program has allocated this many times the heap.
@@ -94,6 +96,8 @@ pub(super) struct Pace {
     /// The heap's size at which the next piece of work is due.
     threshold: usize,
     nursery: usize,
+    /// What is left of [`FRUGAL_ALLOCATION`].
+    frugal_allocation: usize,
     size_after_major: usize,
     allocated_since_major: usize,
     size_after_collection: usize,
@@ -127,6 +131,7 @@ impl Default for Pace {
             },
             threshold: MIN_NURSERY,
             nursery: MIN_NURSERY,
+            frugal_allocation: 0,
             size_after_major: 0,
             allocated_since_major: 0,
             size_after_collection: 0,
@@ -173,6 +178,11 @@ impl Pace {
     /// The slots to mark in return for `bytes` of allocation.
     fn budget_for(&self, bytes: usize) -> usize {
         bytes.saturating_mul(self.parameters.step_multiplier.max(25) as usize) / 200
+    }
+
+    /// A program that asks for a whole collection wants its memory back, and not to see it taken again at once.
+    pub fn become_frugal(&mut self) {
+        self.frugal_allocation = FRUGAL_ALLOCATION;
     }
 
     /// Returns the previous mode.
@@ -275,6 +285,7 @@ impl Pace {
     /// `size` is the heap's after the collection, and `stack_size` that of the running thread.
     pub fn record(&mut self, cycle: Cycle, size: usize, stack_size: usize) {
         (self.size_after_collection, self.size_at_last_audit) = (size, size);
+        self.frugal_allocation = self.frugal_allocation.saturating_sub(cycle.allocated);
         if cycle.is_major {
             self.finalizable_after_major = cycle.finalizable;
             (self.size_after_major, self.allocated_since_major) = (size, 0);
@@ -298,8 +309,10 @@ impl Pace {
         } else if phase != Phase::Idle {
             size + self.parameters.at_least_a_quantum(STEP_INTERVAL)
         } else if self.minors {
+            let is_frugal = self.frugal_allocation > 0 && base < MIN_NURSERY / 2;
+            let nursery = if is_frugal { (base * 2).max(STEP_INTERVAL) } else { self.nursery };
             // Near a bound, minor collections come sooner, and spare the program most of the complete ones.
-            (base + self.nursery).min(size + (heap.room_before_refusal() / 2).max(4 * KIB))
+            (base + nursery).min(size + (heap.room_before_refusal() / 2).max(4 * KIB))
         } else {
             (base / 100).saturating_mul(self.parameters.pause.min(1000) as usize).max(base + STEP_INTERVAL)
         };

@@ -136,6 +136,9 @@ impl Vm {
         self.heap.review_wall(is_major && collector.occasion == Occasion::Due);
         let cycle = Cycle { is_major, allocated, work, finalizable: collector.finalizers.owed.len() };
         collector.pace.record(cycle, size, self.thread.stack_size());
+        if self.dialect.keeps_small_heaps_small && matches!(collector.occasion, Occasion::Requested) {
+            collector.pace.become_frugal();
+        }
         self.schedule_collection();
     }
 
