@@ -77,8 +77,9 @@ fn check_number(lua: Lua, index: Index) -> Number {
 }
 
 #[inline(always)]
-fn is_absent(lua: Lua, index: Index) -> bool {
-    lua.state().value(index.get()).is_nil()
+fn optional_number(lua: Lua, index: Index) -> Option<Number> {
+    let value = lua.state().value(index.get());
+    (!value.is_nil()).then(|| value.as_number().unwrap_or_else(|| check_number(lua, index)))
 }
 
 #[unsafe(no_mangle)]
@@ -122,12 +123,12 @@ pub extern "C-unwind" fn luaL_checkinteger(lua: Lua, index: Index) -> isize {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_optnumber(lua: Lua, index: Index, default: f64) -> f64 {
-    if is_absent(lua, index) { default } else { luaL_checknumber(lua, index) }
+    optional_number(lua, index).map_or(default, Number::to_float)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn luaL_optinteger(lua: Lua, index: Index, default: isize) -> isize {
-    if is_absent(lua, index) { default } else { luaL_checkinteger(lua, index) }
+    optional_number(lua, index).map_or(default, truncated)
 }
 
 /// Hosts push their counts and indices so too, and those are faster as integers.

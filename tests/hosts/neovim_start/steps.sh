@@ -1,4 +1,4 @@
-# Neovim, started and left as with no configuration.
+# Neovim, started and left twenty times, with no configuration.
 unpack neovim neovim-runtime lua-luv lua-lpeg
 [[ -n ${NVIM_PRG:-} ]] || export VIMRUNTIME=$root/usr/share/nvim/runtime
 for _ in {1..20}; do

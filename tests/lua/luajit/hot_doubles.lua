@@ -29,6 +29,10 @@ for i = 1, 300 do
   if not ok then print(message) end
 end
 
+local remainders = 0
+for i = 1, 400 do remainders = (remainders * 3 + (300 - i) * 1000) % 1009 + (250 - i) % 7 end
+print(remainders)
+
 local function turns(limit, step)
   local count, last = 0, nil
   for i = 1, limit, step do count, last = count + 1, i end

@@ -19,8 +19,8 @@ pub fn time(host: &str, folder: &Path, runs: usize) -> Row {
     let libraries = [(Role::Perilune, Some(folder)), (Role::LuaJit, None)];
     least(host, libraries.iter().map(|(role, library)| (*role, library)), runs, |library| {
         let finished = run(host, *library, 0)?;
-        let times = figures(&finished, "host:").into_iter().map(|times| times.iter().sum());
-        Ok(Sample { seconds: times.reduce(f64::min).context("it printed no time")?, ..Sample::of(&finished) })
+        let seconds = figures(&finished, "host:").concat().into_iter().reduce(|sum, time| sum + time);
+        Ok(Sample { seconds: seconds.context("it printed no time")?, ..Sample::of(&finished) })
     })
 }
 

@@ -160,8 +160,14 @@ impl Builder<'_> {
                 if wants_remainder { (IntOp::And, power - 1) } else { (IntOp::Sar, power.ilog2().into()) };
             return Ok(self.ir.with_constant(op, dividend, operand));
         }
-        let sign =
-            if self.ir.is_natural(dividend) { Node::ZERO } else { self.ir.with_constant(IntOp::Sar, dividend, 63) };
+        // Where nothing wraps, a dividend is seldom negative, and a guard keeps its sign off the path to the result.
+        let is_known = self.ir.is_natural(dividend);
+        let is_guessed =
+            !is_known && !self.heap.dialect().has_integer_subtype && !self.frame.has_failed(Reason::Magnitude);
+        if is_guessed {
+            self.guard_that(dividend, Cond::Ge, 0, Reason::Magnitude)?;
+        }
+        let sign = if is_known || is_guessed { Node::ZERO } else { self.ir.with_constant(IntOp::Sar, dividend, 63) };
         let magnitude = self.ir.binary(IntOp::Xor, dividend, sign);
         let unsigned = match constant {
             // This reciprocal is exact for every dividend below 2^63.

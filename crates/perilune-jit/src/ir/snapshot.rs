@@ -72,7 +72,7 @@ impl Reason {
             Reason::Depth => "calls were nested deeply",
             Reason::LoopEntry => "a loop began with other types",
             Reason::Layout => "a key was of a new kind, or a list had other keys",
-            Reason::Magnitude => "a sum came near to where doubles are no longer exact",
+            Reason::Magnitude => "a sum neared the end of exact doubles, or a dividend was negative",
             Reason::Kind => "a table had come to hash its string keys, or did not yet",
             Reason::Span => "a loop's range was not all within a sequence",
             Reason::Uniform => "a sequence had values of several types",

@@ -45,9 +45,15 @@ pub(super) fn is_unreached(value: Value) -> bool {
 /// The nodes in order, or in reverse. Asking about an object misses the cache, so those ahead are fetched meanwhile.
 pub(super) fn fetching(nodes: &[Node], backwards: bool) -> impl Iterator<Item = &Node> {
     const AHEAD: usize = 8;
+    /// The objects of a smaller table are likely to be in the cache.
+    const LARGE: usize = 8192;
     let at = move |step: usize| nodes.get(if backwards { nodes.len().wrapping_sub(step + 1) } else { step });
     (0..nodes.len()).filter_map(move |step| {
-        let coming = at(step + AHEAD).into_iter().flat_map(|node| [node.key(), node.value()]);
+        let coming = (nodes.len() > LARGE)
+            .then(|| at(step + AHEAD))
+            .flatten()
+            .into_iter()
+            .flat_map(|node| [node.key(), node.value()]);
         coming.filter_map(Value::as_object).for_each(|object| Heap::prefetch(object.address()));
         at(step)
     })
