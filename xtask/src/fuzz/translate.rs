@@ -9,7 +9,9 @@ use std::sync::LazyLock;
 use regex::{CaptureMatches, Regex};
 
 /// A checksum of doubles would soon be infinite, and the ends of the integers are where Perilune's turn into floats.
-const REPLACEMENTS: [(&str, &str); 9] = [
+const REPLACEMENTS: [(&str, &str); 10] = [
+    // LuaJIT's interpreter squares with `pow`, which can be off in the last bit.
+    (" ^ 2)", " ^ 3)"),
     (" <const>", ""),
     (" <close>", ""),
     ("\"nltu\"", "\"nlu\""),

@@ -2,9 +2,9 @@
 //! a seed gives the sequence that it gives in LuaJIT.
 
 use perilune_bytecode::doubles::narrow;
-use perilune_bytecode::number::{Number, less_than};
+use perilune_bytecode::number::{ArithOp, Number, less_than};
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{Held, Intrinsic, Leaf, Native, NativeInfo, Result, Table, Value, Vm};
+use perilune_vm::{Event, Held, Intrinsic, Leaf, Native, NativeInfo, Result, Status, Table, Value, Vm};
 use std::cell::Cell;
 use std::f64::consts::{E, PI};
 
@@ -24,7 +24,31 @@ macro_rules! on_floats {
     };
 }
 
-pub static FUNCTIONS: [(&str, NativeInfo); 9] = [
+/// LuaJIT has these two in Lua, as a product, so they take whatever can be multiplied.
+macro_rules! scaling {
+    ($name:literal, $factor:expr) => {{
+        extern "C" fn scaled(angle: f64) -> f64 {
+            angle * $factor
+        }
+        let info = NativeInfo::new(|vm| scale(vm, $name, $factor))
+            .with_leaf(|_, call| call.give(scaled(call.argument(1).as_number()?.to_float())));
+        ($name, info.with_intrinsic(Intrinsic::FloatFunction(scaled)))
+    }};
+}
+
+fn scale(vm: &mut Vm, name: &str, factor: f64) -> Result<usize> {
+    let angle = vm.argument(1);
+    if vm.to_number(angle).is_none() && vm.metamethod(angle, Event::Mul).is_nil() {
+        let message = format!("[builtin:{name}]:0: attempt to perform arithmetic on a {} value", angle.type_name());
+        return Err(vm.raise_message(Status::Runtime, message.as_bytes()));
+    }
+    let product = vm.arithmetic(ArithOp::Mul, angle, factor.into())?;
+    vm.give(product)
+}
+
+pub static FUNCTIONS: [(&str, NativeInfo); 11] = [
+    scaling!("deg", 180.0 / PI),
+    scaling!("rad", PI / 180.0),
     ("atan", on_floats!(|x| [arc_tangent(x)]).with_intrinsic(Intrinsic::FloatFunction(arc_tangent))),
     ("atan2", on_floats!(|y, x| [y.atan2(x)])),
     ("ceil", on_floats!(|x| [x.ceil()]).with_intrinsic(Intrinsic::MathCeil)),

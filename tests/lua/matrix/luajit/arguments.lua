@@ -15,7 +15,7 @@ for _, name in ipairs(matrix.words [[
   debug.debug debug.getregistry debug.sethook debug.setmetatable debug.setlocal debug.getlocal
   debug.getinfo debug.traceback math.random math.randomseed
   math.vector2 math.vector3 math.vector4 math.immutableVector2 math.immutableVector3 math.immutableVector4 math.box
-  string.dump debug.getmetatable math.deg math.rad
+  string.dump debug.getmetatable
 ]]) do
   elsewhere[name] = true
 end
