@@ -98,13 +98,26 @@ fn parse_any_double(text: &[u8]) -> Option<Number> {
         [b'0', b'x' | b'X', digits @ ..] if digits.len() > 15 && digits.iter().all(u8::is_ascii_hexdigit) => {
             number::parse(&[body, b"p0"].concat())?.to_float()
         }
-        [b'0'..=b'9' | b'.', ..] => number::parse(body)?.to_float(),
+        [b'0'..=b'9' | b'.', ..] => {
+            Some(number::parse(body)?.to_float()).filter(|value| value.is_normal() || !has_vast_exponent(body))?
+        }
         _ if body.eq_ignore_ascii_case(b"inf") || body.eq_ignore_ascii_case(b"infinity") => f64::INFINITY,
         _ if body.eq_ignore_ascii_case(b"nan") => return Some(Number::Float(-f64::NAN)),
         _ => return None,
     };
     // A numeral written as a float stays one, so that the sums which start from it keep one type.
     Some(if body.contains(&b'.') { Number::Float(sign * magnitude) } else { narrow(sign * magnitude) })
+}
+
+/// LuaJIT takes no numeral with an exponent of 2^20 or more, either way.
+#[cold]
+fn has_vast_exponent(numeral: &[u8]) -> bool {
+    let mark = if matches!(numeral, [b'0', b'x' | b'X', ..]) { b'p' } else { b'e' };
+    let mut exponent =
+        numeral.iter().skip_while(|byte| byte.to_ascii_lowercase() != mark).filter(|byte| byte.is_ascii_digit());
+    exponent
+        .try_fold(0, |size, digit| Some(size * 10 + u32::from(digit - b'0')).filter(|&size| size < 1 << 20))
+        .is_none()
 }
 
 fn unsigned(digits: &[u8], radix: u32) -> Option<u64> {

@@ -9,6 +9,7 @@ local texts = matrix.words [[
   0 -0 +1 1. .5 . 1e 1e+ 1e1 1E-1 1e400 1e-400 0x 0x. 0x.8 0x1p4 0x1P-1 0x1p 0X1F 0xfffffffffffffffff 0x7fffffffffffffff
   0b 0b101 0B1 0b2 0b1.1 010 9007199254740993 18446744073709551616 inf -inf infinity INF infinit nan -nan NaN 1LL 1i 1f
   --1 +-1 1_0 zz Z 7fffffff ffffffffffffffff 10000000000000000 -ff 0x-1 1,5 4.9e-324 2.4e-324 1.7976931348623159e308
+  1e1048575 1e1048576 1e-1048575 1e-1048576 0x1p1048575 0x1P1048576 1e0001048575 0e9999999 0x1e1048576 1e99999999999
 ]]
 for _, text in ipairs {"", " ", " 1 ", "\t1\n", "1 1", "1\0", "\0", "- 1", "1e 1", "\v1\f"} do texts[#texts + 1] = text end
 matrix.sweep("tonumber(a, b)", matrix.product(texts, matrix.list(nil, 10, 2, 8, 16, 36)), {calls = 3})
