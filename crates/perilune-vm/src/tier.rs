@@ -43,8 +43,8 @@ pub trait Jit: Any {
     /// Something that the code took for granted is about to change.
     fn invalidate(&self, vm: &mut Vm, code: CodeId);
 
-    /// Throws all code away, since [`Vm::counts_instructions`] has changed.
-    fn counting_changed(&self, vm: &mut Vm);
+    /// Throws all code away, by no fault of its own.
+    fn discard_all(&self, vm: &mut Vm, why: &str);
 
     /// Drops the code that refers to unmarked objects, at the end of a major collection's marking.
     fn forget_dead(&self, vm: &mut Vm);
@@ -176,6 +176,18 @@ impl Vm {
     pub fn finish_direct_call(&mut self, word: u64, float: f64) -> Result<Step> {
         let count = self.tier.rest_of_direct_call.expect("the call has been taken over")(self, word, float)?;
         self.finish_native(count)
+    }
+
+    /// Whether code may be compiled, and run. It cannot collect where it allocates, so it needs the heap's reserves.
+    pub fn has_memory_for_compiled_code(&self) -> bool {
+        self.heap.has_reserves()
+    }
+
+    /// Leaves the last of the memory to the interpreter, which collects and tries again when it is refused.
+    pub(crate) fn drop_code_if_memory_is_short(&mut self) {
+        if let Some(jit) = self.jit().filter(|_| !self.has_memory_for_compiled_code()) {
+            jit.discard_all(self, "memory is short");
+        }
     }
 
     pub(crate) fn forget_dead_in_compiled_code(&mut self) {

@@ -103,6 +103,23 @@ fn garbage_never_fills_a_limit() {
 }
 
 #[test]
+fn garbage_never_fills_the_last_of_a_limit() {
+    for jit in [JitMode::Off, JitMode::On, JitMode::Eager] {
+        let mut vm = new_state(Setup { jit: Some(jit), ..Setup::default() });
+        vm.set_memory_limit(Some(1 << 20));
+        let script = b"
+            local function churn(count) for i = 1, count do G = { i } end end
+            churn(100000)
+            local list
+            pcall(function() while true do list = { list } end end)
+            for _ = 1, 200 do list = list[1] end
+            collectgarbage()
+            churn(5000)";
+        expect_success(&mut vm, script);
+    }
+}
+
+#[test]
 fn reaching_a_limit_takes_few_complete_collections() {
     for item in ["{ i }", "'s' .. i", "{ tostring {} }", "('x'):rep(5000)"] {
         let mut vm = new_state(Setup::default());

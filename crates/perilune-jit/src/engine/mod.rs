@@ -225,6 +225,7 @@ impl Engine {
     fn may_compile(&self, vm: &Vm, proto: Proto) -> bool {
         let is_under_limit = self.options.borrow().limit.is_none_or(|limit| self.statistics().compilations < limit);
         vm.has_room_for_compiled_code()
+            && vm.has_memory_for_compiled_code()
             && self.is_enabled()
             && is_under_limit
             && !self.records.borrow().is_disabled(proto)
@@ -333,9 +334,9 @@ impl Jit for Engine {
         self.discard(vm, code, "something that it took for a constant changed");
     }
 
-    fn counting_changed(&self, vm: &mut Vm) {
+    fn discard_all(&self, vm: &mut Vm, why: &str) {
         self.forgive_where(|_| true);
-        self.discard_where(vm, "a count hook has come or gone", |_| true);
+        self.discard_where(vm, why, |_| true);
     }
 
     fn forget_dead(&self, vm: &mut Vm) {

@@ -6,8 +6,9 @@ use perilune_bytecode::before_nul;
 use perilune_vm::debug::{Frame, FunctionInfo};
 use perilune_vm::{Result, Table, Value, Vm};
 
-/// In the order in which their fields are stored.
-const OPTIONS: &[u8] = b"SlunrtLf";
+/// In the order in which their fields are stored, each with the least number of those.
+const OPTIONS: [(u8, usize); 8] =
+    [(b'S', 5), (b'l', 1), (b'u', 3), (b'n', 1), (b'r', 2), (b't', 1), (b'L', 0), (b'f', 1)];
 
 pub fn getinfo(vm: &mut Vm) -> Result<usize> {
     let (thread, first) = subject_thread(vm);
@@ -21,10 +22,12 @@ pub fn getinfo(vm: &mut Vm) -> Result<usize> {
             None => return vm.give(Value::NIL),
         },
     };
-    vm.check_argument(first + 1, options.iter().all(|option| OPTIONS.contains(option)), "invalid option")?;
-    let mut report = Report { table: vm.new_table()?, vm };
-    for option in OPTIONS.iter().filter(|option| options.contains(option)) {
-        report.add(*option, function, frame)?;
+    let is_known = |option: &u8| OPTIONS.iter().any(|(known, _)| known == option);
+    vm.check_argument(first + 1, options.iter().all(is_known), "invalid option")?;
+    let wanted = OPTIONS.into_iter().filter(|(option, _)| options.contains(option));
+    let mut report = Report { table: vm.new_table_sized(0, wanted.clone().map(|(_, fields)| fields).sum())?, vm };
+    for (option, _) in wanted {
+        report.add(option, function, frame)?;
     }
     let table = report.table;
     vm.give(table)
@@ -46,9 +49,9 @@ impl Report<'_> {
     }
 
     fn add(&mut self, option: u8, function: Value, frame: Option<Frame>) -> Result<()> {
-        let info = FunctionInfo::of(function);
         match option {
             b'S' => {
+                let info = FunctionInfo::of(function);
                 self.set_text("source", &*info.source)?;
                 self.set_text("short_src", self.vm.chunk_id(&info.source))?;
                 self.set("linedefined", info.line_defined)?;
@@ -57,6 +60,7 @@ impl Report<'_> {
             }
             b'l' => self.set("currentline", frame.and_then(Frame::line).map_or(-1, i64::from)),
             b'u' => {
+                let info = FunctionInfo::of(function);
                 self.set("nups", info.upvalue_count as i64)?;
                 self.set("nparams", i64::from(info.param_count))?;
                 self.set("isvararg", info.is_vararg)

@@ -256,7 +256,7 @@ impl Vm {
 
     fn set_counting(&mut self, counts: bool) {
         if std::mem::replace(&mut self.tier.counts_instructions, counts) != counts {
-            self.jit().inspect(|jit| jit.counting_changed(self));
+            self.jit().inspect(|jit| jit.discard_all(self, "a count hook has come or gone"));
         }
     }
 

@@ -352,6 +352,7 @@ impl Vm {
         self.trim_lists(retention.chunks / 16);
         self.audit_lists();
         self.heap.recover();
+        self.drop_code_if_memory_is_short();
         // Trimming takes a while, so a collection that nobody asked for does it only after a great fall.
         let factor = if self.collector.occasion == Occasion::Due { 8 } else { 1 };
         self.heap.ledger.trim_after_peak(self.heap.reserved_bytes() * factor + LEAST_TRIM);

@@ -15,6 +15,7 @@ impl Vm {
     /// Makes allocation fail when it would take the state above `limit` bytes.
     pub fn set_memory_limit(&mut self, limit: Option<usize>) {
         self.heap.set_limit(limit.unwrap_or(usize::MAX));
+        self.drop_code_if_memory_is_short();
         self.schedule_collection();
     }
 

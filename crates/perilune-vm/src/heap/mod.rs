@@ -279,6 +279,11 @@ impl Heap {
         self.wall >= CRAMPED && self.room() > self.limit.min(isize::MAX as usize / 2) / 16
     }
 
+    /// Whether a shortage will be reported while small requests can still be served.
+    pub(crate) fn has_reserves(&self) -> bool {
+        self.warns_of_limit && self.warns_of_reserve && self.room() >= LIMIT_MARGIN
+    }
+
     /// Whether the host bounds the state's memory, or at least counts it.
     fn is_metered(&self) -> bool {
         self.limit != usize::MAX || !self.ledger.allocator().is_default()
