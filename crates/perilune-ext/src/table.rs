@@ -1,6 +1,7 @@
 //! The modules that are each one function on tables. None of them consults a metatable.
 
 use perilune_intrinsics::Extension;
+use perilune_vm::object::flag;
 use perilune_vm::{Leaf, NativeInfo, Result, Table, Tag, Value, Vm};
 
 pub static NEW: NativeInfo =
@@ -56,13 +57,14 @@ fn new_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 
 fn clear(vm: &mut Vm) -> Result<usize> {
     let table = vm.check_table(1)?;
+    vm.check_not_frozen(table)?;
     vm.clear_table(table);
     Ok(0)
 }
 
 fn clear_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     // Clearing a watched table invalidates code, which a leaf must not do.
-    let table = call.argument(1).as_table().filter(|table| !table.has_flag(perilune_vm::object::flag::WATCHED))?;
+    let table = call.argument(1).as_table().filter(|table| !table.has_flag(flag::WATCHED | flag::FROZEN))?;
     vm.clear_table(table);
     Some(0)
 }

@@ -1,12 +1,13 @@
 //! What the embedding API and the `perilune` program both do with a raw state: equip it, confine it, limit it and
-//! profile it.
+//! measure it.
 //!
-//! Internal to Perilune: nothing here is a stable API, except the types that `perilune::profiler` exports again.
+//! Internal to Perilune: nothing here is a stable API, except the types that `perilune` exports again.
 //!
 //! # Safety
 //!
 //! Every function that takes a state is bound by [`perilune_vm`]'s contract, with or without `unsafe`.
 
+pub mod coverage;
 pub mod limits;
 pub mod profiler;
 pub mod program;

@@ -8,6 +8,7 @@ use perilune_jit::Engine;
 use perilune_stdlib::Library;
 use perilune_stdlib::base::warnings;
 use perilune_stdlib::fields::NO_ENVIRONMENT;
+use perilune_stdlib::package::{Linked, set_c_loader};
 use perilune_vm::heap::Allocator;
 use perilune_vm::{NativeInfo, Result, Value, Vm};
 use std::env;
@@ -40,6 +41,8 @@ pub struct Setup {
     /// Writes a map of compiled code for Linux `perf`.
     pub jit_perf_map: bool,
     pub ignore_environment: bool,
+    /// Whether the program has Lua's C symbols, without which a C module would find none, or those of another Lua.
+    pub has_c_api: bool,
 }
 
 impl Default for Setup {
@@ -54,6 +57,7 @@ impl Default for Setup {
             jit_listing: false,
             jit_perf_map: false,
             ignore_environment: false,
+            has_c_api: true,
         }
     }
 }
@@ -93,6 +97,12 @@ impl Setup {
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
         if self.trust == Trust::Full {
             perilune_capi_core::install(vm);
+        }
+        if self.trust == Trust::Full && !self.has_c_api {
+            let complaint = |_: &mut Vm, _: &[u8], _: Option<&[u8]>| {
+                Ok(Linked::NoLibrary(b"C modules need the feature 'c-api' of the crate perilune".to_vec()))
+            };
+            set_c_loader(vm, complaint);
         }
         if self.ignore_environment {
             vm.raw_set_field(vm.registry(), NO_ENVIRONMENT, true)?;

@@ -36,6 +36,8 @@ pub enum Assumption {
     NoCData,
     /// A C function cannot run Lua code.
     NoCallbacks,
+    /// Every table can be stored to.
+    NoFrozenTables,
     /// The room that a constructor gives its tables has not proved a waste.
     Room {
         site: u16,
@@ -65,6 +67,7 @@ impl Assumption {
             Assumption::Capture { closure, .. } => Some(WatchKey::Closure(closure)),
             Assumption::NoCData => Some(WatchKey::NoCData),
             Assumption::NoCallbacks => Some(WatchKey::NoCallbacks),
+            Assumption::NoFrozenTables => Some(WatchKey::NoFrozenTables),
             Assumption::Room { site } => Some(WatchKey::Room(site)),
             Assumption::Unwatched { .. } | Assumption::ByteStrings => None,
         }
@@ -86,7 +89,10 @@ impl Assumption {
                 closure == other && index == other_index
             }
             (Room { site }, Room { site: other }) => site == other,
-            (NoCData, NoCData) | (NoCallbacks, NoCallbacks) | (ByteStrings, ByteStrings) => true,
+            (NoCData, NoCData)
+            | (NoCallbacks, NoCallbacks)
+            | (NoFrozenTables, NoFrozenTables)
+            | (ByteStrings, ByteStrings) => true,
             _ => false,
         }
     }
@@ -129,6 +135,7 @@ impl Assumption {
             Assumption::Upvalue { upvalue, value } => is_same(upvalue.get(), value),
             Assumption::Capture { closure, index, upvalue } => closure.upvalues()[usize::from(index)].get() == upvalue,
             Assumption::NoCData => !vm.has_c_data(),
+            Assumption::NoFrozenTables => !vm.has_frozen_tables(),
             Assumption::Unwatched { table, name } => !vm.may_watch(WatchKey::Field(table, name)),
             Assumption::ByteStrings => vm.has_byte_strings(),
             Assumption::NoCallbacks | Assumption::Room { .. } => true,
@@ -154,6 +161,7 @@ impl Assumption {
             Assumption::Capture { index, .. } => format!("a closure keeps its upvalue {index}"),
             Assumption::NoCData => "there is no C data".into(),
             Assumption::NoCallbacks => "there is no callback".into(),
+            Assumption::NoFrozenTables => "no table is frozen".into(),
             Assumption::Room { .. } => "a constructor keeps its room".into(),
             Assumption::Unwatched { name, .. } => format!("the field '{}' is not watched", name.bytes().escape_ascii()),
             Assumption::ByteStrings => "the strings of one byte exist".into(),

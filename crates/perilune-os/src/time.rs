@@ -14,6 +14,11 @@ pub fn processor_time() -> Duration {
     read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 
+/// The processor time that the calling thread has used.
+pub fn thread_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
 /// The date at `time`, in UTC or in the local zone. `None` if its year is out of range.
 pub fn date_at(time: i64, is_universal: bool) -> Option<libc::tm> {
     let convert = if is_universal { libc::gmtime_r } else { libc::localtime_r };

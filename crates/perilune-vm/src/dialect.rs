@@ -19,7 +19,13 @@ impl Vm {
     /// Makes the state speak a dialect, before any library is opened.
     pub fn set_dialect(&mut self, dialect: Dialect, box_numeral: Option<BoxNumeral>) {
         debug_assert!(dialect.c_level_limit >= MAX_C_LEVELS, "fast paths ask for no rule below this depth");
-        (self.dialect, self.handlers.box_numeral) = (dialect, box_numeral);
+        self.handlers.box_numeral = box_numeral;
+        self.set_rules(dialect);
+    }
+
+    /// Changes some rules of the dialect, before any chunk is loaded.
+    pub fn set_rules(&mut self, dialect: Dialect) {
+        self.dialect = dialect;
         [self.roots.empty_shape, self.roots.dictionary_shape]
             .iter()
             .for_each(|shape| shape.array_rule.set(dialect.array_rule));

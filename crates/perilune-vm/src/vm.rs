@@ -224,7 +224,7 @@ impl Vm {
         self.roots.type_metatables[lua_type as usize]
     }
 
-    pub(crate) fn set_type_metatable(&mut self, lua_type: Type, metatable: Option<Table>) {
+    pub fn set_type_metatable(&mut self, lua_type: Type, metatable: Option<Table>) {
         self.fire_watch(WatchKey::TypeMetatables);
         self.roots.type_metatables[lua_type as usize] = metatable;
     }

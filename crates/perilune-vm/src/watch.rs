@@ -26,6 +26,8 @@ pub enum WatchKey {
     NoCData,
     /// That the FFI has made no callback, so that a C function cannot run Lua code.
     NoCallbacks,
+    /// That no store needs to ask whether its table is frozen.
+    NoFrozenTables,
     /// That the room for fields which a constructor's site has learned does not shrink.
     Room(u16),
 }
@@ -45,7 +47,11 @@ impl Watches {
             WatchKey::Metatable(table) => table.is_marked(),
             WatchKey::Upvalue(upvalue) => upvalue.is_marked(),
             WatchKey::Closure(closure) => closure.is_marked(),
-            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks | WatchKey::Room(_) => true,
+            WatchKey::TypeMetatables
+            | WatchKey::NoCData
+            | WatchKey::NoCallbacks
+            | WatchKey::NoFrozenTables
+            | WatchKey::Room(_) => true,
         });
     }
 }
@@ -100,7 +106,11 @@ impl Vm {
             WatchKey::Metatable(table) => [Some(table.object()), None],
             WatchKey::Upvalue(upvalue) => [Some(upvalue.object()), None],
             WatchKey::Closure(closure) => [Some(closure.object()), None],
-            WatchKey::TypeMetatables | WatchKey::NoCData | WatchKey::NoCallbacks | WatchKey::Room(_) => [None; 2],
+            WatchKey::TypeMetatables
+            | WatchKey::NoCData
+            | WatchKey::NoCallbacks
+            | WatchKey::NoFrozenTables
+            | WatchKey::Room(_) => [None; 2],
         }
         .into_iter()
         .flatten()

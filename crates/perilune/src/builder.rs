@@ -1,12 +1,15 @@
 //! Choosing what a new state has.
 
 use crate::state::State;
-use crate::{Error, ErrorKind, Lua, Result};
+use crate::{Error, LocalLua, Lua, Result};
+use perilune_bytecode::dialect::Dialect as Rules;
 use perilune_ext::DECODE_POINTERS;
 use perilune_host::limits::Limits;
 use perilune_host::setup::{JitMode, Setup, Trust};
 use perilune_stdlib::Library;
-use std::ops::{BitOr, Sub};
+use perilune_vm::VmAddress;
+use std::ops::{BitOr, BitOrAssign, Sub};
+use std::time::Duration;
 
 /// A set of standard libraries. Combine sets with `|` and `-`. The basic functions are always there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +20,8 @@ impl StdLib {
     pub const NONE: StdLib = StdLib(0);
     /// Every library.
     pub const ALL: StdLib = StdLib((1 << Library::ALL.len()) - 1 - StdLib::of(Library::Base).0);
+    /// The same as [`StdLib::ALL`], since a state that is not unrestricted has only the safe part of each.
+    pub const ALL_SAFE: StdLib = StdLib::ALL;
     /// `package` and `require`.
     pub const PACKAGE: StdLib = StdLib::of(Library::Package);
     /// `coroutine`.
@@ -54,11 +59,66 @@ impl BitOr for StdLib {
     }
 }
 
+impl BitOrAssign for StdLib {
+    fn bitor_assign(&mut self, other: StdLib) {
+        *self = *self | other;
+    }
+}
+
 impl Sub for StdLib {
     type Output = StdLib;
 
     fn sub(self, other: StdLib) -> StdLib {
         StdLib(self.0 & !other.0)
+    }
+}
+
+/// The language that a state speaks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Lua 5.4.8.
+    #[default]
+    Lua54,
+    /// LuaJIT 2.1 with its additions from Lua 5.2, as `perilune --luajit` speaks it. All numbers are doubles: the host
+    /// sees a whole one up to 2^53 as an integer.
+    LuaJit,
+    /// The same without those additions, as `perilune --luajit=strict` speaks it.
+    LuaJitStrict,
+}
+
+/// What decides how a state compiles its chunks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Flavour {
+    dialect: Dialect,
+    is_sandboxed: bool,
+}
+
+impl Flavour {
+    #[inline]
+    pub fn has_integers(self) -> bool {
+        self.dialect == Dialect::Lua54
+    }
+}
+
+/// The settings of [`Lua::new_with`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LuaOptions {
+    /// See [`Builder::thread_pool_size`].
+    pub thread_pool_size: usize,
+}
+
+impl LuaOptions {
+    /// The defaults.
+    pub const fn new() -> LuaOptions {
+        LuaOptions { thread_pool_size: 0 }
+    }
+
+    /// See [`Builder::thread_pool_size`].
+    #[must_use]
+    pub const fn thread_pool_size(self, size: usize) -> LuaOptions {
+        LuaOptions { thread_pool_size: size }
     }
 }
 
@@ -79,6 +139,10 @@ pub struct Builder {
     jit: Option<JitMode>,
     gc_stress: bool,
     decodes_light_userdata: bool,
+    dialect: Dialect,
+    counts_lines: bool,
+    sampling_interval: Option<Duration>,
+    thread_pool_size: usize,
 }
 
 impl Builder {
@@ -89,7 +153,40 @@ impl Builder {
             jit: None,
             gc_stress: false,
             decodes_light_userdata: false,
+            dialect: Dialect::Lua54,
+            counts_lines: false,
+            sampling_interval: None,
+            thread_pool_size: 0,
         }
+    }
+
+    /// Chooses the language.
+    ///
+    /// ```
+    /// use perilune::{Dialect, Lua};
+    ///
+    /// let lua = Lua::builder().dialect(Dialect::LuaJit).build()?;
+    /// assert_eq!(lua.load("tostring(bit.bor(6 / 2, 4))").eval::<String>()?, "7");
+    /// # Ok::<(), perilune::Error>(())
+    /// ```
+    pub fn dialect(self, dialect: Dialect) -> Builder {
+        Builder { dialect, ..self }
+    }
+
+    /// Counts which lines run, for [`Lua::coverage`]. Code that is counted is never compiled to machine code.
+    pub fn coverage(self, enabled: bool) -> Builder {
+        Builder { counts_lines: enabled, ..self }
+    }
+
+    /// Starts the profiler with the state, as [`Lua::start_profiler`] would.
+    pub fn profiler(self, interval: Duration) -> Builder {
+        Builder { sampling_interval: Some(interval), ..self }
+    }
+
+    /// Keeps up to `size` coroutines of async calls that have ended, for the next ones. By default none is kept, and a
+    /// sandbox never keeps any, since a script could hold on to its own.
+    pub fn thread_pool_size(self, size: usize) -> Builder {
+        Builder { thread_pool_size: size, ..self }
     }
 
     /// Opens only these libraries. By default all are opened.
@@ -103,7 +200,7 @@ impl Builder {
     }
 
     /// Gives scripts `ffi`, C modules, all of `debug`, and an `os.setlocale` that can change the locale. This undoes
-    /// [`Builder::sandboxed`].
+    /// [`Builder::sandboxed`]. C modules also need this crate's feature `c-api`.
     ///
     /// # Safety
     /// With those, a script can do whatever `unsafe` Rust can. Every script must be trusted not to cause undefined
@@ -129,12 +226,27 @@ impl Builder {
         Builder { gc_stress, ..self }
     }
 
-    /// A new state. This fails only if the system refuses memory.
+    /// A new state. This fails only if the system refuses memory, or the profiler's timer.
     pub fn build(&self) -> Result<Lua> {
+        self.open(false)
+    }
+
+    /// A new state that stays on this thread.
+    pub fn build_local(&self) -> Result<LocalLua> {
+        self.open(true).map(LocalLua::owning)
+    }
+
+    fn open(&self, is_local: bool) -> Result<Lua> {
         let is_wanted = |&library: &Library| library == Library::Base || self.libraries.contains(StdLib::of(library));
         let libraries = Library::ALL.into_iter().filter(is_wanted).collect();
-        let setup = Setup { libraries, trust: self.trust, jit: self.jit, ..Setup::default() };
-        let refused = || Error::new(ErrorKind::Memory, "not enough memory");
+        let luajit = match self.dialect {
+            Dialect::Lua54 => None,
+            Dialect::LuaJit => Some(Rules::LUAJIT_WITH_ADDITIONS),
+            Dialect::LuaJitStrict => Some(Rules::LUAJIT),
+        };
+        let has_c_api = cfg!(feature = "c-api");
+        let setup = Setup { libraries, luajit, has_c_api, trust: self.trust, jit: self.jit, ..Setup::default() };
+        let refused = || Error::MemoryError("not enough memory".into());
         // SAFETY: `State` keeps the VM's rules, and full trust comes only from `unrestricted`.
         let mut vm = unsafe { setup.new_state() }.ok_or_else(refused)?;
         let limits = vm.protect(Limits::install).map_err(|_| refused())?;
@@ -144,6 +256,15 @@ impl Builder {
         if self.gc_stress {
             vm.set_gc_stress(true);
         }
-        Ok(Lua::owner(State::open(vm, limits)))
+        if self.counts_lines {
+            crate::coverage::start_coverage(&mut vm);
+        }
+        let flavour = Flavour { dialect: self.dialect, is_sandboxed: self.trust == Trust::Sandbox };
+        // SAFETY: the VM is new, and comes from a box.
+        let lua = Lua::owner(unsafe { State::open(VmAddress::leak(vm), limits, flavour, is_local) });
+        #[cfg(feature = "ffi")]
+        crate::raw::make_known(&lua)?;
+        lua.state().awaiting.pool_size.set(if flavour.is_sandboxed { 0 } else { self.thread_pool_size });
+        self.sampling_interval.map_or(Ok(()), |interval| lua.start_profiler(interval)).map(|()| lua)
     }
 }

@@ -21,26 +21,49 @@
 //! | pass values | [`IntoLua`], [`FromLua`], [`Value`], [`Table`] |
 //! | call Rust from Lua | [`Lua::create_function`], [`Lua::create_async_function`], [`UserData`], [`Lua::scope`] |
 //! | provide modules | [`Lua::register_module`], [`Lua::add_module_loader`] |
-//! | stop a runaway script | [`Lua::set_time_limit`], [`Lua::set_memory_limit`], [`InterruptHandle`] |
+//! | stop a runaway script | [`Lua::set_time_limit`], [`Lua::set_cpu_time_limit`], [`Lua::set_memory_limit`], [`InterruptHandle`] |
+//! | serve many scripts | [`Table::freeze`], [`CompiledChunk`], [`AsyncThread::with_time_slice`] |
+//! | keep values for callbacks | [`Lua::set_app_data`], [`RegistryKey`], [`AnyUserData::set_user_value`] |
+//! | use values that are not `Send` | [`LocalLua`] |
+//! | watch running code | [`Lua::set_hook`], [`Lua::inspect_stack`], [`Lua::coverage`], [`profiler`] |
 //!
-//! The feature `serde`, which is on by default, adds `Lua::to_value`, `Lua::from_value` and `Serialize` for values.
+//! Once a state has closed, a method that returns no `Result` does nothing, or gives `None` or `false`.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `serde`, on by default | `Lua::to_value`, `Lua::from_value`, and `Serialize` for values |
+//! | `macros` | `chunk!`, `#[userdata_impl]`, and the derives `FromLua` and `UserData` |
+//! | `module` | `#[lua_module]`, for a library that `require` loads |
+//! | `c-api` | the symbols of Lua's C API, which C modules need. No other Lua can then be linked. |
+//! | `ffi` | those, with their declarations as `perilune::ffi`, and `Lua::exec_raw` and its kin |
 
 #![warn(missing_docs)]
 // The documented API is sound. Beneath it, all that touches the VM is bound by `perilune_vm`'s contract, and `state`
 // says how that is kept.
 
 // C modules find the API in the program that links this crate.
+#[cfg(feature = "c-api")]
 use perilune_capi as _;
 
+mod app_data;
 mod builder;
 mod chunk;
 mod convert;
+mod coverage;
+pub mod debug;
 mod error;
 mod function;
+mod gc;
 mod limits;
+mod local;
 mod lua;
 mod module;
+mod object;
+pub mod prelude;
 pub mod profiler;
+#[cfg(feature = "ffi")]
+mod raw;
+mod registry;
 mod scope;
 #[cfg(feature = "serde")]
 mod serde;
@@ -49,26 +72,43 @@ mod string;
 mod table;
 mod task;
 mod thread;
+mod types;
 mod userdata;
 mod value;
+mod warnings;
 
-pub use builder::{Builder, StdLib};
-pub use chunk::{AsChunk, Chunk, ChunkMode};
+#[cfg(feature = "serde")]
+pub use self::serde::{DeserializeOptions, LuaSerdeExt, SerializableValue, SerializeOptions};
+pub use Value::Nil;
+pub use app_data::{AppDataRef, AppDataRefMut};
+pub use builder::{Builder, Dialect, LuaOptions, StdLib};
+pub use chunk::{AsChunk, Chunk, ChunkMode, ChunkSource, CompiledChunk};
 pub use convert::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti};
-pub use error::{Error, ErrorKind, ExternalResult, Result};
-pub use function::Function;
+pub use coverage::Coverage;
+pub use debug::{HookTriggers, VmState};
+pub use either::Either;
+pub use error::{Cause, Error, ErrorContext, ErrorKind, ExternalError, ExternalResult, Result};
+pub use function::{Function, FunctionInfo, LuaNativeFn, LuaNativeFnMut};
+pub use gc::{GcGenParams, GcIncParams, GcMode};
 pub use limits::InterruptHandle;
-pub use lua::Lua;
+pub use local::{Local, LocalLua};
+pub use lua::{Lua, LuaGuard, WeakLua};
+#[cfg(feature = "ffi")]
+pub use mlua_sys::{self as ffi, lua_CFunction, lua_State};
 pub use module::Module;
+pub use object::ObjectLike;
+pub use registry::RegistryKey;
 pub use scope::Scope;
-pub use string::LuaString;
+pub use string::{BorrowedBytes, BorrowedStr, LuaString};
 pub use table::{Table, TablePairs, TableSequence};
 pub use task::AsyncThread;
-pub use thread::{Progress, Thread, ThreadStatus};
+pub use thread::{Progress, Thread, ThreadEvent, ThreadStatus, ThreadTriggers};
+pub use types::LuaType;
 pub use userdata::{
-    AnyUserData, MetaMethod, Trace, Tracer, UserData, UserDataFields, UserDataMethods, UserDataRef, UserDataRefMut,
+    AnyUserData, MetaMethod, Trace, Tracer, UserData, UserDataFields, UserDataMetatable, UserDataMethods,
+    UserDataOwned, UserDataRef, UserDataRefMut, UserDataRegistry,
 };
-pub use value::{LightUserData, MultiValue, Value, Variadic};
+pub use value::{Integer, LightUserData, MultiValue, Number, Value, Variadic};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

@@ -1,6 +1,6 @@
 //! Limits, as the host sets them.
 
-use crate::{Error, ErrorKind, Lua, Result};
+use crate::{Error, Lua, Result};
 use perilune_host::limits::{Bell, Stop, TIMEOUT_MESSAGE};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -84,6 +84,25 @@ impl Lua {
         self.enter(|context| Ok(context.with_vm(|vm| context.limits().set_time_limit(vm, limit))?))
     }
 
+    /// Like [`Lua::set_time_limit`], but counts only the time that a processor spends on the call, callbacks included.
+    ///
+    /// So a busy machine fails no script that would have been in time. A script that waits uses none: bound that with
+    /// a longer limit on wall time. It costs each call from the host one call to the system.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let lua = perilune::Lua::new();
+    /// lua.set_cpu_time_limit(Duration::from_millis(20))?;
+    /// lua.create_function(|_, ()| Ok(std::thread::sleep(Duration::from_millis(40))))?.call::<()>(())?;
+    /// assert_eq!(lua.load("while true do end").exec().unwrap_err().message(), "CPU time limit exceeded");
+    /// # Ok::<(), perilune::Error>(())
+    /// ```
+    pub fn set_cpu_time_limit(&self, limit: impl Into<Option<Duration>>) -> Result<()> {
+        let limit = limit.into();
+        self.enter(|context| Ok(context.with_vm(|vm| context.limits().set_cpu_limit(vm, limit))?))
+    }
+
     /// Stops Lua code at a point in time, as [`Lua::set_time_limit`] describes. It holds across calls: once it has
     /// passed no Lua code runs, until it is moved, or lifted with `None`.
     pub fn set_deadline(&self, deadline: impl Into<Option<Instant>>) -> Result<()> {
@@ -121,11 +140,10 @@ impl crate::state::Context<'_> {
     /// The error of a call that was aborted.
     pub(crate) fn stop_error(self) -> Error {
         match self.limits().stop() {
-            Some(Stop::Timeout) => Error::new(ErrorKind::Timeout, TIMEOUT_MESSAGE),
-            Some(Stop::Overrun) => {
-                Error::new(ErrorKind::Timeout, "time slice exceeded where the script cannot be paused")
-            }
-            _ => Error::new(ErrorKind::Interrupted, "interrupted"),
+            Some(Stop::Timeout) => Error::Timeout(TIMEOUT_MESSAGE.into()),
+            Some(Stop::CpuTime) => Error::Timeout("CPU time limit exceeded".into()),
+            Some(Stop::Overrun) => Error::Timeout("time slice exceeded where the script cannot be paused".into()),
+            _ => Error::Interrupted("interrupted".into()),
         }
     }
 

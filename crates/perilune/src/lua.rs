@@ -1,15 +1,14 @@
 //! A state, and making values in it.
 
 use crate::state::callback::{typed, unshared};
-use crate::state::{Context, State};
+use crate::state::{Context, Hold, State};
 use crate::task::awaited;
 use crate::{
-    AnyUserData, Builder, Error, FromLua, FromLuaMulti, Function, IntoLua, IntoLuaMulti, LuaString, Result, Table,
-    Thread, UserData, Value,
+    Builder, Error, FromLuaMulti, Function, IntoLua, IntoLuaMulti, LuaOptions, LuaString, Result, StdLib, Table,
+    Thread, ThreadEvent, Value,
 };
-use std::cell::RefCell;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 
 /// A Lua state.
 ///
@@ -34,10 +33,8 @@ pub struct Lua {
 
 impl Clone for Lua {
     fn clone(&self) -> Lua {
-        if self.keeps_open {
-            self.state.add_owner();
-        }
-        Lua { state: self.state.clone(), keeps_open: self.keeps_open }
+        // A local state must close on its own thread, which a `Lua` can leave.
+        if self.state.is_local() { Lua::guest(self.state.clone()) } else { self.share() }
     }
 }
 
@@ -69,6 +66,14 @@ impl Lua {
     #[inline]
     pub(crate) fn guest(state: Arc<State>) -> Lua {
         Lua { state, keeps_open: false }
+    }
+
+    /// A clone that keeps the state open if this one does.
+    pub(crate) fn share(&self) -> Lua {
+        if self.keeps_open {
+            self.state.add_owner();
+        }
+        Lua { state: self.state.clone(), keeps_open: self.keeps_open }
     }
 
     #[inline]
@@ -130,13 +135,56 @@ impl Lua {
         Builder::new()
     }
 
-    /// The table of globals.
-    pub fn globals(&self) -> Table {
-        Table(self.state.globals())
+    /// A state like that of [`Lua::new`], with only some libraries. [`Lua::builder`] has more settings.
+    pub fn new_with(libraries: StdLib, options: LuaOptions) -> Result<Lua> {
+        Lua::builder().libraries(libraries).thread_pool_size(options.thread_pool_size).build()
     }
 
-    /// A fresh copy of the globals and of every table in them, for [`Chunk::set_environment`](crate::Chunk). Functions
-    /// and userdata are shared. It keeps scripts apart only in a sandbox.
+    /// A reference that does not keep the state open.
+    pub fn weak(&self) -> WeakLua {
+        WeakLua(Arc::downgrade(&self.state))
+    }
+
+    /// Keeps other threads out of the state until the guard is dropped, so that several calls happen as one.
+    pub fn lock(&self) -> Result<LuaGuard<'_>> {
+        Ok(LuaGuard { lua: self, _hold: self.state.hold()? })
+    }
+
+    /// Like [`Lua::lock`], but gives nothing rather than wait for another thread.
+    ///
+    /// ```
+    /// let lua = perilune::Lua::new();
+    /// let guard = lua.try_lock().expect("no other thread is using it");
+    /// std::thread::scope(|threads| assert!(threads.spawn(|| lua.try_lock().is_none()).join().unwrap()));
+    /// guard.load("ticks = (ticks or 0) + 1").exec()?;
+    /// # Ok::<(), perilune::Error>(())
+    /// ```
+    pub fn try_lock(&self) -> Option<LuaGuard<'_>> {
+        Some(LuaGuard { lua: self, _hold: self.state.try_hold()? })
+    }
+
+    /// The table of globals.
+    pub fn globals(&self) -> Table {
+        let current =
+            || self.enter(|context| Ok(context.with_vm(|vm| vm.globals()).as_table().map(|it| context.root(it))));
+        let other = self.state.has_other_globals.load(Ordering::Relaxed).then(current);
+        Table(other.and_then(|other| other.ok()?).unwrap_or_else(|| self.state.first_globals()))
+    }
+
+    /// Replaces the table of globals for the chunks that are loaded from now on. A sandbox refuses this.
+    pub fn set_globals(&self, globals: Table) -> Result<()> {
+        self.enter(|context| {
+            if context.limits().is_sandboxed() {
+                return Err(Error::runtime("cannot change globals in a sandboxed Lua state"));
+            }
+            let globals = context.keep(globals)?;
+            self.state.has_other_globals.store(true, Ordering::Relaxed);
+            context.allocate(|vm| vm.set_globals(globals))
+        })
+    }
+
+    /// A fresh copy of the globals and of every table in them, for [`Chunk::set_environment`](crate::Chunk). Functions,
+    /// userdata and [frozen](Table::freeze) tables are shared. It keeps scripts apart only in a sandbox.
     ///
     /// ```
     /// let lua = perilune::Lua::sandboxed();
@@ -199,7 +247,8 @@ impl Lua {
     /// # Ok::<(), perilune::Error>(())
     /// ```
     ///
-    /// The closure may move to another thread with the state, and may live as long as it does. So it must be `Send`:
+    /// The closure may move to another thread with the state, and may live as long as it does. So it must be `Send`,
+    /// unless the state is a [`LocalLua`](crate::LocalLua):
     ///
     /// ```compile_fail,E0277
     /// let shared = std::rc::Rc::new(1);
@@ -215,20 +264,22 @@ impl Lua {
     pub fn create_function<F, A, R>(&self, function: F) -> Result<Function>
     where
         F: Fn(&Lua, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
+        A: FromLuaMulti,
+        R: IntoLuaMulti,
     {
-        self.enter(|context| context.new_function(typed(function)))
+        // SAFETY: the body owns only the closure.
+        self.enter(|context| unsafe { context.new_function::<_, false>(typed(function)) })
     }
 
     /// Like [`Lua::create_function`], for a closure that mutates. Calling it from inside itself is an error.
     pub fn create_function_mut<F, A, R>(&self, function: F) -> Result<Function>
     where
         F: FnMut(&Lua, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
+        A: FromLuaMulti,
+        R: IntoLuaMulti,
     {
-        self.create_function(unshared(function))
+        // SAFETY: the body owns only the closure.
+        self.enter(|context| unsafe { context.new_function::<_, false>(typed(unshared(function))) })
     }
 
     /// A Lua function that waits for a future. To the script it is an ordinary call.
@@ -258,101 +309,83 @@ impl Lua {
     pub fn create_async_function<F, A, Fut, R>(&self, function: F) -> Result<Function>
     where
         F: Fn(Lua, A) -> Fut + Send + 'static,
-        A: FromLuaMulti + 'static,
+        A: FromLuaMulti,
         Fut: Future<Output = Result<R>> + Send + 'static,
         R: IntoLuaMulti + 'static,
     {
-        self.enter(|context| context.new_awaiting_function(awaited(function)))
+        // SAFETY: the body owns only the closure.
+        self.enter(|context| unsafe { context.new_function::<_, true>(awaited(function)) })
     }
 
     /// A coroutine that will run `body`.
     pub fn create_thread(&self, body: Function) -> Result<Thread> {
-        self.enter(|context| Thread::new(context, &body))
-    }
-
-    /// A userdata that owns `value`.
-    pub fn create_userdata<T: UserData + Send + 'static>(&self, value: T) -> Result<AnyUserData> {
-        self.enter(|context| AnyUserData::new(context, value))
-    }
-
-    /// Converts a Rust value to another, by way of Lua's rules.
-    pub fn convert<T: FromLua>(&self, value: impl IntoLua) -> Result<T> {
-        self.enter(|context| T::read(context, crate::state::Raw(context.keep(value)?)))
+        self.enter(|context| {
+            let thread = Thread::new(context, &body)?;
+            context.announce(|triggers| triggers.on_create, || ThreadEvent::Create(thread.clone())).map(|()| thread)
+        })
     }
 
     /// The coroutine that is running: in a callback, the one that called it.
     pub fn current_thread(&self) -> Result<Thread> {
         self.enter(|context| Ok(Thread(context.root(context.with_vm(|vm| vm.thread())))))
     }
+}
 
-    /// In a callback, the Lua stack from its caller up, as `debug.traceback` shows it.
-    pub fn traceback(&self) -> Result<String> {
-        self.enter(|context| {
-            Ok(String::from_utf8_lossy(&context.with_vm(|vm| vm.traceback(vm.thread(), 1))).into_owned())
-        })
+/// A reference to a state that does not keep it open, from [`Lua::weak`].
+#[derive(Clone, Debug)]
+pub struct WeakLua(Weak<State>);
+
+impl WeakLua {
+    /// The state, unless it has closed.
+    pub fn try_upgrade(&self) -> Option<Lua> {
+        self.0.upgrade()?.revive()
     }
 
-    /// Sends warnings to `handler` instead of standard error: those of `warn`, control messages such as "@on"
-    /// included, and the errors of finalizers.
-    pub fn set_warning_function(&self, handler: impl Fn(&str) + Send + 'static) -> Result<()> {
-        /// The rest is dropped, since this copy is outside the memory limit.
-        const MAX_LENGTH: usize = 64 * 1024;
-        let (lua, message) = (Lua::clone(&self.state.as_lua()), RefCell::new(Vec::new()));
-        let handler = self.create_function(move |_, message: String| {
-            handler(&message);
-            Ok(())
-        })?;
-        let warn = move |vm: &mut perilune_vm::Vm, piece: &[u8], continued: bool| {
-            let room = MAX_LENGTH - message.borrow().len();
-            message.borrow_mut().extend(&piece[..piece.len().min(room)]);
-            if !continued {
-                // The call fails only if the state is out of memory or is being stopped, which its caller will hear of.
-                vm.lend(|_| lua.state.shield(|| drop(handler.call::<()>(String::from_utf8_lossy(&message.take())))));
-            }
-        };
-        self.enter(|context| {
-            context.with_vm(|vm| vm.handlers.warn = Some(Rc::new(warn)));
-            Ok(())
-        })
+    /// The state.
+    ///
+    /// # Panics
+    /// If it has closed.
+    #[track_caller]
+    pub fn upgrade(&self) -> Lua {
+        self.try_upgrade().expect("Lua instance is destroyed")
     }
+}
 
-    /// The bytes that the state's objects take, garbage included. This is what the memory limit applies to.
-    pub fn used_memory(&self) -> Result<usize> {
-        self.enter(|context| Ok(context.with_vm(|vm| vm.memory_used())))
+impl PartialEq for WeakLua {
+    fn eq(&self, other: &WeakLua) -> bool {
+        self.0.ptr_eq(&other.0)
     }
+}
 
-    /// Collects all garbage, and runs its finalizers.
-    pub fn gc_collect(&self) -> Result<()> {
-        self.collector(|vm| vm.collect_garbage())
+impl Eq for WeakLua {}
+
+/// A state that this thread has to itself, from [`Lua::lock`]. The guard cannot leave the thread:
+///
+/// ```compile_fail,E0277
+/// let lua = perilune::Lua::new();
+/// let guard = lua.lock().unwrap();
+/// std::thread::scope(|threads| drop(threads.spawn(move || drop(guard))));
+/// ```
+pub struct LuaGuard<'a> {
+    lua: &'a Lua,
+    _hold: Hold<'a>,
+}
+
+impl std::ops::Deref for LuaGuard<'_> {
+    type Target = Lua;
+
+    fn deref(&self) -> &Lua {
+        self.lua
     }
+}
 
-    /// Does a little of the collector's work, as `collectgarbage("step")` does. Tells whether that ended a cycle.
-    pub fn gc_step(&self) -> Result<bool> {
-        self.collector(|vm| vm.gc_step(0))
-    }
-
-    /// Stops collecting by itself, except when memory runs out.
-    pub fn gc_stop(&self) -> Result<()> {
-        self.collector(|vm| vm.set_gc_running(false))
-    }
-
-    /// Undoes [`Lua::gc_stop`].
-    pub fn gc_restart(&self) -> Result<()> {
-        self.collector(|vm| vm.set_gc_running(true))
-    }
-
-    fn collector<T>(&self, request: impl FnOnce(&mut perilune_vm::Vm) -> T) -> Result<T> {
-        self.enter(|context| {
-            if context.with_vm(|vm| vm.is_finalizing()) {
-                return Err(Error::runtime("the collector cannot be used inside a finalizer"));
-            }
-            let answer = context.with_vm(request);
-            context.check_not_stopped().map(|()| answer)
-        })
+impl std::fmt::Debug for LuaGuard<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.lua.fmt(f)
     }
 }
 
 const _: () = {
     const fn is_shareable<T: Send + Sync>() {}
-    is_shareable::<(Lua, Value, Error, crate::InterruptHandle)>();
+    is_shareable::<(Lua, Value, Error, crate::InterruptHandle, WeakLua, crate::RegistryKey, crate::CompiledChunk)>();
 };

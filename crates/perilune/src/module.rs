@@ -37,9 +37,15 @@ fn registry_table(context: Context, name: &str) -> Result<Table> {
 }
 
 impl Lua {
-    /// Makes `require(name)` return `module`. In a sandbox, each script gets its own copy.
+    /// Makes `require(name)` return `module`. In a sandbox, each script gets its own copy, unless the module
+    /// is [frozen](Table::freeze).
     pub fn register_module(&self, name: &str, module: impl IntoLua) -> Result<()> {
         self.enter(|context| registry_table(context, LOADED)?.raw_set(name, module))
+    }
+
+    /// Makes the next `require(name)` load the module again. A preloaded one stays preloaded.
+    pub fn unload_module(&self, name: &str) -> Result<()> {
+        self.register_module(name, Value::Nil)
     }
 
     /// Makes the first `require(name)` call `loader` for the module, as `package.preload` does.

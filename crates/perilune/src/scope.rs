@@ -1,10 +1,10 @@
 //! Lending Lua what does not live long enough to be given.
 
+use crate::state::Context;
 use crate::state::callback::{typed, unshared};
-use crate::state::cell::{RustCell, Tenure};
-use crate::state::{Context, Root};
-use crate::{AnyUserData, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, UserData};
-use perilune_vm::Held;
+use crate::state::cell::{ContentOf, RustCell, Tenure};
+use crate::userdata::{Class, declare_all, name_of, short_name};
+use crate::{AnyUserData, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, UserData, UserDataRegistry};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -54,10 +54,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 /// ```
 pub struct Scope<'scope, 'env: 'scope> {
     lua: &'env Lua,
-    /// The cells to detach at the end, each with the root that keeps it in memory.
-    cells: RefCell<Vec<(Held<RustCell>, Root)>>,
+    endings: RefCell<Vec<Ending>>,
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
+
+/// Something to do at the end of a scope.
+type Ending = Box<dyn FnOnce()>;
 
 impl Lua {
     /// Runs `body` with a [`Scope`]. Other threads wait for the state until it ends.
@@ -77,13 +79,12 @@ impl Lua {
         &'env self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R>,
     ) -> Result<R> {
-        let _hold = self.state().hold();
-        let scope = Scope { lua: self, cells: RefCell::default(), lifetimes: PhantomData };
+        let _hold = self.state().hold()?;
+        let scope = Scope { lua: self, endings: RefCell::default(), lifetimes: PhantomData };
         let mut outcome = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // A closure's destructor may use the scope again, or panic.
-        while let Some((cell, _root)) = scope.take_last() {
-            // The root keeps the cell in memory. The lock is held, and no call into the scope is under way.
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(cell.detach())) {
+        while let Some(ending) = scope.take_last() {
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(ending)) {
                 match outcome {
                     Ok(_) => std::mem::forget(std::mem::replace(&mut outcome, Err(payload))),
                     Err(_) => std::mem::forget(payload),
@@ -95,13 +96,18 @@ impl Lua {
 }
 
 impl<'scope> Scope<'scope, '_> {
-    fn take_last(&self) -> Option<(Held<RustCell>, Root)> {
-        self.cells.borrow_mut().pop()
+    fn take_last(&self) -> Option<Ending> {
+        self.endings.borrow_mut().pop()
     }
 
     fn detach_at_end(&self, context: Context, userdata: perilune_vm::Value) {
         let cell = RustCell::of(userdata).expect("the userdata has a cell");
-        self.cells.borrow_mut().push((cell, context.pin(userdata)));
+        let root = context.pin(userdata);
+        // The root keeps the cell in memory. By then the lock is still held, and no call into the scope is under way.
+        self.endings.borrow_mut().push(Box::new(move || {
+            cell.detach()();
+            drop(root);
+        }));
     }
 
     /// Like [`Lua::create_function`].
@@ -132,24 +138,95 @@ impl<'scope> Scope<'scope, '_> {
     /// A userdata for a borrowed value. Methods and setters that would change it fail.
     pub fn create_userdata_ref<T: UserData + 'static>(&'scope self, value: &'scope T) -> Result<AnyUserData> {
         // SAFETY: the value is borrowed for `'scope`, and only read.
-        unsafe { self.lend(std::ptr::from_ref(value).cast_mut(), Tenure::LentReadOnly) }
+        unsafe {
+            self.lend(std::ptr::from_ref(value).cast_mut(), Tenure::LentReadOnly, |context| context.class_of::<T>())
+        }
     }
 
     /// A userdata for a mutably borrowed value.
     pub fn create_userdata_ref_mut<T: UserData + 'static>(&'scope self, value: &'scope mut T) -> Result<AnyUserData> {
         // SAFETY: the value is borrowed mutably for `'scope`.
-        unsafe { self.lend(value, Tenure::Lent) }
+        unsafe { self.lend(value, Tenure::Lent, |context| context.class_of::<T>()) }
+    }
+
+    /// Like [`Scope::create_userdata_ref`], for a type that [`Lua::register_userdata_type`] has declared.
+    pub fn create_any_userdata_ref<T: 'static>(&'scope self, value: &'scope T) -> Result<AnyUserData> {
+        let value = std::ptr::from_ref(value).cast_mut();
+        // SAFETY: the value is borrowed for `'scope`, and only read.
+        unsafe { self.lend(value, Tenure::LentReadOnly, |context| context.class_of_any::<T>()) }
+    }
+
+    /// Like [`Scope::create_userdata_ref_mut`], for a type that [`Lua::register_userdata_type`] has declared.
+    pub fn create_any_userdata_ref_mut<T: 'static>(&'scope self, value: &'scope mut T) -> Result<AnyUserData> {
+        // SAFETY: the value is borrowed mutably for `'scope`.
+        unsafe { self.lend(value, Tenure::Lent, |context| context.class_of_any::<T>()) }
+    }
+
+    /// A userdata for a value that borrows, which is dropped when the scope ends.
+    ///
+    /// Its type cannot be told from others at run time. So it gets a metatable of its own, which takes some time, and
+    /// only its own methods reach the value.
+    ///
+    /// ```compile_fail,E0597
+    /// struct View<'a>(&'a str);
+    /// impl perilune::UserData for View<'_> {}
+    ///
+    /// perilune::Lua::new().scope(|scope| {
+    ///     let inner = String::from("gone before the scope ends");
+    ///     scope.create_userdata(View(&inner))
+    /// });
+    /// ```
+    pub fn create_userdata<T: UserData + 'scope>(&'scope self, value: T) -> Result<AnyUserData> {
+        self.own(value, &name_of::<T>(), declare_all)
+    }
+
+    /// Like [`Scope::create_userdata`], for any type, with the fields and methods that `declare` gives it.
+    pub fn create_any_userdata<T: 'scope>(
+        &'scope self,
+        value: T,
+        declare: impl FnOnce(&mut UserDataRegistry<T>),
+    ) -> Result<AnyUserData> {
+        self.own(value, &short_name::<T>(), declare)
+    }
+
+    /// Has `destructor` run when the scope ends, before all that was made earlier in it expires.
+    pub fn add_destructor(&'scope self, destructor: impl FnOnce() + 'scope) {
+        let destructor: Box<dyn FnOnce() + 'scope> = Box::new(destructor);
+        // SAFETY: only the lifetime changes, and the scope runs it before `'scope` ends.
+        self.endings
+            .borrow_mut()
+            .push(unsafe { std::mem::transmute::<Box<dyn FnOnce() + 'scope>, Ending>(destructor) });
+    }
+
+    fn own<T: 'scope>(
+        &self,
+        value: T,
+        name: &str,
+        declare: impl FnOnce(&mut UserDataRegistry<T>),
+    ) -> Result<AnyUserData> {
+        self.lua.enter(|context| {
+            let class = context.private_class(name, declare)?;
+            // SAFETY: the class is this value's alone. The scope holds the lock, and detaches the cell in time.
+            let userdata = unsafe { context.new_instance(value, ContentOf::nameless(), class, Tenure::Scoped) }?;
+            self.detach_at_end(context, userdata.into());
+            Ok(AnyUserData(context.root(userdata)))
+        })
     }
 
     /// # Safety
-    /// `value` may be used as `tenure` allows for all of `'scope`.
-    unsafe fn lend<T: UserData + 'static>(&self, value: *mut T, tenure: Tenure) -> Result<AnyUserData> {
+    /// `value` may be used as `tenure` allows for all of `'scope`, and `class` finds the class of `T`.
+    unsafe fn lend<T: 'static>(
+        &self,
+        value: *mut T,
+        tenure: Tenure,
+        class: fn(Context) -> Result<Class>,
+    ) -> Result<AnyUserData> {
         self.lua.enter(|context| {
-            let metatable = context.metatable_for::<T>()?;
+            let class = class(context)?;
             // SAFETY: the caller's promise; the scope holds the lock, and detaches the cell before `'scope` ends.
-            let userdata = unsafe { context.new_loan(value, tenure) }?;
+            let userdata = unsafe { context.new_loan(value, class.brand, tenure) }?;
             self.detach_at_end(context, userdata.into());
-            context.with_vm(|vm| vm.set_metatable(userdata.into(), Some(metatable)));
+            context.with_vm(|vm| vm.set_metatable(userdata.into(), Some(class.metatable)));
             Ok(AnyUserData(context.root(userdata)))
         })
     }

@@ -1,7 +1,7 @@
 //! Tables.
 
 use crate::state::{Context, Raw, Root};
-use crate::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Result};
+use crate::{Error, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Result, Value};
 use perilune_vm::{self as vm, Event};
 use std::marker::PhantomData;
 
@@ -35,6 +35,15 @@ impl Context<'_> {
         }
     }
 
+    /// One step of moving a sequence, whose length a script can choose without the memory for it.
+    fn shift(self, table: vm::Table, key: i64, value: vm::Value) -> Result<()> {
+        self.push(value)?;
+        self.check_limits()?;
+        self.allocate(|vm| vm.raw_set_integer(table, key, value))?;
+        self.with_vm(|vm| vm.pop());
+        Ok(())
+    }
+
     /// `object[key] = value`, for values on the stack.
     #[inline]
     pub(crate) fn assign(self, object: vm::Value, key: vm::Value, value: vm::Value) -> Result<()> {
@@ -44,6 +53,12 @@ impl Context<'_> {
         }
     }
 
+    /// `object[name]`, for an object on the stack, unless that is `nil`.
+    pub(crate) fn member_to_call(self, object: vm::Value, name: &str) -> Result<vm::Value> {
+        let member = Some(self.index(object, self.keep(name)?)?).filter(|member| !member.is_nil());
+        member.ok_or_else(|| Error::runtime(format!("attempt to call a nil value (function '{name}')")))
+    }
+
     /// `object:name(arguments)`, for an object on the stack.
     pub(crate) fn call_method<R: FromLuaMulti>(
         self,
@@ -51,7 +66,7 @@ impl Context<'_> {
         name: &str,
         arguments: impl IntoLuaMulti,
     ) -> Result<R> {
-        self.push(self.index(object, self.keep(name)?)?)?;
+        self.push(self.member_to_call(object, name)?)?;
         let function = self.height();
         self.push(object)?;
         self.call(function, arguments)
@@ -139,9 +154,79 @@ impl Table {
         })
     }
 
+    /// Like [`Table::pop`], ignoring metamethods.
+    pub fn raw_pop<V: FromLua>(&self) -> Result<V> {
+        self.enter(|context, table| {
+            let length = table.length();
+            let value = if length == 0 { vm::Value::NIL } else { table.get_integer(length) };
+            context.push(value)?;
+            if length > 0 {
+                context.allocate(|vm| vm.raw_set_integer(table, length, vm::Value::NIL))?;
+            }
+            V::read(context, Raw(value))
+        })
+    }
+
+    /// `table.insert(table, index, value)`, ignoring metamethods.
+    pub fn raw_insert(&self, index: i64, value: impl IntoLua) -> Result<()> {
+        self.enter(|context, table| {
+            let (value, end) = (context.keep(value)?, table.length().saturating_add(1));
+            if !(1..=end).contains(&index) {
+                return Err(Error::runtime("index out of bounds"));
+            }
+            for key in (index..=end).rev() {
+                context.shift(table, key, if key == index { value } else { table.get_integer(key - 1) })?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Removes a key, ignoring metamethods. An integer is an index of the sequence, whose later values move down.
+    pub fn raw_remove(&self, key: impl IntoLua) -> Result<()> {
+        self.enter(|context, table| {
+            let (key, end) = (context.keep(key)?, table.length());
+            match key.as_integer() {
+                Some(index) if (1..=end).contains(&index) => (index..=end).try_for_each(|key| {
+                    context.shift(table, key, if key == end { vm::Value::NIL } else { table.get_integer(key + 1) })
+                }),
+                Some(_) => Err(Error::runtime("index out of bounds")),
+                None => context.allocate(|vm| vm.raw_set(table, key, vm::Value::NIL)),
+            }
+        })
+    }
+
+    /// Makes the table, and every table that it reaches as a key, a value or a metatable, unchangeable for good.
+    ///
+    /// Environments share frozen tables rather than copy them, so their size costs a script nothing. They are read as
+    /// fast as any. Functions and userdata in them stay what they are. It fails for a table that reaches the globals.
+    ///
+    /// ```
+    /// let lua = perilune::Lua::sandboxed();
+    /// let prices: perilune::Table = lua.load("{ tea = { 3, 5 } }").eval()?;
+    /// prices.freeze()?;
+    /// lua.globals().set("prices", prices)?;
+    /// assert_eq!(lua.load("prices.tea[2]").eval::<u32>()?, 5);
+    /// assert!(lua.load("prices.tea[2] = 0").exec().unwrap_err().message().ends_with("a frozen table"));
+    /// # Ok::<(), perilune::Error>(())
+    /// ```
+    pub fn freeze(&self) -> Result<()> {
+        self.enter(|context, table| context.allocate(|vm| perilune_host::sandbox::freeze(vm, table)))
+    }
+
+    /// Whether the table has been frozen.
+    pub fn is_frozen(&self) -> bool {
+        self.enter(|_, table| Ok(table.is_frozen())).unwrap_or(false)
+    }
+
+    /// Lua's `==`, which calls `__eq`.
+    pub fn equals(&self, other: &Table) -> Result<bool> {
+        Value::from(self.clone()).equals(&other.clone().into())
+    }
+
     /// Removes every entry, ignoring metamethods. The metatable stays.
     pub fn clear(&self) -> Result<()> {
         self.enter(|context, table| {
+            context.allocate(|vm| vm.check_not_frozen(table))?;
             context.with_vm(|vm| vm.clear_table(table));
             Ok(())
         })
@@ -156,6 +241,7 @@ impl Table {
     pub fn set_metatable(&self, metatable: Option<Table>) -> Result<()> {
         self.enter(|context, table| {
             let metatable = context.keep(metatable)?.as_table();
+            context.allocate(|vm| vm.check_not_frozen(table))?;
             context.with_vm(|vm| vm.set_metatable(table.into(), metatable));
             Ok(())
         })
@@ -181,6 +267,35 @@ impl Table {
     /// Calls `visit` with each of [`Table::pairs`], and stops at the first error.
     pub fn for_each<K: FromLua, V: FromLua>(&self, mut visit: impl FnMut(K, V) -> Result<()>) -> Result<()> {
         self.pairs().try_for_each(|entry| entry.and_then(|(key, value)| visit(key, value)))
+    }
+
+    /// Calls `visit` with each of [`Table::sequence_values`], and stops at the first error.
+    pub fn for_each_value<V: FromLua>(&self, mut visit: impl FnMut(V) -> Result<()>) -> Result<()> {
+        self.sequence_values().try_for_each(|value| visit(value?))
+    }
+}
+
+/// Whether these are the table's [`Table::sequence_values`].
+impl<T: IntoLua + Clone> PartialEq<[T]> for Table {
+    fn eq(&self, values: &[T]) -> bool {
+        let compare = |context: Context| {
+            let expected =
+                values.iter().map(|value| value.clone().into_lua(context.lua())).collect::<Result<Vec<_>>>()?;
+            Ok(self.sequence_values().take(values.len() + 1).collect::<Result<Vec<Value>>>()? == expected)
+        };
+        self.0.state().enter(compare).unwrap_or(false)
+    }
+}
+
+impl<T: IntoLua + Clone> PartialEq<&[T]> for Table {
+    fn eq(&self, values: &&[T]) -> bool {
+        self == *values
+    }
+}
+
+impl<T: IntoLua + Clone, const N: usize> PartialEq<[T; N]> for Table {
+    fn eq(&self, values: &[T; N]) -> bool {
+        self == &values[..]
     }
 }
 

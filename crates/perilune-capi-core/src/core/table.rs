@@ -153,6 +153,9 @@ pub extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
 pub extern "C-unwind" fn lua_setmetatable(state: State, index: c_int) -> c_int {
     let (value, metatable) = (state.value(index), state.pop());
     require!(metatable.is_nil() || metatable.as_table().is_some(), "table expected");
+    if let Some(table) = value.as_table().filter(|table| table.is_frozen()) {
+        state.attempt(|vm| vm.check_not_frozen(table));
+    }
     state.with_vm(|vm| vm.set_metatable(value, metatable.as_table()));
     1
 }

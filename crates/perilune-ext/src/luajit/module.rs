@@ -116,6 +116,7 @@ fn see_all(vm: &mut Vm) -> Result<usize> {
     let metatable = module.metatable().map_or_else(|| vm.new_table(), Ok)?;
     let globals = environment::of_thread(vm, vm.thread());
     vm.raw_set_field(metatable, "__index", globals)?;
+    vm.check_not_frozen(module)?;
     vm.set_metatable(module.into(), Some(metatable));
     Ok(0)
 }

@@ -9,6 +9,8 @@ mod timer;
 
 pub use timer::Bell;
 
+use perilune_os::time::thread_time;
+use perilune_vm::debug::Hook;
 use perilune_vm::interrupt::{Interrupts, Reason};
 use perilune_vm::{Held, Raised, Result, Thread, Value, Vm};
 use slice::Slice;
@@ -25,11 +27,20 @@ pub const TIMEOUT_MESSAGE: &str = "time limit exceeded";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
     Timeout,
+    CpuTime,
     /// A time slice could not end.
     Overrun,
     Interrupt,
     /// A callback panicked.
     Panic,
+}
+
+/// How long the earlier parts of a task have run.
+#[derive(Clone, Copy, Default)]
+pub struct Spent {
+    pub wall: Duration,
+    /// Counted only under a limit on it.
+    pub cpu: Duration,
 }
 
 /// The limits of a state, which live in its VM.
@@ -40,7 +51,10 @@ pub struct Limits {
     timeout_message: Cell<Option<Value>>,
     deadline: Cell<Option<Instant>>,
     time_limit: Cell<Option<Duration>>,
-    /// Whether there is a deadline or a time limit.
+    cpu_limit: Cell<Option<Duration>>,
+    /// The reading of its thread's CPU clock at which the host's current call ends, and the earliest that this can be.
+    cpu_end: Cell<Option<(Duration, Instant)>>,
+    /// Whether there is a deadline or a limit on either kind of time.
     is_timed: Cell<bool>,
     /// When the time limit ends the host's current call.
     call_end: Cell<Option<Instant>>,
@@ -51,6 +65,8 @@ pub struct Limits {
     /// When the bell rings, or rang without having been heard yet.
     alarm: Cell<Option<Instant>>,
     stop: Cell<Option<Stop>>,
+    /// The host's own hook for the main thread, which outlasts a stop.
+    pub host_hook: Cell<Option<Hook>>,
     /// Whether scripts must not be able to leave finalizers behind that stop the next ones too.
     pub(crate) is_sandboxed: Cell<bool>,
 }
@@ -101,6 +117,19 @@ impl Limits {
         Ok(())
     }
 
+    /// The time of a call under way starts again.
+    pub fn set_cpu_limit(&self, vm: &Vm, limit: Option<Duration>) -> io::Result<()> {
+        limit.map_or(Ok(()), |_| timer::start())?;
+        self.cpu_limit.set(limit);
+        self.note_change(vm);
+        Ok(())
+    }
+
+    /// The thread's CPU clock, if there is a limit on that time. Reading it takes a call to the system.
+    pub fn cpu_clock(&self) -> Option<Duration> {
+        self.cpu_limit.get().map(|_| thread_time())
+    }
+
     pub fn set_overrun_limit(&self, limit: Duration) {
         self.overrun_limit.set(Some(limit));
     }
@@ -111,8 +140,8 @@ impl Limits {
     }
 
     fn note_change(&self, vm: &Vm) {
-        self.is_timed.set(self.deadline.get().is_some() || self.time_limit.get().is_some());
-        self.start_clock(vm, Duration::ZERO);
+        self.is_timed.set(self.deadline.get().is_some() || self.time_limit.get().or(self.cpu_limit.get()).is_some());
+        self.start_clock(vm);
     }
 
     /// The outermost call from the host begins.
@@ -122,24 +151,32 @@ impl Limits {
             vm.collector.note_start_of_call();
         }
         if self.is_timed.get() {
-            self.start_clock(vm, Duration::ZERO);
+            self.start_clock(vm);
         }
     }
 
-    fn start_clock(&self, vm: &Vm, spent: Duration) {
-        let now = Instant::now();
-        self.call_end.set(self.time_limit.get().and_then(|limit| now.checked_add(limit.saturating_sub(spent))));
-        self.watch(vm, now);
+    fn start_clock(&self, vm: &Vm) {
+        self.call_end.set(None);
+        self.cpu_end.set(None);
+        self.count_from_now(vm, Spent::default());
     }
 
     /// Counts time that earlier parts of the same task have taken against the current call.
-    pub fn charge(&self, vm: &Vm, spent: Duration) {
-        if let Some(limit) = self.time_limit.get() {
-            let now = Instant::now();
-            let ends = [self.call_end.get(), now.checked_add(limit.saturating_sub(spent))];
-            self.call_end.set(ends.into_iter().flatten().min());
-            self.watch(vm, now);
+    pub fn charge(&self, vm: &Vm, spent: Spent) {
+        if self.is_timed.get() {
+            self.count_from_now(vm, spent);
         }
+    }
+
+    /// Brings the ends of the current call forward to when what is left of the limits runs out.
+    fn count_from_now(&self, vm: &Vm, spent: Spent) {
+        let now = Instant::now();
+        let end = self.time_limit.get().and_then(|limit| now.checked_add(limit.saturating_sub(spent.wall)));
+        self.call_end.set(self.call_end.get().into_iter().chain(end).min());
+        let left = self.cpu_limit.get().map(|limit| limit.saturating_sub(spent.cpu));
+        let end = left.and_then(|left| thread_time().checked_add(left).zip(now.checked_add(left)));
+        self.cpu_end.set(self.cpu_end.get().into_iter().chain(end).min());
+        self.watch(vm, now);
     }
 
     /// The outermost call from the host ends.
@@ -154,7 +191,7 @@ impl Limits {
     fn recover(&self, vm: &mut Vm) {
         vm.end_abort();
         // What the script left behind to run by itself would stop the next calls too.
-        vm.main_thread().set_hook(vm.interrupts(), None);
+        vm.main_thread().set_hook(vm.interrupts(), self.host_hook.get());
         vm.cancel_due_finalizers();
         self.stop.set(None);
         if self.is_sandboxed.get() {
@@ -191,7 +228,8 @@ impl Limits {
 
     /// Sees to it that the limits are looked at when the first of them is due.
     fn watch(&self, vm: &Vm, now: Instant) {
-        let times = [self.deadline.get(), self.call_end.get(), self.slice.get().map(|slice| slice.next_try)];
+        let cpu_look = self.cpu_end.get().map(|(_, earliest)| earliest);
+        let times = [self.deadline.get(), self.call_end.get(), cpu_look, self.slice.get().map(|slice| slice.next_try)];
         match times.into_iter().flatten().min() {
             // If the system refuses a timer, as it may in the child of a `fork`, every safepoint reads the clock.
             Some(due) if due <= now || timer::start().is_err() => vm.interrupts().raise(Reason::Host),
@@ -208,6 +246,17 @@ impl Limits {
             || self.bell.get().is_some_and(|bell| bell.wants_interrupt.load(Ordering::SeqCst))
             || has_come(self.deadline.get())
             || has_come(self.call_end.get())
+            || self.is_out_of_cpu_time(Instant::now())
+    }
+
+    /// A thread uses no more time than passes, so the CPU clock is read only once what was left of the limit has.
+    fn is_out_of_cpu_time(&self, now: Instant) -> bool {
+        let Some((end, _)) = self.cpu_end.get().filter(|&(_, earliest)| earliest <= now) else { return false };
+        let left = end.saturating_sub(thread_time());
+        if !left.is_zero() {
+            self.cpu_end.set(now.checked_add(left.max(slice::REST)).map(|earliest| (end, earliest)));
+        }
+        left.is_zero()
     }
 
     /// The handler of the host's interrupts.
@@ -220,7 +269,8 @@ impl Limits {
         let wants_interrupt = || self.bell.get().is_some_and(|bell| bell.wants_interrupt.swap(false, Ordering::SeqCst));
         let stop = (self.stop.get())
             .or_else(|| wants_interrupt().then_some(Stop::Interrupt))
-            .or_else(|| (has_come(self.deadline.get()) || has_come(self.call_end.get())).then_some(Stop::Timeout));
+            .or_else(|| (has_come(self.deadline.get()) || has_come(self.call_end.get())).then_some(Stop::Timeout))
+            .or_else(|| self.is_out_of_cpu_time(now).then_some(Stop::CpuTime));
         if let Some(stop) = stop {
             return Err(self.halt(vm, stop));
         }
@@ -237,7 +287,7 @@ impl Limits {
     }
 
     fn end_slice(&self, vm: &mut Vm, slice: Slice, now: Instant) -> Result<()> {
-        if vm.can_preempt() && vm.can_suspend(slice.thread) {
+        if vm.thread().has_frames() && !vm.in_native_frame() && vm.can_suspend(slice.thread) {
             self.slice.set(None);
             vm.begin_suspension();
             return Err(vm.preempt());

@@ -1,10 +1,14 @@
 //! Deep copies of tables.
 
+use super::strings::is_fallback;
 use perilune_vm::{Native, Result, Table, Value, Vm};
 use std::collections::HashMap;
 
-/// Copies values with all the tables that they reach, keeping cycles and sharing. It reaches no safepoint, so what it
-/// has made needs no roots.
+/// About as many tables as the libraries have.
+const USUAL: usize = 14;
+
+/// Copies values with all the tables that they reach but frozen ones, keeping cycles and sharing. It reaches no
+/// safepoint, so what it has made needs no roots.
 pub struct Copier {
     /// Functions that stand for every native of their kind.
     bound: [Native; 2],
@@ -15,7 +19,11 @@ pub struct Copier {
 
 impl Copier {
     pub fn new(bound: [Native; 2]) -> Copier {
-        Copier { bound, copies: HashMap::default(), shallow: Vec::new() }
+        Copier {
+            bound,
+            copies: HashMap::with_capacity_and_hasher(USUAL, Default::default()),
+            shallow: Vec::with_capacity(USUAL),
+        }
     }
 
     /// Has `copy` stand for `original`, as it is.
@@ -30,11 +38,18 @@ impl Copier {
     }
 
     /// What stands for a value. A table's copy is complete only after [`Copier::finish`].
+    #[inline(always)]
     pub fn start(&mut self, vm: &mut Vm, value: Value) -> Result<Value> {
-        if let Some(native) = value.as_native() {
-            return Ok(self.bound.into_iter().find(|bound| native.is(bound.info)).unwrap_or(native).into());
+        match (value.as_native(), value.as_table()) {
+            (Some(native), _) => {
+                Ok(self.bound.into_iter().find(|bound| native.is(bound.info)).unwrap_or(native).into())
+            }
+            (_, Some(table)) if !table.is_frozen() => self.copy_of(vm, table),
+            _ => Ok(value),
         }
-        let Some(table) = value.as_table() else { return Ok(value) };
+    }
+
+    fn copy_of(&mut self, vm: &mut Vm, table: Table) -> Result<Value> {
         if !self.copies.contains_key(&table) {
             self.adopt(table, vm.clone_table(table)?);
         }
@@ -52,7 +67,7 @@ impl Copier {
                     vm.raw_set(copy, new_key, new_value)?;
                 }
             }
-            let metatable = self.start(vm, original.metatable().into())?;
+            let metatable = self.start(vm, original.metatable().filter(|&it| !is_fallback(vm, it)).into())?;
             vm.set_metatable(copy.into(), metatable.as_table());
         }
         Ok(())

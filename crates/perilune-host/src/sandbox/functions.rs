@@ -6,6 +6,7 @@ use perilune_stdlib::base::gc::{Request, serve};
 use perilune_stdlib::base::{self, warnings};
 use perilune_stdlib::fields::{PRELOAD, registry_table};
 use perilune_stdlib::package::find_extension;
+use perilune_vm::call::RestOfNative;
 use perilune_vm::{Event, Native, NativeInfo, Result, Str, Value, Vm};
 
 /// The built-in modules that change nothing but what they are given.
@@ -33,6 +34,11 @@ const MODULES: usize = 1;
 /// The `load` and `require` of one environment.
 pub fn bind(vm: &mut Vm, environment: Value, modules: Value) -> Result<[Native; 2]> {
     Ok([vm.new_native(&LOAD, &[environment, modules])?, vm.new_native(&REQUIRE, &[environment, modules])?])
+}
+
+/// Whether the value is the `load` or the `require` of some environment.
+pub fn is_bound(value: Value) -> bool {
+    value.as_native().is_some_and(|native| native.is(&LOAD) || native.is(&REQUIRE))
 }
 
 /// Only a table shows its metatable. Those of other values are shared by all scripts.
@@ -94,20 +100,32 @@ fn require(vm: &mut Vm) -> Result<usize> {
     if known.is_truthy() {
         return vm.give(known);
     }
+    vm.set_height(1)?;
     let loader = find_loader(vm, name, environment)?;
-    let mut module = vm.call_for_value(loader, &[name.into()])?;
-    // A chunk that was compiled for this environment has made its module here. Any other may be shared.
-    let is_local =
-        loader.as_closure().is_some() && vm.upvalue_of(loader, 0).is_some_and(|(_, own)| own.raw_equals(environment));
-    if !is_local {
-        let mut copier = Copier::new(bind(vm, environment, modules)?);
-        environment.as_table().into_iter().for_each(|environment| copier.substitute(super::template(vm), environment));
-        module = copier.start(vm, module)?;
-        copier.finish(vm)?;
+    vm.push_all([loader, name.into()])?;
+    vm.call_suspendable::<Register>(1, 1)
+}
+
+/// The rest of `require`. The frame has the name, the loader and its result.
+struct Register;
+
+impl RestOfNative for Register {
+    fn run(vm: &mut Vm) -> Result<usize> {
+        let [environment, modules] = [ENVIRONMENT, MODULES].map(|index| vm.current_native().upvalue(index));
+        let [name, loader, mut module] = [1, 2, 3].map(|position| vm.argument(position));
+        // A chunk that was compiled for this environment has made its module here. Any other may be shared.
+        let is_local = loader.as_closure().is_some_and(|closure| closure.proto.bytecode.line_defined == 0)
+            && vm.upvalue_of(loader, 0).is_some_and(|(_, own)| own.raw_equals(environment));
+        if !is_local {
+            let mut copier = Copier::new(bind(vm, environment, modules)?);
+            environment.as_table().into_iter().for_each(|own| copier.substitute(super::template(vm), own));
+            module = copier.start(vm, module)?;
+            copier.finish(vm)?;
+        }
+        let module = if module.is_nil() { Value::TRUE } else { module };
+        vm.set_index(modules, name, module)?;
+        vm.give(module)
     }
-    let module = if module.is_nil() { Value::TRUE } else { module };
-    vm.set_index(modules, name, module)?;
-    vm.give(module)
 }
 
 /// Leaves the loader on the stack.

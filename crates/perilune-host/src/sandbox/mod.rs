@@ -1,12 +1,16 @@
 //! The sandbox.
 //!
-//! The state's globals are only a template, which no script can reach: each runs in a deep copy. Copies are ordinary
-//! tables, so scripts run at full speed and may extend their own libraries. What cannot be copied is either bound to
-//! the copy (`load`, `require`, the random generator), or kept out of reach (the metatables of strings and userdata,
-//! the collector's settings).
+//! The state's globals are only a template, which no script can reach: each runs in a deep copy, which shares only
+//! frozen tables. Copies are ordinary tables, so scripts run at full speed and may extend their own libraries. What
+//! cannot be copied is either bound to the copy (`load`, `require`, the random generator), or kept out of reach (the
+//! metatables of strings and userdata, the collector's settings).
 
 mod copy;
+mod freeze;
 mod functions;
+mod strings;
+
+pub use freeze::freeze;
 
 use crate::limits::Limits;
 use copy::Copier;
@@ -67,6 +71,7 @@ pub(crate) fn install(vm: &mut Vm) -> Result<()> {
     if let Some(string) = loaded_library(vm, Library::String)? {
         retain(vm, string, |name| name != "dump")?;
     }
+    strings::install(vm)?;
     vm.set_functions(globals, &functions::SHARED)?;
     let [load, require] = functions::bind(vm, globals.into(), loaded.into())?;
     vm.raw_set_field(globals, "load", load)?;
@@ -81,7 +86,7 @@ pub fn new_environment(vm: &mut Vm) -> Result<Table> {
     copier.adopt(globals, environment);
     copier.adopt(modules, loaded);
     copier.finish(vm)?;
-    if let Some(math) = vm.raw_get_field(loaded, Library::Math.name())?.as_table() {
+    if let Some(math) = vm.raw_get_field(loaded, Library::Math.name())?.as_table().filter(|math| !math.is_frozen()) {
         match vm.dialect().random_generator {
             RandomGenerator::Xoshiro => perilune_stdlib::math::use_own_generator(vm, math)?,
             RandomGenerator::Tausworthe => perilune_ext::luajit::add_generator(vm, math)?,

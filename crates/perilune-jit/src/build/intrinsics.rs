@@ -273,7 +273,7 @@ impl Builder<'_> {
         }
         let (table, metatable) = (self.escaped(table), self.escaped(metatable));
         let flags = self.ir.load_afresh(Place::byte(table.payload, OBJECT_FLAGS));
-        self.guard_that(flags, Cond::Disjoint, flag::WATCHED, Reason::Intrinsic)?;
+        self.guard_that(flags, Cond::Disjoint, flag::WATCHED | flag::FROZEN, Reason::Intrinsic)?;
         self.ir.kill(Memory::METATABLE | Memory::LOOKUP);
         self.ir.write(table.payload, Part::Metatable, metatable.payload);
         self.ir.barrier(table.payload, metatable);

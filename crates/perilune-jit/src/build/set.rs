@@ -52,6 +52,15 @@ impl Builder<'_> {
         self.raw_set(object.payload, key, value, !may_be_absent)
     }
 
+    /// Precedes every store that compiled code makes itself.
+    fn require_not_frozen(&mut self, table: Node) -> Flow {
+        if self.heap.lacks_frozen_tables() {
+            return Ok(());
+        }
+        let flags = self.ir.load_afresh(Place::byte(table, OBJECT_FLAGS));
+        self.guard_that(flags, Cond::Disjoint, flag::FROZEN, Reason::Declined)
+    }
+
     fn has_fast_store(&self, key: Pair) -> bool {
         self.ir.tag(key) == Some(Tag::Integer) || self.constant_name(key).is_some()
     }
@@ -118,6 +127,7 @@ impl Builder<'_> {
 
     /// The path on which the cell has no value is added to `others`, unless it has always had one.
     fn overwrite_found(&mut self, table: Node, key: Pair, cell: Cell, value: Pair, others: &mut Outcomes) -> Flow {
+        self.require_not_frozen(table)?;
         let mut changed = Memory::NONE;
         if self.ir.tag(key) == Some(Tag::String) {
             let flags = self.ir.load_afresh(Place::byte(table, OBJECT_FLAGS));
@@ -178,6 +188,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let (table, value) = (self.escape(table), self.escaped(value));
+        self.require_not_frozen(table)?;
         let in_array = self.ir.is_in_array(table, key);
         let into_array = |builder: &mut Self| {
             let cell = builder.ir.element_cell(table, key);
@@ -223,6 +234,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let (table, value, key) = (self.escape(table), self.escaped(value), self.constant(name.into()));
+        self.require_not_frozen(table)?;
         let site = self.frame.site();
         let (shapes, known) = (self.likely_shapes(table, &site), self.constant_table(table));
         if let Some(known) = known.filter(|known| known.shape().is_dictionary() && must_exist) {

@@ -228,6 +228,10 @@ impl HeapView<'_> {
         !self.vm.has_c_data() && self.assume(Assumption::NoCData)
     }
 
+    pub fn lacks_frozen_tables(&mut self) -> bool {
+        !self.vm.has_frozen_tables() && self.assume(Assumption::NoFrozenTables)
+    }
+
     pub fn lacks_callbacks(&mut self) -> bool {
         self.assume(Assumption::NoCallbacks)
     }

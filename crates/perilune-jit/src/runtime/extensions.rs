@@ -15,7 +15,7 @@ pub extern "C" fn clone_table(vm: &mut Vm, table: Table) -> Option<Table> {
 
 /// Declines a table whose clearing would fire watchpoints.
 pub extern "C" fn clear_table(vm: &mut Vm, table: Table) -> Attempt {
-    (!table.has_flag(flag::WATCHED)).then(|| vm.clear_table(table)).is_some().into()
+    (!table.has_flag(flag::WATCHED | flag::FROZEN)).then(|| vm.clear_table(table)).is_some().into()
 }
 
 pub extern "C" fn sine(angle: f64) -> f64 {

@@ -52,13 +52,14 @@ fn set_unless_protected(vm: &mut Vm, table: Table, metatable: Option<Table>) -> 
 
 fn setmetatable(vm: &mut Vm) -> Result<usize> {
     let (table, metatable) = (vm.check_table(1)?, check_metatable(vm, 2)?);
+    vm.check_not_frozen(table)?;
     set_unless_protected(vm, table, metatable).ok_or_else(|| vm.error("cannot change a protected metatable"))?;
     vm.give(table)
 }
 
 fn setmetatable_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let &[table, metatable] = call.arguments() else { return None };
-    call.give(set_unless_protected(vm, table.as_table()?, as_metatable(metatable)?)?)
+    call.give(set_unless_protected(vm, table.as_table().filter(|table| !table.is_frozen())?, as_metatable(metatable)?)?)
 }
 
 fn rawequal(vm: &mut Vm) -> Result<usize> {

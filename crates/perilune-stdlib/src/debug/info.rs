@@ -4,11 +4,17 @@ use super::{check_small_integer, frame_at, subject_thread};
 use crate::operands::optional_bytes;
 use perilune_bytecode::before_nul;
 use perilune_vm::debug::{Frame, FunctionInfo};
+use perilune_vm::table::Shape;
 use perilune_vm::{Result, Table, Value, Vm};
+use std::cell::RefCell;
 
-/// In the order in which their fields are stored, each with the least number of those.
-const OPTIONS: [(u8, usize); 8] =
-    [(b'S', 5), (b'l', 1), (b'u', 3), (b'n', 1), (b'r', 2), (b't', 1), (b'L', 0), (b'f', 1)];
+/// In the order in which their fields are stored.
+const OPTIONS: &[u8] = b"SlunrtLf";
+const MAX_FIELDS: usize = 16;
+
+/// The shape of each kind of report that has been made, by its options and its count of fields.
+#[derive(Default)]
+struct Shapes(RefCell<Vec<((u8, usize), Shape)>>);
 
 pub fn getinfo(vm: &mut Vm) -> Result<usize> {
     let (thread, first) = subject_thread(vm);
@@ -22,28 +28,50 @@ pub fn getinfo(vm: &mut Vm) -> Result<usize> {
             None => return vm.give(Value::NIL),
         },
     };
-    let is_known = |option: &u8| OPTIONS.iter().any(|(known, _)| known == option);
-    vm.check_argument(first + 1, options.iter().all(is_known), "invalid option")?;
-    let wanted = OPTIONS.into_iter().filter(|(option, _)| options.contains(option));
-    let mut report = Report { table: vm.new_table_sized(0, wanted.clone().map(|(_, fields)| fields).sum())?, vm };
-    for (option, _) in wanted {
+    vm.check_argument(first + 1, options.iter().all(|option| OPTIONS.contains(option)), "invalid option")?;
+    let mut report = Report { vm, options: 0, names: [""; MAX_FIELDS], values: [Value::NIL; MAX_FIELDS], count: 0 };
+    for (bit, &option) in OPTIONS.iter().enumerate().filter(|(_, option)| options.contains(option)) {
+        let before = report.count;
         report.add(option, function, frame)?;
+        report.options |= u8::from(report.count > before) << bit;
     }
-    let table = report.table;
+    let table = report.finish()?;
     vm.give(table)
 }
 
 struct Report<'a> {
     vm: &'a mut Vm,
-    table: Table,
+    /// A bit for each option that has given a field.
+    options: u8,
+    names: [&'static str; MAX_FIELDS],
+    values: [Value; MAX_FIELDS],
+    count: usize,
 }
 
 impl Report<'_> {
-    fn set(&mut self, field: &str, value: impl Into<Value>) -> Result<()> {
-        self.vm.raw_set_field(self.table, field, value)
+    fn finish(self) -> Result<Table> {
+        let (shapes, kind) = (self.vm.attachment::<Shapes>(), (self.options, self.count));
+        let known = shapes.0.borrow().iter().find(|(own, _)| *own == kind).map(|&(_, shape)| shape);
+        let shape = match known {
+            Some(shape) => shape,
+            None => {
+                let keys = self.names[..self.count].iter().map(|name| self.vm.new_string(name.as_bytes()));
+                let keys = keys.collect::<Result<Vec<_>>>()?;
+                let shape = self.vm.shape_of_constructor(keys.into_iter())?;
+                shapes.0.borrow_mut().push((kind, self.vm.make_permanent(shape)));
+                shape
+            }
+        };
+        self.vm.new_record(shape, &self.values[..self.count])
     }
 
-    fn set_text(&mut self, field: &str, text: impl AsRef<[u8]>) -> Result<()> {
+    fn set(&mut self, field: &'static str, value: impl Into<Value>) -> Result<()> {
+        (self.names[self.count], self.values[self.count]) = (field, value.into());
+        self.count += 1;
+        Ok(())
+    }
+
+    fn set_text(&mut self, field: &'static str, text: impl AsRef<[u8]>) -> Result<()> {
         let text = self.vm.new_string(text.as_ref())?;
         self.set(field, text)
     }

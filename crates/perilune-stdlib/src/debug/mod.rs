@@ -66,6 +66,7 @@ fn getmetatable_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
 
 fn setmetatable(vm: &mut Vm) -> Result<usize> {
     let (value, metatable) = (vm.argument(1), check_metatable(vm, 2)?);
+    value.as_table().map_or(Ok(()), |table| vm.check_not_frozen(table))?;
     vm.set_metatable(value, metatable);
     vm.give(value)
 }

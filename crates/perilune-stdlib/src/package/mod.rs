@@ -12,6 +12,7 @@ pub use path::{C_MODULES, Setting};
 use crate::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
 use crate::scratch::with_buffer;
 use perilune_bytecode::before_nul;
+use perilune_vm::call::RestOfNative;
 use perilune_vm::{NativeInfo, Result, Str, Table, Value, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 2] = [
@@ -72,30 +73,45 @@ fn require(vm: &mut Vm) -> Result<usize> {
     let loaded = get_field(vm, vm.registry(), LOADED)?;
     vm.push(loaded)?;
     let module = vm.index(loaded, name)?;
-    let detects_loops = vm.dialect().require_detects_loops;
-    let is_mark = |value: Value| detects_loops && value.as_float().is_some_and(|it| it.to_bits() == LOADING);
-    if is_mark(module) {
+    if is_mark(vm, module) {
         return Err(vm.error_of_parts(&[b"loop or previous error loading module '", name.bytes(), b"'"]));
     } else if module.is_truthy() {
         return vm.give(module);
     }
     let (loader, data) = find_loader(vm, name)?;
-    vm.push(data)?;
-    if detects_loops {
-        vm.push(loader)?;
+    vm.push_all([data, loader])?;
+    if vm.dialect().require_detects_loops {
         vm.set_index_retrying(loaded, name, f64::from_bits(LOADING))?;
     }
-    let shown = if vm.dialect().require_passes_loader_data { 2 } else { 1 };
-    let module = vm.call_for_value(loader, &[given.into(), data][..shown])?;
-    if !module.is_nil() {
-        vm.set_index_retrying(loaded, name, module)?;
+    let shown = vm.push_all([given.into(), data].into_iter().take(values_shown(vm)))?;
+    vm.call_suspendable::<Register>(shown, 1)
+}
+
+fn is_mark(vm: &Vm, value: Value) -> bool {
+    vm.dialect().require_detects_loops && value.as_float().is_some_and(|it| it.to_bits() == LOADING)
+}
+
+fn values_shown(vm: &Vm) -> usize {
+    if vm.dialect().require_passes_loader_data { 2 } else { 1 }
+}
+
+/// The rest of `require`. The frame has the name and the loaded modules at 1 and 3, and ends in the loader's data and
+/// its result.
+struct Register;
+
+impl RestOfNative for Register {
+    fn run(vm: &mut Vm) -> Result<usize> {
+        let [name, loaded, data, module] = [1, 3, vm.height() - 1, vm.height()].map(|position| vm.argument(position));
+        if !module.is_nil() {
+            vm.set_index_retrying(loaded, name, module)?;
+        }
+        let mut module = vm.index(loaded, name)?;
+        if module.is_nil() || is_mark(vm, module) {
+            module = Value::TRUE;
+            vm.set_index_retrying(loaded, name, module)?;
+        }
+        vm.push_all([module, data].into_iter().take(values_shown(vm)))
     }
-    let mut module = vm.index(loaded, name)?;
-    if module.is_nil() || is_mark(module) {
-        module = Value::TRUE;
-        vm.set_index_retrying(loaded, name, module)?;
-    }
-    vm.push_all([module, data].into_iter().take(shown))
 }
 
 /// Asks each searcher in turn for a loader and its data, and then the extensions.

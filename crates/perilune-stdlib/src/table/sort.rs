@@ -53,7 +53,7 @@ fn sort_plainly(vm: &mut Vm, table: Table, length: usize) -> Option<Result<()>> 
         (1..).zip(elements).for_each(|(key, element)| _ = vm.array_set(table, key, element.into()));
         Some(sorted)
     }
-    if length > MAX_PLAIN {
+    if length > MAX_PLAIN || table.is_frozen() {
         return None;
     }
     let is_distinct = |float: &f64| !float.is_nan() && float.to_bits() != (-0.0f64).to_bits();

@@ -191,11 +191,13 @@ impl Vm {
         let thread = self.thread;
         let is_parked = thread.parked.epoch.take() == Some(self.epoch());
         if (thread.base() - 1).get().as_closure().is_some() {
+            thread.restore_bar();
             thread.set_top(thread.slot_at(thread.preempted_top.get()));
             return Ok(Step::Run);
         }
         let base = thread.index_of(thread.base());
         if thread.records.borrow().continuations.last().is_some_and(|pending| pending.base == base) {
+            thread.restore_bar();
             self.run_continuation(Status::Yield)
         } else if let Some(jit) =
             self.jit().filter(|_| is_parked && self.hooks_admit_compiled_code() && self.has_room_for_compiled_code())
@@ -248,6 +250,16 @@ impl Vm {
         if !self.thread.is_yieldable() || !self.in_native_frame() {
             return self.call(arguments, wanted);
         }
+        self.call_with_continuation(arguments, wanted, continuation)
+    }
+
+    #[inline]
+    pub(super) fn call_with_continuation(
+        &mut self,
+        arguments: usize,
+        wanted: Option<usize>,
+        continuation: Continuation,
+    ) -> Result<usize> {
         self.push_continuation(continuation, wanted, false);
         let count = self.call_from_host(arguments, wanted)?;
         self.thread.records.borrow_mut().continuations.pop();
@@ -300,7 +312,7 @@ impl Vm {
         if names_caller { self.error(message) } else { self.runtime_error(message) }
     }
 
-    /// Whether an interrupt handler, or a line or count hook, may [`Vm::preempt`] the thread.
+    /// Whether a line or count hook may [`Vm::preempt`] the thread.
     pub fn can_preempt(&self) -> bool {
         self.thread.is_yieldable() && (self.thread.base() - 1).get().as_closure().is_some()
     }
@@ -328,6 +340,7 @@ impl Vm {
         let bottom = thread.start.get() + 1;
         thread.base.set(bottom);
         thread.parked.epoch.set(None);
+        thread.only_suspends.set(false);
         // As in 5.4.8, a thread that has died in its hook gets no more events.
         thread.hook.unwind_to(0, thread.hook.blocked.get());
         thread.records.borrow_mut().protections.clear();

@@ -26,3 +26,4 @@ pub use outcall::Visit;
 pub use parked::Resumer;
 pub use protect::Handler;
 pub(crate) use protect::Protection;
+pub use suspend::RestOfNative;

@@ -7,7 +7,34 @@
 
 use super::{Continuation, Resumed};
 use crate::object::ThreadStatus;
-use crate::{Raised, Thread, Vm};
+use crate::{Raised, Result, Thread, Vm};
+
+/// The bit of a thread's count of unyieldable calls that bars every yield but a suspension.
+const ONLY_SUSPENDS: u32 = 1 << 31;
+
+/// What a native does once the function that it called has returned.
+pub trait RestOfNative {
+    fn run(vm: &mut Vm) -> Result<usize>;
+}
+
+impl Thread {
+    fn is_suspendable(self) -> bool {
+        self.unyieldable.get() & !ONLY_SUSPENDS == 0
+    }
+
+    /// Lets the yield of a suspension through.
+    fn lift_bar(self) {
+        self.only_suspends.set(self.unyieldable.replace(0) != 0);
+    }
+
+    /// The thread goes on after a yield, which may have been a suspension.
+    #[inline]
+    pub(super) fn restore_bar(self) {
+        if self.only_suspends.take() {
+            self.unyieldable.set(ONLY_SUSPENDS);
+        }
+    }
+}
 
 impl Vm {
     /// Like [`Vm::resume`], for a native that calls [`Vm::relay_suspension`] when the result is a suspension.
@@ -20,15 +47,34 @@ impl Vm {
         resumed
     }
 
+    /// Like [`Vm::call`], and then `Rest`, which is what the running native returns. The callee cannot yield, but the
+    /// host can suspend it, so `Rest` finds all that it needs in the frame.
+    pub fn call_suspendable<Rest: RestOfNative>(&mut self, arguments: usize, wanted: usize) -> Result<usize> {
+        fn finish<Rest: RestOfNative>(vm: &mut Vm, outer: u32) -> Result<usize> {
+            vm.thread.unyieldable.set(outer);
+            Rest::run(vm)
+        }
+        let outer = self.thread.unyieldable.get();
+        if self.thread.is_suspendable() {
+            let function = |vm: &mut Vm, _, [outer, _]: [usize; 2]| finish::<Rest>(vm, outer as u32);
+            self.thread.unyieldable.set(ONLY_SUSPENDS);
+            self.call_with_continuation(arguments, Some(wanted), Continuation { function, data: [outer as usize, 0] })?;
+        } else {
+            self.call(arguments, Some(wanted))?;
+        }
+        finish::<Rest>(self, outer)
+    }
+
     /// Whether a yield of the running thread could be relayed to whoever resumed `outer`.
     pub fn can_suspend(&self, outer: Thread) -> bool {
         let chain = std::iter::successors(Some(self.thread), |thread| thread.relay.get());
-        chain.take_while(|thread| thread.is_yieldable()).any(|thread| thread == outer)
+        chain.take_while(|thread| thread.is_suspendable()).any(|thread| thread == outer)
     }
 
     /// Makes the yield that is about to be raised a suspension, until the host calls [`Vm::end_suspension`].
     pub fn begin_suspension(&mut self) {
         self.is_suspending = true;
+        self.thread.lift_bar();
     }
 
     #[inline]
@@ -45,6 +91,7 @@ impl Vm {
     pub fn relay_suspension(&mut self, inner: Thread, continuation: Continuation) -> Raised {
         inner.status.set(ThreadStatus::Ok);
         inner.is_relayed.set(true);
+        self.thread.lift_bar();
         self.yield_values(0, Some(continuation))
     }
 

@@ -59,6 +59,8 @@ enum Phase {
 enum Occasion {
     Due,
     Requested,
+    /// The host wants all that can be given back, since the state may now rest for long.
+    Rest,
     /// It makes room for an allocation, and must call no finalizer.
     Shortage,
 }
@@ -160,6 +162,13 @@ impl Vm {
     /// A complete collection, and then the finalizers that it made due. This is a safepoint.
     pub fn collect_garbage(&mut self) {
         self.spend(Spender::Collector, |vm| vm.collect_completely(Occasion::Requested));
+        self.run_finalizers();
+    }
+
+    /// Like [`Vm::collect_garbage`], and keeps no memory for the work to come.
+    pub fn collect_and_shrink(&mut self) {
+        self.attachments.empty_caches();
+        self.spend(Spender::Collector, |vm| vm.collect_completely(Occasion::Rest));
         self.run_finalizers();
     }
 

@@ -277,6 +277,7 @@ impl Pace {
         match occasion {
             Occasion::Due => Retention { most_evicted: MAX_EVICTED, ..usual },
             Occasion::Requested => usual,
+            Occasion::Rest => Retention { chunks: 0, blocks: 0, ..usual },
             // What was refused may be a large block, for which empty chunks are of no use.
             Occasion::Shortage => Retention { chunks: 0, blocks: 2 * MIB, ..usual },
         }

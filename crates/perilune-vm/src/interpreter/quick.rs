@@ -98,7 +98,7 @@ impl Vm {
     pub(super) fn quick_set_field(&mut self, object: Value, key: Str, hint: &Cell<u16>, value: Value) -> bool {
         let Some(table) = object.as_table() else { return false };
         if let Some(slot) = table.hinted_slot(key, hint)
-            && !table.has_flag(flag::WATCHED)
+            && !table.has_flag(flag::WATCHED | flag::FROZEN)
             && (table.lacks_metamethod(Event::NewIndex) || !table.field(slot).is_nil())
         {
             table.put_field(slot, value);

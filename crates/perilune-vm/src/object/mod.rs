@@ -60,6 +60,8 @@ pub mod flag {
     pub const FIELDS_OUTSIDE: u8 = 16;
     /// A table's array is in a cell of its own.
     pub const ARRAY_OUTSIDE: u8 = 32;
+    /// No program can change a table any more.
+    pub const FROZEN: u8 = 64;
 
     /// An upvalue has been assigned through a closure.
     pub const ASSIGNED: u8 = 16;

@@ -121,6 +121,11 @@ impl Vm {
         let mut shared = Shared { long_strings: HashMap::new(), name_charge: Rc::new(self.new_object_charge()) };
         self.charge(&shared.name_charge, chunk.source.as_ref().map_or(0, |name| name.len()))?;
         let proto = self.new_proto(chunk, &mut shared)?;
+        self.new_chunk_closure(proto)
+    }
+
+    /// Another closure of a chunk, as [`Vm::instantiate`] makes the first. They share feedback and compiled code.
+    pub fn new_chunk_closure(&mut self, proto: Proto) -> Result<Closure> {
         self.new_closure(proto, |vm, index| vm.new_upvalue(if index == 0 { vm.globals() } else { Value::NIL }))
     }
 

@@ -64,6 +64,8 @@ pub struct ThreadObject {
     pub(crate) relay: Cell<Option<Thread>>,
     /// Whether the thread is suspended and waits for its resumer to go on.
     pub(crate) is_relayed: Cell<bool>,
+    /// Whether it was suspended inside a call that lets no other yield through.
+    pub(crate) only_suspends: Cell<bool>,
     pub(crate) outcall: Cell<Option<NonNull<Outcall>>>,
     /// The list of the segments taken by calls that began on this thread, and have not returned.
     pub(crate) segments: Cell<Option<Segment>>,
@@ -106,6 +108,7 @@ impl ThreadObject {
             side_bytes: Cell::new(0),
             relay: Cell::new(None),
             is_relayed: Cell::new(false),
+            only_suspends: Cell::new(false),
             outcall: Cell::new(None),
             segments: Cell::new(None),
             host_data: Default::default(),

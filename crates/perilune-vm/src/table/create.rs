@@ -97,6 +97,12 @@ impl Vm {
         self.new_table_with_room(&plan, if shape.is_dictionary() { 0 } else { others as u8 })
     }
 
+    /// A table with the fields of a shape that is no table's own, and their values in its order.
+    pub fn new_record(&mut self, shape: Shape, values: &[Value]) -> Result<Table> {
+        let plan = TablePlan { shape, array_size: 0, quota_bits: quota_bits_for(values.len()), site: 0 };
+        self.new_table_with_room(&plan, 0).inspect(|table| table.fill_new(None, values, &[]))
+    }
+
     /// A sequence of the given values.
     pub fn new_sequence(&mut self, values: &[Value]) -> Result<Table> {
         let size = self.dialect.array_rule.size_for_open_list(0, values.len());
@@ -170,16 +176,32 @@ impl Vm {
 
     /// A table with the same entries in the same places, and no metatable.
     pub fn clone_table(&mut self, source: Table) -> Result<Table> {
-        let shape = if source.has_flag(flag::WATCHED) { self.roots.dictionary_shape } else { source.shape() };
+        let (own, is_watched) = (source.shape(), source.has_flag(flag::WATCHED));
+        let shape = if is_watched { self.roots.dictionary_shape } else { own };
         let plan =
             TablePlan { shape, array_size: source.array_size.get(), quota_bits: source.quota_bits.get(), site: 0 };
         let table = self.new_table_with_room(&plan, 0)?;
         self.array_copy(source, 1, table, 1, source.array_size());
+        if own.is_dictionary() {
+            return self.copy_hash_part(source, table).map(|()| table);
+        }
         let mut position = source.array_size();
         while let Some((key, value)) = source.entry_from(&mut position) {
             self.raw_set(table, key, value)?;
         }
         Ok(table)
+    }
+
+    /// Gives a new table the nodes of another, as they lie.
+    fn copy_hash_part(&mut self, source: Table, target: Table) -> Result<()> {
+        let hash = source.hash_part();
+        if hash.size() > 0 {
+            let size = HashPart::size_for(hash.size());
+            let cell = self.allocate(size)?;
+            // SAFETY: the cell is new and has the part's size, and chains are distances, which hold anywhere.
+            target.hash.set(unsafe { hash.copy_to(cell) });
+        }
+        Ok(())
     }
 
     /// Removes every entry, keeping the memory.

@@ -144,6 +144,14 @@ impl HashPart {
         HashPart(header)
     }
 
+    /// # Safety
+    /// `start` is aligned and owns [`HashPart::size_for`] this part's size in bytes.
+    pub(crate) unsafe fn copy_to(self, start: usize) -> HashPart {
+        // SAFETY: the caller's promise.
+        unsafe { (start as *mut u8).copy_from_nonoverlapping(self.0.cast(), Self::size_for(self.size())) };
+        HashPart(start as *const HashHeader)
+    }
+
     #[inline]
     pub fn address(self) -> usize {
         self.0 as usize

@@ -8,6 +8,7 @@
 
 mod border;
 mod create;
+mod frozen;
 mod grow;
 mod hash;
 mod room;
@@ -41,6 +42,7 @@ pub(crate) struct Tables {
     pub rooms: room::Rooms,
     /// Where `next` last stopped, in whichever table.
     traversal_hint: usize,
+    has_frozen: bool,
 }
 
 /// Small fields and arrays follow the object, in its own cell.
@@ -191,16 +193,17 @@ impl Vm {
 
     #[inline(never)]
     fn set_past_array(&mut self, table: Table, key: i64, value: Value) -> Result<()> {
+        self.check_not_frozen(table)?;
         if table.extends_full_array(key) && !value.is_nil() {
             return self.append_by_doubling(table, value);
         }
         self.set_in_hash(table, table.hash.get().find_integer(key), key.into(), value)
     }
 
-    /// Stores if the array covers the key, and tells whether it does.
+    /// Stores if the array covers the key and the table is not frozen, and tells whether it did.
     #[inline]
     pub fn array_set(&mut self, table: Table, key: i64, value: Value) -> bool {
-        let covered = table.array_put(key, value);
+        let covered = !table.is_frozen() && table.array_put(key, value);
         if covered {
             self.barrier(table.object(), value);
         }
@@ -224,13 +227,16 @@ impl Vm {
     }
 
     /// Copies `count` elements from key `from` of one array to key `to` of another or the same, if the arrays cover
-    /// both ranges, and tells whether they do.
+    /// both ranges and the target is not frozen, and tells whether it did.
     pub fn array_copy(&mut self, source: Table, from: i64, target: Table, to: i64, count: usize) -> bool {
         let start = |table: Table, key: i64| {
             let index = usize::try_from(key).ok()?.checked_sub(1)?;
             (index.checked_add(count)? <= table.array_size()).then_some(index)
         };
         let (Some(from), Some(to)) = (start(source, from), start(target, to)) else { return false };
+        if target.is_frozen() {
+            return false;
+        }
         // SAFETY: both ranges were just checked.
         unsafe { target.array.get().copy_from(to, source.array.get(), from, count) };
         if source == target {
@@ -259,7 +265,8 @@ impl Vm {
 
     #[inline]
     pub fn set_short(&mut self, table: Table, key: Str, value: Value, source: KeySource) -> Result<()> {
-        if table.has_flag(flag::WATCHED) {
+        if table.has_flag(flag::WATCHED | flag::FROZEN) {
+            self.check_not_frozen(table)?;
             self.field_changing(table, key, value);
         }
         let shape = table.shape();
@@ -276,6 +283,7 @@ impl Vm {
     }
 
     fn set_other(&mut self, table: Table, key: Value, value: Value) -> Result<()> {
+        self.check_not_frozen(table)?;
         if key.tag > Tag::String {
             self.set_in_hash(table, table.hash.get().find_object(key), key, value)
         } else if let Some(integer) = normalize_key(key).as_integer() {

@@ -121,7 +121,7 @@ impl Vm {
 
     /// The shape with a constructor's keys, which are at most [`MAX_FIELDS`]. Where the tree has no room, it stands
     /// outside it, with no chain of shapes that lead to it.
-    pub(crate) fn shape_of_constructor(&mut self, keys: impl Iterator<Item = Str>) -> Result<Shape> {
+    pub fn shape_of_constructor(&mut self, keys: impl Iterator<Item = Str>) -> Result<Shape> {
         let mut distinct = SmallVec::<[Str; 16]>::new();
         for key in keys {
             if !distinct.contains(&key) {

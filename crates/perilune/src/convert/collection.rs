@@ -1,7 +1,7 @@
 //! Collections, which are copied to and from tables.
 
 use super::{FromLua, IntoLua};
-use crate::{Error, ErrorKind, Lua, Result, Table, Value};
+use crate::{Error, Lua, Result, Table, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
@@ -42,7 +42,9 @@ impl<T: IntoLua, const N: usize> IntoLua for [T; N] {
 
 impl<T: FromLua, const N: usize> FromLua for [T; N] {
     fn from_lua(value: Value, lua: &Lua) -> Result<[T; N]> {
-        let wrong = |all: Vec<T>| Error::new(ErrorKind::Conversion, format!("{N} values expected, got {}", all.len()));
+        let wrong = |all: Vec<T>| {
+            Error::unconverted("table", &format!("{N} values"), format!("{N} values expected, got {}", all.len()))
+        };
         Vec::from_lua(value, lua)?.try_into().map_err(wrong)
     }
 }

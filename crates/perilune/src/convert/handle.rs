@@ -2,7 +2,7 @@
 
 use super::{FromLua, IntoLua, read_value};
 use crate::state::{Context, Raw};
-use crate::{AnyUserData, Function, Lua, LuaString, Result, Table, Thread, UserData, Value};
+use crate::{AnyUserData, Error, Function, Lua, LuaString, Result, Table, Thread, UserData, Value};
 use perilune_vm::{self as vm, Type};
 
 impl IntoLua for &Value {
@@ -14,7 +14,8 @@ impl IntoLua for &Value {
     fn push_onto(self, context: Context) -> Result<()> {
         context.push(match *self {
             Value::Boolean(boolean) => boolean.into(),
-            Value::Integer(integer) => integer.into(),
+            Value::Integer(integer) => context.integer(integer),
+            Value::Error(ref error) => return context.push_error_value(Error::clone(error)),
             Value::Number(float) => float.into(),
             Value::LightUserData(light) => vm::Value::light_userdata(light.0),
             _ => self.root().map_or(Ok(vm::Value::NIL), |root| context.resolve(root))?,
@@ -33,6 +34,20 @@ impl FromLua for Value {
     #[inline]
     fn from_lua(value: Value, _: &Lua) -> Result<Value> {
         Ok(value)
+    }
+}
+
+/// A [`Value::Error`].
+impl IntoLua for Error {
+    fn into_lua(self, _: &Lua) -> Result<Value> {
+        Ok(Value::Error(Box::new(self)))
+    }
+}
+
+/// Any other value than an error is the message of a runtime error.
+impl FromLua for Error {
+    fn from_lua(value: Value, _: &Lua) -> Result<Error> {
+        if let Value::Error(error) = value { Ok(*error) } else { value.to_string().map(Error::RuntimeError) }
     }
 }
 
@@ -80,7 +95,7 @@ fn of_type(context: Context, value: Raw, wanted: Type) -> Result<vm::Value> {
     match value.0.as_number() {
         _ if value.0.lua_type() == wanted => Ok(value.0),
         Some(number) if wanted == Type::String => Ok(context.allocate(|vm| vm.number_to_string(number))?.into()),
-        _ => Err(context.mismatch(wanted.name(), value)),
+        _ => Err(Error::mismatch(value.0.lua_type().name(), wanted.name(), wanted.name())),
     }
 }
 

@@ -4,12 +4,13 @@
 //! [`Value`]; for all others it goes through the public method.
 
 mod collection;
+mod either;
 mod handle;
 mod multi;
 mod primitive;
 
 use crate::state::{Context, Raw, Root};
-use crate::{Error, Lua, MultiValue, Result, Value};
+use crate::{Error, Integer, Lua, LuaString, MultiValue, Number, Result, Value};
 
 /// A type that converts to a Lua value.
 ///
@@ -68,7 +69,7 @@ pub trait FromLua: Sized {
 
 /// A type that converts to the arguments or the results of a call.
 ///
-/// It is implemented for every [`IntoLua`], `()`, tuples, [`Variadic`](crate::Variadic) and [`MultiValue`].
+/// It is implemented for every [`IntoLua`], `()`, tuples, `Result` (an error is `nil` and a second value), [`Variadic`](crate::Variadic) and [`MultiValue`].
 pub trait IntoLuaMulti: Sized {
     /// Converts the values.
     fn into_lua_multi(self, lua: &Lua) -> Result<MultiValue>;
@@ -93,7 +94,65 @@ pub trait FromLuaMulti: Sized {
     fn read_all(context: Context, first: usize) -> Result<Self> {
         context.check_room_for_values(first)?;
         let values = (first..=context.height()).map(|position| context.adopt(context.at(position).0)).collect();
-        Self::from_lua_multi(values, context.lua())
+        Self::from_lua_multi(values, context.lua()).inspect_err(|_| context.state().unconverted.set(0))
+    }
+}
+
+/// Makes its value once there is a state.
+pub(crate) struct Deferred<F>(pub F);
+
+impl<F: FnOnce(&Lua) -> Result<Value>> IntoLua for Deferred<F> {
+    fn into_lua(self, lua: &Lua) -> Result<Value> {
+        (self.0)(lua)
+    }
+}
+
+impl Lua {
+    /// Converts a Rust value to another, by way of Lua's rules.
+    pub fn convert<T: FromLua>(&self, value: impl IntoLua) -> Result<T> {
+        self.enter(|context| T::read(context, Raw(context.keep(value)?)))
+    }
+
+    /// [`IntoLua::into_lua`].
+    pub fn pack(&self, value: impl IntoLua) -> Result<Value> {
+        value.into_lua(self)
+    }
+
+    /// [`FromLua::from_lua`].
+    pub fn unpack<T: FromLua>(&self, value: Value) -> Result<T> {
+        T::from_lua(value, self)
+    }
+
+    /// [`IntoLuaMulti::into_lua_multi`].
+    pub fn pack_multi(&self, values: impl IntoLuaMulti) -> Result<MultiValue> {
+        values.into_lua_multi(self)
+    }
+
+    /// [`FromLuaMulti::from_lua_multi`].
+    pub fn unpack_multi<T: FromLuaMulti>(&self, values: MultiValue) -> Result<T> {
+        T::from_lua_multi(values, self)
+    }
+
+    /// The value if it is a string, or the text of a number.
+    pub fn coerce_string(&self, value: Value) -> Result<Option<LuaString>> {
+        self.coerce(value)
+    }
+
+    /// The integer that a number or a numeric string is exactly.
+    pub fn coerce_integer(&self, value: Value) -> Result<Option<Integer>> {
+        self.coerce(value)
+    }
+
+    /// The float that a number or a numeric string is.
+    pub fn coerce_number(&self, value: Value) -> Result<Option<Number>> {
+        self.coerce(value)
+    }
+
+    fn coerce<T: FromLua>(&self, value: Value) -> Result<Option<T>> {
+        match self.convert(value) {
+            Err(Error::FromLuaConversionError { .. }) => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 }
 
@@ -123,7 +182,8 @@ impl Context<'_> {
     }
 
     #[cold]
-    pub(crate) fn mismatch(self, expected: &str, found: Raw) -> Error {
-        Error::mismatch(expected, String::from_utf8_lossy(&self.with_vm(|vm| vm.argument_type_name(found.0))))
+    pub(crate) fn unexpected(self, expected: &str, found: Raw) -> Error {
+        let name = String::from_utf8_lossy(&self.with_vm(|vm| vm.argument_type_name(found.0))).into_owned();
+        Error::unconverted(found.0.lua_type().name(), expected, format!("{expected} expected, got {name}"))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti};
 use crate::state::Context;
-use crate::{Lua, MultiValue, Result, Variadic};
+use crate::{Lua, MultiValue, Result, Value, Variadic};
 
 impl<T: IntoLua> IntoLuaMulti for T {
     fn into_lua_multi(self, lua: &Lua) -> Result<MultiValue> {
@@ -22,7 +22,7 @@ impl<T: FromLua> FromLuaMulti for T {
 
     #[inline]
     fn read_all(context: Context, first: usize) -> Result<T> {
-        T::read(context, context.at(first)).map_err(|error| error.at_position(first))
+        T::read(context, context.at(first)).inspect_err(|_| context.state().unconverted.set(first))
     }
 }
 
@@ -52,6 +52,19 @@ impl FromLuaMulti for () {
 impl IntoLuaMulti for MultiValue {
     fn into_lua_multi(self, _: &Lua) -> Result<MultiValue> {
         Ok(self)
+    }
+}
+
+impl IntoLuaMulti for &MultiValue {
+    fn into_lua_multi(self, _: &Lua) -> Result<MultiValue> {
+        Ok(self.clone())
+    }
+}
+
+/// An error is `nil` and that error, as Lua's own functions report a failure.
+impl<T: IntoLuaMulti, E: IntoLua> IntoLuaMulti for Result<T, E> {
+    fn into_lua_multi(self, lua: &Lua) -> Result<MultiValue> {
+        self.map_or_else(|error| (Value::Nil, error).into_lua_multi(lua), |values| values.into_lua_multi(lua))
     }
 }
 

@@ -3,12 +3,13 @@
 use super::{FromLua, IntoLua, read_value, through_stack};
 use crate::state::{Context, Raw};
 use crate::string::utf8;
-use crate::{Error, ErrorKind, LightUserData, Lua, Result, Value};
+use crate::{Error, LightUserData, Lua, Result, Value};
+use bstr::{BStr, BString};
 use perilune_bytecode::number::NumberText;
 use perilune_os::OsStrExt;
 use perilune_vm::Variant;
 use std::borrow::Cow;
-use std::ffi::{OsStr, OsString};
+use std::ffi::{CStr, CString, OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 macro_rules! from_lua {
@@ -44,7 +45,7 @@ macro_rules! into_lua {
 
 #[cold]
 fn out_of_range(number: impl std::fmt::Display, target: &str) -> Error {
-    Error::new(ErrorKind::Conversion, format!("{number} is out of range for {target}"))
+    Error::unconverted("number", target, format!("{number} is out of range for {target}"))
 }
 
 #[inline]
@@ -53,18 +54,21 @@ fn integer(context: Context, value: Raw) -> Result<i64> {
 }
 
 fn coerce_to_integer(context: Context, value: Raw) -> Result<i64> {
-    let number = value.0.to_number().ok_or_else(|| context.mismatch("number", value))?;
-    number.to_integer().ok_or_else(|| Error::new(ErrorKind::Conversion, "number has no integer representation"))
+    let number = value.0.to_number().ok_or_else(|| context.unexpected("number", value))?;
+    number.to_integer().ok_or_else(|| Error::unconverted("number", "integer", "number has no integer representation"))
 }
 
 #[inline]
 fn float(context: Context, value: Raw) -> Result<f64> {
-    Ok(value.0.to_number().ok_or_else(|| context.mismatch("number", value))?.to_float())
+    Ok(value.0.to_number().ok_or_else(|| context.unexpected("number", value))?.to_float())
 }
 
 macro_rules! integers {
     ($($type:ident)*) => {$(
-        into_lua!($type, |this, context| i64::try_from(this).map_err(|_| out_of_range(this, "a Lua integer"))?);
+        into_lua!($type, |this, context| {
+            let too_large = |_| Error::SerializeError(format!("{this} is out of range for a Lua integer"));
+            context.integer(i64::try_from(this).map_err(too_large)?)
+        });
         from_lua!($type, |context, value| {
             let integer = integer(context, value)?;
             $type::try_from(integer).map_err(|_| out_of_range(integer, stringify!($type)))
@@ -83,19 +87,25 @@ from_lua!(f32, |context, value| float(context, value).map(|float| float as f32))
 from_lua!(bool, |_context, value| Ok(value.0.is_truthy()));
 from_lua!(LightUserData, |context, value| match value.0.variant() {
     Variant::LightUserdata(pointer) => Ok(LightUserData(pointer)),
-    _ => Err(context.mismatch("light userdata", value)),
+    _ => Err(context.unexpected("light userdata", value)),
 });
 
 /// Builds a `T` from the bytes of a string, or from the text of a number.
 fn from_bytes<T>(context: Context, value: Raw, build: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     match (value.0.as_string(), value.0.as_number()) {
         (Some(string), _) => build(string.bytes()),
-        (_, Some(number)) => build(NumberText::new(number).as_bytes()),
-        _ => Err(context.mismatch("string", value)),
+        (_, Some(number)) if context.state().flavour.has_integers() => build(NumberText::new(number).as_bytes()),
+        (_, Some(number)) => build(NumberText::of_double(number).as_bytes()),
+        _ => Err(Error::mismatch(value.0.lua_type().name(), "string", crate::userdata::short_name::<T>())),
     }
 }
 
 into_lua!(&str, |this, context| context.new_string(this.as_bytes())?);
+into_lua!(&&str, |this, context| context.new_string(this.as_bytes())?);
+into_lua!(&BStr, |this, context| context.new_string(this)?);
+into_lua!(BString, |this, context| context.new_string(&this)?);
+into_lua!(&CStr, |this, context| context.new_string(this.to_bytes())?);
+into_lua!(CString, |this, context| context.new_string(this.to_bytes())?);
 into_lua!(String, |this, context| context.new_string(this.as_bytes())?);
 into_lua!(&String, |this, context| context.new_string(this.as_bytes())?);
 into_lua!(Box<str>, |this, context| context.new_string(this.as_bytes())?);
@@ -109,9 +119,24 @@ from_lua!(String, |context, value| from_bytes(context, value, |bytes| utf8(bytes
 from_lua!(Box<str>, |context, value| from_bytes(context, value, |bytes| utf8(bytes).map(Box::from)));
 from_lua!(OsString, |context, value| from_bytes(context, value, |bytes| Ok(OsStr::from_bytes(bytes).into())));
 from_lua!(PathBuf, |context, value| OsString::read(context, value).map(PathBuf::from));
-from_lua!(char, |context, value| from_bytes(context, value, |bytes| {
-    utf8(bytes)?.parse().map_err(|_| Error::new(ErrorKind::Conversion, "string is not one character"))
+from_lua!(BString, |context, value| from_bytes(context, value, |bytes| Ok(bytes.into())));
+from_lua!(CString, |context, value| from_bytes(context, value, |bytes| {
+    CString::new(bytes).map_err(|_| Error::unconverted("string", "C string", "a C string cannot hold a zero"))
 }));
+from_lua!(char, |_context, value| character(value));
+
+/// The one character of a string, or of a digit. Any other integer is a code point.
+fn character(value: Raw) -> Result<char> {
+    let (found, complaint) = match (value.0.as_string(), value.0.as_number().and_then(|number| number.to_integer())) {
+        (Some(string), _) => (utf8(string.bytes())?.parse().ok(), "expected string to have exactly one char"),
+        (_, Some(code)) => {
+            let found = u32::try_from(code).ok().and_then(|code| char::from_digit(code, 10).or(char::from_u32(code)));
+            (found, "integer out of range for char")
+        }
+        _ => (None, "expected string or integer for a char"),
+    };
+    found.ok_or_else(|| Error::unconverted(value.0.lua_type().name(), "char", complaint))
+}
 
 impl<T: IntoLua> IntoLua for Option<T> {
     fn into_lua(self, lua: &Lua) -> Result<Value> {

@@ -1,20 +1,28 @@
 //! Lua values to Rust ones.
 
-use super::Shape;
+use super::DeserializeOptions;
+use super::walk::{Shape, Walk, unsupported};
 use crate::state::check_depth;
-use crate::{Error, ErrorKind, Result, Table, TablePairs, Value};
+use crate::{Error, Lua, Result, Table, Value};
 use perilune_bytecode::number::float_to_integer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Unexpected, Visitor};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 use std::cell::RefCell;
 
-/// The keys that lead to the value being read. After an error, they lead to the value at fault.
-type Path = RefCell<Vec<Value>>;
+struct Path<'a> {
+    lua: &'a Lua,
+    walk: Walk,
+    /// The keys that lead to the value being read. After an error, they lead to the value at fault.
+    keys: RefCell<Vec<Value>>,
+}
 
-pub fn from_value<T: DeserializeOwned>(value: Value) -> Result<T> {
-    let path = Path::default();
-    T::deserialize(Deserializer { value, path: &path }).map_err(|error| match &path.borrow()[..] {
-        keys if keys.is_empty() || error.kind() != ErrorKind::Conversion => error,
-        keys => error.context(describe(keys)),
+pub fn from_value<T: DeserializeOwned>(lua: &Lua, value: Value, options: DeserializeOptions) -> Result<T> {
+    let path = Path { lua, walk: Walk::new(options), keys: RefCell::default() };
+    let value = if path.walk.skips(&value) { Value::Nil } else { value };
+    T::deserialize(Deserializer { value, path: &path }).map_err(|error| match (error, &path.keys.borrow()[..]) {
+        (Error::DeserializeError(message), keys @ [_, ..]) => {
+            Error::DeserializeError(format!("{}: {message}", describe(keys)))
+        }
+        (error, _) => error,
     })
 }
 
@@ -31,32 +39,49 @@ fn describe(keys: &[Value]) -> String {
 
 struct Deserializer<'a> {
     value: Value,
-    path: &'a Path,
+    path: &'a Path<'a>,
 }
 
 /// Reads the value under `key`.
 fn descend<T>(path: &Path, key: Value, value: Value, read: impl FnOnce(Deserializer) -> Result<T>) -> Result<T> {
-    let depth = path.borrow().len();
-    path.borrow_mut().push(key);
-    read(Deserializer { value, path }).inspect(|_| path.borrow_mut().truncate(depth))
+    let depth = path.keys.borrow().len();
+    path.keys.borrow_mut().push(key);
+    read(Deserializer { value, path }).inspect(|_| path.keys.borrow_mut().truncate(depth))
 }
 
 impl Deserializer<'_> {
-    fn shape_of(&self, table: &Table) -> Result<Shape> {
-        table.shape(self.path.borrow().len())
+    /// Reads a table as what its contents make it. An empty one is what `if_empty` says, if anything.
+    fn visit_table<'de, V: Visitor<'de>>(
+        &self,
+        table: &Table,
+        if_empty: Option<Shape>,
+        visitor: V,
+    ) -> Result<V::Value> {
+        let chosen = if table.is_empty()? { if_empty } else { None };
+        self.path.walk.inside(table, |shape| match chosen.unwrap_or(shape) {
+            Shape::Sequence(length) => self.visit_sequence(table, length, visitor),
+            Shape::Map => self.visit_map(table, visitor),
+        })?
     }
 
     fn visit_sequence<'de, V: Visitor<'de>>(&self, table: &Table, length: usize, visitor: V) -> Result<V::Value> {
-        let mut elements = Elements { table, read: 0, length, path: self.path };
+        let mut elements = Elements { rest: self.path.walk.elements(table, length), read: 0, length, path: self.path };
         let sequence = visitor.visit_seq(&mut elements)?;
-        if elements.read < length {
+        if elements.rest.next().is_some() {
             return Err(Error::invalid_length(length, &format!("{} elements", elements.read).as_str()));
         }
         Ok(sequence)
     }
 
     fn visit_map<'de, V: Visitor<'de>>(&self, table: &Table, visitor: V) -> Result<V::Value> {
-        visitor.visit_map(Entries { pairs: table.pairs(), entry: None, path: self.path })
+        visitor.visit_map(Entries { rest: self.path.walk.entries(table)?.into_iter(), entry: None, path: self.path })
+    }
+
+    /// A userdata that was made for `serde` is read as the Lua value that its own would convert to.
+    fn opened(self) -> Result<Self> {
+        let Value::UserData(userdata) = &self.value else { return Ok(self) };
+        let converted = userdata.with_serializable(|value| self.path.lua.to_value(value))?;
+        Ok(Deserializer { value: converted.transpose()?.unwrap_or(self.value), ..self })
     }
 }
 
@@ -72,7 +97,8 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match &self.value {
+        let this = self.opened()?;
+        match &this.value {
             Value::Boolean(boolean) => visitor.visit_bool(*boolean),
             Value::Integer(integer) => visitor.visit_i64(*integer),
             Value::Number(float) => visitor.visit_f64(*float),
@@ -80,12 +106,9 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_> {
                 Ok(text) => visitor.visit_str(text),
                 Err(_) => visitor.visit_bytes(string.as_bytes()),
             },
-            Value::Table(table) => match self.shape_of(table)? {
-                Shape::Sequence(length) => self.visit_sequence(table, length, visitor),
-                Shape::Map => self.visit_map(table, visitor),
-            },
+            Value::Table(table) => this.visit_table(table, None, visitor),
             value if value.is_nil() || value.is_null() => visitor.visit_unit(),
-            value => Err(Error::invalid_type(Unexpected::Other(value.type_name()), &visitor)),
+            value => Err(unsupported(value)),
         }
     }
 
@@ -119,38 +142,42 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match &self.value {
-            Value::Table(table) if table.is_empty()? => self.visit_sequence(table, 0, visitor),
-            _ => self.deserialize_any(visitor),
+        let this = self.opened()?;
+        match &this.value {
+            Value::Table(table) => this.visit_table(table, Some(Shape::Sequence(0)), visitor),
+            _ => this.deserialize_any(visitor),
         }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match &self.value {
-            Value::Table(table) => self.shape_of(table).and_then(|_| self.visit_map(table, visitor)),
-            _ => self.deserialize_any(visitor),
+        let this = self.opened()?;
+        match &this.value {
+            Value::Table(table) => this.path.walk.inside(table, |_| this.visit_map(table, visitor))?,
+            _ => this.deserialize_any(visitor),
         }
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &'static str, _: &[&str], visitor: V) -> Result<V::Value> {
-        match &self.value {
-            Value::Table(table) if table.is_empty()? => self.visit_map(table, visitor),
-            _ => self.deserialize_any(visitor),
+        let this = self.opened()?;
+        match &this.value {
+            Value::Table(table) => this.visit_table(table, Some(Shape::Map), visitor),
+            _ => this.deserialize_any(visitor),
         }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &'static str, _: &[&str], visitor: V) -> Result<V::Value> {
-        let (name, content) = match &self.value {
-            Value::String(_) => (self.value.clone(), Value::Nil),
-            Value::Table(table) => {
-                self.shape_of(table)?;
+        let this = self.opened()?;
+        let variant = |name, content| Variant { name, content, path: this.path };
+        match &this.value {
+            Value::String(_) => visitor.visit_enum(variant(this.value.clone(), Value::Nil)),
+            Value::Table(table) => this.path.walk.inside(table, |_| {
                 let entries = table.pairs().take(2).collect::<Result<Vec<(Value, Value)>>>()?;
-                let [entry] = entries.try_into().map_err(|_| Error::custom("a variant is a table with one key"))?;
-                entry
-            }
-            _ => return self.deserialize_any(visitor),
-        };
-        visitor.visit_enum(Variant { name, content, path: self.path })
+                let [(name, content)] =
+                    entries.try_into().map_err(|_| Error::custom("a variant is a table with one key"))?;
+                visitor.visit_enum(variant(name, content))
+            })?,
+            _ => this.deserialize_any(visitor),
+        }
     }
 
     /// What a type has no use for may be anything, even a function or a cycle.
@@ -175,23 +202,20 @@ impl<'de> de::Deserializer<'de> for Deserializer<'_> {
     serde::forward_to_deserialize_any!(bool f32 f64 char str string unit unit_struct);
 }
 
-struct Elements<'a> {
-    table: &'a Table,
+struct Elements<'a, Rest> {
+    rest: Rest,
     read: usize,
     length: usize,
-    path: &'a Path,
+    path: &'a Path<'a>,
 }
 
-impl<'de> de::SeqAccess<'de> for Elements<'_> {
+impl<'de, Rest: Iterator<Item = Result<(usize, Value)>>> de::SeqAccess<'de> for Elements<'_, Rest> {
     type Error = Error;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
-        if self.read == self.length {
-            return Ok(None);
-        }
+        let Some((index, value)) = self.rest.next().transpose()? else { return Ok(None) };
         self.read += 1;
-        let (key, value) = (Value::Integer(self.read as i64), self.table.raw_get(self.read)?);
-        descend(self.path, key, value, |element| seed.deserialize(element)).map(Some)
+        descend(self.path, Value::Integer(index as i64), value, |element| seed.deserialize(element)).map(Some)
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -200,17 +224,17 @@ impl<'de> de::SeqAccess<'de> for Elements<'_> {
 }
 
 struct Entries<'a> {
-    pairs: TablePairs<'a, Value, Value>,
+    rest: std::vec::IntoIter<(Value, Value)>,
     /// The entry whose key has been read.
     entry: Option<(Value, Value)>,
-    path: &'a Path,
+    path: &'a Path<'a>,
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
     type Error = Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        self.entry = self.pairs.next().transpose()?;
+        self.entry = self.rest.next();
         let read =
             |(key, _): &(Value, Value)| descend(self.path, key.clone(), key.clone(), |key| seed.deserialize(key));
         self.entry.as_ref().map(read).transpose()
@@ -225,7 +249,7 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
 struct Variant<'a> {
     name: Value,
     content: Value,
-    path: &'a Path,
+    path: &'a Path<'a>,
 }
 
 impl<'de> de::EnumAccess<'de> for Variant<'_> {

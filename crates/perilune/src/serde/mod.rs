@@ -1,27 +1,75 @@
 //! `serde` both ways.
 
 mod deserialize;
+mod options;
 mod serialize;
 mod value;
+mod walk;
 
-use crate::state::Context;
-use crate::{Error, ErrorKind, Lua, Result, Table, Value};
+pub use options::{DeserializeOptions, SerializeOptions};
+pub use value::SerializableValue;
+
+use crate::convert::Deferred;
+use crate::state::{Context, Side};
+use crate::{AnyUserData, Error, IntoLua, Lua, Result, Table, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
 
-/// Deeper tables are taken to be cycles. This also bounds the use of the machine's stack.
-const MAX_DEPTH: usize = 128;
-
 impl serde::ser::Error for Error {
     fn custom<T: Display>(message: T) -> Error {
-        Error::new(ErrorKind::Conversion, message.to_string())
+        Error::SerializeError(message.to_string())
     }
 }
 
 impl serde::de::Error for Error {
     fn custom<T: Display>(message: T) -> Error {
-        Error::new(ErrorKind::Conversion, message.to_string())
+        Error::DeserializeError(message.to_string())
+    }
+}
+
+/// The values by which scripts say what Lua has no form for.
+pub trait LuaSerdeExt {
+    /// [`Value::NULL`], which `serde` reads as `None` or `()` and a table can hold.
+    fn null(&self) -> Value;
+
+    /// The metatable that makes a table a sequence, even an empty one or one with holes. Its keys that are not indices
+    /// are then left out. The metatable is frozen.
+    ///
+    /// # Panics
+    /// If the state has closed, or has no memory for it.
+    fn array_metatable(&self) -> Table;
+}
+
+impl LuaSerdeExt for Lua {
+    fn null(&self) -> Value {
+        Value::NULL
+    }
+
+    fn array_metatable(&self) -> Table {
+        self.enter(array_metatable).expect("the state is open, and has a little memory")
+    }
+}
+
+fn array_metatable(context: Context) -> Result<Table> {
+    let sequences = context.side_table(Side::Sequences)?;
+    if let Some(known) = sequences.raw_get(true)? {
+        return Ok(known);
+    }
+    let metatable = context.lua().create_table()?;
+    metatable.freeze()?;
+    sequences.raw_set(true, &metatable).map(|()| metatable)
+}
+
+fn is_array_metatable(context: Context, metatable: &Table) -> Result<bool> {
+    Ok(metatable.is_frozen()
+        && context.side_table(Side::Sequences)?.raw_get::<Option<Table>>(true)?.as_ref() == Some(metatable))
+}
+
+impl AnyUserData {
+    /// Defers [`Lua::create_ser_any_userdata`] until there is a state.
+    pub fn wrap_ser<T: Serialize + Send + 'static>(value: T) -> impl IntoLua {
+        Deferred(move |lua: &Lua| lua.create_ser_any_userdata(value).map(Value::UserData))
     }
 }
 
@@ -47,7 +95,12 @@ impl Lua {
     /// # Ok::<(), perilune::Error>(())
     /// ```
     pub fn to_value<T: Serialize + ?Sized>(&self, value: &T) -> Result<Value> {
-        self.enter(|_| value.serialize(serialize::Serializer::new(self)))
+        self.to_value_with(value, SerializeOptions::new())
+    }
+
+    /// Like [`Lua::to_value`], with other choices for null and for sequences.
+    pub fn to_value_with<T: Serialize + ?Sized>(&self, value: &T, options: SerializeOptions) -> Result<Value> {
+        self.enter(|_| value.serialize(serialize::Serializer::new(self, options)))
     }
 
     /// Converts a Lua value to anything that `serde` can deserialize. Metamethods are ignored.
@@ -55,45 +108,14 @@ impl Lua {
     /// Where the type leaves it open, a table whose keys are 1 to n is a sequence, and any other is a map; so is an
     /// empty one, unless [`Lua::to_value`] made it from a sequence. An error names the place, as in `hosts[2].port`.
     pub fn from_value<T: DeserializeOwned>(&self, value: Value) -> Result<T> {
+        self.from_value_with(value, DeserializeOptions::new())
+    }
+
+    /// Like [`Lua::from_value`], with other choices for sequences, cycles and values that have no Rust form.
+    pub fn from_value_with<T: DeserializeOwned>(&self, value: Value, options: DeserializeOptions) -> Result<T> {
         self.enter(|context| {
             context.keep(&value)?;
-            deserialize::from_value(value)
-        })
-    }
-}
-
-/// A table with weak keys: the empty tables that were made from sequences. A shared metatable would do too, but
-/// scripts could see it, and in a sandbox change it.
-fn empty_sequences(context: Context) -> Result<Table> {
-    let registered = context.allocate(|vm| perilune_stdlib::fields::registry_table(vm, "perilune.sequences"))?;
-    let table = Table(context.root(registered));
-    if registered.metatable().is_none() {
-        table.set_metatable(Some(context.lua().create_table_from([("__mode", "k")])?))?;
-    }
-    Ok(table)
-}
-
-/// How a table reads when nothing says what it should be.
-enum Shape {
-    Sequence(usize),
-    Map,
-}
-
-impl Table {
-    /// Checks the limits too, since tables that share their parts can unfold into any size.
-    fn shape(&self, depth: usize) -> Result<Shape> {
-        if depth >= MAX_DEPTH {
-            return Err(Error::new(ErrorKind::Conversion, "tables are nested too deeply, or in a cycle"));
-        }
-        self.0.state().enter(|context| {
-            context.check_limits()?;
-            let table = context.keep(self)?.as_table().expect("the root is a table");
-            let count = table.entries().count();
-            let is_sequence = match count {
-                0 => empty_sequences(context)?.raw_get(self)?,
-                _ => (1..=count as i64).all(|index| !table.get_integer(index).is_nil()),
-            };
-            Ok(if is_sequence { Shape::Sequence(count) } else { Shape::Map })
+            deserialize::from_value(self, value, options)
         })
     }
 }

@@ -1,18 +1,24 @@
 //! Rust values to Lua ones.
 
+use super::SerializeOptions;
+use crate::state::Side;
 use crate::{Error, IntoLua, Lua, Result, Table, Value};
 use serde::ser::{self, Serialize};
+
+/// The struct, and its one field, that `serde_json` writes a number as under its feature `arbitrary_precision`.
+const JSON_NUMBER: &str = "$serde_json::private::Number";
 
 #[derive(Clone, Copy)]
 pub struct Serializer<'a> {
     lua: &'a Lua,
+    options: SerializeOptions,
     /// Whether `nil` would lose an entry here.
     needs_placeholder: bool,
 }
 
 impl<'a> Serializer<'a> {
-    pub fn new(lua: &'a Lua) -> Serializer<'a> {
-        Serializer { lua, needs_placeholder: false }
+    pub fn new(lua: &'a Lua, options: SerializeOptions) -> Serializer<'a> {
+        Serializer { lua, options, needs_placeholder: false }
     }
 
     fn member<T: Serialize + ?Sized>(self, value: &T) -> Result<Value> {
@@ -21,11 +27,12 @@ impl<'a> Serializer<'a> {
 
     fn compound(self, variant: Option<&'static str>, elements: usize) -> Result<Compound<'a>> {
         let table = self.lua.create_table_with_capacity(elements, 0)?;
-        Ok(Compound { serializer: Serializer::new(self.lua), table, variant, length: 0, key: Value::Nil })
+        Ok(Compound { serializer: Serializer::new(self.lua, self.options), table, variant, length: 0, key: Value::Nil })
     }
 
     fn tagged(self, variant: &'static str, content: Value) -> Result<Value> {
-        self.lua.create_table_from([(variant, content)]).map(Value::Table)
+        // A variant with no value would lose its name.
+        self.lua.create_table_from([(variant, if content.is_nil() { Value::NULL } else { content })]).map(Value::Table)
     }
 }
 
@@ -59,7 +66,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
     }
 
     fn serialize_none(self) -> Result<Value> {
-        Ok(if self.needs_placeholder { Value::NULL } else { Value::Nil })
+        Ok(if self.options.none_is_null.unwrap_or(self.needs_placeholder) { Value::NULL } else { Value::Nil })
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Value> {
@@ -67,7 +74,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
     }
 
     fn serialize_unit(self) -> Result<Value> {
-        Ok(Value::NULL)
+        Ok(if self.options.unit_is_nil { Value::Nil } else { Value::NULL })
     }
 
     fn serialize_unit_struct(self, _: &'static str) -> Result<Value> {
@@ -151,10 +158,21 @@ impl Compound<'_> {
     }
 
     fn finish_sequence(self) -> Result<Value> {
-        if self.length == 0 {
-            self.serializer.lua.enter(super::empty_sequences)?.raw_set(&self.table, true)?;
+        let lua = self.serializer.lua;
+        if self.serializer.options.sets_array_metatable {
+            self.table.set_metatable(Some(lua.enter(super::array_metatable)?))?;
+        } else if self.length == 0 {
+            lua.enter(|context| context.side_table(Side::Sequences))?.raw_set(&self.table, true)?;
         }
         self.finish()
+    }
+
+    fn finish_record(self) -> Result<Value> {
+        let digits =
+            self.serializer.options.reads_json_numbers.then(|| self.table.raw_get::<Option<String>>(JSON_NUMBER));
+        let Some(digits) = digits.transpose()?.flatten() else { return self.finish() };
+        let unreadable = |_| Error::SerializeError(format!("'{digits}' is not a number"));
+        digits.parse().map(Value::Integer).or_else(|_| digits.parse().map(Value::Number)).map_err(unreadable)
     }
 }
 
@@ -182,7 +200,7 @@ macro_rules! compounds {
             }
 
             fn end(self) -> Result<Value> {
-                self.finish()
+                self.finish_record()
             }
         })*
     };

@@ -1,56 +1,92 @@
 //! Lua values as a source for any `serde` format.
 
-use super::Shape;
-use crate::{LuaString, Table, Value};
-use serde::ser::{Error, Serialize, SerializeMap, SerializeSeq, Serializer};
+use super::DeserializeOptions;
+use super::options::reading_options;
+use super::walk::{Shape, Walk};
+use crate::{AnyUserData, LuaString, Table, Value};
+use serde::ser::{Error, Serialize, Serializer};
 
-struct Nested<'a>(&'a Value, usize);
+struct Nested<'a>(Value, &'a Walk);
 
 impl Serialize for Nested<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
+        let Nested(value, walk) = self;
+        match value {
+            _ if value.is_nil() || value.is_null() || walk.skips(value) => serializer.serialize_unit(),
             Value::Boolean(boolean) => serializer.serialize_bool(*boolean),
             Value::Integer(integer) => serializer.serialize_i64(*integer),
             Value::Number(float) => serializer.serialize_f64(*float),
             Value::String(string) => string.serialize(serializer),
-            Value::Table(table) => serialize_table(table, self.1, serializer),
-            value if value.is_nil() || value.is_null() => serializer.serialize_unit(),
-            value => Err(S::Error::custom(format_args!("cannot serialize a {}", value.type_name()))),
+            Value::UserData(userdata) => userdata.serialize(serializer),
+            Value::Table(table) => {
+                walk.inside(table, |shape| serialize_table(table, shape, walk, serializer)).map_err(S::Error::custom)?
+            }
+            _ => Err(S::Error::custom(format_args!("cannot serialize a {}", value.type_name()))),
         }
     }
 }
 
-fn serialize_table<S: Serializer>(table: &Table, depth: usize, serializer: S) -> Result<S::Ok, S::Error> {
-    if let Shape::Sequence(length) = table.shape(depth).map_err(S::Error::custom)? {
-        let mut sequence = serializer.serialize_seq(Some(length))?;
-        for index in 1..=length {
-            sequence.serialize_element(&Nested(&table.raw_get(index).map_err(S::Error::custom)?, depth + 1))?;
-        }
-        return sequence.end();
+fn serialize_table<S: Serializer>(table: &Table, shape: Shape, walk: &Walk, serializer: S) -> Result<S::Ok, S::Error> {
+    if let Shape::Sequence(length) = shape {
+        let elements = walk.elements(table, length).collect::<crate::Result<Vec<_>>>().map_err(S::Error::custom)?;
+        return serializer.collect_seq(elements.into_iter().map(|(_, value)| Nested(value, walk)));
     }
-    let mut entries = table.pairs().collect::<crate::Result<Vec<(Value, Value)>>>().map_err(S::Error::custom)?;
-    // The order of `next` differs from run to run.
-    entries.sort_by(|(left, _), (right, _)| {
-        (left.as_string(), left.as_integer()).cmp(&(right.as_string(), right.as_integer()))
-    });
-    let mut map = serializer.serialize_map(Some(entries.len()))?;
-    entries
-        .iter()
-        .try_for_each(|(key, value)| map.serialize_entry(&Nested(key, depth + 1), &Nested(value, depth + 1)))?;
-    map.end()
+    let entries = walk.entries(table).map_err(S::Error::custom)?;
+    serializer.collect_map(entries.into_iter().map(|(key, value)| (Nested(key, walk), Nested(value, walk))))
+}
+
+/// A value with the options for serializing it, from [`Value::to_serializable`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct SerializableValue<'a> {
+    value: &'a Value,
+    options: DeserializeOptions,
+}
+
+impl SerializableValue<'_> {
+    reading_options!(options);
+}
+
+impl Serialize for SerializableValue<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Nested(self.value.clone(), &Walk::new(self.options)).serialize(serializer)
+    }
+}
+
+impl Value {
+    /// Lets options change how the value is serialized.
+    ///
+    /// ```
+    /// let plugin: perilune::Value = perilune::Lua::new().load("{ name = 'map', run = print, tags = {} }").eval()?;
+    /// let data = plugin.to_serializable().deny_unsupported_types(false).encode_empty_tables_as_array(true);
+    /// assert_eq!(serde_json::to_string(&data).unwrap(), r#"{"name":"map","tags":[]}"#);
+    /// # Ok::<(), perilune::Error>(())
+    /// ```
+    pub fn to_serializable(&self) -> SerializableValue<'_> {
+        // The order of `next` differs from run to run.
+        SerializableValue { value: self, options: DeserializeOptions::new().sort_keys(true) }
+    }
 }
 
 /// Tables are read as [`Lua::from_value`](crate::Lua::from_value) reads them, and a map's keys are sorted. Functions,
-/// coroutines and userdata are errors.
+/// coroutines and userdata that were not made for `serde` are errors.
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Nested(self, 0).serialize(serializer)
+        self.to_serializable().serialize(serializer)
     }
 }
 
 impl Serialize for Table {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serialize_table(self, 0, serializer)
+        Value::from(self.clone()).serialize(serializer)
+    }
+}
+
+/// The value of one from [`Lua::create_ser_userdata`](crate::Lua::create_ser_userdata). Any other is an error.
+impl Serialize for AnyUserData {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let outcome = self.with_serializable(|value| value.serialize(serializer)).map_err(S::Error::custom)?;
+        outcome.unwrap_or_else(|| Err(S::Error::custom("cannot serialize a userdata")))
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::cell::{RustCell, Tenure};
 use super::{Context, State};
-use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result};
+use crate::{Error, ErrorKind, FromLuaMulti, Function, IntoLuaMulti, Lua, Result};
 use perilune_vm::{self as vm, Held, Native, NativeData, NativeInfo, Vm};
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -38,12 +38,18 @@ pub fn guard(vm: &mut Vm, state: &State, body: impl FnOnce(Context) -> Result<us
     }
 }
 
+#[cold]
+fn ended() -> Error {
+    Error::CallbackDestructed
+}
+
 /// # Safety
 /// `cell` was made with an `F`.
 #[inline]
-pub(super) unsafe fn run<F: Callback>(vm: &mut Vm, cell: &RustCell) -> vm::Result<usize> {
+pub(super) unsafe fn run<F: Callback>(context: Context, cell: &RustCell) -> Result<usize> {
     // SAFETY: the value is an `F`. It is only ever shared, and a scope cannot end inside a call of its own function.
-    guard(vm, cell.state(), |context| unsafe { &*cell.value()?.cast::<F>() }(context))
+    let body = unsafe { &*cell.value().ok_or_else(ended)?.cast::<F>() };
+    body(context)
 }
 
 fn enter<F: Callback, const AWAITS: bool>(vm: &mut Vm) -> vm::Result<usize> {
@@ -53,8 +59,11 @@ fn enter<F: Callback, const AWAITS: bool>(vm: &mut Vm) -> vm::Result<usize> {
     };
     // SAFETY: `new_callback` stored the address, where no script can write, and the upvalue keeps the cell alive.
     let cell = unsafe { &*(address as *const RustCell) };
+    if AWAITS {
+        crate::task::check_can_wait(vm, cell.state())?;
+    }
     // SAFETY: it made this native for an `F`.
-    let count = unsafe { run::<F>(vm, cell) }?;
+    let count = guard(vm, cell.state(), |context| unsafe { run::<F>(context, cell) })?;
     if AWAITS { Err(crate::task::wait(vm, cell.state())) } else { Ok(count) }
 }
 
@@ -65,15 +74,13 @@ pub fn cell_of(function: vm::Value) -> Option<Held<RustCell>> {
 }
 
 impl Context<'_> {
-    pub(crate) fn new_function<F: Callback + Send + 'static>(self, body: F) -> Result<Function> {
-        // SAFETY: `F` is `Send + 'static`.
-        Ok(Function(self.root(unsafe { self.new_callback::<F, false>(body, Tenure::Owned) }?)))
-    }
-
-    /// A function whose body leaves a future for the task, which then waits for it.
-    pub(crate) fn new_awaiting_function<F: Callback + Send + 'static>(self, body: F) -> Result<Function> {
-        // SAFETY: `F` is `Send + 'static`.
-        Ok(Function(self.root(unsafe { self.new_callback::<F, true>(body, Tenure::Owned) }?)))
+    /// A function that runs `body`. One that `AWAITS` leaves a future for the task, which then waits for it.
+    ///
+    /// # Safety
+    /// All that `body` owns is `'static`, and is `Send` unless the state is local.
+    pub(crate) unsafe fn new_function<F: Callback, const AWAITS: bool>(self, body: F) -> Result<Function> {
+        // SAFETY: the caller's promise.
+        Ok(Function(self.root(unsafe { self.new_callback::<F, AWAITS>(body, Tenure::Owned) }?)))
     }
 
     /// A native whose only upvalue is the cell of `body`.
@@ -89,7 +96,7 @@ impl Context<'_> {
         let native = self.allocate(|vm| vm.new_native(info, &[vm::Value::NIL]))?;
         self.push(native)?;
         // SAFETY: the caller's promise.
-        let cell = unsafe { self.new_callback_cell(body, tenure) }?;
+        let cell = unsafe { self.new_callback_cell::<F, AWAITS>(body, tenure) }?;
         self.with_vm(|vm| vm.pop());
         self.with_vm(|vm| vm.set_native_upvalue(native, 0, cell.into()));
         native.data.set(NativeData::HostClosure(cell.data() as usize));
@@ -99,7 +106,15 @@ impl Context<'_> {
     /// The arguments of the running callback, from `position` on.
     #[inline]
     pub(crate) fn arguments<A: FromLuaMulti>(self, position: usize) -> Result<A> {
-        A::read_all(self, position).map_err(Error::blame_argument)
+        A::read_all(self, position).map_err(|error| self.blame_argument(error))
+    }
+
+    #[cold]
+    fn blame_argument(self, error: Error) -> Error {
+        match self.state().unconverted.take() {
+            position @ 1.. if error.kind() == ErrorKind::Conversion => error.for_argument(position),
+            _ => error,
+        }
     }
 
     /// Pushes the results of the running callback, and counts them.
@@ -117,7 +132,7 @@ pub fn typed<A: FromLuaMulti, R: IntoLuaMulti>(function: impl Fn(&Lua, A) -> Res
 }
 
 /// Lets a closure that mutates be called through a shared reference, though not from inside itself.
-pub fn unshared<A, R>(function: impl FnMut(&Lua, A) -> Result<R>) -> impl Fn(&Lua, A) -> Result<R> {
+pub fn unshared<L, A, R>(function: impl FnMut(&L, A) -> Result<R>) -> impl Fn(&L, A) -> Result<R> {
     let function = RefCell::new(function);
-    move |lua, arguments| function.try_borrow_mut().map_err(|_| Error::reentered())?(lua, arguments)
+    move |lua, arguments| function.try_borrow_mut().map_err(|_| Error::RecursiveMutCallback)?(lua, arguments)
 }

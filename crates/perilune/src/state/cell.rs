@@ -4,11 +4,12 @@ use super::callback::{self, Callback};
 use super::roots::Root;
 use super::{Context, State};
 use crate::userdata::Tracer;
-use crate::{Error, ErrorKind, Result, UserData};
+use crate::{Error, Result, UserData};
 use perilune_vm::object::UserdataClass;
-use perilune_vm::{self as vm, Held, Userdata, Value, Vm};
+use perilune_vm::{Held, Userdata, Value};
 use std::any::TypeId;
 use std::cell::Cell;
+use std::marker::PhantomData;
 
 /// The count of borrows while the value is borrowed mutably.
 const EXCLUSIVE: i32 = -1;
@@ -19,10 +20,33 @@ pub struct Content {
     drop: unsafe fn(*mut ()),
     trace: Option<unsafe fn(*const (), &mut Tracer)>,
     run: Option<Runner>,
+    #[cfg(feature = "serde")]
+    as_serialize: Option<AsSerialize>,
+}
+
+/// Views a value of the content's type.
+#[cfg(feature = "serde")]
+type AsSerialize = fn(*const ()) -> *const dyn erased_serde::Serialize;
+
+/// A [`Content`] that is known to describe a `T`.
+pub struct ContentOf<T>(&'static Content, PhantomData<fn(T) -> T>);
+
+/// Tells whose methods a userdata accepts: those of its type, or for one with a lifetime, only its own. No two in a
+/// state are alike.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Brand(u64);
+
+impl Brand {
+    /// That of a cell which is the `self` of no method.
+    pub const NONE: Brand = Brand(0);
+
+    pub fn next(self) -> Brand {
+        Brand(self.0 + 1)
+    }
 }
 
 /// Runs the callback in a cell of its own type.
-type Runner = unsafe fn(&mut Vm, &RustCell) -> vm::Result<usize>;
+type Runner = unsafe fn(Context, &RustCell) -> Result<usize>;
 
 /// # Safety
 /// `value` points to a `T` that is not used again.
@@ -39,29 +63,65 @@ unsafe fn trace_value<T: UserData>(value: *const (), tracer: &mut Tracer) {
 }
 
 impl Content {
-    fn of_userdata<T: UserData + 'static>() -> &'static Content {
-        const { &Content { type_id: TypeId::of::<T>(), drop: drop_value::<T>, trace: Some(trace_value::<T>), run: None } }
+    /// It cannot be asked for by its type.
+    const fn nameless<T>() -> Content {
+        Content {
+            type_id: TypeId::of::<Content>(),
+            drop: drop_value::<T>,
+            trace: None,
+            run: None,
+            #[cfg(feature = "serde")]
+            as_serialize: None,
+        }
     }
 
-    /// It cannot be asked for by its type.
-    fn of_callback<F: Callback>() -> &'static Content {
-        const {
-            &Content {
-                type_id: TypeId::of::<Content>(),
-                drop: drop_value::<F>,
-                trace: None,
-                run: Some(callback::run::<F>),
-            }
-        }
+    const fn named<T: 'static>() -> Content {
+        Content { type_id: TypeId::of::<T>(), ..Content::nameless::<T>() }
+    }
+}
+
+impl<T> ContentOf<T> {
+    pub fn nameless() -> ContentOf<T> {
+        ContentOf(const { &Content::nameless::<T>() }, PhantomData)
+    }
+}
+
+impl<T: 'static> ContentOf<T> {
+    pub fn any() -> ContentOf<T> {
+        ContentOf(const { &Content::named::<T>() }, PhantomData)
+    }
+}
+
+impl<T: UserData + 'static> ContentOf<T> {
+    const TRACED: Content = Content { trace: Some(trace_value::<T>), ..Content::named::<T>() };
+
+    pub fn userdata() -> ContentOf<T> {
+        ContentOf(&Self::TRACED, PhantomData)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<T: serde::Serialize + 'static> ContentOf<T> {
+    const VIEW: Option<AsSerialize> = Some(|value| value.cast::<T>());
+
+    pub fn serializable_any() -> ContentOf<T> {
+        ContentOf(const { &Content { as_serialize: Self::VIEW, ..Content::named::<T>() } }, PhantomData)
+    }
+
+    pub fn serializable_userdata() -> ContentOf<T>
+    where
+        T: UserData,
+    {
+        ContentOf(const { &Content { as_serialize: Self::VIEW, ..Self::TRACED } }, PhantomData)
     }
 }
 
 /// Who the value belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tenure {
-    /// The state, so the value is `Send + 'static`.
+    /// The state, so the value is `'static`, and `Send` unless the state is local.
     Owned,
-    /// The last borrower: the state closed during the borrow.
+    /// The last guard: the userdata was destroyed, or the state closed, during the borrow.
     Abandoned,
     /// A scope, which destroys it as it ends.
     Scoped,
@@ -76,7 +136,10 @@ pub struct RustCell {
     content: &'static Content,
     /// Null once the value is gone.
     value: Cell<*mut ()>,
+    brand: Brand,
     borrows: Cell<i32>,
+    /// How many of the borrows are guards, and not calls that are under way.
+    guards: Cell<i32>,
     tenure: Cell<Tenure>,
 }
 
@@ -89,9 +152,9 @@ unsafe fn drop_cell(data: *mut u8) {
     // SAFETY: the class is given only to userdata that start with a cell.
     let cell = unsafe { &*data.cast::<RustCell>() };
     if cell.borrows.get() == 0 {
-        cell.state().inside_collector(|| cell.destroy());
+        cell.state().inside_collector(cell.detach());
     } else {
-        cell.tenure.set(Tenure::Abandoned);
+        cell.abandon();
     }
 }
 
@@ -120,11 +183,31 @@ impl RustCell {
         self.content.type_id == TypeId::of::<T>()
     }
 
+    #[inline]
+    pub fn has_brand(&self, brand: Brand) -> bool {
+        self.brand == brand
+    }
+
+    pub fn type_id(&self) -> Option<TypeId> {
+        Some(self.content.type_id).filter(|&id| id != TypeId::of::<Content>())
+    }
+
+    /// What gives the value to `serde`, if the userdata was made for that.
+    #[cfg(feature = "serde")]
+    pub fn as_serialize(&self) -> Option<AsSerialize> {
+        self.content.as_serialize
+    }
+
     /// Runs the value in the current frame, if it is a callback. That spares `__index` and `__newindex` a second frame.
     #[inline]
-    pub fn run(&self, vm: &mut Vm) -> Option<vm::Result<usize>> {
+    pub fn run(&self, context: Context) -> Option<Result<usize>> {
         // SAFETY: the content describes the value.
-        self.content.run.map(|run| unsafe { run(vm, self) })
+        self.content.run.map(|run| unsafe { run(context, self) })
+    }
+
+    #[inline]
+    pub fn is_runnable(&self) -> bool {
+        self.content.run.is_some()
     }
 
     pub fn is_owned(&self) -> bool {
@@ -133,33 +216,32 @@ impl RustCell {
 
     /// The address of the value, unless it is gone.
     #[inline]
-    pub fn value(&self) -> Result<*mut ()> {
-        Some(self.value.get()).filter(|value| !value.is_null()).ok_or_else(gone)
+    pub fn value(&self) -> Option<*mut ()> {
+        Some(self.value.get()).filter(|value| !value.is_null())
     }
 
     /// Counts a borrow, which [`RustCell::release`] must end.
     #[inline]
     pub fn borrow(&self, exclusive: bool) -> Result<*mut ()> {
-        let (value, borrows) = (self.value()?, self.borrows.get());
+        let (value, borrows) = (self.value().ok_or_else(gone)?, self.borrows.get());
         let allowed = match exclusive {
             true => borrows == 0 && self.tenure.get() != Tenure::LentReadOnly,
             false => (0..i32::MAX).contains(&borrows),
         };
         if !allowed {
-            return Err(self.refusal());
+            return Err(self.refusal(exclusive));
         }
         self.borrows.set(if exclusive { EXCLUSIVE } else { borrows + 1 });
         Ok(value)
     }
 
     #[cold]
-    fn refusal(&self) -> Error {
-        let message = match self.borrows.get() {
-            EXCLUSIVE => "the userdata is already borrowed mutably",
-            _ if self.tenure.get() == Tenure::LentReadOnly => "the userdata is read-only",
-            _ => "the userdata is already borrowed",
-        };
-        Error::new(ErrorKind::Borrow, message)
+    fn refusal(&self, exclusive: bool) -> Error {
+        match exclusive {
+            true if self.tenure.get() == Tenure::LentReadOnly => Error::InUse("the userdata is read-only"),
+            true => Error::UserDataBorrowMutError,
+            false => Error::UserDataBorrowError,
+        }
     }
 
     #[inline]
@@ -167,12 +249,26 @@ impl RustCell {
         self.borrows.update(|borrows| borrows.max(1) - 1);
     }
 
-    /// Like [`RustCell::release`], for a borrow that may have outlasted the state.
-    pub fn release_guard(&self) {
+    /// Like [`RustCell::borrow`], for a guard, which [`RustCell::release_guard`] must end.
+    pub fn borrow_for_guard(&self, exclusive: bool) -> Result<*mut ()> {
+        self.borrow(exclusive).inspect(|_| self.guards.update(|guards| guards + 1))
+    }
+
+    /// # Safety
+    /// [`RustCell::borrow_for_guard`] gave `value`, and this ends that borrow.
+    pub unsafe fn release_guard(&self, value: *mut ()) {
         self.release();
+        self.guards.update(|guards| guards - 1);
         if self.borrows.get() == 0 && self.tenure.get() == Tenure::Abandoned {
-            self.destroy();
+            // SAFETY: the content describes the value, which only the guards could still reach.
+            unsafe { (self.content.drop)(value) };
         }
+    }
+
+    /// Leaves the value to the guards, which are all that borrow it.
+    fn abandon(&self) {
+        self.value.set(std::ptr::null_mut());
+        self.tenure.set(Tenure::Abandoned);
     }
 
     /// Makes the value unreachable, and returns what drops it if the cell owned it. It must not be borrowed.
@@ -187,15 +283,27 @@ impl RustCell {
         }
     }
 
-    fn destroy(&self) {
-        self.detach()();
+    /// Drops the value now, or with its last guard.
+    pub fn destroy(&self) -> Result<()> {
+        self.value().ok_or_else(gone)?;
+        match self.borrows.get().abs() {
+            0 => self.detach()(),
+            borrows if borrows == self.guards.get() => self.abandon(),
+            _ => return Err(Error::UserDataBorrowMutError),
+        }
+        Ok(())
     }
 
     /// Moves the value out.
-    pub fn take<T: 'static>(&self) -> Result<T> {
-        assert!(self.holds::<T>() && self.is_owned());
+    ///
+    /// # Safety
+    /// It is a `T`.
+    pub unsafe fn take<T>(&self) -> Result<T> {
         let value = self.borrow(true)?;
         self.release();
+        if self.tenure.get() == Tenure::Lent {
+            return Err(lent());
+        }
         self.value.set(std::ptr::null_mut());
         // SAFETY: the cell owned a `T`, and has forgotten it.
         Ok(unsafe { value.cast::<T>().read() })
@@ -214,35 +322,58 @@ impl RustCell {
 
 #[cold]
 fn gone() -> Error {
-    Error::new(ErrorKind::Expired, "the Rust value is gone: it was taken, or its scope has ended")
+    Error::UserDataDestructed
+}
+
+#[cold]
+pub fn lent() -> Error {
+    Error::InUse("the userdata is lent to a scope, and cannot be kept or taken")
 }
 
 impl Context<'_> {
-    /// A userdata that owns `value`.
-    pub fn new_userdata<T: UserData + Send + 'static>(self, value: T) -> Result<Userdata> {
-        self.new_cell(value, Content::of_userdata::<T>(), Tenure::Owned)
-    }
-
-    /// A userdata that owns a callback, and never gives it out.
+    /// A userdata with no metatable that owns `value`.
     ///
     /// # Safety
-    /// Either `F` is `Send + 'static`, or the tenure is `Scoped` and the cell is detached before `F` expires or the
-    /// state is unlocked.
-    pub(super) unsafe fn new_callback_cell<F: Callback>(self, body: F, tenure: Tenure) -> Result<Userdata> {
-        self.new_cell(body, Content::of_callback::<F>(), tenure)
+    /// The methods of `brand` are for a `T`. Either `T` is `'static`, and `Send` unless the state is local, or the
+    /// tenure is `Scoped` and the cell is detached before `T` expires or the state is unlocked.
+    #[inline]
+    pub unsafe fn new_userdata<T>(
+        self,
+        value: T,
+        content: ContentOf<T>,
+        brand: Brand,
+        tenure: Tenure,
+    ) -> Result<Userdata> {
+        self.new_cell(value, content.0, brand, tenure)
+    }
+
+    /// A userdata that owns a callback, and never gives it out. One that awaits can run only as its own native.
+    ///
+    /// # Safety
+    /// As for [`Context::new_userdata`].
+    pub(super) unsafe fn new_callback_cell<F: Callback, const AWAITS: bool>(
+        self,
+        body: F,
+        tenure: Tenure,
+    ) -> Result<Userdata> {
+        let content = const {
+            &Content { run: if AWAITS { None } else { Some(callback::run::<F>) }, ..Content::nameless::<F>() }
+        };
+        self.new_cell(body, content, Brand::NONE, tenure)
     }
 
     /// A userdata for a value that stays where it is.
     ///
     /// # Safety
-    /// Until the cell is detached, the state stays locked and `value` may be used as `tenure`, a lent one, allows.
-    pub unsafe fn new_loan<T: UserData + 'static>(self, value: *mut T, tenure: Tenure) -> Result<Userdata> {
-        let userdata = self.new_cell((), Content::of_userdata::<T>(), tenure)?;
+    /// The methods of `brand` are for a `T`. Until the cell is detached, the state stays locked and `value` may be used
+    /// as `tenure`, a lent one, allows.
+    pub unsafe fn new_loan<T: 'static>(self, value: *mut T, brand: Brand, tenure: Tenure) -> Result<Userdata> {
+        let userdata = self.new_cell((), ContentOf::<T>::any().0, brand, tenure)?;
         RustCell::of(userdata.into()).expect("the userdata has a cell").value.set(value.cast());
         Ok(userdata)
     }
 
-    fn new_cell<T>(self, value: T, content: &'static Content, tenure: Tenure) -> Result<Userdata> {
+    fn new_cell<T>(self, value: T, content: &'static Content, brand: Brand, tenure: Tenure) -> Result<Userdata> {
         let class = if std::mem::needs_drop::<T>() && tenure == Tenure::Owned { &COLLECTED } else { &PLAIN };
         let padding = align_of::<T>().saturating_sub(align_of::<RustCell>());
         let size = size_of::<RustCell>() + padding + size_of::<T>();
@@ -250,11 +381,11 @@ impl Context<'_> {
         let userdata = self.allocate(|vm| unsafe { vm.new_userdata_of_class(size, class) })?;
         let start = userdata.data().cast::<RustCell>();
         let place = start.wrapping_add(1).map_addr(|address| address.next_multiple_of(align_of::<T>())).cast::<T>();
-        let (state, borrows, tenure) = (self.state().pointer(), Cell::new(0), Cell::new(tenure));
+        let (state, borrows, guards, tenure) = (self.state().pointer(), Cell::new(0), Cell::new(0), Cell::new(tenure));
         // SAFETY: the bytes are new and aligned for a cell, and have room for it, the padding and the value.
         unsafe {
             place.write(value);
-            start.write(RustCell { state, content, value: Cell::new(place.cast()), borrows, tenure });
+            start.write(RustCell { state, content, value: Cell::new(place.cast()), brand, borrows, guards, tenure });
         }
         Ok(userdata)
     }

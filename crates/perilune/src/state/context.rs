@@ -1,7 +1,8 @@
 //! The VM, as a call from the host or a callback sees it.
 
 use super::{Root, State};
-use crate::{AnyUserData, Error, ErrorKind, Function, LightUserData, Lua, LuaString, Result, Table, Thread, Value};
+use crate::{AnyUserData, Error, Function, LightUserData, Lua, LuaString, Result, Table, Thread, Value};
+use perilune_bytecode::number::float_to_integer;
 use perilune_host::limits::Limits;
 use perilune_vm::call::Handler;
 use perilune_vm::{self as vm, Status, Variant, Vm, VmAddress};
@@ -19,6 +20,15 @@ pub struct Context<'a> {
 /// A value as the VM has it, good until the next safepoint.
 #[derive(Clone, Copy)]
 pub struct Raw(pub(crate) vm::Value);
+
+/// Where all numbers are doubles, integers stand for them up to here.
+const MAX_EXACT: u64 = 1 << 53;
+
+/// Where all numbers are doubles, which kind the VM has for a whole one is chance. The host always sees an integer.
+fn whole(float: f64) -> Option<i64> {
+    float_to_integer(float)
+        .filter(|&integer| integer.unsigned_abs() <= MAX_EXACT && (integer != 0 || float.is_sign_positive()))
+}
 
 impl<'a> Context<'a> {
     /// # Safety
@@ -66,6 +76,13 @@ impl<'a> Context<'a> {
         self.with_vm(|vm| vm.push(value)).map_err(|raised| self.error_of(raised))
     }
 
+    /// An integer as the dialect has it.
+    #[inline]
+    pub(crate) fn integer(self, integer: i64) -> vm::Value {
+        let is_kept = integer.unsigned_abs() <= MAX_EXACT || self.state().flavour.has_integers();
+        if is_kept { integer.into() } else { (integer as f64).into() }
+    }
+
     /// Pushes a value of the host's, and returns it raw. It is good for as long as it stays on the stack.
     #[inline]
     pub(crate) fn keep(self, value: impl crate::IntoLua) -> Result<vm::Value> {
@@ -92,9 +109,9 @@ impl<'a> Context<'a> {
     #[cold]
     fn unusable(self, root: &Root) -> Error {
         if std::ptr::eq(root.state(), self.state()) {
-            Error::new(ErrorKind::Expired, "the value was freed with the userdata that reported holding it")
+            Error::Expired("the value was freed with the userdata that reported holding it")
         } else {
-            Error::new(ErrorKind::WrongState, "the value belongs to another Lua state")
+            Error::WrongState
         }
     }
 
@@ -105,12 +122,17 @@ impl<'a> Context<'a> {
             Variant::Nil => Value::Nil,
             Variant::Boolean(boolean) => Value::Boolean(boolean),
             Variant::Integer(integer) => Value::Integer(integer),
-            Variant::Float(float) => Value::Number(float),
+            Variant::Float(float) if self.state().flavour.has_integers() => Value::Number(float),
+            Variant::Float(float) => whole(float).map_or(Value::Number(float), Value::Integer),
             Variant::LightUserdata(pointer) => Value::LightUserData(LightUserData(pointer)),
             Variant::String(_) => Value::String(LuaString(self.root(value))),
             Variant::Table(_) => Value::Table(Table(self.root(value))),
             Variant::Closure(_) | Variant::Native(_) => Value::Function(Function(self.root(value))),
-            Variant::Userdata(_) => Value::UserData(AnyUserData(self.root(value))),
+            Variant::Userdata(_) if value.is_c_data() => Value::Other(AnyUserData(self.root(value))),
+            Variant::Userdata(_) => match super::failure::error_in(value) {
+                Some(error) => Value::Error(error),
+                None => Value::UserData(AnyUserData(self.root(value))),
+            },
             Variant::Thread(_) => Value::Thread(Thread(self.root(value))),
         }
     }

@@ -3,7 +3,7 @@
 //! A script chooses how deeply its tables nest, and with that how far a recursive conversion descends. Such a
 //! conversion uses the state at every level, so each use checks that the stack still has room.
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 use perilune_os::stack::{self, Segment};
 use std::cell::{Cell, LazyCell};
 use std::ops::Range;
@@ -34,5 +34,5 @@ fn measure_or_refuse() -> Result<()> {
     if here >= start {
         return Ok(());
     }
-    Err(Error::new(ErrorKind::Conversion, "stack overflow (values are nested too deeply, or in a cycle)"))
+    Err(Error::DeserializeError("stack overflow (values are nested too deeply, or in a cycle)".into()))
 }

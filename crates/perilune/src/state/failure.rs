@@ -2,8 +2,8 @@
 
 use super::Context;
 use super::cell::RustCell;
-use crate::error::Thrown;
-use crate::{AnyUserData, Error, ErrorKind, MetaMethod, Result, UserData, UserDataMethods, Value};
+use crate::{Error, ErrorKind, MetaMethod, Result, UserData, UserDataMethods, Value};
+use perilune_stdlib::chunk::is_incomplete;
 use perilune_vm::heap::Charge;
 use perilune_vm::{self as vm, Event, Failure, Raised, Status, Vm};
 use std::error::Error as _;
@@ -21,6 +21,19 @@ struct RustError {
 
 // SAFETY: this lives only in a cell of the state that its charge belongs to, so it is used and dropped under that lock.
 unsafe impl Send for RustError {}
+
+/// A callback's error that Lua code sees as a string. If that string comes back to the host, so does the error.
+pub struct Note {
+    message: String,
+    error: Error,
+    /// Whether it comes back as it is, and not as the cause of another.
+    is_bare: bool,
+}
+
+/// The error that a userdata stands for, if it is one of those.
+pub fn error_in(value: vm::Value) -> Option<Box<Error>> {
+    RustCell::of(value).filter(|cell| cell.holds::<RustError>())?.with(|it: &RustError| Box::new(it.error.clone())).ok()
+}
 
 /// Counts what is written, up to a limit.
 struct Measure {
@@ -104,28 +117,30 @@ impl Context<'_> {
 
     #[cold]
     pub(crate) fn error_from(self, failure: Failure, traceback: Option<String>) -> Error {
-        let kind = match failure.status {
-            Status::Abort => return self.stop_error().with_traceback(traceback),
-            Status::Syntax => ErrorKind::Syntax,
-            Status::Memory => ErrorKind::Memory,
-            Status::Runtime | Status::Handler | Status::Yield => ErrorKind::Runtime,
-        };
         let value = failure.value;
-        let error = if let Some(cell) = RustCell::of(value).filter(|cell| cell.holds::<RustError>()) {
-            cell.with(|wrapped: &RustError| wrapped.error.clone()).unwrap_or_else(|error| error)
-        } else if let Some(text) = value.as_string() {
-            let message = message_from(text.bytes());
-            let thrown =
-                if message.as_bytes() == text.bytes() { Thrown::Message } else { Thrown::Value(self.adopt(value)) };
-            Error::new(kind, message).with_thrown(thrown)
-        } else {
-            let thrown = Thrown::Value(self.adopt(value));
-            match self.describe(value) {
-                Some(message) => Error::new(kind, message).with_thrown(thrown),
-                None => self.stop_error(),
-            }
+        if failure.status == Status::Abort {
+            return self.stop_error().with_traceback(traceback);
+        } else if let Some(error) = error_in(value) {
+            let message = error.to_string();
+            return error.out_of_callback(message, traceback);
+        }
+        let Some(text) = value.as_string() else {
+            let thrown = self.adopt(value);
+            let error = self.describe(value).map(|message| Error::Thrown { value: thrown, message });
+            return error.unwrap_or_else(|| self.stop_error()).with_traceback(traceback);
         };
-        error.with_traceback(traceback)
+        let message = message_from(text.bytes());
+        let note = self.state().note.borrow_mut().take_if(|note| note.message == message);
+        match (failure.status, note) {
+            (Status::Syntax, _) => Error::SyntaxError { message, incomplete_input: is_incomplete(text.bytes()) },
+            (Status::Memory, _) => Error::MemoryError(message).with_traceback(traceback),
+            _ if message.as_bytes() != text.bytes() => {
+                Error::Thrown { value: self.adopt(value), message }.with_traceback(traceback)
+            }
+            (_, Some(note)) if note.is_bare => note.error,
+            (_, Some(note)) => note.error.out_of_callback(message, traceback),
+            (_, None) => Error::RuntimeError(message).with_traceback(traceback),
+        }
     }
 
     /// What `lua` prints for an error that is not a string. Nothing if a limit stopped its `__tostring`.
@@ -142,18 +157,55 @@ impl Context<'_> {
         })
     }
 
+    /// Pushes an error as a value, which is a userdata.
+    pub(crate) fn push_error_value(self, error: Error) -> Result<()> {
+        self.push(self.new_object(RustError::new(self, error)?)?)
+    }
+
+    /// Why the value at `position` did not convert, in the words of Lua's own libraries.
+    pub(crate) fn complaint(self, error: &Error, position: usize) -> String {
+        let value = self.at(position).0;
+        error.complaint(|from| match from == value.lua_type().name() {
+            true => message_from(&self.with_vm(|vm| vm.argument_type_name(value))),
+            false => from.into(),
+        })
+    }
+
+    /// Whether a message about the running native could give its name.
+    fn has_named_callee(self) -> bool {
+        self.with_vm(|vm| {
+            let frame = vm.thread().frames().next();
+            frame.is_some_and(|it| vm.name_of_call(it).is_some() || vm.global_name(it.function()).is_some())
+        })
+    }
+
     /// Pushes the value that stands for a callback's error in Lua.
     #[cold]
     pub(super) fn push_error(self, error: Error) -> Result<()> {
-        let message = error.message();
-        let raised = match (error.kind(), error.thrown()) {
-            (_, Thrown::Value(value)) if self.keep(value).is_ok() => return Ok(()),
-            (_, Thrown::Message) => self.with_vm(|vm| vm.raise_message(Status::Runtime, message.as_bytes())),
-            (_, &Thrown::BadArgument(position)) => self.with_vm(|vm| vm.argument_error(position, message)),
-            (ErrorKind::Runtime, _) => self.with_vm(|vm| vm.error(message)),
+        if error.value().is_some_and(|value| self.keep(value).is_ok()) {
+            return Ok(());
+        }
+        let (message, is_hook) = (error.to_string(), !self.with_vm(|vm| vm.in_native_frame()));
+        let raised = match (error.kind(), &error) {
+            (_, Error::BadArgument { pos, cause, .. }) if self.has_named_callee() => {
+                let complaint = self.complaint(cause, *pos);
+                self.with_vm(|vm| vm.argument_error(*pos, complaint))
+            }
+            // What has been through Lua once has its position already.
+            (ErrorKind::Runtime, _) if error.traceback().is_some() => {
+                self.with_vm(|vm| vm.raise_message(Status::Runtime, message.as_bytes()))
+            }
+            (ErrorKind::Runtime, _) if is_hook => self.with_vm(|vm| vm.runtime_error(&message)),
+            (ErrorKind::Runtime, _) => self.with_vm(|vm| vm.error(&message)),
             (ErrorKind::Memory, _) => self.with_vm(|vm| vm.memory_error()),
-            _ => return self.keep(AnyUserData::new(self, RustError::new(self, error)?)?).map(drop),
+            _ => return self.push_error_value(error),
         };
-        self.push(self.with_vm(|vm| vm.take_error(raised)).value)
+        let failure = self.with_vm(|vm| vm.take_error(raised));
+        self.push(failure.value)?;
+        if let Some(text) = failure.value.as_string().filter(|_| failure.status == Status::Runtime) {
+            let note = Note { message: message_from(text.bytes()), error, is_bare: is_hook };
+            drop(self.state().note.replace(Some(Box::new(note))));
+        }
+        Ok(())
     }
 }

@@ -10,28 +10,37 @@ pub(crate) mod callback;
 pub(crate) mod cell;
 mod context;
 mod depth;
-mod failure;
+pub(crate) mod failure;
 mod lock;
 mod roots;
+mod side;
 
 pub use context::{Context, Raw};
 pub(crate) use depth::check_depth;
 pub use roots::Root;
+pub(crate) use side::Side;
 
+use crate::app_data::AppData;
+use crate::builder::Flavour;
+use crate::chunk::CompiledChunks;
+use crate::registry::KeyIds;
 use crate::task::Awaiting;
-use crate::{Error, ErrorKind, Lua, Result};
+use crate::thread::Listener;
+use crate::userdata::Classes;
+use crate::{Error, Lua, Result};
+use failure::Note;
 use lock::Lock;
 use perilune_host::limits::Limits;
-use perilune_vm::{Held, Table, Vm, VmAddress};
+use perilune_vm::{Held, Vm, VmAddress};
 use roots::{Roots, StandingRoot};
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -45,6 +54,8 @@ enum Phase {
 
 pub struct State {
     lock: Lock,
+    /// How often the holder of the lock has taken it.
+    holds: Cell<usize>,
     /// How many [`Lua`] values keep the state open.
     owners: AtomicUsize,
     this: *const State,
@@ -56,31 +67,51 @@ pub struct State {
     limits: Held<Limits>,
     roots: Rc<Roots>,
     globals: OnceCell<StandingRoot>,
+    pub(crate) has_other_globals: AtomicBool,
+    pub(crate) flavour: Flavour,
     /// A panic on its way to the host.
     panic: RefCell<Option<Box<dyn Any + Send>>>,
     has_panic: Cell<bool>,
-    /// The metatable of each type of userdata. They are permanent objects.
-    pub(crate) metatables: RefCell<HashMap<TypeId, Table, foldhash::fast::RandomState>>,
+    /// The last error that a callback raised as a string.
+    note: RefCell<Option<Box<Note>>>,
+    /// The position in its frame of the last value that did not convert, or zero if that is not known.
+    pub(crate) unconverted: Cell<usize>,
+    pub(crate) classes: Classes,
     pub(crate) awaiting: Awaiting,
+    pub(crate) listener: Listener,
+    pub(crate) app_data: AppData,
+    pub(crate) compiled: CompiledChunks,
+    pub(crate) key_ids: Arc<KeyIds>,
 }
 
 // SAFETY: all but the atomics and what never changes is used only under the lock. The VM shares nothing with other
-// states, and the host's values in it are `Send`, except those of a scope, which holds the lock for as long as it lasts.
+// states, and the host's values in it are `Send`, with two exceptions. A scope holds the lock for as long as it lasts.
+// A local state's lock admits no other thread, and only its own thread has owners, so all is dropped there.
 unsafe impl Send for State {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for State {}
 
-/// The lock, held.
+/// The lock, held. Holds are counted, since guards can end in any order.
 pub struct Hold<'a> {
     state: &'a State,
-    is_outermost: bool,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Hold<'_> {
+    /// This thread has just acquired the lock.
+    #[inline]
+    fn count(state: &State) -> Hold<'_> {
+        state.holds.update(|holds| holds + 1);
+        Hold { state, stays_on_its_thread: PhantomData }
+    }
 }
 
 impl Drop for Hold<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.is_outermost {
-            if self.state.close_is_due.get() { self.state.close_and_unlock() } else { self.state.lock.release() }
+        let state = self.state;
+        if state.holds.replace(state.holds.get() - 1) == 1 {
+            if state.close_is_due.get() { state.close_and_unlock() } else { state.lock.release() }
         }
     }
 }
@@ -106,23 +137,41 @@ impl Drop for Visit<'_> {
 
 impl State {
     /// An open state with one owner.
-    pub(crate) fn open(mut vm: Box<Vm>, limits: Held<Limits>) -> Arc<State> {
-        let (roots, globals) = (Rc::new(Roots::default()), vm.globals());
-        vm.collector.set_host_roots(roots.clone());
+    ///
+    /// # Safety
+    /// Nothing is using the VM, whose `limits` these are. It came from a box, unless its owner calls [`State::detach`].
+    pub(crate) unsafe fn open(vm: VmAddress, limits: Held<Limits>, flavour: Flavour, is_local: bool) -> Arc<State> {
+        let roots = Rc::new(Roots::default());
+        // SAFETY: the caller's promise.
+        let globals = unsafe {
+            vm.borrow(|vm| {
+                vm.collector.set_host_roots(roots.clone());
+                vm.globals()
+            })
+        };
         let state = Arc::new_cyclic(|this| State {
-            lock: Lock::default(),
+            lock: if is_local { Lock::local() } else { Lock::default() },
+            holds: Cell::new(0),
             owners: AtomicUsize::new(1),
             this: this.as_ptr(),
             phase: Cell::new(Phase::Idle),
             close_is_due: Cell::new(false),
-            vm: Cell::new(Some(VmAddress::leak(vm))),
+            vm: Cell::new(Some(vm)),
             limits,
             roots,
             globals: OnceCell::new(),
             panic: RefCell::new(None),
             has_panic: Cell::new(false),
-            metatables: RefCell::default(),
+            has_other_globals: AtomicBool::new(false),
+            flavour,
+            note: RefCell::default(),
+            unconverted: Cell::new(0),
+            classes: Classes::default(),
             awaiting: Awaiting::default(),
+            listener: Listener::default(),
+            app_data: AppData::default(),
+            compiled: CompiledChunks::default(),
+            key_ids: Arc::default(),
         });
         state.globals.get_or_init(|| state.roots.add_standing(&state, globals));
         // The count that an open state holds of itself.
@@ -147,20 +196,34 @@ impl State {
         self.globals.get().expect("an open state has globals")
     }
 
-    pub(crate) fn globals(&self) -> Root {
+    /// The table that the state began with.
+    pub(crate) fn first_globals(&self) -> Root {
         self.standing_globals().share()
     }
 
+    pub(crate) fn is_local(&self) -> bool {
+        self.lock.is_local()
+    }
+
+    pub(crate) fn is_at_home(&self) -> bool {
+        self.lock.is_at_home()
+    }
+
+    /// Waits for the lock.
     #[inline]
-    pub(crate) fn hold(&self) -> Hold<'_> {
-        Hold { state: self, is_outermost: self.lock.acquire() }
+    pub(crate) fn hold(&self) -> Result<Hold<'_>> {
+        if self.lock.acquire() { Ok(Hold::count(self)) } else { Err(Error::WrongThread) }
+    }
+
+    pub(crate) fn try_hold(&self) -> Option<Hold<'_>> {
+        self.lock.try_acquire().then(|| Hold::count(self))
     }
 
     /// Runs `body` with the VM.
     #[inline]
     pub(crate) fn enter<T>(&self, body: impl FnOnce(Context) -> Result<T>) -> Result<T> {
         check_depth()?;
-        let _hold = self.hold();
+        let _hold = self.hold()?;
         let phase = self.phase.get();
         let (Phase::Idle | Phase::Entered, Some(vm)) = (phase, self.vm.get()) else { return Err(self.refusal()) };
         let lua = self.as_lua();
@@ -182,8 +245,8 @@ impl State {
     #[cold]
     fn refusal(&self) -> Error {
         match self.phase.get() {
-            Phase::Collecting => Error::new(ErrorKind::Borrow, "a state cannot be used while its collector is running"),
-            _ => Error::new(ErrorKind::Expired, "the Lua state has been closed"),
+            Phase::Collecting => Error::InUse("a state cannot be used while its collector is running"),
+            _ => Error::Expired("the Lua state has been closed"),
         }
     }
 
@@ -235,10 +298,19 @@ impl State {
         self.owners.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Adds an owner, unless the last has gone. A local state gets none, since this may be another thread.
+    pub(crate) fn revive(self: Arc<State>) -> Option<Lua> {
+        if self.is_local() {
+            return (self.owners.load(Ordering::Acquire) > 0).then(|| Lua::guest(self));
+        }
+        let add = |owners: usize| (owners > 0).then_some(owners + 1);
+        self.owners.fetch_update(Ordering::AcqRel, Ordering::Acquire, add).ok().map(|_| Lua::owner(self))
+    }
+
     /// After the last owner, the state closes as soon as nothing is running in it.
     pub(crate) fn remove_owner(&self) {
         if self.owners.fetch_sub(1, Ordering::AcqRel) == 1 {
-            let _hold = self.hold();
+            let _hold = self.hold().expect("the owners of a local state stay on its thread");
             self.close_is_due.set(true);
         }
     }
@@ -246,6 +318,8 @@ impl State {
     #[cold]
     fn close_and_unlock(&self) {
         self.close_is_due.set(false);
+        // Finalizers and destructors take the lock again, and must not release it.
+        self.holds.set(1);
         let close = |vm: &mut Vm| {
             self.phase.set(Phase::Entered);
             self.limits.begin_call(vm);
@@ -256,10 +330,12 @@ impl State {
         };
         // SAFETY: the lock is held, and nothing is running in the VM.
         unsafe { self.vm.get().expect("a state closes once").borrow(close) };
+        self.drop_host_values();
         if !self.roots.orphan_all(self.standing_globals()) {
             self.free_vm();
         }
         let panic = self.take_panic();
+        self.holds.set(0);
         self.lock.release();
         // SAFETY: this is the count that `open` took. The caller has another, through a `Lua` or an orphan.
         unsafe { Arc::decrement_strong_count(self.this) };
@@ -268,9 +344,31 @@ impl State {
         }
     }
 
+    /// Drops what the state keeps beside the heap, which may hold handles to it.
+    fn drop_host_values(&self) {
+        self.shield(|| self.app_data.clear());
+        self.shield(|| self.listener.clear());
+        self.shield(|| self.awaiting.clear());
+        self.compiled.clear();
+        self.note.take();
+    }
+
+    /// For a VM that C code owns, and has just closed.
+    #[cfg(feature = "ffi")]
+    pub(crate) fn detach(&self) {
+        let _hold = self.hold();
+        self.phase.set(Phase::Closed);
+        self.vm.set(None);
+        self.owners.store(0, Ordering::Release);
+        self.drop_host_values();
+        self.roots.orphan_all(self.standing_globals());
+        // SAFETY: this is the count that `open` took. The caller has another.
+        unsafe { Arc::decrement_strong_count(self.this) };
+    }
+
     fn free_vm(&self) {
         if let Some(vm) = self.vm.take() {
-            // SAFETY: `open` leaked this box, and nothing refers into its heap any more.
+            // SAFETY: the VM came from a box, and nothing refers into its heap any more.
             drop(unsafe { vm.into_box() });
         }
     }

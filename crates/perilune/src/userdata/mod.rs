@@ -1,18 +1,26 @@
 //! Rust values that Lua code can hold and use.
 
+mod any;
+mod bodies;
 mod borrow;
+mod class;
+mod create;
+mod fields;
+mod meta_method;
 mod metatable;
+mod methods;
 mod registry;
 mod trace;
 
-pub use borrow::{UserDataRef, UserDataRefMut};
-pub use registry::{MetaMethod, UserDataFields, UserDataMethods};
+pub use any::AnyUserData;
+pub use borrow::{UserDataOwned, UserDataRef, UserDataRefMut};
+pub(crate) use class::{Class, Classes};
+pub use fields::UserDataFields;
+pub use meta_method::MetaMethod;
+pub use metatable::UserDataMetatable;
+pub use methods::UserDataMethods;
+pub use registry::UserDataRegistry;
 pub use trace::{Trace, Tracer};
-
-use crate::state::cell::RustCell;
-use crate::state::{Context, Raw, Root};
-use crate::{Error, ErrorKind, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Result};
-use perilune_vm::Held;
 
 /// A Rust type with methods, fields and metamethods for Lua.
 ///
@@ -41,7 +49,7 @@ use perilune_vm::Held;
 /// # Ok::<(), perilune::Error>(())
 /// ```
 ///
-/// A state can move to another thread, so what it owns must be `Send`:
+/// A state can move to another thread, so what it owns must be `Send`, unless it is a [`LocalLua`](crate::LocalLua):
 ///
 /// ```compile_fail,E0277
 /// struct Local(std::rc::Rc<i32>);
@@ -53,14 +61,20 @@ pub trait UserData: Sized {
     /// What messages and `tostring` call the type. By default, its name in Rust.
     const NAME: Option<&'static str> = None;
 
-    /// Declares fields. It is called once for each state that meets the type.
+    /// Declares fields. It is called at least once for each state that meets the type.
     fn add_fields<F: UserDataFields<Self>>(fields: &mut F) {
         let _ = fields;
     }
 
-    /// Declares methods and metamethods. It is called once for each state that meets the type.
+    /// Declares methods and metamethods. It is called at least once for each state that meets the type.
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         let _ = methods;
+    }
+
+    /// Declares both in one place. By default it calls the two methods above.
+    fn register(registry: &mut UserDataRegistry<Self>) {
+        Self::add_fields(registry);
+        Self::add_methods(registry);
     }
 
     /// Reports the handles that this value owns, so that a cycle through it can be freed. See [`Tracer`].
@@ -69,88 +83,19 @@ pub trait UserData: Sized {
     }
 }
 
+pub(crate) fn declare_all<T: UserData>(registry: &mut UserDataRegistry<T>) {
+    registry.declare_again = Some(T::register);
+    T::register(registry);
+}
+
 /// `NAME`, or else the type's name without its path and parameters.
-fn name_of<T: UserData>() -> &'static str {
-    let path = std::any::type_name::<T>().split('<').next().unwrap_or_default();
-    T::NAME.unwrap_or_else(|| path.rsplit("::").next().unwrap_or(path))
+pub(crate) fn name_of<T: UserData>() -> String {
+    T::NAME.map_or_else(|| short_name::<T>().split('<').take(1).collect(), String::from)
 }
 
-/// A handle to a userdata of any type. Clones refer to the same userdata, and `==` is identity.
-///
-/// Borrows follow the rules of a `RefCell`, and one that breaks them is an error.
-#[derive(Clone)]
-pub struct AnyUserData(pub(crate) Root);
-
-impl Context<'_> {
-    /// The cell of a userdata that holds a `T`.
-    #[inline]
-    fn cell_of<T: UserData + 'static>(self, value: Raw) -> Result<Held<RustCell>> {
-        RustCell::of(value.0).filter(|cell| cell.holds::<T>()).ok_or_else(|| self.mismatch(name_of::<T>(), value))
-    }
-
-    /// Like [`Context::cell_of`], for a use that could outlast a scope.
-    fn owned_cell_of<T: UserData + 'static>(self, value: Raw) -> Result<Held<RustCell>> {
-        let cell = self.cell_of::<T>(value)?;
-        cell.value()?;
-        let lent = || Error::new(ErrorKind::Borrow, "the userdata is lent to a scope, and cannot be kept or taken");
-        Some(cell).filter(|cell| cell.is_owned()).ok_or_else(lent)
-    }
-}
-
-impl AnyUserData {
-    pub(crate) fn new<T: UserData + Send + 'static>(context: Context, value: T) -> Result<AnyUserData> {
-        Ok(AnyUserData(context.root(context.new_object(value)?)))
-    }
-
-    /// Runs `body` with the userdata on the stack.
-    fn enter<R>(&self, body: impl FnOnce(Context, Raw) -> Result<R>) -> Result<R> {
-        self.0.state().enter(|context| body(context, Raw(context.keep(self)?)))
-    }
-
-    /// Whether the userdata holds a `T` that has not been taken.
-    pub fn is<T: UserData + 'static>(&self) -> bool {
-        self.enter(|context, this| context.cell_of::<T>(this)?.value()).is_ok()
-    }
-
-    /// Borrows the value until the guard is dropped. For a type that is not `Sync`, or a value that is lent to a
-    /// scope, use [`AnyUserData::borrow_scoped`].
-    pub fn borrow<T: UserData + Sync + 'static>(&self) -> Result<UserDataRef<T>> {
-        self.enter(UserDataRef::read)
-    }
-
-    /// Borrows the value mutably until the guard is dropped. For a value that is lent to a scope, use
-    /// [`AnyUserData::borrow_mut_scoped`].
-    pub fn borrow_mut<T: UserData + 'static>(&self) -> Result<UserDataRefMut<T>> {
-        self.enter(UserDataRefMut::read)
-    }
-
-    /// Borrows the value for the length of a call.
-    pub fn borrow_scoped<T: UserData + 'static, R>(&self, body: impl FnOnce(&T) -> R) -> Result<R> {
-        self.enter(|context, this| context.cell_of::<T>(this)?.with(body))
-    }
-
-    /// Borrows the value mutably for the length of a call.
-    pub fn borrow_mut_scoped<T: UserData + 'static, R>(&self, body: impl FnOnce(&mut T) -> R) -> Result<R> {
-        self.enter(|context, this| context.cell_of::<T>(this)?.with_mut(body))
-    }
-
-    /// Moves the value out. Any later use of the userdata is an error.
-    pub fn take<T: UserData + 'static>(&self) -> Result<T> {
-        self.enter(|context, this| context.owned_cell_of::<T>(this)?.take())
-    }
-
-    /// `userdata[key]`.
-    pub fn get<V: FromLua>(&self, key: impl IntoLua) -> Result<V> {
-        self.enter(|context, this| V::read(context, Raw(context.index(this.0, context.keep(key)?)?)))
-    }
-
-    /// `userdata[key] = value`.
-    pub fn set(&self, key: impl IntoLua, value: impl IntoLua) -> Result<()> {
-        self.enter(|context, this| context.assign(this.0, context.keep(key)?, context.keep(value)?))
-    }
-
-    /// `userdata:name(arguments)`.
-    pub fn call_method<R: FromLuaMulti>(&self, name: &str, arguments: impl IntoLuaMulti) -> Result<R> {
-        self.enter(|context, this| context.call_method(this.0, name, arguments))
-    }
+/// The type's name, and those of its parameters, without their paths.
+pub(crate) fn short_name<T>() -> String {
+    let is_in_path = |character: char| character.is_alphanumeric() || "_:{}".contains(character);
+    let pieces = std::any::type_name::<T>().split_inclusive(|character| !is_in_path(character));
+    pieces.filter_map(|piece| piece.rsplit("::").next()).collect()
 }

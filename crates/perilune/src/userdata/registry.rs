@@ -1,229 +1,200 @@
-//! How a type declares its fields and methods.
+//! Where the declarations of a type are gathered, and the functions that they become.
 
-use super::metatable::{Declare, Place};
-use super::{UserData, UserDataRef, UserDataRefMut};
+use super::{UserDataFields, UserDataMethods};
 use crate::state::Context;
-use crate::state::callback::{Callback, typed};
-use crate::state::cell::RustCell;
-use crate::task::awaited;
-use crate::{Error, ErrorKind, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result};
+use crate::state::callback::{Callback, cell_of};
+use crate::state::cell::{Brand, RustCell};
+use crate::{Error, Function, IntoLua, Lua, Result, Table};
 use perilune_vm::Held;
+use std::cell::{OnceCell, RefCell};
+use std::marker::PhantomData;
+use std::sync::Arc;
 
-macro_rules! metamethods {
-    ($($variant:ident $name:literal $meaning:literal)*) => {
-        /// The name of a metamethod. A string such as `"__add"` does as well.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum MetaMethod {
-            $(#[doc = concat!("`", $name, "`: ", $meaning)] $variant,)*
-        }
-
-        impl AsRef<str> for MetaMethod {
-            fn as_ref(&self) -> &str {
-                match self {
-                    $(MetaMethod::$variant => $name,)*
-                }
-            }
-        }
-    };
+/// Which table a declaration goes into.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Member,
+    Getter,
+    Setter,
+    Metatable,
 }
 
-metamethods! {
-    Add "__add" "`a + b`."
-    Sub "__sub" "`a - b`."
-    Mul "__mul" "`a * b`."
-    Div "__div" "`a / b`."
-    Mod "__mod" "`a % b`."
-    Pow "__pow" "`a ^ b`."
-    Unm "__unm" "`-a`."
-    IDiv "__idiv" "`a // b`."
-    BAnd "__band" "`a & b`."
-    BOr "__bor" "`a | b`."
-    BXor "__bxor" "`a ~ b`."
-    BNot "__bnot" "`~a`."
-    Shl "__shl" "`a << b`."
-    Shr "__shr" "`a >> b`."
-    Concat "__concat" "`a .. b`."
-    Len "__len" "`#a`."
-    Eq "__eq" "`a == b`."
-    Lt "__lt" "`a < b`."
-    Le "__le" "`a <= b`."
-    Index "__index" "`a[key]`, for a key that is not a field or a method."
-    NewIndex "__newindex" "`a[key] = value`, for a key that has no setter."
-    Call "__call" "`a(...)`."
-    ToString "__tostring" "`tostring(a)`."
-    Pairs "__pairs" "`pairs(a)`."
-    Close "__close" "the end of a `<close>` variable's scope."
-}
-
-/// The cell of the running method's `self`.
-#[inline]
-fn receiver<T: UserData + 'static>(context: Context) -> Result<Held<RustCell>> {
-    context.cell_of::<T>(context.at(1)).map_err(|error| error.at_position(1).blame_argument())
-}
-
-/// The body of a method whose arguments start at position `FIRST`.
-fn shared<T, A, R, const FIRST: usize>(method: impl Fn(&Lua, &T, A) -> Result<R>) -> impl Callback
-where
-    T: UserData + 'static,
-    A: FromLuaMulti,
-    R: IntoLuaMulti,
-{
-    move |context: Context| {
-        let (cell, arguments) = (receiver::<T>(context)?, context.arguments(FIRST)?);
-        context.give(cell.with(|this| method(context.lua(), this, arguments))??)
-    }
-}
-
-/// Like [`shared`], for a method that changes its receiver.
-fn exclusive<T, A, R, const FIRST: usize>(method: impl Fn(&Lua, &mut T, A) -> Result<R>) -> impl Callback
-where
-    T: UserData + 'static,
-    A: FromLuaMulti,
-    R: IntoLuaMulti,
-{
-    move |context: Context| {
-        let (cell, arguments) = (receiver::<T>(context)?, context.arguments(FIRST)?);
-        context.give(cell.with_mut(|this| method(context.lua(), this, arguments))??)
-    }
-}
-
-#[cold]
-fn bad_assignment(error: Error, field: &str) -> Error {
-    if error.kind() == ErrorKind::Conversion {
-        Error::runtime(format!("bad value for {field} ({error})"))
-    } else {
-        error
-    }
-}
-
-/// Where [`UserData::add_methods`] declares them. This trait cannot be implemented elsewhere.
+/// Takes the fields and methods of a type, by [`UserDataFields`] and [`UserDataMethods`].
 ///
-/// A *method* gets the value from its first argument, as in `object:name(...)`. A *function* gets only its arguments,
-/// which suits a binary operator, whose userdata may be on either side.
-pub trait UserDataMethods<T>: Declare<T> {
-    /// Adds a method.
-    fn add_method<F, A, R>(&mut self, name: impl AsRef<str>, method: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, &T, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        self.callback(Place::Member, name.as_ref(), shared::<T, A, R, 2>(method));
-    }
+/// See [`UserData::register`](crate::UserData::register) and [`Lua::register_userdata_type`].
+pub struct UserDataRegistry<T> {
+    lua: Lua,
+    brand: Brand,
+    name: Arc<str>,
+    /// By [`Place`].
+    pub(super) tables: [Table; 4],
+    /// The first failure, after which nothing is added.
+    pub(super) outcome: Result<()>,
+    /// What makes the declarations, if it can be run again.
+    pub(super) declare_again: Option<fn(&mut UserDataRegistry<T>)>,
+}
 
-    /// Adds a method that changes the value.
-    fn add_method_mut<F, A, R>(&mut self, name: impl AsRef<str>, method: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, &mut T, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        self.callback(Place::Member, name.as_ref(), exclusive::<T, A, R, 2>(method));
-    }
+/// What the public traits are built on. Other crates cannot name it, which seals them.
+pub trait Declare<T> {
+    #[doc(hidden)]
+    fn registry(&mut self) -> &mut UserDataRegistry<T>;
+}
 
-    /// Adds an async method. The value stays borrowed for as long as the future keeps the guard.
-    fn add_async_method<F, A, Fut, R>(&mut self, name: impl AsRef<str>, method: F)
-    where
-        T: UserData + Sync + 'static,
-        F: Fn(Lua, UserDataRef<T>, A) -> Fut + Send + 'static,
-        A: FromLuaMulti + 'static,
-        Fut: Future<Output = Result<R>> + Send + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        let body = awaited(move |lua, (this, arguments)| method(lua, this, arguments));
-        self.declare(Place::Member, name.as_ref(), |context| context.new_awaiting_function(body));
-    }
-
-    /// Adds an async method that changes the value.
-    fn add_async_method_mut<F, A, Fut, R>(&mut self, name: impl AsRef<str>, method: F)
-    where
-        T: UserData + 'static,
-        F: Fn(Lua, UserDataRefMut<T>, A) -> Fut + Send + 'static,
-        A: FromLuaMulti + 'static,
-        Fut: Future<Output = Result<R>> + Send + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        let body = awaited(move |lua, (this, arguments)| method(lua, this, arguments));
-        self.declare(Place::Member, name.as_ref(), |context| context.new_awaiting_function(body));
-    }
-
-    /// Adds a function.
-    fn add_function<F, A, R>(&mut self, name: impl AsRef<str>, function: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        self.callback(Place::Member, name.as_ref(), typed(function));
-    }
-
-    /// Adds a metamethod.
-    fn add_meta_method<F, A, R>(&mut self, name: impl AsRef<str>, method: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, &T, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        self.callback(Place::Metatable, name.as_ref(), shared::<T, A, R, 2>(method));
-    }
-
-    /// Adds a metamethod that changes the value.
-    fn add_meta_method_mut<F, A, R>(&mut self, name: impl AsRef<str>, method: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, &mut T, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        self.callback(Place::Metatable, name.as_ref(), exclusive::<T, A, R, 2>(method));
-    }
-
-    /// Adds a function as a metamethod.
-    fn add_meta_function<F, A, R>(&mut self, name: impl AsRef<str>, function: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, A) -> Result<R> + Send + 'static,
-        A: FromLuaMulti + 'static,
-        R: IntoLuaMulti + 'static,
-    {
-        self.callback(Place::Metatable, name.as_ref(), typed(function));
+impl<T> Declare<T> for UserDataRegistry<T> {
+    fn registry(&mut self) -> &mut UserDataRegistry<T> {
+        self
     }
 }
 
-/// Where [`UserData::add_fields`] declares them. This trait cannot be implemented elsewhere.
-pub trait UserDataFields<T>: Declare<T> {
-    /// Adds a constant that all values of the type share.
-    fn add_field(&mut self, name: impl AsRef<str>, value: impl IntoLua) {
-        self.declare(Place::Member, name.as_ref(), |_| Ok(value));
+impl<T> UserDataMethods<T> for UserDataRegistry<T> {}
+impl<T> UserDataFields<T> for UserDataRegistry<T> {}
+
+impl<T> std::fmt::Debug for UserDataRegistry<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("UserDataRegistry").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+impl<T> UserDataRegistry<T> {
+    /// # Safety
+    /// Every cell of `brand` holds a `T`.
+    pub(super) unsafe fn new(lua: &Lua, brand: Brand, name: &str, metatable: Table) -> Result<UserDataRegistry<T>> {
+        let tables = [lua.create_table()?, lua.create_table()?, lua.create_table()?, metatable];
+        Ok(UserDataRegistry {
+            lua: lua.clone(),
+            brand,
+            name: name.into(),
+            tables,
+            outcome: Ok(()),
+            declare_again: None,
+        })
     }
 
-    /// Adds a field that can be read.
-    fn add_field_method_get<F, R>(&mut self, name: impl AsRef<str>, get: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, &T) -> Result<R> + Send + 'static,
-        R: IntoLua + 'static,
-    {
-        self.callback(Place::Getter, name.as_ref(), shared::<T, (), R, 3>(move |lua, this, ()| get(lua, this)));
+    pub(super) fn declare<V: IntoLua>(&mut self, place: Place, name: &str, make: impl FnOnce(Context) -> Result<V>) {
+        if self.outcome.is_ok() {
+            self.outcome = self.lua.enter(|context| self.tables[place as usize].raw_set(name, make(context)?));
+        }
     }
 
-    /// Adds a field that can be assigned.
-    fn add_field_method_set<F, A>(&mut self, name: impl AsRef<str>, set: F)
-    where
-        T: UserData + 'static,
-        F: Fn(&Lua, &mut T, A) -> Result<()> + Send + 'static,
-        A: FromLua + 'static,
-    {
-        let field = format!("field '{}'", name.as_ref());
-        self.callback(Place::Setter, name.as_ref(), move |context: Context| {
-            let cell = receiver::<T>(context)?;
-            let value = A::read(context, context.at(3)).map_err(|error| bad_assignment(error, &field))?;
-            cell.with_mut(|this| set(context.lua(), this, value))?.map(|()| 0)
-        });
+    /// # Safety
+    /// All that `body` owns is `Send + 'static`, or is a [`Receiver`] or an [`Exclusive`] of such a closure.
+    pub(super) unsafe fn callback<const AWAITS: bool>(&mut self, place: Place, name: &str, body: impl Callback) {
+        // SAFETY: the caller's promise. Those two own no `T`.
+        self.declare(place, name, |context| unsafe { context.new_function::<_, AWAITS>(body) });
+    }
+
+    pub(super) fn receiver(&self, method: &str) -> Receiver<T> {
+        Receiver { brand: self.brand, names: (self.name.clone(), method.into()), kind: PhantomData }
+    }
+
+    pub(super) fn exclusive<F>(&self, place: Place, name: &str, function: F) -> Exclusive<T, F> {
+        let declare_again = self.declare_again.filter(|_| size_of::<F>() == 0);
+        Exclusive {
+            function: function.into(),
+            receiver: self.receiver(name),
+            place,
+            declare_again,
+            twin: OnceCell::new(),
+        }
+    }
+}
+
+/// How a method gets at its `self`.
+pub(super) struct Receiver<T> {
+    brand: Brand,
+    /// Of the type and of the method.
+    names: (Arc<str>, Box<str>),
+    kind: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Receiver<T> {
+    pub fn name(&self) -> &str {
+        &self.names.1
+    }
+
+    #[inline]
+    pub fn find(&self, context: Context) -> Result<This<T>> {
+        let cell = RustCell::of(context.at(1).0).filter(|cell| cell.has_brand(self.brand));
+        cell.map(|cell| This(cell, PhantomData)).ok_or_else(|| self.refuse(context))
+    }
+
+    #[cold]
+    fn refuse(&self, context: Context) -> Error {
+        self.blame(context.not_of_type(&self.names.0, context.at(1)))
+    }
+
+    #[cold]
+    pub fn blame(&self, cause: Error) -> Error {
+        let to = Some(format!("{}.{}", self.names.0, self.names.1));
+        Error::BadArgument { to, pos: 1, name: Some("self".into()), cause: cause.into() }
+    }
+}
+
+/// The cell of the running method's `self`, which holds a `T`.
+pub(super) struct This<T>(Held<RustCell>, PhantomData<fn(T) -> T>);
+
+impl<T> This<T> {
+    #[inline]
+    pub fn with<R>(&self, body: impl FnOnce(&T) -> R) -> Result<R> {
+        // SAFETY: the brand has told the type.
+        unsafe { self.0.with_unchecked(body) }
+    }
+
+    #[inline]
+    pub fn with_mut<R>(&self, body: impl FnOnce(&mut T) -> R) -> Result<R> {
+        // SAFETY: the brand has told the type.
+        unsafe { self.0.with_mut_unchecked(body) }
+    }
+
+    pub fn take(&self) -> Result<T> {
+        // SAFETY: the brand has told the type.
+        unsafe { self.0.take() }
+    }
+}
+
+/// A closure that may mutate, and so cannot be called from inside itself.
+///
+/// A method of one object often leads to the same method of another, though. So if the closure has no state, such a
+/// call goes to a twin, which is made by declaring the type once more.
+pub(super) struct Exclusive<T, F> {
+    function: RefCell<F>,
+    pub receiver: Receiver<T>,
+    place: Place,
+    declare_again: Option<fn(&mut UserDataRegistry<T>)>,
+    twin: OnceCell<Function>,
+}
+
+impl<T, F> Exclusive<T, F> {
+    #[inline]
+    pub fn run(&self, context: Context, body: impl FnOnce(&mut F) -> Result<usize>) -> Result<usize> {
+        match self.function.try_borrow_mut() {
+            Ok(mut function) => body(&mut function),
+            Err(_) => self.run_twin(context),
+        }
+    }
+
+    #[cold]
+    fn run_twin(&self, context: Context) -> Result<usize> {
+        let twin = match self.twin.get() {
+            Some(twin) => twin,
+            None => {
+                let made = self.make_twin(context.lua())?;
+                self.twin.get_or_init(|| made)
+            }
+        };
+        // In this frame, so that its errors and its traceback are those of the original.
+        cell_of(context.resolve(&twin.0)?)
+            .and_then(|cell| cell.run(context))
+            .unwrap_or(Err(Error::RecursiveMutCallback))
+    }
+
+    fn make_twin(&self, lua: &Lua) -> Result<Function> {
+        let (declare, (name, method)) = (self.declare_again.ok_or(Error::RecursiveMutCallback)?, &self.receiver.names);
+        // SAFETY: the brand is that of the registry which made this closure.
+        let mut registry = unsafe { UserDataRegistry::new(lua, self.receiver.brand, name, lua.create_table()?) }?;
+        registry.declare_again = Some(declare);
+        declare(&mut registry);
+        registry.outcome?;
+        registry.tables[self.place as usize].raw_get(&**method)
     }
 }

@@ -3,7 +3,6 @@
 // Rust's own start-up would ignore SIGPIPE, here and in every child process, and it takes time.
 #![no_main]
 
-mod coverage;
 mod jit_reports;
 mod limits;
 mod options;

@@ -1,6 +1,6 @@
 //! The profile, the flame graph and the coverage, which are written when the process exits.
 
-use crate::coverage::Coverage;
+use perilune_host::coverage::Coverage;
 use perilune_host::profiler::{Layout, Profile, Recording};
 use perilune_os::OsStrExt;
 use perilune_os::process::at_exit;

@@ -1,5 +1,10 @@
 //! Coroutines.
 
+mod events;
+
+pub(crate) use events::Listener;
+pub use events::{ThreadEvent, ThreadTriggers};
+
 use crate::state::{Context, Root};
 use crate::{AsyncThread, Error, FromLuaMulti, Function, IntoLuaMulti, Result};
 use perilune_vm::call::{CoroutineStatus, Resumed};
@@ -44,7 +49,7 @@ pub enum Progress<R> {
     Yielded(R),
     /// The coroutine returned these values.
     Returned(R),
-    /// Its time ran out. The next resume goes on from where it was, and ignores its arguments.
+    /// Its time ran out, or it waits for an async function. The next resume goes on from where it was, and ignores its arguments.
     Preempted,
 }
 
@@ -63,7 +68,7 @@ impl Context<'_> {
         self.check_not_stopped()?;
         match self.with_vm(|vm| vm.coroutine_status(thread)) {
             CoroutineStatus::Suspended if thread != self.with_vm(|vm| vm.main_thread()) => {}
-            CoroutineStatus::Dead => return Err(Error::runtime("cannot resume dead coroutine")),
+            CoroutineStatus::Dead => return Err(Error::CoroutineUnresumable),
             _ => return Err(Error::runtime("cannot resume non-suspended coroutine")),
         }
         if !self.with_vm(|vm| vm.move_values(vm.thread(), thread, count)) {
@@ -101,6 +106,7 @@ impl Context<'_> {
         {
             return Err(Error::runtime("cannot close a running coroutine"));
         }
+        self.take_left_future(thread)?;
         let was_stopped = thread.status() == vm::object::ThreadStatus::Failed(vm::Status::Abort);
         let slice = self.limits().closing_slice();
         let closed = self.with_vm(|vm| self.limits().within_slice(vm, thread, slice, |vm| vm.close_thread(thread)));
@@ -128,11 +134,29 @@ impl Thread {
     }
 
     /// Starts or continues the coroutine, and returns what it yields or returns.
+    ///
+    /// An async function that it calls is polled once. If that is not ready, this returns no values, and the next
+    /// resume polls it again. Inside an async call that is an error instead: use [`Thread::into_async`] there.
     pub fn resume<R: FromLuaMulti>(&self, arguments: impl IntoLuaMulti) -> Result<R> {
-        self.enter(|context, thread| match context.resume(thread, arguments, None, false)? {
+        self.enter(|context, thread| match self.resume_announced(context, thread, arguments, None)? {
             Progress::Yielded(first) | Progress::Returned(first) => R::read_all(context, first),
-            Progress::Preempted => unreachable!("only a slice or a task is suspended"),
+            Progress::Preempted => R::read_all(context, context.height() + 1),
         })
+    }
+
+    fn resume_announced(
+        &self,
+        context: Context,
+        thread: vm::Thread,
+        arguments: impl IntoLuaMulti,
+        slice: Option<Duration>,
+    ) -> Result<Progress<usize>> {
+        context.announce(|triggers| triggers.on_resume, || ThreadEvent::Resume(self.clone()))?;
+        let progress = context.resume_polling(thread, arguments, slice)?;
+        let has_yielded = matches!(progress, Progress::Yielded(_));
+        context
+            .announce(|triggers| triggers.on_yield && has_yielded, || ThreadEvent::Yield(self.clone()))
+            .map(|()| progress)
     }
 
     /// Like [`Thread::resume`], but takes control back after about `slice`, without the script noticing.
@@ -153,7 +177,7 @@ impl Thread {
     /// # Ok::<(), perilune::Error>(())
     /// ```
     pub fn resume_for<R: FromLuaMulti>(&self, slice: Duration, arguments: impl IntoLuaMulti) -> Result<Progress<R>> {
-        self.enter(|context, thread| match context.resume(thread, arguments, Some(slice), false)? {
+        self.enter(|context, thread| match self.resume_announced(context, thread, arguments, Some(slice))? {
             Progress::Yielded(first) => R::read_all(context, first).map(Progress::Yielded),
             Progress::Returned(first) => R::read_all(context, first).map(Progress::Returned),
             Progress::Preempted => Ok(Progress::Preempted),
@@ -176,6 +200,31 @@ impl Thread {
                 (CoroutineStatus::Dead, _) => ThreadStatus::Finished,
             })
         })
+    }
+
+    /// Whether its status is [`ThreadStatus::Resumable`].
+    pub fn is_resumable(&self) -> bool {
+        self.status().is_ok_and(|status| status == ThreadStatus::Resumable)
+    }
+
+    /// Whether it is the one that is running.
+    pub fn is_running(&self) -> bool {
+        self.enter(|context, thread| Ok(thread == context.with_vm(|vm| vm.thread()))).unwrap_or(false)
+    }
+
+    /// Whether it has resumed another, and waits for that.
+    pub fn is_normal(&self) -> bool {
+        self.status().is_ok_and(|status| status == ThreadStatus::Running) && !self.is_running()
+    }
+
+    /// Whether its status is [`ThreadStatus::Finished`].
+    pub fn is_finished(&self) -> bool {
+        self.status().is_ok_and(|status| status == ThreadStatus::Finished)
+    }
+
+    /// Whether its status is [`ThreadStatus::Error`].
+    pub fn is_error(&self) -> bool {
+        self.status().is_ok_and(|status| status == ThreadStatus::Error)
     }
 
     /// `coroutine.close`: closes the pending `<close>` variables, and finishes the coroutine. It fails with the error

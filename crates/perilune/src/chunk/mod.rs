@@ -1,7 +1,15 @@
 //! Loading code.
 
+mod compiled;
+mod source;
+
+pub use compiled::CompiledChunk;
+pub(crate) use compiled::CompiledChunks;
+pub use source::{AsChunk, Capturing, ChunkSource};
+
+use crate::convert::Deferred;
 use crate::state::Context;
-use crate::{AsyncThread, Error, ErrorKind, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table};
+use crate::{AsyncThread, Error, ErrorKind, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
 use perilune_bytecode::lua54::SIGNATURE;
 use perilune_compiler::skip_file_prefix;
 use perilune_os::OsStrExt;
@@ -35,30 +43,22 @@ enum Source<'a> {
     Given(Cow<'a, [u8]>),
     /// With its byte order mark and `#` line, if it has them.
     File(Vec<u8>),
+    Compiled(CompiledChunk),
 }
 
-/// Source text or bytecode: a string or bytes, owned or borrowed.
-pub trait AsChunk<'a> {
-    /// The bytes of the chunk.
-    fn into_chunk(self) -> Cow<'a, [u8]>;
-}
-
-impl<'a, T: AsRef<[u8]> + ?Sized> AsChunk<'a> for &'a T {
-    fn into_chunk(self) -> Cow<'a, [u8]> {
-        Cow::Borrowed(self.as_ref())
+impl Source<'_> {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Source::Given(bytes) => bytes,
+            Source::File(bytes) => skip_file_prefix(bytes),
+            Source::Compiled(compiled) => compiled.source(),
+        }
     }
 }
 
-impl<'a> AsChunk<'a> for String {
-    fn into_chunk(self) -> Cow<'a, [u8]> {
-        Cow::Owned(self.into_bytes())
-    }
-}
-
-impl<'a> AsChunk<'a> for Vec<u8> {
-    fn into_chunk(self) -> Cow<'a, [u8]> {
-        Cow::Owned(self)
-    }
+#[track_caller]
+fn place_of_call() -> String {
+    format!("@{}:{}", Location::caller().file(), Location::caller().line())
 }
 
 impl Lua {
@@ -72,10 +72,9 @@ impl Lua {
     /// # Ok::<(), perilune::Error>(())
     /// ```
     #[track_caller]
-    pub fn load<'a>(&'a self, source: impl AsChunk<'a>) -> Chunk<'a> {
-        let caller = Location::caller();
-        let name = format!("@{}:{}", caller.file(), caller.line()).into_bytes();
-        Chunk { lua: self, source: Ok(Source::Given(source.into_chunk())), name, mode: None, environment: None }
+    pub fn load<'a, Kind>(&'a self, source: impl ChunkSource<'a, Kind>) -> Chunk<'a> {
+        let (nothing, name) = (Ok(Source::File(Vec::new())), place_of_call().into_bytes());
+        source.fill(Chunk { lua: self, source: nothing, name, mode: None, environment: None })
     }
 
     /// Reads a chunk from a file, skipping a byte order mark and a first line that starts with `#`. A failure to read
@@ -89,6 +88,29 @@ impl Lua {
 }
 
 impl Chunk<'_> {
+    /// Defers [`Chunk::into_function`] until there is a state.
+    #[track_caller]
+    pub fn wrap<'a>(source: impl AsChunk<'a>) -> impl IntoLua {
+        let name = place_of_call();
+        Deferred(move |lua: &Lua| lua.load(&source.into_chunk()).set_name(name).into_function().map(Value::Function))
+    }
+
+    /// Its name. Bytes that are not UTF-8 are replaced.
+    pub fn name(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.name)
+    }
+
+    /// The table that [`Chunk::set_environment`] has given it.
+    pub fn environment(&self) -> Option<&Table> {
+        self.environment.as_ref()
+    }
+
+    /// The kind that [`Chunk::set_mode`] has chosen, or else the one that it looks like.
+    pub fn mode(&self) -> ChunkMode {
+        let is_binary = self.source.as_ref().is_ok_and(|source| source.bytes().first() == SIGNATURE.first());
+        self.mode.unwrap_or(if is_binary { ChunkMode::Binary } else { ChunkMode::Text })
+    }
+
     /// Names the chunk, by Lua's rules: messages show `@name` as a file, `=name` as it is, and any other as a quotation.
     pub fn set_name(mut self, name: impl Into<String>) -> Self {
         self.name = name.into().into_bytes();
@@ -114,12 +136,12 @@ impl Chunk<'_> {
 
     /// Evaluates the chunk as a list of expressions if it is one, and otherwise runs it for what it returns.
     pub fn eval<R: FromLuaMulti>(self) -> Result<R> {
-        self.lua.enter(|_| self.compile(true)?.call(()))
+        self.lua.enter(|_| self.function(true)?.call(()))
     }
 
     /// Runs the chunk with `arguments` as its `...`.
     pub fn call<R: FromLuaMulti>(self, arguments: impl IntoLuaMulti) -> Result<R> {
-        self.lua.enter(|_| self.compile(false)?.call(arguments))
+        self.lua.enter(|_| self.function(false)?.call(arguments))
     }
 
     /// Like [`Chunk::exec`], for a chunk that calls async functions.
@@ -129,30 +151,34 @@ impl Chunk<'_> {
 
     /// Like [`Chunk::eval`], for a chunk that calls async functions.
     pub fn eval_async<R: FromLuaMulti>(self) -> AsyncThread<R> {
-        AsyncThread::new(self.compile(true).and_then(|body| self.lua.create_thread(body)), ())
+        AsyncThread::call(self.function(true), ())
     }
 
     /// Like [`Chunk::call`], for a chunk that calls async functions.
     pub fn call_async<R: FromLuaMulti>(self, arguments: impl IntoLuaMulti) -> AsyncThread<R> {
-        AsyncThread::new(self.compile(false).and_then(|body| self.lua.create_thread(body)), arguments)
+        AsyncThread::call(self.function(false), arguments)
     }
 
     /// Compiles the chunk without running it.
     pub fn into_function(self) -> Result<Function> {
-        self.compile(false)
+        self.function(false)
     }
 
-    fn compile(&self, prefers_expression: bool) -> Result<Function> {
-        let source = match self.source.as_ref().map_err(Error::clone)? {
-            Source::Given(bytes) => bytes,
-            Source::File(bytes) => skip_file_prefix(bytes),
+    /// Compiles the chunk for many runs, with its name and mode but not its environment. `eval` then only calls it.
+    pub fn compile(self) -> Result<CompiledChunk> {
+        let compiled = match self.source? {
+            Source::Compiled(compiled) => compiled,
+            source => CompiledChunk::new(source.bytes(), &self.name, self.mode),
         };
+        self.lua.enter(|context| compiled.instantiate(context).map(drop)).map(|()| compiled)
+    }
+
+    fn function(&self, prefers_expression: bool) -> Result<Function> {
+        let source = self.source.as_ref().map_err(Error::clone)?;
         self.lua.enter(|context| {
-            let may_be_expression = prefers_expression && source.first() != SIGNATURE.first();
-            let function = match may_be_expression.then(|| self.load(context, &[b"return ", source].concat())) {
-                Some(Err(error)) if error.kind() != ErrorKind::Syntax => return Err(error),
-                Some(Ok(function)) => function,
-                _ => self.load(context, source)?,
+            let function = match source {
+                Source::Compiled(compiled) => compiled.instantiate(context)?,
+                _ => self.closure(context, source.bytes(), prefers_expression)?,
             };
             context.push(function)?;
             let environment = match &self.environment {
@@ -167,14 +193,25 @@ impl Chunk<'_> {
         })
     }
 
-    fn load(&self, context: Context, source: &[u8]) -> Result<perilune_vm::Closure> {
-        let mode: &[u8] = match self.mode {
+    fn closure(&self, context: Context, source: &[u8], prefers_expression: bool) -> Result<perilune_vm::Closure> {
+        let compile = |source: &[u8]| context.compile(source, &self.name, self.mode);
+        let may_be_expression = prefers_expression && source.first() != SIGNATURE.first();
+        match may_be_expression.then(|| compile(&[b"return ", source].concat())) {
+            Some(Err(error)) if error.kind() == ErrorKind::Syntax => compile(source),
+            Some(outcome) => outcome,
+            None => compile(source),
+        }
+    }
+}
+
+impl Context<'_> {
+    fn compile(self, source: &[u8], name: &[u8], mode: Option<ChunkMode>) -> Result<perilune_vm::Closure> {
+        let mode: &[u8] = match mode {
             Some(ChunkMode::Text) => b"t",
             Some(ChunkMode::Binary) => b"b",
             None => b"bt",
         };
         // Compiling changes nothing, so it can be tried again once garbage has made room.
-        context
-            .allocate(|vm| vm.protect(|vm| vm.load(source, &self.name, mode)).map_err(|error| vm.raise_failure(error)))
+        self.allocate(|vm| vm.protect(|vm| vm.load(source, name, mode)).map_err(|error| vm.raise_failure(error)))
     }
 }

@@ -1,15 +1,30 @@
-//! Any Lua value, and lists of them.
+//! Any Lua value.
+
+mod lists;
+mod pretty;
+
+pub use lists::{MultiValue, Variadic};
 
 use crate::state::Root;
-use crate::{AnyUserData, Function, LuaString, Result, Table, Thread};
-use perilune_bytecode::number::{self, Number};
-use std::collections::VecDeque;
+use crate::{AnyUserData, Error, Function, LuaString, Result, Table, Thread};
+use perilune_bytecode::number;
 use std::ffi::c_void;
-use std::ops::{Deref, DerefMut};
 
-/// Any Lua value. `==` is Lua's `rawequal`.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
+/// Lua's integers.
+pub type Integer = i64;
+/// Lua's floats.
+pub type Number = f64;
+
+/// Any Lua value. `==` is Lua's `rawequal`, except that no [`Value::Error`] is equal to anything.
+///
+/// `{:#?}` shows it for a reader: a table with its sorted contents, and a userdata by its `__tostring`.
+///
+/// ```
+/// let point: perilune::Value = perilune::Lua::new().load("{ x = 1, tags = { 'new' } }").eval()?;
+/// assert_eq!(format!("{point:#?}"), "{\n  tags = {\n    \"new\",\n  },\n  x = 1,\n}");
+/// # Ok::<(), perilune::Error>(())
+/// ```
+#[derive(Clone, Default)]
 pub enum Value {
     /// `nil`.
     #[default]
@@ -32,6 +47,10 @@ pub enum Value {
     Thread(Thread),
     /// A userdata, which may hold a Rust value.
     UserData(AnyUserData),
+    /// An error of Rust's, as `pcall` catches it. To Lua it is a userdata.
+    Error(Box<Error>),
+    /// C data, from the FFI.
+    Other(AnyUserData),
 }
 
 /// An address that Lua can store and compare, and nothing more.
@@ -55,6 +74,24 @@ macro_rules! accessors {
     )*};
 }
 
+macro_rules! tests {
+    ($($name:ident $variant:ident)*) => {$(
+        #[doc = concat!("Whether the value is a [`Value::", stringify!($variant), "`].")]
+        pub fn $name(&self) -> bool {
+            matches!(self, Value::$variant(_))
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($name:ident $type:ident)*) => {$(
+        #[doc = concat!("[`Value::as_integer`], if it fits `", stringify!($type), "`.")]
+        pub fn $name(&self) -> Option<$type> {
+            self.as_integer()?.try_into().ok()
+        }
+    )*};
+}
+
 impl Value {
     /// The null light userdata. It stands for a missing value where `nil` cannot, as in a sequence.
     pub const NULL: Value = Value::LightUserData(LightUserData(std::ptr::null_mut()));
@@ -69,7 +106,8 @@ impl Value {
             Value::Table(_) => "table",
             Value::Function(_) => "function",
             Value::Thread(_) => "thread",
-            Value::LightUserData(_) | Value::UserData(_) => "userdata",
+            Value::LightUserData(_) | Value::UserData(_) | Value::Error(_) => "userdata",
+            Value::Other(_) => "cdata",
         }
     }
 
@@ -95,7 +133,7 @@ impl Value {
 
     /// The number as a float, if the value is a number of either subtype.
     pub fn as_number(&self) -> Option<f64> {
-        self.number().map(Number::to_float)
+        self.number().map(number::Number::to_float)
     }
 
     accessors! {
@@ -104,6 +142,29 @@ impl Value {
         as_function Function Function, "function";
         as_thread Thread Thread, "coroutine";
         as_userdata UserData AnyUserData, "userdata";
+        as_error Error Error, "error";
+    }
+
+    tests! {
+        is_boolean Boolean is_light_userdata LightUserData is_integer Integer is_number Number is_string String
+        is_table Table is_function Function is_thread Thread is_userdata UserData is_error Error
+    }
+
+    integers!(as_i32 i32 as_u32 u32 as_i64 i64 as_u64 u64 as_isize isize as_usize usize);
+
+    /// The same as [`Value::as_number`].
+    pub fn as_f64(&self) -> Option<f64> {
+        self.as_number()
+    }
+
+    /// [`Value::as_number`], rounded.
+    pub fn as_f32(&self) -> Option<f32> {
+        self.as_number().map(|number| number as f32)
+    }
+
+    /// The light userdata, if the value is one.
+    pub fn as_light_userdata(&self) -> Option<LightUserData> {
+        if let Value::LightUserData(light) = *self { Some(light) } else { None }
     }
 
     /// The address that identifies an object or a light userdata, and null for other values.
@@ -126,6 +187,7 @@ impl Value {
         Ok(match (self, self.number()) {
             (_, Some(number)) => text(number::NumberText::new(number).as_bytes()),
             (Value::Boolean(boolean), _) => boolean.to_string(),
+            (Value::Error(error), _) => error.to_string(),
             (Value::LightUserData(_), _) if self.is_null() => "userdata: (nil)".to_owned(),
             (Value::LightUserData(light), _) => format!("userdata: {:p}", light.0),
             _ => "nil".to_owned(),
@@ -141,10 +203,10 @@ impl Value {
         })
     }
 
-    fn number(&self) -> Option<Number> {
+    fn number(&self) -> Option<number::Number> {
         match *self {
-            Value::Integer(integer) => Some(Number::Integer(integer)),
-            Value::Number(float) => Some(Number::Float(float)),
+            Value::Integer(integer) => Some(number::Number::Integer(integer)),
+            Value::Number(float) => Some(number::Number::Float(float)),
             _ => None,
         }
     }
@@ -156,7 +218,8 @@ impl Value {
             | Value::Table(Table(root))
             | Value::Function(Function(root))
             | Value::Thread(Thread(root))
-            | Value::UserData(AnyUserData(root)) => Some(root),
+            | Value::UserData(AnyUserData(root))
+            | Value::Other(AnyUserData(root)) => Some(root),
             _ => None,
         }
     }
@@ -177,9 +240,16 @@ impl PartialEq for Value {
     }
 }
 
-/// Gives a handle its identity: `==`, a hash, and a `Debug` form that needs no lock.
+/// Gives a handle its identity: an address, `==`, a hash, and a `Debug` form whose short kind needs no lock.
 macro_rules! identity {
     ($($handle:ident)*) => {$(
+        impl $handle {
+            /// The address that identifies the object.
+            pub fn to_pointer(&self) -> *const c_void {
+                std::ptr::without_provenance(self.0.address())
+            }
+        }
+
         impl PartialEq for $handle {
             fn eq(&self, other: &$handle) -> bool {
                 self.0 == other.0
@@ -196,87 +266,13 @@ macro_rules! identity {
 
         impl std::fmt::Debug for $handle {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                write!(f, "{}({:#x})", stringify!($handle), self.0.address())
+                if f.alternate() {
+                    return Value::from(self.clone()).fmt(f);
+                }
+                write!(f, "{}(Ref({:#x}))", stringify!($handle), self.0.address())
             }
         }
     )*};
 }
 
 identity!(Table Function Thread AnyUserData);
-
-/// Any number of Lua values: all the arguments of a call, or all its results.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct MultiValue(VecDeque<Value>);
-
-/// Any number of values of one type, as the last of a function's arguments or results.
-///
-/// ```
-/// use perilune::{Lua, Variadic};
-///
-/// let lua = Lua::new();
-/// let sum = lua.create_function(|_, terms: Variadic<i64>| Ok(terms.iter().sum::<i64>()))?;
-/// assert_eq!(sum.call::<i64>((1, 2, 3))?, 6);
-/// # Ok::<(), perilune::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct Variadic<T>(Vec<T>);
-
-impl<T> Default for Variadic<T> {
-    fn default() -> Variadic<T> {
-        Variadic(Vec::new())
-    }
-}
-
-macro_rules! list {
-    ($list:ident $(<$parameter:ident>)?, $inner:ident<$item:ty>) => {
-        impl$(<$parameter>)? $list$(<$parameter>)? {
-            /// No values.
-            pub const fn new() -> Self {
-                $list($inner::new())
-            }
-
-            /// The values, in order.
-            pub fn into_vec(self) -> Vec<$item> {
-                self.0.into_iter().collect()
-            }
-        }
-
-        impl$(<$parameter>)? Deref for $list$(<$parameter>)? {
-            type Target = $inner<$item>;
-
-            fn deref(&self) -> &$inner<$item> {
-                &self.0
-            }
-        }
-
-        impl$(<$parameter>)? DerefMut for $list$(<$parameter>)? {
-            fn deref_mut(&mut self) -> &mut $inner<$item> {
-                &mut self.0
-            }
-        }
-
-        impl$(<$parameter>)? From<Vec<$item>> for $list$(<$parameter>)? {
-            fn from(values: Vec<$item>) -> Self {
-                values.into_iter().collect()
-            }
-        }
-
-        impl$(<$parameter>)? FromIterator<$item> for $list$(<$parameter>)? {
-            fn from_iter<I: IntoIterator<Item = $item>>(values: I) -> Self {
-                $list(values.into_iter().collect())
-            }
-        }
-
-        impl$(<$parameter>)? IntoIterator for $list$(<$parameter>)? {
-            type Item = $item;
-            type IntoIter = <$inner<$item> as IntoIterator>::IntoIter;
-
-            fn into_iter(self) -> Self::IntoIter {
-                self.0.into_iter()
-            }
-        }
-    };
-}
-
-list!(MultiValue, VecDeque<Value>);
-list!(Variadic<T>, Vec<T>);
