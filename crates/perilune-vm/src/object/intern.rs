@@ -211,6 +211,8 @@ fn cell_of(string: Str) -> HeapCell {
     unsafe { HeapCell::new(string.address(), false) }
 }
 
+type Recent = [([u64; 2], Option<Str>); RECENT];
+
 /// The interned strings, held weakly.
 pub(crate) struct StringTable {
     /// A table that grows visits all its strings at once, so there are many, and each stall is short.
@@ -218,7 +220,9 @@ pub(crate) struct StringTable {
     /// Those made since the last collection: all that a minor one can free.
     young: List<(Str, u32)>,
     /// Tiny strings that were lately asked for, by hash. Finding one here takes one load, and in a shard four.
-    recent: Box<[([u64; 2], Option<Str>); RECENT]>,
+    /// It would be a fifth of a small state, so it comes once it has been missed as often as it has places.
+    recent: Option<Box<Recent>>,
+    misses_without_recent: usize,
     seeds: [u64; 6],
     /// What the shards take beyond their first size.
     shard_bytes: usize,
@@ -233,7 +237,8 @@ impl Default for StringTable {
         StringTable {
             shards: std::array::from_fn(|_| HashTable::with_capacity(FIRST_CAPACITY)),
             young: List::default(),
-            recent: Box::new([([0; 2], None); RECENT]),
+            recent: None,
+            misses_without_recent: 0,
             seeds,
             shard_bytes: 0,
             unswept: 0,
@@ -245,6 +250,18 @@ impl StringTable {
     #[inline(always)]
     fn shard(shards: &mut [HashTable<Str>; SHARDS], hash: u32) -> &mut HashTable<Str> {
         &mut shards[shard_of(hash)]
+    }
+
+    fn recent_strings(&mut self) -> impl Iterator<Item = &mut Option<Str>> {
+        self.recent.iter_mut().flat_map(|recent| recent.iter_mut().map(|(_, string)| string))
+    }
+
+    #[cold]
+    fn miss_recent(&mut self) {
+        self.misses_without_recent += 1;
+        if self.misses_without_recent == RECENT {
+            self.recent = Some(Box::new([([0; 2], None); RECENT]));
+        }
     }
 
     pub fn bytes(&self) -> usize {
@@ -271,7 +288,7 @@ impl StringTable {
     pub fn begin_sweep(&mut self) {
         self.unswept = SHARDS;
         self.young.clear();
-        self.recent.iter_mut().for_each(|(_, string)| *string = None);
+        self.recent_strings().for_each(|string| *string = None);
     }
 
     /// Looks at whole shards, of about `budget` strings together. Tells how much of that is left, if any.
@@ -299,7 +316,7 @@ impl StringTable {
                 }
             }
             self.young.clear();
-            self.recent.iter_mut().for_each(|(_, string)| *string = string.filter(|&it| cell_of(it).is_marked()));
+            self.recent_strings().for_each(|string| *string = string.filter(|&it| cell_of(it).is_marked()));
         }
         examined
     }
@@ -332,8 +349,8 @@ impl Vm {
     #[inline(always)]
     fn intern_tiny(&mut self, text: Tiny) -> Result<Str> {
         let hash = text.hash(&self.strings.seeds);
-        match self.strings.recent[hash as usize % RECENT] {
-            (key, Some(string)) if key == text.key() => Ok(string),
+        match self.strings.recent.as_ref().map(|recent| recent[hash as usize % RECENT]) {
+            Some((key, Some(string))) if key == text.key() => Ok(string),
             _ => self.intern_unfamiliar(text, hash),
         }
     }
@@ -341,7 +358,10 @@ impl Vm {
     #[inline(never)]
     fn intern_unfamiliar(&mut self, text: Tiny, hash: u32) -> Result<Str> {
         let string = self.find_or_add(text, hash)?;
-        self.strings.recent[hash as usize % RECENT] = (text.key(), Some(string));
+        match &mut self.strings.recent {
+            Some(recent) => recent[hash as usize % RECENT] = (text.key(), Some(string)),
+            None => self.strings.miss_recent(),
+        }
         Ok(string)
     }
 
