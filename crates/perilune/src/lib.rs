@@ -45,7 +45,13 @@
 #[cfg(feature = "c-api")]
 use perilune_capi as _;
 
+#[cfg(feature = "macros")]
+#[doc(hidden)]
+#[path = "macros.rs"]
+pub mod __macros;
 mod app_data;
+#[cfg(feature = "module")]
+mod bridge;
 mod builder;
 mod chunk;
 mod convert;
@@ -97,6 +103,10 @@ pub use lua::{Lua, LuaGuard, WeakLua};
 pub use mlua_sys::{self as ffi, lua_CFunction, lua_State};
 pub use module::Module;
 pub use object::ObjectLike;
+#[cfg(feature = "module")]
+pub use perilune_macros::lua_module;
+#[cfg(feature = "macros")]
+pub use perilune_macros::{FromLua, UserData, chunk, userdata_impl};
 pub use registry::RegistryKey;
 pub use scope::Scope;
 pub use string::{BorrowedBytes, BorrowedStr, LuaString};

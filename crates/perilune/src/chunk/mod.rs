@@ -1,11 +1,13 @@
 //! Loading code.
 
+#[cfg(feature = "macros")]
+pub(crate) mod capturing;
 mod compiled;
 mod source;
 
 pub use compiled::CompiledChunk;
 pub(crate) use compiled::CompiledChunks;
-pub use source::{AsChunk, Capturing, ChunkSource};
+pub use source::{AsChunk, ChunkSource};
 
 use crate::convert::Deferred;
 use crate::state::Context;

@@ -1,7 +1,7 @@
 //! What [`Lua::load`](crate::Lua::load) takes.
 
 use super::{Chunk, CompiledChunk, Source};
-use crate::{Lua, Result, Table};
+use crate::Result;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -68,25 +68,4 @@ impl<'a> ChunkSource<'a, Result<()>> for &'a Result<Vec<u8>> {
     fn fill(self, chunk: Chunk<'a>) -> Chunk<'a> {
         Chunk { source: self.as_ref().map(|bytes| Source::Given(bytes.into())).map_err(Clone::clone), ..chunk }
     }
-}
-
-/// What `chunk!` makes: source text, and what stores the variables that it has captured in a table.
-#[doc(hidden)]
-pub struct Capturing<F>(pub &'static str, pub Option<F>);
-
-impl<'a, F: FnOnce(&Table) -> Result<()>> ChunkSource<'a, Table> for Capturing<F> {
-    fn fill(self, chunk: Chunk<'a>) -> Chunk<'a> {
-        let environment = self.1.map(|capture| environment_with(chunk.lua, capture)).transpose();
-        let source = environment.as_ref().map(|_| Source::Given(self.0.as_bytes().into())).map_err(Clone::clone);
-        Chunk { source, environment: environment.ok().flatten(), ..chunk }
-    }
-}
-
-/// A table of captured variables, in front of the environment that the chunk would have had.
-fn environment_with(lua: &Lua, capture: impl FnOnce(&Table) -> Result<()>) -> Result<Table> {
-    let is_sandboxed = lua.enter(|context| Ok(context.limits().is_sandboxed()))?;
-    let (own, globals) = (lua.create_table()?, if is_sandboxed { lua.create_environment()? } else { lua.globals() });
-    capture(&own)?;
-    own.set_metatable(Some(lua.create_table_from([("__index", &globals), ("__newindex", &globals)])?))?;
-    Ok(own)
 }

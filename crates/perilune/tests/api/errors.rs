@@ -126,3 +126,26 @@ fn panics_in_drops_and_conversions_reach_the_host() -> Result<()> {
     assert_panics(|| drop(lua));
     Ok(())
 }
+
+#[test]
+fn an_error_tells_where_it_has_been() -> Result<()> {
+    let lua = stressed();
+    lua.globals().set("fail", lua.create_function(|_, _: i32| Err::<(), _>(Error::runtime("no")))?)?;
+    assert!(matches!(failure(&lua, "error 'own'"), Error::RuntimeError(text) if text.contains("own")));
+    assert!(matches!(failure(&lua, "fail(1)").parent(), Some(Error::RuntimeError(text)) if text == "no"));
+    assert!(matches!(failure(&lua, "fail {}").parent(), Some(Error::BadArgument { pos: 1, .. })));
+    assert!(matches!(failure(&lua, "x = ("), Error::SyntaxError { incomplete_input: true, .. }));
+    assert!(failure(&lua, "error(debug.traceback 'inner', 0)").message().contains("inner\nstack traceback:"));
+    Ok(())
+}
+
+#[test]
+fn an_error_is_a_value_and_can_go_round_for_ever() -> Result<()> {
+    let lua = Lua::new();
+    lua.globals().set("pass", lua.create_function(|_, body: perilune::Function| body.call::<()>(()))?)?;
+    let source = "local caught = ... for _ = 1, 100 do caught = select(2, pcall(pass, function() error(caught) end)) end return caught";
+    let caught: perilune::Value = lua.load(source).call(Error::external(std::fmt::Error))?;
+    let error = caught.as_error().unwrap();
+    assert!(error.downcast_ref::<std::fmt::Error>().is_some() && error.chain().count() < 10);
+    Ok(())
+}

@@ -2,17 +2,24 @@
 
 mod altered_chunks;
 mod calls;
+mod debugging;
 mod errors;
 mod lifetimes;
 mod limits;
+mod local;
+#[cfg(feature = "ffi")]
+mod raw;
 mod recursion;
 mod runaways;
 mod sandbox;
 mod sequences;
 #[cfg(feature = "serde")]
 mod serde;
+mod stored;
 mod tasks;
+mod tenants;
 mod userdata;
+mod userdata_kinds;
 mod values;
 
 use perilune::{Error, Lua};

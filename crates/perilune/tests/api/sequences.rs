@@ -6,8 +6,9 @@
 use crate::Witness;
 use fastrand::Rng;
 use perilune::{
-    AnyUserData, AsyncThread, Error, Function, Lua, MultiValue, Result, StdLib, Table, Thread, Tracer, UserData,
-    UserDataFields, UserDataMethods, UserDataRef, Value,
+    AnyUserData, AsyncThread, CompiledChunk, Dialect, Error, Function, HookTriggers, Lua, MultiValue, ObjectLike,
+    RegistryKey, Result, StdLib, Table, Thread, ThreadTriggers, Tracer, UserData, UserDataFields, UserDataMethods,
+    UserDataRef, Value, VmState,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::task::{Context, Waker};
@@ -52,6 +53,8 @@ impl UserData for Holder {
 
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_method_mut("swap", |lua, this, new| lua.gc_step().map(|_| std::mem::replace(&mut this.held, new)));
+        methods.add_method_mut("relay", |_, this, arguments: MultiValue| call(&this.held.clone(), arguments));
+        methods.add_method_once("finish", |_, this, ()| Ok(this.held));
         methods.add_meta_method("__call", |_, this, arguments: MultiValue| call(&this.held, arguments));
     }
 
@@ -71,12 +74,16 @@ struct World {
     pool: Vec<(usize, Value, Option<String>)>,
     guards: Vec<UserDataRef<Holder>>,
     tasks: Vec<AsyncThread<MultiValue>>,
+    keys: Vec<RegistryKey>,
+    compiled: Option<CompiledChunk>,
     witness: Witness,
     successes: usize,
 }
 
 fn new_state(random: &mut Rng) -> Lua {
     let builder = Lua::builder().libraries(StdLib::COROUTINE | StdLib::STRING).gc_stress(true);
+    let builder =
+        builder.thread_pool_size(2).dialect(if random.u8(..4) == 0 { Dialect::LuaJit } else { Dialect::Lua54 });
     let lua = if random.bool() { builder.sandboxed() } else { builder }.build().unwrap();
     // Some combinations never end, such as a message handler whose `__close` fails too.
     lua.set_time_limit(Duration::from_millis(200)).unwrap();
@@ -106,12 +113,15 @@ impl World {
 
     fn new_function(&mut self, lua: &Lua, captured: Value) -> Result<Function> {
         let witness = self.witness.clone();
-        match self.random.u8(..10) {
+        match self.random.u8(..12) {
             0 => lua.create_function(|_, ()| -> Result<()> { resume_unwind(Box::new(Planned)) }),
             1 => lua.create_function(move |_, ()| Err::<(), _>(Error::from_value(captured.clone()))),
             2 => lua.create_function(move |lua, rest| lua.gc_collect().and_then(|()| call(&captured, rest))),
             3 => lua.create_function(move |_, (text, rest): (String, MultiValue)| Ok((witness.clone(), text, rest))),
             4 => lua.create_async_function(|_, arguments: MultiValue| async { Ok(arguments) }),
+            5 => lua.create_async_function(|lua, values: MultiValue| async move {
+                lua.yield_with::<MultiValue>(values).await
+            }),
             _ => lua.load(SCRIPTS[self.random.usize(..SCRIPTS.len())]).into_function(),
         }
     }
@@ -123,7 +133,7 @@ impl World {
         let arguments = MultiValue::from(vec![first.clone(), second.clone()]);
         let mark = self.random.u64(..).to_string().repeat(self.random.usize(1..5));
         let mut results = MultiValue::new();
-        match self.random.u8(..27) {
+        match self.random.u8(..36) {
             0 => self.keep(state, lua.create_string(&mark)?, Some(mark)),
             1 => self.keep(state, lua.create_table_from([("mark", mark.as_str())])?, Some(mark)),
             2..=4 => results.push_back(self.new_function(lua, first)?.into()),
@@ -204,12 +214,88 @@ impl World {
                 lua.interrupt_handle()?.withdraw();
                 outcome.unwrap_or_else(|payload| resume_unwind(payload))?;
             }
+            26..=28 => results.push_back(self.store(lua, state, first, second)?),
+            29..=31 => results = self.use_userdata(lua, state, first, arguments)?,
+            32..=34 => results = self.watch(lua, state, first, arguments)?,
             _ if self.random.u8(..12) == 0 => self.states[state] = new_state(&mut self.random),
             _ => results.push_back(lua.create_environment()?.into()),
         }
         results.into_iter().take(3).for_each(|value| self.keep(state, value, None));
         self.successes += 1;
         Ok(())
+    }
+
+    /// Puts values where scripts cannot see them, or into the middle of a table.
+    fn store(&mut self, lua: &Lua, state: usize, first: Value, second: Value) -> Result<Value> {
+        let older = self.random.choice(&self.keys).map_or(Ok(Value::Nil), |key| lua.registry_value(key));
+        match self.random.u8(..9) {
+            0 => self.keys.push(lua.create_registry_value(first)?),
+            1 => self.keys.pop().map_or(Ok(()), |mut key| lua.replace_registry_value(&mut key, first))?,
+            2 => return Ok(lua.set_app_data((first, self.witness.clone())).map_or(second, |(older, _)| older)),
+            3 => {
+                return lua
+                    .named_registry_value("name")
+                    .and_then(|it| lua.set_named_registry_value("name", first).map(|()| it));
+            }
+            4 => self.pick_as(state, Value::as_table)?.raw_insert(1, first)?,
+            5 => self.pick_as(state, Value::as_table)?.raw_remove(1)?,
+            6 => self.pick_as(state, Value::as_table)?.freeze()?,
+            7 => return lua.convert(Error::external(format!("{first:#?}"))),
+            _ => return self.pick_as(state, Value::as_table)?.get_path("[1]?.mark"),
+        }
+        Ok(older.unwrap_or_default())
+    }
+
+    fn use_userdata(&mut self, lua: &Lua, state: usize, first: Value, arguments: MultiValue) -> Result<MultiValue> {
+        let (userdata, witness) = (self.pick_as(state, Value::as_userdata), self.witness.clone());
+        match self.random.u8(..8) {
+            0 => lua.pack_multi(lua.create_any_userdata((first, witness))?),
+            1 => lua.pack_multi(lua.create_proxy::<Holder>()?),
+            2 => userdata?.destroy().map(|()| arguments),
+            3 => userdata?.set_user_value(first).map(|()| arguments),
+            4 => lua.pack_multi(userdata?.user_value::<Value>()?),
+            5 => userdata?.call_method("finish", ()),
+            6 => userdata?.call_method("relay", arguments),
+            _ => {
+                let function: Function = self.pick_as(state, Value::as_function)?;
+                lua.scope(|scope| {
+                    let borrowing = scope.create_any_userdata((&first, witness), |registry| {
+                        registry.add_meta_method("__call", |_, this, arguments| call(this.0, arguments));
+                    })?;
+                    scope.add_destructor(|| drop(lua.gc_step()));
+                    function.call((borrowing, arguments))
+                })
+            }
+        }
+    }
+
+    /// Sets what runs beside a script, or runs one in another way.
+    fn watch(&mut self, lua: &Lua, state: usize, first: Value, arguments: MultiValue) -> Result<MultiValue> {
+        let (next, witness) = ([VmState::Continue, VmState::Yield][self.random.usize(..2)], self.witness.clone());
+        let triggers =
+            [HookTriggers::EVERY_LINE, HookTriggers::ON_CALLS | HookTriggers::ON_RETURNS][self.random.usize(..2)];
+        let hook = move |lua: &Lua, debug: &perilune::debug::Debug| {
+            drop((debug.function(), debug.names(), debug.source(), &witness));
+            lua.inspect_stack(1, |caller| caller.function().info());
+            lua.gc_step().map(|_| next)
+        };
+        match self.random.u8(..8) {
+            0 => lua.set_global_hook(triggers, hook)?,
+            1 => self.pick_as(state, Value::as_thread)?.set_hook(triggers, hook)?,
+            2 => lua.remove_global_hook(),
+            3 => lua.set_thread_event_callback(ThreadTriggers::ON_YIELD, move |_, _| {
+                call(&first, MultiValue::new()).map(drop)
+            }),
+            4 => drop(self.pick_as(state, Value::as_function)?.set_environment(self.pick_as(state, Value::as_table)?)?),
+            5 => self.compiled = Some(lua.load(SCRIPTS[self.random.usize(..SCRIPTS.len())]).compile()?),
+            _ => {
+                return self
+                    .compiled
+                    .as_ref()
+                    .map_or(Ok(MultiValue::new()), |compiled| lua.load(compiled).call(arguments));
+            }
+        }
+        Ok(arguments)
     }
 
     fn check_marks(&self) {
@@ -245,8 +331,9 @@ fn random_calls_are_harmless() {
         println!("seed {seed}");
         let (mut random, witness) = (Rng::with_seed(seed), Witness::default());
         let states = [new_state(&mut random), new_state(&mut random)];
-        let (pool, guards, tasks) = Default::default();
-        let mut world = World { random, states, pool, guards, tasks, witness: witness.clone(), successes: 0 };
+        let (pool, guards, tasks, keys, compiled) = Default::default();
+        let mut world =
+            World { random, states, pool, guards, tasks, keys, compiled, witness: witness.clone(), successes: 0 };
         for step in 0..STEPS {
             allow_planned(|| drop(world.step()));
             if step % 10 == 0 {

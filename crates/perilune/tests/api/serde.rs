@@ -83,3 +83,31 @@ fn cycles_and_endless_unfolding_are_stopped() -> Result<()> {
     assert_eq!(lua.from_value::<serde_json::Value>(doubled).unwrap_err().kind(), ErrorKind::Timeout);
     Ok(())
 }
+
+#[test]
+fn options_choose_null_arrays_and_what_is_left_out() -> Result<()> {
+    use perilune::{DeserializeOptions, LuaSerdeExt, SerializeOptions};
+    let lua = Lua::sandboxed();
+    lua.globals().set("array", lua.array_metatable())?;
+    lua.globals().set("pair", lua.create_ser_any_userdata((1, "a"))?)?;
+    let value: Value =
+        lua.load("local t = { pair, print, setmetatable({}, array), { 1, nil, 3 } } t[5] = t return t").eval()?;
+    let lenient =
+        DeserializeOptions::new().deny_unsupported_types(false).deny_recursive_tables(false).detect_mixed_tables(true);
+    assert_eq!(
+        lua.from_value_with::<serde_json::Value>(value.clone(), lenient)?.to_string(),
+        r#"[[1,"a"],[],[1,null,3]]"#
+    );
+    assert_eq!(
+        lua.from_value::<serde_json::Value>(value).unwrap_err().message(),
+        "[2]: unsupported value type 'function'"
+    );
+
+    let options =
+        SerializeOptions::new().serialize_none_to_null(false).serialize_unit_to_null(false).set_array_metatable(true);
+    let converted = lua.to_value_with(&(None::<u8>, (), 3), options)?;
+    lua.load("local t = ... assert(t[1] == nil and t[2] == nil and getmetatable(t) == array)")
+        .call::<()>(&converted)?;
+    assert_eq!(serde_json::to_string(&converted).unwrap(), "[null,null,3]");
+    Ok(())
+}

@@ -150,3 +150,34 @@ fn a_sliced_task_gives_way_and_a_timed_one_ends() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_plain_resume_polls_what_the_coroutine_waits_for() -> Result<()> {
+    let lua = crate::stressed();
+    let (sender, answer) = futures_channel::oneshot::channel::<i32>();
+    let answer = futures_util::FutureExt::shared(answer);
+    let wait = lua.create_async_function(move |_, ()| {
+        futures_util::TryFutureExt::map_err(answer.clone(), perilune::Error::external)
+    })?;
+    let thread = lua.create_thread(lua.load("return coroutine.wrap(...)() + 1").into_function()?)?;
+    assert_eq!((thread.resume::<Option<i32>>(wait)?, thread.resume::<Option<i32>>(())?), (None, None));
+    sender.send(1).unwrap();
+    assert_eq!(thread.resume::<i32>(())?, 2);
+    Ok(())
+}
+
+#[test]
+fn a_future_yields_to_the_lua_code_that_resumed_it() -> Result<()> {
+    let lua = Lua::builder().gc_stress(true).thread_pool_size(1).build()?;
+    let echo = lua.create_async_function(|lua, first: i32| async move {
+        let second: i32 = lua.yield_with(first + 1).await?;
+        tokio::task::yield_now().await;
+        lua.yield_with::<i32>(second + 1).await
+    })?;
+    for _ in 0..2 {
+        let source = "local step = coroutine.wrap(...) return step(1), step(10), step(100)";
+        assert_eq!(block_on(lua.load(source).call_async::<(i32, i32, i32)>(&echo))?, (2, 11, 100));
+    }
+    assert!(block_on(lua.yield_with::<()>(())).is_err());
+    Ok(())
+}

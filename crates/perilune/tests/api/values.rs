@@ -129,3 +129,33 @@ fn a_write_from_rust_reaches_hot_code() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_sequence_grows_and_shrinks_in_the_middle() -> Result<()> {
+    let lua = stressed();
+    let table = lua.create_sequence_from(["a", "c"])?;
+    table.raw_insert(2, "b").and_then(|()| table.raw_insert(4, "d")).and_then(|()| table.raw_remove(1))?;
+    assert!(table == ["b", "c", "d"] && table.raw_pop::<String>()? == "d" && table != ["b"]);
+    assert!(table.raw_insert(4, "e").is_err() && table.raw_remove(3).is_err());
+    Ok(())
+}
+
+#[test]
+fn either_takes_the_first_that_fits_and_bytes_stay_bytes() -> Result<()> {
+    use perilune::Either::{self, Left, Right};
+    let lua = Lua::new();
+    let read = |source| lua.load(source).eval::<Either<i32, bstr::BString>>();
+    assert_eq!((read("'7'")?, read(r"'\xff'")?), (Left(7), Right(b"\xff".into())));
+    assert_eq!(read("{}").unwrap_err().message(), "error converting Lua table to Either<i32, BString>");
+    Ok(())
+}
+
+#[test]
+fn the_readable_form_ends_for_any_table() -> Result<()> {
+    let lua = Lua::new();
+    let shared: Value =
+        lua.load("local t = {} for _ = 1, 500 do t = { t, t, [t] = 1 } end t.own = t return t").eval()?;
+    let text = format!("{shared:#?}");
+    assert!(text.len() < 20_000 && text.contains("\n  own = table: 0x"));
+    Ok(())
+}

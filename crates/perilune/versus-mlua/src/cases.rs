@@ -38,11 +38,11 @@ macro_rules! cases {
         let from_lua = |name, step: &str| -> Case {
             let source = format!("local n = 0 for _ = 1, {CALLS} do {step} end return n");
             let function = lua.load(source).into_function().unwrap();
-            ((name, 0.7, CALLS), Box::new(move || assert_eq!(function.call::<i64>(()).unwrap(), CALLS)))
+            ((name, 0.6, CALLS), Box::new(move || assert_eq!(function.call::<i64>(()).unwrap(), CALLS)))
         };
         let from_rust = |name, source: &str, step: fn(&Function, i64) -> i64| -> Case {
             let function: Function = lua.load(source).eval().unwrap();
-            ((name, 0.7, CALLS), Box::new(move || assert_eq!((0..CALLS).fold(0, |n, _| step(&function, n)), CALLS)))
+            ((name, 0.6, CALLS), Box::new(move || assert_eq!((0..CALLS).fold(0, |n, _| step(&function, n)), CALLS)))
         };
         let new_states = || (0..STATES).for_each(|_| drop(std::hint::black_box(Lua::new())));
         [

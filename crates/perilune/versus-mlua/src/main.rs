@@ -1,27 +1,20 @@
-//! The same host code on Perilune and on mlua with Lua 5.4: `cargo build --release && cargo run --release` here.
+//! The same host code on Perilune and on mlua with Lua 5.4: `cargo run --release` here.
 //!
 //! mlua is built without its `send` feature, which is its fastest form. The two take turns, and the least CPU time of
 //! each counts. The program fails if a figure is out of bounds.
 
 #[macro_use]
 mod cases;
+mod tenants;
 
 use cases::cpu_time;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::time::Instant;
 
 const ROUNDS: usize = 15;
-const MAX_STATE_BYTES: usize = 256 * 1024;
+const MAX_STATE_BYTES: [usize; 2] = [64 * 1024, 128 * 1024];
+const MAX_ENVIRONMENT_NANOSECONDS: f64 = 10_000.0;
 const MIN_SPEEDUP: f64 = 1.8;
-
-/// All that a new state takes from the allocator, used or not.
-fn state_bytes() -> usize {
-    // SAFETY: `mallinfo2` only reads the allocator's counters.
-    let allocated = || Some(unsafe { libc::mallinfo2() }).map_or(0, |info| info.uordblks + info.hblkhd);
-    let before = allocated();
-    let states: Vec<_> = (0..100).map(|_| perilune::Lua::new()).collect();
-    (allocated() - before) / states.len()
-}
 
 /// The wall time, and the most CPU time of any thread, for `threads` threads that each do the same job in a state.
 fn work_on(threads: usize) -> [f64; 2] {
@@ -39,13 +32,6 @@ fn work_on(threads: usize) -> [f64; 2] {
     [start.elapsed().as_secs_f64(), cpu]
 }
 
-/// The CPU time of a case on mlua.
-fn peer_time(case: usize) -> f64 {
-    let peer = std::env::current_exe().unwrap().with_file_name("peer");
-    let output = Command::new(peer).arg(case.to_string()).output().expect("`cargo build` has built the peer");
-    String::from_utf8_lossy(&output.stdout).trim().parse().expect("the peer prints a time")
-}
-
 fn least_in_turns<const N: usize>(measure: impl Fn() -> [f64; N]) -> [f64; N] {
     (0..ROUNDS).map(|_| measure()).fold([f64::INFINITY; N], |least, new| std::array::from_fn(|i| least[i].min(new[i])))
 }
@@ -56,18 +42,27 @@ fn main() -> ExitCode {
         all_hold &= holds;
         if holds { "" } else { " OUT OF BOUNDS" }
     };
-    println!("| operation | Perilune, ns | mlua, ns | ratio |\n|---|--:|--:|--:|");
-    for (case, ((name, bound, count), ours)) in cases!(perilune).into_iter().enumerate() {
-        let [ours, theirs] = least_in_turns(|| [cpu_time(&ours), peer_time(case)]).map(|time| time / count as f64);
+    // First, while the allocator has no freed memory to hide it in.
+    for (when, (bytes, bound)) in
+        ["fresh", "after work"].into_iter().zip(tenants::state_sizes(1000).into_iter().zip(MAX_STATE_BYTES))
+    {
+        println!("A sandboxed state, {when}: {:.1} KB resident.{}", bytes as f64 / 1024.0, verdict(bytes <= bound));
+    }
+    for tables in [0, 10_000, 1_000_000] {
+        let time = tenants::environment_time(tables);
+        let holds = verdict(time <= MAX_ENVIRONMENT_NANOSECONDS);
+        println!("A fresh environment beside {tables} frozen tables: {:.1} µs.{holds}", time / 1000.0);
+    }
+    println!("\n| operation | Perilune, ns | mlua, ns | ratio |\n|---|--:|--:|--:|");
+    for (((name, bound, count), ours), (_, theirs)) in cases!(perilune).into_iter().zip(cases!(mlua)) {
+        let [ours, theirs] = least_in_turns(|| [cpu_time(&ours), cpu_time(&theirs)]).map(|time| time / count as f64);
         println!("| {name} | {ours:.1} | {theirs:.1} | {:.2}{} |", ours / theirs, verdict(ours / theirs <= bound));
     }
-    let bytes = state_bytes();
-    println!("\nA new state allocates {} KB.{}", bytes / 1024, verdict(bytes <= MAX_STATE_BYTES));
 
     let [one_wall, one_cpu, two_wall, two_cpu] =
         least_in_turns(|| [work_on(1), work_on(2)].as_flattened().try_into().unwrap());
     let speedup = 2.0 * one_wall / two_wall;
-    println!("Two threads give {speedup:.2} times the throughput of one.{}", verdict(speedup >= MIN_SPEEDUP));
+    println!("\nTwo threads give {speedup:.2} times the throughput of one.{}", verdict(speedup >= MIN_SPEEDUP));
     println!("By CPU time, which a busy machine disturbs less, {:.2} times.", 2.0 * one_cpu / two_cpu);
     if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
