@@ -26,10 +26,6 @@ fn probe(lua: &Lua) -> Result<Table> {
     Ok(module)
 }
 
-unsafe extern "C-unwind" {
-    fn luaopen_deep_probe(state: *mut perilune::lua_State) -> std::ffi::c_int;
-}
-
 #[test]
 fn values_cross_both_ways() -> Result<()> {
     let host = Lua::builder().gc_stress(true).build()?;

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-type Entries = HashMap<TypeId, RefCell<Box<dyn Any>>, foldhash::fast::RandomState>;
+type Entry = RefCell<Box<dyn Any>>;
+type Entries = HashMap<TypeId, Entry, foldhash::fast::RandomState>;
 
 /// Used only under the state's lock.
 #[derive(Default)]
@@ -138,7 +139,7 @@ impl Lua {
         removed.map(unbox)
     }
 
-    fn app_data_entry<T: 'static>(&self) -> Result<Option<(&RefCell<Box<dyn Any>>, Keeper<'_>)>> {
+    fn app_data_entry<T: 'static>(&self) -> Result<Option<(&Entry, Keeper<'_>)>> {
         let (hold, entries) = (self.state().hold()?, self.state().app_data.entries.borrow());
         // SAFETY: the entry stays in place while the map is borrowed, and each guard drops its keeper last.
         let entry = entries.get(&TypeId::of::<T>()).map(|entry| unsafe { &*std::ptr::from_ref(entry) });

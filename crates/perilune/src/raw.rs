@@ -85,7 +85,7 @@ impl Lua {
         let state = unsafe { CState::from_pointer(state.cast()) };
         let (known, adopted) = state.with_vm(|vm| (vm.attachment::<Known>(), vm.attachment::<Adopted>()));
         let lua = known.0.get_or_init(|| {
-            let limits = state.with_vm(|vm| vm.protect(Limits::install)).ok().expect("the state has a little memory");
+            let limits = state.with_vm(|vm| vm.protect(Limits::install)).expect("the state has a little memory");
             // SAFETY: the VM is not in use, and `Adopted` detaches it.
             let opened = unsafe { State::open(state.host().vm(), limits, Flavour::default(), false) };
             adopted.0.get_or_init(|| Lua::guest(opened)).state().as_lua()
