@@ -21,7 +21,8 @@ fn own_method(vm: &mut Vm) -> Result<usize> {
         let environment = frame.function().as_closure()?.upvalues().first()?.get().get().as_table()?;
         environment.get(name).as_table().filter(|&library| Some(library) != shared)
     };
-    let library = vm.thread().frames().take(MAX_CALLERS).find_map(library_of);
+    // Whatever lies under a finalizer, or under a call from the host, may be another script.
+    let library = vm.frames_of_protected_call().take(MAX_CALLERS).find_map(library_of);
     vm.give(library.map_or(Value::NIL, |library| library.get(vm.argument(2))))
 }
 

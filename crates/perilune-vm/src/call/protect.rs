@@ -6,6 +6,7 @@
 use super::exceptions::Landmark;
 use super::{FRAME_PUSHED, LinkKind, Step};
 use super::{Link, MAX_C_LEVELS};
+use crate::debug::Frame;
 use crate::interpreter::feedback::event;
 use crate::stack::Slot;
 use crate::{Failure, Raised, Result, Status, Tag, Value, Vm};
@@ -79,6 +80,13 @@ impl Vm {
     /// Whether an error raised now would be caught on this thread.
     pub fn is_protected(&self) -> bool {
         !self.thread.records.borrow().protections.is_empty()
+    }
+
+    /// The active functions of this thread since Rust code last made a protected call, as the host and the collector do.
+    pub fn frames_of_protected_call(&self) -> impl Iterator<Item = Frame> + use<> {
+        let records = self.thread.records.borrow();
+        let floor = records.protections.iter().rfind(|it| it.catcher == Catcher::Rust).map_or(0, |it| it.base);
+        self.thread.frames().take_while(move |frame| frame.id() > floor)
     }
 
     /// Runs `body`, catching its errors. After one, the stack is as high as it was before.

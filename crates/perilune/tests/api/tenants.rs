@@ -204,3 +204,21 @@ fn slices_that_yield_as_tokio_does_let_its_timers_run() -> Result<()> {
     assert!(turns.load(Ordering::Relaxed) < 10);
     Ok(())
 }
+
+#[test]
+fn a_script_without_a_string_library_does_not_get_that_of_the_one_that_it_interrupts() -> Result<()> {
+    let lua = Lua::sandboxed();
+    let source = "string = nil
+        local seen = {}
+        local function peek() seen.count, seen.secret = (seen.count or 0) + 1, seen.secret or ('').secret end
+        local function leave_garbage() setmetatable({}, { __gc = peek }) end
+        leave_garbage()
+        return seen, peek";
+    lua.gc_stop()?;
+    let (seen, handler): (Table, Function) = lua.load(source).call(())?;
+    lua.globals().set("emit", lua.create_function(move |_, ()| handler.call::<()>(()))?)?;
+    run(&lua, "string.secret = 'mine' collectgarbage() emit() assert(('').secret == 'mine')");
+    assert_eq!((seen.get::<u32>("count")?, seen.get::<Option<String>>("secret")?), (2, None));
+    run(&lua, "string.own = string.upper assert(select(2, pcall(load('return (\"a\"):own()', '', 't', {}))) == 'A')");
+    Ok(())
+}
