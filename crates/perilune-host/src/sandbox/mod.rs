@@ -86,13 +86,28 @@ pub fn new_environment(vm: &mut Vm) -> Result<Table> {
     copier.adopt(globals, environment);
     copier.adopt(modules, loaded);
     copier.finish(vm)?;
-    if let Some(math) = vm.raw_get_field(loaded, Library::Math.name())?.as_table().filter(|math| !math.is_frozen()) {
-        match vm.dialect().random_generator {
-            RandomGenerator::Xoshiro => perilune_stdlib::math::use_own_generator(vm, math)?,
-            RandomGenerator::Tausworthe => perilune_ext::luajit::add_generator(vm, math)?,
+    give_own_generator(vm, environment, loaded).map(|()| environment)
+}
+
+/// Even a frozen `math` is copied for this, or one script could seed the numbers of another.
+fn give_own_generator(vm: &mut Vm, environment: Table, loaded: Table) -> Result<()> {
+    let name = Library::Math.name();
+    let Some(math) = vm.raw_get_field(loaded, name)?.as_table() else { return Ok(()) };
+    let own = if math.is_frozen() { vm.clone_table(math)? } else { math };
+    match vm.dialect().random_generator {
+        RandomGenerator::Xoshiro => perilune_stdlib::math::use_own_generator(vm, own)?,
+        RandomGenerator::Tausworthe => perilune_ext::luajit::add_generator(vm, own)?,
+    }
+    if math.is_frozen() {
+        vm.set_metatable(own.into(), math.metatable());
+        vm.freeze(own);
+        for holder in [environment, loaded] {
+            if vm.raw_get_field(holder, name)?.as_table() == Some(math) {
+                vm.raw_set_field(holder, name, own)?;
+            }
         }
     }
-    Ok(environment)
+    Ok(())
 }
 
 /// Gives a script that has just been loaded a fresh environment, if the state is a sandbox.

@@ -222,3 +222,16 @@ fn a_script_without_a_string_library_does_not_get_that_of_the_one_that_it_interr
     run(&lua, "string.own = string.upper assert(select(2, pcall(load('return (\"a\"):own()', '', 't', {}))) == 'A')");
     Ok(())
 }
+
+#[test]
+fn a_frozen_math_still_gives_each_script_its_own_generator() -> Result<()> {
+    for dialect in [Dialect::Lua54, Dialect::LuaJit] {
+        let lua = Lua::builder().sandboxed().dialect(dialect).gc_stress(true).build()?;
+        lua.globals().get::<Table>("math")?.freeze()?;
+        let draw: Function = lua.load("math.randomseed(1) return function() return math.random() end").eval()?;
+        let expected: f64 = lua.load("math.randomseed(1) return math.random()").eval()?;
+        run(&lua, "math.randomseed(2) assert(math == require 'math' and not pcall(rawset, math, 'pi', 3))");
+        assert_eq!(draw.call::<f64>(())?, expected);
+    }
+    Ok(())
+}
