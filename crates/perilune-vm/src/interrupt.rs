@@ -81,7 +81,7 @@ impl Vm {
 
     #[cold]
     fn interrupt_if_yieldable(&mut self) {
-        if self.thread.is_yieldable() {
+        if self.thread.is_suspendable() {
             self.handlers.host_awaits_yieldable = false;
             self.interrupts.raise(Reason::Host);
         }

@@ -239,15 +239,15 @@ impl Vm {
         self.run_continuation(Status::Yield)
     }
 
-    /// Like [`Vm::call`], but the callee may yield if the thread can. The native then passes the `Err` up, and
-    /// `continuation` runs in its place when the callee has returned.
+    /// Like [`Vm::call`], but the callee may yield or be suspended if the thread can. The native then passes the `Err`
+    /// up, and `continuation` runs in its place when the callee has returned.
     pub fn call_yieldable(
         &mut self,
         arguments: usize,
         wanted: Option<usize>,
         continuation: Continuation,
     ) -> Result<usize> {
-        if !self.thread.is_yieldable() || !self.in_native_frame() {
+        if !self.thread.is_suspendable() || !self.in_native_frame() {
             return self.call(arguments, wanted);
         }
         self.call_with_continuation(arguments, wanted, continuation)

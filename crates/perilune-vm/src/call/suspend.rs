@@ -18,7 +18,7 @@ pub trait RestOfNative {
 }
 
 impl Thread {
-    fn is_suspendable(self) -> bool {
+    pub(crate) fn is_suspendable(self) -> bool {
         self.unyieldable.get() & !ONLY_SUSPENDS == 0
     }
 

@@ -235,3 +235,35 @@ fn a_frozen_math_still_gives_each_script_its_own_generator() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_module_is_suspended_wherever_other_code_would_be() -> Result<()> {
+    let lua = Lua::new();
+    lua.globals().set("later", lua.create_async_function(|_, ()| async { Ok(()) })?)?;
+    lua.add_module_loader(|_, name| {
+        Ok(Some(Module::source(match name {
+            "sorting" => {
+                "local list, stop = {}, os.clock() + 0.5
+                for i = 1, 3000 do list[i] = i end
+                repeat table.sort(list, function(a, b) return a < b end) until os.clock() > stop"
+            }
+            "waiting" => "pairs(setmetatable({}, { __pairs = function() later() end }))",
+            _ => "pairs(setmetatable({}, { __pairs = function() later() coroutine.yield() end }))",
+        })))
+    })?;
+    block_on(lua.load("require 'waiting' coroutine.yield()").exec_async())?;
+    let refusal = block_on(lua.load("require 'yielding'").exec_async()).unwrap_err();
+    assert_eq!(refusal.message(), "attempt to yield across a C-call boundary");
+
+    let turns = Arc::new(AtomicUsize::new(0));
+    let counter = turns.clone();
+    lua.set_slice_overrun_limit(Duration::from_millis(300))?;
+    block_on(lua.load("require 'sorting'").exec_async().with_time_slice(Duration::from_millis(1)).with_yield(
+        move || {
+            counter.fetch_add(1, Ordering::Relaxed);
+            std::future::ready(())
+        },
+    ))?;
+    assert!(turns.load(Ordering::Relaxed) > 0);
+    Ok(())
+}
