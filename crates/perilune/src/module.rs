@@ -82,7 +82,7 @@ impl Lua {
                 return Ok(());
             };
             // After the searcher of `package.preload`, and the host's earlier ones.
-            let searchers: Table = package.get("searchers")?;
+            let searchers: Table = package.get(context.with_vm(|vm| vm.dialect().searchers_field))?;
             let mut all = searchers.sequence_values().collect::<Result<Vec<Value>>>()?;
             all.insert(ours.raw_len()?.min(all.len()), searcher.into());
             (1..).zip(all).try_for_each(|(index, searcher)| searchers.raw_set(index, searcher))

@@ -267,3 +267,15 @@ fn a_module_is_suspended_wherever_other_code_would_be() -> Result<()> {
     assert!(turns.load(Ordering::Relaxed) > 0);
     Ok(())
 }
+
+#[test]
+fn the_host_gives_modules_in_every_dialect() -> Result<()> {
+    for dialect in [Dialect::Lua54, Dialect::LuaJit, Dialect::LuaJitStrict] {
+        for builder in [Lua::builder(), Lua::builder().sandboxed()] {
+            let lua = builder.dialect(dialect).build()?;
+            lua.add_module_loader(|_, name| Ok((name == "answer").then(|| Module::source("return 6 * 7"))))?;
+            run(&lua, "assert(require 'answer' == 42 and not pcall(require, 'question'))");
+        }
+    }
+    Ok(())
+}
