@@ -56,6 +56,10 @@ impl Source<'_> {
             Source::Compiled(compiled) => compiled.source(),
         }
     }
+
+    fn kind(&self) -> ChunkMode {
+        if self.bytes().first() == SIGNATURE.first() { ChunkMode::Binary } else { ChunkMode::Text }
+    }
 }
 
 #[track_caller]
@@ -109,8 +113,7 @@ impl Chunk<'_> {
 
     /// The kind that [`Chunk::set_mode`] has chosen, or else the one that it looks like.
     pub fn mode(&self) -> ChunkMode {
-        let is_binary = self.source.as_ref().is_ok_and(|source| source.bytes().first() == SIGNATURE.first());
-        self.mode.unwrap_or(if is_binary { ChunkMode::Binary } else { ChunkMode::Text })
+        self.mode.unwrap_or_else(|| self.source.as_ref().map_or(ChunkMode::Text, Source::kind))
     }
 
     /// Names the chunk, by Lua's rules: messages show `@name` as a file, `=name` as it is, and any other as a quotation.
@@ -179,7 +182,8 @@ impl Chunk<'_> {
         let source = self.source.as_ref().map_err(Error::clone)?;
         self.lua.enter(|context| {
             let function = match source {
-                Source::Compiled(compiled) => compiled.instantiate(context)?,
+                // One of the wrong kind is refused as its source would be.
+                Source::Compiled(compiled) if self.mode() == source.kind() => compiled.instantiate(context)?,
                 _ => self.closure(context, source.bytes(), prefers_expression)?,
             };
             context.push(function)?;

@@ -2,7 +2,7 @@
 
 use crate::{failure, run, stressed};
 use futures_executor::block_on;
-use perilune::{Dialect, ErrorKind, Function, Lua, Module, Result, Table};
+use perilune::{ChunkMode, Dialect, ErrorKind, Function, Lua, Module, Result, Table};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -105,6 +105,9 @@ fn a_compiled_chunk_runs_anywhere_and_shares_nothing() -> Result<()> {
 
     let binary = plain.load(&plain.load("return 1").into_function()?.dump(true)).compile()?;
     assert_eq!(sandbox.load(&binary).exec().unwrap_err().kind(), ErrorKind::Syntax);
+    assert_eq!(plain.load(&binary).set_mode(ChunkMode::Text).exec().unwrap_err().kind(), ErrorKind::Syntax);
+    assert_eq!(plain.load(&compiled).set_mode(ChunkMode::Binary).exec().unwrap_err().kind(), ErrorKind::Syntax);
+    plain.load(&binary).set_mode(ChunkMode::Binary).exec()?;
     assert_eq!(plain.load("if").compile().unwrap_err().kind(), ErrorKind::Syntax);
     Ok(())
 }
