@@ -146,7 +146,7 @@ impl Context<'_> {
         let hook = triggers.map(|triggers| triggers.hook(function, self.state()));
         self.with_vm(|vm| {
             vm.hook_owner(thread).set_hook(vm.interrupts(), hook);
-            if thread == vm.main_thread() {
+            if thread == vm.main_thread() || vm.dialect().hook_is_shared {
                 self.limits().host_hook.set(hook);
             }
         });

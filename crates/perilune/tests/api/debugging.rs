@@ -107,3 +107,17 @@ fn the_dialect_has_only_doubles_and_no_raw_powers() -> Result<()> {
     run(&lua, "assert(not pcall(require, 'ffi') and not debug.setfenv and not debug.getregistry and setfenv)");
     Ok(())
 }
+
+#[test]
+fn a_shared_hook_outlasts_a_stop_whichever_coroutine_it_was_set_on() -> Result<()> {
+    let (lua, (lines, seen)) = (Lua::builder().dialect(Dialect::LuaJit).build()?, channel());
+    lua.create_thread(lua.load("").into_function()?)?.set_hook(HookTriggers::EVERY_LINE, move |_, debug| {
+        debug.current_line().filter(|&line| line == 2).inspect(|&line| lines.send(line).unwrap());
+        Ok(VmState::Continue)
+    })?;
+    lua.interrupt_handle()?.interrupt();
+    assert_eq!(failure(&lua, "while true do end").kind(), ErrorKind::Interrupted);
+    run(&lua, "local a\nlocal b = 1");
+    assert!(seen.try_iter().eq([2]));
+    Ok(())
+}
