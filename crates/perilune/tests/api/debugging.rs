@@ -45,7 +45,10 @@ fn a_hook_can_fail_or_yield_and_outlasts_a_stop() -> Result<()> {
 
     lua.set_hook(HookTriggers::new().every_nth_instruction(1000), |_, _| Err(Error::runtime("enough")))?;
     lua.set_time_limit(Duration::from_millis(10))?;
-    assert_eq!(failure(&lua, "return ('x'):rep(1e6):find '.-y'").kind(), ErrorKind::Timeout);
+    assert_eq!(
+        failure(&lua, "string.find(('a'):rep(5000), ('(a*)'):rep(12) .. '%1%2b?%d')").kind(),
+        ErrorKind::Timeout
+    );
     lua.set_time_limit(None)?;
     assert!(matches!(failure(&lua, "while true do end"), Error::RuntimeError(message) if message == "enough"));
     Ok(())
