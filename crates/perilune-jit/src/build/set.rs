@@ -1,6 +1,6 @@
 //! Assignment to tables.
 
-use super::emit::{Cell, Place};
+use super::emit::{Cell, Key, Place};
 use super::flow::Outcomes;
 use super::get::{Expected, Shapes};
 use super::{Builder, Flow};
@@ -54,11 +54,13 @@ impl Builder<'_> {
 
     /// Precedes every store that compiled code makes itself.
     fn require_not_frozen(&mut self, table: Node) -> Flow {
-        if self.heap.lacks_frozen_tables() {
+        if self.heap.lacks_frozen_tables() || self.ir.recall(Key::Unfrozen(table)).is_some() {
             return Ok(());
         }
         let flags = self.ir.load_afresh(Place::byte(table, OBJECT_FLAGS));
-        self.guard_that(flags, Cond::Disjoint, flag::FROZEN, Reason::Declined)
+        self.guard_that(flags, Cond::Disjoint, flag::FROZEN, Reason::Declined)?;
+        self.ir.learn(Key::Unfrozen(table), Node::ZERO, Memory::FIXED);
+        Ok(())
     }
 
     fn has_fast_store(&self, key: Pair) -> bool {

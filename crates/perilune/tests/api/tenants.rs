@@ -55,6 +55,34 @@ fn nothing_changes_a_frozen_table() -> Result<()> {
 }
 
 #[test]
+fn a_compiled_loop_notices_that_its_table_has_been_frozen() -> Result<()> {
+    const STORES: [&str; 3] = ["t[1] = i", "t.x = i", "t[true] = i"];
+    const OCCASIONS: [&str; 3] = [
+        "freeze(i == 50000 and t or {})",
+        "if i == 50000 then freeze(t) end",
+        "if i == 50000 then setmetatable({}, { __gc = function() freeze(t) end }) end junk = { i }",
+    ];
+    for (store, occasion) in STORES.into_iter().flat_map(|store| OCCASIONS.map(|occasion| (store, occasion))) {
+        let lua = Lua::new();
+        lua.create_table()?.freeze()?;
+        let freeze = |lua: &Lua, table: Table| {
+            let sum = [table.get::<Option<i64>>(1)?, table.get("x")?, table.get(true)?].into_iter().flatten().sum();
+            lua.set_app_data::<i64>(sum);
+            table.freeze()
+        };
+        lua.globals().set("freeze", lua.create_function(freeze)?)?;
+        let source = format!(
+            "local t = {{ 0, x = 0, [true] = 0 }}
+            local _, refusal = pcall(function() for i = 1, 1e7 do {store} {occasion} end end)
+            return t[1] + t.x + t[true], refusal"
+        );
+        let (sum, refusal): (i64, String) = lua.load(source).call(())?;
+        assert!(refusal.ends_with("a frozen table") && sum == *lua.app_data_ref::<i64>().unwrap(), "{occasion}");
+    }
+    Ok(())
+}
+
+#[test]
 fn the_host_cannot_change_one_either() -> Result<()> {
     let lua = stressed();
     let table: Table = lua.load("setmetatable({ 1, [{}] = {} }, { __index = {} })").eval()?;

@@ -26,6 +26,8 @@ pub enum Key {
     Fresh(Node),
     /// A constant that an integer's absolute value does not exceed.
     Limit(Node),
+    /// The table is not frozen. Only the host freezes one, so that holds until a call.
+    Unfrozen(Node),
 }
 
 impl Key {
@@ -38,7 +40,7 @@ impl Key {
             Key::Tags(node) => Some((node, 0)),
             Key::Equals(node) => Some((node, 1)),
             Key::Fresh(node) => Some((node, 2)),
-            Key::Value(..) | Key::Holds(..) | Key::Limit(_) => None,
+            Key::Value(..) | Key::Holds(..) | Key::Limit(_) | Key::Unfrozen(_) => None,
         }
     }
 }
@@ -52,7 +54,9 @@ impl Hash for Key {
             Key::Value(Op::Read(part), base, index) => ((part.address().offset as u64).wrapping_add(64), base, index),
             Key::Value(_, left, right) => (0, left, right),
             Key::Holds(_, left, right) => (1, left, right),
-            Key::Tags(node) | Key::Equals(node) | Key::Fresh(node) | Key::Limit(node) => (2, node, node),
+            Key::Tags(node) | Key::Equals(node) | Key::Fresh(node) | Key::Limit(node) | Key::Unfrozen(node) => {
+                (2, node, node)
+            }
         };
         state.write_u64(kind << 40 ^ u64::from(first.0) << 20 ^ u64::from(second.0));
     }
