@@ -94,6 +94,12 @@ impl Timer {
         read_clock(self.clock).saturating_sub(self.started_at)
     }
 
+    /// [`Timer::elapsed`], for another thread to ask.
+    pub fn stopwatch(&self) -> impl Fn() -> Duration + Send + use<> {
+        let (clock, started_at) = (self.clock, self.started_at);
+        move || read_clock(clock).saturating_sub(started_at)
+    }
+
     /// The expirations since the last call, if there were any.
     #[inline]
     pub fn take(&self) -> Option<Ticks> {

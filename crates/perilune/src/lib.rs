@@ -81,6 +81,7 @@ mod thread;
 mod types;
 mod userdata;
 mod value;
+mod wall_profiler;
 mod warnings;
 
 #[cfg(feature = "serde")]

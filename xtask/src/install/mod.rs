@@ -27,6 +27,12 @@ const LIBRARY_ALIASES: [(&str, &str); 5] = [
 ];
 const PROGRAM_ALIASES: [(&str, &str); 4] =
     [("bin/lua", "perilune"), ("bin/lua5.4", "perilune"), ("bin/luac", "perilunec"), ("bin/luac5.4", "perilunec")];
+/// LuaRocks looks for an interpreter in a folder's `bin` and then in the folder itself, under several names. This one
+/// is outside `bin` and is no command of Debian's, so it hides nothing. It finds the headers in `include/lua5.4`.
+const LUAROCKS_ALIASES: [(&str, &str); 1] = [("lua-5.4", "bin/perilune")];
+/// Where the prefix is another Lua's too, the libraries' folder is the one to give LuaRocks.
+const LUAROCKS_ALIASES_ASIDE: [(&str, &str); 2] =
+    [("lib/perilune/lua-5.4", "../../bin/perilune"), ("lib/perilune/include", "../../include/perilune")];
 const LUAJIT_ALIASES: [(&str, &str); 6] = [
     ("bin/luajit", "perilune-luajit"),
     ("lib/libluajit-5.1.so.2", "perilune/luajit/libluajit-5.1.so.2"),
@@ -111,11 +117,21 @@ impl Installer {
         self.describe(&LUA_API, folder)?;
         self.link(if takes_names { &LIBRARY_ALIASES } else { &[] })?;
         self.link(if replaces { &PROGRAM_ALIASES } else { &[] })?;
+        let lua_dir = self.offer_to_luarocks(takes_names, replaces)?;
         println!("installed in {}, with {} in {folder}", self.prefix.display(), LUA.soname);
         if !takes_names {
             println!("there it hides no other Lua; --replace-lua puts it in lib");
         }
+        println!("LuaRocks finds it with --lua-dir {}", lua_dir.display());
         Ok(())
+    }
+
+    /// Gives the folder in which LuaRocks then finds the program and its headers.
+    fn offer_to_luarocks(&self, takes_names: bool, has_bin_lua: bool) -> Result<PathBuf> {
+        if !takes_names {
+            return self.link(&LUAROCKS_ALIASES_ASIDE).map(|()| self.prefix.join("lib/perilune"));
+        }
+        self.link(if has_bin_lua { &[] } else { &LUAROCKS_ALIASES }).map(|()| self.prefix.clone())
     }
 
     /// The library has a folder to itself, so that a search path that is meant for 5.4's moves no host of LuaJIT's.
@@ -205,6 +221,21 @@ Cflags: -I${{includedir}}
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn luarocks_gets_a_program_and_headers_with_no_new_command_in_bin() {
+        for (takes_names, headers) in [(true, "include/lua5.4/lua.h"), (false, "include/lua.h")] {
+            let scratch = tempfile::tempdir().unwrap();
+            let installer = Installer { built: PathBuf::new(), prefix: scratch.path().into() };
+            place(&installer.prefix.join("bin/perilune"), |path| fs::write(path, "program")).unwrap();
+            installer.describe(&LUA_API, "lib").unwrap();
+            installer.link(if takes_names { &LIBRARY_ALIASES } else { &[] }).unwrap();
+            let folder = installer.offer_to_luarocks(takes_names, false).unwrap();
+            assert_eq!(fs::read_to_string(folder.join("lua-5.4")).unwrap(), "program");
+            assert!(folder.join(headers).is_file());
+            assert_eq!(installer.prefix.join("bin").read_dir().unwrap().count(), 1);
+        }
+    }
 
     #[test]
     fn only_a_prefix_with_no_other_lua_gets_its_names() {

@@ -30,9 +30,24 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn shown_name(&self) -> &str {
-        self.name.as_deref().unwrap_or("?")
+    /// A Lua function with no name is called by its place, as in `<sort.lua:12>`.
+    pub fn shown_name(&self) -> String {
+        match (&self.name, self.source.as_deref()) {
+            (Some(name), _) => name.clone(),
+            (None, Some(source)) => format!("<{}:{}>", file_name(source), self.line_defined),
+            (None, None) => "?".to_owned(),
+        }
     }
+
+    /// In folded stacks a semicolon ends a name, and a hash may start a comment.
+    pub fn folded_label(&self) -> String {
+        self.to_string().replace(';', "；").replace("# ", "#")
+    }
+}
+
+/// A chunk from a string, which is named by its text, has no folder to leave out.
+fn file_name(source: &str) -> &str {
+    source.rsplit_once('/').filter(|_| !source.starts_with("[string ")).map_or(source, |(_, name)| name)
 }
 
 impl fmt::Display for Function {
@@ -40,6 +55,7 @@ impl fmt::Display for Function {
         match (&self.source, self.line_defined) {
             (None, _) => write!(f, "{} (native)", self.shown_name()),
             (Some(source), 0) => write!(f, "main chunk ({source})"),
+            (Some(source), _) if self.name.is_none() && file_name(source) == source => f.write_str(&self.shown_name()),
             (Some(source), line) => write!(f, "{} ({source}:{line})", self.shown_name()),
         }
     }

@@ -1,8 +1,8 @@
 //! The `jit.profile` module, with LuaJIT's interface.
 
-use super::Activity;
 use super::functions::Functions;
 use super::sampler::{Place, Sample, Sampler, walk};
+use super::{Activity, Clock};
 use perilune_vm::call::Resumed;
 use perilune_vm::debug::Spender;
 use perilune_vm::heap::Charge;
@@ -49,7 +49,7 @@ fn start(vm: &mut Vm) -> Result<usize> {
     let interval = Duration::from_millis(interval.unwrap_or(DEFAULT_INTERVAL_MS).max(1));
     vm.raw_set_field(vm.registry(), CALLBACK_KEY, callback)?;
     // SAFETY: the state owns the session.
-    let sampler = unsafe { Sampler::start(vm, interval) };
+    let sampler = unsafe { Sampler::start(vm, Clock::Cpu, interval) };
     let sampler = sampler.map_err(|error| vm.error(format!("cannot start the profiler: {error}")))?;
     vm.handlers.sample = Some(deliver);
     session(vm).replace(Some(Session { sampler, charge: vm.new_charge(), waiting: VecDeque::new(), delivering: None }));
@@ -93,7 +93,7 @@ fn call_back(vm: &mut Vm, activity: Activity, count: u32) -> Result<()> {
     let state = vm.byte_string(match activity {
         Activity::Interpreter => b'I',
         Activity::CompiledCode => b'N',
-        Activity::Library => b'C',
+        Activity::Library | Activity::Waiting => b'C',
         Activity::Collector => b'G',
         Activity::Compiler => b'J',
     })?;
@@ -149,7 +149,7 @@ fn dump(vm: &mut Vm, functions: &Functions, mut stack: Vec<Place>, format: &[u8]
                 }
                 (b'Z', ..) if index + 1 == stack.len() => break,
                 (b'Z', ..) => continue,
-                (b'f' | b'F' | b'l', None, _) | (b'f', _, Some(_)) => function.shown_name().into(),
+                (b'f' | b'F' | b'l', None, _) | (b'f', _, Some(_)) => function.shown_name().into_bytes(),
                 (b'F', Some(module), Some(name)) => format!("{module}:{name}").into(),
                 (b'f' | b'F', Some(module), None) => format!("{module}:{}", function.line_defined).into(),
                 (b'l', Some(module), _) => format!("{module}:{}", place.line).into(),

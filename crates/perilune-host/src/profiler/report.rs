@@ -1,15 +1,7 @@
 //! A profile as text.
 
-use super::{Activity, Profile};
+use super::Profile;
 use std::fmt::{self, Write};
-
-const ACTIVITIES: [(Activity, &str); 5] = [
-    (Activity::Interpreter, "interpreter"),
-    (Activity::CompiledCode, "compiled code"),
-    (Activity::Library, "libraries"),
-    (Activity::Collector, "collector"),
-    (Activity::Compiler, "JIT compiler"),
-];
 
 /// What a report shows.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +25,7 @@ impl Layout {
     /// Writes the report of `profile`.
     pub fn write(self, profile: &Profile, output: &mut impl Write) -> fmt::Result {
         let total = profile.samples();
-        writeln!(output, "Profile: {total} samples in {:.2} s of CPU time", profile.cpu_time().as_secs_f64())?;
+        writeln!(output, "Profile: {}", profile.extent())?;
         if total == 0 {
             return Ok(());
         }
@@ -44,8 +36,8 @@ impl Layout {
         };
         if self.activities {
             writeln!(output)?;
-            for (activity, name) in ACTIVITIES {
-                writeln!(output, "{}  {name}", share(profile.samples_in(activity)))?;
+            for activity in profile.activities() {
+                writeln!(output, "{}  {}", share(profile.samples_in(activity)), activity.name())?;
             }
         }
         if self.functions {

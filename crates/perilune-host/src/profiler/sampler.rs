@@ -1,8 +1,9 @@
 //! From a timer's ticks and a state's frames to a sample.
 
-use super::Activity;
 use super::compiled::CompiledTick;
 use super::functions::{FunctionId, Functions};
+use super::waits::{Intervals, WaitWatch};
+use super::{Activity, Clock};
 use perilune_bytecode::dialect::Naming;
 use perilune_bytecode::names::called_name;
 use perilune_os::library::is_generated_code;
@@ -10,12 +11,14 @@ use perilune_os::timer::{Ticks, Timer};
 use perilune_vm::call::LinkKind;
 use perilune_vm::debug::{Frame, Spender};
 use perilune_vm::interrupt::Reason;
-use perilune_vm::{Thread, Vm};
+use perilune_vm::{Native, Thread, Vm};
 use std::io;
 use std::time::Duration;
 
 /// Of a deeper stack, the outer frames are left out, which bounds the cost of a sample.
 const MAX_DEPTH: usize = 128;
+/// The thread that looks for waits wakes no more often.
+const MIN_WALL_INTERVAL: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
@@ -37,17 +40,33 @@ impl Sample {
 
 pub struct Sampler {
     timer: Timer,
+    wall: Option<WallClock>,
     pub functions: Functions,
+}
+
+/// Ticks may come more slowly than they were asked to. Beside waits, each must count for the time that it stands for.
+struct WallClock {
+    waits: WaitWatch,
+    running: Intervals,
+    interval: Duration,
 }
 
 impl Sampler {
     /// # Safety
     /// The sampler is dropped before the state.
-    pub unsafe fn start(vm: &mut Vm, interval: Duration) -> io::Result<Sampler> {
+    pub unsafe fn start(vm: &mut Vm, clock: Clock, interval: Duration) -> io::Result<Sampler> {
         vm.handlers.sample_observer = Some(super::observe);
         // SAFETY: the caller's promise. Raising an interrupt only stores to atomics.
         let timer = unsafe { Timer::start(vm.interrupts(), |interrupts| interrupts.raise(Reason::Sample), interval) }?;
-        Ok(Sampler { timer, functions: Functions::default() })
+        let interval = interval.max(MIN_WALL_INTERVAL);
+        // SAFETY: the caller's promise.
+        let waits = (clock == Clock::Wall).then(|| unsafe { WaitWatch::start(vm, interval, timer.stopwatch()) });
+        let wall = waits.transpose()?.map(|waits| WallClock { waits, running: Intervals::default(), interval });
+        Ok(Sampler { timer, wall, functions: Functions::default() })
+    }
+
+    pub fn wall_time(&self) -> Option<Duration> {
+        self.wall.as_ref().map(|wall| wall.waits.elapsed())
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -57,6 +76,10 @@ impl Sampler {
     /// Charges the ticks since the last call. Those that fell in the host's own code are dropped.
     pub fn take(&mut self, vm: &mut Vm, spender: Spender) -> Option<Sample> {
         let ticks = self.timer.take()?;
+        let count = match &mut self.wall {
+            Some(wall) => Some(wall.running.advance_to(self.timer.elapsed(), wall.interval)).filter(|&it| it > 0)?,
+            None => ticks.count,
+        };
         let skipped = usize::from(spender == Spender::Caller);
         let frame = vm.thread().frames().nth(skipped)?;
         let mut stack = walk(&mut self.functions, vm, vm.thread(), skipped, MAX_DEPTH);
@@ -64,13 +87,29 @@ impl Sampler {
             Spender::Collector => Activity::Collector,
             Spender::Compiler => Activity::Compiler,
             Spender::Leaf(native) => {
-                let name = || called_name(&frame.function().as_closure()?.proto.bytecode, frame.pc(), Naming::Careful);
-                stack.insert(0, Place { function: self.functions.native(vm, native, name), line: 0 });
+                stack.insert(0, self.leaf_place(vm, frame, native));
                 Activity::Library
             }
             _ => self.settle(vm, spender, frame, &ticks, &mut stack),
         };
-        Some(Sample { stack, activity, count: ticks.count })
+        Some(Sample { stack, activity, count })
+    }
+
+    /// Charges the waiting since the last call, on the wall clock. That in the host's own code is dropped.
+    pub fn take_wait(&mut self, vm: &mut Vm, spender: Spender) -> Option<Sample> {
+        let count = Some(self.wall.as_ref()?.waits.take()).filter(|&count| count > 0)?;
+        let skipped = usize::from(spender == Spender::Caller);
+        let frame = vm.thread().frames().nth(skipped)?;
+        let mut stack = walk(&mut self.functions, vm, vm.thread(), skipped, MAX_DEPTH);
+        if let Spender::Leaf(native) = spender {
+            stack.insert(0, self.leaf_place(vm, frame, native));
+        }
+        Some(Sample { stack, activity: Activity::Waiting, count })
+    }
+
+    fn leaf_place(&mut self, vm: &mut Vm, caller: Frame, native: Native) -> Place {
+        let name = || called_name(&caller.function().as_closure()?.proto.bytecode, caller.pc(), Naming::Careful);
+        Place { function: self.functions.native(vm, native, name), line: 0 }
     }
 
     /// Finds what `frame`, the first of `stack`, was doing at the tick, and corrects the stack to match.

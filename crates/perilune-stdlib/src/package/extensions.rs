@@ -17,6 +17,12 @@ pub fn add_extension(vm: &mut Vm, name: &'static str, open: OpenExtension) {
     vm.attachment::<Extensions>().0.borrow_mut().push((name, open));
 }
 
+/// The names of the extensions.
+pub fn extension_names(vm: &Vm) -> Vec<&'static str> {
+    let names = |extensions: &Extensions| extensions.0.borrow().iter().map(|&(name, _)| name).collect();
+    vm.existing_attachment().map(names).unwrap_or_default()
+}
+
 /// The loader of the extension called `name`, and its data.
 pub fn find_loader(vm: &mut Vm, name: &[u8]) -> Result<Option<(Value, Value)>> {
     let index = vm.attachment::<Extensions>().0.borrow().iter().rposition(|(known, _)| known.as_bytes() == name);

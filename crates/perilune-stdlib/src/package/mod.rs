@@ -6,7 +6,7 @@ mod path;
 mod searchers;
 
 pub use c_modules::{CLoader, Linked, set_c_loader};
-pub use extensions::{OpenExtension, add_extension, find_loader as find_extension};
+pub use extensions::{OpenExtension, add_extension, extension_names, find_loader as find_extension};
 pub use path::{C_MODULES, Setting};
 
 use crate::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};

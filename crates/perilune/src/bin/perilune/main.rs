@@ -3,6 +3,7 @@
 // Rust's own start-up would ignore SIGPIPE, here and in every child process, and it takes time.
 #![no_main]
 
+mod coverage;
 mod jit_reports;
 mod limits;
 mod options;
@@ -10,6 +11,7 @@ mod repl;
 mod reports;
 mod respawn;
 mod session;
+mod terminal;
 
 use options::Options;
 use perilune_stdlib::console;

@@ -7,6 +7,7 @@ use crate::limits::{Limits, parse_duration, parse_size};
 use crate::reports::{ProfileRequest, Reports};
 use perilune_bytecode::dialect::Dialect;
 use perilune_ext::jit;
+use perilune_host::profiler::Clock;
 use perilune_host::setup::{JitMode, Setup, Trust};
 
 /// Something to do before the script, in the order given.
@@ -82,6 +83,11 @@ fn set<T>(option: &mut Option<T>, value: T) -> Option<()> {
     Some(())
 }
 
+fn push(list: &mut Vec<Vec<u8>>, value: &[u8]) -> Option<()> {
+    list.push(value.to_vec());
+    Some(())
+}
+
 const HELP: &str = include_str!("help.txt");
 
 /// The first that matches counts.
@@ -109,6 +115,9 @@ const FLAGS: &[Flag] = &[
     switch("--help", |options| options.notice = Some(HELP)),
     switch("--version", |options| options.notice = Some(VERSION)),
     valued("--coverage", |options, file| set(&mut options.reports.coverage, file.to_vec())),
+    valued("--coverage-include", |options, path| push(&mut options.reports.included, path)),
+    valued("--coverage-exclude", |options, path| push(&mut options.reports.excluded, path)),
+    switch("--wall-time", |options| options.reports.clock = Clock::Wall),
     valued("--flamegraph", |options, file| set(&mut options.reports.flamegraph, file.to_vec())),
     prefix("-jp", |options, text| set(&mut options.reports.profile, ProfileRequest::parse(text)?)),
     prefix("-j", |options, mode| JitMode::from_name(mode).map(|mode| options.setup.jit = Some(mode))),

@@ -1,12 +1,14 @@
 //! The profile, the flame graph and the coverage, which are written when the process exits.
 
+use crate::coverage::{Selection, summary};
 use perilune_host::coverage::Coverage;
-use perilune_host::profiler::{Layout, Profile, Recording};
+use perilune_host::profiler::{Clock, Layout, Profile, Recording};
 use perilune_os::OsStrExt;
 use perilune_os::process::at_exit;
 use perilune_stdlib::chunk::system_message;
 use perilune_stdlib::console;
 use perilune_vm::Vm;
+use std::env;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -19,7 +21,11 @@ const DEFAULT_INTERVAL: Duration = Duration::from_millis(1);
 pub struct Reports {
     pub profile: Option<ProfileRequest>,
     pub flamegraph: Option<Vec<u8>>,
+    pub clock: Clock,
     pub coverage: Option<Vec<u8>>,
+    /// The paths that coverage is limited to, and those that it leaves out.
+    pub included: Vec<Vec<u8>>,
+    pub excluded: Vec<Vec<u8>>,
 }
 
 #[derive(Clone)]
@@ -73,6 +79,10 @@ struct Destination {
     complaint: Vec<u8>,
 }
 
+fn say(program: &[u8], text: &str) {
+    console::write_error(&[program, b": ", text.as_bytes(), b"\n"].concat());
+}
+
 fn complain(start: &[u8], error: &io::Error) {
     console::write_error(&[start, b": ", &system_message(error), b"\n"].concat());
 }
@@ -97,13 +107,39 @@ impl Destination {
 impl Reports {
     /// Starts gathering. Gives nothing, having said why, if that is not possible.
     pub fn start(&self, vm: &mut Vm, program: &[u8]) -> Option<()> {
+        let wants_profile = self.profile.is_some() || self.flamegraph.is_some();
+        if self.clock == Clock::Wall && !wants_profile {
+            say(program, "'--wall-time' needs '-jp' or '--flamegraph'");
+            return None;
+        }
+        if self.coverage.is_none() && !(self.included.is_empty() && self.excluded.is_empty()) {
+            say(program, "'--coverage-include' and '--coverage-exclude' need '--coverage'");
+            return None;
+        }
         if let Some(file) = &self.coverage {
-            let (destination, coverage) = (Destination::open(program, Some(file))?, Coverage::start(vm));
-            at_exit(move || destination.fill(|output| coverage.write_lcov(output)));
+            self.start_coverage(vm, program, file)?;
         }
-        if self.profile.is_none() && self.flamegraph.is_none() {
-            return Some(());
-        }
+        if wants_profile { self.start_profile(vm, program) } else { Some(()) }
+    }
+
+    fn start_coverage(&self, vm: &mut Vm, program: &[u8], file: &[u8]) -> Option<()> {
+        let selection = Selection::resolve(&self.included, &self.excluded);
+        let selection = selection.inspect_err(|reason| say(program, &format!("cannot find {reason}"))).ok()?;
+        let (destination, chosen) = (Destination::open(program, Some(file))?, selection.clone());
+        let coverage = Coverage::start_for(vm, move |path| chosen.contains(path));
+        let (program, dialect, folder) = (program.to_vec(), *vm.dialect(), env::current_dir().unwrap_or_default());
+        at_exit(move || {
+            for reason in selection.add_unloaded(&coverage, dialect) {
+                say(&program, &format!("coverage leaves out {reason}"));
+            }
+            let written = destination.fill(|output| coverage.write_lcov(output));
+            _ = io::stderr().write_all(summary(&coverage.totals(), &folder).as_bytes());
+            written
+        });
+        Some(())
+    }
+
+    fn start_profile(&self, vm: &mut Vm, program: &[u8]) -> Option<()> {
         let text = match self.profile.clone() {
             Some(request) => Some((Destination::open(program, request.file.as_deref())?, request)),
             None => None,
@@ -114,7 +150,7 @@ impl Reports {
         };
         let interval = self.profile.as_ref().map_or(DEFAULT_INTERVAL, |request| request.interval);
         let refuse = |error: &io::Error| complain(&[program, b": cannot start the profiler"].concat(), error);
-        let recording = Recording::start(vm, interval).inspect_err(refuse).ok()?;
+        let recording = Recording::start_on(vm, self.clock, interval).inspect_err(refuse).ok()?;
         at_exit(move || {
             let profile = recording.finish().unwrap_or_default();
             let written = text.is_none_or(|(text, request)| text.fill(|output| request.write(&profile, output)));

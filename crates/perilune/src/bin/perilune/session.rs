@@ -1,7 +1,7 @@
 //! One run of the program: the state, and the chunks that the command line names.
 
 use crate::options::{Action, Options};
-use crate::{limits, print_version, repl, respawn};
+use crate::{limits, print_version, repl, respawn, terminal};
 use perilune_host::program::run::{Outcome, call, report};
 use perilune_host::program::{bytecode, interrupt};
 use perilune_host::sandbox::isolate;
@@ -53,6 +53,8 @@ pub fn run(mut options: Options) -> bool {
         return false;
     }
     interrupt::install(vm);
+    let script = options.script.map(|index| &options.arguments[index][..]);
+    terminal::explain::install(vm, options.setup.trust == Trust::Sandbox, script);
     options.jit_reports.start(vm);
     if options.reports.start(vm, &program).is_none() {
         return false;

@@ -2,17 +2,20 @@
 
 use super::completion::Names;
 use super::is_unfinished;
+use crate::terminal::style::Painter;
+use crate::terminal::tokens::highlight;
 use perilune_bytecode::dialect::Dialect;
 use perilune_host::setup::Setup;
 use perilune_os::OsStringExt;
 use perilune_vm::Vm;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
-use rustyline::highlight::Highlighter;
+use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::Hinter;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Config, Context, Helper};
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -26,11 +29,21 @@ const PLAIN_TERMINALS: [&str; 3] = ["dumb", "cons25", "emacs"];
 struct Assistant {
     names: Names,
     dialect: Dialect,
+    painter: Painter,
 }
 
 impl Helper for Assistant {}
 
-impl Highlighter for Assistant {}
+impl Highlighter for Assistant {
+    fn highlight<'text>(&self, text: &'text str, _: usize) -> Cow<'text, str> {
+        highlight(self.painter, text).into()
+    }
+
+    /// Any character can change the colour of those before it.
+    fn highlight_char(&self, _: &str, _: usize, command: CmdKind) -> bool {
+        self.painter.has_colour && command == CmdKind::Other
+    }
+}
 
 impl Hinter for Assistant {
     type Hint = String;
@@ -82,8 +95,9 @@ impl Editor {
     }
 
     /// A whole entry, or nothing at the end of the input. Ctrl-C starts afresh.
-    pub fn read(&mut self, vm: &Vm, prompt: &[u8]) -> Option<Vec<u8>> {
-        self.editor.set_helper(Some(Assistant { names: Names::of(vm), dialect: *vm.dialect() }));
+    pub fn read(&mut self, vm: &mut Vm, prompt: &[u8]) -> Option<Vec<u8>> {
+        let assistant = Assistant { names: Names::of(vm), dialect: *vm.dialect(), painter: Painter::for_terminal() };
+        self.editor.set_helper(Some(assistant));
         loop {
             match self.editor.readline(&String::from_utf8_lossy(prompt)) {
                 Ok(entry) => {

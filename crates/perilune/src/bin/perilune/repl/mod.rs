@@ -1,7 +1,9 @@
-//! The interactive loop.
+//! The interactive loop. Where there is no editor, it does exactly what `lua`'s does.
 
 mod completion;
 mod editor;
+pub mod locals;
+mod results;
 
 use editor::Editor;
 use perilune_bytecode::before_nul;
@@ -23,7 +25,7 @@ pub fn run(vm: &mut Vm, setup: &Setup) -> Result<()> {
     while let Some(entry) = read_entry(vm, &mut editor)? {
         let outcome = entry.map_err(|failure| failure.value).and_then(|chunk| call(vm, chunk.into(), &[], None));
         if report(vm, None, outcome) && vm.height() > 0 {
-            print_results(vm)?;
+            results::show(vm, editor.is_some())?;
         }
         vm.set_height(0)?;
         vm.poll_host()?;
@@ -40,7 +42,7 @@ pub fn run(vm: &mut Vm, setup: &Setup) -> Result<()> {
 fn read_entry(vm: &mut Vm, editor: &mut Option<Editor>) -> Result<Option<Result<Closure, Failure>>> {
     let Some(first) = read_line(vm, editor, "_PROMPT", "> ")? else { return Ok(None) };
     let mut text = as_statement(&first);
-    if let Ok(expression) = load(vm, &as_expression(&text)) {
+    if let Ok(expression) = load_entry(vm, editor, &as_expression(&text)) {
         return Ok(Some(Ok(expression)));
     }
     while lacks_end(*vm.dialect(), &text)
@@ -48,7 +50,13 @@ fn read_entry(vm: &mut Vm, editor: &mut Option<Editor>) -> Result<Option<Result<
     {
         text.extend([b"\n", &line[..]].concat());
     }
-    Ok(Some(load(vm, &text)))
+    Ok(Some(load_entry(vm, editor, &text)))
+}
+
+/// It is first loaded as it was typed, so that a syntax error speaks only of that.
+fn load_entry(vm: &mut Vm, editor: &Option<Editor>, text: &[u8]) -> Result<Closure, Failure> {
+    let chunk = load(vm, text)?;
+    str::from_utf8(text).ok().filter(|_| editor.is_some()).map_or(Ok(chunk), |text| locals::load(vm, text))
 }
 
 /// A leading `=` stands for `return`, as it did in Lua 5.2.
@@ -96,16 +104,4 @@ fn read_line(vm: &mut Vm, editor: &mut Option<Editor>, variable: &str, default: 
         console::flush_output();
     }
     Ok(line)
-}
-
-fn print_results(vm: &mut Vm) -> Result<()> {
-    let count = vm.height();
-    let print = get_field(vm, vm.globals(), "print")?;
-    vm.insert(1, print)?;
-    if let Err(failure) = vm.protect(|vm| vm.call(count, Some(0))) {
-        let reason = vm.coerce_to_string(failure.value)?;
-        let reason = reason.as_ref().map_or(&b"(null)"[..], |text| before_nul(text.bytes()));
-        console::write_error(&[b"error calling 'print' (", reason, b")\n"].concat());
-    }
-    Ok(())
 }

@@ -1,0 +1,6 @@
+return function(x)
+  if x < 0 then
+    return -x
+  end
+  return x
+end
