@@ -9,6 +9,8 @@
 
 pub mod coverage;
 pub mod limits;
+#[cfg(feature = "memory-tools")]
+pub mod memory;
 pub mod profiler;
 pub mod program;
 pub mod sandbox;

@@ -141,6 +141,11 @@ impl Setup {
         perilune_stdlib::package::add_extension(vm, "jit.profile", crate::profiler::open_module);
         perilune_stdlib::package::add_extension(vm, "jit.stats", perilune_jit::open_statistics);
         perilune_ext::install(vm)?;
+        // It writes files, and shows what scripts cannot otherwise reach.
+        #[cfg(feature = "memory-tools")]
+        if self.trust == Trust::Full {
+            perilune_stdlib::package::add_extension(vm, "perilune.memory", crate::memory::open_module);
+        }
         if self.trust == Trust::Full {
             perilune_ext::install_ffi(vm);
             perilune_stdlib::package::add_extension(vm, "jit.bcsave", crate::program::bytecode::open_module);

@@ -106,6 +106,12 @@ impl InputFile {
     }
 }
 
+impl From<File> for InputFile {
+    fn from(file: File) -> InputFile {
+        InputFile(std::os::fd::IntoRawFd::into_raw_fd(file))
+    }
+}
+
 impl io::Read for InputFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // SAFETY: the descriptor is open, and the slice has this length.

@@ -5,6 +5,7 @@
 pub mod buffered;
 pub mod errno;
 pub mod files;
+pub mod image;
 pub mod library;
 pub mod locale;
 pub mod memory;

@@ -46,6 +46,38 @@ pub fn fail_at_once() -> ! {
     unsafe { libc::_exit(libc::EXIT_FAILURE) }
 }
 
+/// What `inspect` gives in a forked copy of the process, where no other thread runs and a crash harms nothing. It is
+/// empty if the copy crashes, or has not finished after `seconds`.
+pub fn ask_copy(seconds: u32, inspect: impl FnOnce() -> Vec<u8>) -> io::Result<Vec<u8>> {
+    let (mut reader, mut writer) = io::pipe()?;
+    // SAFETY: the C library leaves its allocator usable in the child, which ends without returning.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => {
+            // SAFETY: zeroes are an empty set of signals, and the calls change only this process.
+            unsafe {
+                libc::close(libc::STDOUT_FILENO);
+                libc::close(libc::STDERR_FILENO);
+                libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+                libc::signal(libc::SIGALRM, libc::SIG_DFL);
+                libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
+                libc::alarm(seconds);
+            }
+            let answer = std::panic::catch_unwind(std::panic::AssertUnwindSafe(inspect));
+            let _ = io::Write::write_all(&mut writer, &answer.unwrap_or_default());
+            fail_at_once()
+        }
+        child => {
+            drop(writer);
+            let mut answer = Vec::new();
+            let outcome = io::Read::read_to_end(&mut reader, &mut answer);
+            // SAFETY: the status may be null.
+            unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
+            outcome.map(|_| answer)
+        }
+    }
+}
+
 /// Tells whether it succeeded.
 type Chore = Box<dyn FnOnce() -> bool + Send>;
 

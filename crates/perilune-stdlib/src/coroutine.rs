@@ -144,6 +144,12 @@ fn finish_wrapped(vm: &mut Vm, coroutine: Thread, resumed: Resumed) -> Result<us
     take_values(vm, coroutine, resumed).map_err(|failure| fail_wrapped(vm, coroutine, failure))
 }
 
+/// Is shown a wrapped coroutine that has run out of memory or was stopped, before that loses its frames.
+#[derive(Default)]
+pub struct LimitWitness(pub std::cell::Cell<Option<WitnessFn>>);
+
+pub type WitnessFn = fn(&mut Vm, Thread);
+
 /// A wrapped coroutine that fails is closed, and its error goes on in the caller.
 #[cold]
 fn fail_wrapped(vm: &mut Vm, coroutine: Thread, mut failure: Failure) -> Raised {
@@ -153,7 +159,10 @@ fn fail_wrapped(vm: &mut Vm, coroutine: Thread, mut failure: Failure) -> Raised 
             vm.set_height(0).and_then(|()| resume_wrapped(vm))
         });
     }
-    if matches!(coroutine.status(), ThreadStatus::Failed(_)) {
+    if let ThreadStatus::Failed(status) = coroutine.status() {
+        if let Status::Memory | Status::Abort = status {
+            vm.attachment::<LimitWitness>().0.get().inspect(|witness| witness(vm, coroutine));
+        }
         failure = vm.close_thread(coroutine).err().unwrap_or(failure);
     }
     match failure.status {

@@ -66,6 +66,9 @@ pub fn open_to_read(vm: &mut Vm, path: &[u8]) -> Result<InputFile, Errno> {
     if path.len() >= libc::PATH_MAX as usize {
         return Err(Errno(libc::ENAMETOOLONG));
     }
+    if let Some(contents) = crate::package::embedded_file(vm, path) {
+        return with_descriptor(vm, || Ok(perilune_os::image::memory_file(contents)?.into()));
+    }
     let path = perilune_bytecode::to_c_string(path);
     with_descriptor(vm, || InputFile::open(&path).map_err(Errno::from))
 }

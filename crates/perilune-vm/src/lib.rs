@@ -44,6 +44,7 @@ mod vm;
 pub mod watch;
 
 pub use error::{Failure, Raised, Result, Status};
+pub use gc::census;
 pub use gc::{
     Collector, DirectFinalizerCounts, DirectFinalizers, GcCounts, GcMode, GcParameters, GcStatistics, HostRoots,
 };

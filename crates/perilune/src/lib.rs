@@ -32,6 +32,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `serde`, on by default | `Lua::to_value`, `Lua::from_value`, and `Serialize` for values |
+//! | `memory-tools`, on by default | `Lua::heap_snapshot` and its kin, and the Lua module `perilune.memory` |
 //! | `macros` | `chunk!`, `#[userdata_impl]`, and the derives `FromLua` and `UserData` |
 //! | `module` | `#[lua_module]`, for a library that `require` loads |
 //! | `c-api` | the symbols of Lua's C API, which C modules need. No other Lua can then be linked. |
@@ -63,6 +64,8 @@ mod gc;
 mod limits;
 mod local;
 mod lua;
+#[cfg(feature = "memory-tools")]
+pub mod memory;
 mod module;
 mod object;
 pub mod prelude;

@@ -2,5 +2,6 @@
 
 pub mod bytecode;
 pub mod interrupt;
+pub mod last_look;
 mod linkable;
 pub mod run;

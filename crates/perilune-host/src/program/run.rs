@@ -1,6 +1,6 @@
 //! Calling a chunk, and reporting what went wrong.
 
-use super::interrupt;
+use super::{interrupt, last_look};
 use perilune_bytecode::before_nul;
 use perilune_bytecode::dialect::Wording;
 use perilune_stdlib::console;
@@ -72,7 +72,7 @@ pub fn call(vm: &mut Vm, function: Value, arguments: &[Value], wanted: Option<us
     let handler = vm.height();
     let armed = interrupt::arm();
     let outcome = vm.protect_with(Handler::At(handler), 0, |vm| {
-        let count = vm.call_with(function, arguments, wanted)?;
+        let count = vm.call_with(function, arguments, wanted).map_err(|raised| last_look::note_failure(vm, raised))?;
         // Ctrl-C may have ended a blocking call, with no safepoint after it.
         interrupt::check(vm).map(|()| count)
     });
@@ -97,5 +97,6 @@ pub fn report<T>(vm: &mut Vm, program: Option<&[u8]>, outcome: Outcome<T>) -> bo
     let explained = Explainer::of(vm).map(|explainer| (explainer.present)(vm, text));
     let text = explained.as_deref().unwrap_or(text);
     console::write_error(&[&program.map_or(Vec::new(), |name| [name, b": "].concat()), text, b"\n"].concat());
+    console::write_error(&last_look::take_traceback(vm));
     false
 }

@@ -104,6 +104,10 @@ unsafe fn push_opened(vm: &mut Vm, origin: Origin, open: impl Fn() -> *mut FILE)
 }
 
 fn push_file(vm: &mut Vm, name: &CStr, mode: &CStr) -> Result<Result<(), Errno>> {
+    if let (b"r" | b"rb", Some(contents)) = (mode.to_bytes(), crate::package::embedded_file(vm, name.to_bytes())) {
+        // SAFETY: that is a plain file.
+        return unsafe { push_opened(vm, Origin::File, || perilune_os::image::memory_stream(contents)) };
+    }
     // SAFETY: both are C strings, and `fopen` makes a plain file.
     unsafe { push_opened(vm, Origin::File, || libc::fopen(name.as_ptr(), mode.as_ptr())) }
 }

@@ -35,7 +35,7 @@ fn link(vm: &mut Vm, path: &[u8], symbol: Option<&[u8]>) -> Result<Linked> {
 }
 
 /// Finds the function that opens `module`. Of a name with a hyphen, the part before it is tried, then the part after.
-pub(super) fn link_module(vm: &mut Vm, path: &[u8], module: &[u8]) -> Result<Linked> {
+pub fn link_module(vm: &mut Vm, path: &[u8], module: &[u8]) -> Result<Linked> {
     let mut linked = Linked::NoSymbol(Vec::new());
     for part in module.splitn(2, |&byte| byte == b'-') {
         if matches!(linked, Linked::NoSymbol(_)) {

@@ -1,11 +1,14 @@
 //! The `package` library and `require`.
 
 mod c_modules;
+mod embedded;
 mod extensions;
 mod path;
 mod searchers;
 
-pub use c_modules::{CLoader, Linked, set_c_loader};
+pub use c_modules::{CLoader, Linked, link_module, set_c_loader};
+pub(crate) use embedded::embedded_file;
+pub use embedded::{FindEmbedded, set_embedded_files};
 pub use extensions::{OpenExtension, add_extension, extension_names, find_loader as find_extension};
 pub use path::{C_MODULES, Setting};
 

@@ -1,11 +1,12 @@
 //! The four standard searchers. The upvalue of each is the `package` table.
 
 use super::c_modules::{Linked, link_module};
+use super::embedded::has_embedded_files;
 use super::{check_name, complaint_opening, path};
 use crate::chunk::{ANY_MODE, load_file};
 use crate::fields::{PRELOAD, get_field};
 use perilune_bytecode::before_nul;
-use perilune_vm::{NativeInfo, Raised, Result, Str, Vm};
+use perilune_vm::{NativeInfo, Raised, Result, Str, Value, Vm};
 
 pub static ALL: [NativeInfo; 4] =
     [NativeInfo::new(preloaded), NativeInfo::new(lua_file), NativeInfo::new(c_library), NativeInfo::new(c_root)];
@@ -36,6 +37,10 @@ fn find_file(vm: &mut Vm, module: &[u8], setting: &path::Setting) -> Result<Opti
     let path = get_field(vm, vm.current_native().upvalue(0), setting.field)?;
     let path = vm.coerce_to_string(path)?;
     let path = path.ok_or_else(|| vm.error(format!("'package.{}' must be a string", setting.field)))?;
+    // Such a program has its modules too, and its message for a missing one is clearer without "no file ''".
+    if path.is_empty() && has_embedded_files(vm) {
+        return vm.give(Value::NIL).map(|_| None);
+    }
     vm.give(path)?;
     let found = vm.retrying([], |vm| path::search(vm, module, path.bytes(), b".", b"/"))?;
     vm.pop();

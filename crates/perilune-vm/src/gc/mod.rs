@@ -8,6 +8,7 @@
 //! Allocation never collects. It raises an interrupt, and the next safepoint does the work.
 
 mod audit;
+pub mod census;
 mod counts;
 mod direct;
 mod finalize;

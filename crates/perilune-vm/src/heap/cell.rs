@@ -25,6 +25,10 @@ impl HeapCell {
         HeapCell { address, is_large: size > MAX_SMALL }
     }
 
+    pub fn address(self) -> usize {
+        self.address
+    }
+
     #[inline]
     pub fn is_large(self) -> bool {
         self.is_large

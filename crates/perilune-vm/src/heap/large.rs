@@ -25,6 +25,13 @@ pub unsafe fn is_marked(cell: usize) -> bool {
     unsafe { (*prefix(cell)).marked }
 }
 
+/// # Safety
+/// As for [`is_marked`].
+pub unsafe fn size(cell: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { (*prefix(cell)).size }
+}
+
 /// Marks the cell, and returns its size if it was unmarked.
 ///
 /// # Safety

@@ -50,10 +50,16 @@ impl MixedBlock {
         Some(self.block.cell_address(start))
     }
 
+    /// The granule after the cell that begins at `start`.
+    fn end_of(&self, start: usize) -> usize {
+        let count = self.block.cell_count();
+        self.starts.find(start + 1, true, count).min(self.used.find(start, false, count))
+    }
+
     fn sweep(&mut self, poison: bool) {
         let count = self.block.cell_count();
         for start in self.starts.without(self.block.marks()) {
-            let end = self.starts.find(start + 1, true, count).min(self.used.find(start, false, count));
+            let end = self.end_of(start);
             self.starts.flip(start..start + 1);
             self.used.flip(start..end);
             if poison {
@@ -86,6 +92,13 @@ impl MixedBlocks {
         let cell = self.blocks.iter_mut().find_map(|block| block.allocate(size / GRANULE))?;
         self.free_bytes -= size;
         Some(cell)
+    }
+
+    /// The size of a cell that lies in `block`, if that is one of these.
+    pub fn cell_size(&self, block: Block, cell: usize) -> Option<usize> {
+        let mixed = self.blocks.iter().find(|mixed| mixed.block == block)?;
+        let start = (cell - block.cell_address(0)) / GRANULE;
+        Some((mixed.end_of(start) - start) * GRANULE)
     }
 
     /// Frees the unmarked cells. Returns the bytes that the others have beyond their first granules.

@@ -18,6 +18,8 @@ mod pool;
 mod size_class;
 mod system;
 
+use crate::Thread;
+use crate::census::AllocationObserver;
 use block::{Block, MIXED};
 pub(crate) use cell::HeapCell;
 pub(crate) use large::Immortal;
@@ -115,6 +117,8 @@ pub struct Heap {
     pub(crate) stress: bool,
     /// Fails the allocation that finds this at zero, for tests of out-of-memory paths.
     pub(crate) failure_countdown: Option<u64>,
+    /// Makes every allocation take the slow path, which tells it.
+    pub(crate) observer: Option<AllocationObserver>,
     marked_cells: u64,
     /// Whole runs count as allocated here.
     counts: HeapCounts,
@@ -146,6 +150,7 @@ impl Heap {
             is_new: true,
             stress: false,
             failure_countdown: None,
+            observer: None,
             marked_cells: 0,
             counts: HeapCounts::default(),
         }
@@ -291,7 +296,7 @@ impl Heap {
 
     fn next_run(&mut self, class: usize) -> Option<()> {
         // A run counts as used from the start, so near a bound the runs are short.
-        let most_bytes = if self.stress || self.failure_countdown.is_some() {
+        let most_bytes = if self.stress || self.failure_countdown.is_some() || self.observer.is_some() {
             0
         } else if self.limit & self.wall == usize::MAX {
             usize::MAX
@@ -363,6 +368,23 @@ impl Heap {
         self.counts.externals_freed += 1;
         // SAFETY: the caller's promise.
         unsafe { self.ledger.free(memory, size) };
+    }
+
+    pub(crate) fn cell_size(&self, HeapCell { address, is_large }: HeapCell) -> usize {
+        if is_large {
+            // SAFETY: the handle says that the cell is live and large.
+            return unsafe { large::size(address) };
+        }
+        // SAFETY: a live small cell lies in a block.
+        let block = unsafe { Block::containing(address) };
+        let mixed = (block.class() == MIXED).then(|| self.mixed.cell_size(block, address));
+        mixed.flatten().unwrap_or(block.cell_size())
+    }
+
+    #[cold]
+    pub(crate) fn tell_observer(&mut self, thread: Thread, cell: HeapCell) {
+        let size = self.cell_size(cell);
+        self.observer.iter_mut().for_each(|observer| observer(thread, cell.address, size));
     }
 
     /// Marks a live cell, and tells whether it was unmarked.

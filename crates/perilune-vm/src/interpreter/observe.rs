@@ -103,6 +103,8 @@ impl Vm {
         let (proto, frame) = (closure.proto, Operands { closure, base: self.thread.base() });
         let Some(code) = proto.code() else { return };
         if let Some(counts) = &code.counts {
+            // The profile of allocations reads the line.
+            self.thread.pc.set(pc as u32);
             return counts.count_instruction(pc);
         }
         let feedback = code.feedback(pc);

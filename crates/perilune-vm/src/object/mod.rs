@@ -228,6 +228,10 @@ impl Vm {
     #[inline(never)]
     pub fn allocate_slowly(&mut self, size: usize) -> Result<usize> {
         let cell = self.heap.allocate_slowly(size);
+        if let (Some(_), Some(cell)) = (&self.heap.observer, cell) {
+            // SAFETY: the heap has just given the cell for that size.
+            self.heap.tell_observer(self.thread, unsafe { HeapCell::of_size(cell, size) });
+        }
         self.request_collection_if_due();
         cell.ok_or_else(|| self.memory_error())
     }

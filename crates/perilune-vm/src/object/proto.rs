@@ -37,7 +37,7 @@ pub struct ProtoObject {
     pub constants: Box<[Value]>,
     pub children: Box<[Proto]>,
     pub(crate) code: OnceCell<Code>,
-    _charge: Charge,
+    pub(crate) charge: Charge,
     /// For what observing it has recorded.
     pub(crate) feedback_charge: Charge,
     /// For the chunk's name, which is often its whole text, and lasts as long as any of its functions.
@@ -164,7 +164,7 @@ impl Vm {
             constants: constants.into(),
             children,
             code: OnceCell::new(),
-            _charge: charge,
+            charge,
             feedback_charge,
             _name_charge: shared.name_charge.clone(),
         })?;

@@ -6,7 +6,7 @@
 mod read;
 mod write;
 
-pub use read::{undump, undump_pieces, undump_watched};
+pub use read::{undump, undump_own, undump_pieces, undump_watched};
 pub use write::{dump, dump_size_bound};
 
 /// How a binary chunk starts. Its first byte alone tells it from source text.

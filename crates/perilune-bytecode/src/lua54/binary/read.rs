@@ -38,7 +38,7 @@ pub fn undump_watched(
     chunk_name: &[u8],
     watch: Watch,
 ) -> std::result::Result<Prototype, Vec<u8>> {
-    read(Reader { dialect, bytes: bytes.into(), position: 0, more: None, watch, size: 0 }, chunk_name)
+    read(Reader { dialect, bytes: bytes.into(), position: 0, more: None, watch, size: 0, verifies: true }, chunk_name)
 }
 
 /// Like [`undump_watched`], for a chunk that arrives in pieces. `more` appends the next, or tells that there is none. It is
@@ -49,7 +49,17 @@ pub fn undump_pieces(
     chunk_name: &[u8],
     watch: Watch,
 ) -> std::result::Result<Prototype, Vec<u8>> {
-    read(Reader { dialect, bytes: Cow::default(), position: 0, more: Some(more), watch, size: 0 }, chunk_name)
+    read(
+        Reader { dialect, bytes: Cow::default(), position: 0, more: Some(more), watch, size: 0, verifies: true },
+        chunk_name,
+    )
+}
+
+/// Reads a chunk that this very program has dumped, and keeps as safe as its own code. It is not verified, since that
+/// takes as long as compiling it would.
+pub fn undump_own(dialect: &Dialect, bytes: &[u8]) -> Option<Prototype> {
+    let watch = &mut |_| true;
+    Reader { dialect, bytes: bytes.into(), position: 0, more: None, watch, size: 0, verifies: false }.chunk(b"").ok()
 }
 
 fn read(mut reader: Reader, chunk_name: &[u8]) -> std::result::Result<Prototype, Vec<u8>> {
@@ -72,6 +82,7 @@ struct Reader<'chunk> {
     more: Option<More<'chunk>>,
     watch: Watch<'chunk>,
     size: usize,
+    verifies: bool,
 }
 
 impl Reader<'_> {
@@ -176,7 +187,7 @@ impl Reader<'_> {
                 upvalue.name = Some(if index == 0 { b"_ENV"[..].into() } else { Bytes::default() });
             }
         }
-        verify(function, self.dialect)
+        if self.verifies { verify(function, self.dialect) } else { Ok(()) }
     }
 
     #[inline(never)]

@@ -3,9 +3,11 @@
 // Rust's own start-up would ignore SIGPIPE, here and in every child process, and it takes time.
 #![no_main]
 
+mod bundle;
 mod coverage;
 mod jit_reports;
 mod limits;
+mod memory_reports;
 mod options;
 mod repl;
 mod reports;
@@ -13,6 +15,7 @@ mod respawn;
 mod session;
 mod terminal;
 
+use bundle::Bundle;
 use options::Options;
 use perilune_stdlib::console;
 // C modules find the API in the program.
@@ -29,11 +32,13 @@ const VERSION: &str = concat!(
 #[unsafe(no_mangle)]
 extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
     let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
-    let succeeded = match Options::parse(arguments).map(respawn::pass_on_dialect) {
+    let succeeded = match Bundle::options_or_else(arguments, |all| Options::parse(all).map(respawn::pass_on_dialect)) {
         Ok(Options { notice: Some(text), .. }) => {
             console::write_output(text.as_bytes());
             true
         }
+        Ok(options) if options.bundle_request.is_made() => bundle::make(&options),
+        Ok(options) if options.memory.to_read.is_some() => memory_reports::show_report(&options),
         Ok(options) => session::run(options),
         Err(usage) => {
             console::write_error(&usage);

@@ -2,8 +2,10 @@
 //! description to `help.txt`, `docs/cli.md` and `docs/perilune.1`.
 
 use crate::VERSION;
+use crate::bundle::{self, Bundle};
 use crate::jit_reports::JitReports;
 use crate::limits::{Limits, parse_duration, parse_size};
+use crate::memory_reports::MemoryReports;
 use crate::reports::{ProfileRequest, Reports};
 use perilune_bytecode::dialect::Dialect;
 use perilune_ext::jit;
@@ -39,6 +41,10 @@ pub struct Options {
     pub reports: Reports,
     pub limits: Limits,
     pub jit_reports: JitReports,
+    pub memory: MemoryReports,
+    pub bundle_request: bundle::Request,
+    /// What this program has in it, if it was made by `--bundle`.
+    pub bundle: Option<Bundle>,
 }
 
 /// Applies an option's value, or gives nothing if the value is bad.
@@ -84,8 +90,7 @@ fn set<T>(option: &mut Option<T>, value: T) -> Option<()> {
 }
 
 fn push(list: &mut Vec<Vec<u8>>, value: &[u8]) -> Option<()> {
-    list.push(value.to_vec());
-    Some(())
+    (!value.is_empty()).then(|| list.push(value.to_vec()))
 }
 
 const HELP: &str = include_str!("help.txt");
@@ -119,6 +124,13 @@ const FLAGS: &[Flag] = &[
     valued("--coverage-exclude", |options, path| push(&mut options.reports.excluded, path)),
     switch("--wall-time", |options| options.reports.clock = Clock::Wall),
     valued("--flamegraph", |options, file| set(&mut options.reports.flamegraph, file.to_vec())),
+    valued("--heap-snapshot", |options, file| set(&mut options.memory.snapshot, file.to_vec())),
+    valued("--heap-report", |options, file| set(&mut options.memory.to_read, file.to_vec())),
+    valued("--alloc-profile", |options, file| set(&mut options.memory.allocations, file.to_vec())),
+    valued("--bundle", |options, file| set(&mut options.bundle_request.output, file.to_vec())),
+    valued("--bundle-module", |options, name| push(&mut options.bundle_request.modules, name)),
+    valued("--bundle-exclude", |options, name| push(&mut options.bundle_request.excluded, name)),
+    valued("--bundle-data", |options, path| push(&mut options.bundle_request.data, path)),
     prefix("-jp", |options, text| set(&mut options.reports.profile, ProfileRequest::parse(text)?)),
     prefix("-j", |options, mode| JitMode::from_name(mode).map(|mode| options.setup.jit = Some(mode))),
 ];

@@ -1,7 +1,7 @@
 //! One run of the program: the state, and the chunks that the command line names.
 
 use crate::options::{Action, Options};
-use crate::{limits, print_version, repl, respawn, terminal};
+use crate::{limits, memory_reports, print_version, repl, respawn, terminal};
 use perilune_host::program::run::{Outcome, call, report};
 use perilune_host::program::{bytecode, interrupt};
 use perilune_host::sandbox::isolate;
@@ -56,7 +56,7 @@ pub fn run(mut options: Options) -> bool {
     let script = options.script.map(|index| &options.arguments[index][..]);
     terminal::explain::install(vm, options.setup.trust == Trust::Sandbox, script);
     options.jit_reports.start(vm);
-    if options.reports.start(vm, &program).is_none() {
+    if options.reports.start(vm, &program).and_then(|()| options.memory.start(vm, &program)).is_none() {
         return false;
     }
     vm.attachment::<Pending>().0.set(Some(options));
@@ -66,6 +66,7 @@ pub fn run(mut options: Options) -> bool {
     });
     let outcome = outcome.map(Value::is_truthy).map_err(|failure| failure.value);
     report(vm, Some(&program), outcome);
+    memory_reports::finish(vm);
     vm.close();
     limits::conclude(vm, &program) && outcome.unwrap_or(false)
 }
@@ -76,14 +77,18 @@ fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
         return Ok(bytecode::run(vm, options.program_name(), &options.arguments[index..]));
     }
     set_arg_table(vm, options)?;
-    let mut outcome = run_init(vm, options);
+    let mut outcome = match options.bundle {
+        Some(bundle) => Ok(bundle.install(vm, options.program_name())?),
+        None => run_init(vm, options),
+    };
+    memory_reports::expect_main_chunk(vm, options);
     for action in &options.actions {
         if outcome.is_ok() {
             outcome = perform(vm, action)?;
         }
     }
     if let (Ok(()), Some(script)) = (outcome, options.script) {
-        outcome = run_script(vm, &options.arguments, script)?;
+        outcome = run_script(vm, options, script)?;
     }
     if !report(vm, program, outcome) {
         return Ok(false);
@@ -122,6 +127,7 @@ fn run_init(vm: &mut Vm, options: &Options) -> Outcome {
 }
 
 fn run_chunk(vm: &mut Vm, chunk: Closure, arguments: &[Value]) -> Outcome {
+    let chunk = vm.protect(|vm| memory_reports::watched(vm, chunk)).map_err(|failure| failure.value)?;
     vm.protect(|vm| isolate(vm, chunk)).map_err(|failure| failure.value)?;
     call(vm, chunk.into(), arguments, Some(0)).map(drop)
 }
@@ -167,9 +173,13 @@ fn require(vm: &mut Vm, request: &[u8]) -> Result<Outcome> {
     set_field(vm, vm.globals(), global, module).map(Ok)
 }
 
-fn run_script(vm: &mut Vm, arguments: &[Vec<u8>], script: usize) -> Result<Outcome> {
-    let is_standard_input = arguments[script] == b"-" && arguments[script - 1] != b"--";
-    let chunk = match load_file(vm, (!is_standard_input).then_some(&arguments[script]), ANY_MODE) {
+fn run_script(vm: &mut Vm, Options { arguments, bundle, .. }: &Options, script: usize) -> Result<Outcome> {
+    let is_standard_input = || arguments[script] == b"-" && arguments[script - 1] != b"--";
+    let loaded = match bundle {
+        Some(bundle) => bundle.load_script(vm).map_err(FileError::Rejected),
+        None => load_file(vm, (!is_standard_input()).then_some(&arguments[script]), ANY_MODE),
+    };
+    let chunk = match loaded {
         Ok(chunk) => chunk,
         Err(error) => return Ok(Err(error.message())),
     };
