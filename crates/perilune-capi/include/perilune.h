@@ -27,6 +27,16 @@ LUA_API int (lua_setfinalizermode)(lua_State *L, int mode);
 /* The value of a counter of finalizer calls, or -1 for an unknown name. The C API's page in the manual lists them. */
 LUA_API lua_Integer (lua_finalizercount)(lua_State *L, const char *name);
 
+/*
+ * Speaks the Debug Adapter Protocol for L's whole state on a new Unix socket, which only this process's user can open.
+ * A client can run any code in the state. A null path closes the socket, as lua_close does. Returns 0, or a value of
+ * errno: EBUSY if the state is already listening, EADDRINUSE if the path is taken, EPERM for a sandbox.
+ */
+LUA_API int (lua_debuglisten)(lua_State *L, const char *path);
+
+/* Waits until a client has attached and set its breakpoints, for good if the time is negative. Tells whether one has. */
+LUA_API int (lua_debugwait)(lua_State *L, int milliseconds);
+
 #ifdef __cplusplus
 }
 #endif

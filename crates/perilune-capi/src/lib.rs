@@ -4,6 +4,9 @@
 #![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
+#[cfg(feature = "debugger")]
+mod debugger;
+
 use perilune_capi_core::auxiliary::buffer::Buffer;
 use perilune_capi_core::auxiliary::modules::Registration;
 use perilune_capi_core::core::chunk::{Reader, Writer};

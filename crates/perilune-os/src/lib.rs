@@ -3,6 +3,7 @@
 //! Only Linux is implemented. A port to another system rewrites this crate.
 
 pub mod buffered;
+pub mod debugging;
 pub mod errno;
 pub mod files;
 pub mod image;

@@ -1,7 +1,7 @@
 //! The functions that a host or a library gives the state to call.
 
 use crate::c_data::CDataNumber;
-use crate::debug::SampleObserver;
+use crate::debug::{Debugger, SampleObserver};
 use crate::dialect::BoxNumeral;
 use crate::interpreter::CountsFor;
 use crate::{Result, Vm};
@@ -29,6 +29,7 @@ pub struct Handlers {
     pub warn: Option<WarnFn>,
     pub(crate) builtin_numbers: Vec<(&'static crate::NativeInfo, u8)>,
     pub counts_for: Option<CountsFor>,
+    pub debugger: Option<&'static Debugger>,
     pub(crate) box_numeral: Option<BoxNumeral>,
     pub(crate) c_data_number: Option<CDataNumber>,
 }

@@ -16,6 +16,8 @@ pub enum Reason {
     Sample,
     /// The host wants control: Ctrl-C, a deadline, the end of a time slice.
     Host,
+    /// The debugger has new breakpoints, or wants to pause.
+    Debugger,
 }
 
 impl Reason {
@@ -187,6 +189,10 @@ impl Vm {
         self.serve_collector();
         if self.interrupts.take(Reason::Hook) {
             self.disturb();
+        }
+        if self.interrupts.take(Reason::Debugger) {
+            self.rearm_interrupts();
+            self.report_interrupt()?;
         }
         let sample = self.handlers.sample;
         let sampled = if self.interrupts.take(Reason::Sample) { sample.map(|handler| handler(self)) } else { None };

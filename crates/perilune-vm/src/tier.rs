@@ -46,6 +46,9 @@ pub trait Jit: Any {
     /// Throws all code away, by no fault of its own.
     fn discard_all(&self, vm: &mut Vm, why: &str);
 
+    /// Throws away the code that a function is part of, by no fault of its own.
+    fn discard_function(&self, vm: &mut Vm, proto: Proto, why: &str);
+
     /// Drops the code that refers to unmarked objects, at the end of a major collection's marking.
     fn forget_dead(&self, vm: &mut Vm);
 

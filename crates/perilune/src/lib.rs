@@ -32,6 +32,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `serde`, on by default | `Lua::to_value`, `Lua::from_value`, and `Serialize` for values |
+//! | `debugger`, on by default | `Lua::listen_for_debugger`, which lets an editor attach |
 //! | `memory-tools`, on by default | `Lua::heap_snapshot` and its kin, and the Lua module `perilune.memory` |
 //! | `macros` | `chunk!`, `#[userdata_impl]`, and the derives `FromLua` and `UserData` |
 //! | `module` | `#[lua_module]`, for a library that `require` loads |
@@ -58,6 +59,8 @@ mod chunk;
 mod convert;
 mod coverage;
 pub mod debug;
+#[cfg(feature = "debugger")]
+mod debugger;
 mod error;
 mod function;
 mod gc;
@@ -96,6 +99,8 @@ pub use chunk::{AsChunk, Chunk, ChunkMode, ChunkSource, CompiledChunk};
 pub use convert::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti};
 pub use coverage::Coverage;
 pub use debug::{HookTriggers, VmState};
+#[cfg(feature = "debugger")]
+pub use debugger::DebugServer;
 pub use either::Either;
 pub use error::{Cause, Error, ErrorContext, ErrorKind, ExternalError, ExternalResult, Result};
 pub use function::{Function, FunctionInfo, LuaNativeFn, LuaNativeFnMut};

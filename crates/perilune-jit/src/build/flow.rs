@@ -276,6 +276,9 @@ impl Builder<'_> {
         self.check_budget().map_err(|_| Ended)?;
         self.begin_instruction(pc);
         self.discard_dead_at(pc);
+        if self.frame.proto.code().is_some_and(|code| code.is_trapped(pc)) {
+            return Err(self.exit(Reason::Leave));
+        }
         if !self.is_reached(pc) {
             return Err(self.exit(Reason::Unreached));
         }

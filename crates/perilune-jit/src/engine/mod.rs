@@ -339,6 +339,12 @@ impl Jit for Engine {
         self.discard_where(vm, why, |_| true);
     }
 
+    fn discard_function(&self, vm: &mut Vm, proto: Proto, why: &str) {
+        let includes_it = |code: &Code| code.references.contains(&proto.object());
+        self.forgive_where(includes_it);
+        self.discard_where(vm, why, includes_it);
+    }
+
     fn forget_dead(&self, vm: &mut Vm) {
         let is_dead = |&object: &Object| !is_held_strongly(object) && !object.is_marked();
         let is_doomed = |code: &Code| code.references.iter().any(is_dead);

@@ -178,6 +178,7 @@ impl Vm {
     /// The error is pushed twice: the resumer takes one, and the other stays for closing the thread.
     #[cold]
     fn fail_coroutine(&mut self, raised: Raised) -> Resumed {
+        self.report_error();
         let failure = self.take_error(raised);
         self.thread.status.set(ThreadStatus::Failed(failure.status));
         self.raise_top_above_registers();

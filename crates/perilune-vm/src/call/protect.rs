@@ -89,6 +89,11 @@ impl Vm {
         self.thread.frames().take_while(move |frame| frame.id() > floor)
     }
 
+    /// The identifier of the frame on `thread` that would catch an error now.
+    pub fn catching_frame(&self, thread: crate::Thread) -> Option<u32> {
+        thread.records.borrow().protections.last().map(|protection| protection.base)
+    }
+
     /// Runs `body`, catching its errors. After one, the stack is as high as it was before.
     #[inline]
     pub fn protect<T>(&mut self, body: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T, Failure> {
@@ -160,6 +165,7 @@ impl Vm {
 
     /// Runs the message handler on the stack of the throw, and then goes back to the protecting frame.
     fn unwind(&mut self, protection: &Protection, raised: Raised) -> Failure {
+        self.report_error();
         let thread = self.thread;
         let is_handled = self.error.is_handled;
         let mut failure = self.take_error(raised);

@@ -97,6 +97,19 @@ impl HookState {
         }
     }
 
+    /// Runs `work`, of which the hook hears and counts nothing.
+    pub(super) fn unseen<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (blocked, countdown, last_pc) = (self.blocked.replace(true), self.countdown.get(), self.last_pc.get());
+        let was_set = self.is_set();
+        let result = work();
+        self.blocked.set(blocked);
+        if was_set {
+            self.countdown.set(countdown);
+            self.last_pc.set(last_pc);
+        }
+        result
+    }
+
     pub(super) fn is_running_in(&self, base: u32) -> bool {
         self.frame.get() == base
     }
@@ -384,6 +397,9 @@ impl Vm {
                 Some(QuickRole::ChangesFrame) => self.thread.hook.only_counts(),
                 _ => false,
             };
+            if !is_quick && proto.code().is_some_and(|code| code.is_trapped(pc)) {
+                self.report_trap()?;
+            }
             match if is_quick { self.dispatch_between_hooks(floor) } else { self.execute() }? {
                 Step::Run => previous = role,
                 step => return Ok(step),

@@ -64,7 +64,7 @@ impl Vm {
 
     /// Looks at up to `most` owners that were there when the sweep began, and tells how many more it could have,
     /// if none is left.
-    pub(super) fn release_some_owners(&mut self, most: usize) -> Option<usize> {
+    pub(crate) fn release_some_owners(&mut self, most: usize) -> Option<usize> {
         for left in (0..most).rev() {
             let list = self.collector.owners.lists().into_iter().find(|list| list.is_being_swept());
             let Some(dead) = list.map(Generations::sweep_one) else { return Some(left) };

@@ -90,7 +90,7 @@ impl Code {
             Observations { feedback, upvalues: vec![Cell::default(); self.upvalue_count].into() }
         });
         for (op, feedback) in self.ops[range.clone()].iter().zip(&seen.feedback[range]) {
-            op.kind.set(Kind::Observe);
+            op.set_observed(true);
             feedback.runs_left.update(|left| left.max(runs));
         }
     }
@@ -99,7 +99,7 @@ impl Code {
     pub fn stop_observing(&self, range: Range<usize>) {
         let pairs = self.ops.iter().zip(self.all_feedback()).take(range.end).skip(range.start);
         for (op, feedback) in pairs.filter(|(_, feedback)| feedback.count.get() > 0) {
-            op.kind.set(op.real);
+            op.set_observed(false);
             feedback.runs_left.set(0);
         }
     }

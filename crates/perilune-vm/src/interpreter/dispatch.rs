@@ -457,6 +457,10 @@ impl Vm {
                         (kind, has_had_hooks) = (op.real, true);
                         continue 'dispatch;
                     },
+                    Kind::Trap => {
+                        thread.pc.set(pc_of!(ip) as u32);
+                        return self.spring_trap();
+                    },
                     Kind::Move => load!(Some(value!(b))),
                     Kind::Load => load!(Some(value!(k))),
                     Kind::LoadNil => {

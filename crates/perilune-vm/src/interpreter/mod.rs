@@ -18,6 +18,7 @@ mod plans;
 mod quick;
 mod threading;
 mod translate;
+mod trap;
 
 pub use code::{Code, EAGER_RUNS, Tally};
 pub use count::{Counts, CountsFor};

@@ -120,7 +120,7 @@ impl Vm {
             |it| self.observe_operation(code, feedback, frame, it.operation),
         );
         if !has_more || feedback.runs_left.get() == 0 {
-            code.ops[pc].kind.set(code.ops[pc].real);
+            code.ops[pc].set_observed(false);
         }
     }
 

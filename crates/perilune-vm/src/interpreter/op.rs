@@ -28,6 +28,8 @@ pub(crate) enum Kind {
     Call, TailCall, Return, Return0, Return1,
     StartNumericLoop, AdvanceNumericLoop, StartGenericLoop, CallIterator, TestGenericLoop,
     SetVarargsAside, Vararg,
+    /// Calls the debugger, and is then left to `execute`.
+    Trap,
 }
 
 /// `a`, `b` and `c` are register offsets where the instruction has registers. Otherwise: a field operation keeps the

@@ -121,6 +121,7 @@ impl Vm {
         let mut shared = Shared { long_strings: HashMap::new(), name_charge: Rc::new(self.new_object_charge()) };
         self.charge(&shared.name_charge, chunk.source.as_ref().map_or(0, |name| name.len()))?;
         let proto = self.new_proto(chunk, &mut shared)?;
+        self.handlers.debugger.inspect(|debugger| (debugger.loaded)(self, proto));
         self.new_chunk_closure(proto)
     }
 

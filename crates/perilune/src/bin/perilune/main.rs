@@ -5,6 +5,7 @@
 
 mod bundle;
 mod coverage;
+mod debugger;
 mod jit_reports;
 mod limits;
 mod memory_reports;
@@ -39,7 +40,7 @@ extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
         }
         Ok(options) if options.bundle_request.is_made() => bundle::make(&options),
         Ok(options) if options.memory.to_read.is_some() => memory_reports::show_report(&options),
-        Ok(options) => session::run(options),
+        Ok(mut options) => debugger::prepare(&mut options) && session::run(options),
         Err(usage) => {
             console::write_error(&usage);
             false

@@ -3,6 +3,7 @@
 
 use crate::VERSION;
 use crate::bundle::{self, Bundle};
+use crate::debugger::{self, Debugging};
 use crate::jit_reports::JitReports;
 use crate::limits::{Limits, parse_duration, parse_size};
 use crate::memory_reports::MemoryReports;
@@ -45,6 +46,7 @@ pub struct Options {
     pub bundle_request: bundle::Request,
     /// What this program has in it, if it was made by `--bundle`.
     pub bundle: Option<Bundle>,
+    pub debugging: Debugging,
 }
 
 /// Applies an option's value, or gives nothing if the value is bad.
@@ -117,6 +119,8 @@ const FLAGS: &[Flag] = &[
     switch("-jperf", |options| options.setup.jit_perf_map = true),
     switch("-jsummary", |options| options.jit_reports.summary = true),
     switch("-jlog", |options| options.jit_reports.log = true),
+    switch("--dap", |options| options.debugging.mode = Some(debugger::Mode::Protocol)),
+    switch("--debug", |options| options.debugging.mode = Some(debugger::Mode::Terminal)),
     switch("--help", |options| options.notice = Some(HELP)),
     switch("--version", |options| options.notice = Some(VERSION)),
     valued("--coverage", |options, file| set(&mut options.reports.coverage, file.to_vec())),

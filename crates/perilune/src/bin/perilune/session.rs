@@ -1,7 +1,7 @@
 //! One run of the program: the state, and the chunks that the command line names.
 
 use crate::options::{Action, Options};
-use crate::{limits, memory_reports, print_version, repl, respawn, terminal};
+use crate::{debugger, limits, memory_reports, print_version, repl, respawn, terminal};
 use perilune_host::program::run::{Outcome, call, report};
 use perilune_host::program::{bytecode, interrupt};
 use perilune_host::sandbox::isolate;
@@ -56,7 +56,8 @@ pub fn run(mut options: Options) -> bool {
     let script = options.script.map(|index| &options.arguments[index][..]);
     terminal::explain::install(vm, options.setup.trust == Trust::Sandbox, script);
     options.jit_reports.start(vm);
-    if options.reports.start(vm, &program).and_then(|()| options.memory.start(vm, &program)).is_none() {
+    let reports = options.reports.start(vm, &program).and_then(|()| options.memory.start(vm, &program));
+    if reports.is_none() || !debugger::attach(vm, &options) {
         return false;
     }
     vm.attachment::<Pending>().0.set(Some(options));
@@ -88,6 +89,7 @@ fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
         }
     }
     if let (Ok(()), Some(script)) = (outcome, options.script) {
+        debugger::announce_script(vm);
         outcome = run_script(vm, options, script)?;
     }
     if !report(vm, program, outcome) {
