@@ -17,7 +17,7 @@ handle.label = handle.label .. "!"
 assert(handle.label == "first!" and getmetatable(handle) == false and tostring(handle):find "^Handle: ")
 
 local function complaint(...) return select(2, pcall(...)) end
-assert(complaint(function() probe.fail() end) == "module:19: refused")
+assert(complaint(function() probe.fail() end) == "module:20: refused")
 assert(complaint(probe.apply, error, cycle) == cycle)
 assert(complaint(probe.change, {}):find "frozen table" and complaint(probe.panic):find "panicked")
 local deep = {}

@@ -198,7 +198,8 @@ impl Table {
     /// Makes the table, and every table that it reaches as a key, a value or a metatable, unchangeable for good.
     ///
     /// Environments share frozen tables rather than copy them, so their size costs a script nothing. They are read as
-    /// fast as any. Functions and userdata in them stay what they are. It fails for a table that reaches the globals.
+    /// fast as any. Functions and userdata in them stay what they are, and a weak one still loses what is collected. It
+    /// fails for a table that reaches the globals.
     ///
     /// ```
     /// let lua = perilune::Lua::sandboxed();

@@ -121,13 +121,14 @@ fn garbage_never_fills_the_last_of_a_limit() {
 
 #[test]
 fn reaching_a_limit_takes_few_complete_collections() {
-    for item in ["{ i }", "'s' .. i", "{ tostring {} }", "('x'):rep(5000)"] {
+    // Where garbage is made too, each collection frees a share of the last 64 KB, and the program must get to use it.
+    for (item, most) in [("{ i }", 4), ("'s' .. i", 4), ("{ tostring {} }", 12), ("('x'):rep(5000)", 4)] {
         let mut vm = new_state(Setup::default());
         vm.set_memory_limit(Some(24 << 20));
         let script = format!("assert(not pcall(function() local t = {{}} for i = 1, 1e9 do t[i] = {item} end end))");
         expect_success(&mut vm, script.as_bytes());
         let collections = vm.gc_statistics().counts.complete_collections;
-        assert!((1..=4).contains(&collections), "{collections} for {item}");
+        assert!((1..=most).contains(&collections), "{collections} for {item}");
     }
 }
 

@@ -6,6 +6,7 @@ use perilune_stdlib::base::gc::{Request, serve};
 use perilune_stdlib::base::{self, warnings};
 use perilune_stdlib::fields::{PRELOAD, registry_table};
 use perilune_stdlib::package::find_extension;
+use perilune_stdlib::package::{first_result, note_unfinished_load};
 use perilune_vm::call::RestOfNative;
 use perilune_vm::{Event, Native, NativeInfo, Result, Str, Value, Vm};
 
@@ -103,14 +104,14 @@ fn require(vm: &mut Vm) -> Result<usize> {
     vm.set_height(1)?;
     let loader = find_loader(vm, name, environment)?;
     vm.push_all([loader, name.into()])?;
-    vm.call_suspendable::<Register>(1, 1)
+    vm.call_suspendable::<Register>(1, 1).inspect_err(|_| _ = note_unfinished_load(vm))
 }
 
 /// The rest of `require`. The frame has the name, the loader and its result.
 struct Register;
 
 impl RestOfNative for Register {
-    fn run(vm: &mut Vm) -> Result<usize> {
+    fn run(vm: &mut Vm, was_suspended: bool) -> Result<usize> {
         let [environment, modules] = [ENVIRONMENT, MODULES].map(|index| vm.current_native().upvalue(index));
         let [name, loader, mut module] = [1, 2, 3].map(|position| vm.argument(position));
         // A chunk that was compiled for this environment has made its module here. Any other may be shared.
@@ -122,6 +123,7 @@ impl RestOfNative for Register {
             module = copier.start(vm, module)?;
             copier.finish(vm)?;
         }
+        let module = first_result(vm, [modules, name], module, was_suspended)?;
         let module = if module.is_nil() { Value::TRUE } else { module };
         vm.set_index(modules, name, module)?;
         vm.give(module)

@@ -3,6 +3,7 @@
 mod c_modules;
 mod embedded;
 mod extensions;
+mod overlap;
 mod path;
 mod searchers;
 
@@ -10,6 +11,7 @@ pub use c_modules::{CLoader, Linked, link_module, set_c_loader};
 pub(crate) use embedded::embedded_file;
 pub use embedded::{FindEmbedded, set_embedded_files};
 pub use extensions::{OpenExtension, add_extension, extension_names, find_loader as find_extension};
+pub use overlap::{first_result, note_unfinished_load};
 pub use path::{C_MODULES, Setting};
 
 use crate::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
@@ -87,7 +89,14 @@ fn require(vm: &mut Vm) -> Result<usize> {
         vm.set_index_retrying(loaded, name, f64::from_bits(LOADING))?;
     }
     let shown = vm.push_all([given.into(), data].into_iter().take(values_shown(vm)))?;
-    vm.call_suspendable::<Register>(shown, 1)
+    vm.call_suspendable::<Register>(shown, 1).inspect_err(|_| {
+        // Other tasks would take the mark for a loop, and it would stay if this one were dropped.
+        if note_unfinished_load(vm)
+            && let Some(loaded) = loaded.as_table().filter(|loaded| is_mark(vm, loaded.get(name)))
+        {
+            _ = vm.raw_set(loaded, name, Value::NIL);
+        }
+    })
 }
 
 fn is_mark(vm: &Vm, value: Value) -> bool {
@@ -103,8 +112,9 @@ fn values_shown(vm: &Vm) -> usize {
 struct Register;
 
 impl RestOfNative for Register {
-    fn run(vm: &mut Vm) -> Result<usize> {
+    fn run(vm: &mut Vm, was_suspended: bool) -> Result<usize> {
         let [name, loaded, data, module] = [1, 3, vm.height() - 1, vm.height()].map(|position| vm.argument(position));
+        let module = first_result(vm, [loaded, name], module, was_suspended)?;
         if !module.is_nil() {
             vm.set_index_retrying(loaded, name, module)?;
         }

@@ -14,7 +14,7 @@ const ONLY_SUSPENDS: u32 = 1 << 31;
 
 /// What a native does once the function that it called has returned.
 pub trait RestOfNative {
-    fn run(vm: &mut Vm) -> Result<usize>;
+    fn run(vm: &mut Vm, was_suspended: bool) -> Result<usize>;
 }
 
 impl Thread {
@@ -50,19 +50,19 @@ impl Vm {
     /// Like [`Vm::call`], and then `Rest`, which is what the running native returns. The callee cannot yield, but the
     /// host can suspend it, so `Rest` finds all that it needs in the frame.
     pub fn call_suspendable<Rest: RestOfNative>(&mut self, arguments: usize, wanted: usize) -> Result<usize> {
-        fn finish<Rest: RestOfNative>(vm: &mut Vm, outer: u32) -> Result<usize> {
+        fn finish<Rest: RestOfNative>(vm: &mut Vm, outer: u32, was_suspended: bool) -> Result<usize> {
             vm.thread.unyieldable.set(outer);
-            Rest::run(vm)
+            Rest::run(vm, was_suspended)
         }
         let outer = self.thread.unyieldable.get();
         if self.thread.is_suspendable() {
-            let function = |vm: &mut Vm, _, [outer, _]: [usize; 2]| finish::<Rest>(vm, outer as u32);
+            let function = |vm: &mut Vm, _, [outer, _]: [usize; 2]| finish::<Rest>(vm, outer as u32, true);
             self.thread.unyieldable.set(ONLY_SUSPENDS);
             self.call_with_continuation(arguments, Some(wanted), Continuation { function, data: [outer as usize, 0] })?;
         } else {
             self.call(arguments, Some(wanted))?;
         }
-        finish::<Rest>(self, outer)
+        finish::<Rest>(self, outer, false)
     }
 
     /// Whether a yield of the running thread could be relayed to whoever resumed `outer`.

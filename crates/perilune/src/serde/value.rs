@@ -57,7 +57,8 @@ impl Value {
     /// Lets options change how the value is serialized.
     ///
     /// ```
-    /// let plugin: perilune::Value = perilune::Lua::new().load("{ name = 'map', run = print, tags = {} }").eval()?;
+    /// let lua = perilune::Lua::new();
+    /// let plugin: perilune::Value = lua.load("{ name = 'map', run = print, tags = {} }").eval()?;
     /// let data = plugin.to_serializable().deny_unsupported_types(false).encode_empty_tables_as_array(true);
     /// assert_eq!(serde_json::to_string(&data).unwrap(), r#"{"name":"map","tags":[]}"#);
     /// # Ok::<(), perilune::Error>(())

@@ -20,7 +20,8 @@ pub type Number = f64;
 /// `{:#?}` shows it for a reader: a table with its sorted contents, and a userdata by its `__tostring`.
 ///
 /// ```
-/// let point: perilune::Value = perilune::Lua::new().load("{ x = 1, tags = { 'new' } }").eval()?;
+/// let lua = perilune::Lua::new();
+/// let point: perilune::Value = lua.load("{ x = 1, tags = { 'new' } }").eval()?;
 /// assert_eq!(format!("{point:#?}"), "{\n  tags = {\n    \"new\",\n  },\n  x = 1,\n}");
 /// # Ok::<(), perilune::Error>(())
 /// ```

@@ -194,6 +194,24 @@ fn a_module_can_wait_while_it_loads_and_still_cannot_yield() -> Result<()> {
 }
 
 #[test]
+fn tasks_that_load_one_module_at_once_get_one_value() -> Result<()> {
+    for builder in [Lua::builder(), Lua::builder().dialect(Dialect::LuaJit), Lua::builder().sandboxed()] {
+        let lua = builder.gc_stress(true).build()?;
+        let later = lua.create_async_function(|_, ()| async { Ok(tokio::task::yield_now().await) })?;
+        lua.globals().set("later", later)?;
+        lua.add_module_loader(|_, _| Ok(Some(Module::source("later() return {}"))))?;
+        let import: Function = lua.load("function(name) return (require(name)) end").eval()?;
+        let task = |name| import.call_async::<Table>(name);
+        let (first, second) = block_on(futures_util::future::try_join(task("shared"), task("shared")))?;
+        assert_eq!([&second, &block_on(task("shared"))?], [&first, &first]);
+
+        assert!(futures_util::FutureExt::now_or_never(task("dropped")).is_none());
+        assert_ne!(block_on(task("dropped"))?, first);
+    }
+    Ok(())
+}
+
+#[test]
 fn only_time_on_a_processor_counts_as_cpu_time() -> Result<()> {
     let lua = Lua::sandboxed();
     lua.set_cpu_time_limit(Duration::from_millis(50))?;
