@@ -46,8 +46,10 @@ impl State {
             Some(self.slot(index).get())
         } else if index == REGISTRY_INDEX {
             Some(self.with_vm(|vm| vm.registry()).into())
+        } else if index > ENVIRONMENT_INDEX {
+            self.upvalue(index).map(|(native, position)| native.upvalue(position))
         } else {
-            self.upvalue(index).map(|(native, position)| native.upvalue(position)).or_else(|| self.environment(index))
+            self.environment(index)
         }
     }
 
@@ -89,7 +91,7 @@ impl State {
     #[inline(always)]
     fn upvalue(self, index: c_int) -> Option<(Native, usize)> {
         let position = (REGISTRY_INDEX - 1 - index) as usize;
-        require!(position <= 255 || index <= ENVIRONMENT_INDEX, "upvalue index too large");
+        require!(position <= 255, "upvalue index too large");
         let native = (self.thread().base() - 1).get().as_native()?;
         (position < native.upvalue_count()).then_some((native, position))
     }

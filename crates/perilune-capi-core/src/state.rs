@@ -131,10 +131,13 @@ impl State {
     #[inline(always)]
     pub fn run_consuming<T>(self, count: usize, body: impl FnOnce(&mut Vm) -> Result<T>) -> T {
         let outcome = match self.is_running() {
-            true => self.with_vm(|vm| {
-                let landmark = vm.landmark();
-                body(vm).map_err(|raised| vm.return_to(landmark, raised))
-            }),
+            true => self.with_vm(
+                #[inline(always)]
+                |vm| {
+                    let landmark = vm.landmark();
+                    body(vm).map_err(|raised| vm.return_to(landmark, raised))
+                },
+            ),
             false => self.run_aside(count, body),
         };
         outcome.unwrap_or_else(|raised| self.throw(raised))

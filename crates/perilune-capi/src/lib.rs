@@ -15,7 +15,7 @@ use perilune_capi_core::core::format::Arguments;
 use perilune_capi_core::core::hook::HookFunction;
 use perilune_capi_core::core::lifecycle::WarnFunction;
 use perilune_capi_core::state::State;
-use perilune_capi_core::types::{AllocateFn, CFunction, KFunction, List, Out, Text};
+use perilune_capi_core::types::{AllocateFn, CFunction, ENVIRONMENT_INDEX, KFunction, List, Out, Text};
 use perilune_capi_core::{auxiliary, core, export, extensions, libraries, variadic};
 use std::ffi::{c_char, c_int, c_void};
 
@@ -32,22 +32,37 @@ pub extern "C" fn perilune_use_exceptions() {
     perilune_capi_core::use_exceptions();
 }
 
+/// An acceptable index, and so none of the pseudo-indices that only LuaJIT has.
+///
+/// A function that knows this has no call for those on any path, and saves no registers.
+#[repr(transparent)]
+pub struct Index(c_int);
+
+impl From<Index> for c_int {
+    #[inline(always)]
+    fn from(Index(index): Index) -> c_int {
+        // SAFETY: the manual demands an acceptable index, and those end with the 256th upvalue.
+        unsafe { std::hint::assert_unchecked(index > ENVIRONMENT_INDEX) };
+        index
+    }
+}
+
 variadic!(lua_pushfstring => core::format::push_formatted);
 variadic!(luaL_error => auxiliary::errors::raise_formatted);
 
 export! {
     from auxiliary::arguments;
-    fn luaL_argerror(state: State, index: c_int, complaint: Text) -> !;
-    fn luaL_typeerror(state: State, index: c_int, expected: Text) -> !;
-    fn luaL_checkany(state: State, index: c_int);
-    fn luaL_checktype(state: State, index: c_int, code: c_int);
-    fn luaL_checknumber(state: State, index: c_int) -> f64;
-    fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64;
-    fn luaL_checkinteger(state: State, index: c_int) -> i64;
-    fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64;
-    fn luaL_checklstring(state: State, index: c_int, length: Out<usize>) -> *const c_char;
-    fn luaL_optlstring(state: State, index: c_int, default: Text, length: Out<usize>) -> *const c_char;
-    fn luaL_checkoption(state: State, index: c_int, default: Text, options: List<Text>) -> c_int;
+    fn luaL_argerror(state: State, index: Index, complaint: Text) -> !;
+    fn luaL_typeerror(state: State, index: Index, expected: Text) -> !;
+    fn luaL_checkany(state: State, index: Index);
+    fn luaL_checktype(state: State, index: Index, code: c_int);
+    fn luaL_checknumber(state: State, index: Index) -> f64;
+    fn luaL_optnumber(state: State, index: Index, default: f64) -> f64;
+    fn luaL_checkinteger(state: State, index: Index) -> i64;
+    fn luaL_optinteger(state: State, index: Index, default: i64) -> i64;
+    fn luaL_checklstring(state: State, index: Index, length: Out<usize>) -> *const c_char;
+    fn luaL_optlstring(state: State, index: Index, default: Text, length: Out<usize>) -> *const c_char;
+    fn luaL_checkoption(state: State, index: Index, default: Text, options: List<Text>) -> c_int;
     fn luaL_checkstack(state: State, count: c_int, purpose: Text);
 }
 
@@ -85,26 +100,26 @@ export! {
     from auxiliary::metatables;
     fn luaL_newmetatable(state: State, name: Text) -> c_int;
     fn luaL_setmetatable(state: State, name: Text);
-    fn luaL_testudata(state: State, index: c_int, name: Text) -> *mut c_void;
-    fn luaL_checkudata(state: State, index: c_int, name: Text) -> *mut c_void;
-    fn luaL_getmetafield(state: State, index: c_int, name: Text) -> c_int;
-    fn luaL_callmeta(state: State, index: c_int, name: Text) -> c_int;
-    fn luaL_tolstring(state: State, index: c_int, length: Out<usize>) -> *const c_char;
-    fn luaL_len(state: State, index: c_int) -> i64;
+    fn luaL_testudata(state: State, index: Index, name: Text) -> *mut c_void;
+    fn luaL_checkudata(state: State, index: Index, name: Text) -> *mut c_void;
+    fn luaL_getmetafield(state: State, index: Index, name: Text) -> c_int;
+    fn luaL_callmeta(state: State, index: Index, name: Text) -> c_int;
+    fn luaL_tolstring(state: State, index: Index, length: Out<usize>) -> *const c_char;
+    fn luaL_len(state: State, index: Index) -> i64;
 }
 
 export! {
     from auxiliary::modules;
     fn luaL_checkversion_(state: State, version: f64, number_sizes: usize);
     fn luaL_setfuncs(state: State, functions: List<Registration>, upvalues: c_int);
-    fn luaL_getsubtable(state: State, index: c_int, name: Text) -> c_int;
+    fn luaL_getsubtable(state: State, index: Index, name: Text) -> c_int;
     fn luaL_requiref(state: State, name: Text, open: CFunction, is_global: c_int);
 }
 
 export! {
     from auxiliary::references;
-    fn luaL_ref(state: State, index: c_int) -> c_int;
-    fn luaL_unref(state: State, index: c_int, reference: c_int);
+    fn luaL_ref(state: State, index: Index) -> c_int;
+    fn luaL_unref(state: State, index: Index, reference: c_int);
 }
 
 export! {
@@ -144,10 +159,10 @@ export! {
     fn lua_getinfo(state: State, options: Text, activation: &mut Activation) -> c_int;
     fn lua_getlocal(state: State, activation: Option<&Activation>, number: c_int) -> *const c_char;
     fn lua_setlocal(state: State, activation: &Activation, number: c_int) -> *const c_char;
-    fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *const c_char;
-    fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *const c_char;
-    fn lua_upvalueid(state: State, index: c_int, number: c_int) -> usize;
-    fn lua_upvaluejoin(state: State, index: c_int, number: c_int, donor: c_int, donor_number: c_int);
+    fn lua_getupvalue(state: State, index: Index, number: c_int) -> *const c_char;
+    fn lua_setupvalue(state: State, index: Index, number: c_int) -> *const c_char;
+    fn lua_upvalueid(state: State, index: Index, number: c_int) -> usize;
+    fn lua_upvaluejoin(state: State, index: Index, number: c_int, donor: c_int, donor_number: c_int);
 }
 
 export! {
@@ -182,7 +197,7 @@ export! {
     fn lua_rawequal(state: State, left: c_int, right: c_int) -> c_int;
     fn lua_compare(state: State, left: c_int, right: c_int, operator: c_int) -> c_int;
     fn lua_concat(state: State, count: c_int);
-    fn lua_len(state: State, index: c_int);
+    fn lua_len(state: State, index: Index);
 }
 
 export! {
@@ -203,59 +218,59 @@ export! {
 
 export! {
     from core::read;
-    fn lua_type(state: State, index: c_int) -> c_int;
+    fn lua_type(state: State, index: Index) -> c_int;
     fn lua_typename(unused: Option<State>, code: c_int) -> *const c_char;
-    fn lua_isnumber(state: State, index: c_int) -> c_int;
-    fn lua_isstring(state: State, index: c_int) -> c_int;
-    fn lua_iscfunction(state: State, index: c_int) -> c_int;
-    fn lua_isinteger(state: State, index: c_int) -> c_int;
-    fn lua_isuserdata(state: State, index: c_int) -> c_int;
-    fn lua_tonumberx(state: State, index: c_int, is_number: Out<c_int>) -> f64;
-    fn lua_tointegerx(state: State, index: c_int, is_integer: Out<c_int>) -> i64;
-    fn lua_toboolean(state: State, index: c_int) -> c_int;
-    fn lua_tolstring(state: State, index: c_int, length: Out<usize>) -> *const c_char;
-    fn lua_rawlen(state: State, index: c_int) -> u64;
-    fn lua_tocfunction(state: State, index: c_int) -> usize;
-    fn lua_touserdata(state: State, index: c_int) -> *mut c_void;
-    fn lua_tothread(state: State, index: c_int) -> Option<State>;
-    fn lua_topointer(state: State, index: c_int) -> *const c_void;
+    fn lua_isnumber(state: State, index: Index) -> c_int;
+    fn lua_isstring(state: State, index: Index) -> c_int;
+    fn lua_iscfunction(state: State, index: Index) -> c_int;
+    fn lua_isinteger(state: State, index: Index) -> c_int;
+    fn lua_isuserdata(state: State, index: Index) -> c_int;
+    fn lua_tonumberx(state: State, index: Index, is_number: Out<c_int>) -> f64;
+    fn lua_tointegerx(state: State, index: Index, is_integer: Out<c_int>) -> i64;
+    fn lua_toboolean(state: State, index: Index) -> c_int;
+    fn lua_tolstring(state: State, index: Index, length: Out<usize>) -> *const c_char;
+    fn lua_rawlen(state: State, index: Index) -> u64;
+    fn lua_tocfunction(state: State, index: Index) -> usize;
+    fn lua_touserdata(state: State, index: Index) -> *mut c_void;
+    fn lua_tothread(state: State, index: Index) -> Option<State>;
+    fn lua_topointer(state: State, index: Index) -> *const c_void;
 }
 
 export! {
     from core::stack;
-    fn lua_absindex(state: State, index: c_int) -> c_int;
+    fn lua_absindex(state: State, index: Index) -> c_int;
     fn lua_gettop(state: State) -> c_int;
-    fn lua_settop(state: State, index: c_int);
-    fn lua_pushvalue(state: State, index: c_int);
-    fn lua_rotate(state: State, index: c_int, places: c_int);
+    fn lua_settop(state: State, index: Index);
+    fn lua_pushvalue(state: State, index: Index);
+    fn lua_rotate(state: State, index: Index, places: c_int);
     fn lua_copy(state: State, from: c_int, to: c_int);
     fn lua_checkstack(state: State, count: c_int) -> c_int;
     fn lua_xmove(from: State, to: State, count: c_int);
-    fn lua_toclose(state: State, index: c_int);
-    fn lua_closeslot(state: State, index: c_int);
+    fn lua_toclose(state: State, index: Index);
+    fn lua_closeslot(state: State, index: Index);
 }
 
 export! {
     from core::table;
     fn lua_getglobal(state: State, name: Text) -> c_int;
-    fn lua_gettable(state: State, index: c_int) -> c_int;
-    fn lua_getfield(state: State, index: c_int, name: Text) -> c_int;
-    fn lua_geti(state: State, index: c_int, key: i64) -> c_int;
-    fn lua_rawget(state: State, index: c_int) -> c_int;
-    fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int;
-    fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int;
+    fn lua_gettable(state: State, index: Index) -> c_int;
+    fn lua_getfield(state: State, index: Index, name: Text) -> c_int;
+    fn lua_geti(state: State, index: Index, key: i64) -> c_int;
+    fn lua_rawget(state: State, index: Index) -> c_int;
+    fn lua_rawgeti(state: State, index: Index, key: i64) -> c_int;
+    fn lua_rawgetp(state: State, index: Index, key: *mut c_void) -> c_int;
     fn lua_setglobal(state: State, name: Text);
-    fn lua_settable(state: State, index: c_int);
-    fn lua_setfield(state: State, index: c_int, name: Text);
-    fn lua_seti(state: State, index: c_int, key: i64);
-    fn lua_rawset(state: State, index: c_int);
-    fn lua_rawseti(state: State, index: c_int, key: i64);
-    fn lua_rawsetp(state: State, index: c_int, key: *mut c_void);
-    fn lua_next(state: State, index: c_int) -> c_int;
-    fn lua_getmetatable(state: State, index: c_int) -> c_int;
-    fn lua_setmetatable(state: State, index: c_int) -> c_int;
-    fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int;
-    fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int;
+    fn lua_settable(state: State, index: Index);
+    fn lua_setfield(state: State, index: Index, name: Text);
+    fn lua_seti(state: State, index: Index, key: i64);
+    fn lua_rawset(state: State, index: Index);
+    fn lua_rawseti(state: State, index: Index, key: i64);
+    fn lua_rawsetp(state: State, index: Index, key: *mut c_void);
+    fn lua_next(state: State, index: Index) -> c_int;
+    fn lua_getmetatable(state: State, index: Index) -> c_int;
+    fn lua_setmetatable(state: State, index: Index) -> c_int;
+    fn lua_getiuservalue(state: State, index: Index, number: c_int) -> c_int;
+    fn lua_setiuservalue(state: State, index: Index, number: c_int) -> c_int;
 }
 
 export! {

@@ -22,7 +22,7 @@ fn can_continue(state: State) -> bool {
     state.is_running() && state.thread().is_yieldable() && state.with_vm(|vm| vm.in_native_frame())
 }
 
-#[inline]
+#[inline(always)]
 pub extern "C-unwind" fn lua_callk(
     state: State,
     arguments: c_int,
@@ -32,11 +32,25 @@ pub extern "C-unwind" fn lua_callk(
 ) {
     require_call(state, arguments, results);
     let (arguments, wanted) = (arguments as usize, wanted_results(results));
-    match rest.filter(|_| can_continue(state)) {
-        Some(rest) => state.run(|vm| vm.call_yieldable(arguments, wanted, continuation(rest, context))),
-        None => state.run_consuming(arguments + 1, |vm| vm.call(arguments, wanted)),
-    };
+    match rest {
+        Some(rest) => call_with_rest(state, arguments, wanted, rest, context),
+        None => call(state, arguments, wanted),
+    }
     state.extend_room(0);
+}
+
+#[inline(always)]
+fn call(state: State, arguments: usize, wanted: Option<usize>) {
+    state.run_consuming(arguments + 1, move |vm| vm.call(arguments, wanted));
+}
+
+/// Kept apart, so that a plain call saves few registers.
+#[inline(never)]
+fn call_with_rest(state: State, arguments: usize, wanted: Option<usize>, rest: KFunction, context: isize) {
+    if !can_continue(state) {
+        return call(state, arguments, wanted);
+    }
+    state.run(|vm| vm.call_yieldable(arguments, wanted, continuation(rest, context)));
 }
 
 #[inline]

@@ -113,22 +113,36 @@ impl Vm {
 
     #[inline(always)]
     pub(crate) fn enter_closure(&mut self, closure: Closure) -> Result<Step> {
-        let (proto, thread) = (closure.proto, self.thread);
-        let may_compile =
-            !thread.hook.is_set() || (proto.countdown.get() <= 1 && proto.code().is_some() && self.adapt_jit_to_hook());
-        match proto.countdown.get() {
-            0 => {}
-            1 => self.count_ran_out(closure),
-            left => proto.countdown.set(left - 1),
-        }
-        if proto.countdown.get() == 0
-            && may_compile
+        let proto = closure.proto;
+        let is_compiled = match proto.countdown.get() {
+            0 if !self.thread.hook.is_set() => true,
+            0 | 1 => self.count_last_call(closure),
+            left => {
+                proto.countdown.set(left - 1);
+                false
+            }
+        };
+        if is_compiled
             && self.has_room_for_compiled_code()
             && let Some(jit) = self.jit()
         {
             return jit.enter(self, proto.entry.get());
         }
         self.start_interpreting(closure)
+    }
+
+    /// Tells whether the function has machine code that any hook allows.
+    #[cold]
+    #[inline(never)]
+    fn count_last_call(&mut self, closure: Closure) -> bool {
+        let proto = closure.proto;
+        let is_allowed = !self.thread.hook.is_set() || (proto.code().is_some() && self.adapt_jit_to_hook());
+        match proto.countdown.get() {
+            0 => {}
+            1 => self.count_ran_out(closure),
+            left => proto.countdown.set(left - 1),
+        }
+        is_allowed && proto.countdown.get() == 0
     }
 
     /// Sets up the frame that has just been pushed for the interpreter.

@@ -3,6 +3,7 @@
 use super::generations::Generations;
 use crate::object::{Object, flag};
 use std::collections::VecDeque;
+use std::ops::Range;
 
 #[derive(Default)]
 pub(crate) struct Finalizers {
@@ -51,11 +52,11 @@ impl Finalizers {
         }
     }
 
-    /// Takes the next of the due objects that are still to be marked.
-    pub(super) fn take_unmarked(&mut self) -> Option<Object> {
+    /// Takes the places in `due` of the next objects that are still to be marked.
+    pub(super) fn take_unmarked(&mut self, most: usize) -> Range<usize> {
         let count = self.unmarked.min(self.due.len());
-        self.unmarked = count.saturating_sub(1);
-        self.due.get(self.due.len() - count).copied()
+        self.unmarked = count.saturating_sub(most);
+        self.due.len() - count..self.due.len() - self.unmarked
     }
 
     pub(super) fn make_all_due(&mut self) {

@@ -127,10 +127,8 @@ impl Scanner<'_, '_> {
     #[inline(never)]
     fn mark_due(&mut self) -> bool {
         let before = self.next;
-        while self.next - before < LOOKAHEAD * 4
-            && let Some(object) = self.marker.collector.finalizers.take_unmarked()
-        {
-            self.object(object);
+        for place in self.marker.collector.finalizers.take_unmarked(LOOKAHEAD * 4) {
+            self.object(self.marker.collector.finalizers.due[place]);
         }
         self.marker.work += self.next - before;
         self.next > before
