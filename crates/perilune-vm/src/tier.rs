@@ -104,7 +104,8 @@ pub type RestOfCall = fn(&mut Vm, u64, f64) -> Result<usize>;
 
 #[derive(Default)]
 pub(crate) struct Tier {
-    jit: Option<Rc<dyn Jit>>,
+    /// With its address, which the `Rc` would work out anew for each call.
+    jit: Option<(Rc<dyn Jit>, *const dyn Jit)>,
     pub interpreter_entry: usize,
     /// Counts the events after which compiled frames must not go on.
     pub epoch: u64,
@@ -135,14 +136,14 @@ impl Vm {
     pub fn set_jit(&mut self, jit: Rc<dyn Jit>) {
         assert!(self.tier.jit.is_none(), "a state keeps its JIT");
         self.tier.interpreter_entry = jit.interpreter_entry();
-        self.tier.jit = Some(jit);
+        self.tier.jit = Some((jit.clone(), Rc::as_ptr(&jit)));
     }
 
     /// The JIT, which stays for as long as the state.
     #[inline]
     pub fn jit(&self) -> Option<Held<dyn Jit>> {
         // SAFETY: the state holds its JIT until it is dropped.
-        self.tier.jit.as_ref().map(|jit| unsafe { Held::new(Rc::as_ptr(jit)) })
+        self.tier.jit.as_ref().map(|&(_, jit)| unsafe { Held::new(jit) })
     }
 
     /// Makes every compiled frame now on the machine stack hand over to the interpreter when control returns to it.

@@ -34,8 +34,18 @@ use std::ops::Deref;
 #[derive(Clone)]
 pub struct LuaString(pub(crate) Root);
 
+#[inline]
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|error| Error::unconverted("string", "text", format!("string is not text: {error}")))
+    #[cold]
+    fn not_text(error: std::str::Utf8Error) -> Error {
+        Error::unconverted("string", "text", format!("string is not text: {error}"))
+    }
+    // The full check is slow to start, and most texts are short.
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { str::from_utf8_unchecked(bytes) });
+    }
+    str::from_utf8(bytes).map_err(not_text)
 }
 
 impl LuaString {

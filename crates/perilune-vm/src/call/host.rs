@@ -143,19 +143,20 @@ impl Vm {
 
     #[inline(always)]
     fn run_call(&mut self, arguments: usize, wanted: Option<usize>) -> Result<usize> {
-        assert!(arguments < self.height(), "a call needs a function");
         let (thread, levels) = (self.thread, self.c_levels);
+        let function = thread.top() - arguments - 1;
+        assert!(function >= thread.base(), "a call needs a function");
         self.enter_c_level()?;
-        self.push_frame(thread.top() - arguments - 1, LinkKind::Host)?;
-        let floor = thread.index_of(thread.base()) - 1;
-        let count = match (thread.base() - 1).get().as_closure() {
+        let (floor, closure) = (thread.index_of(function), function.get().as_closure());
+        self.push_frame(function, LinkKind::Host)?;
+        let count = match closure {
             Some(closure) => self.run_closure(closure, floor)?,
             None => self.drive_out_of_line(floor, Ok(Step::Enter))?,
         };
         self.c_levels = levels;
         let (results, _) = self.pop_frame();
         thread.set_top(results + count);
-        self.adjust_results(results, wanted)
+        if wanted.is_none_or(|wanted| wanted == count) { Ok(count) } else { self.adjust_results(results, wanted) }
     }
 
     #[inline(never)]

@@ -47,11 +47,23 @@ pub(crate) struct Protection {
     continuations: u32,
 }
 
+#[cold]
+#[inline(never)]
+fn make_room(protections: &mut Vec<Protection>) {
+    protections.reserve(1);
+}
+
 impl Vm {
+    /// Returns how many there were before.
     #[inline]
-    pub(super) fn push_protection(&mut self, catcher: Catcher, level: Slot, handler: Handler) {
+    pub(super) fn push_protection(&mut self, catcher: Catcher, level: Slot, handler: Handler) -> usize {
         let thread = self.thread;
         let mut records = thread.records.borrow_mut();
+        // First, so that the fields need not be saved across a call.
+        let depth = records.protections.len();
+        if depth == records.protections.capacity() {
+            make_room(&mut records.protections);
+        }
         let base = thread.index_of(thread.base());
         let protection = Protection {
             catcher,
@@ -69,7 +81,12 @@ impl Vm {
             unyieldable: thread.unyieldable.get(),
             continuations: records.continuations.len() as u32,
         };
-        records.protections.push(protection);
+        // SAFETY: there is room for one more, and it is written before it is counted.
+        unsafe {
+            records.protections.as_mut_ptr().add(depth).write(protection);
+            records.protections.set_len(depth + 1);
+        }
+        depth
     }
 
     #[inline]
@@ -109,24 +126,33 @@ impl Vm {
         body: impl FnOnce(&mut Vm) -> Result<T>,
     ) -> Result<T, Failure> {
         let thread = self.thread;
-        let depth = thread.records.borrow().protections.len();
-        self.push_protection(Catcher::Rust, thread.top() - consumed, handler);
+        let depth = self.push_protection(Catcher::Rust, thread.top() - consumed, handler);
         let unyieldable = thread.unyieldable.replace(thread.unyieldable.get() + 1);
-        let outcome = body(self).map_err(|raised| {
-            self.switch_thread(thread);
-            self.recover_in_rust(depth, raised)
-        });
-        thread.unyieldable.set(unyieldable);
-        thread.records.borrow_mut().protections.truncate(depth);
-        outcome
+        let leave = || {
+            thread.unyieldable.set(unyieldable);
+            thread.records.borrow_mut().protections.truncate(depth);
+        };
+        // The paths do not join, so a result is never moved as if it were a failure.
+        match body(self) {
+            Ok(result) => {
+                leave();
+                Ok(result)
+            }
+            Err(raised) => {
+                self.switch_thread(thread);
+                let failure = self.recover_in_rust(depth, raised);
+                leave();
+                Err(failure)
+            }
+        }
     }
 
     /// Catches an error in the frame of `landmark`, with the message handler that is in force.
     pub(super) fn catch_at(&mut self, landmark: Landmark, c_levels: u32, raised: Raised) -> Failure {
         let thread = self.thread;
         let called = thread.frames().take_while(|frame| frame.id() > landmark.base).last();
-        let depth = thread.records.borrow().protections.len();
-        self.push_protection(Catcher::Rust, called.map_or(thread.top(), |frame| frame.origin().0), Handler::Inherited);
+        let level = called.map_or(thread.top(), |frame| frame.origin().0);
+        let depth = self.push_protection(Catcher::Rust, level, Handler::Inherited);
         if let Some(protection) = thread.records.borrow_mut().protections.last_mut() {
             (protection.base, protection.c_levels, protection.unyieldable) =
                 (landmark.base, c_levels, landmark.unyieldable);

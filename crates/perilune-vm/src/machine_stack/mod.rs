@@ -10,7 +10,7 @@ use crate::interrupt::Interrupts;
 use crate::{Raised, Result, Vm};
 use perilune_os::stack::{self, Segment};
 use segments::Segments;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 /// Left free below the deepest check, for what runs between two checks: a parser, libc, a C function.
@@ -21,6 +21,11 @@ const SEGMENT_DEPTH: usize = Segment::SIZE - 512 * 1024;
 const LEAST_HOME: usize = 3 * RESERVE;
 /// Deep recursion gains nothing from more compiled frames than fit in this.
 const MAX_COMPILED_DEPTH: usize = 4 * 1024 * 1024;
+
+thread_local! {
+    /// The floor and the length of a home on this thread's own stack, once one has been asked for.
+    static OWN_HOME: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
 
 /// The part of a thread's stack on which calls may begin.
 #[derive(Clone, Copy, Default)]
@@ -84,7 +89,7 @@ impl MachineStack {
     fn is_still_home(&self, here: usize) -> bool {
         let home = &self.home;
         let is_near = here.wrapping_sub(home.compiled_floor) < 2 * MAX_COMPILED_DEPTH;
-        is_near && home_around(here).is_some_and(|span| span.start == home.floor)
+        is_near && OWN_HOME.get() == (home.floor, home.length)
     }
 
     fn place_call(&mut self, is_outermost: bool, interrupts: &Interrupts) -> Placement {
@@ -236,5 +241,6 @@ impl Vm {
 fn home_around(here: usize) -> Option<Range<usize>> {
     thread_local!(static BOUNDS: OnceCell<Range<usize>> = const { OnceCell::new() });
     let bounds = BOUNDS.with(|bounds| bounds.get_or_init(perilune_os::memory::stack_bounds).clone());
-    (bounds.contains(&here) && bounds.len() >= LEAST_HOME).then(|| bounds.start + RESERVE..bounds.end)
+    let span = (bounds.contains(&here) && bounds.len() >= LEAST_HOME).then(|| bounds.start + RESERVE..bounds.end);
+    span.inspect(|span| OWN_HOME.set((span.start, span.len())))
 }

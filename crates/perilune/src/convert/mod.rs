@@ -11,6 +11,7 @@ mod primitive;
 
 use crate::state::{Context, Raw, Root};
 use crate::{Error, Integer, Lua, LuaString, MultiValue, Number, Result, Value};
+use multi::Count;
 
 /// A type that converts to a Lua value.
 ///
@@ -71,6 +72,10 @@ pub trait FromLua: Sized {
 ///
 /// It is implemented for every [`IntoLua`], `()`, tuples, `Result` (an error is `nil` and a second value), [`Variadic`](crate::Variadic) and [`MultiValue`].
 pub trait IntoLuaMulti: Sized {
+    /// How many values it always makes. No other crate can name the type, so none can claim a wrong number.
+    #[doc(hidden)]
+    const COUNT: Count = Count(None);
+
     /// Converts the values.
     fn into_lua_multi(self, lua: &Lua) -> Result<MultiValue>;
 

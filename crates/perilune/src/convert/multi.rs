@@ -4,7 +4,19 @@ use super::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti};
 use crate::state::Context;
 use crate::{Lua, MultiValue, Result, Value, Variadic};
 
+/// A number of values, if the type of their list tells it.
+#[derive(Clone, Copy)]
+pub struct Count(pub(crate) Option<usize>);
+
+impl Count {
+    const fn plus(self, more: usize) -> Count {
+        Count(if let Some(count) = self.0 { Some(count + more) } else { None })
+    }
+}
+
 impl<T: IntoLua> IntoLuaMulti for T {
+    const COUNT: Count = Count(Some(1));
+
     fn into_lua_multi(self, lua: &Lua) -> Result<MultiValue> {
         Ok(MultiValue::from_iter([self.into_lua(lua)?]))
     }
@@ -20,13 +32,19 @@ impl<T: FromLua> FromLuaMulti for T {
         T::from_lua(values.pop_front().unwrap_or_default(), lua)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_all(context: Context, first: usize) -> Result<T> {
-        T::read(context, context.at(first)).inspect_err(|_| context.state().unconverted.set(first))
+        // `inspect_err` would copy the whole `Result`, and stall on the narrow stores that made it.
+        match T::read(context, context.at(first)) {
+            Ok(value) => Ok(value),
+            Err(error) => Err(context.blame_position(first, error)),
+        }
     }
 }
 
 impl IntoLuaMulti for () {
+    const COUNT: Count = Count(Some(0));
+
     #[inline]
     fn into_lua_multi(self, _: &Lua) -> Result<MultiValue> {
         Ok(MultiValue::new())
@@ -105,6 +123,8 @@ macro_rules! tuples {
     (@one $($member:ident)*) => {
         #[allow(non_snake_case, unused_mut, reason = "members are named after their types, and there may be none")]
         impl<$($member: IntoLua,)* Last: IntoLuaMulti> IntoLuaMulti for ($($member,)* Last,) {
+            const COUNT: Count = Last::COUNT.plus(<[&str]>::len(&[$(stringify!($member)),*]));
+
             fn into_lua_multi(self, lua: &Lua) -> Result<MultiValue> {
                 let ($($member,)* last,) = self;
                 let leading = [$($member.into_lua(lua)?),*];

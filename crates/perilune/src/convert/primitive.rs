@@ -91,12 +91,25 @@ from_lua!(LightUserData, |context, value| match value.0.variant() {
 });
 
 /// Builds a `T` from the bytes of a string, or from the text of a number.
+#[inline(always)]
 fn from_bytes<T>(context: Context, value: Raw, build: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    match (value.0.as_string(), value.0.as_number()) {
-        (Some(string), _) => build(string.bytes()),
-        (_, Some(number)) if context.state().flavour.has_integers() => build(NumberText::new(number).as_bytes()),
-        (_, Some(number)) => build(NumberText::of_double(number).as_bytes()),
-        _ => Err(Error::mismatch(value.0.lua_type().name(), "string", crate::userdata::short_name::<T>())),
+    let string = value.0.as_string();
+    let text;
+    build(match &string {
+        Some(string) => string.bytes(),
+        None => {
+            text = text_of_number::<T>(context, value)?;
+            text.as_bytes()
+        }
+    })
+}
+
+#[cold]
+fn text_of_number<T>(context: Context, value: Raw) -> Result<NumberText> {
+    match value.0.as_number() {
+        Some(number) if context.state().flavour.has_integers() => Ok(NumberText::new(number)),
+        Some(number) => Ok(NumberText::of_double(number)),
+        None => Err(Error::mismatch(value.0.lua_type().name(), "string", crate::userdata::short_name::<T>())),
     }
 }
 

@@ -65,6 +65,8 @@ pub enum ErrorKind {
 /// ```
 #[derive(Clone)]
 #[non_exhaustive]
+// With a narrower tag, every `Result` is moved in odd pieces, which stall the loads that follow.
+#[repr(usize)]
 pub enum Error {
     /// A chunk does not compile, or is of a kind that is not allowed.
     SyntaxError {

@@ -8,6 +8,7 @@ use crate::debug::DebugStack;
 use crate::state::{Context, Root};
 use crate::{AsyncThread, Error, FromLuaMulti, IntoLuaMulti, MultiValue, Result, Table};
 use perilune_vm::Closure;
+use perilune_vm::Vm;
 use std::borrow::Cow;
 
 /// Each bound argument costs a call that passes on all the others.
@@ -53,12 +54,11 @@ pub struct Function(pub(crate) Root);
 
 impl Context<'_> {
     /// Calls the value at position `function` with the values above it, and then `arguments`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call<R: FromLuaMulti>(self, function: usize, arguments: impl IntoLuaMulti) -> Result<R> {
-        arguments.push_all_onto(self)?;
-        let count = self.height() - function;
-        self.protect(count + 1, |vm| vm.call_inlined(count, None))?;
-        R::read_all(self, function)
+        let count = self.height() - function + self.give(arguments)?;
+        let call = |vm: &mut Vm| vm.call_inlined(count, None).map(drop);
+        self.protect_then(count + 1, call, |()| R::read_all(self, function))
     }
 }
 
@@ -68,10 +68,13 @@ impl Function {
     /// As in Lua, missing results are `nil` and extra ones are dropped.
     #[inline]
     pub fn call<R: FromLuaMulti>(&self, arguments: impl IntoLuaMulti) -> Result<R> {
-        self.0.state().enter(|context| {
-            context.push(context.resolve(&self.0)?)?;
-            context.call(context.height(), arguments)
-        })
+        self.0.state().enter(
+            #[inline(always)]
+            |context| {
+                context.push(context.resolve(&self.0)?)?;
+                context.call(context.height(), arguments)
+            },
+        )
     }
 
     /// Calls the function in a new coroutine, in which it can wait for async Rust functions.

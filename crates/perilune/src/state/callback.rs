@@ -45,7 +45,7 @@ fn ended() -> Error {
 
 /// # Safety
 /// `cell` was made with an `F`.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn run<F: Callback>(context: Context, cell: &RustCell) -> Result<usize> {
     // SAFETY: the value is an `F`. It is only ever shared, and a scope cannot end inside a call of its own function.
     let body = unsafe { &*cell.value().ok_or_else(ended)?.cast::<F>() };
@@ -104,9 +104,17 @@ impl Context<'_> {
     }
 
     /// The arguments of the running callback, from `position` on.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn arguments<A: FromLuaMulti>(self, position: usize) -> Result<A> {
         A::read_all(self, position).map_err(|error| self.blame_argument(error))
+    }
+
+    /// Notes which value of the frame did not convert.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn blame_position(self, position: usize, error: Error) -> Error {
+        self.state().unconverted.set(position);
+        error
     }
 
     #[cold]
@@ -117,17 +125,18 @@ impl Context<'_> {
         }
     }
 
-    /// Pushes the results of the running callback, and counts them.
-    #[inline]
-    pub(crate) fn give(self, results: impl IntoLuaMulti) -> Result<usize> {
+    /// Pushes a list of values, such as the results of the running callback, and counts them.
+    #[inline(always)]
+    pub(crate) fn give<R: IntoLuaMulti>(self, results: R) -> Result<usize> {
         let height = self.height();
         results.push_all_onto(self)?;
-        Ok(self.height() - height)
+        Ok(R::COUNT.0.unwrap_or_else(|| self.height() - height))
     }
 }
 
 /// The body for a closure with typed arguments and results.
 pub fn typed<A: FromLuaMulti, R: IntoLuaMulti>(function: impl Fn(&Lua, A) -> Result<R>) -> impl Callback {
+    #[inline(always)]
     move |context: Context| context.give(function(context.lua(), context.arguments(1)?)?)
 }
 

@@ -30,6 +30,11 @@ fn whole(float: f64) -> Option<i64> {
         .filter(|&integer| integer.unsigned_abs() <= MAX_EXACT && (integer != 0 || float.is_sign_positive()))
 }
 
+#[inline(never)]
+fn as_double(integer: i64) -> vm::Value {
+    if integer.unsigned_abs() <= MAX_EXACT { integer.into() } else { (integer as f64).into() }
+}
+
 impl<'a> Context<'a> {
     /// # Safety
     /// `vm` is that of `lua`, which this thread keeps locked and open for `'a`.
@@ -79,8 +84,7 @@ impl<'a> Context<'a> {
     /// An integer as the dialect has it.
     #[inline]
     pub(crate) fn integer(self, integer: i64) -> vm::Value {
-        let is_kept = integer.unsigned_abs() <= MAX_EXACT || self.state().flavour.has_integers();
-        if is_kept { integer.into() } else { (integer as f64).into() }
+        if self.state().flavour.has_integers() { integer.into() } else { as_double(integer) }
     }
 
     /// Pushes a value of the host's, and returns it raw. It is good for as long as it stays on the stack.
@@ -140,13 +144,31 @@ impl<'a> Context<'a> {
     /// Runs what may call Lua. After an error, the last `consumed` values from before are gone too.
     #[inline]
     pub(crate) fn protect<T>(self, consumed: usize, body: impl FnOnce(&mut Vm) -> vm::Result<T>) -> Result<T> {
+        self.protect_then(consumed, body, Ok)
+    }
+
+    /// Like [`Context::protect`] and then `and_then`, without the large `Result` between them.
+    #[inline(always)]
+    pub(crate) fn protect_then<T, U>(
+        self,
+        consumed: usize,
+        body: impl FnOnce(&mut Vm) -> vm::Result<T>,
+        finish: impl FnOnce(T) -> Result<U>,
+    ) -> Result<U> {
         let mut traceback = None;
         // The frames of the throw stay until the error is caught, so no message handler is needed.
         let traced =
             |vm: &mut Vm| body(vm).map_err(|raised| super::failure::note_traceback(vm, raised, &mut traceback));
-        let outcome = self.with_vm(|vm| vm.protect_with(Handler::None, consumed, traced));
+        let outcome = self.with_vm(
+            #[inline(always)]
+            |vm| vm.protect_with(Handler::None, consumed, traced),
+        );
         match outcome {
-            Ok(result) => self.check_not_stopped().map(|()| result),
+            Ok(result) => {
+                // There is none after a success.
+                std::mem::forget(traceback);
+                if self.with_vm(|vm| vm.is_aborting()) { Err(self.stop_error()) } else { finish(result) }
+            }
             Err(failure) => Err(self.error_from(failure, traceback)),
         }
     }

@@ -118,20 +118,24 @@ impl Drop for Hold<'_> {
 
 /// Puts the stack back as a call from the host found it, however that call ends.
 struct Visit<'a> {
-    context: Context<'a>,
+    state: &'a State,
+    vm: VmAddress,
     top: u32,
     is_outermost: bool,
 }
 
 impl Drop for Visit<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let (state, thread) = (self.context.state(), self.context.with_vm(|vm| vm.thread()));
-        thread.set_top(thread.slot_at(self.top));
-        if self.is_outermost {
-            self.context.with_vm(|vm| state.limits.end_call(vm));
-            state.phase.set(Phase::Idle);
-        }
+        let leave = |vm: &mut Vm| {
+            vm.thread().set_top(vm.thread().slot_at(self.top));
+            if self.is_outermost {
+                self.state.limits.end_call(vm);
+                self.state.phase.set(Phase::Idle);
+            }
+        };
+        // SAFETY: the lock is still held, and the call's own borrows have ended.
+        unsafe { self.vm.borrow(leave) }
     }
 }
 
@@ -220,26 +224,29 @@ impl State {
     }
 
     /// Runs `body` with the VM.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter<T>(&self, body: impl FnOnce(Context) -> Result<T>) -> Result<T> {
         check_depth()?;
-        let _hold = self.hold()?;
+        let hold = self.hold()?;
         let phase = self.phase.get();
         let (Phase::Idle | Phase::Entered, Some(vm)) = (phase, self.vm.get()) else { return Err(self.refusal()) };
         let lua = self.as_lua();
         // SAFETY: the lock is held, and the state stays open until it is released.
         let context = unsafe { Context::new(&lua, vm) };
         let thread = context.with_vm(|vm| vm.thread());
-        let _visit = Visit { context, top: thread.index_of(thread.top()), is_outermost: phase == Phase::Idle };
+        let visit = Visit { state: self, vm, top: thread.index_of(thread.top()), is_outermost: phase == Phase::Idle };
         if phase == Phase::Idle {
             self.phase.set(Phase::Entered);
             context.with_vm(|vm| self.limits.begin_call(vm));
         }
-        let outcome = body(context);
+        // An error is large. Boxed, it lets a result stay in registers while the guards are dropped.
+        let outcome = body(context).map_err(Box::new);
         if self.has_panic.get() {
             self.resume_panic(context);
         }
-        outcome
+        drop(visit);
+        drop(hold);
+        outcome.map_err(|error| *error)
     }
 
     #[cold]
