@@ -116,3 +116,17 @@ fn the_sandbox_keeps_scripts_in_and_apart() {
     let refusal = "attempt to load a binary chunk (mode is 't')";
     assert_eq!(perilune(&["--sandbox", "-"], Some(&binary)), ending(1, "", refusal));
 }
+
+#[test]
+fn long_names_do_not_swell_the_traceback_of_a_limit() {
+    let script = "local name = ('n'):rep(20000)
+        local dive = load(([[local function NAME(depth)
+          if depth == 0 then return #('x'):rep(1 << 30) end
+          return 1 + (depth % 10 == 0 and coroutine.wrap(NAME)(depth - 1) or NAME(depth - 1))
+        end return NAME]]):gsub('NAME', name), '=dive')()
+        dive(500)";
+    let arguments = ["--max-memory", "8M", "-e", script];
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_perilune")).args(arguments).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("not enough memory\nstack traceback:"));
+    assert!(output.stderr.len() < 100_000, "{} bytes", output.stderr.len());
+}

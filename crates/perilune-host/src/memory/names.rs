@@ -48,6 +48,8 @@ impl Texts {
     }
 
     pub fn intern(&mut self, text: &[u8]) -> usize {
+        // No more is shown, and a script's name could take any time to hash.
+        let text = &text[..text.len().min(LONGEST_TEXT + 1)];
         self.known.get(text).copied().unwrap_or_else(|| {
             self.known.insert(text.into(), self.next);
             self.add(text)

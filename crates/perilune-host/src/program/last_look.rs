@@ -70,6 +70,10 @@ fn awaited_by(vm: &Vm, thread: Thread) -> Option<Thread> {
     if native.is(&WRAPPED) { native.upvalue(0) } else { frame.local(1, vm.dialect().messages)?.1.get() }.as_thread()
 }
 
+/// No limit counts a traceback's memory, and a script chooses how long its names are.
+const LONGEST_LINE: usize = 512;
+const LONGEST_TRACEBACK: usize = 64 * 1024;
+
 /// The frames of a thread, under those of the coroutines that it was waiting for. It ends in a line break.
 pub fn traceback_through_coroutines(vm: &mut Vm, thread: Thread) -> Vec<u8> {
     let (mut chain, mut awaited) = (vec![thread], awaited_by(vm, thread));
@@ -82,9 +86,12 @@ pub fn traceback_through_coroutines(vm: &mut Vm, thread: Thread) -> Vec<u8> {
     let closed = closed.filter(|(address, _)| awaited.is_some_and(|it| it.address() == *address));
     let mut text = closed.map_or(Vec::new(), |(_, traceback)| traceback);
     for thread in chain.into_iter().rev() {
+        if text.len() > LONGEST_TRACEBACK {
+            break;
+        }
         let own = vm.traceback(thread, 0);
         let lines = own.split(|&byte| byte == b'\n').skip(usize::from(!text.is_empty()));
-        lines.for_each(|line| text.extend([line, b"\n"].concat()));
+        lines.for_each(|line| text.extend(line.iter().take(LONGEST_LINE).chain(b"\n")));
     }
     text
 }

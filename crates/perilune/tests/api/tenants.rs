@@ -197,7 +197,7 @@ fn a_module_can_wait_while_it_loads_and_still_cannot_yield() -> Result<()> {
 fn tasks_that_load_one_module_at_once_get_one_value() -> Result<()> {
     for builder in [Lua::builder(), Lua::builder().dialect(Dialect::LuaJit), Lua::builder().sandboxed()] {
         let lua = builder.gc_stress(true).build()?;
-        let later = lua.create_async_function(|_, ()| async { Ok(tokio::task::yield_now().await) })?;
+        let later = lua.create_async_function(|_, ()| futures_util::FutureExt::map(tokio::task::yield_now(), Ok))?;
         lua.globals().set("later", later)?;
         lua.add_module_loader(|_, _| Ok(Some(Module::source("later() return {}"))))?;
         let import: Function = lua.load("function(name) return (require(name)) end").eval()?;
