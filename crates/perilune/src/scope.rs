@@ -86,7 +86,11 @@ impl Lua {
         while let Some(ending) = scope.take_last() {
             if let Err(payload) = catch_unwind(AssertUnwindSafe(ending)) {
                 match outcome {
-                    Ok(_) => std::mem::forget(std::mem::replace(&mut outcome, Err(payload))),
+                    Ok(_) => {
+                        // The result's own destructor must not keep the other endings from running.
+                        let result = std::mem::replace(&mut outcome, Err(payload));
+                        std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(result))));
+                    }
                     Err(_) => std::mem::forget(payload),
                 }
             }
