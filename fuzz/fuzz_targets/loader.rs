@@ -3,8 +3,8 @@
 #![no_main]
 
 use perilune_bytecode::dialect::Dialect;
-use perilune_bytecode::lua54::{Detail, dump, list, undump_watched};
 use perilune_bytecode::luajit;
+use perilune_bytecode::puc::{Detail, SIGNATURE, dump, list, undump_watched};
 use perilune_stdlib::{Library, open_libraries};
 use perilune_vm::debug::{Hook, HookEvent, mask};
 use perilune_vm::heap::Allocator;
@@ -40,12 +40,16 @@ fn run(dialect: Dialect, chunk: &[u8], hook: Option<Hook>) -> bool {
 
 libfuzzer_sys::fuzz_target!(|chunk: &[u8]| {
     let is_luajits = chunk.starts_with(luajit::SIGNATURE);
-    let dialect = if is_luajits { Dialect::LUAJIT } else { Dialect::LUA_54 };
+    let dialect = match chunk.get(SIGNATURE.len()) {
+        _ if is_luajits => Dialect::LUAJIT,
+        Some(0x55) => Dialect::LUA_55,
+        _ => Dialect::LUA_54,
+    };
     let undump = |chunk: &[u8]| undump_watched(&dialect, chunk, b"=fuzz", &mut |_| true).ok();
     let loaded = if is_luajits { luajit::undump(chunk, b"=fuzz", &mut |_| true).ok() } else { undump(chunk) };
     let Some(function) = loaded else { return };
-    list(&function, Detail::Full, &mut std::io::sink()).unwrap();
-    assert!(undump(&dump(&function, false)).is_some());
+    list(&function, Detail::Full, dialect.chunk_format, &mut std::io::sink()).unwrap();
+    assert!(undump(&dump(&function, dialect.chunk_format, false)).is_some());
     // A hook keeps the interpreter off its fast paths, so what is known to end runs again without one.
     if run(dialect, chunk, Some(Hook { function: stop, data: 0, mask: mask::COUNT, count: MAX_INSTRUCTIONS })) {
         run(dialect, chunk, None);

@@ -7,7 +7,7 @@ use perilune_stdlib::string::pack::{self, Layout, PackError, Unpacked};
 
 /// The number of bytes that `format` takes from `data`.
 fn round_trip(format: &[u8], data: &[u8]) -> Result<usize, PackError> {
-    let (mut layout, mut rest) = (Layout::new(format), data);
+    let (mut layout, mut rest) = (Layout::new(format, i32::MAX as usize), data);
     while let Some(field) = layout.next_field(data.len() - rest.len())? {
         let before = rest;
         let value = field.read(&mut rest)?;
@@ -26,7 +26,10 @@ fn round_trip(format: &[u8], data: &[u8]) -> Result<usize, PackError> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let format = perilune_bytecode::before_nul(input);
-    match (pack::size(format, || true), round_trip(format, input.get(format.len() + 1..).unwrap_or_default())) {
+    match (
+        pack::size(format, i32::MAX as usize, || true),
+        round_trip(format, input.get(format.len() + 1..).unwrap_or_default()),
+    ) {
         (Ok(size), Ok(taken)) => assert_eq!(size, taken),
         (Ok(_), Err(error)) => assert!(matches!(error, PackError::DataTooShort | PackError::IntegerTooWide(_))),
         (Err(error), _) => assert!(!error.message().is_empty()),

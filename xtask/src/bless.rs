@@ -7,14 +7,15 @@ use anyhow::{Result, anyhow, ensure};
 use perilune_testkit::{Oracle, Runtime, Script, find_scripts, repository};
 
 use crate::flags::{Bless, selects};
+use crate::install::LUA_API;
 use crate::programs;
 
 const FOLDERS: [&str; 2] = ["tests/lua", "bench"];
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 pub fn run(flags: &Bless) -> Result<()> {
-    programs::build_benchmark_module()?;
-    let (lua, luajit2) = (programs::reference(), programs::luajit2());
+    programs::build_benchmark_module(&LUA_API)?;
+    let (lua, lua55, luajit2) = (programs::reference(), programs::reference_55(), programs::luajit2());
     let (mut agreed, mut without_oracle, mut failed) = (0, 0, 0);
     for folder in FOLDERS {
         for script in find_scripts(&repository().join(folder))? {
@@ -24,6 +25,7 @@ pub fn run(flags: &Bless) -> Result<()> {
             }
             let oracle = match script.directives.oracle {
                 Oracle::Lua => &lua,
+                Oracle::Lua55 => &lua55,
                 Oracle::LuaJit2 => &luajit2,
                 Oracle::None => {
                     without_oracle += 1;

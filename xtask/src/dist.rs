@@ -19,10 +19,11 @@ pub fn run(flags: &Dist) -> Result<()> {
         prefix: root.clone(),
         profile: flags.profile.clone(),
         replace_lua: false,
+        replace_lua55: false,
         replace_luajit: false,
     })?;
 
-    for api in [install::LUA_API, install::LUAJIT_API] {
+    for api in [install::LUA_API, install::LUA_55_API, install::LUAJIT_API] {
         let pkg_config = root.join(api.pkg_config_file());
         let text = fs::read(&pkg_config)?;
         let after_prefix = text.iter().position(|&byte| byte == b'\n').unwrap_or(0);

@@ -32,6 +32,8 @@ xflags::xflags! {
             required --prefix folder: PathBuf
             /// Take Lua's names (lua, luac, liblua5.4.so.0) even where that replaces or hides another Lua.
             optional --replace-lua
+            /// Take Lua 5.5's names (lua5.5, luac5.5, liblua5.5.so.0), which replaces or hides it.
+            optional --replace-lua55
             /// Take LuaJIT's names (luajit, libluajit-5.1.so.2), which replaces or hides it.
             optional --replace-luajit
             /// Cargo's profile (release). With dev, the libraries check for misuse of the C API.
@@ -40,6 +42,8 @@ xflags::xflags! {
 
         /// Run Lua 5.4.8's own test suite, from $LUA_TESTS.
         cmd suite {
+            /// Run that of 5.5.0, from $LUA55_TESTS.
+            optional --lua55
             /// Also run the slow and the non-portable tests.
             optional --complete
             /// off, on, warm, eager or stress; by default off, on and eager.
@@ -66,6 +70,8 @@ xflags::xflags! {
             optional --check
             /// Instead, see that ten times the size of a job costs about ten times as much.
             optional --scaling
+            /// Instead, time Perilune as Lua 5.5 beside itself as 5.4.
+            optional --lua55
             /// Instead, count instructions under valgrind, beside this other build of Perilune.
             optional --instructions baseline: PathBuf
         }
@@ -74,6 +80,8 @@ xflags::xflags! {
         cmd fuzz {
             /// Write them in LuaJIT's dialect, and compare with $LUAJIT2.
             optional --luajit
+            /// Write them in Lua 5.5, and compare with $LUA55_REFERENCE.
+            optional --lua55
             /// How many programs (1000).
             optional --seeds count: u64
             /// The first seed (0).
@@ -95,6 +103,8 @@ xflags::xflags! {
             required file: PathBuf
             /// It is in LuaJIT's dialect, and differs from $LUAJIT2.
             optional --luajit
+            /// It is in Lua 5.5, and differs from $LUA55_REFERENCE.
+            optional --lua55
             /// off, on, warm, eager or stress; by default the first of them that differs.
             repeated --jit mode: Mode
             /// Make guards fail at random, from this seed.

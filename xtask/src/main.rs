@@ -27,6 +27,7 @@ fn main() -> anyhow::Result<()> {
         XtaskCmd::Install(flags) => install::run(&flags),
         XtaskCmd::Suite(flags) => suite::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.check => bench::check(&flags, &perilune()?),
+        XtaskCmd::Bench(flags) if flags.lua55 => bench::lua55::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) if flags.scaling => bench::scaling::run(&flags, &perilune()?),
         XtaskCmd::Bench(flags) => match &flags.instructions {
             Some(baseline) => bench::instructions::run(&flags, &perilune()?, baseline),

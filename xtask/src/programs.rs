@@ -26,9 +26,9 @@ pub fn perilune(given: Option<&Path>) -> Result<PathBuf> {
 }
 
 /// Builds the C module that the `c_api` benchmarks load, beside its source.
-pub fn build_benchmark_module() -> Result<()> {
+pub fn build_benchmark_module(api: &install::Api) -> Result<()> {
     let mut compiler = install::c_compiler();
-    compiler.args(["-O2", "-shared", "-fPIC", "-o", "crossing.so", "crossing.c", "-I"]).arg(install::LUA_API.headers());
+    compiler.args(["-O2", "-shared", "-fPIC", "-o", "crossing.so", "crossing.c", "-I"]).arg(api.headers());
     install::succeed(compiler.current_dir(repository().join("bench/c_api/support")))
 }
 
@@ -59,11 +59,19 @@ pub fn output_of(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// PUC Lua 5.4.8. Other 5.4 releases print other things, so the version is checked.
 pub fn reference() -> Result<Runtime> {
-    let runtime = Runtime::lua(&from_variable("LUA_REFERENCE", "the `lua` program of Lua 5.4.8")?);
+    release_of_lua("LUA_REFERENCE", "Lua 5.4.8")
+}
+
+pub fn reference_55() -> Result<Runtime> {
+    release_of_lua("LUA55_REFERENCE", "Lua 5.5.0")
+}
+
+/// Other releases print other things, so the version is checked.
+fn release_of_lua(variable: &str, release: &str) -> Result<Runtime> {
+    let runtime = Runtime::lua(&from_variable(variable, &format!("the `lua` program of {release}"))?);
     let version = version(&runtime)?;
-    ensure!(version == "Lua 5.4.8", "LUA_REFERENCE must be Lua 5.4.8, not `{version}`");
+    ensure!(version == release, "{variable} must be {release}, not `{version}`");
     Ok(runtime)
 }
 

@@ -1,5 +1,6 @@
-//! Runs Lua 5.4.8's own test suite, unmodified.
+//! Runs the test suite of Lua 5.4.8 or 5.5.0, unmodified.
 
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -17,10 +18,11 @@ const LAST_LINES: usize = 10;
 const C_MODULES: [&str; 5] = ["libs/lib1.so", "libs/lib11.so", "libs/lib2.so", "libs/lib21.so", "libs/lib2-v2.so"];
 
 pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
-    let suite = programs::from_variable("LUA_TESTS", "the `testes` folder of Lua 5.4.8")?;
-    ensure!(suite.join("all.lua").is_file(), "LUA_TESTS names a folder without all.lua");
+    let (variable, release) = if flags.lua55 { ("LUA55_TESTS", "5.5.0") } else { ("LUA_TESTS", "5.4.8") };
+    let suite = programs::from_variable(variable, &format!("the `testes` folder of Lua {release}"))?;
+    ensure!(suite.join("all.lua").is_file(), "{variable} names a folder without all.lua");
     if flags.complete {
-        programs::require_prepared("LUA_TESTS", &suite, &C_MODULES)?;
+        programs::require_prepared(variable, &suite, &C_MODULES)?;
     }
     let mut failed = 0;
     for &mode in modes(&flags.jit, &Mode::JIT) {
@@ -29,7 +31,12 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         let copy = scratch.path().join("testes");
         succeed(Command::new("cp").arg("-RL").arg(&suite).arg(&copy))?;
         succeed(Command::new("chmod").args(["-R", "u+w"]).arg(&copy))?;
-        let mut command = Runtime::perilune(perilune, mode).command();
+        // The suite starts the program again, with no options, so the program's name must choose the dialect.
+        let program = if flags.lua55 { scratch.path().join("lua5.5") } else { perilune.to_owned() };
+        if flags.lua55 {
+            symlink(perilune, &program)?;
+        }
+        let mut command = Runtime::perilune(&program, mode).command();
         if !flags.complete {
             command.arg("-e_U=true");
         }

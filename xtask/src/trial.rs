@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fmt, fs};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use perilune_testkit::{Finished, Mode, Runtime};
 
 use crate::programs;
@@ -13,18 +13,25 @@ use crate::programs;
 pub enum Language {
     #[default]
     Lua54,
+    Lua55,
     LuaJit,
 }
 
 impl Language {
-    pub fn chosen(luajit: bool) -> Language {
-        if luajit { Language::LuaJit } else { Language::Lua54 }
+    pub fn chosen(lua55: bool, luajit: bool) -> Result<Language> {
+        match (lua55, luajit) {
+            (false, false) => Ok(Language::Lua54),
+            (true, false) => Ok(Language::Lua55),
+            (false, true) => Ok(Language::LuaJit),
+            (true, true) => bail!("--lua55 and --luajit exclude each other"),
+        }
     }
 
     /// LuaJIT's compiled code has faults of its own, so its interpreter is the judge.
     pub fn reference(self) -> Result<Runtime> {
         match self {
             Language::Lua54 => programs::reference(),
+            Language::Lua55 => programs::reference_55(),
             Language::LuaJit => Ok(programs::luajit2()?.with_option("-joff")),
         }
     }
@@ -32,6 +39,7 @@ impl Language {
     pub fn perilune(self, program: &Path, mode: Mode) -> Runtime {
         match self {
             Language::Lua54 => Runtime::perilune(program, mode),
+            Language::Lua55 => Runtime::perilune(program, mode).with_option("--lua55"),
             Language::LuaJit => Runtime::perilune(program, mode).with_option("--luajit=strict"),
         }
     }
@@ -59,7 +67,11 @@ impl Setting {
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "--jit {}", self.mode)?;
-        f.write_str(if self.language == Language::LuaJit { " --luajit" } else { "" })?;
+        f.write_str(match self.language {
+            Language::Lua54 => "",
+            Language::Lua55 => " --lua55",
+            Language::LuaJit => " --luajit",
+        })?;
         f.write_str(if self.checks { " --check" } else { "" })?;
         self.chaos.map_or(Ok(()), |seed| write!(f, " --chaos {seed}"))
     }

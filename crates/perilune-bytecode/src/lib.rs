@@ -7,13 +7,13 @@ pub mod dialect;
 pub mod doubles;
 pub mod instruction;
 mod lines;
-pub mod lua54;
 pub mod luajit;
 pub mod names;
 pub mod number;
 mod prototype;
+pub mod puc;
 mod text;
 
 pub use lines::{LineTable, LineTableBuilder};
-pub use prototype::{Bytes, Constant, LocalInfo, MAX_SHORT_STRING, Prototype, UpvalueInfo};
+pub use prototype::{Bytes, Constant, LocalInfo, MAX_CODE_LENGTH, MAX_SHORT_STRING, Prototype, UpvalueInfo};
 pub use text::{before_nul, chunk_id, push_utf8, to_c_string};

@@ -3,7 +3,7 @@
 
 use crate::{Prototype, before_nul};
 
-pub use crate::lua54::names::{called_name, register_name};
+pub use crate::puc::names::{called_name, register_name};
 
 pub(crate) const UNKNOWN: &[u8] = b"?";
 

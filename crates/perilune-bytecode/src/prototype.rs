@@ -5,12 +5,15 @@ use std::sync::Arc;
 use crate::doubles::BoxedNumeral;
 use crate::instruction::Instruction;
 use crate::number::Number;
-use crate::{LineTable, lua54};
+use crate::{LineTable, puc};
 
 pub type Bytes = Arc<[u8]>;
 
 /// The longest string that is interned, and so may be the key of a field instruction.
 pub const MAX_SHORT_STRING: usize = 40;
+
+/// The most positions that a function's code has. A frame's link has room for no more.
+pub const MAX_CODE_LENGTH: usize = (1 << 28) - 1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Constant {
@@ -38,7 +41,7 @@ pub struct UpvalueInfo {
     /// Whether `index` is a register of the enclosing function, rather than one of its upvalues.
     pub in_stack: bool,
     pub index: u8,
-    /// How the variable was declared: 0 plain, 1 `<const>`, 2 `<close>`.
+    /// How the variable was declared: 0 plain, 1 `<const>`, and more as each chunk format numbers them.
     pub kind: u8,
 }
 
@@ -59,9 +62,11 @@ pub struct Prototype {
     pub last_line_defined: u32,
     pub param_count: u8,
     pub is_vararg: bool,
+    /// Whether its extra arguments go into a table.
+    pub gathers_varargs: bool,
     pub max_stack: u8,
     /// For the front end alone. The rest read [`Prototype::instruction`].
-    pub code: Vec<lua54::Word>,
+    pub code: Vec<puc::Word>,
     pub constants: Vec<Constant>,
     pub upvalues: Vec<UpvalueInfo>,
     pub children: Vec<Arc<Prototype>>,
@@ -77,6 +82,12 @@ impl Prototype {
         self.code.len()
     }
 
+    /// Whether its frame moves above its extra arguments.
+    #[inline]
+    pub fn sets_varargs_aside(&self) -> bool {
+        self.is_vararg && !self.gathers_varargs
+    }
+
     pub fn instruction(&self, pc: usize) -> Instruction {
         self.decode(pc, |instruction| instruction)
     }
@@ -85,7 +96,7 @@ impl Prototype {
     /// merges with the decoder's, and no instruction is ever built.
     #[inline(always)]
     pub fn decode<T>(&self, pc: usize, consume: impl FnOnce(Instruction) -> T) -> T {
-        lua54::decode(&self.code, pc, consume)
+        puc::decode(&self.code, pc, consume)
     }
 
     /// The source line of the instruction at `pc`; `None` when stripped.
@@ -111,7 +122,7 @@ impl Prototype {
 
     /// The lines where a line hook can fire, sorted and without repeats.
     pub fn active_lines(&self) -> Vec<u32> {
-        // `SetVarargsAside` runs before the function is entered.
+        // A vararg function's first instruction runs before the function is entered.
         let mut lines: Vec<u32> = self.instruction_lines().skip(self.is_vararg.into()).collect();
         lines.sort_unstable();
         lines.dedup();

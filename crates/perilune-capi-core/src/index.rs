@@ -5,7 +5,7 @@
 
 use crate::host::Room;
 use crate::state::State;
-use crate::types::{ENVIRONMENT_INDEX, REGISTRY_INDEX, type_code};
+use crate::types::{ENVIRONMENT_INDEX, REGISTRY_INDEX, near_index, type_code};
 use perilune_ext::luajit::environment;
 use perilune_vm::object::flag;
 use perilune_vm::stack::Slot;
@@ -44,7 +44,14 @@ impl State {
             (slot < self.thread().top()).then(|| slot.get())
         } else if index > REGISTRY_INDEX {
             Some(self.slot(index).get())
-        } else if index == REGISTRY_INDEX {
+        } else {
+            self.get_pseudo(near_index(index))
+        }
+    }
+
+    #[inline(always)]
+    fn get_pseudo(self, index: c_int) -> Option<Value> {
+        if index == REGISTRY_INDEX {
             Some(self.with_vm(|vm| vm.registry()).into())
         } else if index > ENVIRONMENT_INDEX {
             self.upvalue(index).map(|(native, position)| native.upvalue(position))
@@ -105,7 +112,7 @@ impl State {
                 self.remember();
             }
         } else {
-            self.set_upvalue(index, value);
+            self.set_upvalue(near_index(index), value);
         }
     }
 

@@ -1,4 +1,4 @@
-//! The functions of Lua 5.4's C API, and the loading of C modules. Internal to Perilune.
+//! The functions of Lua's C API, and the loading of C modules. Internal to Perilune.
 //!
 //! It exports no symbol. Each ABI is a crate that does, with [`export!`] for the functions that it takes as they are.
 //!
@@ -19,6 +19,7 @@ pub mod arch;
 #[macro_use]
 pub mod index;
 
+pub mod additions;
 pub mod auxiliary;
 pub mod built_ins;
 pub mod core;
@@ -46,6 +47,19 @@ macro_rules! export {
             module::$name($($parameter.into()),*)
         }
     )*};
+}
+
+/// Exports `lua_ident`, for a release of Lua.
+#[macro_export]
+macro_rules! export_identity {
+    ($release:literal) => {
+        const IDENTITY: &str =
+            concat!("$LuaVersion: Lua ", $release, ", as implemented by Perilune ", env!("CARGO_PKG_VERSION"), " $\0");
+
+        #[unsafe(no_mangle)]
+        #[allow(non_upper_case_globals, reason = "the C name")]
+        static lua_ident: [u8; IDENTITY.len()] = *IDENTITY.as_bytes().first_chunk().expect("the lengths are equal");
+    };
 }
 
 /// Lets a state's `require` and `package.loadlib` load C modules. The program must export the API to them, by

@@ -8,7 +8,6 @@ pub use perilune_vm::heap::AllocateFn;
 use perilune_vm::{Status, Value};
 use std::ffi::{CStr, c_char, c_int};
 
-pub const VERSION: f64 = 504.0;
 pub const OK: c_int = 0;
 pub const ERROR_FILE: c_int = 6;
 pub const TYPE_NONE: c_int = -1;
@@ -17,11 +16,19 @@ pub const REGISTRY_INDEX: c_int = -1_001_000;
 /// Beyond the upvalues: the environments of the running function and of the thread, for an ABI that has those.
 pub const ENVIRONMENT_INDEX: c_int = REGISTRY_INDEX - 300;
 pub const GLOBALS_INDEX: c_int = REGISTRY_INDEX - 301;
+/// Where Lua 5.5's header has the registry. Its upvalues follow, as in 5.4.
+const FAR_REGISTRY_INDEX: c_int = -(c_int::MAX / 2 + 1000);
 /// The free slots that a C function starts with.
 pub const MIN_STACK: usize = 20;
 
 pub type CFunction = extern "C-unwind" fn(State) -> c_int;
 pub type KFunction = extern "C-unwind" fn(State, c_int, isize) -> c_int;
+
+/// An index with 5.5's pseudo-indices moved to where the others are. No other index lies so far out.
+#[inline(always)]
+pub fn near_index(index: c_int) -> c_int {
+    if index <= FAR_REGISTRY_INDEX { index + (REGISTRY_INDEX - FAR_REGISTRY_INDEX) } else { index }
+}
 
 pub fn status_code(status: Status) -> c_int {
     // An abort is raised again at the next safepoint, so C code may take it for any other error.
@@ -37,6 +44,21 @@ pub fn type_code(value: Value) -> c_int {
 #[inline(always)]
 pub fn wanted_results(count: c_int) -> Option<usize> {
     usize::try_from(count).ok()
+}
+
+/// An acceptable index of PUC's API, and so none of the pseudo-indices that only LuaJIT has.
+///
+/// A function that knows this has no call for those on any path, and saves no registers.
+#[repr(transparent)]
+pub struct Index(c_int);
+
+impl From<Index> for c_int {
+    #[inline(always)]
+    fn from(Index(index): Index) -> c_int {
+        // SAFETY: the manual demands an acceptable index, and those end with the 256th upvalue.
+        unsafe { std::hint::assert_unchecked(near_index(index) > ENVIRONMENT_INDEX) };
+        index
+    }
 }
 
 /// A `const char *`.

@@ -57,7 +57,7 @@ fn hidden_upvalues(function: Value) -> c_int {
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_getstack(lua: Lua, level: c_int, record: &mut Record) -> c_int {
-    let mut activation = Activation::of_event(HookEvent::Call, 0);
+    let mut activation = <Activation>::of_event(HookEvent::Call, 0);
     let found = debug::lua_getstack(lua.state(), level, &mut activation);
     record.frame = activation.frame as u32;
     found

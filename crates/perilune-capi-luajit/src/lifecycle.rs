@@ -81,7 +81,7 @@ pub extern "C-unwind" fn lua_gc(lua: Lua, option: c_int, data: c_int) -> c_int {
         SET_PAUSE | SET_STEP_MULTIPLIER => {
             state.enter(|vm| exchange_parameter(vm, option == SET_STEP_MULTIPLIER, data))
         }
-        0..=9 => collector::lua_gc(state, option, data.max(0), 0, 0),
+        0..=9 => collector::lua_gc(state, option, data.max(0) as isize, 0, 0),
         _ => -1,
     }
 }

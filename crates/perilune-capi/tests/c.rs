@@ -1,12 +1,11 @@
 //! Runs the C programs under `tests/c`, whose records are Lua 5.4.8's.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use perilune_testkit::Mode;
 use perilune_testkit::c_programs::{Reference, Suite, host, run, trial};
-use std::env;
-use std::path::PathBuf;
 
-static SUITE: Suite = Suite { folder: env!("CARGO_MANIFEST_DIR"), scratch: env!("CARGO_TARGET_TMPDIR"), reference };
+static SUITE: Suite =
+    Suite { folder: env!("CARGO_MANIFEST_DIR"), borrows_from: None, scratch: env!("CARGO_TARGET_TMPDIR"), reference };
 
 /// The cases of `misuse.c`, and the complaint for each.
 const MISUSES: [(&str, &str); 10] = [
@@ -30,11 +29,7 @@ fn main() -> Result<()> {
 }
 
 fn reference() -> Result<Reference> {
-    let lua = PathBuf::from(env::var_os("LUA_REFERENCE").context("LUA_REFERENCE is not set")?);
-    let prefix = lua.ancestors().nth(2).context("LUA_REFERENCE must be PREFIX/bin/lua")?;
-    let libraries = prefix.join("lib").display().to_string();
-    let link_options = vec![format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}"), "-llua".into()];
-    Ok(Reference { headers: prefix.join("include"), link_options })
+    Reference::beside_program("LUA_REFERENCE")
 }
 
 fn misuse_is_reported() -> Result<()> {

@@ -38,6 +38,7 @@ enum Cause {
     NearToken(String),
     NearText(String, Vec<u8>),
     Plain(String),
+    Semantic(String),
     OnLine(u32, String),
     /// In each wording.
     Worded(Fault, Fault),
@@ -61,6 +62,20 @@ impl Fault {
     #[cold]
     pub fn plain(message: impl Into<String>) -> Self {
         Self(Box::new(Cause::Plain(message.into())))
+    }
+
+    /// An error in the meaning of what has been read.
+    #[cold]
+    pub fn semantic(message: impl Into<String>) -> Self {
+        Self(Box::new(Cause::Semantic(message.into())))
+    }
+
+    /// The function that starts on `line` has too many of something.
+    #[cold]
+    pub fn over_limit(line: u32, what: &str, limit: usize) -> Self {
+        let function = if line == 0 { "main function".into() } else { format!("function at line {line}") };
+        Self::near_token(format!("too many {what} (limit is {limit}) in {function}"))
+            .or_tersely(Self::plain(format!("{function} has more than {limit} {what}")))
     }
 
     /// An error that quotes nothing, about an earlier line.
@@ -91,12 +106,13 @@ impl Fault {
         Self(Box::new(Cause::Final(CompileError::TooMany(format!("too many {what} (limit is {limit})").into()))))
     }
 
-    pub fn locate(self, chunk_name: &[u8], lexer: &Lexer) -> CompileError {
+    /// `last_line` is that of the last token consumed.
+    pub fn locate(self, chunk_name: &[u8], lexer: &Lexer, last_line: u32) -> CompileError {
         let mut line = lexer.line();
         let (message, near) = match *self.0 {
             Cause::Worded(detailed, terse) => {
                 let fault = if lexer.dialect.syntax_errors == Wording::Terse { terse } else { detailed };
-                return fault.locate(chunk_name, lexer);
+                return fault.locate(chunk_name, lexer, last_line);
             }
             Cause::OnLine(earlier, message) => {
                 line = earlier;
@@ -104,7 +120,11 @@ impl Fault {
             }
             Cause::NearToken(message) => (message, lexer.describe_token()),
             Cause::NearText(message, text) => (message, Some(text)),
-            Cause::Plain(message) => (message, None),
+            Cause::Semantic(message) if lexer.dialect.semantic_errors_come_early => {
+                line = last_line;
+                (message, None)
+            }
+            Cause::Plain(message) | Cause::Semantic(message) => (message, None),
             Cause::Final(error) => return error,
         };
         let mut text = chunk_id(chunk_name, lexer.dialect.source_names);

@@ -1,6 +1,6 @@
 //! What may come before the chunk in a file.
 
-use perilune_bytecode::lua54::SIGNATURE;
+use perilune_bytecode::puc::SIGNATURE;
 
 /// Drops a UTF-8 byte order mark and a first line that starts with `#`.
 ///

@@ -1,9 +1,9 @@
-//! Lua 5.4 source to bytecode. Internal to Perilune: this API may change in any release.
+//! Lua source to bytecode. Internal to Perilune: this API may change in any release.
 //!
-//! The output is `luac` 5.4.8's, byte for byte (but for one fault, in `scope::labels`), and so is the first error.
+//! The output is that of `luac` 5.4.8 (but for one fault, in `scope::labels`) or 5.5.0, and so is the first error.
 //! Both depend on how far the input had been read when each instruction was made, so the compiler works in one
 //! pass, with no syntax tree: `parser` pulls tokens from `lexer`, looks names up in `scope`, and drives `emit`.
-//! It is part of 5.4's front end: with `perilune_bytecode::lua54`, it alone knows the encoding.
+//! It is part of the front end: with `perilune_bytecode::puc`, it alone knows the encoding.
 
 #![forbid(unsafe_code)]
 

@@ -2,8 +2,8 @@
 
 use perilune_bytecode::Prototype;
 use perilune_bytecode::dialect::Dialect;
-use perilune_bytecode::lua54::OpCode::{self, *};
-use perilune_bytecode::lua54::{Word, verify};
+use perilune_bytecode::puc::OpCode::{self, *};
+use perilune_bytecode::puc::{Word, verify};
 use perilune_compiler::{compile, compile_in, skip_file_prefix};
 use std::path::Path;
 
@@ -141,7 +141,7 @@ fn verify_scripts(path: &Path) -> usize {
     let source = std::fs::read(path).ok().filter(|_| path.extension() == Some("lua".as_ref()));
     let compile =
         |dialect| Some((compile_in(dialect, skip_file_prefix(source.as_ref()?), b"=script", 0).ok()?, dialect));
-    let chunks = [Dialect::LUA_54, Dialect::LUAJIT].into_iter().filter_map(compile);
+    let chunks = [Dialect::LUA_54, Dialect::LUA_55, Dialect::LUAJIT].into_iter().filter_map(compile);
     chunks.inspect(|(chunk, dialect)| assert_eq!(verify_deeply(chunk, dialect), Ok(()), "{}", path.display())).count()
 }
 

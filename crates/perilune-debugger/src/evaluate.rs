@@ -124,7 +124,7 @@ fn words(code: &str) -> impl Iterator<Item = &str> {
 
 /// Which of its two readings broken code is blamed for.
 fn looks_like_statement(code: &str) -> bool {
-    let keywords = ["local", "if", "for", "while", "repeat", "do", "return", "goto"];
+    let keywords = ["local", "global", "if", "for", "while", "repeat", "do", "return", "goto"];
     words(code.trim_start()).next().is_some_and(|first| keywords.contains(&first)) || code.contains(" = ")
 }
 

@@ -8,7 +8,11 @@ fn stands_alone(function: &Prototype, pc: usize) -> bool {
     use Operation::*;
     let ends_test = pc > 0 && matches!(function.instruction(pc - 1).operation, Test { .. });
     let operation = function.instruction(pc).operation;
-    !ends_test && !matches!(operation, Fallback { .. } | Padding | SetVarargsAside | TestGenericLoop { .. })
+    !ends_test
+        && !matches!(
+            operation,
+            Fallback { .. } | Padding | SetVarargsAside { .. } | GatherVarargs { .. } | TestGenericLoop { .. }
+        )
 }
 
 /// Every place where a step can end.

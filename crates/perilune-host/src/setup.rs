@@ -23,15 +23,47 @@ pub enum Trust {
     Full,
 }
 
+/// The dialects that a state can be asked to speak.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    #[default]
+    Lua54,
+    Lua55,
+    LuaJit,
+    LuaJitStrict,
+}
+
+impl Language {
+    pub fn rules(self) -> Dialect {
+        match self {
+            Language::Lua54 => Dialect::LUA_54,
+            Language::Lua55 => Dialect::LUA_55,
+            Language::LuaJit => Dialect::LUAJIT_WITH_ADDITIONS,
+            Language::LuaJitStrict => Dialect::LUAJIT,
+        }
+    }
+
+    /// What a program speaks unless it is told otherwise: 5.5 under a name such as `lua5.5` or `luac55`.
+    pub fn of_program(name: &[u8]) -> Language {
+        let name = name.strip_suffix(env::consts::EXE_SUFFIX.as_bytes()).unwrap_or(name);
+        let endings = ["lua5.5", "lua55", "luac5.5", "luac55"];
+        if endings.iter().any(|ending| name.ends_with(ending.as_bytes())) { Language::Lua55 } else { Language::Lua54 }
+    }
+
+    fn is_luajit(self) -> bool {
+        matches!(self, Language::LuaJit | Language::LuaJitStrict)
+    }
+}
+
 /// What a state is to have.
 #[derive(Clone, Debug)]
 pub struct Setup {
     pub libraries: Vec<Library>,
     pub trust: Trust,
-    /// Leaves out every name that Lua 5.4.8 lacks.
+    /// Leaves out every name that PUC's Lua lacks.
     pub pure: bool,
-    /// The form of LuaJIT's dialect to speak, unless `pure`.
-    pub luajit: Option<Dialect>,
+    /// If `pure`, LuaJIT's dialect gives way to the default.
+    pub language: Language,
     /// If unset, `PERILUNE_JIT` chooses.
     pub jit: Option<JitMode>,
     /// Logs each compilation and deoptimization.
@@ -51,7 +83,7 @@ impl Default for Setup {
             libraries: Library::ALL.to_vec(),
             trust: Trust::Full,
             pure: false,
-            luajit: None,
+            language: Language::default(),
             jit: None,
             jit_verbose: false,
             jit_listing: false,
@@ -66,6 +98,10 @@ impl Setup {
     /// An environment variable, unless those are to be ignored.
     pub fn variable(&self, name: &str) -> Option<Vec<u8>> {
         env::var_os(name).filter(|_| !self.ignore_environment).map(|value| value.into_encoded_bytes())
+    }
+
+    pub fn spoken(&self) -> Language {
+        if self.pure && self.language.is_luajit() { Language::default() } else { self.language }
     }
 
     pub fn jit_mode(&self) -> JitMode {
@@ -89,8 +125,9 @@ impl Setup {
     /// # Safety
     /// With [`Trust::Full`], no script of the state may cause undefined behaviour.
     pub unsafe fn equip(&self, vm: &mut Vm) -> Result<()> {
-        if let Some(dialect) = self.luajit.filter(|_| !self.pure) {
-            perilune_ext::luajit::speak(vm, dialect);
+        match self.spoken() {
+            language if language.is_luajit() => perilune_ext::luajit::speak(vm, language.rules()),
+            language => vm.speak(language.rules())?,
         }
         self.install_jit(vm)?;
         warnings::install_default(vm);
@@ -136,7 +173,7 @@ impl Setup {
         Ok(())
     }
 
-    /// What Lua 5.4.8 does not have.
+    /// What PUC's Lua does not have.
     fn add_extensions(&self, vm: &mut Vm) -> Result<()> {
         perilune_stdlib::package::add_extension(vm, "jit.profile", crate::profiler::open_module);
         perilune_stdlib::package::add_extension(vm, "jit.stats", perilune_jit::open_statistics);
@@ -152,7 +189,7 @@ impl Setup {
             // The log gives away the addresses of machine code.
             perilune_stdlib::package::add_extension(vm, "jit.log", perilune_jit::open_log);
         }
-        if self.luajit.is_some() {
+        if self.language.is_luajit() {
             perilune_ext::luajit::adapt_libraries(vm)?;
         }
         Ok(())

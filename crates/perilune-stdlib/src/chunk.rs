@@ -5,7 +5,7 @@ use crate::console;
 use crate::scratch::with_buffer;
 use crate::system::{Errno, open_to_read};
 use perilune_bytecode::before_nul;
-use perilune_bytecode::lua54::SIGNATURE;
+use perilune_bytecode::puc::SIGNATURE;
 use perilune_compiler::{CompileError, compile_watched, skip_file_prefix};
 use perilune_vm::call::Handler;
 use perilune_vm::{Closure, Failure, Held, Result, Status, Value, Vm};
@@ -57,7 +57,8 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
             }
             Ok(Err((action, errno))) => {
                 let parts = [b"cannot ", action.as_bytes(), b" ", path.unwrap_or(b"stdin"), b": ", &errno.message()];
-                vm.retrying([], |vm| vm.new_joined_string(&parts))
+                let has_cause = action != "read" || vm.dialect().read_errors_give_cause;
+                vm.retrying([], |vm| vm.new_joined_string(if has_cause { &parts } else { &parts[..4] }))
             }
             Err(raised) => Err(raised),
         };

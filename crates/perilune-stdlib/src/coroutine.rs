@@ -205,8 +205,10 @@ fn isyieldable(vm: &mut Vm) -> Result<usize> {
 }
 
 fn close(vm: &mut Vm) -> Result<usize> {
-    let coroutine = vm.check_thread(1)?;
+    let may_be_running = vm.dialect().coroutines_close_themselves;
+    let coroutine = if may_be_running && vm.height() == 0 { vm.thread() } else { vm.check_thread(1)? };
     match vm.coroutine_status(coroutine) {
+        CoroutineStatus::Running if may_be_running => Err(vm.close_running_thread()),
         CoroutineStatus::Suspended | CoroutineStatus::Dead => match vm.close_thread(coroutine) {
             Ok(()) => vm.give(true),
             Err(failure) => give_failure(vm, failure),

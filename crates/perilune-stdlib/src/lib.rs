@@ -1,4 +1,4 @@
-//! Lua 5.4's standard libraries, one module each.
+//! Lua's standard libraries, one module each.
 //!
 //! Internal to Perilune: nothing here is a stable API.
 //!

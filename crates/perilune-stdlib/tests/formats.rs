@@ -4,6 +4,8 @@ use perilune_stdlib::buffer::Buffer;
 use perilune_stdlib::string::format::{Spec, literal};
 use perilune_stdlib::string::pack::{self, Layout, PackError, Unpacked};
 
+const MAX_SIZE: usize = i32::MAX as usize;
+
 fn written(write: impl FnOnce(&mut Buffer)) -> String {
     let mut out = Buffer::default();
     write(&mut out);
@@ -65,7 +67,7 @@ fn literals_are_lua_source() {
 fn integers_of_every_size_come_back_or_overflow() {
     for (order, size) in ["<", ">"].into_iter().flat_map(|order| (1..=16).map(move |size| (order, size))) {
         let format = format!("{order}i{size}");
-        let mut layout = Layout::new(format.as_bytes());
+        let mut layout = Layout::new(format.as_bytes(), MAX_SIZE);
         layout.next_field(0).unwrap();
         let field = layout.next_field(0).unwrap().unwrap();
         let greatest = i64::MAX >> (64 - 8 * size.min(8));
@@ -82,10 +84,10 @@ fn integers_of_every_size_come_back_or_overflow() {
 
 #[test]
 fn sizes_include_alignment() {
-    assert_eq!(pack::size(b"!bXi16", || true), Ok(8));
-    assert_eq!(pack::size(b"!4 b d c3 h\0?", || true), Ok(18));
-    assert_eq!(pack::size(b"!4i3", || true), Err(PackError::UnevenAlignment));
-    assert_eq!(pack::size(b"Xz", || true), Err(PackError::NothingToAlignTo));
-    assert_eq!(pack::size(b"c2147483639c9", || true), Err(PackError::TooLarge));
-    assert_eq!(pack::size(b"c2147483640", || true), Err(PackError::UnknownOption(b'0')));
+    assert_eq!(pack::size(b"!bXi16", MAX_SIZE, || true), Ok(8));
+    assert_eq!(pack::size(b"!4 b d c3 h\0?", MAX_SIZE, || true), Ok(18));
+    assert_eq!(pack::size(b"!4i3", MAX_SIZE, || true), Err(PackError::UnevenAlignment));
+    assert_eq!(pack::size(b"Xz", MAX_SIZE, || true), Err(PackError::NothingToAlignTo));
+    assert_eq!(pack::size(b"c2147483639c9", MAX_SIZE, || true), Err(PackError::TooLarge));
+    assert_eq!(pack::size(b"c2147483640", MAX_SIZE, || true), Err(PackError::UnknownOption(b'0')));
 }

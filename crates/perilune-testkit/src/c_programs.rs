@@ -25,9 +25,22 @@ pub struct Reference {
     pub link_options: Vec<String>,
 }
 
+impl Reference {
+    /// That of PUC's Lua, whose program the variable names.
+    pub fn beside_program(variable: &str) -> Result<Reference> {
+        let lua = PathBuf::from(env::var_os(variable).with_context(|| format!("{variable} is not set"))?);
+        let prefix = lua.ancestors().nth(2).with_context(|| format!("{variable} must be PREFIX/bin/lua"))?;
+        let libraries = prefix.join("lib").display().to_string();
+        let link_options = vec![format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}"), "-llua".into()];
+        Ok(Reference { headers: prefix.join("include"), link_options })
+    }
+}
+
 pub struct Suite {
     /// The crate's folder.
     pub folder: &'static str,
+    /// The folder of another crate, whose programs are run too. Their records are in this one.
+    pub borrows_from: Option<&'static str>,
     pub scratch: &'static str,
     pub reference: fn() -> Result<Reference>,
 }
@@ -47,7 +60,9 @@ impl Suite {
         }
         trials.push(trial("every_declared_function_is_exported", || self.every_declared_function_is_exported()));
         for (folder, has_oracle) in [("tests/c", true), ("tests/c/own", false)] {
-            for entry in fs::read_dir(self.path(folder))? {
+            let roots = [self.folder].into_iter().chain(self.borrows_from).map(|root| Path::new(root).join(folder));
+            let listings: Vec<_> = roots.filter(|root| root.exists()).map(fs::read_dir).collect::<Result<_, _>>()?;
+            for entry in listings.into_iter().flatten() {
                 let source = entry?.path();
                 if source.extension().is_some_and(|extension| extension == "c" || extension == "cpp") {
                     trials.extend(self.trials_of(source, has_oracle)?);
@@ -60,6 +75,18 @@ impl Suite {
 
     pub fn path(&self, name: &str) -> PathBuf {
         Path::new(self.folder).join(name)
+    }
+
+    fn record_path(&self, source: &Path) -> PathBuf {
+        let borrowed = self.borrows_from.and_then(|other| source.strip_prefix(other).ok());
+        borrowed.map_or(source.to_owned(), |name| Path::new(self.folder).join(name)).with_extension("out")
+    }
+
+    /// What only Perilune has is the same in every dialect, so such a program may do with its first record.
+    fn record(&self, source: &Path) -> Result<Vec<u8>> {
+        let path = self.record_path(source);
+        let is_shared = !path.exists() && source.parent().is_some_and(|folder| folder.ends_with("own"));
+        fs::read(if is_shared { source.with_extension("out") } else { path }).context("the program has no record")
     }
 
     fn trials_of(&'static self, source: PathBuf, has_oracle: bool) -> Result<Vec<Trial>> {
@@ -82,7 +109,7 @@ impl Suite {
         let allows_stress = !fs::read_to_string(source)?.contains("stress: no");
         for mode in Mode::ALL.into_iter().filter(|&mode| mode != Mode::Stress || allows_stress) {
             let finished = run(host(&[], mode)?, &program)?;
-            finished.expect_output(&record(source)?).with_context(|| format!("in mode {mode}"))?;
+            finished.expect_output(&self.record(source)?).with_context(|| format!("in mode {mode}"))?;
         }
         Ok(())
     }
@@ -90,7 +117,7 @@ impl Suite {
     fn under_valgrind(&self, source: &Path) -> Result<()> {
         let program = self.build_for_perilune(source, "valgrind")?;
         let valgrind = ["valgrind", "--quiet", "--error-exitcode=9", "--leak-check=full", "--fair-sched=yes"];
-        run(host(&valgrind, Mode::On)?, &program)?.expect_output(&record(source)?)
+        run(host(&valgrind, Mode::On)?, &program)?.expect_output(&self.record(source)?)
     }
 
     /// Also shows that what was compiled against the reference's own headers runs here.
@@ -100,10 +127,11 @@ impl Suite {
         let finished = run(Runtime::lua(&program).command(), &program)?;
         if env::var_os("BLESS").is_some() {
             finished.expect_success()?;
-            return Ok(fs::write(source.with_extension("out"), &finished.stdout)?);
+            return Ok(fs::write(self.record_path(source), &finished.stdout)?);
         }
-        finished.expect_output(&record(source)?).context("on the reference")?;
-        run(host(&[], Mode::On)?, &self.build(source, &headers, "foreign", &SHARED)?)?.expect_output(&record(source)?)
+        finished.expect_output(&self.record(source)?).context("on the reference")?;
+        run(host(&[], Mode::On)?, &self.build(source, &headers, "foreign", &SHARED)?)?
+            .expect_output(&self.record(source)?)
     }
 
     fn every_declared_function_is_exported(&self) -> Result<()> {
@@ -137,7 +165,7 @@ impl Suite {
         let (variable, compiler) = if is_c { ("CC", "cc") } else { ("CXX", "c++") };
         let mut command = Command::new(env::var_os(variable).unwrap_or(compiler.into()));
         command.args(["-g", "-pthread", "-fexceptions", "-Wall", "-Werror", "-I"]).arg(headers);
-        command.arg("-I").arg(self.path("tests/c/support"));
+        command.arg("-I").arg(Path::new(self.borrows_from.unwrap_or(self.folder)).join("tests/c/support"));
         command.arg(source).arg("-o").arg(folder.join("program")).args(options.iter().map(AsRef::as_ref));
         crate::run(command, TIMEOUT)?.expect_success()?;
         Ok(folder.join("program"))
@@ -145,10 +173,6 @@ impl Suite {
 }
 
 const SHARED: [&str; 2] = ["-shared", "-fPIC"];
-
-fn record(source: &Path) -> Result<Vec<u8>> {
-    fs::read(source.with_extension("out")).context("the program has no record")
-}
 
 /// This program, under `wrapper` and under `C_TEST_RUNNER`, which may name an emulator.
 pub fn host(wrapper: &[&str], mode: Mode) -> Result<Command> {

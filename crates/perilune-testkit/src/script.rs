@@ -18,6 +18,8 @@ const HEADER_LINES: usize = 5;
 pub enum Oracle {
     /// PUC Lua 5.4.8.
     Lua,
+    /// PUC Lua 5.5.0.
+    Lua55,
     /// OpenResty's LuaJIT.
     LuaJit2,
     /// No other program runs the script, so the record is written with it.
@@ -51,6 +53,7 @@ impl Directives {
             match (name, value.trim()) {
                 ("stress", "no") => directives.stress = false,
                 ("oracle", "lua") => directives.oracle = Oracle::Lua,
+                ("oracle", "lua55") => directives.oracle = Oracle::Lua55,
                 ("oracle", "luajit2") => directives.oracle = Oracle::LuaJit2,
                 ("oracle", "none") => directives.oracle = Oracle::None,
                 ("stress" | "oracle", _) => bail!("bad directive `{line}`"),
@@ -70,11 +73,22 @@ pub struct Script {
     pub name: String,
     pub path: PathBuf,
     pub directives: Directives,
+    /// It is a script for 5.4, run as Lua 5.5.
+    is_twin: bool,
 }
 
 impl Script {
+    /// A matrix for Lua 5.4 is one for 5.5 too, with `name.55.out` for its record.
+    fn twin(&self) -> Option<Script> {
+        (self.name.starts_with("matrix/") && self.directives.oracle == Oracle::Lua).then(|| {
+            let flags = self.directives.flags.iter().cloned().chain(["--lua55".to_owned()]).collect();
+            let directives = Directives { flags, oracle: Oracle::Lua55, ..self.directives.clone() };
+            Script { name: format!("{}.55", self.name), path: self.path.clone(), directives, is_twin: true }
+        })
+    }
+
     pub fn record_path(&self) -> PathBuf {
-        self.path.with_extension("out")
+        self.path.with_extension(if self.is_twin { "55.out" } else { "out" })
     }
 
     pub fn record(&self) -> Result<Vec<u8>> {
@@ -114,7 +128,9 @@ pub fn find_scripts(root: &Path) -> Result<Vec<Script>> {
         let context = || path.display().to_string();
         let source = fs::read(&path).with_context(context)?;
         let directives = Directives::parse(&String::from_utf8_lossy(&source)).with_context(context)?;
-        scripts.push(Script { name: name.to_owned(), path, directives });
+        let script = Script { name: name.to_owned(), path, directives, is_twin: false };
+        let twin = script.twin();
+        scripts.extend([script].into_iter().chain(twin));
     }
     Ok(scripts)
 }

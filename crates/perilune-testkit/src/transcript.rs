@@ -1,5 +1,5 @@
-//! Tests a program by a record of shell commands. Each line that starts with `$ ` is one, in which `lua` is the
-//! program; what the reference printed follows it. The commands run in turn in one folder.
+//! Tests a program by a record of shell commands. Each line that starts with `$ ` is one, in which `lua` or `lua5.5`
+//! is the program; what the reference printed follows it. The commands run in turn in one folder.
 
 use crate::{Mode, Runtime, short_diff};
 use anyhow::{Context, Result, ensure};
@@ -40,7 +40,7 @@ impl Transcript {
         let folder = Path::new(self.scratch).join(variant);
         _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(folder.join("bin"))?;
-        std::os::unix::fs::symlink(program, folder.join("bin/lua"))?;
+        ["bin/lua", "bin/lua5.5"].iter().try_for_each(|name| std::os::unix::fs::symlink(program, folder.join(name)))?;
         let path = format!("{}:{}", folder.join("bin").display(), env::var("PATH")?);
         let mut transcript = String::new();
         for line in fs::read_to_string(self.record)?.lines().filter_map(|line| line.strip_prefix("$ ")) {

@@ -23,6 +23,12 @@ impl Vm {
         self.set_rules(dialect);
     }
 
+    /// Makes a new state speak a dialect that has no boxed numerals.
+    pub fn speak(&mut self, dialect: Dialect) -> Result<()> {
+        self.set_dialect(dialect, None);
+        self.place_main_thread()
+    }
+
     /// Changes some rules of the dialect, before any chunk is loaded.
     pub fn set_rules(&mut self, dialect: Dialect) {
         self.dialect = dialect;
@@ -35,7 +41,9 @@ impl Vm {
     #[inline(always)]
     pub fn number_text(&self, number: Number) -> NumberText {
         match number {
-            Number::Float(float) if self.dialect.has_integer_subtype => crate::numerals::local_text(float),
+            Number::Float(float) if self.dialect.has_integer_subtype => {
+                crate::numerals::local_text(&self.dialect, float)
+            }
             _ if self.dialect.has_integer_subtype => NumberText::new(number),
             _ => NumberText::of_double(number),
         }

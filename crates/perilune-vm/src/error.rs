@@ -3,6 +3,7 @@
 //! An error travels as `Err(Raised)` while its value waits in the state. The Lua frames stay as they were until
 //! something catches it, so the message handler, which runs there, sees the stack of the throw.
 
+use crate::call::ClosedThread;
 use crate::call::exceptions::InFlight;
 use crate::interrupt::Reason;
 use crate::object::Gc;
@@ -42,6 +43,8 @@ pub(crate) struct PendingError {
     pub value: Value,
     /// The value of an abort that the host has not yet ended.
     pub abort: Option<Value>,
+    /// Set if that abort is only for one thread.
+    pub closed_thread: Option<ClosedThread>,
     /// Whether the error comes straight from a refusal of memory, which a collection might mend.
     pub is_refusal: bool,
     /// Whether a message handler has already seen it.
@@ -60,6 +63,7 @@ impl Default for PendingError {
             status: Status::Runtime,
             value: Value::NIL,
             abort: None,
+            closed_thread: None,
             is_refusal: false,
             is_handled: false,
             foreign: None,
@@ -134,8 +138,12 @@ impl Vm {
         if let Some(frame) = self.thread.frames().next()
             && let Some(closure) = frame.function().as_closure()
         {
-            text = closure.proto.bytecode.source.as_deref().map_or(b"?".to_vec(), |source| self.chunk_id(source));
-            text.extend(format!(":{}: ", frame.line().map_or(-1, i64::from)).bytes());
+            let line = || format!(":{}: ", frame.line().map_or(-1, i64::from)).into_bytes();
+            text = match closure.proto.bytecode.source.as_deref() {
+                Some(source) => [self.chunk_id(source), line()].concat(),
+                None if self.dialect.stripped_code_has_line_number => [b"?".to_vec(), line()].concat(),
+                None => b"?:?: ".to_vec(),
+            };
         }
         self.raise_joined(&[&[&text[..]], parts].concat())
     }
@@ -190,6 +198,16 @@ impl Vm {
         Failure { status: self.error.status, value: std::mem::replace(&mut self.error.value, Value::NIL) }
     }
 
+    /// An error as it reaches the code that catches it.
+    #[inline]
+    pub fn as_delivered(&mut self, failure: Failure) -> Failure {
+        if !(failure.value.is_nil() && failure.status == Status::Runtime && self.dialect.errors_are_never_nil) {
+            return failure;
+        }
+        let raised = self.raise_message(Status::Runtime, b"<no error object>");
+        self.take_error(raised)
+    }
+
     /// Has the error raised by [`Vm::raise_deferred_error`], or else at the next safepoint outside a finalizer.
     pub fn defer_error(&mut self, failure: Failure) {
         self.error.deferred = Some(failure);
@@ -203,9 +221,14 @@ impl Vm {
 
     /// Stops all Lua code, with no handler or `__close` run, until the host calls [`Vm::end_abort`].
     pub fn abort(&mut self, value: Value) -> Raised {
-        self.error.abort = Some(value);
+        (self.error.abort, self.error.closed_thread) = (Some(value), None);
+        self.resume_abort()
+    }
+
+    /// Raises the abort that is in force again.
+    pub fn resume_abort(&mut self) -> Raised {
         self.interrupts.raise(Reason::Host);
-        self.raise(value)
+        self.raise(Value::NIL)
     }
 
     pub fn is_aborting(&self) -> bool {
@@ -213,6 +236,6 @@ impl Vm {
     }
 
     pub fn end_abort(&mut self) {
-        self.error.abort = None;
+        (self.error.abort, self.error.closed_thread) = (None, None);
     }
 }

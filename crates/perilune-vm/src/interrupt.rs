@@ -106,8 +106,8 @@ impl Vm {
         if !self.interrupts.take(Reason::Host) {
             return Ok(());
         }
-        if let Some(value) = self.error.abort {
-            return Err(self.abort(value));
+        if self.is_aborting() {
+            return Err(self.resume_abort());
         }
         self.interrupts.set_machine_limit(self.machine_stack.compiled_floor);
         self.thread.unyieldable.update(|count| count + 1);
@@ -183,8 +183,8 @@ impl Vm {
             return Ok(());
         }
         self.offer_sample(Spender::CurrentFrame);
-        if let Some(value) = self.error.abort {
-            return Err(self.abort(value));
+        if self.is_aborting() {
+            return Err(self.resume_abort());
         }
         self.serve_collector();
         if self.interrupts.take(Reason::Hook) {

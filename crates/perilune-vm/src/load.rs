@@ -4,8 +4,8 @@ use crate::heap::Charge;
 use crate::{Closure, Failure, Held, Raised, Result, Status, Vm};
 use perilune_bytecode::Prototype;
 use perilune_bytecode::dialect::{Dialect, Wording};
-use perilune_bytecode::lua54::{SIGNATURE, undump_pieces, undump_watched};
 use perilune_bytecode::luajit::{self, Refusal};
+use perilune_bytecode::puc::{SIGNATURE, undump_pieces, undump_watched};
 use perilune_compiler::{CompileError, Stream, compile_stream, compile_watched, skip_file_prefix};
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -186,7 +186,8 @@ impl Vm {
         let mode = if self.refuses_binary_chunks { text_only } else { mode };
         let is_binary = start.first() == SIGNATURE.first();
         let kind = if is_binary { "binary" } else { "text" };
-        if !mode.contains(&kind.as_bytes()[0]) {
+        let is_fixed = is_binary && self.dialect.has_fixed_mode && mode.contains(&b'B');
+        if !mode.contains(&kind.as_bytes()[0]) && !is_fixed {
             if self.dialect.runtime_errors == Wording::Terse {
                 return Err(self.raise_message(Status::Syntax, b"attempt to load chunk with wrong mode"));
             }

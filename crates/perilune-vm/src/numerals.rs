@@ -1,5 +1,6 @@
 //! Numbers as text at run time, where the locale chooses the decimal point. Source code always has a full stop.
 
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::number::{self, Number, NumberText};
 use perilune_os::locale::decimal_point;
 
@@ -17,8 +18,8 @@ pub fn localize(number: Number, mut text: NumberText) -> NumberText {
 
 /// Out of line, so that writing an integer stays short enough to be in line.
 #[inline(never)]
-pub(crate) fn local_text(float: f64) -> NumberText {
-    localize(Number::Float(float), NumberText::new(Number::Float(float)))
+pub(crate) fn local_text(dialect: &Dialect, float: f64) -> NumberText {
+    localize(Number::Float(float), dialect.number_text(Number::Float(float)))
 }
 
 /// Reads a numeral with either a full stop or the locale's point.

@@ -71,8 +71,7 @@ impl Roots {
 }
 
 impl Vm {
-    /// The registry's keys for the main thread and the globals.
-    const MAIN_THREAD_KEY: i64 = 1;
+    /// The registry's key for the globals.
     const GLOBALS_KEY: i64 = 2;
 
     /// A state with empty globals, or nothing if memory is refused.
@@ -151,8 +150,15 @@ impl Vm {
         let (registry, globals) = (self.new_table_sized(2, 0)?, self.new_dictionary(0)?);
         self.roots.registry = self.make_permanent(registry);
         self.roots.essentials = registry;
-        self.raw_set(registry, Self::MAIN_THREAD_KEY, self.main_thread)?;
-        self.raw_set(registry, Self::GLOBALS_KEY, globals)
+        self.raw_set(registry, Self::GLOBALS_KEY, globals)?;
+        self.place_main_thread()
+    }
+
+    pub(crate) fn place_main_thread(&mut self) -> Result<()> {
+        let (registry, key) = (self.roots.essentials, self.dialect.main_thread_key);
+        self.reserve_array(registry, key as usize)?;
+        self.raw_set(registry, 1, false)?;
+        self.raw_set(registry, key, self.main_thread)
     }
 
     /// Keeps an object alive for as long as the state.

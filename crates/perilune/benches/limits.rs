@@ -111,7 +111,8 @@ fn library(filter: &str) -> bool {
             *known = late.max(*known);
             stopped += usize::from(was_stopped);
         };
-        sweep(&Scale { memory: MEMORY_CAP, size, count: 1 << 14, time }, filter, note).expect("the sweep runs");
+        sweep(Lua::new(), &Scale { memory: MEMORY_CAP, size, count: 1 << 14, time }, filter, note)
+            .expect("the sweep runs");
     }
     println!("{} functions were called, and {stopped} calls were stopped", worst.len());
     worst.values().all(|&late| late <= MAX_LATENESS)

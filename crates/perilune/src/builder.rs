@@ -2,10 +2,9 @@
 
 use crate::state::State;
 use crate::{Error, LocalLua, Lua, Result};
-use perilune_bytecode::dialect::Dialect as Rules;
 use perilune_ext::DECODE_POINTERS;
 use perilune_host::limits::Limits;
-use perilune_host::setup::{JitMode, Setup, Trust};
+use perilune_host::setup::{JitMode, Language, Setup, Trust};
 use perilune_stdlib::Library;
 use perilune_vm::VmAddress;
 use std::ops::{BitOr, BitOrAssign, Sub};
@@ -80,6 +79,8 @@ pub enum Dialect {
     /// Lua 5.4.8.
     #[default]
     Lua54,
+    /// Lua 5.5.0, as `perilune --lua55` speaks it.
+    Lua55,
     /// LuaJIT 2.1 with its additions from Lua 5.2, as `perilune --luajit` speaks it. All numbers are doubles: the host
     /// sees a whole one up to 2^53 as an integer.
     LuaJit,
@@ -97,7 +98,7 @@ pub(crate) struct Flavour {
 impl Flavour {
     #[inline]
     pub fn has_integers(self) -> bool {
-        self.dialect == Dialect::Lua54
+        matches!(self.dialect, Dialect::Lua54 | Dialect::Lua55)
     }
 }
 
@@ -239,13 +240,14 @@ impl Builder {
     fn open(&self, is_local: bool) -> Result<Lua> {
         let is_wanted = |&library: &Library| library == Library::Base || self.libraries.contains(StdLib::of(library));
         let libraries = Library::ALL.into_iter().filter(is_wanted).collect();
-        let luajit = match self.dialect {
-            Dialect::Lua54 => None,
-            Dialect::LuaJit => Some(Rules::LUAJIT_WITH_ADDITIONS),
-            Dialect::LuaJitStrict => Some(Rules::LUAJIT),
+        let language = match self.dialect {
+            Dialect::Lua54 => Language::Lua54,
+            Dialect::Lua55 => Language::Lua55,
+            Dialect::LuaJit => Language::LuaJit,
+            Dialect::LuaJitStrict => Language::LuaJitStrict,
         };
         let has_c_api = cfg!(feature = "c-api");
-        let setup = Setup { libraries, luajit, has_c_api, trust: self.trust, jit: self.jit, ..Setup::default() };
+        let setup = Setup { libraries, language, has_c_api, trust: self.trust, jit: self.jit, ..Setup::default() };
         let refused = || Error::MemoryError("not enough memory".into());
         // SAFETY: `State` keeps the VM's rules, and full trust comes only from `unrestricted`.
         let mut vm = unsafe { setup.new_state() }.ok_or_else(refused)?;

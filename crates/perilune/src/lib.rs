@@ -46,6 +46,8 @@
 // C modules find the API in the program that links this crate.
 #[cfg(feature = "c-api")]
 use perilune_capi as _;
+#[cfg(all(feature = "c-api", any(target_arch = "x86_64", target_arch = "aarch64")))]
+perilune_capi::export_additions!();
 
 #[cfg(feature = "macros")]
 #[doc(hidden)]

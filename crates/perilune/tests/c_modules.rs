@@ -1,4 +1,4 @@
-//! The program loads C modules. The expected text is what Lua 5.4.8 prints.
+//! The program loads C modules. The expected text is what Lua 5.4.8 and 5.5.0 print.
 
 use perilune_testkit::{Mode, Runtime, repository, run};
 use std::path::Path;
@@ -9,7 +9,7 @@ const MODULE: &str = r#"
 #include "lauxlib.h"
 static int twice(lua_State *L) { return lua_pushinteger(L, 2 * luaL_checkinteger(L, 1)), 1; }
 static int farewell(lua_State *L) { return puts("finalized before unloading"), 0; }
-int luaopen_outer(lua_State *L) { return lua_pushcfunction(L, twice), 1; }
+int luaopen_outer(lua_State *L) { return luaL_checkversion(L), lua_pushcfunction(L, twice), 1; }
 int luaopen_outer_inner(lua_State *L) { return lua_pushcfunction(L, farewell), 1; }
 "#;
 
@@ -33,15 +33,25 @@ finalized before unloading
 
 #[test]
 fn require_and_loadlib_find_c_functions() {
-    let (folder, timeout) = (Path::new(env!("CARGO_TARGET_TMPDIR")), Duration::from_secs(300));
+    load_module("perilune-capi", &[]);
+}
+
+#[test]
+fn lua_55_loads_a_module_that_is_built_for_it() {
+    load_module("perilune-capi-55", &["--lua55"]);
+}
+
+fn load_module(api: &str, options: &[&str]) {
+    let (folder, timeout) = (&Path::new(env!("CARGO_TARGET_TMPDIR")).join(api), Duration::from_secs(300));
+    std::fs::create_dir_all(folder).unwrap();
     std::fs::write(folder.join("outer.c"), MODULE).unwrap();
     let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
     compiler.args(["-shared", "-fPIC", "-o", "outer.so", "outer.c", "-I"]).current_dir(folder);
-    compiler.arg(repository().join("crates/perilune-capi/include"));
+    compiler.arg(repository().join("crates").join(api).join("include"));
     run(compiler, timeout).unwrap().expect_success().unwrap();
     for mode in Mode::ALL {
         let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
-        command.args(["-e", SCRIPT]).current_dir(folder);
+        command.args(options).args(["-e", SCRIPT]).current_dir(folder);
         run(command, timeout).unwrap().expect_output(EXPECTED.as_bytes()).unwrap();
     }
 }

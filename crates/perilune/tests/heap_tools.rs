@@ -71,7 +71,7 @@ fn fields_upvalues_and_locals_are_named() {
         local weak = setmetatable({ Point, { lost = true } }, { __mode = "v" })
         local notes = setmetatable({}, { __mode = "k" })
         do local middle = {} notes[origin], notes[middle], notes[{}] = middle, { chained = true }, { lost = true } end"#;
-    for (index, options) in ["-jon", "-jeager", "--luajit"].into_iter().enumerate() {
+    for (index, options) in ["-jon", "-jeager", "--luajit", "--lua55"].into_iter().enumerate() {
         let project = Project::new(&format!("named{index}"), script);
         assert_eq!(project.run(&format!("{options} --heap-snapshot heap main.lua")), (0, "".into(), "".into()));
         let edges = edges(&fs::read(project.0.join("heap")).unwrap());

@@ -1,4 +1,4 @@
-//! `perilunec` against `luac` 5.4.8, whose answers `perilunec.txt` records.
+//! `perilunec` against `luac` 5.4.8 and 5.5.0, whose answers `perilunec.txt` and `perilunec.55.txt` record.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 const RECORD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/perilunec.txt");
+const RECORD_55: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/perilunec.55.txt");
 
 const EVERY_KIND_OF_CODE: &str = r#"local up, t <const> = 1, {1.0, -0.0, 1e100, "\0\a\"\n\200", x = true, [false] = nil, ...}
 function t:method(a, ...)
@@ -18,8 +19,12 @@ end
 return function() return up end, function() end
 "#;
 
-const FILES: [(&str, &[u8]); 6] = [
+const FILES: [(&str, &[u8]); 7] = [
     ("all.lua", EVERY_KIND_OF_CODE.as_bytes()),
+    (
+        "new.lua",
+        b"global <const> * global g = 1 return function(...t) return t[1], t.n, ... end, function(...t) g = t end",
+    ),
     ("small.lua", b"x = 1"),
     ("empty.lua", b""),
     ("saved é.lua", b"\xef\xbb\xbf#!/usr/bin/lua\r\nreturn '\xe9'\r\n"),
@@ -36,6 +41,7 @@ small.lua
 -p,-l,all.lua
 -p,-l,-l,all.lua
 -o,-,all.lua
+-l,-l,-o,-,new.lua
 -s,-o,-,all.lua
 -s,-o,stripped,all.lua
 -p,-l,-l,stripped
@@ -64,7 +70,7 @@ fn without_addresses(text: &str) -> String {
     pieces.fold(first, |text, piece| text + "0x" + piece.trim_start_matches(|c: char| c.is_ascii_hexdigit()))
 }
 
-fn transcript(program: &Path, folder_name: &str) -> String {
+fn transcript(program: &Path, options: &[&str], folder_name: &str) -> String {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder_name);
     _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).unwrap();
@@ -72,7 +78,7 @@ fn transcript(program: &Path, folder_name: &str) -> String {
     let mut transcript = String::new();
     for line in COMMANDS.lines() {
         let mut command = Command::new(program);
-        command.args(line.split_terminator(',')).current_dir(&folder);
+        command.args(options).args(line.split_terminator(',')).current_dir(&folder);
         let output = command.stdin(fs::File::open(folder.join("small.lua")).unwrap()).output().unwrap();
         let chunk_start = output.stdout.iter().position(|&byte| byte == 0x1b).unwrap_or(output.stdout.len());
         let (listing, chunk) = output.stdout.split_at(chunk_start);
@@ -83,14 +89,16 @@ fn transcript(program: &Path, folder_name: &str) -> String {
     transcript + &format!("== luac.out\n{}\n", fs::read(folder.join("luac.out")).unwrap().escape_ascii())
 }
 
-fn assert_recorded(actual: &str) {
-    let expected = fs::read(RECORD).unwrap();
+fn assert_recorded(record: &str, actual: &str) {
+    let expected = fs::read(record).unwrap();
     assert!(actual.as_bytes() == expected, "{}", perilune_testkit::short_diff(&expected, actual.as_bytes()));
 }
 
 #[test]
 fn answers_match_the_record() {
-    assert_recorded(&transcript(env!("CARGO_BIN_EXE_perilunec").as_ref(), "perilunec"));
+    for (record, options) in [(RECORD, &[][..]), (RECORD_55, &["--lua55"])] {
+        assert_recorded(record, &transcript(env!("CARGO_BIN_EXE_perilunec").as_ref(), options, "perilunec"));
+    }
 }
 
 #[test]
@@ -100,11 +108,13 @@ fn the_version_names_the_language() {
 }
 
 #[test]
-#[ignore = "needs luac 5.4.8 in LUAC_REFERENCE; with BLESS set, rewrites the record"]
+#[ignore = "needs LUAC_REFERENCE and LUAC55_REFERENCE; with BLESS set, rewrites the records"]
 fn record_matches_the_reference() {
-    let actual = transcript(env::var_os("LUAC_REFERENCE").expect("LUAC_REFERENCE is not set").as_ref(), "luac");
-    if env::var_os("BLESS").is_some() {
-        fs::write(RECORD, &actual).unwrap();
+    for (record, variable) in [(RECORD, "LUAC_REFERENCE"), (RECORD_55, "LUAC55_REFERENCE")] {
+        let actual = transcript(env::var_os(variable).expect(variable).as_ref(), &[], "luac");
+        if env::var_os("BLESS").is_some() {
+            fs::write(record, &actual).unwrap();
+        }
+        assert_recorded(record, &actual);
     }
-    assert_recorded(&actual);
 }

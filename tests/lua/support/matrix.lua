@@ -16,6 +16,7 @@ local pack = table.pack or function(...) return {n = select("#", ...), ...} end
 if jit and not jit.version:find("Perilune") then jit.off() end
 
 local matrix = {list = pack, name = show.name, hide = show.hide, show = show.value}
+matrix.is_55 = _VERSION == "Lua 5.5"
 
 local FULL = os.getenv("MATRIX_FULL") == "1"
 local LONGEST_LABEL = 100
@@ -42,6 +43,10 @@ local function compiler(source, parameters)
   local head = "return function(" .. parameters .. ") "
   local text, first = head .. "return 0, " .. source .. "\nend", 3
   if not load(text, "=case") then text, first = head .. source .. "\nend", 2 end
+  local _, refusal = load(text, "=case")
+  if matrix.is_55 and refusal and refusal:find "const variable" then
+    return function() return function() error(refusal, 0) end end, first
+  end
   return function() return assert(load(text, "=case"))() end, first
 end
 
@@ -203,6 +208,13 @@ end
 
 -- A seeded generator apart from `math.random`.
 matrix.random = require(math.type and "mixing" or "mixing_doubles").random
+
+-- For a table whose holes may lie past its array. Lua 5.5 looks for a border there in random steps.
+function matrix.far_length(t)
+  local length = #t
+  if not matrix.is_55 then return length end
+  return (length == 0 or t[length] ~= nil) and (length == math.maxinteger or t[length + 1] == nil)
+end
 
 function matrix.range(first, last)
   local values = {}

@@ -11,6 +11,7 @@ use super::group::{GROUPS, Group};
 use super::job::{self, Job};
 use super::{Contender, Role};
 use crate::flags::selects;
+use crate::install::LUA_API;
 use crate::programs;
 
 /// Sizes at which the suite can verify its result, and at which 5.4.8 takes about a second (Havlak takes ten, but
@@ -60,6 +61,14 @@ impl Benchmark {
         role == Role::Perilune || (self.group.peers.contains(&role) && suits)
     }
 
+    pub fn is_in_luajits_dialect(&self) -> bool {
+        match &self.source {
+            Source::Script(script) => script.directives.flags.iter().any(|flag| flag.starts_with("--luajit")),
+            Source::Job(job) => job.reference == Role::LuaJit,
+            Source::Awfy { .. } => false,
+        }
+    }
+
     /// Runs it once, and fails unless its result is right.
     pub fn run(&self, contender: &Contender, timeout: Duration) -> Result<Finished> {
         let Some(runtime) = contender.runtime() else { return self.run_c_twin(timeout) };
@@ -98,7 +107,7 @@ fn group(name: &str) -> Result<&'static Group> {
 }
 
 pub fn scripts() -> Result<Vec<Benchmark>> {
-    programs::build_benchmark_module()?;
+    programs::build_benchmark_module(&LUA_API)?;
     let benchmark = |script: Script| {
         let (folder, name) = script.name.split_once('/').with_context(|| format!("{} is in no group", script.name))?;
         let group = group(match folder {

@@ -20,7 +20,7 @@ use crate::programs;
 
 pub struct Job {
     pub name: String,
-    reference: Role,
+    pub reference: Role,
     folder: PathBuf,
     arguments: Vec<String>,
     input: Option<PathBuf>,

@@ -7,6 +7,7 @@ mod hosts;
 pub mod instructions;
 mod job;
 mod latency;
+pub mod lua55;
 mod measure;
 mod report;
 pub mod scaling;

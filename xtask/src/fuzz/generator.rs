@@ -98,7 +98,7 @@ impl Generator {
         for attempt in 0..DRAWS + tickets.len() {
             let index = tickets[attempt.checked_sub(DRAWS).unwrap_or_else(|| self.rng.usize(..tickets.len()))];
             let rule = &GRAMMAR.rules[index];
-            let is_spoken = rule.only_for.is_none_or(|language| language == self.language);
+            let is_spoken = rule.only_for.is_empty() || rule.only_for.contains(&self.language);
             if is_spoken && rule.features & !self.features == 0 && !failed.contains(&index) {
                 if self.attempt(index, rule).is_some() {
                     return Some(());
@@ -322,7 +322,8 @@ mod tests {
     #[test]
     fn every_rule_is_reachable() {
         let mut unused = vec![true; GRAMMAR.rules.len()];
-        for index in (0..4000).flat_map(|seed| generate(seed, Language::chosen(seed >= 3000)).1) {
+        let languages = [Language::Lua54, Language::Lua54, Language::Lua55, Language::LuaJit];
+        for index in (0..4000).flat_map(|seed| generate(seed, languages[seed as usize / 1000]).1) {
             unused[index] = false;
         }
         let unused: Vec<_> = GRAMMAR.rules.iter().zip(unused).filter(|(_, u)| *u).map(|(r, _)| r.source).collect();

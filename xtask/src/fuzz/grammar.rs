@@ -1,9 +1,9 @@
 //! Reads the rules in `rules/*.txt`, from which programs are drawn.
 //!
 //! `[name]` opens the alternatives of a nonterminal. Each is `WEIGHT TAGS: template`, or has its template on
-//! indented lines below. The tag `leaf` marks those that end a recursion, and `lua54` or `luajit` those for one
-//! language. Any other tag is a feature, and a seed enables only some features, so that some programs are all arithmetic
-//! and others all metatables.
+//! indented lines below. The tag `leaf` marks those that end a recursion, and `lua54`, `lua55` and `luajit` those
+//! for only some languages. Any other tag is a feature, and a seed enables only some features, so that some programs are
+//! all arithmetic and others all metatables.
 //!
 //! A template is Lua with holes. Deeper indentation opens a scope, which ends with the indentation.
 //!
@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 
 use crate::trial::Language;
 
-const SOURCES: [&str; 10] = [
+const SOURCES: [&str; 11] = [
     include_str!("rules/program.txt"),
     include_str!("rules/numbers.txt"),
     include_str!("rules/strings.txt"),
@@ -31,7 +31,10 @@ const SOURCES: [&str; 10] = [
     include_str!("rules/heat.txt"),
     include_str!("rules/shortcuts.txt"),
     include_str!("rules/luajit.txt"),
+    include_str!("rules/lua55.txt"),
 ];
+const LANGUAGE_TAGS: [(&str, Language); 3] =
+    [("lua54", Language::Lua54), ("lua55", Language::Lua55), ("luajit", Language::LuaJit)];
 
 pub static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::parse);
 
@@ -122,7 +125,7 @@ pub struct Rule {
     pub source: (&'static str, &'static str),
     /// The features that it needs, one bit each.
     pub features: u64,
-    pub only_for: Option<Language>,
+    pub only_for: Vec<Language>,
     pub lines: Vec<Line>,
 }
 
@@ -172,13 +175,13 @@ impl Grammar {
         let tickets = std::iter::repeat_n(self.rules.len(), weight);
         let alternatives = self.nonterminals.entry(nonterminal).or_default();
         alternatives.all.extend(tickets.clone());
-        let (mut features, mut only_for) = (0, None);
+        let (mut features, mut only_for) = (0, vec![]);
         for tag in words {
             if tag == "leaf" {
                 alternatives.leaves.extend(tickets.clone());
                 continue;
-            } else if matches!(tag, "lua54" | "luajit") {
-                only_for = Some(Language::chosen(tag == "luajit"));
+            } else if let Some(&(_, language)) = LANGUAGE_TAGS.iter().find(|(name, _)| *name == tag) {
+                only_for.push(language);
                 continue;
             }
             if !self.features.contains(&tag) {

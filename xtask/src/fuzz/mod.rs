@@ -37,7 +37,7 @@ const CHECKED_BATCHES: u64 = 10;
 const PROGRESS_SEEDS: u64 = 10_000;
 
 pub fn print(flags: &Fuzz) -> Result<()> {
-    print!("{}", Program::new(flags.from.unwrap_or(0), Language::chosen(flags.luajit)).source);
+    print!("{}", Program::new(flags.from.unwrap_or(0), Language::chosen(flags.lua55, flags.luajit)?).source);
     Ok(())
 }
 
@@ -46,7 +46,7 @@ pub fn run(flags: &Fuzz, perilune: &Path) -> Result<()> {
     let seeds = first..first.checked_add(flags.seeds.unwrap_or(1000)).context("the last seed is too large")?;
     let jobs = flags.jobs.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
     ensure!(!seeds.is_empty() && jobs > 0, "--seeds and --jobs must be at least 1");
-    let language = Language::chosen(flags.luajit);
+    let language = Language::chosen(flags.lua55, flags.luajit)?;
     let fuzzer = Fuzzer {
         language,
         reference: language.reference()?,
@@ -152,7 +152,7 @@ impl Fuzzer<'_> {
 
     /// A third of the dialect's programs come as the bytecode that LuaJIT makes of them.
     fn batch(&self, programs: &[Program], folder: &Path) -> Result<Vec<u8>> {
-        if self.language == Language::Lua54 {
+        if self.language != Language::LuaJit {
             return Ok(program::batch(programs).into_bytes());
         }
         let compiler = Scratch::write(folder, "compile.lua", program::batch_compiler(programs).as_bytes())?;

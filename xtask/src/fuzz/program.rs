@@ -46,7 +46,7 @@ impl Program {
         };
         let program = format!("local function main(pause)\n{PRELUDE}{body}\nend\n{reload}{start}");
         let program = match language {
-            Language::Lua54 => program,
+            Language::Lua54 | Language::Lua55 => program,
             Language::LuaJit => LUAJIT_PRELUDE.to_owned() + &to_luajit(&program),
         };
         Self { seed, source: format!("-- Fuzz seed {seed}.\n{program}") }

@@ -29,6 +29,14 @@ pub const LUA: Library = Library {
 };
 pub const LUA_FOR_CPP: Library =
     Library { soname: "liblua5.4-c++.so.0", initializer: Some("perilune_use_exceptions"), ..LUA };
+pub const LUA_55: Library = Library {
+    soname: "liblua5.5.so.0",
+    archive: "libperilune_liblua55.a",
+    version_script: "LUA_5.5 { global: lua_*; luaL_*; luaopen_*; local: *; };",
+    initializer: None,
+};
+pub const LUA_55_FOR_CPP: Library =
+    Library { soname: "liblua5.5-c++.so.0", initializer: LUA_FOR_CPP.initializer, ..LUA_55 };
 pub const LUAJIT: Library = Library {
     soname: "libluajit-5.1.so.2",
     archive: "libperilune_libluajit.a",
@@ -39,11 +47,13 @@ pub const LUAJIT: Library = Library {
 /// Returns the folder of what it built.
 pub fn build(profile: &str) -> Result<PathBuf> {
     let (target, mut cargo) = (target_folder()?, Command::new(env!("CARGO")));
-    let packages = ["perilune", "perilune-capi-luajit", "perilune-liblua", "perilune-libluajit"];
+    let packages = ["perilune", "perilune-capi-luajit", "perilune-liblua", "perilune-liblua55", "perilune-libluajit"];
     cargo.arg("build").args(packages.map(|package| ["--package", package]).as_flattened());
     succeed(cargo.args(["--profile", profile, "--target-dir"]).arg(&target).current_dir(repository()))?;
     let built = target.join(if profile == "dev" { "debug" } else { profile });
-    [LUA, LUA_FOR_CPP, LUAJIT].iter().try_for_each(|library| library.link(&built, profile == "release"))?;
+    [LUA, LUA_FOR_CPP, LUA_55, LUA_55_FOR_CPP, LUAJIT]
+        .iter()
+        .try_for_each(|library| library.link(&built, profile == "release"))?;
     Ok(built)
 }
 

@@ -1,4 +1,5 @@
-//! Installs the programs, and the libraries and headers that stand in for Debian's liblua5.4 and libluajit.
+//! Installs the programs, and the libraries and headers that stand in for Debian's liblua5.4, liblua5.5 and
+//! libluajit.
 
 pub mod libraries;
 
@@ -12,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use perilune_testkit::repository;
 
 use crate::flags::Install;
-use libraries::{LUA, LUA_FOR_CPP, LUAJIT, SYSTEM_LIBRARIES};
+use libraries::{LUA, LUA_55, LUA_55_FOR_CPP, LUA_FOR_CPP, LUAJIT, SYSTEM_LIBRARIES};
 
 /// What is under these is found ahead of the system's Lua, or is the system's Lua.
 const SYSTEM_PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
@@ -33,6 +34,17 @@ const LUAROCKS_ALIASES: [(&str, &str); 1] = [("lua-5.4", "bin/perilune")];
 /// Where the prefix is another Lua's too, the libraries' folder is the one to give LuaRocks.
 const LUAROCKS_ALIASES_ASIDE: [(&str, &str); 2] =
     [("lib/perilune/lua-5.4", "../../bin/perilune"), ("lib/perilune/include", "../../include/perilune")];
+const LUA_55_ALIASES: [(&str, &str); 9] = [
+    ("bin/lua5.5", "perilune"),
+    ("bin/luac5.5", "perilunec"),
+    ("lib/liblua5.5.so.0", "perilune/lua5.5/liblua5.5.so.0"),
+    ("lib/liblua5.5-c++.so.0", "perilune/lua5.5/liblua5.5-c++.so.0"),
+    ("lib/liblua5.5.so", LUA_55.soname),
+    ("lib/liblua5.5-c++.so", LUA_55_FOR_CPP.soname),
+    ("lib/liblua5.5.a", "perilune/lua5.5/liblua5.5.a"),
+    ("lib/pkgconfig/lua5.5.pc", "perilune-5.5.pc"),
+    ("include/lua5.5", "perilune-5.5"),
+];
 const LUAJIT_ALIASES: [(&str, &str); 6] = [
     ("bin/luajit", "perilune-luajit"),
     ("lib/libluajit-5.1.so.2", "perilune/luajit/libluajit-5.1.so.2"),
@@ -61,6 +73,14 @@ pub const LUA_API: Api = Api {
     language_version: "5.4",
     link_name: "perilune",
 };
+pub const LUA_55_API: Api = Api {
+    package: "perilune-5.5",
+    source: "perilune-capi-55",
+    title: "Lua 5.5.0",
+    version: "5.5.0",
+    language_version: "5.5",
+    link_name: "lua5.5",
+};
 pub const LUAJIT_API: Api = Api {
     package: "perilune-luajit",
     source: "perilune-capi-luajit",
@@ -84,6 +104,7 @@ pub fn run(flags: &Install) -> Result<()> {
     }
     installer.copy(repository().join("docs/perilune.1"), "share/man/man1/perilune.1")?;
     installer.install_lua(flags.replace_lua)?;
+    installer.install_lua_55(flags.replace_lua55)?;
     installer.install_luajit(flags.replace_luajit)
 }
 
@@ -132,6 +153,25 @@ impl Installer {
             return self.link(&LUAROCKS_ALIASES_ASIDE).map(|()| self.prefix.join("lib/perilune"));
         }
         self.link(if has_bin_lua { &[] } else { &LUAROCKS_ALIASES }).map(|()| self.prefix.clone())
+    }
+
+    /// As with LuaJIT's, the libraries have a folder to themselves. LuaRocks finds the program and the headers there.
+    fn install_lua_55(&self, replaces: bool) -> Result<()> {
+        let folder = "lib/perilune/lua5.5";
+        for library in [LUA_55, LUA_55_FOR_CPP] {
+            self.copy(self.built.join(library.soname), &format!("{folder}/{}", library.soname))?;
+            self.link(&[(&format!("{folder}/{}", library.soname.trim_end_matches(".0")), library.soname)])?;
+        }
+        self.copy(self.built.join(LUA_55.archive), &format!("{folder}/liblua5.5.a"))?;
+        self.link(&[
+            (&format!("{folder}/lua5.5"), "../../../bin/perilune"),
+            (&format!("{folder}/include"), "../../../include/perilune-5.5"),
+        ])?;
+        self.describe(&LUA_55_API, folder)?;
+        if !replaces {
+            println!("{} is in {folder}, where it hides no Lua 5.5; --replace-lua55 puts it in lib", LUA_55.soname);
+        }
+        self.link(if replaces { &LUA_55_ALIASES } else { &[] })
     }
 
     /// The library has a folder to itself, so that a search path that is meant for 5.4's moves no host of LuaJIT's.

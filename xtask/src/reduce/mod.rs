@@ -20,7 +20,7 @@ pub fn run(flags: &Reduce, perilune: &Path) -> Result<()> {
     let name = flags.file.file_name().unwrap_or_default().to_string_lossy();
     let folder = tempfile::tempdir()?;
     let script = Scratch::write(folder.path(), &name, &source)?;
-    let language = Language::chosen(flags.luajit);
+    let language = Language::chosen(flags.lua55, flags.luajit)?;
     let reference = language.reference()?;
     let expected = script.run(&reference, FIRST_TIMEOUT)?;
     ensure!(expected.status.is_some(), "the script does not end on the reference");
@@ -70,8 +70,12 @@ fn first_difference(
     expected: &Finished,
 ) -> Result<(Setting, Finished)> {
     for &mode in modes(&flags.jit, &Mode::ALL) {
-        let setting =
-            Setting { language: Language::chosen(flags.luajit), mode, chaos: flags.chaos, checks: flags.check };
+        let setting = Setting {
+            language: Language::chosen(flags.lua55, flags.luajit)?,
+            mode,
+            chaos: flags.chaos,
+            checks: flags.check,
+        };
         let actual = script.run(&setting.runtime(perilune), FIRST_TIMEOUT)?;
         if !agrees(expected, &actual) {
             return Ok((setting, actual));

@@ -11,13 +11,20 @@ pub enum ArrayRule {
     /// An array is more than a quarter full, the key zero counts toward that, and `#` only bisects. A hash part has at
     /// least two nodes, and an open list leaves room for one more item.
     Roomy,
+    /// An array is more than a third full, and changes only for a new integer key. `#` looks around the last border
+    /// that it found, or at first around the middle. A hash part from which keys have gone gets a quarter more room.
+    Hinted,
 }
 
 impl ArrayRule {
     /// The size of the array, and how many of the `integers` that were counted it holds.
     #[inline]
     pub fn array_for(self, counts: &KeyCounts, integers: usize) -> (usize, usize) {
-        let (least_bits, share) = if self == ArrayRule::Tight { (0, 2) } else { (1, 4) };
+        let (least_bits, share) = match self {
+            ArrayRule::Tight => (0, 2),
+            ArrayRule::Hinted => (0, 3),
+            ArrayRule::Roomy => (1, 4),
+        };
         let (mut covered, mut settled, mut best) = (0, 0, (0, 0));
         for (bits, &count) in counts.iter().enumerate().take_while(|(bits, _)| integers > (1 << bits) / share) {
             covered += count as usize;

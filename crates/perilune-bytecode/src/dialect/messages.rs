@@ -11,10 +11,11 @@ pub struct Messages {
     pub unnamed_locals: [&'static str; 3],
     pub unnamed_upvalue: &'static str,
     /// The hidden variables of the numeric `for`, and of the generic one. The debugger passes over an empty name.
-    pub numeric_loop_variables: [&'static str; 3],
-    pub generic_loop_variables: [&'static str; 4],
+    pub numeric_loop_variables: &'static [&'static str],
+    pub generic_loop_variables: &'static [&'static str],
     pub invalid_byte: &'static str,
     pub lines_of_closed_file: &'static str,
+    pub buffer_too_large: &'static str,
 }
 
 impl Messages {
@@ -25,10 +26,18 @@ impl Messages {
         endless_chain: ["'__index' chain too long; possible loop", "'__newindex' chain too long; possible loop"],
         unnamed_locals: ["(vararg)", "(temporary)", "(C temporary)"],
         unnamed_upvalue: "(no name)",
-        numeric_loop_variables: ["(for state)"; 3],
-        generic_loop_variables: ["(for state)"; 4],
+        numeric_loop_variables: &["(for state)"; 3],
+        generic_loop_variables: &["(for state)"; 4],
         invalid_byte: "value out of range",
         lines_of_closed_file: "file is already closed",
+        buffer_too_large: "buffer too large",
+    };
+
+    pub(super) const LUA_55: Messages = Messages {
+        numeric_loop_variables: &["(for state)"; 2],
+        generic_loop_variables: &["(for state)"; 3],
+        buffer_too_large: "resulting string too large",
+        ..Messages::LUA_54
     };
 
     pub(super) const LUAJIT: Messages = Messages {
@@ -38,9 +47,10 @@ impl Messages {
         endless_chain: ["loop in gettable", "loop in settable"],
         unnamed_locals: ["(*vararg)", "(*temporary)", "(*temporary)"],
         unnamed_upvalue: "",
-        numeric_loop_variables: ["(for index)", "(for limit)", "(for step)"],
-        generic_loop_variables: ["(for generator)", "(for state)", "(for control)", ""],
+        numeric_loop_variables: &["(for index)", "(for limit)", "(for step)"],
+        generic_loop_variables: &["(for generator)", "(for state)", "(for control)", ""],
         invalid_byte: "invalid value",
         lines_of_closed_file: "attempt to use a closed file",
+        buffer_too_large: "buffer too large",
     };
 }

@@ -1,16 +1,17 @@
 //! The dialects of Lua: each is one value of [`Dialect`], which answers every question on which they differ.
 //!
-//! Code asks for a rule and never for the dialect, which is why dialects cannot be compared. Each value spells out
-//! every rule, so that a new dialect, or a new rule, does not compile until all the answers are there.
+//! Code asks for a rule and never for the dialect, which is why dialects cannot be compared.
 
 mod arrays;
 mod messages;
+mod values;
 
 pub use arrays::{ArrayRule, KeyCounts};
 pub use messages::Messages;
 
 use crate::doubles::arith_as_doubles;
-use crate::number::{self, ArithError, ArithOp, Number};
+use crate::number::{self, ArithError, ArithOp, Number, NumberText};
+use crate::puc::ChunkFormat;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
@@ -19,6 +20,12 @@ pub struct Dialect {
     pub tokens: Tokens,
     /// A local may be `<const>` or `<close>`.
     pub has_attributes: bool,
+    /// `global` declares variables, and an attribute may lead a list of names.
+    pub has_global_declarations: bool,
+    /// A name may follow `...`, for a table of the extra arguments.
+    pub names_varargs: bool,
+    /// A `for` cannot assign to its first variable.
+    pub loop_variables_are_constant: bool,
     /// `_ENV` names the environment, and is not an ordinary name.
     pub environment_has_name: bool,
     /// Every function has the environment as its first upvalue, even if it uses no global.
@@ -35,6 +42,10 @@ pub struct Dialect {
     pub every_chunk_may_have_header: bool,
     /// `load` takes LuaJIT's binary chunks too.
     pub loads_luajit_chunks: bool,
+    /// The mode `B` admits a binary chunk that the host keeps in place. Scripts may not ask for it.
+    pub has_fixed_mode: bool,
+    /// "cannot read", of a file of code, goes on to say why.
+    pub read_errors_give_cause: bool,
     /// A stripped chunk has the name that it is loaded by, and all its code is on line zero.
     pub stripped_code_is_on_line_zero: bool,
     /// A constructor stores its keyed items and the others in the order written.
@@ -45,10 +56,22 @@ pub struct Dialect {
     pub loops_start_on_their_line: bool,
     /// The main function is defined up to the chunk's last line, and not at zero.
     pub main_function_has_last_line: bool,
+    /// What the compiler emits, `string.dump` writes and `load` reads.
+    pub chunk_format: ChunkFormat,
+    /// A `goto` or `break` closes what it leaves before it jumps, and finds its label when the label's block ends.
+    pub jumps_close_for_themselves: bool,
+    /// A nested function does not make its parent store a constant again.
+    pub constants_stay_unique: bool,
+    /// Only locals that have a register count toward their limit, and a function may have 255 registers.
+    pub limits_count_registers: bool,
+    /// Such an error is on the line of the last token read, and a function's name is checked before its body.
+    pub semantic_errors_come_early: bool,
 
     // Numbers.
     /// Scripts can tell integers from floats. If not, numbers follow [`crate::doubles`], and an `int64_t` is a cdata.
     pub has_integer_subtype: bool,
+    /// `tostring` gives a float the digits that it takes to read back as itself.
+    pub floats_read_back: bool,
     /// A C `enum` whose values each fit 32 bits, signed or not, has that size.
     pub enums_stay_narrow: bool,
     /// A function that wants an integer drops a fraction, and does not refuse it.
@@ -61,20 +84,32 @@ pub struct Dialect {
 
     // Tables.
     pub array_rule: ArrayRule,
+    /// Where the registry has the main thread. Any key before the globals' that it does not take is false.
+    pub main_thread_key: i64,
 
     // Metamethods and calls.
     /// `__eq` is called only if both operands have the same one.
     pub equality_needs_shared_metamethod: bool,
     /// `__lt` and `__le` are called only if both operands have the same type and the same one.
     pub order_needs_shared_metamethod: bool,
+    /// Without `__le`, `a <= b` is `not (b < a)`.
+    pub less_than_stands_in: bool,
     /// `__len` applies to tables, and gets its operand twice.
     pub tables_have_length_metamethod: bool,
     /// `pairs` asks any value for `__pairs`, and not only a cdata.
     pub has_pairs_metamethod: bool,
+    /// How many values `pairs` gives. A fourth is for the loop to close.
+    pub pairs_results: usize,
     /// `__call` may itself be a value with a `__call`.
     pub call_metamethods_chain: bool,
+    /// A call passes through no more than fifteen `__call`s, and the callee knows how many arguments they have added.
+    pub counts_call_metamethods: bool,
     /// The generic `for` closes a fourth value.
     pub loops_have_closing_value: bool,
+    /// `__close` gets a second argument even when there is no error.
+    pub closers_always_get_error: bool,
+    /// A running coroutine may be closed, which ends it.
+    pub coroutines_close_themselves: bool,
     /// `__gc` applies to tables as well as to userdata.
     pub finalizes_tables: bool,
     /// How often a closing state looks for objects that its finalizers have made. It finds no cdata so.
@@ -85,6 +120,8 @@ pub struct Dialect {
     pub keeps_small_heaps_small: bool,
     /// A message handler that fails is called again for that error.
     pub handlers_get_own_errors: bool,
+    /// An error that is nil after its message handler turns into a message.
+    pub errors_are_never_nil: bool,
     /// An error that is thrown as an exception first goes back to the frame of the C code that it leaves, and is thrown
     /// even if no call is protected.
     pub exceptions_can_be_caught: bool,
@@ -100,6 +137,8 @@ pub struct Dialect {
     pub returns_repeat_line_events: bool,
     /// A hook sees natives return.
     pub natives_have_return_events: bool,
+    /// An error in stripped code is on line -1, and not on line `?`.
+    pub stripped_code_has_line_number: bool,
 
     // Messages.
     pub messages: &'static Messages,
@@ -117,6 +156,8 @@ pub struct Dialect {
     pub errors_name_variable_first: bool,
 
     // Libraries.
+    /// The release of PUC's Lua whose libraries these are. LuaJIT's dialect then adapts them.
+    pub release: &'static str,
     /// `ipairs` takes only tables, and ignores `__index`.
     pub ipairs_is_raw: bool,
     /// `table.concat` and `table.sort` take only tables, and ignore their metamethods.
@@ -126,6 +167,10 @@ pub struct Dialect {
     pub print_flushes: bool,
     /// `write` gives the file, and not true.
     pub write_gives_file: bool,
+    /// `write` gives a whole float its ".0".
+    pub write_marks_floats: bool,
+    /// `write` stops at a failure, and also gives how many bytes it has written.
+    pub write_counts_bytes: bool,
     /// `read "n"` takes what C's `fscanf` takes.
     pub reads_numbers_as_c: bool,
     /// `io.open` and `io.popen` leave their modes to the C library.
@@ -134,6 +179,24 @@ pub struct Dialect {
     pub dates_go_unchecked: bool,
     /// There are `rawlen`, `table.pack`, `table.unpack` and user values.
     pub has_functions_of_52: bool,
+    /// There are `math.pow`, `atan2`, `cosh`, `sinh`, `tanh` and `log10`, and `debug.setcstacklimit`.
+    pub keeps_deprecated_functions: bool,
+    pub has_table_create: bool,
+    /// `utf8.offset` also gives the position of the character's last byte.
+    pub offset_gives_end: bool,
+    pub collector_tuning: CollectorTuning,
+    /// The longest string that `string.rep` makes, and the greatest size in a format of `string.pack`.
+    pub max_built_size: usize,
+    /// A buffer that is asked to be longer has an error of its own, and not that of memory.
+    pub max_buffer_size: usize,
+    /// To `string.dump`, a native is an argument of the wrong type.
+    pub dump_checks_argument: bool,
+    /// A new state shows warnings. The program turns them off after `LUA_INIT`.
+    pub warnings_start_on: bool,
+    /// At the prompt, a leading `=` stands for `return`.
+    pub prompt_takes_equals_sign: bool,
+    /// A prompt that keeps no locals says so.
+    pub prompt_warns_of_locals: bool,
     /// `package.loaded` marks a module while it loads, and after it has failed.
     pub require_detects_loops: bool,
     /// A searcher starts its complaint with a new line, and `package.preload` can be replaced.
@@ -155,165 +218,46 @@ pub struct Dialect {
     pub empty_match_may_follow_match: bool,
     /// In a replacement of `gsub`, `%` before any other character stands for that character.
     pub replacement_allows_any_escape: bool,
+
+    // The C API.
+    /// The key under which `luaL_ref` keeps the first free reference.
+    pub free_list_key: i64,
+    /// `lua_Debug` has `extraargs`, and an `int` for each of the fields that tell of a transfer.
+    pub debug_record_is_wide: bool,
+    /// `lua_dump` calls its writer once more, with null, and then drops what that has pushed.
+    pub dump_signals_end: bool,
+    pub pushfstring_keeps_unknown_options: bool,
 }
 
 impl Dialect {
-    pub const LUA_54: Dialect = Dialect {
-        tokens: Tokens::WithIntegerOperators,
-        has_attributes: true,
-        environment_has_name: true,
-        functions_always_capture_environment: false,
-        calls_count_as_syntax_levels: true,
-        has_loose_statements: true,
-        labels_shadow: false,
-        max_code_point: 0x7FFF_FFFF,
-        every_chunk_may_have_header: false,
-        loads_luajit_chunks: false,
-        stripped_code_is_on_line_zero: false,
-        constructors_store_in_order: false,
-        operators_keep_their_line: true,
-        loops_start_on_their_line: false,
-        main_function_has_last_line: false,
-        has_integer_subtype: true,
-        enums_stay_narrow: false,
-        truncates_integer_arguments: false,
-        operators_read_numerals: false,
-        loops_take_any_step: false,
-        array_rule: ArrayRule::Tight,
-        equality_needs_shared_metamethod: false,
-        order_needs_shared_metamethod: false,
-        tables_have_length_metamethod: true,
-        has_pairs_metamethod: true,
-        call_metamethods_chain: true,
-        loops_have_closing_value: true,
-        finalizes_tables: true,
-        closing_rounds: 1,
-        steps_end_cycles: false,
-        keeps_small_heaps_small: false,
-        handlers_get_own_errors: true,
-        exceptions_can_be_caught: false,
-        c_level_limit: 200,
-        tail_calls_are_invisible: false,
-        hook_is_shared: false,
-        returns_repeat_line_events: false,
-        natives_have_return_events: true,
-        messages: &Messages::LUA_54,
-        syntax_errors: Wording::Detailed,
-        runtime_errors: Wording::Detailed,
-        traceback_style: TracebackStyle::WithKinds,
-        naming: Naming::Careful,
-        source_names: SourceNames::FirstLine,
-        metatables_name_types: true,
-        address_style: AddressStyle::Shortest,
-        errors_name_variable_first: false,
-        ipairs_is_raw: false,
-        list_functions_are_raw: false,
-        extremes_prefer_later: false,
-        print_flushes: true,
-        write_gives_file: true,
-        reads_numbers_as_c: false,
-        modes_go_unchecked: false,
-        dates_go_unchecked: false,
-        has_functions_of_52: true,
-        require_detects_loops: false,
-        searchers_are_of_51: false,
-        searchers_field: "searchers",
-        require_passes_loader_data: true,
-        random_generator: RandomGenerator::Xoshiro,
-        format_style: FormatStyle::OfC,
-        patterns_end_at_nul: false,
-        gmatch_takes_start: true,
-        search_clamps_start: false,
-        empty_match_may_follow_match: false,
-        replacement_allows_any_escape: false,
-    };
+    /// The release without its last number, as in `_VERSION` and in search paths.
+    pub fn series(&self) -> &'static str {
+        self.release.rsplit_once('.').map_or(self.release, |(series, _)| series)
+    }
 
-    /// As distributions build it.
-    pub const LUAJIT: Dialect = Dialect {
-        tokens: Tokens::WithBoxedNumerals,
-        has_attributes: false,
-        environment_has_name: false,
-        functions_always_capture_environment: true,
-        calls_count_as_syntax_levels: false,
-        has_loose_statements: false,
-        labels_shadow: true,
-        max_code_point: 0x10_FFFF,
-        every_chunk_may_have_header: true,
-        loads_luajit_chunks: true,
-        stripped_code_is_on_line_zero: true,
-        constructors_store_in_order: true,
-        operators_keep_their_line: false,
-        loops_start_on_their_line: true,
-        main_function_has_last_line: true,
-        has_integer_subtype: false,
-        enums_stay_narrow: true,
-        truncates_integer_arguments: true,
-        operators_read_numerals: true,
-        loops_take_any_step: true,
-        array_rule: ArrayRule::Roomy,
-        equality_needs_shared_metamethod: true,
-        order_needs_shared_metamethod: true,
-        tables_have_length_metamethod: false,
-        has_pairs_metamethod: false,
-        call_metamethods_chain: false,
-        loops_have_closing_value: false,
-        finalizes_tables: false,
-        closing_rounds: 10,
-        steps_end_cycles: true,
-        keeps_small_heaps_small: true,
-        handlers_get_own_errors: false,
-        exceptions_can_be_caught: true,
-        // LuaJIT counts no levels, so only the stacks' sizes should be felt.
-        c_level_limit: 5000,
-        tail_calls_are_invisible: true,
-        hook_is_shared: true,
-        returns_repeat_line_events: true,
-        natives_have_return_events: false,
-        messages: &Messages::LUAJIT,
-        syntax_errors: Wording::Terse,
-        runtime_errors: Wording::Terse,
-        traceback_style: TracebackStyle::WithNames,
-        naming: Naming::Nearest,
-        source_names: SourceNames::UpToControl,
-        metatables_name_types: false,
-        address_style: AddressStyle::WholeBytes,
-        errors_name_variable_first: true,
-        ipairs_is_raw: true,
-        list_functions_are_raw: true,
-        extremes_prefer_later: true,
-        print_flushes: false,
-        write_gives_file: false,
-        reads_numbers_as_c: true,
-        modes_go_unchecked: true,
-        dates_go_unchecked: true,
-        has_functions_of_52: false,
-        require_detects_loops: true,
-        searchers_are_of_51: true,
-        searchers_field: "loaders",
-        require_passes_loader_data: false,
-        random_generator: RandomGenerator::Tausworthe,
-        format_style: FormatStyle::Lenient,
-        patterns_end_at_nul: true,
-        gmatch_takes_start: false,
-        search_clamps_start: true,
-        empty_match_may_follow_match: true,
-        replacement_allows_any_escape: true,
-    };
+    /// `LUA_VERSION_NUM`.
+    pub fn version_number(&self) -> u32 {
+        self.series().split('.').fold(0, |number, part| number * 100 + part.parse::<u32>().unwrap_or(0))
+    }
 
-    /// With those additions from Lua 5.2 that programs for 5.1 do not notice.
-    pub const LUAJIT_WITH_ADDITIONS: Dialect = Dialect {
-        has_loose_statements: true,
-        order_needs_shared_metamethod: false,
-        tables_have_length_metamethod: true,
-        has_pairs_metamethod: true,
-        write_gives_file: true,
-        has_functions_of_52: true,
-        ..Dialect::LUAJIT
-    };
+    /// What ends the names of the environment variables that are for this series alone.
+    pub fn variable_suffix(&self) -> String {
+        format!("_{}", self.series().replace('.', "_"))
+    }
 
     #[inline]
     pub fn arith(&self, op: ArithOp, left: Number, right: Number) -> Result<Number, ArithError> {
         if self.has_integer_subtype { number::arith(op, left, right) } else { arith_as_doubles(op, left, right) }
+    }
+
+    /// A number as `tostring` writes it in the C locale.
+    #[inline(always)]
+    pub fn number_text(&self, number: Number) -> NumberText {
+        match number {
+            _ if !self.has_integer_subtype => NumberText::of_double(number),
+            Number::Float(float) if self.floats_read_back => NumberText::reading_back(float),
+            _ => NumberText::new(number),
+        }
     }
 }
 
@@ -333,6 +277,14 @@ pub enum AddressStyle {
     WholeBytes,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectorTuning {
+    /// By `setpause`, `setstepmul` and the arguments of a change of mode. A step is measured in KiB.
+    ByOptions,
+    /// By `param`. A step is measured in bytes.
+    ByParameters,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum RandomGenerator {
     Xoshiro,
@@ -350,6 +302,8 @@ pub enum Wording {
 pub enum TracebackStyle {
     /// "in upvalue 'f'", or by the function's name in a loaded module, which argument errors use too.
     WithKinds,
+    /// The same, but a name in a module is only the last resort.
+    WithKindsFirst,
     /// "in function 'f'", or by a native's number.
     WithNames,
 }

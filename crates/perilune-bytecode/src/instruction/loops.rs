@@ -8,17 +8,23 @@ pub struct NumericLoop<R = Register> {
     /// An integer loop keeps here the count of turns left, so that it cannot overflow.
     pub limit: R,
     pub step: R,
-    /// The program's copy of the index.
+    /// The program's copy of the index, or the index itself.
     pub variable: R,
 }
 
 impl NumericLoop {
-    /// The layout that fast paths are written for, as distances from the index.
+    /// The two layouts, as distances from the first register.
     pub const CONSECUTIVE: NumericLoop = NumericLoop { index: 0, limit: 1, step: 2, variable: 3 };
+    pub const COMPACT: NumericLoop = NumericLoop { limit: 0, step: 1, index: 2, variable: 2 };
 
     #[inline]
-    pub fn is_consecutive(self) -> bool {
-        self.map(|register| register.wrapping_sub(self.index)) == Self::CONSECUTIVE
+    pub fn is_compact(self) -> bool {
+        self.index == self.variable
+    }
+
+    #[inline]
+    pub fn first(self) -> Register {
+        self.index.min(self.limit)
     }
 
     #[inline(always)]
@@ -39,12 +45,20 @@ pub struct GenericLoop<R = Register> {
 }
 
 impl GenericLoop {
-    /// The layout that fast paths are written for, as distances from the iterator.
+    /// The two layouts, as distances from the iterator.
     pub const CONSECUTIVE: GenericLoop = GenericLoop { iterator: 0, state: 1, control: 2, closing: 3, variables: 4 };
+    pub const COMPACT: GenericLoop = GenericLoop { iterator: 0, state: 1, closing: 2, control: 3, variables: 3 };
 
+    /// Whether the first variable is the control value, which the call of the iterator then overwrites.
     #[inline]
-    pub fn is_consecutive(self) -> bool {
-        self.map(|register| register.wrapping_sub(self.iterator)) == Self::CONSECUTIVE
+    pub fn is_compact(self) -> bool {
+        self.control == self.variables
+    }
+
+    /// Where the four values that start the loop arrive.
+    #[inline]
+    pub fn arriving(self) -> GenericLoop {
+        GenericLoop::CONSECUTIVE.map(|distance| self.iterator + distance)
     }
 
     #[inline(always)]

@@ -68,7 +68,8 @@ pub enum Operation {
     StartNumericLoop { operands: [Register; 3], registers: NumericLoop, exit: usize },
     /// Branches to `body` if there is another turn.
     AdvanceNumericLoop { registers: NumericLoop, body: usize },
-    /// Marks the closing value. The next instruction is the loop's `CallIterator`.
+    /// Marks the closing value. The next instruction is the loop's `CallIterator`. In any layout, the four values that
+    /// start the loop arrive in the [consecutive](GenericLoop::CONSECUTIVE) one.
     StartGenericLoop { registers: GenericLoop },
     /// Sets the loop's `count` variables.
     CallIterator { registers: GenericLoop, count: u8 },
@@ -76,8 +77,16 @@ pub enum Operation {
     TestGenericLoop { registers: GenericLoop, body: usize },
     Closure { target: Register, child: u32 },
     Vararg { first: Register, count: Arity },
-    /// The start of a vararg function, which moves its frame above the extra arguments.
-    SetVarargsAside,
+    /// What a table of the extra arguments would have for `key`.
+    GetVararg { target: Register, key: Register },
+    /// The start of a vararg function, which moves its frame above the extra arguments, and sets `blank` to nil.
+    SetVarargsAside { blank: Option<Register> },
+    /// The start of a vararg function that keeps its extra arguments in a table, with their count in `n`.
+    GatherVarargs { target: Register },
+    /// Like `Vararg`, from such a table.
+    UnpackVarargs { first: Register, count: Arity, table: Register },
+    /// Fails unless `value`, which a global has, is nil. The global's `name` is a constant.
+    CheckUndefined { value: Register, name: Option<u32> },
     /// A position that the encoding of the instruction before takes up. It never runs.
     Padding,
 }

@@ -6,7 +6,7 @@ use super::instruction::Instruction::{self, *};
 use super::instruction::Operand;
 use super::plan::Plan;
 use super::read::{Function, Object, number_constant};
-use crate::lua54::assemble::{Assembler, Branch, Container, Input, Unary};
+use crate::puc::assemble::{Assembler, Branch, Container, Input, Unary};
 use crate::{Constant, LocalInfo, Prototype};
 
 /// Deeper than LuaJIT's compiler can nest functions.

@@ -1,13 +1,12 @@
-//! Number to text, as `tostring` writes it: C's `%.14g` for floats, with `.0` added if it looks like an integer.
+//! Number to text, as `tostring` writes it: C's `%g` for floats, with `.0` added if it looks like an integer.
 
 use std::io::Write;
 
 use super::parse::shift_to_nearest;
 use super::{Number, float_to_integer};
 
-const PRECISION: i32 = 14;
-/// The least integer with more than `PRECISION` digits.
-const TOO_MANY_DIGITS: u64 = 10u64.pow(PRECISION as u32);
+/// The least integer with more than fourteen digits.
+const TOO_MANY_DIGITS: u64 = 10u64.pow(14);
 
 /// Every power of five whose product with a float's significand fits in 128 bits.
 const POWERS_OF_FIVE: [u128; 32] = {
@@ -28,9 +27,12 @@ pub struct NumberText {
 }
 
 impl NumberText {
+    const EMPTY: Self = Self { bytes: [0; 31], len: 0 };
+
+    /// The text as Lua 5.4 writes it, with fourteen digits for a float.
     #[inline]
     pub fn new(number: Number) -> Self {
-        let mut text = Self { bytes: [0; 31], len: 0 };
+        let mut text = Self::EMPTY;
         match number {
             Number::Integer(integer) => match small_digits(integer) {
                 Some((digits, count)) => {
@@ -39,8 +41,21 @@ impl NumberText {
                 }
                 None => text.push(itoa::Buffer::new().format(integer).as_bytes()),
             },
-            Number::Float(float) => text.push_float(float),
+            Number::Float(float) => text.push_float::<14>(float, |_, _| true),
         }
+        text
+    }
+
+    pub(crate) fn of_float<const PRECISION: i32>(float: f64) -> Self {
+        let mut text = Self::EMPTY;
+        text.push_float::<PRECISION>(float, |_, _| true);
+        text
+    }
+
+    /// The text as Lua 5.5 writes it: with fifteen digits if those read back as the same float, or else seventeen.
+    pub fn reading_back(float: f64) -> Self {
+        let mut text = Self::EMPTY;
+        text.push_float::<15>(float, |digits, exponent| decimal_value(digits, exponent - 14) == float.abs());
         text
     }
 
@@ -99,7 +114,9 @@ impl NumberText {
         self.len += bytes.len() as u8;
     }
 
-    fn push_float(&mut self, float: f64) {
+    /// `suffices` is asked about the digits and the exponent of the first. If they do not, there are seventeen.
+    #[inline(never)]
+    fn push_float<const PRECISION: i32>(&mut self, float: f64, suffices: impl FnOnce(u64, i32) -> bool) {
         if float.is_sign_negative() {
             self.push(b"-");
         }
@@ -108,11 +125,14 @@ impl NumberText {
             return self.push(if float.is_nan() { b"nan" } else { b"inf" });
         }
         let mut buffer = itoa::Buffer::new();
-        if let Some(whole) = float_to_integer(float).filter(|&whole| whole < TOO_MANY_DIGITS as i64) {
+        if let Some(whole) = float_to_integer(float).filter(|&whole| whole < 10i64.pow(PRECISION as u32)) {
             self.push(buffer.format(whole).as_bytes());
             return self.push(b".0");
         }
-        let (digits, exponent) = round_by_scaling(float).unwrap_or_else(|| round_by_formatting(float));
+        let ((digits, exponent), precision) = match round::<PRECISION>(float) {
+            (digits, exponent) if suffices(digits, exponent) => ((digits, exponent), PRECISION),
+            _ => (round::<17>(float), 17),
+        };
         let digits = buffer.format(digits).as_bytes();
         let significant = digits.iter().rposition(|&digit| digit != b'0').map_or(1, |last| last + 1);
         match exponent {
@@ -120,7 +140,7 @@ impl NumberText {
                 self.push(&b"0.000"[..(1 - exponent) as usize]);
                 self.push(&digits[..significant]);
             }
-            0..PRECISION => {
+            0.. if exponent < precision => {
                 let whole = exponent as usize + 1;
                 self.push(&digits[..whole]);
                 self.push(b".");
@@ -162,9 +182,24 @@ fn eight_digits(value: u64) -> u64 {
     tens | (twos - tens * 10) << 8
 }
 
-/// The first `PRECISION` digits of a positive float and the decimal exponent of the first, by exact integer
-/// arithmetic. `None` outside about 1e-18 to 1e14.
-fn round_by_scaling(float: f64) -> Option<(u64, i32)> {
+/// The float nearest to `digits` times ten to the `exponent`. There are at most fifteen digits, so they convert exactly.
+fn decimal_value(digits: u64, exponent: i32) -> f64 {
+    // So does such a power of ten, and then one division rounds rightly.
+    if let -22..=0 = exponent {
+        return digits as f64 / (POWERS_OF_FIVE[-exponent as usize] as u64 as f64 * f64::from(1 << -exponent));
+    }
+    format!("{digits}e{exponent}").parse().expect("it is a numeral")
+}
+
+/// The first `PRECISION` digits of a positive float, and the decimal exponent of the first.
+#[inline]
+fn round<const PRECISION: i32>(float: f64) -> (u64, i32) {
+    round_by_scaling::<PRECISION>(float).unwrap_or_else(|| round_by_formatting(float, PRECISION as usize))
+}
+
+/// By exact integer arithmetic. `None` outside about 1e-15 to 1e14.
+#[inline]
+fn round_by_scaling<const PRECISION: i32>(float: f64) -> Option<(u64, i32)> {
     let binary_exponent = (float.to_bits() >> 52) as i32 - 1023;
     let significand = u128::from(float.to_bits() & ((1 << 52) - 1) | 1 << 52);
     // Times log10(2), rounded down: the decimal exponent, or one less.
@@ -172,23 +207,23 @@ fn round_by_scaling(float: f64) -> Option<(u64, i32)> {
     loop {
         let scale = PRECISION - 1 - exponent;
         let scaled = significand * POWERS_OF_FIVE.get(usize::try_from(scale).ok()?)?;
-        let digits = shift_to_nearest(scaled, (52 - binary_exponent - scale) as u32);
-        if digits < TOO_MANY_DIGITS {
+        let digits = shift_to_nearest(scaled, u32::try_from(51 - binary_exponent - scale).ok()? + 1);
+        if digits < 10u64.pow(PRECISION as u32) {
             return Some((digits, exponent));
         }
         exponent += 1;
     }
 }
 
-/// The same for any positive float, more slowly.
+/// For any positive float, more slowly.
 #[cold]
-fn round_by_formatting(float: f64) -> (u64, i32) {
+fn round_by_formatting(float: f64, precision: usize) -> (u64, i32) {
     let mut buffer = [b' '; 24];
-    write!(&mut buffer[..], "{float:.13e}").expect("the longest float takes 20 bytes");
+    write!(&mut buffer[..], "{float:.*e}", precision - 1).expect("the longest float takes 23 bytes");
     let value = |text: &[u8]| {
         text.iter().filter(|byte| byte.is_ascii_digit()).fold(0, |value, digit| value * 10 + u64::from(digit - b'0'))
     };
-    let (digits, exponent) = buffer.split_at(PRECISION as usize + 2);
+    let (digits, exponent) = buffer.split_at(precision + 2);
     let sign = if exponent[0] == b'-' { -1 } else { 1 };
     (value(digits), sign * value(exponent) as i32)
 }

@@ -65,7 +65,9 @@ impl Buffer {
     fn grow(self, count: usize, index: c_int) {
         let Fields { bytes, capacity, length, state } = self.fields();
         let length = length.get();
-        let needed = length.checked_add(count).unwrap_or_else(|| state.fail(|vm| vm.error("buffer too large")));
+        let limit = state.with_vm(|vm| vm.dialect().max_buffer_size);
+        let needed = length.checked_add(count).filter(|&needed| needed <= limit);
+        let needed = needed.unwrap_or_else(|| state.fail(|vm| vm.error(vm.dialect().messages.buffer_too_large)));
         let storage = state.allocate(|vm| vm.new_userdata(needed.max(capacity.get() * 2), 0));
         // SAFETY: the new block is larger than the contents.
         unsafe { storage.data().copy_from_nonoverlapping(bytes.get(), length) };

@@ -2,20 +2,20 @@
 
 use crate::core::call::lua_error;
 use crate::core::format::{Arguments, append_formatted, push_written};
-use crate::core::lifecycle::new_state;
+use crate::core::lifecycle::new_bare_state;
 use crate::state::State;
 use crate::types::Text;
 use perilune_bytecode::before_nul;
 use perilune_stdlib::base::warnings;
 use perilune_stdlib::console;
 use perilune_stdlib::system::{Errno, give_exit_status, give_outcome};
-use perilune_vm::Vm;
 use perilune_vm::heap::Allocator;
+use perilune_vm::{Dialect, Vm};
 use std::ffi::c_int;
 
-#[inline]
-pub extern "C-unwind" fn luaL_newstate() -> Option<State> {
-    let state = new_state(Allocator::default(), |_| Ok(()))?;
+/// `luaL_newstate`.
+pub fn new_reporting_state(dialect: Dialect) -> Option<State> {
+    let state = new_bare_state(dialect, Allocator::default())?;
     state.host().panic.set(Some(report_panic));
     state.with_vm(warnings::install_default);
     Some(state)

@@ -6,7 +6,7 @@ use crate::core::push::{lua_createtable, lua_pushcclosure, lua_pushstring};
 use crate::core::stack::lua_absindex;
 use crate::core::table::{lua_getfield, lua_setfield, lua_setglobal};
 use crate::state::State;
-use crate::types::{CFunction, List, REGISTRY_INDEX, Text, VERSION};
+use crate::types::{CFunction, List, REGISTRY_INDEX, Text};
 use perilune_bytecode::number::{Number, NumberText};
 use std::ffi::c_int;
 
@@ -23,8 +23,9 @@ pub extern "C-unwind" fn luaL_checkversion_(state: State, version: f64, number_s
     if number_sizes != size_of::<i64>() * 16 + size_of::<f64>() {
         state.fail(|vm| vm.error("core and library have incompatible numeric types"));
     }
-    if version != VERSION {
-        let [needed, provided] = [version, VERSION].map(|version| NumberText::new(Number::Float(version)));
+    let own = f64::from(state.with_vm(|vm| vm.dialect().version_number()));
+    if version != own {
+        let [needed, provided] = [version, own].map(|version| NumberText::new(Number::Float(version)));
         let pieces =
             [b"version mismatch: app. needs ", needed.as_bytes(), b", Lua core provides ", provided.as_bytes()];
         state.fail(|vm| vm.error(pieces.concat()));

@@ -1,11 +1,9 @@
-//! References: integer keys of a table. The free ones form a list, in which each holds the next.
+//! References: integer keys of a table. The free ones form a list, in which each holds the next, or zero.
 
 use crate::state::State;
 use perilune_vm::Value;
 use std::ffi::c_int;
 
-/// The key that holds the first free reference, or zero. The registry has the two before it for itself.
-const FREE_LIST: i64 = 3;
 const NIL_REFERENCE: c_int = -1;
 
 #[inline]
@@ -16,9 +14,9 @@ pub extern "C-unwind" fn luaL_ref(state: State, index: c_int) -> c_int {
         return NIL_REFERENCE;
     }
     let reference = state.allocate(|vm| {
-        let first_free = table.get_integer(FREE_LIST).as_integer().unwrap_or(0);
+        let first_free = table.get_integer(vm.dialect().free_list_key).as_integer().unwrap_or(0);
         let next_free = if first_free == 0 { Value::from(0) } else { table.get_integer(first_free) };
-        vm.raw_set_integer(table, FREE_LIST, next_free)?;
+        vm.raw_set_integer(table, vm.dialect().free_list_key, next_free)?;
         let reference = if first_free == 0 { table.length() + 1 } else { first_free };
         vm.raw_set_integer(table, reference, value).map(|()| reference)
     });
@@ -31,8 +29,8 @@ pub extern "C-unwind" fn luaL_unref(state: State, index: c_int, reference: c_int
     if reference >= 0 {
         let (table, reference) = (state.table(index), i64::from(reference));
         state.allocate(|vm| {
-            vm.raw_set_integer(table, reference, table.get_integer(FREE_LIST))?;
-            vm.raw_set_integer(table, FREE_LIST, reference.into())
+            vm.raw_set_integer(table, reference, table.get_integer(vm.dialect().free_list_key))?;
+            vm.raw_set_integer(table, vm.dialect().free_list_key, reference.into())
         });
     }
 }

@@ -3,9 +3,9 @@
 use crate::functions::continuation;
 use crate::state::State;
 use crate::types::{KFunction, OK, status_code, wanted_results};
-use perilune_vm::Failure;
 use perilune_vm::call::Handler;
 use perilune_vm::object::ThreadStatus;
+use perilune_vm::{Failure, Status, Vm};
 use std::ffi::c_int;
 
 #[inline(always)]
@@ -80,6 +80,10 @@ pub extern "C-unwind" fn lua_pcallk(
 
 /// Pushes a caught error, and returns its code.
 pub fn report(state: State, failure: Failure) -> c_int {
+    // A thread that closes itself returns to none of its callers.
+    if failure.status == Status::Abort && state.with_vm(|vm| vm.is_closing_itself()) {
+        state.fail(Vm::resume_abort);
+    }
     state.push(failure.value);
     status_code(failure.status)
 }

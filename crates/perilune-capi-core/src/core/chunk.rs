@@ -1,9 +1,10 @@
 //! Loading and dumping chunks.
 
 use super::call::report;
+use super::stack::lua_settop;
 use crate::state::State;
 use crate::types::{OK, Text};
-use perilune_bytecode::lua54::dump;
+use perilune_bytecode::puc::dump;
 use perilune_stdlib::chunk::{ANY_MODE, load_pieces};
 use perilune_vm::{Closure, Failure, Held, Result, Vm};
 use std::ffi::{c_int, c_void};
@@ -41,12 +42,20 @@ pub extern "C-unwind" fn lua_load(state: State, reader: Reader, data: *mut c_voi
 pub extern "C-unwind" fn lua_dump(state: State, writer: Writer, data: *mut c_void, strip: c_int) -> c_int {
     struct Job<'a>(Writer, &'a [u8], *mut c_void);
     extern "C-unwind" fn write(state: State, &Job(writer, bytes, data): &Job) -> c_int {
-        writer(state, bytes.as_ptr(), bytes.len(), data)
+        let height = state.height() as c_int;
+        let status = writer(state, bytes.as_ptr(), bytes.len(), data);
+        if !state.with_vm(|vm| vm.dialect().dump_signals_end) {
+            return status;
+        }
+        let status = if status == OK { writer(state, std::ptr::null(), 0, data) } else { status };
+        lua_settop(state, height);
+        status
     }
     let Some(closure) = state.value(-1).as_closure() else { return 1 };
     // The writer may raise an error, which must not skip the freeing of the bytes.
     let written = state.enter(|vm| {
-        let bytes = vm.with_machine_stack(|_| Ok(dump(&closure.proto.bytecode, strip != 0)))?;
+        let bytes =
+            vm.with_machine_stack(|vm| Ok(dump(&closure.proto.bytecode, vm.dialect().chunk_format, strip != 0)))?;
         let job = Job(writer, &bytes, data);
         // SAFETY: these are `write`'s arguments.
         unsafe { vm.call_out(write as *const () as usize, [state.address(), &raw const job as usize, 0]) }

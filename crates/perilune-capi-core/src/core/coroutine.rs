@@ -70,7 +70,10 @@ pub extern "C-unwind" fn lua_isyieldable(state: State) -> c_int {
 }
 
 #[inline]
-pub extern "C-unwind" fn lua_closethread(state: State, _from: Option<State>) -> c_int {
+pub extern "C-unwind" fn lua_closethread(state: State, from: Option<State>) -> c_int {
+    if from == Some(state) && state.with_vm(|vm| vm.dialect().coroutines_close_themselves) && state.is_running() {
+        state.fail(Vm::close_running_thread);
+    }
     reset(state).map_or_else(|failure| report(state, failure), |()| OK)
 }
 

@@ -1,5 +1,6 @@
 //! The debug interface: frames, locals and upvalues.
 
+use super::debug_record::{CallFields, NarrowCall, WideCall};
 use crate::index::misuse;
 use crate::state::State;
 use crate::types::Text;
@@ -10,7 +11,7 @@ use std::ptr;
 
 /// `lua_Debug`. C code passes it uninitialized, so a field is read only after it has been written.
 #[repr(C)]
-pub struct Activation {
+pub struct Activation<C = NarrowCall> {
     pub event: c_int,
     pub name: *const c_char,
     pub name_kind: *const c_char,
@@ -23,18 +24,18 @@ pub struct Activation {
     pub upvalue_count: u8,
     pub param_count: u8,
     pub is_vararg: u8,
-    pub is_tail_call: u8,
-    pub first_transferred: u16,
-    pub transferred_count: u16,
+    /// What this says depends on `C`.
+    pub call_byte: u8,
+    pub call: C,
     pub short_source: [u8; 60],
     /// [`Frame::id`].
     pub frame: usize,
 }
 
-const _: () = assert!(size_of::<Activation>() == 136);
+const _: () = assert!(size_of::<Activation>() == 136 && size_of::<Activation<WideCall>>() == 144);
 
-impl Activation {
-    pub fn of_event(event: HookEvent, frame: u32) -> Activation {
+impl<C: CallFields> Activation<C> {
+    pub fn of_event(event: HookEvent, frame: u32) -> Activation<C> {
         let (event, line) = match event {
             HookEvent::Call => (0, None),
             HookEvent::Return => (1, None),
@@ -58,7 +59,7 @@ impl Activation {
     }
 
     /// The frame, and those of its callers.
-    fn frames(&self, state: State) -> impl Iterator<Item = Frame> + use<> {
+    fn frames(&self, state: State) -> impl Iterator<Item = Frame> + use<C> {
         let id = self.frame as u32;
         state.thread().frames().skip_while(move |frame| frame.id() != id)
     }
@@ -97,13 +98,17 @@ fn lasting_name(state: State, function: Value, name: &[u8]) -> *const c_char {
 }
 
 #[inline]
-pub extern "C-unwind" fn lua_getstack(state: State, level: c_int, activation: &mut Activation) -> c_int {
+pub extern "C-unwind" fn lua_getstack<C>(state: State, level: c_int, activation: &mut Activation<C>) -> c_int {
     let frame = usize::try_from(level).ok().and_then(|level| state.with_vm(|vm| vm.levels(state.thread()).nth(level)));
     frame.map(|frame| activation.frame = frame.id() as usize).is_some().into()
 }
 
 #[inline]
-pub extern "C-unwind" fn lua_getinfo(state: State, options: Text, activation: &mut Activation) -> c_int {
+pub extern "C-unwind" fn lua_getinfo<C: CallFields>(
+    state: State,
+    options: Text,
+    activation: &mut Activation<C>,
+) -> c_int {
     let (options, frame) = match options.bytes() {
         [b'>', options @ ..] => (options, None),
         options => (options, Some(activation.frame(state))),
@@ -116,16 +121,16 @@ pub extern "C-unwind" fn lua_getinfo(state: State, options: Text, activation: &m
             b'S' => activation.describe_source(state, function),
             b'n' => activation.describe_name(state, frame),
             b'l' => activation.current_line = line_number(frame.and_then(Frame::line)),
-            b't' => activation.is_tail_call = frame.is_some_and(Frame::is_tail_call).into(),
+            b't' => {
+                let added = frame.map_or(0, |frame| state.with_vm(|vm| vm.added_arguments(frame)));
+                activation.call_byte = activation.call.describe(frame.is_some_and(Frame::is_tail_call), added as u8);
+            }
             b'u' => {
                 let info = FunctionInfo::of(function);
                 activation.upvalue_count = info.upvalue_count as u8;
                 (activation.param_count, activation.is_vararg) = (info.param_count, info.is_vararg.into());
             }
-            b'r' => {
-                let (first, count) = frame.map_or((0, 0), Frame::transfer);
-                (activation.first_transferred, activation.transferred_count) = (first as u16, count as u16);
-            }
+            b'r' => activation.call.set_transfer(frame.map_or((0, 0), Frame::transfer)),
             b'f' | b'L' => {}
             _ => is_valid = false,
         }
@@ -147,7 +152,11 @@ fn active_lines(vm: &mut Vm, function: Value) -> Result<Value> {
 }
 
 #[inline]
-pub extern "C-unwind" fn lua_getlocal(state: State, activation: Option<&Activation>, number: c_int) -> *const c_char {
+pub extern "C-unwind" fn lua_getlocal<C: CallFields>(
+    state: State,
+    activation: Option<&Activation<C>>,
+    number: c_int,
+) -> *const c_char {
     let Some(frame) = activation.map(|activation| activation.frame(state)) else {
         let function = state.value(-1);
         let closure = function.as_closure();
@@ -162,7 +171,11 @@ pub extern "C-unwind" fn lua_getlocal(state: State, activation: Option<&Activati
 }
 
 #[inline]
-pub extern "C-unwind" fn lua_setlocal(state: State, activation: &Activation, number: c_int) -> *const c_char {
+pub extern "C-unwind" fn lua_setlocal<C: CallFields>(
+    state: State,
+    activation: &Activation<C>,
+    number: c_int,
+) -> *const c_char {
     let frame = activation.frame(state);
     let Some((name, slot)) = frame.local(number.into(), state.with_vm(|vm| vm.dialect().messages)) else {
         return ptr::null();

@@ -4,9 +4,8 @@ use super::read::hand_over;
 use crate::arch::VaList;
 use crate::state::{State, retrying};
 use crate::types::{Out, Text};
-use perilune_bytecode::number::{Number, NumberText};
+use perilune_bytecode::number::Number;
 use perilune_bytecode::push_utf8;
-use perilune_vm::numerals::localize;
 use perilune_vm::{Result, Vm};
 use std::ffi::{c_char, c_int, c_long, c_void};
 
@@ -27,7 +26,7 @@ impl Arguments<'_> {
 }
 
 pub fn append_formatted(vm: &mut Vm, text: &mut Vec<u8>, format: Text, mut arguments: Arguments) -> Result<()> {
-    let number = |text: &mut Vec<u8>, number| text.extend(localize(number, NumberText::new(number)).as_bytes());
+    let number = |text: &mut Vec<u8>, number| text.extend(vm.number_text(number).as_bytes());
     let mut format = format.bytes().iter().copied();
     text.reserve(format.len() + 32);
     while let Some(byte) = format.next() {
@@ -47,6 +46,7 @@ pub fn append_formatted(vm: &mut Vm, text: &mut Vec<u8>, format: Text, mut argum
             },
             b'U' => push_utf8(text, arguments.next_integer::<c_long>() as u32 & 0x7FFF_FFFF),
             b'%' => text.push(b'%'),
+            other if vm.dialect().pushfstring_keeps_unknown_options => text.extend([b'%', other]),
             other => {
                 return Err(vm.runtime_error([b"invalid option '%", &[other][..], b"' to 'lua_pushfstring'"].concat()));
             }

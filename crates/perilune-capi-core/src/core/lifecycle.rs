@@ -2,17 +2,17 @@
 
 use crate::lasting::terminated;
 use crate::state::State;
-use crate::types::{CFunction, Out, Text, VERSION};
+use crate::types::{CFunction, Out, Text};
 use perilune_jit::{Engine, Mode};
 use perilune_vm::heap::{AllocateFn, Allocator};
-use perilune_vm::{Result, Vm, VmAddress, WarnFn};
+use perilune_vm::{Dialect, Result, Vm, VmAddress, WarnFn};
 use std::ffi::{c_char, c_int, c_void};
 use std::rc::Rc;
 
 pub type WarnFunction = extern "C-unwind" fn(*mut c_void, *const c_char, c_int);
 
 /// `prepare` comes before all else that is done to the state.
-pub fn new_state(allocator: Allocator, prepare: fn(&mut Vm) -> Result<()>) -> Option<State> {
+pub fn new_state(allocator: Allocator, prepare: impl FnOnce(&mut Vm) -> Result<()>) -> Option<State> {
     let mut vm = Vm::new(allocator)?;
     prepare(&mut vm).ok()?;
     vm.distrust_host_stacks();
@@ -41,15 +41,19 @@ fn follow_environment(vm: &mut Vm) {
 pub struct AllocatorData(*mut c_void);
 
 impl AllocatorData {
+    pub fn pointer(&self) -> *mut c_void {
+        self.0
+    }
+
     pub fn with(self, allocate: AllocateFn) -> Allocator {
         // SAFETY: the manual demands this of a host's allocator, and that it can free the blocks of any before it.
         unsafe { Allocator::new(allocate, self.0) }
     }
 }
 
-#[inline]
-pub extern "C-unwind" fn lua_newstate(allocate: AllocateFn, data: AllocatorData) -> Option<State> {
-    new_state(data.with(allocate), |_| Ok(()))
+/// `lua_newstate`.
+pub fn new_bare_state(dialect: Dialect, allocator: Allocator) -> Option<State> {
+    new_state(allocator, |vm| vm.speak(dialect))
 }
 
 #[inline]
@@ -65,11 +69,6 @@ pub extern "C-unwind" fn lua_close(state: State) {
 #[inline]
 pub extern "C-unwind" fn lua_atpanic(state: State, panic: Option<CFunction>) -> Option<CFunction> {
     state.host().panic.replace(panic)
-}
-
-#[inline]
-pub extern "C-unwind" fn lua_version(_: Option<State>) -> f64 {
-    VERSION
 }
 
 #[inline]

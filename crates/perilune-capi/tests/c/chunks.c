@@ -18,6 +18,10 @@ struct sink {
 static int gather(lua_State *L, const void *bytes, size_t size, void *data) {
   struct sink *sink = data;
   if (!sink->is_started++) luaL_buffinit(L, &sink->buffer);
+#if LUA_VERSION_NUM >= 505
+  /* A last call says that the chunk is whole. Then the stack is cut back, so the result takes the place of a nil. */
+  if (!bytes) return luaL_pushresult(&sink->buffer), lua_replace(L, 1), 0;
+#endif
   luaL_addlstring(&sink->buffer, bytes, size);
   return 0;
 }
@@ -35,15 +39,22 @@ static void chunks(lua_State *L) {
   for (int strip = 0; strip <= 1; strip++) {
     struct sink sink = {.is_started = 0};
     size_t size;
+#if LUA_VERSION_NUM >= 505
+    lua_settop(L, 0), lua_pushnil(L), load(L, "local a = 'dumped' return a");
+    INTEGER(lua_dump(L, gather, &sink, strip)), lua_rotate(L, 1, 1), INTEGER(lua_gettop(L));
+#else
     lua_settop(L, 0), load(L, "local a = 'dumped' return a");
     INTEGER(lua_dump(L, gather, &sink, strip)), luaL_pushresult(&sink.buffer);
+#endif
     const char *binary = lua_tolstring(L, -1, &size);
     INTEGER(size), INTEGER(luaL_loadbufferx(L, binary, size, "=binary", "t")), TEXT(lua_tostring(L, -1));
     INTEGER(luaL_loadbufferx(L, binary, size - 1, "=binary", "b")), TEXT(lua_tostring(L, -1));
     INTEGER(luaL_loadbuffer(L, binary, size, NULL)), lua_call(L, 0, 1), TEXT(lua_tostring(L, -1));
   }
   INTEGER((lua_settop(L, 1), lua_dump(L, refuse, NULL, 0)));
+#if LUA_VERSION_NUM < 505
   INTEGER((lua_getglobal(L, "print"), lua_dump(L, refuse, NULL, 0)));
+#endif
   ATTEMPT(dump_badly);
 
   run(L, "io.open('script.lua', 'w'):write('\\xEF\\xBB\\xBF#!lua\\r\\nreturn debug.getinfo(1).currentline'):close()");

@@ -16,9 +16,14 @@ int main(void) {
   INTEGER(LUA_MAXINTEGER), INTEGER(LUA_MININTEGER), INTEGER(LUA_NOREF), INTEGER(luaL_intop(+, LUA_MAXINTEGER, 1));
   TEXT(LUA_RELEASE), TEXT(LUA_VERSUFFIX), TEXT(LUA_INTEGER_FMT), TEXT(LUA_NUMBER_FMT), TEXT(LUA_FILEHANDLE);
   FLOAT(lua_version(NULL));
+#if LUA_VERSION_NUM >= 505
+  FIELD(lua_Debug, extraargs), INTEGER(LUA_N2SBUFFSZ), INTEGER(LUA_RIDX_MAINTHREAD), INTEGER(LUA_UTF8LIBK);
+  INTEGER(strncmp(lua_ident, "$LuaVersion: Lua 5.5.0", 22));
+#else
   INTEGER(strncmp(lua_ident, "$LuaVersion: Lua 5.4.8", 22));
   lua_Integer converted = 0;
   INTEGER(lua_numbertointeger(0x1p63, &converted)), INTEGER(lua_numbertointeger(-0x1p63, &converted));
   INTEGER(converted);
+#endif
   return 0;
 }

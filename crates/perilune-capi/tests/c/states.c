@@ -41,10 +41,19 @@ static void collector(void) {
   lua_newuserdatauv(L, 1 << 20, 0), lua_pop(L, 1);
   INTEGER((bytes_in_use(L) - before) >> 20);
   INTEGER(lua_gc(L, LUA_GCCOLLECT)), INTEGER(bytes_in_use(L) < before + 1000), INTEGER(lua_gc(L, LUA_GCRESTART));
+#if LUA_VERSION_NUM >= 505
+  for (int parameter = 0; parameter < LUA_GCPN; parameter++) {
+    int old = lua_gc(L, LUA_GCPARAM, parameter, 155);
+    INTEGER(old), INTEGER(lua_gc(L, LUA_GCPARAM, parameter, -1)), INTEGER(lua_gc(L, LUA_GCPARAM, parameter, old));
+  }
+  INTEGER(lua_gc(L, LUA_GCGEN)), INTEGER(lua_gc(L, LUA_GCINC)), INTEGER(lua_gc(L, LUA_GCINC));
+  INTEGER(lua_gc(L, LUA_GCSTEP, (size_t)100000000)), INTEGER(lua_gc(L, 99));
+#else
   INTEGER(lua_gc(L, LUA_GCSETPAUSE, 150)), INTEGER(lua_gc(L, LUA_GCSETSTEPMUL, 300));
   INTEGER(lua_gc(L, LUA_GCGEN, 10, 50)), INTEGER(lua_gc(L, LUA_GCINC, 120, 0, 10)), INTEGER(lua_gc(L, LUA_GCINC, 0, 0, 0));
   INTEGER(lua_gc(L, LUA_GCSETPAUSE, 200)), INTEGER(lua_gc(L, LUA_GCSETSTEPMUL, 100));
   INTEGER(lua_gc(L, LUA_GCSTEP, 100000)), INTEGER(lua_gc(L, 99)), INTEGER(lua_setcstacklimit(L, 1000));
+#endif
 
   /* A host that only makes garbage must see it collected. */
   for (int n = 0; n < 300; n++) lua_newuserdatauv(L, 100000, 0), lua_pop(L, 1);

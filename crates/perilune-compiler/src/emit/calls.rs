@@ -1,6 +1,6 @@
 //! Calls and `...`.
 
-use perilune_bytecode::lua54::{OpCode, Word};
+use perilune_bytecode::puc::{ChunkFormat, OpCode, Word};
 
 use super::{Emitter, Expr, Literal, Pc};
 use crate::error::{Fault, Result};
@@ -14,7 +14,14 @@ impl Emitter {
         if !self.draft.is_vararg {
             return Err(Fault::near_token("cannot use '...' outside a vararg function"));
         }
-        Ok(Expr::Vararg(self.emit_abc(OpCode::Vararg, 0, 0, ONE_RESULT)))
+        let table = if self.dialect.names_varargs { self.draft.param_count } else { 0 };
+        Ok(Expr::Vararg(self.emit_abc(OpCode::Vararg, 0, table, ONE_RESULT)))
+    }
+
+    /// The register of the table of extra arguments, which the function will now make.
+    pub(super) fn vararg_table(&mut self) -> u8 {
+        self.draft.gathers_varargs = true;
+        self.draft.param_count
     }
 
     /// Pushes the object's method and then the object, and gives the method's register.
@@ -23,7 +30,16 @@ impl Emitter {
         let object = self.register_of(object)?;
         self.release(object);
         let function = self.reserve(2)?;
-        self.emit_with_operand(OpCode::SelfCall, function, object, Literal::String(name).into())?;
+        let key = Literal::String(name).into();
+        // 5.5's instruction takes only a name that could be a field's.
+        if self.dialect.chunk_format == ChunkFormat::Lua54 || (name.is_short() && self.pool_in_byte(&key)?.is_some()) {
+            self.emit_with_operand(OpCode::SelfCall, function, object, key)?;
+        } else {
+            let key = self.push_operand(key)?;
+            self.emit_abc(OpCode::Move, function + 1, object, 0);
+            self.emit_abc(OpCode::GetTable, function, object, key);
+            self.release(key);
+        }
         Ok(function)
     }
 

@@ -65,6 +65,10 @@ pub enum Place {
         table: u8,
         key: u8,
     },
+    /// The table of the extra arguments, which reading does not need, and a key in a register.
+    VarargEntry {
+        key: u8,
+    },
 }
 
 /// Where the result is when control reaches the end of an operand's code.
@@ -143,6 +147,8 @@ pub enum Expr {
     ReadOnly(Symbol, Place),
     /// A `<const>` variable that needs no register.
     Inlined(Symbol, Literal),
+    /// The name of the current function's `...`.
+    VarargParameter(Symbol),
     /// The results of this `Call`.
     Call(Pc),
     /// The results of this `Vararg`.

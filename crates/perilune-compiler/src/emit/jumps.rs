@@ -1,6 +1,6 @@
 //! Jumps whose target is not known yet.
 
-use perilune_bytecode::lua54::{OpCode, Word};
+use perilune_bytecode::puc::{OpCode, Word};
 
 use super::{Emitter, Pc};
 use crate::error::{Fault, Result};
@@ -75,6 +75,20 @@ impl Emitter {
 
     pub fn jump(&mut self) -> Jumps {
         Jumps::single(self.emit_abc(OpCode::Jmp, 0, 0, 0))
+    }
+
+    /// A jump, and a `Close` that never runs unless [`Self::close_before`] makes it.
+    pub fn jump_with_room_to_close(&mut self) -> Jumps {
+        let jump = self.jump();
+        self.emit_abc(OpCode::Close, 0, 1, 0);
+        jump
+    }
+
+    /// Has such a jump close the variables from `level` up first.
+    pub fn close_before(&mut self, jump: Jumps, level: u8) -> Jumps {
+        *self.at(jump.first + 1) = *self.at(jump.first);
+        *self.at(jump.first) = Word::abc(OpCode::Close, level, 0, 0);
+        Jumps::single(jump.first + 1)
     }
 
     pub fn jump_to(&mut self, target: Pc) -> Result {

@@ -1,7 +1,7 @@
 //! Conditions: comparisons, `and`, `or` and `not`.
 
-use perilune_bytecode::lua54::{OpCode, Word};
 use perilune_bytecode::number::{Number, float_to_integer};
+use perilune_bytecode::puc::{OpCode, Word};
 
 use super::expr::Value;
 use super::operators::immediate;

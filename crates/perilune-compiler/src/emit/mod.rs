@@ -17,13 +17,13 @@ mod tables;
 use std::mem;
 use std::sync::Arc;
 
-use constants::ConstantCache;
+use constants::{CacheScope, ConstantCache};
 pub use expr::{Expr, Literal, Operand, Place};
 pub use jumps::Jumps;
 pub use operators::{BinaryOp, UnaryOp};
 use perilune_bytecode::dialect::Dialect;
-use perilune_bytecode::lua54::{OpCode, Word};
-use perilune_bytecode::{LineTableBuilder, Prototype};
+use perilune_bytecode::puc::{OpCode, Word};
+use perilune_bytecode::{LineTableBuilder, MAX_CODE_LENGTH, Prototype};
 pub use places::Indexable;
 
 use crate::error::{Fault, Result};
@@ -32,7 +32,6 @@ use crate::symbol::Symbols;
 /// The index of an instruction.
 pub type Pc = u32;
 
-const MAX_INSTRUCTIONS: usize = i32::MAX as usize;
 const MAX_CHILDREN: usize = Word::MAX_BX as usize;
 
 /// The code of a function being compiled.
@@ -50,6 +49,10 @@ pub struct Draft {
     max_stack: u8,
     param_count: u8,
     is_vararg: bool,
+    /// Whether the extra arguments are wanted as a table.
+    pub gathers_varargs: bool,
+    line_defined: u32,
+    cache_scope: CacheScope,
 }
 
 impl Draft {
@@ -65,16 +68,23 @@ impl Draft {
             max_stack: 2,
             param_count: 0,
             is_vararg: false,
+            gathers_varargs: false,
+            line_defined,
+            cache_scope: CacheScope::default(),
         }
     }
 
     /// Settles what depends on the whole function. The result lacks what the scopes and the parser know.
     pub fn finish(mut self, needs_close: bool, symbols: &Symbols) -> Result<Prototype> {
-        if self.code.len() > MAX_INSTRUCTIONS {
-            return Err(Fault::too_many("opcodes", MAX_INSTRUCTIONS));
+        if self.code.len() > MAX_CODE_LENGTH {
+            return Err(Fault::too_many("opcodes", MAX_CODE_LENGTH));
         }
         jumps::shorten_chains(&mut self.code)?;
-        if needs_close || self.is_vararg {
+        if self.gathers_varargs {
+            self.code.iter_mut().for_each(use_vararg_table);
+        }
+        let moves_frame = self.is_vararg && !self.gathers_varargs;
+        if needs_close || moves_frame {
             for instruction in &mut self.code {
                 match instruction.opcode() {
                     OpCode::Return0 | OpCode::Return1 => instruction.set_opcode(OpCode::Return),
@@ -82,13 +92,14 @@ impl Draft {
                     _ => continue,
                 }
                 instruction.set_k(needs_close);
-                instruction.set_c(if self.is_vararg { self.param_count + 1 } else { 0 });
+                instruction.set_c(if moves_frame { self.param_count + 1 } else { 0 });
             }
         }
         self.code.shrink_to_fit();
         Ok(Prototype {
             param_count: self.param_count,
             is_vararg: self.is_vararg,
+            gathers_varargs: self.gathers_varargs,
             max_stack: self.max_stack,
             code: self.code,
             constants: self.constants.iter().map(|literal| literal.to_constant(symbols)).collect(),
@@ -96,6 +107,18 @@ impl Draft {
             lines: self.lines.finish(),
             ..Prototype::default()
         })
+    }
+}
+
+fn use_vararg_table(instruction: &mut Word) {
+    match instruction.opcode() {
+        OpCode::VarargPrepBlank => instruction.set_opcode(OpCode::VarargPrepTable),
+        OpCode::GetVarg => instruction.set_opcode(OpCode::GetTable),
+        OpCode::Vararg => {
+            instruction.set_opcode(OpCode::VarargFromTable);
+            instruction.set_k(true);
+        }
+        _ => {}
     }
 }
 
@@ -120,22 +143,23 @@ impl Emitter {
             return Err(Fault::too_many("functions", MAX_CHILDREN));
         }
         self.enclosing.push(mem::replace(&mut self.draft, Draft::new(line_defined)));
+        self.draft.cache_scope = self.constant_cache.begin_function();
         Ok(())
     }
 
     /// Goes back to the enclosing function.
     pub fn end_function(&mut self) -> Draft {
+        self.constant_cache.end_function(self.draft.cache_scope);
         mem::replace(&mut self.draft, self.enclosing.pop().unwrap_or_else(|| Draft::new(0)))
     }
 
-    /// Gives the parameters, which are all the variables so far, their registers.
-    pub fn prologue(&mut self, is_vararg: bool) -> Result {
+    /// The parameters are all the variables so far.
+    pub fn prologue(&mut self, is_vararg: bool) {
         self.draft.param_count = self.draft.variables;
         self.draft.is_vararg = is_vararg;
         if is_vararg {
-            self.emit_abc(OpCode::VarargPrep, self.draft.param_count, 0, 0);
+            self.emit_abc(self.dialect.chunk_format.variant(OpCode::VarargPrep), self.draft.param_count, 0, 0);
         }
-        self.reserve(self.draft.param_count.into()).map(drop)
     }
 
     /// Makes a closure of the child that [`Self::add_child`] will add next.

@@ -2,8 +2,8 @@
 
 use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::doubles::narrow;
-use perilune_bytecode::lua54::{OpCode, Word};
 use perilune_bytecode::number::{ArithOp, Number};
+use perilune_bytecode::puc::{OpCode, Word};
 
 use super::expr::Value;
 use super::logic::comparison_immediate;

@@ -1,16 +1,18 @@
 //! Reading, assigning and indexing variables and tables.
 
-use perilune_bytecode::lua54::{OpCode, Word};
+use perilune_bytecode::puc::{OpCode, Word};
 
 use super::expr::Value;
 use super::{Emitter, Expr, Literal, Operand, Place};
 use crate::error::Result;
+use crate::symbol::Symbol;
 
 /// A value that is about to be indexed.
 #[derive(Clone, Copy)]
 pub enum Indexable {
     Register(u8),
     Upvalue(u8),
+    Varargs,
 }
 
 impl Emitter {
@@ -21,6 +23,7 @@ impl Emitter {
             Expr::Operand(operand) => operand,
             Expr::Place(place) | Expr::ReadOnly(_, place) => self.read(place).into(),
             Expr::Inlined(_, literal) => literal.into(),
+            Expr::VarargParameter(_) => Operand::in_register(self.vararg_table()),
             Expr::Call(pc) => Operand::in_register(self.at(pc).a()),
             Expr::Vararg(pc) => Value::Unplaced(pc).into(),
         }
@@ -43,6 +46,10 @@ impl Emitter {
                 self.release(table);
                 self.release(key);
                 (OpCode::GetTable, table, key)
+            }
+            Place::VarargEntry { key } => {
+                self.release(key);
+                (OpCode::GetVarg, self.draft.param_count, key)
             }
         };
         Value::Unplaced(self.emit_abc(op, 0, b, c))
@@ -74,6 +81,7 @@ impl Emitter {
             Place::Field { table, key } => (OpCode::SetField, table, key),
             Place::Item { table, index } => (OpCode::SetI, table, index),
             Place::Entry { table, key } => (OpCode::SetTable, table, key),
+            Place::VarargEntry { key } => (OpCode::SetTable, self.vararg_table(), key),
         };
         self.emit_with_operand(op, a, b, operand)
     }
@@ -91,11 +99,16 @@ impl Emitter {
     }
 
     pub fn indexable(&mut self, expr: Expr) -> Result<Indexable> {
-        if let Expr::Place(Place::Upvalue(upvalue)) | Expr::ReadOnly(_, Place::Upvalue(upvalue)) = expr {
-            return Ok(Indexable::Upvalue(upvalue));
+        match expr {
+            Expr::Place(Place::Upvalue(upvalue)) | Expr::ReadOnly(_, Place::Upvalue(upvalue)) => {
+                Ok(Indexable::Upvalue(upvalue))
+            }
+            Expr::VarargParameter(_) => Ok(Indexable::Varargs),
+            _ => {
+                let operand = self.evaluate(expr);
+                self.register_of(operand).map(Indexable::Register)
+            }
         }
-        let operand = self.evaluate(expr);
-        self.register_of(operand).map(Indexable::Register)
     }
 
     /// Evaluates a key so that it has no jumps left, since the table may yet have to be loaded after it.
@@ -118,11 +131,22 @@ impl Emitter {
             (Indexable::Register(table), Some(key)) => return Ok(Place::Field { table, key }),
             (Indexable::Upvalue(upvalue), None) => self.push(Expr::Place(Place::Upvalue(upvalue)))?,
             (Indexable::Register(table), None) => table,
+            (Indexable::Varargs, _) => return Ok(Place::VarargEntry { key: self.register_of(key)? }),
         };
         Ok(match key.integer().and_then(|integer| u8::try_from(integer).ok()) {
             Some(index) => Place::Item { table, index },
             None => Place::Entry { table, key: self.register_of(key)? },
         })
+    }
+
+    /// Has the program fail if the global `name`, which is at `place`, has a value.
+    pub fn check_undefined(&mut self, name: Symbol, place: Place, line: u32) -> Result {
+        let register = self.push(Expr::Place(place))?;
+        self.move_last_to_line(line);
+        let name = Some(self.pool(Literal::String(name))? + 1).filter(|&number| number <= Word::MAX_BX);
+        self.emit_on_line(Word::abx(OpCode::ErrNNil, register, name.unwrap_or(0)), line);
+        self.release(register);
+        Ok(())
     }
 
     /// In a multiple assignment `variable` is stored before the `earlier` targets. Any of those that use it as a
@@ -138,6 +162,7 @@ impl Emitter {
         for target in earlier {
             match (variable, &mut *target) {
                 (Place::Local(local), Place::Field { table, .. } | Place::Item { table, .. }) => redirect(table, local),
+                (Place::Local(local), Place::VarargEntry { key }) => redirect(key, local),
                 (Place::Local(local), Place::Entry { table, key }) => {
                     redirect(table, local);
                     redirect(key, local);

@@ -1,13 +1,14 @@
 //! The register stack, and putting values in it.
 
-use perilune_bytecode::lua54::{OpCode, Word};
 use perilune_bytecode::number::{Number, float_to_integer};
+use perilune_bytecode::puc::{OpCode, Word};
 
 use super::expr::Value;
 use super::{Emitter, Expr, Jumps, Literal, Operand};
 use crate::error::{Fault, Result};
 
-const MAX_REGISTERS: usize = 254;
+/// What an operand can count. Not every dialect lets a function use the last.
+const MAX_REGISTERS: usize = 255;
 
 impl Emitter {
     /// The first free register.
@@ -32,12 +33,33 @@ impl Emitter {
     /// Makes the frame large enough for `count` more registers, and gives the end of them.
     pub fn make_room(&mut self, count: usize) -> Result<u8> {
         let end = usize::from(self.draft.top) + count;
-        if end > MAX_REGISTERS {
-            return Err(Fault::near_token("function or expression needs too many registers")
-                .or_tersely(Fault::near_token("function or expression too complex")));
+        if end >= MAX_REGISTERS {
+            self.check_last_register(end)?;
         }
         self.draft.max_stack = self.draft.max_stack.max(end as u8);
         Ok(end as u8)
+    }
+
+    #[cold]
+    fn check_last_register(&self, end: usize) -> Result {
+        if !self.dialect.limits_count_registers {
+            return Err(Fault::near_token("function or expression needs too many registers")
+                .or_tersely(Fault::near_token("function or expression too complex")));
+        }
+        if end > MAX_REGISTERS {
+            Err(Fault::over_limit(self.draft.line_defined, "registers", MAX_REGISTERS))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// An operand holds one more than a count of values.
+    pub fn check_value_count(&self, count: usize, what: &str) -> Result {
+        if count < MAX_REGISTERS {
+            Ok(())
+        } else {
+            Err(Fault::over_limit(self.draft.line_defined, what, MAX_REGISTERS))
+        }
     }
 
     /// Takes `count` registers and gives the first.
@@ -173,7 +195,9 @@ impl Emitter {
     fn request_values(&mut self, expr: Expr, count_plus_one: u8) -> Result {
         match expr {
             Expr::Call(pc) => self.at(pc).set_c(count_plus_one),
-            Expr::Vararg(pc) => *self.at(pc) = Word::abc(OpCode::Vararg, self.reserve(1)?, 0, count_plus_one),
+            Expr::Vararg(pc) => {
+                *self.at(pc) = Word::abc(OpCode::Vararg, self.reserve(1)?, self.at(pc).b(), count_plus_one)
+            }
             _ => unreachable!("only a call or `...` has several values"),
         }
         Ok(())
@@ -182,8 +206,12 @@ impl Emitter {
     /// Ends a list of `given` expressions, all pushed but the `last`, so that it fills `wanted` registers.
     pub fn push_adjusted(&mut self, last: Option<Expr>, given: usize, wanted: usize) -> Result {
         let missing = wanted.saturating_sub(given);
+        self.make_room(missing)?;
         if let Some(multiple) = last.filter(Expr::is_multiple) {
-            // A count too large for the operand is too large for the frame, and fails below.
+            // Otherwise a count too large for the operand is too large for the frame, and fails below.
+            if self.dialect.limits_count_registers {
+                self.check_value_count(missing + 1, "multiple results")?;
+            }
             self.request_values(multiple, ((wanted + 1).saturating_sub(given) + 1) as u8)?;
             self.reserve(missing)?;
         } else {

@@ -1,7 +1,7 @@
 //! Assignments and declarations of local variables.
 
 use perilune_bytecode::dialect::Wording;
-use perilune_bytecode::lua54::OpCode;
+use perilune_bytecode::puc::OpCode;
 
 use super::Parser;
 use crate::emit::{Expr, Operand, Place};
@@ -24,8 +24,8 @@ impl Parser<'_> {
     pub(super) fn writable(&self, target: Expr) -> Result<Place> {
         match target {
             Expr::Place(place) => Ok(place),
-            Expr::ReadOnly(name, _) | Expr::Inlined(name, _) => {
-                Err(Fault::plain(format!("attempt to assign to const variable '{}'", self.lexer.symbols.name(name))))
+            Expr::ReadOnly(name, _) | Expr::Inlined(name, _) | Expr::VarargParameter(name) => {
+                Err(Fault::semantic(format!("attempt to assign to const variable '{}'", self.lexer.symbols.name(name))))
             }
             _ => Err(Fault::near_token("syntax error")),
         }
@@ -62,13 +62,15 @@ impl Parser<'_> {
 
     pub(super) fn local_variables(&mut self) -> Result {
         let (mut count, mut closable) = (0, None);
+        let may_lead = self.lexer.dialect.has_global_declarations;
+        let default = if may_lead { self.attribute(Attribute::None)? } else { Attribute::None };
         let last_attribute = loop {
             let name = self.name()?;
-            self.scopes.declare(name)?;
-            let attribute = self.attribute()?;
+            self.declare(name, default)?;
+            let attribute = self.attribute(default)?;
             self.scopes.set_attribute(attribute);
-            if attribute == Attribute::Close && closable.replace(self.code.variables() + count as u8).is_some() {
-                return Err(Fault::plain("multiple to-be-closed variables in local list"));
+            if attribute == Attribute::Close && closable.replace(usize::from(self.code.variables()) + count).is_some() {
+                return Err(Fault::semantic("multiple to-be-closed variables in local list"));
             }
             count += 1;
             if !self.accept(Fixed::Comma)? {
@@ -88,21 +90,21 @@ impl Parser<'_> {
             }
         }
         if let Some(register) = closable {
-            self.code.emit_abc(OpCode::Tbc, register, 0, 0);
+            self.code.emit_abc(OpCode::Tbc, register as u8, 0, 0);
         }
         Ok(())
     }
 
-    fn attribute(&mut self) -> Result<Attribute> {
+    pub(super) fn attribute(&mut self, default: Attribute) -> Result<Attribute> {
         if !self.lexer.dialect.has_attributes || !self.accept(Fixed::Less)? {
-            return Ok(Attribute::None);
+            return Ok(default);
         }
         let name = self.name()?;
         self.expect(Fixed::Greater)?;
         match &*self.lexer.symbols.name(name) {
             "const" => Ok(Attribute::Const),
             "close" => Ok(Attribute::Close),
-            other => Err(Fault::plain(format!("unknown attribute '{other}'"))),
+            other => Err(Fault::semantic(format!("unknown attribute '{other}'"))),
         }
     }
 }

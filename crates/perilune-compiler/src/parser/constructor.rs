@@ -9,9 +9,6 @@ use crate::emit::{Expr, Indexable, Literal};
 use crate::error::Result;
 use crate::lexer::{Fixed, Token};
 
-/// How many items gather in registers before they are stored.
-const BATCH: u8 = 50;
-
 /// The items of a constructor that have no key.
 #[derive(Default)]
 struct Items {
@@ -31,10 +28,10 @@ impl Parser<'_> {
         let start = self.code.begin_table();
         let table = self.code.reserve(1)?;
         self.advance()?;
-        let (mut items, mut keys) = (Items::default(), 0);
+        let (mut items, mut keys, batch) = (Items::default(), 0, self.code.batch_size());
         while !self.at(Fixed::CloseBrace) {
             self.push_held_item(&mut items)?;
-            if items.in_registers == BATCH {
+            if items.in_registers == batch {
                 self.store_items(table, &mut items);
             }
             let has_key = match self.token() {
@@ -82,7 +79,7 @@ impl Parser<'_> {
             self.code.assign_expr(place, value)?;
         }
         self.code.truncate(top);
-        Ok(constant_at.is_none() || self.lexer.dialect.array_rule == ArrayRule::Tight)
+        Ok(constant_at.is_none() || self.lexer.dialect.array_rule != ArrayRule::Roomy)
     }
 
     fn push_held_item(&mut self, items: &mut Items) -> Result {

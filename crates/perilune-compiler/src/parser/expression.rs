@@ -6,7 +6,6 @@ use super::Parser;
 use crate::emit::{BinaryOp, Expr, Literal, Operand, UnaryOp};
 use crate::error::{Fault, Result};
 use crate::lexer::{Fixed, Token};
-use crate::symbol::Symbol;
 
 /// How tightly an operator binds, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -181,9 +180,7 @@ impl Parser<'_> {
         if let Some(variable) = self.scopes.resolve(name)? {
             return Ok(variable);
         }
-        let environment = self.scopes.resolve(Symbol::ENV)?.expect("there is always an _ENV");
-        let table = self.code.indexable(environment)?;
-        self.code.index(table, Literal::String(name).into()).map(Expr::Place)
+        self.global_variable(name)
     }
 
     /// `.name`, or the `:name` of a function's declaration.

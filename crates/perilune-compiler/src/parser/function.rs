@@ -6,13 +6,13 @@ use super::Parser;
 use crate::emit::{Draft, Operand};
 use crate::error::{Fault, Result};
 use crate::lexer::{Fixed, Token};
-use crate::scope::FunctionSummary;
+use crate::scope::{Attribute, FunctionSummary};
 use crate::symbol::Symbol;
 
 impl Parser<'_> {
     pub(super) fn main_function(&mut self) -> Result<Prototype> {
         self.scopes.begin_function(0);
-        self.code.prologue(true)?;
+        self.code.prologue(true);
         self.advance()?;
         self.statements()?;
         if !matches!(self.token(), Token::EndOfInput) {
@@ -33,6 +33,9 @@ impl Parser<'_> {
         if is_method {
             target = self.field(target)?;
         }
+        if self.lexer.dialect.semantic_errors_come_early {
+            self.writable(target)?;
+        }
         let closure = self.function_body(is_method, line)?;
         let place = self.writable(target)?;
         self.code.assign(place, Operand::in_register(closure))?;
@@ -43,7 +46,7 @@ impl Parser<'_> {
     /// The name is in scope in the body, so that the function can call itself.
     pub(super) fn local_function(&mut self) -> Result {
         let name = self.name()?;
-        self.scopes.declare(name)?;
+        self.declare(name, Attribute::None)?;
         self.activate(1)?;
         self.function_body(false, self.line())?;
         self.scopes.restart_last(&self.code);
@@ -68,25 +71,41 @@ impl Parser<'_> {
     fn parameters(&mut self, is_method: bool) -> Result {
         self.expect(Fixed::OpenParen)?;
         if is_method {
-            self.scopes.declare(Symbol::SELF)?;
+            self.declare(Symbol::SELF, Attribute::None)?;
         }
         let (mut count, mut is_vararg) = (usize::from(is_method), false);
         let mut more = !self.at(Fixed::CloseParen);
         while more {
             if let Token::Name(name) = self.token() {
                 self.advance()?;
-                self.scopes.declare(name)?;
+                self.declare(name, Attribute::None)?;
                 count += 1;
             } else if self.accept(Fixed::Ellipsis)? {
                 is_vararg = true;
+                self.vararg_parameter()?;
             } else {
                 return Err(Fault::near_token("<name> or '...' expected"));
             }
             more = !is_vararg && self.accept(Fixed::Comma)?;
         }
         self.activate(count)?;
-        self.code.prologue(is_vararg)?;
+        self.code.prologue(is_vararg);
+        self.activate((is_vararg && self.lexer.dialect.names_varargs).into())?;
+        self.code.reserve(self.code.variables().into())?;
         self.expect(Fixed::CloseParen)
+    }
+
+    /// Where `...` may have a name, it has a variable even without one.
+    fn vararg_parameter(&mut self) -> Result {
+        if !self.lexer.dialect.names_varargs {
+            return Ok(());
+        }
+        if let Token::Name(name) = self.token() {
+            self.advance()?;
+            return self.declare(name, Attribute::Varargs);
+        }
+        let hidden = self.lexer.symbols.intern(b"(vararg table)");
+        self.declare(hidden, Attribute::None)
     }
 
     /// Out of line, to keep its large values off the stack while the body is compiled.
@@ -106,7 +125,8 @@ impl Parser<'_> {
         (self.code.end_function(), summary)
     }
 
-    fn assemble(&self, draft: Draft, summary: FunctionSummary, line: u32, last_line: u32) -> Result<Prototype> {
+    fn assemble(&self, mut draft: Draft, summary: FunctionSummary, line: u32, last_line: u32) -> Result<Prototype> {
+        draft.gathers_varargs |= summary.shares_varargs;
         Ok(Prototype {
             source: Some(self.chunk_name.clone()),
             line_defined: line,

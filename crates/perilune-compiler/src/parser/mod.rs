@@ -5,6 +5,7 @@ mod constructor;
 mod control;
 mod expression;
 mod function;
+mod globals;
 mod item_kinds;
 mod statement;
 
@@ -13,7 +14,7 @@ use perilune_bytecode::{Bytes, Prototype};
 use crate::emit::Emitter;
 use crate::error::{Fault, Result};
 use crate::lexer::{Fixed, Lexer, Token};
-use crate::scope::Scopes;
+use crate::scope::{Attribute, Scopes};
 use crate::symbol::Symbol;
 use crate::{CompileError, Watch};
 
@@ -58,7 +59,7 @@ impl<'source> Parser<'source> {
     }
 
     pub fn compile(mut self) -> std::result::Result<Prototype, CompileError> {
-        self.main_function().map_err(|fault| fault.locate(&self.chunk_name, &self.lexer))
+        self.main_function().map_err(|fault| fault.locate(&self.chunk_name, &self.lexer, self.code.line))
     }
 
     #[inline]
@@ -133,6 +134,11 @@ impl<'source> Parser<'source> {
     fn descend(&mut self) -> Result {
         self.depth = self.depth.saturating_add(1);
         if self.depth == MAX_DEPTH || self.depth >= MAX_DEPTH_IN_HANDLER { Err(Fault::too_deep()) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn declare(&mut self, name: Symbol, attribute: Attribute) -> Result {
+        self.scopes.declare(name, attribute, &self.code)
     }
 
     fn activate(&mut self, count: usize) -> Result {

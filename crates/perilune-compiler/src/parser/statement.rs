@@ -21,8 +21,12 @@ impl Parser<'_> {
     pub(super) fn block(&mut self) -> Result {
         self.scopes.begin_block(&self.code);
         self.statements()?;
-        self.scopes.end_block(&mut self.code)?;
-        Ok(())
+        self.end_block().map(drop)
+    }
+
+    /// Tells whether the block had anything to close.
+    pub(super) fn end_block(&mut self) -> Result<bool> {
+        self.scopes.end_block(&mut self.code, &self.lexer.symbols)
     }
 
     pub(super) fn statements(&mut self) -> Result {
@@ -63,7 +67,7 @@ impl Parser<'_> {
             Token::Fixed(Fixed::Repeat) => self.repeat_loop(line),
             Token::Fixed(Fixed::For) => self.for_loop(line),
             Token::Fixed(Fixed::Break) => self.break_statement(line),
-            Token::Fixed(Fixed::Goto) => self.goto_statement(),
+            Token::Fixed(Fixed::Goto) => self.goto_statement(line),
             Token::Fixed(Fixed::DoubleColon) => self.label(line),
             Token::Fixed(Fixed::Return) => self.return_statement(),
             Token::Fixed(Fixed::Function) => self.function_statement(line),
@@ -75,7 +79,12 @@ impl Parser<'_> {
                 if matches!(self.lexer.dialect.tokens, Tokens::WithBoxedNumerals)
                     && **self.lexer.symbols.text(name) == *b"goto" =>
             {
-                self.goto_or_variable(name)
+                self.goto_or_variable(name, line)
+            }
+            Token::Name(name)
+                if self.lexer.dialect.has_global_declarations && **self.lexer.symbols.text(name) == *b"global" =>
+            {
+                self.global_or_variable(name, line)
             }
             _ => self.call_or_assignment(),
         }?;
@@ -85,11 +94,11 @@ impl Parser<'_> {
     }
 
     /// Where the lexer does not reserve `goto`, it is a keyword only before a name.
-    fn goto_or_variable(&mut self, goto: Symbol) -> Result {
+    fn goto_or_variable(&mut self, goto: Symbol, line: u32) -> Result {
         self.lexer.advance()?;
         self.held_name = Some(goto);
         if matches!(self.lexer.token(), Token::Name(label) if label != goto) {
-            self.goto_statement()
+            self.goto_statement(line)
         } else {
             self.call_or_assignment()
         }
@@ -126,6 +135,7 @@ impl Parser<'_> {
             self.code.emit_return(register, Some(1));
         } else {
             self.code.push(last)?;
+            self.code.check_value_count(count, "returns")?;
             self.code.emit_return(first, Some(self.code.top() - first));
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Labels, `goto` and `break`, which is a `goto` to a label that ends each loop.
 
-use perilune_bytecode::lua54::OpCode;
+use perilune_bytecode::puc::OpCode;
 
 use super::{Block, Level, MAX_ENTRIES, Scopes};
 use crate::emit::{Emitter, Jumps, Pc};
@@ -10,21 +10,21 @@ use crate::symbol::{Symbol, Symbols};
 pub(super) struct Label {
     name: Symbol,
     line: u32,
-    pc: Pc,
-    registers: u8,
+    pub pc: Pc,
+    pub level: Level,
     /// The label of the same name in an enclosing function.
     hides: Option<usize>,
 }
 
 /// A jump to a label that has not appeared yet.
 pub(super) struct Goto {
-    name: Symbol,
-    line: u32,
-    jumps: Jumps,
+    pub name: Symbol,
+    pub line: u32,
+    pub jumps: Jumps,
     /// What is in scope at the jump, less the blocks that have ended since.
-    level: Level,
+    pub level: Level,
     /// The lowest register to close in those blocks.
-    lowest_open: Option<u8>,
+    pub lowest_open: Option<u8>,
     /// The registers of the variables in scope at the jump.
     registers: u8,
     /// The open `goto` before this one with the same name.
@@ -45,20 +45,26 @@ impl Scopes {
             return self.jump_forward(name, line, jump, code);
         };
         // A closure later in the block may yet capture one of the variables left behind.
-        if code.variables() > label.registers {
-            code.emit_abc(OpCode::Close, label.registers, 0, 0);
+        if code.variables() > label.level.registers {
+            code.emit_abc(OpCode::Close, label.level.registers, 0, 0);
         }
         code.jump_to(label.pc)
     }
 
     /// Has `jumps` land on the label `name` when it appears.
     pub fn jump_forward(&mut self, name: Symbol, line: u32, jumps: Jumps, code: &Emitter) -> Result {
+        self.add_goto(name, line, jumps, code)?;
+        let earlier = self.goto_named.replace(name, Some(self.gotos.len() - 1));
+        self.gotos.last_mut().into_iter().flatten().for_each(|goto| goto.earlier = earlier);
+        Ok(())
+    }
+
+    pub(super) fn add_goto(&mut self, name: Symbol, line: u32, jumps: Jumps, code: &Emitter) -> Result {
         if self.open_gotos == MAX_ENTRIES {
             return Err(Fault::too_many("labels/gotos", MAX_ENTRIES));
         }
         self.open_gotos += 1;
         let level = self.level(code);
-        let earlier = self.goto_named.replace(name, Some(self.gotos.len()));
         self.gotos.push(Some(Goto {
             name,
             line,
@@ -66,7 +72,7 @@ impl Scopes {
             level,
             lowest_open: None,
             registers: level.registers,
-            earlier,
+            earlier: None,
         }));
         Ok(())
     }
@@ -81,11 +87,24 @@ impl Scopes {
         symbols: &Symbols,
     ) -> Result {
         if let Some(Label { line, .. }) = self.visible_label(name, code) {
-            let fault = Fault::plain(format!("label '{}' already defined on line {line}", symbols.name(name)));
+            let fault = Fault::semantic(format!("label '{}' already defined on line {line}", symbols.name(name)));
             return Err(fault.or_tersely(Fault::plain(format!("duplicate label '{}'", symbols.name(name)))));
         }
         let level = if ends_block { self.block().entry } else { self.level(code) };
+        if code.dialect.jumps_close_for_themselves {
+            return self.add_label(name, line, level, code).map(drop);
+        }
         self.place_label(name, line, level, code, symbols).map(drop)
+    }
+
+    pub(super) fn add_label(&mut self, name: Symbol, line: u32, level: Level, code: &mut Emitter) -> Result<Pc> {
+        if self.labels.len() == MAX_ENTRIES {
+            return Err(Fault::too_many("labels/gotos", MAX_ENTRIES));
+        }
+        let pc = code.label();
+        let hides = self.label_named.replace(name, Some(self.labels.len()));
+        self.labels.push(Label { name, line, pc, level, hides });
+        Ok(pc)
     }
 
     /// Lands this block's jumps to `name` here, and tells whether they needed a `Close`.
@@ -97,13 +116,7 @@ impl Scopes {
         code: &mut Emitter,
         symbols: &Symbols,
     ) -> Result<bool> {
-        if self.labels.len() == MAX_ENTRIES {
-            return Err(Fault::too_many("labels/gotos", MAX_ENTRIES));
-        }
-        let pc = code.label();
-        let hides = self.label_named.replace(name, Some(self.labels.len()));
-        self.labels.push(Label { name, line, pc, registers: level.registers, hides });
-
+        let pc = self.add_label(name, line, level, code)?;
         let (mut lowest_open, mut first_intruder) = (None, None);
         while let Some(goto) = self.take_goto(name) {
             code.land(goto.jumps, pc)?;
@@ -159,7 +172,9 @@ impl Scopes {
         }
         for index in (ended.first_goto..self.gotos.len()).rev() {
             let Some(name) = self.gotos[index].as_ref().map(|goto| goto.name) else { continue };
-            let Some(&Label { pc, registers, .. }) = self.visible_label(name, code) else { continue };
+            let Some(&Label { pc, level: Level { registers, .. }, .. }) = self.visible_label(name, code) else {
+                continue;
+            };
             let Some(goto) = self.take_goto(name) else { continue };
             if goto.registers <= registers {
                 code.land(goto.jumps, pc)?;
@@ -176,7 +191,7 @@ impl Scopes {
 
     pub(super) fn check_no_open_gotos(&mut self, body: &Block, symbols: &Symbols) -> Result {
         let Some(Goto { name, line, .. }) = self.gotos.drain(body.first_goto..).flatten().next() else { return Ok(()) };
-        Err(Fault::plain(match name {
+        Err(Fault::semantic(match name {
             Symbol::BREAK => format!("break outside loop at line {line}"),
             _ => format!("no visible label '{}' for <goto> at line {line}", symbols.name(name)),
         })

@@ -3,17 +3,20 @@
 //! Each kind is one stack for the whole chunk. An index by symbol points at the innermost entry of each name, and
 //! an entry remembers the one it hides, so a look-up takes constant time.
 
+mod closing_jumps;
+mod globals;
 mod labels;
 mod variables;
 
+use globals::Undeclared;
 use labels::{Goto, Label};
-use perilune_bytecode::lua54::OpCode;
+use perilune_bytecode::puc::OpCode;
 use perilune_bytecode::{LocalInfo, UpvalueInfo};
 pub use variables::Attribute;
 use variables::{Upvalue, Variable};
 
 use crate::emit::Emitter;
-use crate::error::{Fault, Result};
+use crate::error::Result;
 use crate::symbol::{Symbol, SymbolIndex, Symbols};
 
 /// The limit on each of the lists kept here.
@@ -25,6 +28,7 @@ struct Level {
     /// The end of the visible variables in [`Scopes::variables`].
     variables: usize,
     registers: u8,
+    undeclared: Undeclared,
 }
 
 #[derive(Clone, Copy)]
@@ -34,6 +38,9 @@ struct Block {
     first_goto: usize,
     /// Whether a to-be-closed variable is live, which rules out tail calls.
     has_closable: bool,
+    is_loop: bool,
+    /// Kept only where jumps close for themselves.
+    has_break: bool,
 }
 
 struct Function {
@@ -47,20 +54,7 @@ struct Function {
     upvalues: Vec<Upvalue>,
     locals: Vec<LocalInfo>,
     needs_close: bool,
-}
-
-impl Function {
-    #[cold]
-    fn limit_fault(&self, what: &str, limit: usize) -> Fault {
-        Fault::near_token(match self.line_defined {
-            0 => format!("too many {what} (limit is {limit}) in main function"),
-            line => format!("too many {what} (limit is {limit}) in function at line {line}"),
-        })
-        .or_tersely(Fault::plain(match self.line_defined {
-            0 => format!("main function has more than {limit} {what}"),
-            line => format!("function at line {line} has more than {limit} {what}"),
-        }))
-    }
+    shares_varargs: bool,
 }
 
 /// What a finished function's prototype needs to know of its scopes.
@@ -69,6 +63,8 @@ pub struct FunctionSummary {
     pub locals: Vec<LocalInfo>,
     /// Whether returning may have upvalues or variables to close.
     pub needs_close: bool,
+    /// Whether a closure captures the name of its `...`.
+    pub shares_varargs: bool,
 }
 
 #[derive(Default)]
@@ -82,6 +78,7 @@ pub struct Scopes {
     gotos: Vec<Option<Goto>>,
     goto_named: SymbolIndex,
     open_gotos: usize,
+    undeclared: Undeclared,
 }
 
 impl Scopes {
@@ -95,11 +92,12 @@ impl Scopes {
     }
 
     fn level(&mut self, code: &Emitter) -> Level {
-        Level { variables: self.function().visible, registers: code.variables() }
+        Level { variables: self.function().visible, registers: code.variables(), undeclared: self.undeclared }
     }
 
     fn new_block(&self, entry: Level, has_closable: bool) -> Block {
-        Block { entry, first_label: self.labels.len(), first_goto: self.gotos.len(), has_closable }
+        let (first_label, first_goto) = (self.labels.len(), self.gotos.len());
+        Block { entry, first_label, first_goto, has_closable, is_loop: false, has_break: false }
     }
 
     #[inline(never)]
@@ -107,24 +105,29 @@ impl Scopes {
         let visible = self.variables.len();
         self.functions.push(Function {
             line_defined,
-            body: self.new_block(Level { variables: visible, registers: 0 }, false),
+            body: self.new_block(Level { variables: visible, registers: 0, undeclared: self.undeclared }, false),
             blocks: Vec::new(),
             visible,
             upvalues: if self.functions.is_empty() { vec![Upvalue::ENVIRONMENT] } else { Vec::new() },
             locals: Vec::new(),
             needs_close: false,
+            shares_varargs: false,
         });
     }
 
     pub fn end_function(&mut self, code: &mut Emitter, symbols: &Symbols) -> Result<FunctionSummary> {
         let body = self.function().body;
+        if code.dialect.jumps_close_for_themselves {
+            self.land_closing_jumps(code, symbols)?;
+        }
         self.hide_variables(body.entry, code);
         self.hide_labels(&body);
         self.check_no_open_gotos(&body, symbols)?;
-        let Function { upvalues, mut locals, needs_close, .. } = self.functions.pop().expect("a function is open");
+        let Function { upvalues, mut locals, needs_close, shares_varargs, .. } =
+            self.functions.pop().expect("a function is open");
         locals.shrink_to_fit();
-        let upvalues = upvalues.iter().map(|upvalue| upvalue.describe(symbols)).collect();
-        Ok(FunctionSummary { upvalues, locals, needs_close })
+        let upvalues = upvalues.iter().map(|upvalue| upvalue.describe(code.dialect.chunk_format, symbols)).collect();
+        Ok(FunctionSummary { upvalues, locals, needs_close, shares_varargs })
     }
 
     pub fn begin_block(&mut self, code: &Emitter) {
@@ -133,8 +136,17 @@ impl Scopes {
         self.function().blocks.push(block);
     }
 
+    /// Begins a block that `break` leaves.
+    pub fn begin_loop(&mut self, code: &Emitter) {
+        self.begin_block(code);
+        self.block().is_loop = true;
+    }
+
     /// Tells whether the block had anything to close.
-    pub fn end_block(&mut self, code: &mut Emitter) -> Result<bool> {
+    pub fn end_block(&mut self, code: &mut Emitter, symbols: &Symbols) -> Result<bool> {
+        if code.dialect.jumps_close_for_themselves {
+            return self.end_block_with_closing_jumps(code, symbols);
+        }
         let entry = self.block().entry;
         let lowest_open = self.hide_variables(entry, code);
         if lowest_open.is_some() {
@@ -143,8 +155,10 @@ impl Scopes {
         self.pop_block(lowest_open, code).map(|()| lowest_open.is_some())
     }
 
-    /// Ends a block that `break` leaves.
     pub fn end_loop(&mut self, code: &mut Emitter, symbols: &Symbols) -> Result {
+        if code.dialect.jumps_close_for_themselves {
+            return self.end_block_with_closing_jumps(code, symbols).map(drop);
+        }
         let entry = self.block().entry;
         let lowest_open = self.hide_variables(entry, code);
         let closed = self.place_label(Symbol::BREAK, 0, entry, code, symbols)?;

@@ -1,5 +1,6 @@
 //! Local variables and upvalues.
 
+use perilune_bytecode::puc::ChunkFormat;
 use perilune_bytecode::{LocalInfo, UpvalueInfo};
 
 use super::{Level, MAX_ENTRIES, Scopes};
@@ -10,16 +11,29 @@ use crate::symbol::{Symbol, Symbols};
 const MAX_LOCALS: usize = 200;
 const MAX_UPVALUES: usize = 255;
 
-/// Numbered as in [`UpvalueInfo::kind`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attribute {
     None,
     Const,
     Close,
+    /// The name of `...`.
+    Varargs,
+}
+
+impl Attribute {
+    /// As in [`UpvalueInfo::kind`].
+    fn number(self, format: ChunkFormat) -> u8 {
+        match (self, format) {
+            (Attribute::None, _) => 0,
+            (Attribute::Const, _) => 1,
+            (Attribute::Varargs, _) | (Attribute::Close, ChunkFormat::Lua54) => 2,
+            (Attribute::Close, ChunkFormat::Lua55) => 3,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
-enum Storage {
+pub(super) enum Storage {
     /// Declared, and not visible yet.
     Undecided,
     /// `debug_entry` indexes the function's `locals`.
@@ -28,11 +42,12 @@ enum Storage {
         debug_entry: usize,
     },
     Inlined(Literal),
+    Global,
 }
 
 pub(super) struct Variable {
     pub name: Symbol,
-    attribute: Attribute,
+    pub attribute: Attribute,
     storage: Storage,
     /// The variable of the same name that this one hides.
     hides: Option<usize>,
@@ -51,25 +66,31 @@ impl Upvalue {
     /// The main function's only upvalue.
     pub const ENVIRONMENT: Self = Self { name: Symbol::ENV, attribute: Attribute::None, source: Place::Local(0) };
 
-    pub fn describe(&self, symbols: &Symbols) -> UpvalueInfo {
+    pub fn describe(&self, format: ChunkFormat, symbols: &Symbols) -> UpvalueInfo {
         let (Place::Local(index) | Place::Upvalue(index)) = self.source else { unreachable!("not a variable") };
         let in_stack = matches!(self.source, Place::Local(_));
-        UpvalueInfo { name: Some(symbols.text(self.name).clone()), in_stack, index, kind: self.attribute as u8 }
+        UpvalueInfo {
+            name: Some(symbols.text(self.name).clone()),
+            in_stack,
+            index,
+            kind: self.attribute.number(format),
+        }
     }
 }
 
 impl Scopes {
     /// Adds a variable, which stays invisible until [`Self::activate`] or [`Self::inline_last`].
-    pub fn declare(&mut self, name: Symbol) -> Result {
-        let count = self.variables.len();
+    pub fn declare(&mut self, name: Symbol, attribute: Attribute, code: &Emitter) -> Result {
+        let (count, counts_later) = (self.variables.len(), code.dialect.limits_count_registers);
         let function = self.function();
-        if count - function.body.entry.variables == MAX_LOCALS {
-            return Err(function.limit_fault("local variables", MAX_LOCALS));
+        if count - function.body.entry.variables == MAX_LOCALS && !counts_later {
+            return Err(Fault::over_limit(function.line_defined, "local variables", MAX_LOCALS));
         }
         if count + 1 == MAX_ENTRIES {
-            return Err(Fault::too_many("local variables", MAX_ENTRIES));
+            let what = if counts_later { "variable declarations" } else { "local variables" };
+            return Err(Fault::too_many(what, MAX_ENTRIES));
         }
-        let (attribute, storage) = (Attribute::None, Storage::Undecided);
+        let storage = Storage::Undecided;
         self.variables.push(Variable { name, attribute, storage, hides: None, needs_close: false });
         Ok(())
     }
@@ -86,6 +107,9 @@ impl Scopes {
             let debug_entry = self.function().locals.len();
             if debug_entry == MAX_ENTRIES {
                 return Err(Fault::too_many("local variables", MAX_ENTRIES));
+            }
+            if usize::from(register) == MAX_LOCALS {
+                return Err(Fault::over_limit(self.function().line_defined, "local variables", MAX_LOCALS));
             }
             let variable = self.reveal(Storage::Register { register, debug_entry });
             let name = symbols.text(variable.name).clone();
@@ -110,7 +134,7 @@ impl Scopes {
         self.function().locals.last_mut().expect("a variable is active").start_pc = code.pc();
     }
 
-    fn reveal(&mut self, storage: Storage) -> &mut Variable {
+    pub(super) fn reveal(&mut self, storage: Storage) -> &mut Variable {
         let index = self.function().visible;
         self.function().visible += 1;
         let variable = &mut self.variables[index];
@@ -130,7 +154,7 @@ impl Scopes {
                 lowest_open = variable.needs_close.then_some(register).or(lowest_open);
             }
         }
-        function.visible = level.variables;
+        (function.visible, self.undeclared) = (level.variables, level.undeclared);
         code.set_variables(level.registers);
         code.truncate(level.registers);
         lowest_open
@@ -138,11 +162,15 @@ impl Scopes {
 
     /// Whether the end of the current block will close its variables.
     pub(super) fn block_closes(&mut self) -> bool {
-        let (first, is_body) = (self.block().entry.variables, self.function().blocks.is_empty());
-        is_body || self.variables[first..].iter().any(|variable| variable.needs_close)
+        self.function().blocks.is_empty() || self.block_has_open_variables()
     }
 
-    /// The variable called `name`; `None` for a global. There is always an `_ENV`.
+    pub(super) fn block_has_open_variables(&mut self) -> bool {
+        let first = self.block().entry.variables;
+        self.variables[first..].iter().any(|variable| variable.needs_close)
+    }
+
+    /// The variable called `name`; `None` for a global. `_ENV` is one only if it is declared so.
     pub fn resolve(&mut self, name: Symbol) -> Result<Option<Expr>> {
         let Some(index) = self.variable_named.get(name) else {
             if name != Symbol::ENV {
@@ -154,12 +182,16 @@ impl Scopes {
         let register = match variable.storage {
             Storage::Inlined(literal) => return Ok(Some(Expr::Inlined(name, literal))),
             Storage::Register { register, .. } => register,
+            Storage::Global => return Ok(None),
             Storage::Undecided => unreachable!("only visible variables are indexed"),
         };
         let owner = self.functions.iter().rposition(|function| function.body.entry.variables <= index).unwrap_or(0);
         if owner + 1 < self.functions.len() {
             variable.needs_close = true;
             self.functions[owner].needs_close = true;
+            self.functions[owner].shares_varargs |= variable.attribute == Attribute::Varargs;
+        } else if variable.attribute == Attribute::Varargs {
+            return Ok(Some(Expr::VarargParameter(name)));
         }
         let attribute = variable.attribute;
         self.capture(owner, Upvalue { name, attribute, source: Place::Local(register) }).map(Some)
@@ -179,7 +211,7 @@ impl Scopes {
         for function in &mut self.functions[holder + 1..] {
             let index = function.upvalues.len();
             if index == MAX_UPVALUES {
-                return Err(function.limit_fault("upvalues", MAX_UPVALUES));
+                return Err(Fault::over_limit(function.line_defined, "upvalues", MAX_UPVALUES));
             }
             function.upvalues.push(Upvalue { name, attribute, source });
             source = Place::Upvalue(index as u8);

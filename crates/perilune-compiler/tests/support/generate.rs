@@ -1,5 +1,7 @@
 //! Seeded programs that lean on the code generator's special cases, and damaged copies of them.
 
+use perilune_bytecode::dialect::Dialect;
+
 /// A production is a template in which `$x` stands for one of the productions of rule `x`. The first few of each
 /// rule, as many as its number says, do not recurse.
 #[rustfmt::skip]
@@ -52,6 +54,20 @@ const GRAMMAR: &[(u8, usize, &[&str])] = &[
     ]),
 ];
 
+/// What Lua 5.5 adds to the rules. None of these counts as one that does not recurse.
+#[rustfmt::skip]
+const ADDITIONS: &[(u8, &[&str])] = &[
+    (b'e', &[
+        "function ( ... b ) $B end", "function ( ... b ) return b [ $e ] , b . n , ... end",
+        "function ( ... c ) local a = c [ a ] $B end", "global", "global . x",
+    ]),
+    (b's', &[
+        "global g , h", "global h , g = $E global *", "global *", "do global <const> * $S end", "do global g $S end",
+        "global function h ( ... a ) $B end", "global <const> K , N global *", "local <const> K , N = $E",
+        "local <close> K = $e", "do global g <const> , h = $E $S end", "local function $v ( ... u ) $B end",
+    ]),
+];
+
 const PRELUDE: &str =
     "local u , d local I <const> = 7 local F <const> = 2.5 local S <const> = 's' local N <const> = nil";
 
@@ -76,28 +92,34 @@ impl Random {
     }
 }
 
-fn expand(template: &str, depth: usize, random: &mut Random, out: &mut Vec<u8>) {
+fn expand(dialect: &Dialect, template: &str, depth: usize, random: &mut Random, out: &mut Vec<u8>) {
     let mut bytes = template.bytes();
     while let Some(byte) = bytes.next() {
         if byte == b'$' {
             let name = bytes.next().unwrap();
             let &(_, simple, productions) = GRAMMAR.iter().find(|rule| rule.0 == name).unwrap();
+            let added = ADDITIONS.iter().find(|rule| rule.0 == name && dialect.has_global_declarations);
+            let productions = [productions, added.map_or(&[], |rule| rule.1)].concat();
             let choice = random.below(if depth == 0 { simple } else { productions.len() });
-            expand(productions[choice], depth.saturating_sub(1), random, out);
+            expand(dialect, productions[choice], depth.saturating_sub(1), random, out);
         } else {
             out.push(byte);
         }
     }
 }
 
-pub fn program(seed: u64) -> Vec<u8> {
+pub fn program(dialect: &Dialect, seed: u64) -> Vec<u8> {
     let mut random = Random(seed);
     // Some programs start with enough constants that the later ones do not fit in an operand.
     let constants = if random.below(4) == 0 { 235 + random.below(25) } else { 0 };
     let filler: String = (0..constants).map(|index| format!("'k{index}',")).collect();
     let mut tokens = Vec::new();
     let template = format!("{PRELUDE} return function ( a , ... ) local b , c = {{ {filler} }} $S $S $B end");
-    expand(&template, 3 + random.below(6), &mut random, &mut tokens);
+    expand(dialect, &template, 3 + random.below(6), &mut random, &mut tokens);
+    if dialect.loop_variables_are_constant {
+        // Most loops would otherwise assign to their variable, and not compile.
+        tokens = String::from_utf8(tokens).unwrap().replace("for a", "for K").replace("for b", "for N").into_bytes();
+    }
     let mut source = Vec::new();
     for byte in tokens {
         source.push(byte);
@@ -110,8 +132,8 @@ pub fn program(seed: u64) -> Vec<u8> {
     source
 }
 
-pub fn damaged_program(seed: u64) -> Vec<u8> {
-    let mut source = program(seed);
+pub fn damaged_program(dialect: &Dialect, seed: u64) -> Vec<u8> {
+    let mut source = program(dialect, seed);
     let mut random = Random(!seed);
     for _ in 0..=random.below(2) {
         let at = random.below(source.len() + 1);

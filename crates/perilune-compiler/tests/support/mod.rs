@@ -1,4 +1,4 @@
-//! Shared by the tests that compare with Lua 5.4.8.
+//! Shared by the tests that compare with PUC's Lua.
 
 pub mod generate;
 pub mod limits;
@@ -6,8 +6,21 @@ pub mod limits;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use perilune_bytecode::lua54::{dump, undump};
-use perilune_compiler::compile;
+use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::puc::{dump, undump};
+use perilune_compiler::compile_in;
+
+pub struct Version {
+    pub dialect: Dialect,
+    /// The variable that names its program.
+    pub reference: &'static str,
+    pub record: &'static str,
+}
+
+pub const VERSIONS: [Version; 2] = [
+    Version { dialect: Dialect::LUA_54, reference: "LUA_REFERENCE", record: "outcomes.txt" },
+    Version { dialect: Dialect::LUA_55, reference: "LUA55_REFERENCE", record: "outcomes.55.txt" },
+];
 
 /// Reads sources and writes their outcomes, each after its length.
 const DRIVER: &str = r#"
@@ -23,11 +36,11 @@ const DRIVER: &str = r#"
 const DRIVER_NESTING: u32 = 3;
 
 /// The source's binary chunk or its error message. A chunk must also pass the verifier and read back unchanged.
-pub fn outcome(source: &[u8]) -> Vec<u8> {
-    match compile(source, b"=test", DRIVER_NESTING) {
+pub fn outcome(dialect: Dialect, source: &[u8]) -> Vec<u8> {
+    match compile_in(dialect, source, b"=test", DRIVER_NESTING) {
         Ok(function) => {
-            let chunk = dump(&function, false);
-            match undump(&chunk, b"=test") {
+            let chunk = dump(&function, dialect.chunk_format, false);
+            match undump(&dialect, &chunk, b"=test") {
                 Ok(loaded) => assert!(loaded == function, "changed by dumping: {}", source.escape_ascii()),
                 Err(message) => panic!("{}: {}", message.escape_ascii(), source.escape_ascii()),
             }
@@ -38,8 +51,8 @@ pub fn outcome(source: &[u8]) -> Vec<u8> {
 }
 
 /// What the reference makes of each source.
-pub fn reference_outcomes(sources: &[Vec<u8>]) -> Vec<Vec<u8>> {
-    let lua = std::env::var_os("LUA_REFERENCE").expect("LUA_REFERENCE is not set");
+pub fn reference_outcomes(version: &Version, sources: &[Vec<u8>]) -> Vec<Vec<u8>> {
+    let lua = std::env::var_os(version.reference).unwrap_or_else(|| panic!("{} is not set", version.reference));
     let mut child =
         Command::new(lua).args(["-e", DRIVER]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut input = child.stdin.take().unwrap();

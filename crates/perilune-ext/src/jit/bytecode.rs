@@ -1,6 +1,6 @@
 //! `jit.bc`, which lists a function as `-bl` does.
 
-use perilune_bytecode::lua54::list_as_luajit;
+use perilune_bytecode::puc::list_as_luajit;
 use perilune_stdlib::console;
 use perilune_stdlib::fields::get_field;
 use perilune_vm::{NativeInfo, Result, Value, Vm};

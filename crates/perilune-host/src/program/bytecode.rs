@@ -2,7 +2,7 @@
 
 use super::linkable::Form;
 use super::run::report;
-use perilune_bytecode::lua54::{dump, list_as_luajit};
+use perilune_bytecode::puc::{dump, list_as_luajit};
 use perilune_bytecode::{Bytes, Prototype};
 use perilune_os::OsStrExt;
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
@@ -114,7 +114,7 @@ pub fn run(vm: &mut Vm, program: &[u8], arguments: &[Vec<u8>]) -> bool {
         list_as_luajit(&function, request.with_lines, &mut bytes).expect("a vector takes any bytes");
     } else {
         let renamed = request.file_name.map(|name| with_source(&function, &[b"@", name].concat().into()));
-        bytes = form.wrap(dump(renamed.as_ref().unwrap_or(&function), !request.keeps_debug));
+        bytes = form.wrap(dump(renamed.as_ref().unwrap_or(&function), vm.dialect().chunk_format, !request.keeps_debug));
     }
     if output == b"-" {
         console::write_output(&bytes);

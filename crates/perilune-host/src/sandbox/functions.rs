@@ -2,7 +2,7 @@
 
 use super::SEARCHERS;
 use super::copy::Copier;
-use perilune_stdlib::base::gc::{Request, serve};
+use perilune_stdlib::base::gc::{Request, serve, step_request};
 use perilune_stdlib::base::{self, warnings};
 use perilune_stdlib::fields::{PRELOAD, registry_table};
 use perilune_stdlib::package::find_extension;
@@ -61,15 +61,16 @@ fn collectgarbage(vm: &mut Vm) -> Result<usize> {
     type Serve = fn(&mut Vm) -> Result<usize>;
     const IGNORE: Serve = |vm| vm.give(0);
     const KEEP_MODE: Serve = |vm| vm.give_string("generational");
-    const OPTIONS: [(&str, Serve); 10] = [
+    const OPTIONS: [(&str, Serve); 11] = [
         ("collect", |vm| ask(vm, Request::Collect)),
         ("count", |vm| ask(vm, Request::Count)),
         ("isrunning", |vm| ask(vm, Request::IsRunning)),
-        ("step", |vm| vm.optional_integer(2, 0).and_then(|size| ask(vm, Request::Step { kibibytes: size as i32 }))),
+        ("step", |vm| step_request(vm).and_then(|request| ask(vm, request))),
         ("stop", IGNORE),
         ("restart", IGNORE),
         ("setpause", IGNORE),
         ("setstepmul", IGNORE),
+        ("param", IGNORE),
         ("incremental", KEEP_MODE),
         ("generational", KEEP_MODE),
     ];

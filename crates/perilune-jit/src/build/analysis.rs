@@ -36,19 +36,26 @@ pub fn written(operation: &Operation) -> Range<usize> {
         | Not { target, .. }
         | Length { target, .. }
         | Closure { target, .. }
+        | GetVararg { target, .. }
+        | SetVarargsAside { blank: Some(target) }
         | Test { condition: Condition::Truth { copy: Some(target), .. }, .. } => run(target, 1),
         LoadNil { first, last } => first.into()..usize::from(last) + 1,
         GetMethod { target, .. } => run(target, 2),
-        Vararg { first, count: Arity::Fixed(count) } => run(first, count.into()),
+        Vararg { first, count: Arity::Fixed(count) } | UnpackVarargs { first, count: Arity::Fixed(count), .. } => {
+            run(first, count.into())
+        }
         Call { function, .. } | TailCall { function, .. } => from(function),
-        Concat { first, .. } | Vararg { first, .. } => from(first),
+        Concat { first, .. } | Vararg { first, .. } | UnpackVarargs { first, .. } => from(first),
+        GatherVarargs { target } => from(target),
         StartNumericLoop { registers, .. } | AdvanceNumericLoop { registers, .. } => {
-            registers.index.min(registers.limit).into()..usize::from(registers.variable) + 1
+            registers.first().into()..usize::from(registers.variable) + 1
         }
         CallIterator { registers, .. } => from(registers.variables),
-        TestGenericLoop { registers, .. } => run(registers.control, 1),
+        StartGenericLoop { registers } if registers.is_compact() => run(registers.closing, 2),
+        TestGenericLoop { registers, .. } if !registers.is_compact() => run(registers.control, 1),
         SetUpvalue { .. } | Set { .. } | SetList { .. } | Fallback { .. } | Close { .. } | MarkToClose { .. } => 0..0,
-        Jump | Test { .. } | Return { .. } | StartGenericLoop { .. } | SetVarargsAside | Padding => 0..0,
+        Jump | Test { .. } | Return { .. } | StartGenericLoop { .. } | TestGenericLoop { .. } => 0..0,
+        SetVarargsAside { blank: None } | CheckUndefined { .. } | Padding => 0..0,
     }
 }
 
@@ -125,6 +132,9 @@ fn read_end(function: &Prototype, pc: usize, operation: &Operation) -> usize {
         | Not { operand, .. }
         | Length { operand, .. }
         | MarkToClose { variable: operand }
+        | GetVararg { key: operand, .. }
+        | UnpackVarargs { table: operand, .. }
+        | CheckUndefined { value: operand, .. }
         | Test { condition: Condition::Truth { value: operand, .. }, .. } => past(operand),
         Get { object, key, .. } => end(object).max(end(key)),
         GetMethod { object, key, .. } => past(object).max(end(key)),
@@ -143,7 +153,7 @@ fn read_end(function: &Prototype, pc: usize, operation: &Operation) -> usize {
             past(registers.control.max(registers.closing))
         }
         TestGenericLoop { registers, .. } => past(registers.variables),
-        SetVarargsAside => function.param_count.into(),
+        SetVarargsAside { .. } | GatherVarargs { .. } => function.param_count.into(),
         Closure { target, child } => {
             captures(function, child).filter(|&register| register != target).max().map_or(0, past)
         }

@@ -20,6 +20,8 @@ pub struct Call {
     /// The instruction that the caller is at meanwhile.
     pub pc: usize,
     pub kind: CallKind,
+    /// Whether the first argument is an object that was called.
+    pub is_through_object: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +95,7 @@ impl Builder<'_> {
             Arity::Open => self.open_list_length(slot + 1),
             Arity::Fixed(count) => Count::Known(count.into()),
         };
-        Ok(Call { slot, arguments, wanted, pc: self.frame.pc, kind: CallKind::Plain })
+        Ok(Call { slot, arguments, wanted, pc: self.frame.pc, kind: CallKind::Plain, is_through_object: false })
     }
 
     pub(super) fn call_instruction(&mut self, function: u8, arguments: Arity, wanted: Arity) -> Flow {
@@ -110,7 +112,14 @@ impl Builder<'_> {
 
     /// Calls a metamethod or an iterator.
     pub(super) fn call_counted(&mut self, slot: usize, arguments: usize, wanted: usize, pc: usize) -> Flow {
-        let call = Call { slot, arguments: Count::Known(arguments), wanted: Some(wanted), pc, kind: CallKind::Counted };
+        let call = Call {
+            slot,
+            arguments: Count::Known(arguments),
+            wanted: Some(wanted),
+            pc,
+            kind: CallKind::Counted,
+            is_through_object: false,
+        };
         let mut results = Results::new();
         self.dispatch(call, &mut results);
         self.receive(call, results)
@@ -274,7 +283,7 @@ impl Builder<'_> {
             let (Ok(handler), mut others) = (handler, Vec::new()) else { return };
             let is_closure = builder.ir.is(handler, Tag::Closure);
             if builder.divert(is_closure, &mut others).is_ok() {
-                builder.call_through(builder.refine(handler), call, count, results);
+                builder.call_through(builder.refine(handler), Call { is_through_object: true, ..call }, count, results);
             }
             if builder.merge(others).is_ok() {
                 builder.call_unknown(call, results);
@@ -343,10 +352,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn link_for(&self, call: Call, kind: LinkKind) -> Link {
-        match call.kind {
+        let link = match call.kind {
             CallKind::Protected { has_handler } => Link::new(LinkKind::Protected, has_handler.into(), 0),
             _ => Link::new(kind, call.slot - self.frame.base, call.pc as u32),
-        }
+        };
+        link.with_added_arguments(call.is_through_object.into())
     }
 
     /// The address of the code for a closure, or nothing if that is the code being built.

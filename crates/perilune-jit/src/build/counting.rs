@@ -31,10 +31,10 @@ impl Builder<'_> {
             self.ir.knowledge.countable = HOOK_MARGIN as u32;
         }
         // The interpreter's fast loop counts in the same way.
-        use Operation::{SetVarargsAside, StartGenericLoop, TestGenericLoop};
-        if !matches!(self.frame.current().operation, SetVarargsAside | StartGenericLoop { .. } | TestGenericLoop { .. })
-        {
-            self.add_cost(1);
+        use Operation::*;
+        match self.frame.current().operation {
+            SetVarargsAside { .. } | GatherVarargs { .. } | StartGenericLoop { .. } | TestGenericLoop { .. } => {}
+            _ => self.add_cost(1),
         }
     }
 

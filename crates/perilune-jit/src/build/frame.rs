@@ -19,6 +19,13 @@ pub enum Varargs {
     Dynamic,
 }
 
+/// A register that the current instruction has overwritten to make its call, and where the value is meanwhile.
+#[derive(Clone, Copy)]
+pub struct Displaced {
+    pub home: usize,
+    pub copy: usize,
+}
+
 /// A function that is being walked: the compiled one, or one inlined in it.
 pub struct Frame {
     pub proto: Proto,
@@ -41,6 +48,8 @@ pub struct Frame {
     pub failures: u32,
     /// What the current instruction has added to the count for a hook.
     pub cost: i32,
+    /// What must be put back before the current instruction can run again.
+    pub displaced: Option<Displaced>,
 }
 
 impl Frame {
@@ -66,6 +75,7 @@ impl Frame {
             is_cautious: false,
             failures: 0,
             cost: 0,
+            displaced: None,
         }
     }
 

@@ -6,6 +6,7 @@ use super::view::{ConstantChain, Unknown};
 use super::{Builder, Flow};
 use crate::ir::{Cond, Memory, Node, Pair, Part, Reason};
 use crate::runtime::effects;
+use perilune_bytecode::dialect::ArrayRule;
 use perilune_vm::interpreter::feedback::{Site, Tags, event};
 use perilune_vm::layout::*;
 use perilune_vm::rules::{ChainEnd, ChainReader};
@@ -344,13 +345,19 @@ impl Builder<'_> {
     }
 
     /// The length of a table that is not yet allocated, if it is sure.
-    pub(super) fn virtual_length(&self, table: Node) -> Option<usize> {
+    pub(super) fn virtual_length(&mut self, table: Node) -> Option<usize> {
         let is_present = |&value: &Pair| !self.ir.tags(value).has(Tag::Nil);
-        match &self.state.virtual_table(table)?.elements[..] {
-            all if all.last().is_none_or(is_present) => Some(all.len()),
-            [items @ .., Pair::NIL] if items.iter().all(is_present) => Some(items.len()),
-            _ => None,
+        let is_hinted = self.heap.dialect().array_rule == ArrayRule::Hinted;
+        let length = match &self.state.virtual_table(table)?.elements[..] {
+            [] => return Some(0),
+            all @ [.., last] if is_present(last) && (!is_hinted || all.iter().all(is_present)) => all.len(),
+            [items @ .., Pair::NIL] if items.iter().all(is_present) => items.len(),
+            _ => return None,
+        };
+        if is_hinted {
+            self.state.change_virtual(table, |planned| planned.layout.border_hint = length.max(1) as u32);
         }
+        Some(length)
     }
 
     pub(super) fn raw_length(&mut self, table: Node) -> Node {

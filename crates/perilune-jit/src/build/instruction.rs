@@ -51,6 +51,7 @@ impl Builder<'_> {
                 self.write(self.frame.slot(target) + 1, object);
                 (target, self.get(object, key)?)
             }
+            GetVararg { target, key } => (target, self.get_vararg(key)?),
             NewTable { target, .. } => (target, self.new_table()?),
             Arithmetic { target, operator, addend, fallback } => {
                 (target, self.binary_operator(operator, addend, fallback)?)
@@ -114,7 +115,13 @@ impl Builder<'_> {
             }
             Jump => Ok(()),
             Vararg { first, count } => self.copy_varargs(self.frame.slot(first), count.fixed()),
-            SetVarargsAside => self.set_varargs_aside(),
+            UnpackVarargs { first, count, table } => self.unpack_varargs(table, self.frame.slot(first), count.fixed()),
+            SetVarargsAside { blank } => {
+                self.set_varargs_aside()?;
+                blank.into_iter().for_each(|register| self.write(self.frame.slot(register), Pair::NIL));
+                Ok(())
+            }
+            GatherVarargs { target } => self.gather_varargs(self.frame.slot(target)),
             _ => Err(self.fall_back()),
         }
     }
@@ -175,7 +182,8 @@ impl Builder<'_> {
         }
         let reached = self.execute();
         match instruction.operation {
-            Operation::Vararg { first, count: Arity::Open } => {
+            Operation::Vararg { first, count: Arity::Open }
+            | Operation::UnpackVarargs { first, count: Arity::Open, .. } => {
                 let (thread, target) = (self.ir.load_afresh(Place::word(Node::VM, VM_THREAD)), self.frame.slot(first));
                 let (top, first) = (self.ir.load_afresh(Place::word(thread, THREAD_TOP)), self.slot_address(target));
                 let size = self.ir.binary(IntOp::Sub, top, first);

@@ -135,7 +135,9 @@ impl Builder<'_> {
                 if self.heap.dialect().has_pairs_metamethod {
                     self.require_no_metamethod(table, Event::Pairs)?;
                 }
-                Ok(Some(smallvec![self.constant(self.heap.builtin(Builtin::Next)), table, Pair::NIL]))
+                let mut results = smallvec![self.constant(self.heap.builtin(Builtin::Next)), table];
+                results.resize(self.heap.dialect().pairs_results, Pair::NIL);
+                Ok(Some(results))
             }),
             (ToString, 1) => {
                 Ok(self.display(arguments[0], self.likely_argument(arguments, 0), call)?.map(|text| smallvec![text]))
@@ -436,7 +438,8 @@ impl Builder<'_> {
     }
 
     fn unpack_virtual(&mut self, table: Pair) -> Option<SmallVec<[Pair; 3]>> {
-        let planned = self.state.virtual_table(table.payload).filter(|planned| planned.metatable == Node::ZERO)?;
-        self.virtual_length(table.payload).map(|length| SmallVec::from_slice(&planned.elements[..length]))
+        self.state.virtual_table(table.payload).filter(|planned| planned.metatable == Node::ZERO)?;
+        let length = self.virtual_length(table.payload)?;
+        self.state.virtual_table(table.payload).map(|planned| SmallVec::from_slice(&planned.elements[..length]))
     }
 }

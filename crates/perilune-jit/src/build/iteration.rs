@@ -2,6 +2,7 @@
 
 use super::emit::Test;
 use super::flow::Outcomes;
+use super::frame::Displaced;
 use super::{Builder, Ended, Flow};
 use crate::ir::{Cond, FloatOp, IntOp, Node, Pair, Reason, UnaryOp};
 use crate::runtime::effects;
@@ -113,7 +114,7 @@ impl Builder<'_> {
 
     /// The first call of the iterator is built here, so that the loop's header is the top of its body.
     pub(super) fn start_generic_loop(&mut self, registers: GenericLoop, call_pc: usize) -> Flow<usize> {
-        let closing = self.operand(registers.closing);
+        let closing = self.operand(registers.arriving().closing);
         if self.may_close_variables(self.frame.proto) && self.ir.tag(closing) != Some(Tag::Nil) {
             self.execute();
         } else {
@@ -122,6 +123,11 @@ impl Builder<'_> {
             let checked = self.expect(closing, Tags::FALSY);
             self.frame.is_cautious = was_cautious;
             checked?;
+            if registers.is_compact() {
+                let control = self.operand(registers.arriving().control);
+                self.write(self.frame.slot(registers.control), control);
+                self.write(self.frame.slot(registers.closing), closing);
+            }
         }
         let mut next = self.step(call_pc);
         if next.is_err() {
@@ -135,7 +141,9 @@ impl Builder<'_> {
 
     pub(super) fn test_generic_loop(&mut self, registers: GenericLoop) -> Ended {
         let key = self.operand(registers.variables);
-        self.write(self.frame.slot(registers.control), key);
+        if !registers.is_compact() {
+            self.write(self.frame.slot(registers.control), key);
+        }
         let goes_on = self.ir.is(key, Tags::ANY - Tag::Nil);
         self.jump_if(goes_on)
     }
@@ -157,7 +165,6 @@ impl Builder<'_> {
         if let Some(callee @ Callee::Native(info)) = constant.or(only)
             && matches!(info.intrinsic, Intrinsic::Next | Intrinsic::IpairsStep)
             && self.ir.likely(subject, self.frame.feedback().right.get()).has(Tag::Table)
-            && registers.is_consecutive()
         {
             self.check_callee(slots.iterator, callee, None)?;
             let table = self.insist(subject, self.frame.feedback().right.get(), Tag::Table)?;
@@ -169,11 +176,22 @@ impl Builder<'_> {
                 _ => self.step_ipairs(traversal),
             };
         }
-        for (target, source) in (slots.variables..).zip([slots.iterator, slots.state, slots.control]) {
-            let value = self.read(source);
-            self.write(target, value);
+        let values = [slots.iterator, slots.state, slots.control].map(|slot| self.read(slot));
+        (slots.variables..).zip(values).for_each(|(slot, value)| self.write(slot, value));
+        self.frame.displaced =
+            registers.is_compact().then_some(Displaced { home: slots.control, copy: slots.variables + 2 });
+        let outcome = self.call_counted(slots.variables, 2, wanted, pc);
+        if let Some(Displaced { home, copy }) = self.frame.displaced.take() {
+            let mut fallbacks = std::mem::take(&mut self.frame.fallbacks);
+            for edge in &mut fallbacks {
+                self.within(edge, |builder| {
+                    let control = builder.read(copy);
+                    builder.write(home, control);
+                });
+            }
+            self.frame.fallbacks = fallbacks;
         }
-        self.call_counted(slots.variables, 2, wanted, pc).map(|()| test_pc)
+        outcome.map(|()| test_pc)
     }
 
     /// Goes round the loop again with an entry.
@@ -250,17 +268,19 @@ impl Builder<'_> {
             let _ = self.step_in_array(traversal, &mut others);
             self.merge(others)?;
         }
-        // The runtime keeps its position in the payload of the nil closing value, and leaves the entry in its slots.
+        // The runtime keeps its position in the payload of the nil closing value, and leaves the entry in the slots
+        // past the control value, which an exit still needs.
+        let entry = slots.closing + effects::ENTRY_AFTER_CLOSING;
         let control = self.read(slots.control);
         self.flush(slots.closing);
-        let args = [table.payload, self.bits(control), control.tag, self.slot_address(slots.iterator)];
+        let args = [table.payload, self.bits(control), control.tag, self.slot_address(slots.closing)];
         let found = self.attempt(effects::NEXT_ENTRY, &args, Reason::Declined)?;
-        self.state.discard_from(slots.variables);
+        self.state.discard_from(entry);
         let (has_entry, mut ends) = (self.ir.test(found, Cond::Ne, 0), Outcomes::new());
         let _ = self.divert(has_entry, &mut ends).and_then(|()| {
-            self.register(slots.variables).tags = Tags::ANY - Tag::Nil;
-            self.register(slots.variables + 1).tags = Tags::ANY - Tag::Nil;
-            let (mut key, value) = (self.read(slots.variables), self.read(slots.variables + 1));
+            self.register(entry).tags = Tags::ANY - Tag::Nil;
+            self.register(entry + 1).tags = Tags::ANY - Tag::Nil;
+            let (mut key, value) = (self.read(entry), self.read(entry + 1));
             if feedback.saw(event::IN_ARRAY) && !feedback.saw(event::PAST_ARRAY) && !self.frame.has_failed(Reason::Type)
             {
                 key = self.expect(key, Tag::Integer)?;

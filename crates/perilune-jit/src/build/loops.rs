@@ -85,7 +85,7 @@ impl Builder<'_> {
     /// Compiles just one loop, for the current frame of the running thread.
     pub(super) fn build_from_loop(&mut self, header: usize) -> Result<(), Abandoned> {
         let (proto, analysis) = (self.frame.proto, self.frame.analysis.clone());
-        self.frame.varargs = if proto.bytecode.is_vararg { Varargs::Dynamic } else { Varargs::None };
+        self.frame.varargs = if proto.bytecode.sets_varargs_aside() { Varargs::Dynamic } else { Varargs::None };
         let captured = analysis.captured_at(&proto.bytecode, header, &self.budget.payer(self.heap.interrupts()))?;
         self.state.captured = captured.map(|register| u16::from(register) + 1).collect();
         self.register(analysis.live_end(header));

@@ -55,6 +55,7 @@ mod unboxed;
 mod upvalues;
 mod userdata;
 mod values;
+mod varargs;
 mod vectors;
 mod view;
 

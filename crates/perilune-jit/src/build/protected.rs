@@ -90,6 +90,7 @@ impl Builder<'_> {
         }
         let skipped = 1 + usize::from(has_handler);
         Ok(Call {
+            is_through_object: false,
             slot: call.slot + skipped,
             arguments: self.count_plus(call.arguments, -(skipped as isize)),
             wanted: call.wanted.map(|wanted| wanted.saturating_sub(1)),

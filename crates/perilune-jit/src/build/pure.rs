@@ -45,7 +45,14 @@ impl Builder<'_> {
     ) -> Option<Vec<Pair>> {
         let Count::Known(count) = outer.arguments else { return None };
         let (slot, arguments) = (outer.slot + 1 + count, Count::Known(values.len() - 1));
-        let call = Call { slot, arguments, wanted: Some(wanted), pc: outer.pc, kind: CallKind::Plain };
+        let call = Call {
+            slot,
+            arguments,
+            wanted: Some(wanted),
+            pc: outer.pc,
+            kind: CallKind::Plain,
+            is_through_object: false,
+        };
         let is_simple = self.state.tables.is_empty() && !self.frame.is_cautious && self.restart.is_none();
         if !is_simple || self.heap.counts_instructions() || !self.should_inline(proto, call) || !looks_pure(proto) {
             return None;

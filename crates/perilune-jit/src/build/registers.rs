@@ -130,6 +130,13 @@ impl Builder<'_> {
         if let Some(snapshot) = self.restart.or(self.state.snapshot) {
             return snapshot;
         }
+        if let Some(displaced) = self.frame.displaced.take() {
+            let original = Register::holding(self.read(displaced.copy));
+            let current = std::mem::replace(self.register(displaced.home), original);
+            let snapshot = self.take_snapshot();
+            (*self.register(displaced.home), self.frame.displaced) = (current, Some(displaced));
+            return snapshot;
+        }
         let unstored = self.state.registers.iter().enumerate().filter(|(_, register)| !register.is_stored);
         let mut slots = Vec::with_capacity(unstored.clone().count());
         slots.extend(unstored.filter_map(|(slot, register)| {

@@ -19,7 +19,7 @@ use smallvec::smallvec;
 /// The runtime makes tables with more, since each is a store.
 const MAX_INLINE_ELEMENTS: u32 = 32;
 /// Larger tables are allocated at once, since every snapshot would carry them.
-const MAX_VIRTUAL_VALUES: usize = 24;
+pub const MAX_VIRTUAL_VALUES: usize = 24;
 /// Each use of a value searches the path's tables, and each branch copies them.
 const MAX_TRACKED_TABLES: usize = 48;
 
@@ -38,7 +38,15 @@ impl Builder<'_> {
 
     pub(super) fn blank_object(&self) -> VirtualTable {
         let shape = self.heap.bare_table().shape();
-        let layout = TableLayout { shape, field_capacity: 0, field_limit: 0, quota_bits: 0, site: 0, array_size: 0 };
+        let layout = TableLayout {
+            shape,
+            field_capacity: 0,
+            field_limit: 0,
+            quota_bits: 0,
+            site: 0,
+            array_size: 0,
+            border_hint: 0,
+        };
         VirtualTable {
             layout,
             userdata: None,
@@ -118,7 +126,8 @@ impl Builder<'_> {
         let (shape, size) = (self.address_of(layout.shape), self.ir.int(layout.array_size));
         self.ir.write(address, Part::Shape, shape);
         const { assert!(TABLE_BORDER_HINT == TABLE_ARRAY_SIZE + 4) };
-        self.ir.store(at(TABLE_ARRAY_SIZE), size);
+        let size_and_hint = self.ir.int(i64::from(layout.array_size) | i64::from(layout.border_hint) << 32);
+        self.ir.store(at(TABLE_ARRAY_SIZE), size_and_hint);
         self.ir.learn_part(address, Part::ArraySize, size);
         self.ir.learn(Key::Fresh(address), address, Memory::FRESH);
 

@@ -143,6 +143,11 @@ impl HeapView<'_> {
         self.refer_to(layout.shape);
         Some(layout)
     }
+
+    /// The layout of a table of so many packed values, if one has ever been made.
+    pub fn packed_layout(&self, count: usize) -> Option<TableLayout> {
+        self.vm.table_layout(&self.vm.packed_plan(count)?)
+    }
 }
 
 /// Answers that hold for as long as the code lives. Each is nothing, or false, if that cannot be promised.

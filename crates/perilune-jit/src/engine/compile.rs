@@ -144,9 +144,16 @@ impl Engine {
             return Err(Abandoned::Refused);
         };
         let listing = match options.listing {
-            true => {
-                Some(Listing { graph: &built.graph, assembled: &assembled, proto, address: memory.start }.to_string())
-            }
+            true => Some(
+                Listing {
+                    format: vm.dialect().chunk_format,
+                    graph: &built.graph,
+                    assembled: &assembled,
+                    proto,
+                    address: memory.start,
+                }
+                .to_string(),
+            ),
             false => options.dump.then(|| built.graph.to_string()),
         };
         references.sort_unstable_by_key(|object| object.address());

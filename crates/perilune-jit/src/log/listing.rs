@@ -7,6 +7,7 @@ use perilune_vm::Proto;
 use std::fmt::{self, Display, Formatter};
 
 pub struct Listing<'a> {
+    pub format: perilune_bytecode::puc::ChunkFormat,
     pub graph: &'a Graph,
     pub assembled: &'a Assembled,
     pub proto: Proto,
@@ -43,7 +44,8 @@ impl Listing<'_> {
         }
         for proto in functions {
             let mut text = Vec::new();
-            perilune_bytecode::lua54::list_instructions(&proto.bytecode, &mut text).map_err(|_| fmt::Error)?;
+            perilune_bytecode::puc::list_instructions(&proto.bytecode, self.format, &mut text)
+                .map_err(|_| fmt::Error)?;
             let note = if proto == self.proto { "" } else { " (inlined)" };
             write!(f, "---- bytecode of {}{note}\n{}", place(proto, None), String::from_utf8_lossy(&text))?;
         }

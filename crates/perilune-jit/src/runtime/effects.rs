@@ -54,6 +54,9 @@ pub struct Function {
 const ARITHMETIC: Effect = Reads(Memory::FIXED);
 const LOOKS_UP: Effect = Reads(Memory::LOOKUP);
 /// No fact can be about an object that is not made yet, or about a slot.
+/// How many slots after a loop's closing value `NEXT_ENTRY` leaves its key.
+pub const ENTRY_AFTER_CLOSING: usize = 2;
+
 const NO_FACT: Effect = Writes(Memory::NONE);
 const CONTENTS: Memory = Memory::ELEMENT.and(Memory::LENGTH).and(Memory::NODE).and(Memory::LOOKUP);
 /// A store under anything but a string may rebalance the array and the hash part.
@@ -105,6 +108,7 @@ functions! {
     NEW_TABLE = new_table -> WordOrZero, NO_FACT;
     NEW_SIZED_TABLE = new_sized_table -> WordOrZero, NO_FACT;
     NEW_LIST = new_list -> WordOrZero, NO_FACT;
+    NEW_PACKED = new_packed -> WordOrZero, NO_FACT;
     CLONE_TABLE = clone_table -> WordOrZero, NO_FACT;
     CONCATENATE = concatenate -> WordOrZero, NO_FACT;
     SUBSTRING = substring -> WordOrZero, NO_FACT;

@@ -181,21 +181,24 @@ pub extern "C" fn new_list(vm: &mut Vm, first: Slot, count: usize) -> Option<Tab
     vm.new_sequence(first.values(count)).ok()
 }
 
+pub extern "C" fn new_packed(vm: &mut Vm, first: Slot, count: usize) -> Option<Table> {
+    vm.new_packed(first.values(count)).ok()
+}
+
 /// The table is in `slot`, and is the first of `count` values.
 pub extern "C" fn set_list(vm: &mut Vm, slot: Slot, count: usize, start: usize) -> Attempt {
     Attempt::from(slot.tag() == Tag::Table && vm.set_list(slot.get(), start, (slot + 1).values(count - 1)).is_ok())
 }
 
-/// A step of `next` for the loop whose registers start at `iterator`. Tells whether it has put an entry there.
-pub extern "C" fn next_entry(table: Table, key: Value, iterator: Slot) -> Answer {
-    let slots = iterator.generic_loop();
-    let mut hint = slots.closing.get().payload() as usize;
+/// A step of `next` for the loop whose closing value is in `closing`. Tells whether it has put an entry above that.
+pub extern "C" fn next_entry(table: Table, key: Value, closing: Slot) -> Answer {
+    let mut hint = closing.get().payload() as usize;
     let Ok(entry) = table.entry_after(key, &mut hint) else { return Answer::Declined };
     let Some((key, value)) = entry else { return Answer::No };
     // SAFETY: the payload of nil means nothing.
-    slots.closing.set(unsafe { Value::from_parts(Tag::Nil, hint as u64) });
-    slots.variables.set(key);
-    (slots.variables + 1).set(value);
+    closing.set(unsafe { Value::from_parts(Tag::Nil, hint as u64) });
+    (closing + super::effects::ENTRY_AFTER_CLOSING).set(key);
+    (closing + super::effects::ENTRY_AFTER_CLOSING + 1).set(value);
     Answer::Yes
 }
 

@@ -1,5 +1,7 @@
 //! `collectgarbage`, and the requests that it shares with `lua_gc`.
 
+use super::gc_parameters::{self, Parameter};
+use perilune_bytecode::dialect::CollectorTuning;
 use perilune_vm::{GcMode, Result, Value, Vm};
 
 /// What a script or a host asks of the collector. A parameter of zero in a change of mode keeps its value.
@@ -16,6 +18,8 @@ pub enum Request {
     SetStepMultiplier(i32),
     /// OpenResty's addition, in KiB.
     SetStepQuantum(i64),
+    /// A negative value only reads it.
+    Parameter(Parameter, i32),
     IsRunning,
     Generational {
         minor_multiplier: i32,
@@ -26,6 +30,16 @@ pub enum Request {
         step_multiplier: i32,
         step_size: i32,
     },
+}
+
+impl Request {
+    pub const GENERATIONAL: Request = Request::Generational { minor_multiplier: 0, major_multiplier: 0 };
+    pub const INCREMENTAL: Request = Request::Incremental { pause: 0, step_multiplier: 0, step_size: 0 };
+
+    /// A size that is not positive asks for a basic step.
+    pub fn step_of_bytes(bytes: i64) -> Request {
+        Request::Step { kibibytes: (bytes.max(0) as u64).div_ceil(1024).try_into().unwrap_or(i32::MAX) }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +87,7 @@ pub fn serve(vm: &mut Vm, request: Request) -> Option<Answer> {
             Answer::Integer(std::mem::replace(&mut parameters.step_multiplier, percentage(multiplier)))
         }
         Request::SetStepQuantum(kibibytes) => Answer::Integer(parameters.set_step_quantum(kibibytes)),
+        Request::Parameter(parameter, value) => Answer::Integer(gc_parameters::exchange(vm, parameter, value)),
         Request::IsRunning => Answer::Boolean(vm.collector.is_running()),
         Request::Generational { minor_multiplier, major_multiplier } => {
             update(&mut parameters.minor_multiplier, minor_multiplier, byte);
@@ -92,18 +107,38 @@ fn parameter(vm: &mut Vm, position: usize) -> Result<i32> {
     vm.optional_integer(position, 0).map(|value| value as i32)
 }
 
+/// What `collectgarbage("step")` asks for with its second argument.
+pub fn step_request(vm: &mut Vm) -> Result<Request> {
+    let size = vm.optional_integer(2, 0)?;
+    Ok(match vm.dialect().collector_tuning {
+        CollectorTuning::ByOptions => Request::Step { kibibytes: size as i32 },
+        CollectorTuning::ByParameters => Request::step_of_bytes(size),
+    })
+}
+
 type ReadRequest = fn(&mut Vm) -> Result<Request>;
 
-const OPTIONS: [(&str, ReadRequest); 11] = [
+const SHARED: [(&str, ReadRequest); 7] = [
     ("collect", |_| Ok(Request::Collect)),
     ("count", |_| Ok(Request::Count)),
-    ("step", |vm| Ok(Request::Step { kibibytes: parameter(vm, 2)? })),
+    ("step", step_request),
     ("stop", |_| Ok(Request::Stop)),
     ("restart", |_| Ok(Request::Restart)),
     ("isrunning", |_| Ok(Request::IsRunning)),
+    ("setstepsize", |vm| vm.optional_integer(2, 0).map(Request::SetStepQuantum)),
+];
+
+const BY_PARAMETERS: [(&str, ReadRequest); 3] = [
+    ("generational", |_| Ok(Request::GENERATIONAL)),
+    ("incremental", |_| Ok(Request::INCREMENTAL)),
+    ("param", |vm| {
+        Ok(Request::Parameter(vm.check_option(2, None, &Parameter::NAMED)?, vm.optional_integer(3, -1)? as i32))
+    }),
+];
+
+const BY_OPTIONS: [(&str, ReadRequest); 4] = [
     ("setpause", |vm| parameter(vm, 2).map(Request::SetPause)),
     ("setstepmul", |vm| parameter(vm, 2).map(Request::SetStepMultiplier)),
-    ("setstepsize", |vm| vm.optional_integer(2, 0).map(Request::SetStepQuantum)),
     ("generational", |vm| {
         Ok(Request::Generational { minor_multiplier: parameter(vm, 2)?, major_multiplier: parameter(vm, 3)? })
     }),
@@ -114,9 +149,13 @@ const OPTIONS: [(&str, ReadRequest); 11] = [
 ];
 
 pub(super) fn collectgarbage(vm: &mut Vm) -> Result<usize> {
-    let request = vm.check_option(1, Some("collect"), &OPTIONS)?(vm)?;
-    let answer = serve(vm, request);
-    give_answer(vm, answer)
+    let own: &[_] =
+        if vm.dialect().collector_tuning == CollectorTuning::ByOptions { &BY_OPTIONS } else { &BY_PARAMETERS };
+    let request = vm.check_option(1, Some("collect"), SHARED.iter().chain(own))?(vm)?;
+    match serve(vm, request) {
+        None if matches!(request, Request::Parameter(..)) => vm.give(-1),
+        answer => give_answer(vm, answer),
+    }
 }
 
 /// Pushes what `collectgarbage` returns.

@@ -1,11 +1,18 @@
 //! `load`, `loadfile` and `dofile`.
 
 use crate::chunk::{ANY_MODE, FileError, catchable, load_bytes, load_file, load_pieces};
+use perilune_bytecode::before_nul;
 use perilune_vm::call::Continuation;
 use perilune_vm::{Closure, Held, Result, Str, Type, Value, Vm};
 
 fn optional_bytes(vm: &mut Vm, position: usize) -> Result<Option<Held<[u8]>>> {
     Ok(vm.optional(position, Vm::check_string)?.map(Str::held_bytes))
+}
+
+fn optional_mode(vm: &mut Vm, position: usize) -> Result<Option<Held<[u8]>>> {
+    let mode = optional_bytes(vm, position)?;
+    let is_fixed = vm.dialect().has_fixed_mode && mode.as_ref().is_some_and(|mode| before_nul(mode).contains(&b'B'));
+    vm.check_argument(position, !is_fixed, "invalid mode").map(|()| mode)
 }
 
 /// Gives the function, with the argument at `environment` as its first upvalue if there is one, or else the failure.
@@ -23,7 +30,7 @@ fn give_loaded(vm: &mut Vm, loaded: Result<Closure, Value>, environment: usize) 
 
 pub fn load(vm: &mut Vm) -> Result<usize> {
     let text = if vm.argument(1).is_text() { optional_bytes(vm, 1)? } else { None };
-    let (mode, name) = (optional_bytes(vm, 3)?, optional_bytes(vm, 2)?);
+    let (mode, name) = (optional_mode(vm, 3)?, optional_bytes(vm, 2)?);
     let (mode, name) = (mode.as_deref().unwrap_or(ANY_MODE), name.as_deref());
     let loaded = if let Some(text) = text.as_deref() {
         load_bytes(vm, text, name.unwrap_or(text), mode)
@@ -54,7 +61,7 @@ pub fn load(vm: &mut Vm) -> Result<usize> {
 }
 
 pub fn loadfile(vm: &mut Vm) -> Result<usize> {
-    let (path, mode) = (optional_bytes(vm, 1)?, optional_bytes(vm, 2)?);
+    let (path, mode) = (optional_bytes(vm, 1)?, optional_mode(vm, 2)?);
     let loaded = load_file(vm, path.as_deref(), mode.as_deref().unwrap_or(ANY_MODE));
     give_loaded(vm, loaded.map_err(FileError::message), 3)
 }

@@ -2,6 +2,7 @@
 
 mod convert;
 pub mod gc;
+pub mod gc_parameters;
 mod load;
 mod tables;
 pub mod warnings;
@@ -46,7 +47,7 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
         vm.raw_set_field(globals, name, vm.builtin(builtin))?;
     }
     set_field(vm, globals, "_G", globals)?;
-    let version = vm.new_string(b"Lua 5.4")?;
+    let version = vm.new_joined_string(&[b"Lua ", vm.dialect().series().as_bytes()])?;
     set_field(vm, globals, "_VERSION", version).map(|()| globals)
 }
 

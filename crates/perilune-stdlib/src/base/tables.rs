@@ -108,19 +108,25 @@ fn rawset_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     call.give(table)
 }
 
+#[inline]
+fn traversal(vm: &Vm, value: Value) -> impl ExactSizeIterator<Item = Value> + use<> {
+    [vm.builtin(Builtin::Next).into(), value, Value::NIL, Value::NIL].into_iter().take(vm.dialect().pairs_results)
+}
+
 fn pairs(vm: &mut Vm) -> Result<usize> {
     let value = vm.check_any(1)?;
     let method = vm.metamethod(value, Event::Pairs);
     if method.is_nil() {
-        return vm.push_all([vm.builtin(Builtin::Next).into(), value, Value::NIL]);
+        return vm.push_all(traversal(vm, value));
     }
     vm.push_all([method, value])?;
-    vm.call_yieldable(1, Some(3), Continuation { function: |_, _, _| Ok(3), data: [0; 2] })
+    let count = vm.dialect().pairs_results;
+    vm.call_yieldable(1, Some(count), Continuation { function: |_, _, [count, _]| Ok(count), data: [count, 0] })
 }
 
 fn pairs_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let value = call.arguments().first().copied().filter(|&value| vm.metamethod(value, Event::Pairs).is_nil())?;
-    call.give_all([vm.builtin(Builtin::Next).into(), value, Value::NIL])
+    call.give_all(traversal(vm, value))
 }
 
 fn ipairs(vm: &mut Vm) -> Result<usize> {

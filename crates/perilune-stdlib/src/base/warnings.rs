@@ -14,9 +14,9 @@ enum State {
     Continuing,
 }
 
-/// Installs the warning function of `luaL_newstate`: it is silent until the message "@on".
+/// Installs the warning function of `luaL_newstate`, which the messages "@on" and "@off" switch.
 pub fn install_default(vm: &mut Vm) {
-    let state = Cell::new(State::Off);
+    let state = Cell::new(if vm.dialect().warnings_start_on { State::On } else { State::Off });
     vm.handlers.warn = Some(Rc::new(move |_, piece, continued| {
         state.set(show(state.get(), before_nul(piece), continued));
     }));

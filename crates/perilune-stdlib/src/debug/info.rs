@@ -10,7 +10,7 @@ use std::cell::RefCell;
 
 /// In the order in which their fields are stored.
 const OPTIONS: &[u8] = b"SlunrtLf";
-const MAX_FIELDS: usize = 16;
+const MAX_FIELDS: usize = 17;
 
 /// The shape of each kind of report that has been made, by its options and its count of fields.
 #[derive(Default)]
@@ -105,7 +105,11 @@ impl Report<'_> {
                 self.set("ftransfer", first as i64)?;
                 self.set("ntransfer", count as i64)
             }
-            b't' => self.set("istailcall", frame.is_some_and(Frame::is_tail_call)),
+            b't' => {
+                self.set("istailcall", frame.is_some_and(Frame::is_tail_call))?;
+                let added = frame.map_or(0, |frame| self.vm.added_arguments(frame));
+                if self.vm.dialect().counts_call_metamethods { self.set("extraargs", added as i64) } else { Ok(()) }
+            }
             b'L' => {
                 let Some(closure) = function.as_closure() else { return Ok(()) };
                 let lines = self.vm.new_table()?;

@@ -13,7 +13,7 @@ use perilune_vm::call::MAX_C_LEVELS;
 use perilune_vm::debug::Frame;
 use perilune_vm::{Leaf, NativeInfo, Result, Table, Thread, Vm};
 
-static FUNCTIONS: [(&str, NativeInfo); 17] = [
+static FUNCTIONS: [(&str, NativeInfo); 16] = [
     ("debug", NativeInfo::new(debug)),
     ("getuservalue", NativeInfo::new(variables::getuservalue)),
     ("gethook", NativeInfo::new(|vm| vm.repeatable(hooks::gethook))),
@@ -30,11 +30,16 @@ static FUNCTIONS: [(&str, NativeInfo); 17] = [
     ("setmetatable", NativeInfo::new(setmetatable)),
     ("setupvalue", NativeInfo::new(variables::setupvalue)),
     ("traceback", NativeInfo::new(|vm| vm.repeatable(info::traceback))),
-    ("setcstacklimit", NativeInfo::new(setcstacklimit)),
 ];
 
+static DEPRECATED: [(&str, NativeInfo); 1] = [("setcstacklimit", NativeInfo::new(setcstacklimit))];
+
 pub fn open(vm: &mut Vm) -> Result<Table> {
-    vm.new_library(&FUNCTIONS)
+    let library = vm.new_library(&FUNCTIONS)?;
+    if vm.dialect().keeps_deprecated_functions {
+        vm.set_functions(library, &DEPRECATED)?;
+    }
+    Ok(library)
 }
 
 /// The thread that an optional first argument names, and the position of the argument after it.

@@ -69,7 +69,9 @@ fn read_count(vm: &mut Vm, stream: &Stream, count: usize) -> Result<Value> {
         return Ok(next.map(|_| vm.retrying([], |vm| vm.new_string(b""))).transpose()?.into());
     }
     // Lua asks for the memory first, so a count that it could not hold fails however short the file is.
-    if count > 1 << 24 {
+    if count > vm.dialect().max_buffer_size {
+        return Err(vm.error(vm.dialect().messages.buffer_too_large));
+    } else if count > 1 << 24 {
         vm.retrying([], |vm| if vm.has_room_for(count) { Ok(()) } else { Err(vm.memory_error()) })?;
     }
     with_buffer(vm, |vm, out| {

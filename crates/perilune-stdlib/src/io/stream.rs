@@ -165,13 +165,16 @@ fn refuse_to_close(vm: &mut Vm) -> Result<usize> {
 pub struct File(*mut FILE);
 
 impl File {
+    /// Adds to `total` how many of the bytes were taken.
     #[inline]
-    pub fn write(self, bytes: &[u8]) -> Result<(), Errno> {
+    pub fn write_counting(self, bytes: &[u8], total: &mut usize) -> Result<(), Errno> {
         // SAFETY: the file is open, and the slice has this many bytes.
-        unsafe {
+        let count = unsafe {
             let by_library = || cancellable(|| libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0));
-            Errno::unless(buffered::write(self.0, bytes) || by_library() == bytes.len())
-        }
+            if buffered::write(self.0, bytes) { bytes.len() } else { by_library() }
+        };
+        *total += count;
+        Errno::unless(count == bytes.len())
     }
 
     /// Reads as much as `take` says of what is in the buffer already, if it wants any.

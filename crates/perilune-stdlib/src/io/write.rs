@@ -5,17 +5,17 @@ use perilune_vm::numerals::localize;
 use perilune_vm::{Leaf, Result, Value, Vm};
 
 use super::stream::{File, Stream};
-use crate::operands::STRIDE;
+use crate::operands::{STRIDE, size_value};
 use crate::system::Errno;
 
 const MAX_LEAF_VALUES: usize = 64;
 
-/// Unlike `tostring`, this does not mark a whole float with ".0".
+/// Unlike `tostring`, this may not mark a whole float with ".0".
 #[inline]
 fn with_text<T>(vm: &Vm, value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
     let Some(number) = value.as_number() else { return consume(value.as_bytes().unwrap_or_default()) };
-    if !vm.dialect().has_integer_subtype {
-        return consume(NumberText::of_double(number).as_bytes());
+    if !vm.dialect().has_integer_subtype || vm.dialect().write_marks_floats {
+        return consume(vm.number_text(number).as_bytes());
     }
     let text = NumberText::new(number);
     let length = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes()).len();
@@ -24,9 +24,10 @@ fn with_text<T>(vm: &Vm, value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
 
 /// Writes strings and numbers. Small ones go together, since each call of the C library costs more than a copy.
 #[inline]
-fn write_all(vm: &Vm, file: File, values: &[Value]) -> Result<(), Errno> {
+fn write_all(vm: &Vm, file: File, values: &[Value], total: &mut usize) -> Result<(), Errno> {
+    let mut write = |bytes: &[u8]| file.write_counting(bytes, total);
     if let &[only] = values {
-        return with_text(vm, only, |text| file.write(text));
+        return with_text(vm, only, write);
     }
     let (mut gathered, mut length) = ([0; 128], 0);
     for &value in values {
@@ -36,10 +37,10 @@ fn write_all(vm: &Vm, file: File, values: &[Value]) -> Result<(), Errno> {
                 length += text.len();
                 Ok(())
             }
-            None => file.write(&gathered[..std::mem::take(&mut length)]).and_then(|()| file.write(text)),
+            None => write(&gathered[..std::mem::take(&mut length)]).and_then(|()| write(text)),
         })?;
     }
-    file.write(&gathered[..length])
+    write(&gathered[..length])
 }
 
 #[inline]
@@ -47,20 +48,27 @@ fn success(vm: &Vm, handle: Value) -> Value {
     if vm.dialect().write_gives_file { handle } else { Value::TRUE }
 }
 
+fn failure(vm: &Vm, [nil, message, code]: [Value; 3], total: usize) -> impl ExactSizeIterator<Item = Value> + use<> {
+    [nil, message, code, size_value(total)].into_iter().take(3 + usize::from(vm.dialect().write_counts_bytes))
+}
+
 /// Writes the arguments from `first` on, and returns the handle.
 pub fn write_arguments(vm: &mut Vm, handle: Value, file: File, first: usize) -> Result<usize> {
     let values = vm.held_frame_values().part(|values| &values[first - 1..]);
-    let mut outcome = Ok(());
+    let (mut outcome, mut total) = (Ok(()), 0);
     for value in values.iter().take_while(|value| value.is_text()) {
         vm.poll_host()?;
-        outcome = outcome.and_then(|()| write_all(vm, file, std::slice::from_ref(value)));
+        outcome = outcome.and_then(|()| write_all(vm, file, std::slice::from_ref(value), &mut total));
     }
-    if let Some(index) = values.iter().position(|value| !value.is_text()) {
+    let has_stopped = outcome.is_err() && vm.dialect().write_counts_bytes;
+    if let Some(index) = values.iter().position(|value| !value.is_text()).filter(|_| !has_stopped) {
         return Err(vm.type_error(first + index, "string"));
     }
     match outcome {
         Ok(()) => vm.give(success(vm, handle)),
-        Err(errno) => errno.give(vm, None),
+        Err(errno) => {
+            vm.retrying([], |vm| errno.results(vm, None).and_then(|results| vm.push_all(failure(vm, results, total))))
+        }
     }
 }
 
@@ -70,9 +78,13 @@ pub fn write_in_leaf(vm: &mut Vm, call: Leaf, handle: Value, values: &[Value]) -
     let is_quick = |value: &Value| value.as_string().map_or(value.is_text(), |text| text.len() <= STRIDE);
     let file =
         Stream::of(vm, handle)?.file().filter(|_| values.len() <= MAX_LEAF_VALUES && values.iter().all(is_quick))?;
-    match write_all(vm, file, values) {
+    let mut total = 0;
+    match write_all(vm, file, values, &mut total) {
         Ok(()) => call.give(success(vm, handle)),
         // It is too late to decline, even if there is no memory for the message.
-        Err(errno) => call.give_all(errno.results(vm, None).unwrap_or([Value::NIL; 3])),
+        Err(errno) => {
+            let results = errno.results(vm, None).unwrap_or([Value::NIL; 3]);
+            call.give_all(failure(vm, results, total))
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The `math` library, with the functions that Lua 5.4 keeps from 5.3.
+//! The `math` library.
 //!
 //! Most are written once, against [`Operands`] that either raise errors or, in a leaf, decline.
 
@@ -123,14 +123,13 @@ macro_rules! float_function {
     };
 }
 
-static FUNCTIONS: [(&str, NativeInfo); 28] = [
+static FUNCTIONS: [(&str, NativeInfo); 23] = [
     ("abs", pure!(abs).with_intrinsic(Intrinsic::MathAbs)),
     ("acos", float_function!(c::acos)),
     ("asin", float_function!(c::asin)),
     ("atan", pure!(atan)),
     ("ceil", pure!(|operands| round(operands, ceil_to_integer)).with_intrinsic(Intrinsic::MathCeil)),
     ("cos", float_function!(c::cos)),
-    ("cosh", float_function!(c::cosh)),
     ("deg", float_function!(degrees)),
     ("exp", float_function!(c::exp)),
     ("floor", pure!(|operands| round(operands, floor_to_integer)).with_intrinsic(Intrinsic::MathFloor)),
@@ -138,28 +137,35 @@ static FUNCTIONS: [(&str, NativeInfo); 28] = [
     ("frexp", pure!(frexp)),
     ("ldexp", pure!(ldexp)),
     ("log", pure!(log).with_intrinsic(Intrinsic::FloatFunction(c::log))),
-    ("log10", float_function!(c::log10)),
     ("max", NativeInfo::new(extreme::<true>).with_leaf(extreme_leaf::<true>).with_intrinsic(Intrinsic::MathMax)),
     ("min", NativeInfo::new(extreme::<false>).with_leaf(extreme_leaf::<false>).with_intrinsic(Intrinsic::MathMin)),
     ("modf", pure!(modf)),
-    ("pow", pure!(pow)),
     ("rad", float_function!(radians)),
     ("sin", float_function!(c::sin)),
-    ("sinh", float_function!(c::sinh)),
     ("sqrt", pure!(|operands| apply(operands, square_root)).with_intrinsic(Intrinsic::MathSqrt)),
     ("tan", float_function!(c::tan)),
-    ("tanh", float_function!(c::tanh)),
     ("tointeger", pure!(to_integer).with_intrinsic(Intrinsic::MathToInteger)),
     ("type", NativeInfo::new(subtype).with_leaf(subtype_leaf).with_intrinsic(Intrinsic::MathType)),
     ("ult", pure!(unsigned_less).with_intrinsic(Intrinsic::MathUnsignedLess)),
 ];
 
+static DEPRECATED: [(&str, NativeInfo); 5] = [
+    ("cosh", float_function!(c::cosh)),
+    ("log10", float_function!(c::log10)),
+    ("pow", pure!(pow)),
+    ("sinh", float_function!(c::sinh)),
+    ("tanh", float_function!(c::tanh)),
+];
+
 pub fn open(vm: &mut Vm) -> Result<Table> {
-    let library = vm.new_dictionary(FUNCTIONS.len() + 7)?;
+    let library = vm.new_dictionary(FUNCTIONS.len() + DEPRECATED.len() + 7)?;
     vm.set_functions(library, &FUNCTIONS)?;
     random::add_functions(vm, library)?;
-    let atan = vm.raw_get_field(library, "atan")?;
-    vm.raw_set_field(library, "atan2", atan)?;
+    if vm.dialect().keeps_deprecated_functions {
+        vm.set_functions(library, &DEPRECATED)?;
+        let atan = vm.raw_get_field(library, "atan")?;
+        vm.raw_set_field(library, "atan2", atan)?;
+    }
     vm.raw_set_field(library, "pi", std::f64::consts::PI)?;
     vm.raw_set_field(library, "huge", f64::INFINITY)?;
     vm.raw_set_field(library, "maxinteger", i64::MAX)?;

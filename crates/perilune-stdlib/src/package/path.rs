@@ -10,6 +10,9 @@ use perilune_os::OsStrExt;
 use perilune_vm::{Result, Str, Value, Vm};
 use std::env;
 
+/// Stands for the dialect's series in a [`Setting`].
+const SERIES_MARK: &str = "$V";
+
 /// One of the two paths in `package`.
 pub struct Setting {
     pub field: &'static str,
@@ -20,31 +23,33 @@ pub struct Setting {
 
 pub const LUA_MODULES: Setting = Setting {
     field: "path",
-    variables: &["LUA_PATH_5_4", "LUA_PATH"],
+    variables: &["LUA_PATH$V", "LUA_PATH"],
     default: &[
-        "/usr/local/share/lua/5.4/?.lua;/usr/local/share/lua/5.4/?/init.lua;",
-        "/usr/local/lib/lua/5.4/?.lua;/usr/local/lib/lua/5.4/?/init.lua;",
-        "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;",
+        "/usr/local/share/lua/$V/?.lua;/usr/local/share/lua/$V/?/init.lua;",
+        "/usr/local/lib/lua/$V/?.lua;/usr/local/lib/lua/$V/?/init.lua;",
+        "/usr/share/lua/$V/?.lua;/usr/share/lua/$V/?/init.lua;",
         "./?.lua;./?/init.lua",
     ],
 };
 
 pub const C_MODULES: Setting = Setting {
     field: "cpath",
-    variables: &["LUA_CPATH_5_4", "LUA_CPATH"],
+    variables: &["LUA_CPATH$V", "LUA_CPATH"],
     default: &[
-        "/usr/local/lib/lua/5.4/?.so;/usr/lib/",
+        "/usr/local/lib/lua/$V/?.so;/usr/lib/",
         env::consts::ARCH,
-        "-linux-gnu/lua/5.4/?.so;/usr/lib/lua/5.4/?.so;/usr/local/lib/lua/5.4/loadall.so;./?.so",
+        "-linux-gnu/lua/$V/?.so;/usr/lib/lua/$V/?.so;/usr/local/lib/lua/$V/loadall.so;./?.so",
     ],
 };
 
 impl Setting {
     /// The environment's path, in which the first ";;" stands for the default one.
     pub fn initial_value(&self, vm: &mut Vm) -> Result<Str> {
-        let default = self.default.concat().into_bytes();
+        let default = self.default.concat().replace(SERIES_MARK, vm.dialect().series()).into_bytes();
         let ignored = vm.raw_get_field(vm.registry(), NO_ENVIRONMENT)?.is_truthy();
-        let Some(given) = self.variables.iter().find_map(env::var_os).filter(|_| !ignored) else {
+        let mut variables =
+            self.variables.iter().map(|name| name.replace(SERIES_MARK, &vm.dialect().variable_suffix()));
+        let Some(given) = variables.find_map(env::var_os).filter(|_| !ignored) else {
             return vm.new_string(&default);
         };
         let given = given.as_bytes();

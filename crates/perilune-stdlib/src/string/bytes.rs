@@ -7,9 +7,6 @@ use crate::locale;
 use crate::operands::{LeafArguments, optional_bytes, reserve_results, size_value};
 use crate::scratch::build_string;
 
-/// The longest string that `rep` makes.
-const MAX_REPEATED: usize = i32::MAX as usize;
-
 pub fn len(vm: &mut Vm) -> Result<usize> {
     let length = vm.check_string(1)?.len();
     vm.give(size_value(length))
@@ -110,9 +107,9 @@ pub fn reverse(vm: &mut Vm) -> Result<usize> {
 }
 
 /// The length of a repetition, unless it is too great.
-fn repeated_length(text: &[u8], count: i64, separator: &[u8]) -> Option<usize> {
+fn repeated_length(vm: &Vm, text: &[u8], count: i64, separator: &[u8]) -> Option<usize> {
     let total = (text.len() + separator.len()).checked_mul(count.max(0) as usize)?;
-    (total <= MAX_REPEATED).then(|| total.saturating_sub(separator.len()))
+    (total <= vm.dialect().max_built_size.min(vm.dialect().max_buffer_size)).then(|| total.saturating_sub(separator.len()))
 }
 
 fn repeated(vm: &mut Vm, text: &[u8], separator: &[u8], length: usize) -> Result<Str> {
@@ -130,7 +127,7 @@ fn repeated(vm: &mut Vm, text: &[u8], separator: &[u8], length: usize) -> Result
 pub fn rep(vm: &mut Vm) -> Result<usize> {
     let (text, count, separator) = (vm.check_string(1)?, vm.check_integer(2)?, optional_bytes(vm, 3, b"")?);
     let (text, separator) = (text.bytes(), &*separator);
-    let length = repeated_length(text, count, separator).ok_or_else(|| vm.error("resulting string too large"))?;
+    let length = repeated_length(vm, text, count, separator).ok_or_else(|| vm.error("resulting string too large"))?;
     let string = repeated(vm, text, separator, length)?;
     vm.give(string)
 }
@@ -138,6 +135,6 @@ pub fn rep(vm: &mut Vm) -> Result<usize> {
 pub fn rep_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
     let (text, separator) = (call.string(1)?, if call.argument(3).is_nil() { None } else { Some(call.string(3)?) });
     let (text, separator) = (text.bytes(), separator.as_ref().map_or(&[][..], Str::bytes));
-    let length = repeated_length(text, call.integer(2)?, separator)?;
+    let length = repeated_length(vm, text, call.integer(2)?, separator)?;
     call.give(repeated(vm, text, separator, length).ok()?)
 }

@@ -64,10 +64,13 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
 
 fn dump(vm: &mut Vm) -> Result<usize> {
     let strip = vm.argument(2).is_truthy();
+    if vm.dialect().dump_checks_argument {
+        vm.check_argument(1, vm.argument(1).as_closure().is_some(), "Lua function expected")?;
+    }
     match vm.check_type(1, Type::Function)?.as_closure() {
         Some(closure) => {
-            vm.check_room_to_copy(perilune_bytecode::lua54::dump_size_bound(&closure.proto.bytecode))?;
-            vm.give_string(perilune_bytecode::lua54::dump(&closure.proto.bytecode, strip))
+            vm.check_room_to_copy(perilune_bytecode::puc::dump_size_bound(&closure.proto.bytecode))?;
+            vm.give_string(perilune_bytecode::puc::dump(&closure.proto.bytecode, vm.dialect().chunk_format, strip))
         }
         None => Err(vm.error("unable to dump given function")),
     }

@@ -20,7 +20,7 @@ fn checked<T>(vm: &mut Vm, operand: usize, outcome: Result<T, PackError>) -> Res
 
 pub fn pack(vm: &mut Vm) -> Result<usize> {
     let format = vm.check_string(1)?;
-    let mut layout = Layout::new(format.bytes());
+    let mut layout = Layout::new(format.bytes(), vm.dialect().max_built_size);
     // The first missing value is reported as nil.
     vm.push(Value::NIL)?;
     let string = build_string(vm, |vm, out| {
@@ -29,6 +29,11 @@ pub fn pack(vm: &mut Vm) -> Result<usize> {
             && let Some(field) = checked(vm, position, layout.next_field(written))?
         {
             vm.poll_host()?;
+            vm.check_argument(
+                position - 1,
+                field.padding + field.size <= i64::MAX as usize - written,
+                "result too long",
+            )?;
             out.fill(0, field.padding);
             let outcome = match field.kind {
                 Kind::Filler => {
@@ -55,7 +60,8 @@ pub fn pack(vm: &mut Vm) -> Result<usize> {
 pub fn packsize(vm: &mut Vm) -> Result<usize> {
     let string = vm.check_string(1)?;
     let (format, mut raised) = (string.bytes(), None);
-    let size = pack::size(format, || vm.poll_host().map_err(|stop| raised = Some(stop)).is_ok());
+    let size =
+        pack::size(format, vm.dialect().max_built_size, || vm.poll_host().map_err(|stop| raised = Some(stop)).is_ok());
     raised.map_or(Ok(()), Err)?;
     let size = checked(vm, 1, size)?;
     vm.give(size_value(size))
@@ -87,7 +93,7 @@ fn unpack_record(vm: &mut Vm, format: &[u8], data: &[u8], start: usize) -> Optio
 
 pub fn unpack(vm: &mut Vm) -> Result<usize> {
     let (format, data) = (vm.check_string(1)?, vm.check_string(2)?);
-    let (mut layout, data) = (Layout::new(format.bytes()), data.bytes());
+    let (mut layout, data) = (Layout::new(format.bytes(), vm.dialect().max_built_size), data.bytes());
     let start = start_offset(vm.optional_integer(3, 1)?, data.len());
     let mut rest = data.get(start..).ok_or_else(|| vm.argument_error(3, "initial position out of string"))?;
     if let Some(count) = unpack_record(vm, format.bytes(), rest, start) {

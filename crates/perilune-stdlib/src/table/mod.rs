@@ -8,7 +8,7 @@ mod sort;
 
 use perilune_vm::{Event, Intrinsic, Leaf, NativeInfo, Result, Table, Value, Vm};
 
-use crate::operands::{LeafArguments, size_value};
+use crate::operands::LeafArguments;
 
 static FUNCTIONS: [(&str, NativeInfo); 7] = [
     ("concat", NativeInfo::new(concat::concat).with_leaf(concat::concat_leaf)),
@@ -20,8 +20,34 @@ static FUNCTIONS: [(&str, NativeInfo); 7] = [
     ("unpack", NativeInfo::new(unpack).with_leaf(unpack_leaf).with_intrinsic(Intrinsic::TableUnpack)),
 ];
 
+static CREATE: [(&str, NativeInfo); 1] =
+    [("create", NativeInfo::new(|vm| vm.repeatable(create)).with_leaf(create_leaf))];
+
 pub fn open(vm: &mut Vm) -> Result<Table> {
-    vm.new_library(&FUNCTIONS)
+    let library = vm.new_library(&FUNCTIONS)?;
+    if vm.dialect().has_table_create {
+        vm.set_functions(library, &CREATE)?;
+    }
+    Ok(library)
+}
+
+fn created(vm: &mut Vm, elements: usize, others: usize) -> Result<Table> {
+    let table = vm.new_table_sized(elements, others)?;
+    vm.reserve_hash_part(table).map(|()| table)
+}
+
+fn create(vm: &mut Vm) -> Result<usize> {
+    let sizes = [vm.check_integer(1)?, vm.optional_integer(2, 0)?];
+    for (position, size) in (1..).zip(sizes) {
+        vm.check_argument(position, (0..=i32::MAX.into()).contains(&size), "out of range")?;
+    }
+    let table = created(vm, sizes[0] as usize, sizes[1] as usize)?;
+    vm.give(table)
+}
+
+fn create_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
+    let small = |size| u16::try_from(size).ok().map(usize::from);
+    call.give(created(vm, small(call.integer(1)?)?, small(call.optional_integer(2, 0)?)?).ok()?)
 }
 
 const READ_WRITE_LENGTH: [Event; 3] = [Event::Index, Event::NewIndex, Event::Len];
@@ -168,20 +194,13 @@ fn move_elements(vm: &mut Vm) -> Result<usize> {
     vm.give(target)
 }
 
-#[inline]
-fn packed(vm: &mut Vm, values: &[Value]) -> Result<Table> {
-    let table = vm.new_table_sized(values.len(), 1)?;
-    vm.array_fill(table, 0, values);
-    vm.raw_set_field(table, "n", size_value(values.len())).map(|()| table)
-}
-
 fn pack(vm: &mut Vm) -> Result<usize> {
-    let table = packed(vm, &vm.held_frame_values())?;
+    let table = vm.new_packed(&vm.held_frame_values())?;
     vm.give(table)
 }
 
 fn pack_leaf(vm: &mut Vm, call: Leaf) -> Option<usize> {
-    call.give(packed(vm, call.arguments()).ok()?)
+    call.give(vm.new_packed(call.arguments()).ok()?)
 }
 
 /// How many keys there are from `first` to `last`, or a count that no stack has room for.

@@ -9,6 +9,7 @@ use crate::scratch::build_string;
 use coding::{MAX_CODE, decode, encode, is_continuation};
 
 const INVALID: &str = "invalid UTF-8 code";
+const MISPLACED: &str = "initial position is a continuation byte";
 
 static FUNCTIONS: [(&str, NativeInfo); 5] = [
     ("char", NativeInfo::new(|vm| vm.repeatable(char)).with_leaf(char_leaf)),
@@ -106,10 +107,18 @@ fn offset(vm: &mut Vm) -> Result<usize> {
     vm.check_argument(3, at <= text.len(), "position out of bounds")?;
     let found = match nth {
         0 => Some(coding::character_start(text, at)),
-        _ if is_continuation(text, at) => return Err(vm.error("initial position is a continuation byte")),
+        _ if is_continuation(text, at) => return Err(vm.error(MISPLACED)),
         _ => coding::step(text, at, nth - i64::from(nth > 0)),
     };
-    vm.give(found.map(|at| size_value(at + 1)))
+    let Some(at) = found.filter(|_| vm.dialect().offset_gives_end) else {
+        return vm.give(found.map(|at| size_value(at + 1)));
+    };
+    let end = match text.get(at) {
+        _ if is_continuation(text, at) => return Err(vm.error(MISPLACED)),
+        Some(0x80..) => coding::next_start(text, at + 1).unwrap_or(text.len()),
+        _ => at + 1,
+    };
+    vm.push_all([at + 1, end].map(size_value))
 }
 
 /// Every loop gets the same function, made on first use.

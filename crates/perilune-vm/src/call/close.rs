@@ -14,6 +14,20 @@ impl Thread {
     }
 }
 
+/// The call of a `__close`.
+pub(crate) struct ClosingCall {
+    pub function: Value,
+    values: [Value; 2],
+    count: usize,
+}
+
+impl ClosingCall {
+    #[inline]
+    pub fn arguments(&self) -> &[Value] {
+        &self.values[..self.count]
+    }
+}
+
 impl Vm {
     /// Has the value in `slot`, which lies above any other such, closed when its scope ends.
     pub fn mark_to_close(&mut self, slot: Slot) -> Result<()> {
@@ -46,15 +60,16 @@ impl Vm {
         Some(self.thread.slot_at(index))
     }
 
-    /// The function and the arguments of the call that closes `variable`, with `error` or nil.
+    /// The call that closes `variable`, with `error` or nil.
     #[inline]
-    pub(crate) fn closing_call(&self, variable: Slot, error: Value) -> [Value; 3] {
-        [self.metamethod(variable.get(), Event::Close), variable.get(), error]
+    pub(crate) fn closing_call(&self, variable: Slot, error: Value) -> ClosingCall {
+        let count = 1 + usize::from(self.dialect.closers_always_get_error || !error.is_nil());
+        ClosingCall { function: self.metamethod(variable.get(), Event::Close), values: [variable.get(), error], count }
     }
 
-    fn close_variable(&mut self, variable: Slot, error: Value) -> Result<()> {
-        let [function, arguments @ ..] = self.closing_call(variable, error);
-        self.call_with(function, &arguments, Some(0)).map(drop)
+    pub(super) fn close_variable(&mut self, variable: Slot, error: Value) -> Result<()> {
+        let call = self.closing_call(variable, error);
+        self.call_with(call.function, call.arguments(), Some(0)).map(drop)
     }
 
     /// Closes the variables from `level` up at the normal end of their scope, for a native. The top stays.
@@ -72,8 +87,10 @@ impl Vm {
         let rest =
             Continuation { function: |vm, _, [count, _]| vm.close_variables_and_return(count), data: [count, 0] };
         while let Some(slot) = self.take_variable_to_close(self.thread.index_of(self.thread.base())) {
-            self.push_all(self.closing_call(slot, Value::NIL))?;
-            self.call_yieldable(2, Some(0), rest)?;
+            let call = self.closing_call(slot, Value::NIL);
+            self.push(call.function)?;
+            let arguments = self.push_all(call.arguments().iter().copied())?;
+            self.call_yieldable(arguments, Some(0), rest)?;
         }
         Ok(count)
     }

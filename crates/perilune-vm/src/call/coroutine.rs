@@ -5,7 +5,7 @@ use super::protect::Catcher;
 use super::{FRAME_PUSHED, Handler, LinkKind, Step};
 use crate::object::ThreadStatus;
 use crate::stack::Slot;
-use crate::{Failure, Raised, Result, Status, Thread, Value, Vm};
+use crate::{Failure, Raised, Result, Status, Thread, Vm};
 use perilune_bytecode::dialect::Wording;
 
 /// The rest of a native, run in its frame after a yield or a caught error. It returns as the native would.
@@ -162,7 +162,9 @@ impl Vm {
         let outcome = self.drive(thread.body_slot.get(), first);
         thread.unyieldable.set(unyieldable);
         match outcome {
+            Ok(_) if self.is_closing_itself() => self.end_closed_coroutine(),
             Ok(count) => {
+                thread.body_slot.set(0);
                 let (results, _) = self.pop_frame();
                 thread.set_top(results + count);
                 Resumed::Returned(count)
@@ -175,11 +177,20 @@ impl Vm {
         }
     }
 
-    /// The error is pushed twice: the resumer takes one, and the other stays for closing the thread.
     #[cold]
     fn fail_coroutine(&mut self, raised: Raised) -> Resumed {
+        if self.is_closing_itself() {
+            self.take_error(raised);
+            return self.end_closed_coroutine();
+        }
         self.report_error();
         let failure = self.take_error(raised);
+        let failure = self.as_delivered(failure);
+        self.leave_failed(failure)
+    }
+
+    /// The error is pushed twice: the resumer takes one, and the other stays for closing the thread.
+    pub(super) fn leave_failed(&mut self, failure: Failure) -> Resumed {
         self.thread.status.set(ThreadStatus::Failed(failure.status));
         self.raise_top_above_registers();
         self.push_reserved(failure.value);
@@ -322,40 +333,5 @@ impl Vm {
     pub fn preempt(&mut self) -> Raised {
         self.thread.preempted_top.set(self.thread.index_of(self.thread.top()));
         self.yield_values(0, None)
-    }
-
-    /// Unwinds a thread that is not running, closing its pending variables, and leaves it empty. Fails with the error
-    /// that had ended it, or that a `__close` raised.
-    pub fn close_thread(&mut self, thread: Thread) -> Result<(), Failure> {
-        let failure = match thread.status() {
-            ThreadStatus::Failed(status) => Some(Failure { status, value: (thread.top() - 1).get() }),
-            _ => None,
-        };
-        self.close_thread_after(thread, failure)
-    }
-
-    /// Like [`Vm::close_thread`], given the error that ended the thread.
-    pub fn close_thread_after(&mut self, thread: Thread, mut failure: Option<Failure>) -> Result<(), Failure> {
-        let current = self.switch_thread(thread);
-        thread.status.set(ThreadStatus::Ok);
-        let bottom = thread.start.get() + 1;
-        thread.base.set(bottom);
-        thread.parked.epoch.set(None);
-        thread.only_suspends.set(false);
-        // As in 5.4.8, a thread that has died in its hook gets no more events.
-        thread.hook.unwind_to(0, thread.hook.blocked.get());
-        thread.records.borrow_mut().protections.clear();
-        thread.records.borrow_mut().continuations.clear();
-        self.close_upvalues(bottom);
-        let given = failure.unwrap_or(Failure { status: Status::Runtime, value: Value::NIL });
-        let consumed = self.height();
-        if let Err(raised) = self.protect_with(Handler::None, consumed, |vm| vm.close_with_error(1, given)) {
-            failure = Some(raised);
-        }
-        thread.set_top(thread.base());
-        thread.pinned_size.set(0);
-        self.end_stack_overflow();
-        self.switch_thread(current);
-        failure.map_or(Ok(()), Err)
     }
 }

@@ -41,15 +41,26 @@ impl Vm {
 
     /// Makes the function in `function`, with the arguments up to the top, the current frame.
     #[inline(always)]
-    pub fn push_frame(&mut self, mut function: Slot, kind: LinkKind) -> Result<()> {
+    pub fn push_frame(&mut self, function: Slot, kind: LinkKind) -> Result<()> {
         if !function.get().is_function() {
-            function = self.insert_call_metamethods(function)?;
+            return self.push_frame_of_object(function, kind);
         }
+        self.link_callee(function, kind, 0);
+        Ok(())
+    }
+
+    #[cold]
+    fn push_frame_of_object(&mut self, object: Slot, kind: LinkKind) -> Result<()> {
+        self.insert_call_metamethods(object).map(|(function, added)| self.link_callee(function, kind, added))
+    }
+
+    /// [`Vm::push_frame`] for what is known to be a function, to whose arguments `__call` has `added` some.
+    #[inline(always)]
+    pub(crate) fn link_callee(&mut self, function: Slot, kind: LinkKind, added: usize) {
         let thread = self.thread;
-        function.link_frame(Link::new(kind, function - thread.base(), thread.pc.get()));
+        function.link_frame(Link::new(kind, function - thread.base(), thread.pc.get()).with_added_arguments(added));
         thread.base.set(function + 1);
         thread.pc.set(0);
-        Ok(())
     }
 
     /// Makes the caller the current frame. Returns the function's slot and its link.
@@ -72,18 +83,22 @@ impl Vm {
         self.operand_error(callee, Operand::Callee, "call")
     }
 
-    /// Puts `__call` metamethods before a value that is not a function. Returns its slot, since the stack may move.
+    /// Puts `__call` metamethods before a value that is not a function. Returns its slot, since the stack may move,
+    /// and how many there were.
     #[cold]
-    pub(crate) fn insert_call_metamethods(&mut self, function: Slot) -> Result<Slot> {
-        let position = function - self.thread.base() + 1;
+    pub(crate) fn insert_call_metamethods(&mut self, function: Slot) -> Result<(Slot, usize)> {
+        let (position, mut added) = (function - self.thread.base() + 1, 0);
         loop {
             let function = self.thread.base() + (position - 1);
             if function.get().is_function() {
-                return Ok(function);
+                return Ok((function, added));
             }
             let metamethod = self.metamethod(function.get(), Event::Call);
             if metamethod.is_nil() || !(metamethod.is_function() || self.dialect.call_metamethods_chain) {
                 return Err(self.call_error(function.get()));
+            }
+            if added == Link::MAX_ADDED_ARGUMENTS && self.dialect.counts_call_metamethods {
+                return Err(self.runtime_error("'__call' chain too long"));
             }
             // A value that is its own `__call` would take quadratic time to overflow the stack.
             if self.height() - position > 1 << 15 && self.is_call_cycle(metamethod) {
@@ -91,6 +106,7 @@ impl Vm {
             }
             self.poll_host()?;
             self.insert(position, metamethod)?;
+            added += 1;
         }
     }
 
@@ -223,7 +239,7 @@ impl Vm {
     /// Ends the current native with a tail call of `function` on the values of its frame. The native returns this.
     pub fn pass_call_to(&mut self, function: Value) -> Result<usize> {
         self.insert(1, function)?;
-        let function = self.insert_call_metamethods(self.thread.base())?;
+        let (function, _) = self.insert_call_metamethods(self.thread.base())?;
         let (own, count) = (function - 1, self.height());
         let link = own.link();
         own.copy_down_from(function, count);

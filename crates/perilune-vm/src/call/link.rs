@@ -26,7 +26,8 @@ pub enum LinkKind {
 }
 
 /// From the low bits up: the function's tag (8), the kind (3), whether a tail call replaced the first function (1),
-/// the distance from the caller's base to the function (20), and the index of the caller's instruction (32).
+/// the distance from the caller's base to the function (20), how many arguments `__call` has added (4), and the index
+/// of the caller's instruction (28).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Link(u64);
@@ -35,11 +36,19 @@ impl Link {
     pub const KIND_SHIFT: u32 = 8;
     pub const TAIL_BIT: u64 = 1 << 11;
     pub const DISTANCE_SHIFT: u32 = 12;
+    pub const MAX_ADDED_ARGUMENTS: usize = 15;
+    const ADDED_SHIFT: u32 = 32;
+    const PC_SHIFT: u32 = 36;
 
     #[inline]
     pub fn new(kind: LinkKind, distance: usize, pc: u32) -> Link {
+        const { assert!(perilune_bytecode::MAX_CODE_LENGTH >> (64 - Self::PC_SHIFT) == 0) };
         debug_assert!(distance < 1 << 20);
-        Link((kind as u64) << Self::KIND_SHIFT | (distance as u64) << Self::DISTANCE_SHIFT | u64::from(pc) << 32)
+        Link(
+            (kind as u64) << Self::KIND_SHIFT
+                | (distance as u64) << Self::DISTANCE_SHIFT
+                | u64::from(pc) << Self::PC_SHIFT,
+        )
     }
 
     #[inline]
@@ -67,7 +76,17 @@ impl Link {
 
     #[inline]
     pub fn pc(self) -> u32 {
-        (self.0 >> 32) as u32
+        (self.0 >> Self::PC_SHIFT) as u32
+    }
+
+    #[inline]
+    pub fn added_arguments(self) -> usize {
+        (self.0 >> Self::ADDED_SHIFT) as usize & Self::MAX_ADDED_ARGUMENTS
+    }
+
+    #[inline]
+    pub fn with_added_arguments(self, count: usize) -> Link {
+        Link(self.0 | (count.min(Self::MAX_ADDED_ARGUMENTS) as u64) << Self::ADDED_SHIFT)
     }
 
     #[inline]

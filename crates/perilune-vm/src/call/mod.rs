@@ -13,6 +13,7 @@ mod link;
 mod outcall;
 mod parked;
 mod protect;
+mod reset;
 mod suspend;
 
 pub(crate) use coroutine::PendingContinuation;
@@ -26,4 +27,5 @@ pub use outcall::Visit;
 pub use parked::Resumer;
 pub use protect::Handler;
 pub(crate) use protect::Protection;
+pub(crate) use reset::ClosedThread;
 pub use suspend::RestOfNative;

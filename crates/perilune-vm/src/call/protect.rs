@@ -99,6 +99,11 @@ impl Vm {
         !self.thread.records.borrow().protections.is_empty()
     }
 
+    /// Whether Rust or C code has a protected call on this thread, which will hear of any error.
+    pub(super) fn has_host_protection(&self) -> bool {
+        self.thread.records.borrow().protections.iter().any(|protection| protection.catcher == Catcher::Rust)
+    }
+
     /// The active functions of this thread since Rust code last made a protected call, as the host and the collector do.
     pub fn frames_of_protected_call(&self) -> impl Iterator<Item = Frame> + use<> {
         let records = self.thread.records.borrow();
@@ -217,6 +222,7 @@ impl Vm {
                 }
             }
         }
+        let failure = self.as_delivered(failure);
         thread.base.set(thread.slot_at(protection.base));
         thread.pc.set(protection.pc);
         thread.hook.unwind_to(protection.base, protection.hooks_blocked);
@@ -273,7 +279,9 @@ impl Vm {
         if let Some(slot) = self.take_variable_to_close(protection.level) {
             thread.set_top(slot + 1);
             self.push_reserved(error);
-            self.closing_call(slot, error).into_iter().for_each(|value| self.push_reserved(value));
+            let call = self.closing_call(slot, error);
+            self.push_reserved(call.function);
+            call.arguments().iter().for_each(|&value| self.push_reserved(value));
             self.enter_c_level()?;
             self.push_frame(slot + 2, LinkKind::Recover)?;
             return Ok(Step::Enter);

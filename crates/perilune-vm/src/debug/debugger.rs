@@ -39,7 +39,7 @@ impl Vm {
         let outcome = thread.hook.unseen(|| call(self, debugger));
         thread.set_top(thread.slot_at(top));
         // What it has run may have met the deadline.
-        self.error.abort.map_or(outcome, |value| Err(self.abort(value)))
+        if self.is_aborting() { Err(self.resume_abort()) } else { outcome }
     }
 
     #[cold]

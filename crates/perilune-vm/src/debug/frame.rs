@@ -164,6 +164,11 @@ impl Vm {
         caller.callee_name(self.dialect.naming)
     }
 
+    /// How many of the arguments in `frame` are objects that were called, as far as the dialect tells.
+    pub fn added_arguments(&self, frame: Frame) -> usize {
+        if self.dialect.counts_call_metamethods { frame.origin().1.added_arguments() } else { 0 }
+    }
+
     /// Stores into a slot that [`Frame::local`] gave.
     pub fn set_local(&mut self, frame: Frame, slot: Slot, value: Value) {
         // A native may still be using the object that it was given.

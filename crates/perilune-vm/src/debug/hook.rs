@@ -168,7 +168,8 @@ impl Role {
     #[inline(always)]
     fn of(operation: &Operation) -> Role {
         match operation {
-            Operation::SetVarargsAside | Operation::TestGenericLoop { .. } => Role::Silent,
+            Operation::SetVarargsAside { .. } | Operation::GatherVarargs { .. } => Role::Silent,
+            Operation::TestGenericLoop { .. } => Role::Silent,
             Operation::StartGenericLoop { .. } => Role::StartsLoop,
             _ if operation.takes_open_list() => Role::TakesOpenList,
             _ => Role::Plain,

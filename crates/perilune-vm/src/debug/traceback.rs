@@ -19,7 +19,7 @@ impl Vm {
         let (count, style) = (self.levels(thread).count().saturating_sub(level), self.dialect.traceback_style);
         // A long one shows so many levels at its start and at its end.
         let (first, last) = match style {
-            TracebackStyle::WithKinds => (10, 11),
+            TracebackStyle::WithKinds | TracebackStyle::WithKindsFirst => (10, 11),
             TracebackStyle::WithNames => (12usize.saturating_sub(level), 10),
         };
         let hidden = if count > first + last + 1 { first..count - last } else { 0..0 };
@@ -33,7 +33,7 @@ impl Vm {
                 self.describe_frame(frame, &mut text);
             } else if index == hidden.start {
                 text.extend(b"\n\t...");
-                if let TracebackStyle::WithKinds = style {
+                if !matches!(style, TracebackStyle::WithNames) {
                     // 5.4.8 reports one level fewer than it leaves out.
                     text.extend(format!("\t(skipping {} levels)", hidden.len() - 1).bytes());
                 }
@@ -52,7 +52,8 @@ impl Vm {
         };
         let known_as = match self.dialect.traceback_style {
             TracebackStyle::WithNames if info.what == "C" && is_operator_of_c_data() => return,
-            TracebackStyle::WithKinds => self.global_name(frame.function()),
+            TracebackStyle::WithKindsFirst if called.is_some() || info.what == "main" => None,
+            TracebackStyle::WithKinds | TracebackStyle::WithKindsFirst => self.global_name(frame.function()),
             TracebackStyle::WithNames if called.is_none() && info.what == "C" => {
                 let label = self.builtin_number(frame.function()).map_or("C".into(), |it| format!("builtin#{it}"));
                 let address = self.address_text(frame.function().to_pointer() as usize);

@@ -13,23 +13,25 @@ pub(crate) struct Owners {
     pub protos: Generations,
     /// Those with Rust values.
     pub userdata: Generations,
+    /// Those whose bytes are the host's to free.
+    pub strings: Generations,
 }
 
 impl Owners {
-    fn lists(&mut self) -> [&mut Generations; 3] {
-        [&mut self.threads, &mut self.protos, &mut self.userdata]
+    fn lists(&mut self) -> [&mut Generations; 4] {
+        [&mut self.threads, &mut self.protos, &mut self.userdata, &mut self.strings]
     }
 
     pub(super) fn count(&self) -> usize {
-        self.threads.len() + self.protos.len() + self.userdata.len()
+        self.threads.len() + self.protos.len() + self.userdata.len() + self.strings.len()
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.threads.bytes() + self.protos.bytes() + self.userdata.bytes()
+        self.threads.bytes() + self.protos.bytes() + self.userdata.bytes() + self.strings.bytes()
     }
 
     pub(super) fn trim(&mut self, slack: usize) {
-        self.lists().into_iter().for_each(|list| list.trim(slack / 3));
+        self.lists().into_iter().for_each(|list| list.trim(slack / 4));
     }
 
     /// The thread at `index` of its list, if it has no mark.
@@ -100,6 +102,8 @@ impl Vm {
                     unsafe { drop(userdata.data()) };
                 }
             }
+            // SAFETY: as for a thread.
+            Typed::String(string) => unsafe { string.give_back_bytes() },
             _ => {}
         }
     }

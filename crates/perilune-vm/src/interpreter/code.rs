@@ -46,7 +46,7 @@ impl Op {
         let site = feedback.site();
         match self.real {
             _ if site.as_ref().is_some_and(|site| !site.c_operands.is_empty()) => (60, 6),
-            Call | TailCall | CallIterator => (4, 12),
+            Call | TailCall | CallIterator | CallCompactIterator => (4, 12),
             General => (4, 4),
             Eq | Lt | Le | EqTag | EqString | NeString | EqI | LtI | LeI | GtI | GeI | IfTrue | IfFalse | TestSet => {
                 (1, 5)

@@ -3,6 +3,7 @@
 //!
 //! The thread's base is always current, but its instruction index is stored only on the way out.
 
+use super::execute::Operands;
 use super::op::{Kind, Op, REGISTER};
 use super::threading::threaded;
 use crate::call::{Link, LinkKind, MAX_C_LEVELS, Step};
@@ -14,7 +15,7 @@ use crate::stack::Slot;
 use crate::value::keep_branch;
 use crate::{Closure, Event, Native, Result, Str, Table, Tag, Value, Vm};
 use perilune_bytecode::doubles::arith_as_doubles;
-use perilune_bytecode::instruction::GenericLoop;
+use perilune_bytecode::instruction::{GenericLoop, NumericLoop};
 use perilune_bytecode::number::{self, ArithOp};
 
 /// How long a hot loop that may not be compiled waits before it asks again.
@@ -108,7 +109,7 @@ impl Vm {
         let ops = &proto.code()?.ops;
         let pc = results.link().pc() as usize;
         match ops[pc].real {
-            Kind::CallIterator => results.pad_results(count, ops[pc].c.get().into()),
+            Kind::CallIterator | Kind::CallCompactIterator => results.pad_results(count, ops[pc].c.get().into()),
             Kind::Fallback | Kind::FallbackK if count > 0 => base.at(ops[pc - 1].a).set(results.get()),
             _ => return None,
         }
@@ -432,6 +433,60 @@ impl Vm {
                     if op.b.get() == 0 { thread.top() } else { slot!(a).at(op.b.get()) }
                 };
             }
+            macro_rules! start_numeric_loop {
+                ($layout:expr) => {{
+                    let slots = slot!(a).numeric_loop($layout);
+                    if let [Some(start), Some(limit), Some(step)] =
+                        [0, 1, 2].map(|at| (slot!(a) + at).get().as_integer())
+                        && step != 0
+                    {
+                        let Some(count) = integer_loop_count(start, limit, step) else { jump!() };
+                        slots.limit.set(count as i64);
+                        slots.variable.set(start);
+                        if $layout.is_compact() {
+                            slots.step.set(step);
+                        }
+                        next!(1);
+                    }
+                }};
+            }
+            macro_rules! turn {
+                ($goes_on:expr) => {{
+                    if $goes_on {
+                        back_edge!();
+                    }
+                    next!(1);
+                }};
+            }
+            // The call may overwrite the control value, so nothing is left to `execute` after that.
+            macro_rules! call_iterator {
+                ($layout:expr) => {{
+                    let slots = slot!(a).generic_loop($layout);
+                    let (iterator, results) = (slots.iterator.get(), slots.variables);
+                    if let Some(native) = iterator.as_native() {
+                        if Self::quick_iteration(slots, &native.info.intrinsic).is_some() {
+                            results.pad_results(2, op.c.get().into());
+                            next!(1);
+                        }
+                        if self.c_levels + 1 < MAX_C_LEVELS {
+                            (results + 2).set(slots.control.get());
+                            (results + 1).set(slots.state.get());
+                            results.set(native);
+                            if let Some(count) = native.info.leaf.and_then(|leaf| leaf(self, Leaf::new(results, 2))) {
+                                after_leaf!(native);
+                                results.pad_results(count, op.c.get().into());
+                                next!(1);
+                            }
+                            self.c_levels += 1;
+                            thread.set_top(results + 3);
+                            let link = Link::new(LinkKind::Meta, results - base, pc_of!(ip) as u32);
+                            return self.call_native_in_frame(native, results, link, op.c.get().into());
+                        }
+                    } else {
+                        call_metamethod!(results, iterator, slots.state.get(), slots.control.get());
+                    }
+                }};
+            }
             // An instruction that allocated leaves for a safepoint if one is wanted.
             macro_rules! allocated {
                 ($object:expr, $length:expr) => {
@@ -566,7 +621,7 @@ impl Vm {
                     Kind::Len => load!(value!(b).plain_length()),
                     Kind::Concat => {
                         let first = slot!(a);
-let operands = first.values(op.b.get().into());
+                        let operands = first.values(op.b.get().into());
                         if operands.iter().all(|operand| operand.is_text()) {
                             allocated!(self.join(operands), 1);
                         }
@@ -705,52 +760,28 @@ let operands = first.values(op.b.get().into());
                         (base - 1).set(value!(a));
                         leave!(1usize);
                     },
-                    Kind::StartNumericLoop => {
-                        let slots = slot!(a).numeric_loop();
-                        if let [Some(start), Some(limit), Some(step)] =
-                            [slots.index, slots.limit, slots.step].map(|slot| slot.get().as_integer())
-                            && step != 0
-                        {
-                            let Some(count) = integer_loop_count(start, limit, step) else { jump!() };
-                            slots.limit.set(count as i64);
-                            slots.variable.set(start);
-                            next!(1);
-                        }
-                    },
-                    Kind::AdvanceNumericLoop => {
-                        if advance_loop(slot!(a).numeric_loop()) {
-                            back_edge!();
-                        }
-                        next!(1);
-                    },
+                    Kind::StartNumericLoop => start_numeric_loop!(NumericLoop::CONSECUTIVE),
+                    Kind::StartCompactNumericLoop => start_numeric_loop!(NumericLoop::COMPACT),
+                    Kind::AdvanceNumericLoop => turn!(advance_loop(slot!(a).numeric_loop(NumericLoop::CONSECUTIVE))),
+                    Kind::AdvanceCompactNumericLoop => turn!(advance_loop(slot!(a).numeric_loop(NumericLoop::COMPACT))),
                     Kind::StartGenericLoop => {
-                        if slot!(a).generic_loop().closing.tag() == Tag::Nil {
+                        if slot!(a).generic_loop(GenericLoop::CONSECUTIVE).closing.tag() == Tag::Nil {
                             jump!();
                         }
                     },
-                    Kind::CallIterator => {
-                        let GenericLoop { iterator, state, control, variables: results, .. } = slot!(a).generic_loop();
-                        if let Some(native) = iterator.get().as_native() {
-                            if Self::quick_iteration(iterator, &native.info.intrinsic).is_some() {
-                                results.pad_results(2, op.c.get().into());
-                                next!(1);
-                            }
-                            results.copy_down_from(iterator, 3);
-                            if let Some(count) = native.info.leaf.and_then(|leaf| leaf(self, Leaf::new(results, 2))) {
-                                after_leaf!(native);
-                                results.pad_results(count, op.c.get().into());
-                                next!(1);
-                            }
-                            if self.c_levels + 1 < MAX_C_LEVELS {
-                                self.c_levels += 1;
-                                thread.set_top(results + 3);
-                                let link = Link::new(LinkKind::Meta, results - base, pc_of!(ip) as u32);
-                                return self.call_native_in_frame(native, results, link, op.c.get().into());
-                            }
-                        } else {
-                            call_metamethod!(results, iterator.get(), state.get(), control.get());
+                    Kind::StartCompactGenericLoop => {
+                        let slots = slot!(a).generic_loop(GenericLoop::COMPACT);
+                        if slots.control.tag() == Tag::Nil {
+                            slots.control.set(slots.closing.get());
+                            slots.closing.set_tag(Tag::Nil);
+                            jump!();
                         }
                     },
+                    Kind::CallIterator => call_iterator!(GenericLoop::CONSECUTIVE),
+                    Kind::CallCompactIterator => call_iterator!(GenericLoop::COMPACT),
+                    Kind::TestGenericLoop => turn!(continue_iteration(slot!(a).generic_loop(GenericLoop::CONSECUTIVE))),
+                    Kind::TestCompactGenericLoop => turn!(slot!(a).generic_loop(GenericLoop::COMPACT).control.tag() != Tag::Nil),
+                    Kind::GetVararg => load!(Some(Operands { closure: closure_at(base), base }.vararg(value!(b)))),
                     Kind::SetVarargsAside => {
                         if thread.reaches(thread.top().at(op.b.get())) && self.set_varargs_aside().is_ok() {
                             base = thread.base();
@@ -766,12 +797,6 @@ let operands = first.values(op.b.get().into());
                             thread.set_top(target + wanted);
                             next!(1);
                         }
-                    },
-                    Kind::TestGenericLoop => {
-                        if continue_iteration(slot!(a).generic_loop()) {
-                            back_edge!();
-                        }
-                        next!(1);
                     },
                 } else {
                     thread.pc.set(pc_of!(ip) as u32);

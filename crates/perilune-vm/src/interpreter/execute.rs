@@ -5,6 +5,7 @@ use crate::rules::{Comparison, Joined, Operand, Outcome, advance_loop, continue_
 use crate::stack::Slot;
 use crate::table::KeySource;
 use crate::{Closure, Result, Value, Vm};
+use perilune_bytecode::before_nul;
 use perilune_bytecode::instruction::{Arity, Condition, Instruction, Operation, Register, Source};
 use perilune_bytecode::number::ArithOp;
 
@@ -114,8 +115,9 @@ impl Vm {
             return Err(raised);
         }
         match self.read_instruction(|instruction| instruction.operation) {
-            SetList { count: Arity::Open, .. } | SetVarargsAside => {}
-            NewTable { .. } | Closure { .. } | Set { .. } | SetList { .. } | Concat { .. } | Vararg { .. } => {
+            SetList { count: Arity::Open, .. } | SetVarargsAside { .. } | GatherVarargs { .. } => {}
+            Vararg { .. } | UnpackVarargs { .. } => self.raise_top_above_registers(),
+            NewTable { .. } | Closure { .. } | Set { .. } | SetList { .. } | Concat { .. } => {
                 self.raise_top_above_registers()
             }
             _ => return Err(raised),
@@ -238,7 +240,12 @@ impl Vm {
                 }
             }
             StartGenericLoop { .. } if !self.dialect.loops_have_closing_value => {}
-            StartGenericLoop { registers } => self.mark_to_close(frame.slot(registers.closing))?,
+            StartGenericLoop { registers } => {
+                let closing = frame.register(registers.arriving().closing);
+                frame.slot(registers.control).set(frame.register(registers.arriving().control));
+                frame.slot(registers.closing).set(closing);
+                self.mark_to_close(frame.slot(registers.closing))?
+            }
             CallIterator { registers, .. } => {
                 let slots = registers.map(|register| frame.slot(register));
                 let arguments = [slots.state.get(), slots.control.get()];
@@ -254,16 +261,35 @@ impl Vm {
                 self.collect_above(frame.slot(target));
             }
             Vararg { first, count } => self.copy_varargs(first, count.fixed())?,
-            SetVarargsAside => {
-                self.set_varargs_aside()?;
-                self.go_to(next)?;
-                if thread.hook.is_set() {
-                    self.hook_lua_call()?;
-                }
-                return Ok(Step::Run);
+            UnpackVarargs { first, count, table } => {
+                self.unpack_varargs(frame.register(table), first, count.fixed())?
+            }
+            GetVararg { target, key } => frame.slot(target).set(frame.vararg(frame.register(key))),
+            SetVarargsAside { .. } => return self.set_varargs_aside().and_then(|()| self.begin_body(next)),
+            GatherVarargs { target } => {
+                let first = frame.slot(target);
+                first.set(self.new_packed(first.values(thread.top() - first))?);
+                thread.set_top(first + 1);
+                self.collect_above(first);
+                return self.begin_body(next);
+            }
+            CheckUndefined { value, .. } if frame.register(value).is_nil() => {}
+            CheckUndefined { name, .. } => {
+                let name = name.and_then(|index| closure.proto.constants[index as usize].as_string());
+                let name = name.as_ref().map_or(&b"?"[..], |name| before_nul(name.bytes()));
+                return Err(self.runtime_error_of_parts(&[b"global '", name, b"' already defined"]));
             }
         }
         self.go_to(next)
+    }
+
+    /// A vararg function has dealt with its extra arguments, and only now counts as called.
+    fn begin_body(&mut self, next: usize) -> Result<Step> {
+        self.go_to(next)?;
+        if self.thread.hook.is_set() {
+            self.hook_lua_call()?;
+        }
+        Ok(Step::Run)
     }
 
     pub(super) fn registers_end(&self) -> Slot {
@@ -360,8 +386,8 @@ impl Vm {
         self.close_upvalues(level);
         let Some(slot) = self.take_variable_to_close(self.thread.index_of(level)) else { return Ok(false) };
         self.thread.hook.yielded_across.update(|index| index.min(self.thread.index_of(free)));
-        let [function, arguments @ ..] = self.closing_call(slot, Value::NIL);
-        self.call_metamethod(free, function, &arguments).map(|_| true)
+        let call = self.closing_call(slot, Value::NIL);
+        self.call_metamethod(free, call.function, call.arguments()).map(|_| true)
     }
 
     /// Stores a constructor's `values` after its first `start` elements.

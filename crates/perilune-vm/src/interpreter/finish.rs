@@ -1,8 +1,8 @@
-//! The ends of Lua frames and of the instructions that called them, and the frames of vararg functions.
+//! The ends of Lua frames and of the instructions that called them.
 
 use super::execute::Fork;
 use super::op::Kind;
-use crate::call::{Link, LinkKind, Step};
+use crate::call::{LinkKind, Step};
 use crate::debug::Spender;
 use crate::stack::Slot;
 use crate::{Result, Value, Vm};
@@ -40,7 +40,7 @@ impl Vm {
         let proto = self.current_closure().proto;
         let op = proto.code()?.ops.get(self.thread.pc.get() as usize)?;
         let is_call = op.real == Kind::Call;
-        (is_call || op.real == Kind::CallIterator).then(|| usize::from(op.c.get().saturating_sub(is_call.into())))
+        (is_call || op.calls_iterator()).then(|| usize::from(op.c.get().saturating_sub(is_call.into())))
     }
 
     fn finish_any_instruction(&mut self, results: Slot, count: usize) -> Result<Step> {
@@ -115,9 +115,11 @@ impl Vm {
         if closes {
             self.close_upvalues(thread.base());
         }
-        let function = if function.get().is_function() { function } else { self.insert_call_metamethods(function)? };
+        let (function, added) =
+            if function.get().is_function() { (function, 0) } else { self.insert_call_metamethods(function)? };
         if function.get().as_native().is_some() {
-            return self.push_frame(function, LinkKind::Compiled).map(|()| Step::Enter);
+            self.link_callee(function, LinkKind::Compiled, added);
+            return Ok(Step::Enter);
         }
         self.leave_varargs();
         let (own, count) = (thread.base() - 1, thread.top() - function);
@@ -126,43 +128,5 @@ impl Vm {
         thread.set_top(own + count);
         thread.pc.set(0);
         Ok(Step::Enter)
-    }
-
-    /// Moves the frame that has just been entered above its extra arguments.
-    #[inline]
-    pub fn set_varargs_aside(&mut self) -> Result<()> {
-        let (thread, proto) = (self.thread, self.current_closure().proto);
-        self.reserve(usize::from(proto.max_stack) + 1)?;
-        let (base, copy, parameters) = (thread.base(), thread.top(), usize::from(proto.param_count));
-        copy.copy_down_from(base - 1, parameters + 1);
-        copy.link_frame(Link::new(LinkKind::Vararg, copy - base, 0));
-        base.clear_until(base + parameters);
-        thread.base.set(copy + 1);
-        thread.set_top(copy + 1 + parameters);
-        Ok(())
-    }
-
-    /// Goes back to the original of a vararg function's frame.
-    #[inline]
-    fn leave_varargs(&mut self) {
-        let function = self.thread.base() - 1;
-        if function.link().kind() == LinkKind::Vararg {
-            self.thread.base.set(function - function.link().distance());
-        }
-    }
-
-    /// Copies the extra arguments to the registers from `target`: `wanted` of them, or all and the top after them.
-    pub fn copy_varargs(&mut self, target: u8, wanted: Option<usize>) -> Result<()> {
-        let thread = self.thread;
-        let available = (thread.base() - 1).link().distance() - usize::from(self.current_closure().proto.param_count);
-        if wanted.is_none() {
-            thread.set_top(thread.base() + usize::from(target));
-            self.reserve(available)?;
-            thread.set_top(thread.top() + available);
-        }
-        let (target, wanted) = (thread.base() + usize::from(target), wanted.unwrap_or(available));
-        target.copy_down_from(thread.base() - 1 - available, wanted.min(available));
-        target.pad_results(available, wanted);
-        Ok(())
     }
 }

@@ -19,6 +19,7 @@ mod quick;
 mod threading;
 mod translate;
 mod trap;
+mod varargs;
 
 pub use code::{Code, EAGER_RUNS, Tally};
 pub use count::{Counts, CountsFor};

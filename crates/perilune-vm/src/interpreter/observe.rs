@@ -176,14 +176,20 @@ impl Vm {
             Return { first, count: Arity::Open, .. } | SetList { table: first, count: Arity::Open, .. } => {
                 feedback.note_length(self.thread.top() - frame.slot(first))
             }
-            SetVarargsAside => feedback.note_length(self.height() - usize::from(frame.closure.proto.param_count)),
+            SetVarargsAside { .. } | GatherVarargs { .. } => {
+                feedback.note_length(self.height() - usize::from(frame.closure.proto.param_count))
+            }
+            GetVararg { key, .. } => {
+                note(&feedback.right, frame.register(key));
+                note(&feedback.value, frame.vararg(frame.register(key)));
+            }
             StartNumericLoop { operands, .. } => feedback.note_loop(operands.map(|register| frame.register(register))),
             AdvanceNumericLoop { registers, .. } => {
                 let state = [registers.index, registers.limit, registers.step].map(|register| frame.register(register));
                 feedback.note_loop(state);
                 feedback.note_turns_left(state[1]);
             }
-            StartGenericLoop { registers } => note(&feedback.left, frame.register(registers.closing)),
+            StartGenericLoop { registers } => note(&feedback.left, frame.register(registers.arriving().closing)),
             CallIterator { registers, .. } => {
                 self.observe_iteration(feedback, registers.map(|register| frame.slot(register)))
             }

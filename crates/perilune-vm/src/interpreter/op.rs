@@ -27,7 +27,10 @@ pub(crate) enum Kind {
     Eq, Lt, Le, EqTag, EqString, NeString, EqI, LtI, LeI, GtI, GeI, IfTrue, IfFalse, TestSet,
     Call, TailCall, Return, Return0, Return1,
     StartNumericLoop, AdvanceNumericLoop, StartGenericLoop, CallIterator, TestGenericLoop,
-    SetVarargsAside, Vararg,
+    SetVarargsAside, Vararg, GetVararg,
+    // The loops whose registers have the compact layout.
+    StartCompactNumericLoop, AdvanceCompactNumericLoop, StartCompactGenericLoop, CallCompactIterator,
+    TestCompactGenericLoop,
     /// Calls the debugger, and is then left to `execute`.
     Trap,
 }
@@ -55,7 +58,16 @@ impl Op {
     }
 
     pub(super) fn is_back_edge(&self) -> bool {
-        matches!(self.real, Kind::Loop | Kind::AdvanceNumericLoop | Kind::TestGenericLoop)
+        use Kind::*;
+        matches!(
+            self.real,
+            Loop | AdvanceNumericLoop | AdvanceCompactNumericLoop | TestGenericLoop | TestCompactGenericLoop
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn calls_iterator(&self) -> bool {
+        matches!(self.real, Kind::CallIterator | Kind::CallCompactIterator)
     }
 
     #[inline(always)]
@@ -64,9 +76,9 @@ impl Op {
         match self.real {
             Jump | Loop if self.b.get() != 0 => QuickRole::EndsTest,
             StartGenericLoop | TestGenericLoop | SetVarargsAside => QuickRole::Uncounted,
-            Call | TailCall | Return | Return0 | Return1 | CallIterator | Fallback | FallbackK => {
-                QuickRole::ChangesFrame
-            }
+            StartCompactGenericLoop | TestCompactGenericLoop => QuickRole::Uncounted,
+            Call | TailCall | Return | Return0 | Return1 | CallIterator | CallCompactIterator | Fallback
+            | FallbackK => QuickRole::ChangesFrame,
             General => QuickRole::General,
             SetList if self.b.get() == 0 => QuickRole::General,
             _ => QuickRole::Plain,

@@ -21,9 +21,13 @@ fn constructor_keys(proto: Proto, pc: usize, table: u8, room: usize) -> SmallVec
     let inside = move |operation: &Operation| match *operation {
         Set { object: Source::Register(object), .. } | SetList { table: object, .. } => object >= table,
         Load { target, source } => target > table && source != Source::Register(table),
-        Get { target, .. } | GetMethod { target, .. } | NewTable { target, .. } => target > table,
+        Get { target, .. } | GetVararg { target, .. } | GetMethod { target, .. } | NewTable { target, .. } => {
+            target > table
+        }
         Arithmetic { target, .. } | Unary { target, .. } | Not { target, .. } | Length { target, .. } => target > table,
-        LoadNil { first, .. } | Concat { first, .. } | Vararg { first, .. } => first > table,
+        LoadNil { first, .. } | Concat { first, .. } | Vararg { first, .. } | UnpackVarargs { first, .. } => {
+            first > table
+        }
         Call { function: target, .. } | Closure { target, .. } | MarkToClose { variable: target } => target > table,
         Test { .. } | Fallback { .. } | Jump | Padding => true,
         _ => false,

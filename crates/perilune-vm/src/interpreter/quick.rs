@@ -8,6 +8,7 @@ use crate::object::flag;
 use crate::stack::Slot;
 use crate::table::KeySource;
 use crate::{Event, Str, Table, Tag, Value, Vm};
+use perilune_bytecode::instruction::GenericLoop;
 use std::cell::Cell;
 
 impl Table {
@@ -129,8 +130,7 @@ impl Vm {
     /// A step of `next` or `ipairs` over a table, into its first two variables. The payload
     /// of its nil closing value is free to hold the position.
     #[inline(always)]
-    pub(super) fn quick_iteration(iterator: Slot, intrinsic: &Intrinsic) -> Option<()> {
-        let slots = iterator.generic_loop();
+    pub(super) fn quick_iteration(slots: GenericLoop<Slot>, intrinsic: &Intrinsic) -> Option<()> {
         let (table, control) = (slots.state.get().as_table()?, slots.control.get());
         let (key, value) = match intrinsic {
             Intrinsic::IpairsStep => {
@@ -140,7 +140,9 @@ impl Vm {
                     _ => table.lacks_metamethod(Event::Index).then_some((Value::NIL, Value::NIL))?,
                 }
             }
-            Intrinsic::Next if slots.closing.tag() == Tag::Nil => return Self::quick_next(iterator, table, control),
+            Intrinsic::Next if slots.closing.tag() == Tag::Nil => {
+                return Self::quick_next(slots.closing, table, control);
+            }
             _ => return None,
         };
         slots.variables.set(key);
@@ -148,14 +150,14 @@ impl Vm {
         Some(())
     }
 
+    /// In either layout, the variables follow the closing value.
     #[inline(never)]
-    fn quick_next(iterator: Slot, table: Table, control: Value) -> Option<()> {
-        let slots = iterator.generic_loop();
-        let mut position = table.position_past(control, slots.closing.payload() as usize)?;
+    fn quick_next(closing: Slot, table: Table, control: Value) -> Option<()> {
+        let mut position = table.position_past(control, closing.payload() as usize)?;
         let (key, value) = table.entry_from(&mut position).unwrap_or((Value::NIL, Value::NIL));
-        slots.closing.set_payload(position as u64);
-        slots.variables.set(key);
-        (slots.variables + 1).set(value);
+        closing.set_payload(position as u64);
+        (closing + 1).set(key);
+        (closing + 2).set(value);
         Some(())
     }
 }

@@ -1,6 +1,6 @@
 //! From a decoded instruction to the private form.
 //!
-//! Each kind has built in how far on the next instruction lies, and the layout of a loop's registers. An instruction
+//! Each kind has built in how far on the next instruction lies, and one layout of a loop's registers. An instruction
 //! that differs is left `General`.
 
 use super::op::{Kind, Op, REGISTER};
@@ -53,7 +53,7 @@ impl Position {
     fn translate(self, Instruction { operation, next }: Instruction, plans: &mut u64) -> Op {
         use Operation::*;
         let Position { proto, pc } = self;
-        let (stride, is_vararg) = (next.wrapping_sub(pc), proto.bytecode.is_vararg);
+        let (stride, is_vararg) = (next.wrapping_sub(pc), proto.bytecode.sets_varargs_aside());
         let jumping = |kind, register, target| Op::new(kind, offset(register), 0, 0, self.jump(target));
         match operation {
             Load { target, source } => self.load(target, source, stride),
@@ -99,25 +99,32 @@ impl Position {
                 Op::new(Kind::Return, offset(first), biased(count), closes.into(), is_vararg.into())
             }
             StartNumericLoop { operands, registers, exit }
-                if registers.is_consecutive() && operands == [registers.index, registers.limit, registers.step] =>
+                if operands == [0, 1, 2].map(|at| registers.first() + at) =>
             {
-                jumping(Kind::StartNumericLoop, registers.index, exit)
+                let kind = if registers.is_compact() { Kind::StartCompactNumericLoop } else { Kind::StartNumericLoop };
+                jumping(kind, registers.first(), exit)
             }
-            AdvanceNumericLoop { registers, body } if registers.is_consecutive() => {
-                jumping(Kind::AdvanceNumericLoop, registers.index, body)
+            AdvanceNumericLoop { registers, body } => {
+                let kind =
+                    if registers.is_compact() { Kind::AdvanceCompactNumericLoop } else { Kind::AdvanceNumericLoop };
+                jumping(kind, registers.first(), body)
             }
-            StartGenericLoop { registers } if registers.is_consecutive() => {
-                jumping(Kind::StartGenericLoop, registers.iterator, next)
+            StartGenericLoop { registers } => {
+                let kind = if registers.is_compact() { Kind::StartCompactGenericLoop } else { Kind::StartGenericLoop };
+                jumping(kind, registers.iterator, next)
             }
-            CallIterator { registers, count } if registers.is_consecutive() => {
-                Op::new(Kind::CallIterator, offset(registers.iterator), 0, count.into(), 0)
+            CallIterator { registers, count } => {
+                let kind = if registers.is_compact() { Kind::CallCompactIterator } else { Kind::CallIterator };
+                Op::new(kind, offset(registers.iterator), 0, count.into(), 0)
             }
-            TestGenericLoop { registers, body } if registers.is_consecutive() => {
-                jumping(Kind::TestGenericLoop, registers.iterator, body)
+            TestGenericLoop { registers, body } => {
+                let kind = if registers.is_compact() { Kind::TestCompactGenericLoop } else { Kind::TestGenericLoop };
+                jumping(kind, registers.iterator, body)
             }
             Closure { target, child } => Op::new(Kind::Closure, offset(target), 0, 0, child.into()),
             Vararg { first, count } => Op::new(Kind::Vararg, offset(first), proto.param_count.into(), biased(count), 0),
-            SetVarargsAside => Op::new(Kind::SetVarargsAside, 0, offset(proto.max_stack) + REGISTER, 0, 0),
+            GetVararg { target, key } => on_registers(Kind::GetVararg, target, key),
+            SetVarargsAside { .. } => Op::new(Kind::SetVarargsAside, 0, offset(proto.max_stack) + REGISTER, 0, 0),
             _ => general(),
         }
     }

@@ -66,16 +66,21 @@ impl Vm {
             return format!("bad argument #{position}").into_bytes();
         };
         let name = self.name_of_call(frame);
-        let position = position as i64 - i64::from(name.as_ref().is_some_and(|name| name.kind == "method"));
+        let (added, is_method) = (self.added_arguments(frame), name.as_ref().is_some_and(|name| name.kind == "method"));
         let name = match self.dialect.traceback_style {
-            TracebackStyle::WithKinds => name.map(|name| name.name).or_else(|| self.global_name(frame.function())),
             TracebackStyle::WithNames => name.map(|name| name.name),
+            _ => name.map(|name| name.name).or_else(|| self.global_name(frame.function())),
         };
         let name = name.unwrap_or(b"?".to_vec());
-        match position {
-            0 => [b"calling '", &name[..], b"' on bad self"].concat(),
-            _ => [format!("bad argument #{position} to '").as_bytes(), &name, b"'"].concat(),
-        }
+        let opening = match position as i64 - added as i64 - i64::from(is_method) {
+            // C code may give an index from the top.
+            _ if self.dialect.counts_call_metamethods && position as i64 <= added as i64 => {
+                format!("bad extra argument #{} to '", position as i64)
+            }
+            0 => return [b"calling '", &name[..], b"' on bad self"].concat(),
+            own => format!("bad argument #{own} to '"),
+        };
+        [opening.as_bytes(), &name, b"'"].concat()
     }
 
     /// "bad argument #n to 'name' (`expected` expected, got nil)".
@@ -192,11 +197,11 @@ impl Vm {
     }
 
     /// What goes with the argument's name among `options`.
-    pub fn check_option<T: Copy>(
+    pub fn check_option<'a, T: Copy + 'a>(
         &mut self,
         position: usize,
         default: Option<&str>,
-        options: &[(&str, T)],
+        options: impl IntoIterator<Item = &'a (&'a str, T)>,
     ) -> Result<T> {
         let given;
         let name = match default {
@@ -206,7 +211,7 @@ impl Vm {
                 before_nul(given.bytes())
             }
         };
-        let found = options.iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, value)| value);
+        let found = options.into_iter().find(|(option, _)| option.as_bytes() == name).map(|&(_, value)| value);
         found.ok_or_else(|| self.argument_error_of_parts(position, &[b"invalid option '", name, b"'"]))
     }
 

@@ -4,6 +4,7 @@
 //! never collects, from the object's creation to the next safepoint. Code that calls Lua or polls must first leave
 //! on the Lua stack every object that it will still use.
 
+mod external;
 mod filler;
 mod function;
 mod intern;
@@ -13,6 +14,7 @@ mod thread;
 mod upvalue;
 mod userdata;
 
+pub use external::ExternalBytes;
 pub use filler::Filler;
 pub use function::{Closure, ClosureObject, ImmortalNative, Native, NativeObject};
 pub(crate) use intern::StringTable;

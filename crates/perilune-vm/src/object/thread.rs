@@ -53,6 +53,7 @@ pub struct ThreadObject {
     /// The base of the frame that is calling a finalizer, which names it in tracebacks.
     pub(crate) finalizer_frame: Cell<u32>,
     /// The function slot of a coroutine's body.
+    /// Zero unless the thread has been entered as a coroutine, or to be closed.
     pub(crate) body_slot: Cell<u32>,
     /// The top of a Lua frame that was made to yield.
     pub(crate) preempted_top: Cell<u32>,

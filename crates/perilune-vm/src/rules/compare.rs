@@ -80,8 +80,7 @@ impl Vm {
         if let Some(function) = ask(left, right, order.into()) {
             return Ok(Comparison { outcome: Outcome::Call(function, [left, right]), negated: false });
         }
-        // As in Lua 5.3, `a <= b` falls back to `not (b < a)`.
-        if let Some(function) = ask(right, left, Event::Lt) {
+        if let Some(function) = ask(right, left, Event::Lt).filter(|_| self.dialect.less_than_stands_in) {
             return Ok(Comparison { outcome: Outcome::Call(function, [right, left]), negated: true });
         }
         let (left, right) = (self.descriptive_type_name(left), self.descriptive_type_name(right));

@@ -89,16 +89,16 @@ impl Vm {
 }
 
 impl Slot {
-    /// The slots of a generic loop whose registers are consecutive from here.
+    /// The slots of a generic loop whose registers start here.
     #[inline(always)]
-    pub fn generic_loop(self) -> GenericLoop<Slot> {
-        GenericLoop::CONSECUTIVE.map(|distance| self + usize::from(distance))
+    pub(crate) fn generic_loop(self, layout: GenericLoop) -> GenericLoop<Slot> {
+        layout.map(|distance| self + usize::from(distance))
     }
 
-    /// The slots of a numeric loop whose registers are consecutive from here.
+    /// The slots of a numeric loop whose registers start here.
     #[inline(always)]
-    pub(crate) fn numeric_loop(self) -> NumericLoop<Slot> {
-        NumericLoop::CONSECUTIVE.map(|distance| self + usize::from(distance))
+    pub(crate) fn numeric_loop(self, layout: NumericLoop) -> NumericLoop<Slot> {
+        layout.map(|distance| self + usize::from(distance))
     }
 }
 

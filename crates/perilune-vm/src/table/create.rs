@@ -9,6 +9,9 @@ use std::cell::Cell;
 /// The largest array that lies in its table's own cell.
 const MAX_INLINE_ARRAY: usize = 64;
 
+/// Where a table of packed values has their count.
+pub const COUNT_FIELD: &[u8] = b"n";
+
 /// What a table constructor asks for.
 #[derive(Clone, Copy)]
 pub struct TablePlan {
@@ -29,6 +32,7 @@ pub struct TableLayout {
     pub quota_bits: u8,
     pub site: u16,
     pub array_size: u32,
+    pub border_hint: u32,
 }
 
 impl TableLayout {
@@ -116,6 +120,28 @@ impl Vm {
         Ok(table)
     }
 
+    /// A table of the given values and their count, as `table.pack` makes it.
+    #[inline]
+    pub fn new_packed(&mut self, values: &[Value]) -> Result<Table> {
+        if self.tables.packed_shape.is_none() {
+            let key = self.new_string(COUNT_FIELD)?;
+            let shape = self.shape_of_constructor([key].into_iter())?;
+            self.tables.packed_shape = Some(self.make_permanent(shape));
+        }
+        let plan = self.packed_plan(values.len()).expect("the shape has been made");
+        let table = self.new_table_with_room(&plan, 0)?;
+        table.put_field(0, (values.len() as i64).into());
+        self.array_fill(table, 0, values);
+        Ok(table)
+    }
+
+    /// The plan of [`Vm::new_packed`], once that has made a table.
+    #[inline]
+    pub fn packed_plan(&self, count: usize) -> Option<TablePlan> {
+        let shape = self.tables.packed_shape?;
+        Some(TablePlan { shape, array_size: count as u32, quota_bits: quota_bits_for(1), site: 0 })
+    }
+
     #[inline]
     fn layout_with_room(plan: &TablePlan, room: u8) -> TableLayout {
         let field_capacity = plan.shape.length.max(room);
@@ -127,6 +153,7 @@ impl Vm {
             quota_bits: plan.quota_bits,
             site: plan.site,
             array_size: if plan.array_size as usize <= MAX_INLINE_ARRAY { plan.array_size } else { 0 },
+            border_hint: 0,
         }
     }
 
@@ -167,7 +194,7 @@ impl Vm {
                 fields: Cell::new(Slots::initialize(cell + size_of::<TableObject>(), layout.field_capacity.into())),
                 array: Cell::new(Slots::initialize(cell + layout.array_start(), layout.array_size as usize)),
                 array_size: Cell::new(layout.array_size),
-                border_hint: Cell::new(0),
+                border_hint: Cell::new(layout.border_hint),
                 hash: Cell::new(HashPart::empty()),
             });
             Ok(Gc::from_address(cell))

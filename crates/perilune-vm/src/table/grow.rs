@@ -41,34 +41,48 @@ struct Census {
     by_bits: KeyCounts,
     integers: usize,
     total: usize,
+    /// The size of an array that is to stay as it is, and whose keys were not counted.
+    kept_size: Option<usize>,
+    /// Whether the hash part gets a quarter more room.
+    is_spacious: bool,
 }
 
 impl Census {
-    fn of(table: Table) -> Census {
+    fn of(table: Table, new_key: Value) -> Census {
         let mut census = Census {
             array_rule: table.shape().array_rule.get(),
             has_zero: false,
             by_bits: Default::default(),
             integers: 0,
             total: table.shape().field_count(),
+            kept_size: None,
+            is_spacious: false,
         };
+        let hash = table.hash_part();
+        hash.nodes().iter().filter(|node| !node.is_empty()).for_each(|node| census.add(node.key()));
+        if census.array_rule == ArrayRule::Hinted {
+            census.is_spacious = table.quota() == 0 || census.total < table.shape().field_count() + hash.used();
+        }
+        census.add(new_key);
+        if census.array_rule == ArrayRule::Hinted && census.integers == 0 {
+            return Census { kept_size: Some(table.array_size()), ..census };
+        }
         let tags = table.array_tags();
         let (mut start, mut bits) = (0, 0);
         while start < tags.len() {
             let end = tags.len().min(1 << bits);
             let present = count_present(&tags[start..end]);
-            census.by_bits[bits] = present as u32;
+            census.by_bits[bits] += present as u32;
             census.integers += present;
+            census.total += present;
             (start, bits) = (end, bits + 1);
         }
-        census.total += census.integers;
-        table.hash_part().nodes().iter().filter(|node| !node.is_empty()).for_each(|node| census.add(node.key()));
         census
     }
 
     fn add(&mut self, key: Value) {
         self.total += 1;
-        let least = i64::from(self.array_rule == ArrayRule::Tight);
+        let least = i64::from(self.array_rule != ArrayRule::Roomy);
         if let Some(key) = key.as_integer().filter(|key| (least..=1 << MAX_ARRAY_BITS).contains(key)) {
             self.has_zero |= key == 0;
             self.by_bits[(key as u64).next_power_of_two().ilog2() as usize] += 1;
@@ -79,7 +93,8 @@ impl Census {
     /// The size of the array, and how many keys that leaves over.
     fn sizes(&self) -> (usize, usize) {
         let (size, held) = self.array_rule.array_for(&self.by_bits, self.integers);
-        (size, self.total - held + usize::from(self.has_zero && held > 0))
+        let others = self.total - held + usize::from(self.has_zero && held > 0);
+        (self.kept_size.unwrap_or(size), if self.is_spacious { others + others / 4 } else { others })
     }
 }
 
@@ -310,6 +325,9 @@ impl Vm {
             table.set_flag(flag::ARRAY_OUTSIDE);
         }
         table.array_size.set(size as u32);
+        if self.dialect.array_rule == ArrayRule::Hinted {
+            table.border_hint.set(0);
+        }
         if size > old_capacity {
             self.parts_replaced(table);
         }
@@ -318,8 +336,7 @@ impl Vm {
 
     /// Sizes the array and the hash part afresh for the table's keys and one more.
     fn rebalance(&mut self, table: Table, new_key: Value) -> Result<()> {
-        let mut census = Census::of(table);
-        census.add(new_key);
+        let census = Census::of(table, new_key);
         let (array_size, others) = census.sizes();
         let new_field = !table.shape().is_dictionary() && new_key.as_string().is_some_and(Str::is_short);
         let fields = table.shape().field_count() + usize::from(new_field);
@@ -335,6 +352,14 @@ impl Vm {
     #[inline]
     pub fn reserve_array(&mut self, table: Table, size: usize) -> Result<()> {
         if size <= table.array_size() { Ok(()) } else { self.resize_array(table, size) }
+    }
+
+    /// Gives a new dictionary the hash part that it would get with its first key.
+    pub fn reserve_hash_part(&mut self, table: Table) -> Result<()> {
+        if table.shape().is_dictionary() && table.hash_part().size() == 0 {
+            self.new_hash_part(table.quota()).map(|hash| self.replace_hash_part(table, hash))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn resize_array(&mut self, table: Table, size: usize) -> Result<()> {

@@ -17,7 +17,7 @@ mod slots;
 mod transitions;
 mod traverse;
 
-pub use create::{TableLayout, TablePlan};
+pub use create::{COUNT_FIELD, TableLayout, TablePlan};
 pub use grow::keeps_slot_for_nil;
 pub(crate) use grow::quota_bits_for;
 pub(crate) use hash::Displaced;
@@ -43,6 +43,8 @@ pub(crate) struct Tables {
     /// Where `next` last stopped, in whichever table.
     traversal_hint: usize,
     has_frozen: bool,
+    /// The shape of packed values, which is permanent once made.
+    packed_shape: Option<Shape>,
 }
 
 /// Small fields and arrays follow the object, in its own cell.

@@ -1,4 +1,4 @@
-//! `perilunec`: compiles Lua source to binary chunks and lists them, with the options and output of `luac` 5.4.
+//! `perilunec`: compiles Lua source to binary chunks and lists them, with the options and output of `luac` 5.4 or 5.5.
 
 #![forbid(unsafe_code)]
 
@@ -10,8 +10,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use perilune_bytecode::Prototype;
-use perilune_bytecode::lua54::{Detail, SIGNATURE, dump, list, undump, verify};
-use perilune_compiler::{CompileError, compile, skip_file_prefix};
+use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::puc::{Detail, SIGNATURE, dump, list, undump, verify};
+use perilune_compiler::{CompileError, compile_in, skip_file_prefix};
+use perilune_host::setup::Language;
 use perilune_stdlib::chunk::system_message;
 
 const DEFAULT_OUTPUT: &str = "luac.out";
@@ -51,6 +53,7 @@ impl From<CompileError> for Failure {
 
 #[derive(Default)]
 struct Options {
+    language: Language,
     listing: Option<Detail>,
     output: Option<OsString>,
     parse_only: bool,
@@ -60,12 +63,13 @@ struct Options {
 }
 
 impl Options {
-    fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Self, Failure> {
-        let mut options = Self::default();
+    fn parse(language: Language, mut arguments: impl Iterator<Item = OsString>) -> Result<Self, Failure> {
+        let mut options = Self { language, ..Self::default() };
         let is_option = |argument: &OsString| matches!(argument.as_encoded_bytes(), [b'-', _, ..]);
         while let Some(argument) = arguments.next() {
             match argument.as_encoded_bytes() {
                 b"--" => break,
+                b"--lua55" => options.language = Language::Lua55,
                 b"-l" => options.listing = Some(options.listing.map_or(Detail::Code, |_| Detail::Full)),
                 b"-o" => {
                     let name = arguments.next().filter(|name| !name.is_empty() && !is_option(name));
@@ -96,7 +100,7 @@ fn main() -> ExitCode {
     let mut arguments = env::args_os();
     let program = arguments.next().filter(|name| !name.is_empty()).unwrap_or_else(|| "perilunec".into());
     let program = program.as_encoded_bytes();
-    let message = match Options::parse(arguments).and_then(run) {
+    let message = match Options::parse(Language::of_program(program), arguments).and_then(run) {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Failure::Usage(message)) => [&message, &b"\nusage: "[..], program, OPTIONS.as_bytes()].concat(),
         Err(Failure::Other(message)) => message,
@@ -107,23 +111,24 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<(), Failure> {
+    let dialect = options.language.rules();
     if options.version {
-        print(|out| writeln!(out, "Perilune {} (Lua 5.4.8)", env!("CARGO_PKG_VERSION")))?;
+        print(|out| writeln!(out, "Perilune {} (Lua {})", env!("CARGO_PKG_VERSION"), dialect.release))?;
     }
-    let functions = options.inputs.iter().map(|name| load(name)).collect::<Result<Vec<_>, _>>()?;
+    let functions = options.inputs.iter().map(|name| load(dialect, name)).collect::<Result<Vec<_>, _>>()?;
     let main = match <[_; 1]>::try_from(functions) {
         Ok([only]) => only,
-        Err(several) if !several.is_empty() => join(several)?,
+        Err(several) if !several.is_empty() => join(dialect, several)?,
         Err(_) if options.version && options.output.is_none() && !options.strip => return Ok(()),
         Err(_) => return Err(Failure::Usage(b"no input files given".to_vec())),
     };
     if let Some(detail) = options.listing {
-        print(|mut out| list(&main, detail, &mut out))?;
+        print(|mut out| list(&main, detail, dialect.chunk_format, &mut out))?;
     }
     if options.parse_only {
         return Ok(());
     }
-    let chunk = dump(&main, options.strip);
+    let chunk = dump(&main, dialect.chunk_format, options.strip);
     let output = options.output.unwrap_or_else(|| DEFAULT_OUTPUT.into());
     if output == STANDARD_STREAM {
         return print(|out| out.write_all(&chunk));
@@ -141,27 +146,31 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Fai
     }
 }
 
-fn load(name: &OsStr) -> Result<Prototype, Failure> {
+fn load(dialect: Dialect, name: &OsStr) -> Result<Prototype, Failure> {
     let mut contents = Vec::new();
+    let unreadable = |name: &OsStr, error| match dialect.read_errors_give_cause {
+        true => Failure::io("read", name, error),
+        false => Failure::Other([b"cannot read ", name.as_encoded_bytes()].concat()),
+    };
     let chunk_name = if name == STANDARD_STREAM {
-        io::stdin().read_to_end(&mut contents).map_err(|error| Failure::io("read", "stdin".as_ref(), error))?;
+        io::stdin().read_to_end(&mut contents).map_err(|error| unreadable("stdin".as_ref(), error))?;
         b"=stdin".to_vec()
     } else {
         let mut file = File::open(name).map_err(|error| Failure::io("open", name, error))?;
-        file.read_to_end(&mut contents).map_err(|error| Failure::io("read", name, error))?;
+        file.read_to_end(&mut contents).map_err(|error| unreadable(name, error))?;
         [b"@", name.as_encoded_bytes()].concat()
     };
     let chunk = skip_file_prefix(&contents);
     if chunk.first() == SIGNATURE.first() {
-        undump(chunk, &chunk_name).map_err(Failure::Other)
+        undump(&dialect, chunk, &chunk_name).map_err(Failure::Other)
     } else {
-        Ok(compile(chunk, &chunk_name, NESTING)?)
+        Ok(compile_in(dialect, chunk, &chunk_name, NESTING)?)
     }
 }
 
 /// A main function that runs each of `functions` in turn, in its own environment.
-fn join(functions: Vec<Prototype>) -> Result<Prototype, Failure> {
-    let mut main = compile(&b"(function()end)();\n".repeat(functions.len()), b"=(luac)", NESTING)?;
+fn join(dialect: Dialect, functions: Vec<Prototype>) -> Result<Prototype, Failure> {
+    let mut main = compile_in(dialect, &b"(function()end)();\n".repeat(functions.len()), b"=(luac)", NESTING)?;
     for (placeholder, mut function) in main.children.iter_mut().zip(functions) {
         if let Some(environment) = function.upvalues.first_mut() {
             environment.in_stack = false;
@@ -169,7 +178,7 @@ fn join(functions: Vec<Prototype>) -> Result<Prototype, Failure> {
         *placeholder = Arc::new(function);
     }
     // A dumped closure may need upvalues that this parent cannot give it.
-    verify(&main, &perilune_bytecode::dialect::Dialect::LUA_54)
+    verify(&main, &dialect)
         .map_err(|reason| Failure::Other(format!("cannot combine these chunks ({reason})").into()))?;
     Ok(main)
 }

@@ -12,7 +12,7 @@ pub use source::{AsChunk, ChunkSource};
 use crate::convert::Deferred;
 use crate::state::Context;
 use crate::{AsyncThread, Error, ErrorKind, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
-use perilune_bytecode::lua54::SIGNATURE;
+use perilune_bytecode::puc::SIGNATURE;
 use perilune_compiler::skip_file_prefix;
 use perilune_os::OsStrExt;
 use std::borrow::Cow;

@@ -107,8 +107,7 @@ fn from_bytes<T>(context: Context, value: Raw, build: impl FnOnce(&[u8]) -> Resu
 #[cold]
 fn text_of_number<T>(context: Context, value: Raw) -> Result<NumberText> {
     match value.0.as_number() {
-        Some(number) if context.state().flavour.has_integers() => Ok(NumberText::new(number)),
-        Some(number) => Ok(NumberText::of_double(number)),
+        Some(number) => Ok(context.with_vm(|vm| vm.dialect().number_text(number))),
         None => Err(Error::mismatch(value.0.lua_type().name(), "string", crate::userdata::short_name::<T>())),
     }
 }

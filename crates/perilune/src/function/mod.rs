@@ -155,7 +155,11 @@ impl Function {
         self.0.state().enter(|context| {
             let closure = context.resolve(&self.0)?.as_closure();
             let closure = closure.ok_or_else(|| Error::runtime("unable to dump given function"))?;
-            Ok(perilune_bytecode::lua54::dump(&closure.proto.bytecode, strip))
+            Ok(perilune_bytecode::puc::dump(
+                &closure.proto.bytecode,
+                context.with_vm(|vm| vm.dialect().chunk_format),
+                strip,
+            ))
         })
     }
 }

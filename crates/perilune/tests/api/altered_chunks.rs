@@ -4,7 +4,8 @@
 
 use perilune::{Function, Lua, Result, UserData, UserDataFields, Value, Variadic};
 use perilune_bytecode::Prototype;
-use perilune_bytecode::lua54::{OpCode, Word, dump, undump};
+use perilune_bytecode::dialect::Dialect;
+use perilune_bytecode::puc::{OpCode, Word, dump, undump};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -82,16 +83,32 @@ fn alter(function: &mut Prototype, random: &mut fastrand::Rng) {
 
 #[test]
 fn no_alteration_reaches_what_other_frames_left() -> Result<()> {
+    run_altered(Lua::new, &Dialect::LUA_54, PROGRAM)
+}
+
+#[test]
+fn nor_does_it_in_lua_55() -> Result<()> {
+    let new_state = || Lua::builder().dialect(perilune::Dialect::Lua55).build().unwrap();
+    let named = "local function named(...rest) litter() global shown = see return rest[1], rest.n, ... end
+        local function kept(a, ...rest) rest.n = 2 litter() return ... end
+        shown = nil see(named(kept(1, object)))
+        return see(total)";
+    run_altered(new_state, &Dialect::LUA_55, &PROGRAM.replace("return see(total)", named))
+}
+
+fn run_altered(new_state: fn() -> Lua, dialect: &Dialect, program: &str) -> Result<()> {
     let seeds = std::env::var("SEEDS").map_or(2000, |count| count.parse().unwrap());
-    let compiler = Lua::new();
-    let chunk = compiler.load(PROGRAM).into_function()?.dump(false)?;
+    let compiler = new_state();
+    let chunk = compiler.load(program).into_function()?.dump(false)?;
     let mut accepted = 0;
     for seed in 0..seeds {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut function = undump(&chunk, b"=program").unwrap();
+        let mut function = undump(dialect, &chunk, b"=program").unwrap();
         (0..random.u8(1..3)).for_each(|_| alter(&mut function, &mut random));
-        let lua = Lua::new();
-        let Ok(altered) = lua.load(dump(&function, random.bool())).into_function() else { continue };
+        let lua = new_state();
+        let Ok(altered) = lua.load(dump(&function, dialect.chunk_format, random.bool())).into_function() else {
+            continue;
+        };
         let secret = Value::Table(lua.create_table()?);
         let (litter, object): (Function, Value) = lua.load(SETTING).call(&secret)?;
         let see = lua.create_function(move |_, values: Variadic<Value>| {

@@ -71,7 +71,7 @@ fn a_callback_sees_its_callers_even_in_compiled_code() -> Result<()> {
 
 #[test]
 fn a_function_gets_an_environment_of_its_own() -> Result<()> {
-    for dialect in [Dialect::Lua54, Dialect::LuaJit] {
+    for dialect in [Dialect::Lua54, Dialect::Lua55, Dialect::LuaJit] {
         let lua = Lua::builder().dialect(dialect).build()?;
         let source = "name = 'old' local function hot() return name end for _ = 1, 20000 do hot() end
             return hot, function(_, ...) return name end";

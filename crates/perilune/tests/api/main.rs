@@ -7,6 +7,7 @@ mod errors;
 mod lifetimes;
 mod limits;
 mod local;
+mod lua55;
 #[cfg(feature = "ffi")]
 mod raw;
 mod recursion;

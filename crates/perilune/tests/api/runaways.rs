@@ -3,6 +3,7 @@
 #[path = "../runaways/mod.rs"]
 mod suite;
 
+use perilune::{Dialect, Lua};
 use std::collections::BTreeSet;
 use std::time::Duration;
 use suite::Limit;
@@ -10,9 +11,9 @@ use suite::largest_calls::{Outcome, Scale, sweep};
 
 #[test]
 fn every_runaway_is_stopped() {
-    for jit in [false, true] {
+    for (jit, dialect) in [(false, Dialect::Lua54), (true, Dialect::Lua54), (true, Dialect::Lua55)] {
         for runaway in suite::all() {
-            let lua = perilune::Lua::builder().jit(jit).build().unwrap();
+            let lua = Lua::builder().jit(jit).dialect(dialect).build().unwrap();
             lua.set_memory_limit(if runaway.limit == Limit::Memory { 4 << 20 } else { suite::AMPLE_MEMORY }).unwrap();
             let patience = if runaway.limit == Limit::Time { 30 } else { 120_000 };
             lua.set_time_limit(Duration::from_millis(patience)).unwrap();
@@ -30,6 +31,15 @@ fn every_runaway_is_stopped() {
 /// At this scale a pass over one argument takes milliseconds, and a pass for each argument many seconds.
 #[test]
 fn every_library_function_heeds_its_deadline() {
+    library_heeds_deadlines(Dialect::Lua54);
+}
+
+#[test]
+fn so_does_every_function_of_lua_55() {
+    library_heeds_deadlines(Dialect::Lua55);
+}
+
+fn library_heeds_deadlines(dialect: Dialect) {
     const PATIENCE: Duration = Duration::from_secs(1);
     let scale = Scale { memory: 16 << 20, size: 1 << 20, count: 1 << 14, time: Duration::from_millis(1) };
     let (mut called, mut stopped) = (BTreeSet::new(), BTreeSet::new());
@@ -38,7 +48,7 @@ fn every_library_function_heeds_its_deadline() {
         called.insert(outcome.function.to_owned());
         stopped.extend(outcome.was_stopped.then(|| outcome.function.to_owned()));
     };
-    sweep(&scale, "", check).unwrap();
+    sweep(Lua::builder().dialect(dialect).build().unwrap(), &scale, "", check).unwrap();
     assert!(called.len() > 150 && called.contains("buffer:putf") && called.contains("vector:dot"), "{called:?}");
     assert!(["string.format", "table.unpack", "os.date"].iter().all(|&name| stopped.contains(name)), "{stopped:?}");
 }

@@ -82,8 +82,9 @@ struct World {
 
 fn new_state(random: &mut Rng) -> Lua {
     let builder = Lua::builder().libraries(StdLib::COROUTINE | StdLib::STRING).gc_stress(true);
-    let builder =
-        builder.thread_pool_size(2).dialect(if random.u8(..4) == 0 { Dialect::LuaJit } else { Dialect::Lua54 });
+    let builder = builder
+        .thread_pool_size(2)
+        .dialect([Dialect::LuaJit, Dialect::Lua55, Dialect::Lua54, Dialect::Lua54][usize::from(random.u8(..4))]);
     let lua = if random.bool() { builder.sandboxed() } else { builder }.build().unwrap();
     // Some combinations never end, such as a message handler whose `__close` fails too.
     lua.set_time_limit(Duration::from_millis(200)).unwrap();

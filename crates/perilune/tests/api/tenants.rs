@@ -150,7 +150,7 @@ fn a_state_forgets_the_compiled_chunks_that_were_dropped() -> Result<()> {
 
 #[test]
 fn a_scripts_string_methods_are_its_own() -> Result<()> {
-    for dialect in [Dialect::Lua54, Dialect::LuaJit] {
+    for dialect in [Dialect::Lua54, Dialect::Lua55, Dialect::LuaJit] {
         let lua = Lua::builder().sandboxed().dialect(dialect).build()?;
         let source = "local mark = ... function string:wrap() return mark .. self .. mark end
             return function(text) local last for _ = 1, 5000 do last = text:wrap() end return last end";
@@ -274,7 +274,7 @@ fn a_script_without_a_string_library_does_not_get_that_of_the_one_that_it_interr
 
 #[test]
 fn a_frozen_math_still_gives_each_script_its_own_generator() -> Result<()> {
-    for dialect in [Dialect::Lua54, Dialect::LuaJit] {
+    for dialect in [Dialect::Lua54, Dialect::Lua55, Dialect::LuaJit] {
         let lua = Lua::builder().sandboxed().dialect(dialect).gc_stress(true).build()?;
         lua.globals().get::<Table>("math")?.freeze()?;
         let draw: Function = lua.load("math.randomseed(1) return function() return math.random() end").eval()?;
@@ -319,7 +319,7 @@ fn a_module_is_suspended_wherever_other_code_would_be() -> Result<()> {
 
 #[test]
 fn the_host_gives_modules_in_every_dialect() -> Result<()> {
-    for dialect in [Dialect::Lua54, Dialect::LuaJit, Dialect::LuaJitStrict] {
+    for dialect in [Dialect::Lua54, Dialect::Lua55, Dialect::LuaJit, Dialect::LuaJitStrict] {
         for builder in [Lua::builder(), Lua::builder().sandboxed()] {
             let lua = builder.dialect(dialect).build()?;
             lua.add_module_loader(|_, name| Ok((name == "answer").then(|| Module::source("return 6 * 7"))))?;

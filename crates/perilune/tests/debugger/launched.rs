@@ -23,7 +23,13 @@ print(total)
 #[test]
 fn a_session_has_a_breakpoint_steps_a_coroutine_and_a_changed_variable() {
     let body = "function <main.lua:5>";
-    for (name, flags) in [("on", &[][..]), ("off", &["-joff"]), ("eager", &["-jeager"]), ("luajit", &["--luajit"])] {
+    for (name, flags) in [
+        ("on", &[][..]),
+        ("off", &["-joff"]),
+        ("eager", &["-jeager"]),
+        ("luajit", &["--luajit"]),
+        ("lua55", &["--lua55"]),
+    ] {
         let mut client = Client::start(&format!("tour-{name}"), flags, TOUR);
         assert_eq!(client.set_breakpoints(json!([{ "line": 10 }]))[0]["verified"], true);
         client.ask("launch", json!({ "program": "main.lua", "cwd": client.script.parent() }));

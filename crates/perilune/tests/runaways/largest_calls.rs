@@ -35,9 +35,9 @@ pub fn thread_time() -> Duration {
 }
 
 /// Makes the calls whose function or arguments have `filter` in their names.
-pub fn sweep(scale: &Scale, filter: &str, mut report: impl FnMut(Outcome)) -> Result<()> {
+pub fn sweep(lua: Lua, scale: &Scale, filter: &str, mut report: impl FnMut(Outcome)) -> Result<()> {
     type Named = BTreeMap<String, Function>;
-    let (lua, start, time) = (Lua::new(), Arc::new(Mutex::new(None)), scale.time);
+    let (start, time) = (Arc::new(Mutex::new(None)), scale.time);
     let chunk = lua.load(include_str!("largest_calls.lua")).set_name("=largest_calls");
     let (functions, subjects, shapes): (Named, Named, Named) = chunk.call((scale.size, scale.count, MANUAL))?;
     let noted = start.clone();

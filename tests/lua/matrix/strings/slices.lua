@@ -49,8 +49,10 @@ local s = ("x"):rep(50) .. "y" local twice = s .. s return #s, #twice, #(twice .
 ("x"):rep(math.maxinteger)
 ("xx"):rep(1 << 62)
 (""):rep(math.maxinteger, "xx")
+]] .. (matrix.is_55 and "" or [[
 ("x"):rep(1 << 31)
 ("x"):rep(1 << 30, "y")
+]]) .. [[
 #(""):rep(1000), #("ab"):rep(1000, "c")
 select("#", ("x"):rep(100000):byte(1, -1))
 ("x"):rep(1000001):byte(1, -1)

@@ -70,7 +70,8 @@ matrix.rows("literal constructors", function(row)
     local listed, keyed = {}, {}
     for i = 1, size do listed[i], keyed[i] = tostring(present[i]), ("[%d] = %s"):format(i, present[i]) end
     listed, keyed = table.concat(listed, ", "), table.concat(keyed, ", ")
-    row(listed, load(("return #{%s}, #{%s}, rawlen {%s, [%d] = 0}"):format(listed, keyed, listed, size + 1))())
+    local source = ("return #{%s}, (...) {%s}, rawlen {%s, [%d] = 0}"):format(listed, keyed, listed, size + 1)
+    row(listed, load(source)(matrix.far_length))
   end)
 end)
 
@@ -98,5 +99,8 @@ local t = {n = 1, nil, nil, 3} return #t
 local t = {1, nil, 3} table.insert(t, "x") return t
 select("#", table.unpack {1, nil, 3, nil}), select("#", table.unpack {nil, nil, 3})
 local t = {} for i = 0, 62 do t[1 << i] = true end return #t
+]] .. (matrix.is_55 and [[
+local t = {} for i = 62, 0, -1 do t[1 << i] = true end t[math.maxinteger] = true return #t < 1 << 40
+]] or [[
 local t = {} for i = 62, 0, -1 do t[1 << i] = true end t[math.maxinteger] = true return #t
-]])
+]]))

@@ -38,7 +38,7 @@ for _, maker in ipairs(key_makers) do
         t[new_key(random)] = random(8) > removal_share and step or nil
         if step % 25 == 0 then row(trial, order(t)) end
       end
-      row(trial, order(t), #t)
+      row(trial, order(t), matrix.far_length(t))
     end
   end)
 end

@@ -1,4 +1,4 @@
-/* What the C tests share. They print what they see, and Lua 5.4.8's output is the record. */
+/* What the C tests share. They print what they see, and the output of Lua 5.4.8, or of 5.5.0, is the record. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +7,10 @@
 #include "lauxlib.h"
 #include "lua.h"
 #include "lualib.h"
+
+#if LUA_VERSION_NUM >= 505
+#define lua_newstate(allocate, data) lua_newstate(allocate, data, 0)
+#endif
 
 #define INTEGER(expression) printf("%s = %lld\n", #expression, (long long)(expression))
 #define FLOAT(expression) printf("%s = %.17g\n", #expression, (double)(expression))

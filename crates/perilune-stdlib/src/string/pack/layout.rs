@@ -2,7 +2,7 @@
 
 use std::ffi::c_long;
 
-use super::{MAX_SIZE, PackError};
+use super::PackError;
 
 const NATIVE_LITTLE_ENDIAN: bool = cfg!(target_endian = "little");
 
@@ -38,11 +38,13 @@ pub struct Layout<'a> {
     format: &'a [u8],
     little_endian: bool,
     max_alignment: usize,
+    max_size: usize,
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(format: &'a [u8]) -> Self {
-        Layout { format, little_endian: NATIVE_LITTLE_ENDIAN, max_alignment: 1 }
+    /// `max_size` is the greatest size that the format may state.
+    pub fn new(format: &'a [u8], max_size: usize) -> Self {
+        Layout { format, little_endian: NATIVE_LITTLE_ENDIAN, max_alignment: 1, max_size }
     }
 
     /// The next field, given how many bytes precede it.
@@ -115,7 +117,7 @@ impl<'a> Layout<'a> {
         let mut number = None;
         while let [digit @ b'0'..=b'9', rest @ ..] = self.format
             && let so_far = number.unwrap_or(0)
-            && so_far * 10 + 9 <= MAX_SIZE
+            && so_far <= (self.max_size - 9) / 10
         {
             number = Some(so_far * 10 + usize::from(digit - b'0'));
             self.format = rest;

@@ -9,9 +9,6 @@ use crate::buffer::Buffer;
 pub use layout::{Field, Kind, Layout};
 pub use record::Record;
 
-/// The greatest size that a format may state or add up to.
-const MAX_SIZE: usize = i32::MAX as usize;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PackError {
     UnknownOption(u8),
@@ -56,7 +53,9 @@ impl PackError {
         let formatted = |text: fmt::Arguments| fmt::format(text).into_bytes();
         let text = match self {
             Self::UnknownOption(option) => return [b"invalid format option '", &[option][..], b"'"].concat(),
-            Self::IntegerSize(size) => return formatted(format_args!("integral size ({size}) out of limits [1,16]")),
+            Self::IntegerSize(size) => {
+                return formatted(format_args!("integral size ({}) out of limits [1,16]", size as i32));
+            }
             Self::IntegerTooWide(size) => {
                 return formatted(format_args!("{size}-byte integer does not fit into Lua Integer"));
             }
@@ -85,8 +84,8 @@ pub enum Unpacked<'a> {
 }
 
 /// The size of what `format` packs. It asks `go_on` before each field, and if refused gives the size so far.
-pub fn size(format: &[u8], mut go_on: impl FnMut() -> bool) -> Result<usize, PackError> {
-    let (mut layout, mut total) = (Layout::new(format), 0);
+pub fn size(format: &[u8], max_size: usize, mut go_on: impl FnMut() -> bool) -> Result<usize, PackError> {
+    let (mut layout, mut total) = (Layout::new(format, max_size), 0);
     while go_on()
         && let Some(field) = layout.next_field(total)?
     {
@@ -94,7 +93,7 @@ pub fn size(format: &[u8], mut go_on: impl FnMut() -> bool) -> Result<usize, Pac
             return Err(PackError::VariableLength);
         }
         total += field.padding + field.size;
-        if total > MAX_SIZE {
+        if total > max_size {
             return Err(PackError::TooLarge);
         }
     }

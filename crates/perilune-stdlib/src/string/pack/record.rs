@@ -31,7 +31,7 @@ impl Record {
     fn read_format(&mut self) -> Option<Vec<(usize, Field)>> {
         // Alignment depends on where the data starts.
         (!self.format.contains(&b'!')).then_some(())?;
-        let (mut layout, mut fields) = (Layout::new(&self.format), Vec::new());
+        let (mut layout, mut fields) = (Layout::new(&self.format, i32::MAX as usize), Vec::new());
         while let Some(field) = layout.next_field(self.size).ok()? {
             match field.kind {
                 Kind::Signed | Kind::Unsigned | Kind::Float if field.size <= 8 => fields.push((self.size, field)),

@@ -1,4 +1,4 @@
-//! `perilune`: runs Lua programs, with the options, messages and exit statuses of `lua` 5.4.
+//! `perilune`: runs Lua programs, with the options, messages and exit statuses of `lua` 5.4 or 5.5.
 
 // Rust's own start-up would ignore SIGPIPE, here and in every child process, and it takes time.
 #![no_main]
@@ -18,24 +18,23 @@ mod terminal;
 
 use bundle::Bundle;
 use options::Options;
+use perilune_host::setup::Setup;
 use perilune_stdlib::console;
 // C modules find the API in the program.
 use perilune_capi as _;
 use std::ffi::{c_char, c_int};
 
-const VERSION: &str = concat!(
-    "Perilune ",
-    env!("CARGO_PKG_VERSION"),
-    ", an implementation of Lua 5.4.8, the language of Lua.org, PUC-Rio\n"
-);
+// With that feature, the library has them.
+#[cfg(all(not(feature = "c-api"), any(target_arch = "x86_64", target_arch = "aarch64")))]
+perilune_capi::export_additions!();
 
 /// Returning to the C library flushes every open stream.
 #[unsafe(no_mangle)]
 extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
     let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
     let succeeded = match Bundle::options_or_else(arguments, |all| Options::parse(all).map(respawn::pass_on_dialect)) {
-        Ok(Options { notice: Some(text), .. }) => {
-            console::write_output(text.as_bytes());
+        Ok(Options { notice: Some(show), setup, .. }) => {
+            show(&setup);
             true
         }
         Ok(options) if options.bundle_request.is_made() => bundle::make(&options),
@@ -49,7 +48,9 @@ extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
     if succeeded { libc::EXIT_SUCCESS } else { libc::EXIT_FAILURE }
 }
 
-fn print_version() {
-    console::write_output(VERSION.as_bytes());
+fn print_version(setup: &Setup) {
+    let (own, release) = (env!("CARGO_PKG_VERSION"), setup.spoken().rules().release);
+    let text = format!("Perilune {own}, an implementation of Lua {release}, the language of Lua.org, PUC-Rio\n");
+    console::write_output(text.as_bytes());
     console::flush_output();
 }

@@ -5,7 +5,7 @@
 
 use crate::limits;
 use crate::options::{Action, Options};
-use perilune_bytecode::lua54::with_epilogue;
+use perilune_bytecode::puc::with_epilogue;
 use perilune_host::memory::{AllocationProfile, HeapSnapshot, write_snapshot};
 use perilune_host::program::last_look::observe_failures;
 use perilune_os::OsStrExt;

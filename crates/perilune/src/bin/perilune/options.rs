@@ -1,17 +1,16 @@
 //! The command line. To add an option, add a row to [`FLAGS`], a field to [`Options`] or to `Setup`, and its
 //! description to `help.txt`, `docs/cli.md` and `docs/perilune.1`.
 
-use crate::VERSION;
 use crate::bundle::{self, Bundle};
 use crate::debugger::{self, Debugging};
 use crate::jit_reports::JitReports;
 use crate::limits::{Limits, parse_duration, parse_size};
 use crate::memory_reports::MemoryReports;
 use crate::reports::{ProfileRequest, Reports};
-use perilune_bytecode::dialect::Dialect;
 use perilune_ext::jit;
 use perilune_host::profiler::Clock;
-use perilune_host::setup::{JitMode, Setup, Trust};
+use perilune_host::setup::{JitMode, Language, Setup, Trust};
+use perilune_stdlib::console;
 
 /// Something to do before the script, in the order given.
 pub enum Action {
@@ -36,8 +35,8 @@ pub struct Options {
     pub actions: Vec<Action>,
     pub interactive: bool,
     pub version: bool,
-    /// Text to show in place of running anything.
-    pub notice: Option<&'static str>,
+    /// Shows a text in place of running anything.
+    pub notice: Option<fn(&Setup)>,
     pub setup: Setup,
     pub reports: Reports,
     pub limits: Limits,
@@ -106,8 +105,9 @@ const FLAGS: &[Flag] = &[
     switch("-E", |options| options.setup.ignore_environment = true),
     switch("-W", |options| options.actions.push(Action::EnableWarnings)),
     switch("--pure", |options| options.setup.pure = true),
-    switch("--luajit", |options| options.setup.luajit = Some(Dialect::LUAJIT_WITH_ADDITIONS)),
-    switch("--luajit=strict", |options| options.setup.luajit = Some(Dialect::LUAJIT)),
+    switch("--lua55", |options| options.setup.language = Language::Lua55),
+    switch("--luajit", |options| options.setup.language = Language::LuaJit),
+    switch("--luajit=strict", |options| options.setup.language = Language::LuaJitStrict),
     prefix("-O", |options, flags| options.add(Action::Optimize(jit::parse_flags(flags)?))),
     switch("--sandbox", |options| options.setup.trust = Trust::Sandbox),
     valued("--timeout", |options, time| parse_duration(time).and_then(|time| set(&mut options.limits.timeout, time)))
@@ -121,8 +121,8 @@ const FLAGS: &[Flag] = &[
     switch("-jlog", |options| options.jit_reports.log = true),
     switch("--dap", |options| options.debugging.mode = Some(debugger::Mode::Protocol)),
     switch("--debug", |options| options.debugging.mode = Some(debugger::Mode::Terminal)),
-    switch("--help", |options| options.notice = Some(HELP)),
-    switch("--version", |options| options.notice = Some(VERSION)),
+    switch("--help", |options| options.notice = Some(|_| console::write_output(HELP.as_bytes()))),
+    switch("--version", |options| options.notice = Some(crate::print_version)),
     valued("--coverage", |options, file| set(&mut options.reports.coverage, file.to_vec())),
     valued("--coverage-include", |options, path| push(&mut options.reports.included, path)),
     valued("--coverage-exclude", |options, path| push(&mut options.reports.excluded, path)),
@@ -157,6 +157,7 @@ impl Options {
     /// Fails with the text to show.
     pub fn parse(arguments: Vec<Vec<u8>>) -> Result<Options, Vec<u8>> {
         let mut options = Options { arguments, ..Options::default() };
+        options.setup.language = Language::of_program(options.program_name());
         let mut index = 1;
         while let Some(argument) = options.arguments.get(index).filter(|text| text.len() > 1 && text[0] == b'-') {
             if argument.starts_with(b"-b") {

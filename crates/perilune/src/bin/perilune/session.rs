@@ -5,7 +5,7 @@ use crate::{debugger, limits, memory_reports, print_version, repl, respawn, term
 use perilune_host::program::run::{Outcome, call, report};
 use perilune_host::program::{bytecode, interrupt};
 use perilune_host::sandbox::isolate;
-use perilune_host::setup::{JitMode, Trust};
+use perilune_host::setup::{JitMode, Language, Trust};
 use perilune_stdlib::chunk::{ANY_MODE, FileError, load_bytes, load_file};
 use perilune_stdlib::console;
 use perilune_stdlib::fields::{get_field, set_field};
@@ -32,10 +32,14 @@ struct Pending(Cell<Option<Options>>);
 pub fn run(mut options: Options) -> bool {
     let program = options.program_name().to_vec();
     if options.version {
-        print_version();
+        print_version(&options.setup);
     }
     if options.reports.coverage.is_some() {
         options.setup.jit = Some(JitMode::Off);
+    }
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    if options.setup.language == Language::Lua55 {
+        perilune_capi::DIALECT_OF_MODULES.get_or_init(|| options.setup.language.rules());
     }
     // The system takes the memory back faster than the state could free it.
     let Some(vm) = Vm::new(Allocator::default()).map(Box::leak) else {
@@ -82,6 +86,9 @@ fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
         Some(bundle) => Ok(bundle.install(vm, options.program_name())?),
         None => run_init(vm, options),
     };
+    if vm.dialect().warnings_start_on {
+        vm.warn(b"@off", false);
+    }
     memory_reports::expect_main_chunk(vm, options);
     for action in &options.actions {
         if outcome.is_ok() {
@@ -98,7 +105,7 @@ fn run_all(vm: &mut Vm, options: &Options) -> Result<bool> {
     if options.interactive {
         repl::run(vm, &options.setup)?;
     } else if options.is_idle() && std::io::stdin().is_terminal() {
-        print_version();
+        print_version(&options.setup);
         repl::run(vm, &options.setup)?;
     } else if options.is_idle() {
         // As in `lua`, an error in this program does not change the exit status. Under limits it has to.
@@ -120,7 +127,8 @@ fn set_arg_table(vm: &mut Vm, options: &Options) -> Result<()> {
 }
 
 fn run_init(vm: &mut Vm, options: &Options) -> Outcome {
-    let init = ["LUA_INIT_5_4", "LUA_INIT"].into_iter().find_map(|name| Some((name, options.setup.variable(name)?)));
+    let own = format!("LUA_INIT{}", vm.dialect().variable_suffix());
+    let init = [&own, "LUA_INIT"].into_iter().find_map(|name| Some((name, options.setup.variable(name)?)));
     let Some((name, value)) = init.filter(|_| options.setup.trust != Trust::Sandbox) else { return Ok(()) };
     match value.strip_prefix(b"@") {
         Some(path) => run_file(vm, Some(path)),

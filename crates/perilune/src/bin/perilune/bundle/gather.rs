@@ -5,7 +5,7 @@ use super::requires::{self, Name, Need, PathField};
 use super::search::SearchPath;
 use super::{Outcome, Request, elf, quoted, shown, shown_path};
 use bstr::ByteSlice;
-use perilune_bytecode::lua54::dump;
+use perilune_bytecode::puc::dump;
 use perilune_bytecode::{Bytes, before_nul};
 use perilune_compiler::skip_file_prefix;
 use perilune_host::setup::Setup;
@@ -185,7 +185,7 @@ impl Gatherer<'_> {
                 Name::Computed(start) => _ = self.computed.insert((place, start)),
             }
         }
-        Ok(dump(&chunk, false))
+        Ok(dump(&chunk, self.vm.dialect().chunk_format, false))
     }
 
     fn add_library(&mut self, name: &[u8], path: &Path) -> Outcome {

@@ -5,7 +5,7 @@ use super::data::normalized;
 use super::{elf, libraries, path_of, quoted};
 use crate::options::Options;
 use perilune_bytecode::before_nul;
-use perilune_bytecode::lua54::undump_own;
+use perilune_bytecode::puc::undump_own;
 use perilune_os::OsStrExt;
 use perilune_os::image::segment_with_flags;
 use perilune_stdlib::chunk::{ANY_MODE, load_bytes};

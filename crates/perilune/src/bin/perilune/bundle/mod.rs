@@ -17,6 +17,7 @@ pub use inside::Bundle;
 
 use crate::options::Options;
 use archive::{Contents, Kind};
+use perilune_host::setup::Language;
 use perilune_os::OsStrExt;
 use perilune_stdlib::chunk::system_message;
 use perilune_stdlib::console;
@@ -45,7 +46,8 @@ impl Request {
 type Outcome<T = ()> = Result<T, String>;
 
 /// The options that a bundle runs with, if it was made with them. So does `-O`.
-const KEPT_SWITCHES: [&str; 8] = ["--luajit", "--luajit=strict", "--pure", "-jon", "-joff", "-jeager", "-E", "-W"];
+const KEPT_SWITCHES: [&str; 9] =
+    ["--lua55", "--luajit", "--luajit=strict", "--pure", "-jon", "-joff", "-jeager", "-E", "-W"];
 const KEPT_WITH_VALUES: [&str; 2] = ["--timeout", "--max-memory"];
 
 fn path_of(bytes: &[u8]) -> &Path {
@@ -90,7 +92,10 @@ fn try_to_make(options: &Options, warn: &mut dyn FnMut(String)) -> Outcome {
         [] => unreachable!("the script is among the arguments"),
     };
     let mut contents = Contents::default();
-    contents.add(Kind::Options, b"", kept_options(&options.arguments[1..place])?.join(&0));
+    let mut kept = kept_options(&options.arguments[1..place])?;
+    // The program's name may have chosen the dialect, and the bundle will have another.
+    kept.extend((options.setup.language == Language::Lua55).then_some(&b"--lua55"[..]));
+    contents.add(Kind::Options, b"", kept.join(&0));
     gather::add_code(&mut contents, &options.setup, request, script, warn)?;
     request.data.iter().try_for_each(|path| data::add(&mut contents, path_of(path), script, output))?;
     if contents.was_read_from(output) {

@@ -240,8 +240,9 @@ impl<'a> Reader<'a> {
                 self.forget_from(function);
             }
             StartGenericLoop { registers } => self.forget_from(registers.variables),
+            GatherVarargs { target } | GetVararg { target, .. } => self.set(target, Guesses::default()),
             StartNumericLoop { registers, .. } => self.forget_from(registers.variable),
-            Vararg { first, count } => {
+            Vararg { first, count } | UnpackVarargs { first, count, .. } => {
                 let written = self.registers.iter_mut().skip(first.into()).take(count.fixed().unwrap_or(usize::MAX));
                 written.for_each(|register| register.0.clear());
                 self.set(first, self.vararg.clone());

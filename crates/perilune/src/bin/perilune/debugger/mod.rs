@@ -8,7 +8,7 @@ use crate::options::Options;
 use perilune_debugger::{Control, dap};
 use perilune_host::setup::Trust;
 use perilune_stdlib::console::write_error;
-use perilune_vm::{Dialect, Vm};
+use perilune_vm::Vm;
 use std::sync::Arc;
 
 pub use perilune_debugger::announce_script;
@@ -43,7 +43,7 @@ pub fn prepare(options: &mut Options) -> bool {
         }
         _ => {}
     }
-    let control = Control::new(options.setup.luajit.filter(|_| !options.setup.pure).unwrap_or(Dialect::LUA_54));
+    let control = Control::new(options.setup.spoken().rules());
     if mode == Mode::Protocol {
         // SAFETY: no other thread has been started.
         let launch = match unsafe { dap::launch(&control) } {

@@ -41,9 +41,12 @@ pub fn run(vm: &mut Vm, setup: &Setup) -> Result<()> {
 /// Reads lines until they make an expression, a statement or an error. Gives nothing at the end of the input.
 fn read_entry(vm: &mut Vm, editor: &mut Option<Editor>) -> Result<Option<Result<Closure, Failure>>> {
     let Some(first) = read_line(vm, editor, "_PROMPT", "> ")? else { return Ok(None) };
-    let mut text = as_statement(&first);
+    let mut text = as_statement(vm.dialect(), &first);
     if let Ok(expression) = load_entry(vm, editor, &as_expression(&text)) {
         return Ok(Some(Ok(expression)));
+    }
+    if vm.dialect().prompt_warns_of_locals && editor.is_none() && declares_local(&text) {
+        console::write_error(b"warning: locals do not survive across lines in interactive mode\n");
     }
     while lacks_end(*vm.dialect(), &text)
         && let Some(line) = read_line(vm, editor, "_PROMPT2", ">> ")?
@@ -59,9 +62,15 @@ fn load_entry(vm: &mut Vm, editor: &Option<Editor>, text: &[u8]) -> Result<Closu
     str::from_utf8(text).ok().filter(|_| editor.is_some()).map_or(Ok(chunk), |text| locals::load(vm, text))
 }
 
-/// A leading `=` stands for `return`, as it did in Lua 5.2.
-fn as_statement(entry: &[u8]) -> Vec<u8> {
-    entry.strip_prefix(b"=").map_or(entry.to_vec(), |values| [b"return ", values].concat())
+fn declares_local(line: &[u8]) -> bool {
+    line.split(|byte| b" \t".contains(byte)).find(|word| !word.is_empty()) == Some(b"local")
+}
+
+fn as_statement(dialect: &Dialect, entry: &[u8]) -> Vec<u8> {
+    entry
+        .strip_prefix(b"=")
+        .filter(|_| dialect.prompt_takes_equals_sign)
+        .map_or(entry.to_vec(), |values| [b"return ", values].concat())
 }
 
 fn as_expression(text: &[u8]) -> Vec<u8> {
@@ -74,7 +83,7 @@ fn lacks_end(dialect: Dialect, text: &[u8]) -> bool {
 
 /// Whether the editor should wait for more lines. There an expression too may span several.
 fn is_unfinished(dialect: Dialect, entry: &[u8]) -> bool {
-    let text = as_statement(entry);
+    let text = as_statement(&dialect, entry);
     compile_in(dialect, &as_expression(&text), CHUNK_NAME, 0).is_err()
         && (lacks_end(dialect, &text)
             || compile_in(dialect, &text, CHUNK_NAME, 0).is_err()

@@ -3,7 +3,7 @@
 use crate::terminal::style::{self, Painter, printable, start_of};
 use crate::terminal::tokens::highlight;
 use bstr::ByteSlice;
-use perilune_bytecode::lua54::SIGNATURE;
+use perilune_bytecode::puc::SIGNATURE;
 use perilune_compiler::skip_file_prefix;
 use perilune_os::OsStrExt;
 use perilune_vm::Vm;
