@@ -177,6 +177,11 @@ fn a_terminal_keeps_locals_as_the_same_variables() {
             ("debug.getinfo(1, 'S').what, debug.getinfo(1, 'l').currentline", "\"main\"\t1"),
         ]);
     }
+    Terminal::running(|command| command.arg("--lua55")).converse(&[
+        ("local hidden = 5", ""),
+        ("global hidden = 7", ""),
+        ("hidden, _ENV.hidden", "7\t7"),
+    ]);
     Terminal::running(|command| command).converse(&[
         ("local folded <const>, fixed <const> = {}, 7", ""),
         ("folded, fixed * 6", "{}\t42"),

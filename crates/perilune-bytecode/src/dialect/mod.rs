@@ -137,6 +137,8 @@ pub struct Dialect {
     pub returns_repeat_line_events: bool,
     /// A hook sees natives return.
     pub natives_have_return_events: bool,
+    /// `ftransfer` is not zero when a call or a return passes no values.
+    pub empty_transfers_have_place: bool,
     /// An error in stripped code is on line -1, and not on line `?`.
     pub stripped_code_has_line_number: bool,
 

@@ -65,6 +65,7 @@ impl Dialect {
         hook_is_shared: false,
         returns_repeat_line_events: false,
         natives_have_return_events: true,
+        empty_transfers_have_place: false,
         stripped_code_has_line_number: true,
         messages: &Messages::LUA_54,
         syntax_errors: Wording::Detailed,
@@ -155,6 +156,7 @@ impl Dialect {
         pushfstring_keeps_unknown_options: true,
         max_buffer_size: i64::MAX as usize - 1,
         read_errors_give_cause: false,
+        empty_transfers_have_place: true,
         ..Dialect::LUA_54
     };
 
@@ -217,6 +219,7 @@ impl Dialect {
         hook_is_shared: true,
         returns_repeat_line_events: true,
         natives_have_return_events: false,
+        empty_transfers_have_place: false,
         stripped_code_has_line_number: true,
         messages: &Messages::LUAJIT,
         syntax_errors: Wording::Terse,

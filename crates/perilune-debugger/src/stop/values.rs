@@ -128,6 +128,7 @@ impl Stop<'_> {
         let mut variables = match contents {
             Contents::Locals(frame) => {
                 let mut locals = frame.locals(vm);
+                locals.retain(|local| !matches!(local.place, Place::Nowhere));
                 for index in 0..locals.len() {
                     let hiders = locals[index + 1..].iter().filter(|it| it.name == locals[index].name).count();
                     if hiders > 0 {

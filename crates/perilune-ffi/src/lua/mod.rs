@@ -122,7 +122,7 @@ impl Fault {
     fn raise(self, vm: &mut Vm) -> Raised {
         match self {
             Fault::Message(message) => vm.error(&*message),
-            Fault::Argument(position, message) => vm.argument_error(position, &*message),
+            Fault::Argument(position, message) => vm.numbered_argument_error(position, &*message),
             Fault::Raised(raised) => raised,
         }
     }

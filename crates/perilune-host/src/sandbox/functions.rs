@@ -2,7 +2,7 @@
 
 use super::SEARCHERS;
 use super::copy::Copier;
-use perilune_stdlib::base::gc::{Request, serve, step_request};
+use perilune_stdlib::base::gc::{Request, read_request, serve};
 use perilune_stdlib::base::{self, warnings};
 use perilune_stdlib::fields::{PRELOAD, registry_table};
 use perilune_stdlib::package::find_extension;
@@ -58,26 +58,12 @@ fn getmetatable(vm: &mut Vm) -> Result<usize> {
 
 /// The options that would tune or stop the collector are accepted, and do nothing.
 fn collectgarbage(vm: &mut Vm) -> Result<usize> {
-    type Serve = fn(&mut Vm) -> Result<usize>;
-    const IGNORE: Serve = |vm| vm.give(0);
-    const KEEP_MODE: Serve = |vm| vm.give_string("generational");
-    const OPTIONS: [(&str, Serve); 11] = [
-        ("collect", |vm| ask(vm, Request::Collect)),
-        ("count", |vm| ask(vm, Request::Count)),
-        ("isrunning", |vm| ask(vm, Request::IsRunning)),
-        ("step", |vm| step_request(vm).and_then(|request| ask(vm, request))),
-        ("stop", IGNORE),
-        ("restart", IGNORE),
-        ("setpause", IGNORE),
-        ("setstepmul", IGNORE),
-        ("param", IGNORE),
-        ("incremental", KEEP_MODE),
-        ("generational", KEEP_MODE),
-    ];
-    vm.check_option(1, Some("collect"), &OPTIONS)?(vm)
-}
-
-fn ask(vm: &mut Vm, request: Request) -> Result<usize> {
+    let request = match read_request(vm)? {
+        request @ (Request::Collect | Request::Count | Request::IsRunning | Request::Step { .. }) => request,
+        Request::Parameter(parameter, _) => Request::Parameter(parameter, -1),
+        Request::Generational { .. } | Request::Incremental { .. } => return vm.give_string("generational"),
+        _ => return vm.give(0),
+    };
     let answer = serve(vm, request);
     base::gc::give_answer(vm, answer)
 }

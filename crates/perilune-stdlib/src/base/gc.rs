@@ -108,7 +108,7 @@ fn parameter(vm: &mut Vm, position: usize) -> Result<i32> {
 }
 
 /// What `collectgarbage("step")` asks for with its second argument.
-pub fn step_request(vm: &mut Vm) -> Result<Request> {
+fn step_request(vm: &mut Vm) -> Result<Request> {
     let size = vm.optional_integer(2, 0)?;
     Ok(match vm.dialect().collector_tuning {
         CollectorTuning::ByOptions => Request::Step { kibibytes: size as i32 },
@@ -148,10 +148,15 @@ const BY_OPTIONS: [(&str, ReadRequest); 4] = [
     }),
 ];
 
-pub(super) fn collectgarbage(vm: &mut Vm) -> Result<usize> {
+/// What the arguments of `collectgarbage` ask for.
+pub fn read_request(vm: &mut Vm) -> Result<Request> {
     let own: &[_] =
         if vm.dialect().collector_tuning == CollectorTuning::ByOptions { &BY_OPTIONS } else { &BY_PARAMETERS };
-    let request = vm.check_option(1, Some("collect"), SHARED.iter().chain(own))?(vm)?;
+    vm.check_option(1, Some("collect"), SHARED.iter().chain(own))?(vm)
+}
+
+pub(super) fn collectgarbage(vm: &mut Vm) -> Result<usize> {
+    let request = read_request(vm)?;
     match serve(vm, request) {
         None if matches!(request, Request::Parameter(..)) => vm.give(-1),
         answer => give_answer(vm, answer),

@@ -109,7 +109,8 @@ pub fn reverse(vm: &mut Vm) -> Result<usize> {
 /// The length of a repetition, unless it is too great.
 fn repeated_length(vm: &Vm, text: &[u8], count: i64, separator: &[u8]) -> Option<usize> {
     let total = (text.len() + separator.len()).checked_mul(count.max(0) as usize)?;
-    (total <= vm.dialect().max_built_size.min(vm.dialect().max_buffer_size)).then(|| total.saturating_sub(separator.len()))
+    (total <= vm.dialect().max_built_size.min(vm.dialect().max_buffer_size))
+        .then(|| total.saturating_sub(separator.len()))
 }
 
 fn repeated(vm: &mut Vm, text: &[u8], separator: &[u8], length: usize) -> Result<Str> {

@@ -328,7 +328,11 @@ impl Vm {
         let top = thread.index_of(top);
         state.blocked.set(true);
         state.frame.set(thread.index_of(thread.base()));
-        state.transfer.set(if count == 0 { (0, 0) } else { (first, count) });
+        state.transfer.set(if count == 0 && !self.dialect.empty_transfers_have_place {
+            (0, 0)
+        } else {
+            (first, count)
+        });
         if hook.mask & mask::COUNT == 0 {
             state.mask.set(0);
         }

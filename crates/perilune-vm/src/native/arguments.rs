@@ -53,6 +53,13 @@ impl Vm {
         self.argument_error_of_parts(position, &[complaint.as_ref()])
     }
 
+    /// [`Vm::argument_error`], for a `__call` that numbers its arguments in the same way in every dialect.
+    #[cold]
+    pub fn numbered_argument_error(&mut self, number: usize, complaint: impl AsRef<[u8]>) -> Raised {
+        let added = self.thread.frames().next().map_or(0, |frame| self.added_arguments(frame));
+        self.argument_error(number + added, complaint)
+    }
+
     /// [`Vm::argument_error`], for a complaint that quotes what may be a long string.
     #[cold]
     pub fn argument_error_of_parts(&mut self, position: usize, complaint: &[&[u8]]) -> Raised {

@@ -34,7 +34,7 @@ fn a_chunk_of_another_version_is_refused() -> Result<()> {
 #[test]
 fn a_sandbox_cannot_tune_the_collector() -> Result<()> {
     let lua = builder().sandboxed().build()?;
-    run(&lua, "collectgarbage('param', 'pause', 400) assert(collectgarbage('param', 'pause') ~= 400)");
+    run(&lua, "collectgarbage('param', 'pause', 400) assert(collectgarbage('param', 'pause') == 250)");
     Ok(())
 }
 

@@ -35,3 +35,17 @@ fn a_dialogue() {
     assert!(report.contains("stack traceback:"));
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b"60\n123"[..]));
 }
+
+#[test]
+fn a_named_vararg_has_its_values_with_a_table_or_without() {
+    let source = "local function indexed(...all)\n  return all[1]\nend
+        local function kept(...all)\n  return all\nend indexed(10, 20) kept(30, 40)";
+    let script = write_script("varargs", source);
+    let mut command = perilune();
+    command.args(["--lua55", "--debug", "main.lua"]).current_dir(script.parent().unwrap()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let look = "c\np all[1] + all.n * 1000 + select(2, ...)\n";
+    child.stdin.take().unwrap().write_all(format!("b 2\nb 5\n{look}{look}c\n").as_bytes()).unwrap();
+    let said = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert!(said.contains("\n2030\n") && said.contains("\n2070\n"), "{said}");
+}

@@ -29,7 +29,8 @@ fn upvalue_index(closure: Closure, name: &[u8]) -> Option<usize> {
     closure.proto.bytecode.upvalues.iter().position(|upvalue| upvalue.name.as_deref() == Some(name))
 }
 
-/// A name that was local only to an inner block is a global to the closure, and is not kept.
+/// A name that was local only to an inner block, or that has been declared `global`, is a global to the closure, and
+/// is not kept.
 fn remember(vm: &mut Vm) -> Result<usize> {
     let (name, holders) = (vm.check_string(1)?, registry_table(vm, HOLDERS)?);
     let Some(holder) = vm.argument(2).as_closure() else { return Ok(0) };
@@ -40,6 +41,8 @@ fn remember(vm: &mut Vm) -> Result<usize> {
         let constant = vm.call_for_value(holder.into(), &[])?;
         let holder = vm.new_sequence(&[constant])?;
         vm.raw_set(holders, name, holder)?;
+    } else {
+        vm.raw_set(holders, name, Value::NIL)?;
     }
     Ok(0)
 }
@@ -88,10 +91,13 @@ fn declaration(name: &str, holder: Value) -> String {
     if is_plain { format!("local {name}; ") } else { format!("local {name} <const> = ...; ") }
 }
 
-/// Every name that follows a `local`, at any depth.
+/// Every name that follows a `local` or a `global`, at any depth.
 fn declared_names<'text>(tokens: &[Token<'text>]) -> BTreeSet<&'text str> {
     let is_in_list = |token: &&Token| token.kind == Kind::Name || matches!(token.text, "function" | "," | "<" | ">");
-    let lists = tokens.split(|token| token.text == "local").skip(1).flat_map(|rest| rest.iter().take_while(is_in_list));
+    let lists = tokens
+        .split(|token| matches!(token.text, "local" | "global"))
+        .skip(1)
+        .flat_map(|rest| rest.iter().take_while(is_in_list));
     lists.filter(|token| token.kind == Kind::Name && token.text != "_ENV").map(|token| token.text).collect()
 }
 
