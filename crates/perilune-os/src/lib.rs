@@ -1,20 +1,16 @@
 //! Everything that Perilune asks of the system beyond ISO C and Rust's `std`. Internal: it has no stable API.
 //!
-//! Only Linux is implemented. A port to another system rewrites this crate.
+//! [`platform`] has the facts. `unix` and `windows` have the calls, in modules of the same names. Where a module has a
+//! part that all systems share, that part is at the top, and exports the rest.
 
-pub mod buffered;
-pub mod debugging;
-pub mod errno;
-pub mod files;
-pub mod image;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
+
 pub mod library;
-pub mod locale;
-pub mod memory;
+pub mod platform;
 pub mod process;
-pub mod signal;
 pub mod stack;
-pub mod time;
 pub mod timer;
 
-/// Paths, arguments and variables are bytes, as Lua's strings are.
-pub use std::os::unix::ffi::{OsStrExt, OsStringExt};
+pub use system::{OsStrExt, OsStringExt, buffered, debugging, errno, files, image, locale, memory, signal, time};

@@ -4,6 +4,8 @@ use super::Outcome;
 use std::arch::naked_asm;
 
 pub const FRAME_REGISTER: std::ffi::c_int = 29;
+/// Where a landing pad finds the exception.
+pub const EXCEPTION_REGISTER: std::ffi::c_int = 0;
 
 pub fn landing_of_frame(frame: usize) -> usize {
     frame

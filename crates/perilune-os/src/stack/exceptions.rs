@@ -3,7 +3,7 @@
 //! The frame of [`call_out`](super::call_out) has a personality routine and a landing pad, which cost a call nothing.
 //! No exception gets past that frame, so none meets compiled code.
 
-use super::cpu::{FRAME_REGISTER, landing_of_frame};
+use super::cpu::{EXCEPTION_REGISTER, FRAME_REGISTER, landing_of_frame};
 use std::any::Any;
 use std::ffi::c_int;
 use std::rc::Rc;
@@ -108,7 +108,7 @@ pub unsafe fn end(exception: usize) -> Result<Rc<dyn Any>, Foreign> {
 }
 
 /// A Rust panic, and the cancellation of a thread, go on.
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), expect(dead_code))]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")), expect(dead_code))]
 pub(super) unsafe extern "C-unwind" fn personality(
     _: c_int,
     actions: c_int,
@@ -131,7 +131,7 @@ pub(super) unsafe extern "C-unwind" fn personality(
         } else if actions & SEARCHING != 0 {
             return HANDLER_FOUND;
         }
-        _Unwind_SetGR(context, 0, exception);
+        _Unwind_SetGR(context, EXCEPTION_REGISTER, exception);
         _Unwind_SetIP(context, _Unwind_GetLanguageSpecificData(context));
     }
     INSTALL_CONTEXT

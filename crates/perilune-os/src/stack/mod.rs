@@ -7,7 +7,8 @@
 
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "unsupported.rs")]
+#[cfg_attr(target_arch = "riscv64", path = "riscv64.rs")]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")), path = "unsupported.rs")]
 mod cpu;
 
 pub mod exceptions;
@@ -20,11 +21,11 @@ use std::collections::BTreeSet;
 use std::ffi::{c_int, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Range;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 /// Whether this processor has segments and [`escape`].
-pub const CAN_SWITCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+pub const CAN_SWITCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"));
 
 /// What [`call_out`] gives, in two registers.
 #[repr(C)]
@@ -97,17 +98,7 @@ impl Segment {
 
     pub fn map() -> Option<Segment> {
         guard_forks().then_some(())?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
-        // SAFETY: a new anonymous mapping touches nothing else, and the advice covers only that.
-        let start = unsafe {
-            let start = libc::mmap(ptr::null_mut(), Self::SIZE, access, flags, -1, 0);
-            if start == libc::MAP_FAILED {
-                return None;
-            }
-            libc::madvise(start, Self::SIZE, libc::MADV_NOHUGEPAGE);
-            start
-        };
+        let start = crate::memory::map_stack(Self::SIZE)?;
         let header = NonNull::new(start.wrapping_byte_add(Self::SIZE - size_of::<Header>()).cast())?;
         mapped().insert(header.addr().get());
         Some(Segment(header))
@@ -125,7 +116,7 @@ impl Segment {
     pub unsafe fn unmap(self) {
         mapped().remove(&self.addresses().end);
         // SAFETY: the caller's promise.
-        unsafe { libc::munmap(self.addresses().start as *mut c_void, Self::SIZE) };
+        unsafe { crate::memory::unmap_stack(self.addresses().start as *mut c_void, Self::SIZE) };
     }
 
     /// Where frames may lie.
@@ -185,7 +176,7 @@ pub fn cancellable<T>(body: impl FnOnce() -> T) -> T {
 }
 
 /// The personality routine of the frame that [`cancellable`] makes. It takes a cancellation on to the door.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 unsafe extern "C-unwind" fn leave_segment(_: c_int, actions: c_int, _: u64, exception: usize, _: usize) -> c_int {
     const FORCE_UNWIND: c_int = 8;
     const CONTINUE_UNWIND: c_int = 8;

@@ -3,6 +3,8 @@
 use super::Outcome;
 
 pub const FRAME_REGISTER: std::ffi::c_int = 0;
+/// Where a landing pad finds the exception.
+pub const EXCEPTION_REGISTER: std::ffi::c_int = 0;
 
 pub fn landing_of_frame(_: usize) -> usize {
     0

@@ -5,6 +5,8 @@ use std::arch::naked_asm;
 
 /// `rbp`, as unwinders number it.
 pub const FRAME_REGISTER: std::ffi::c_int = 6;
+/// Where a landing pad finds the exception.
+pub const EXCEPTION_REGISTER: std::ffi::c_int = 0;
 
 pub fn landing_of_frame(frame: usize) -> usize {
     frame - 48

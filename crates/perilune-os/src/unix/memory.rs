@@ -149,6 +149,29 @@ pub fn is_available(size: usize) -> bool {
     taken >= size
 }
 
+/// Zeroes to run on, of which only the pages that are touched take memory.
+pub(crate) fn map_stack(size: usize) -> Option<*mut libc::c_void> {
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
+    // SAFETY: a new anonymous mapping touches nothing else, and the advice covers only that.
+    let start = unsafe {
+        let start = libc::mmap(ptr::null_mut(), size, access, flags, -1, 0);
+        if start == libc::MAP_FAILED {
+            return None;
+        }
+        libc::madvise(start, size, libc::MADV_NOHUGEPAGE);
+        start
+    };
+    Some(start)
+}
+
+/// # Safety
+/// [`map_stack`] gave `start` for this size, and nothing uses the stack again.
+pub(crate) unsafe fn unmap_stack(start: *mut libc::c_void, size: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::munmap(start, size) };
+}
+
 /// The calling thread's stack, or an empty range if the system does not know it.
 pub fn stack_bounds() -> Range<usize> {
     let mut attributes = std::mem::MaybeUninit::uninit();
