@@ -5,9 +5,9 @@
 //! to write its record), and `valgrind::` checks its use of memory. Those under `own` use what only Perilune has.
 //!
 //! A program's first comment may say `stress: no`, `valgrind: no`, or `needs:` and a Debian package, which makes its
-//! tests ignored ones.
+//! tests ignored ones. A line of it may be `skip on PLATFORM: reason`.
 
-use crate::{Finished, Mode, Runtime};
+use crate::{Finished, Mode, Runtime, platform};
 use anyhow::{Context, Result, ensure};
 use libloading::os::unix::{Library, RTLD_NOW};
 use libtest_mimic::{Arguments, Trial};
@@ -65,6 +65,12 @@ impl Suite {
     fn trials_of(&'static self, source: PathBuf, has_oracle: bool) -> Result<Vec<Trial>> {
         let text = fs::read_to_string(&source)?;
         let name = source.file_stem().unwrap_or_default().display().to_string();
+        for line in text.lines().map(|line| line.trim_start_matches(['/', '*', ' ']).trim_end_matches("*/")) {
+            if let Some(reason) = platform::reason_to_skip(line)? {
+                eprintln!("skipped {name}: {reason}");
+                return Ok(Vec::new());
+            }
+        }
         let make = |kind: &str, test: fn(&Suite, &Path) -> Result<()>| {
             let source = source.clone();
             trial(&format!("{kind}::{name}"), move || test(self, &source))
@@ -100,7 +106,7 @@ impl Suite {
         let finished = run(Runtime::lua(&program).command(), &program)?;
         if env::var_os("BLESS").is_some() {
             finished.expect_success()?;
-            return Ok(fs::write(source.with_extension("out"), &finished.stdout)?);
+            return Ok(fs::write(platform::record_of(source), &finished.stdout)?);
         }
         finished.expect_output(&record(source)?).context("on the reference")?;
         run(host(&[], Mode::On)?, &self.build(source, &headers, "foreign", &SHARED)?)?.expect_output(&record(source)?)
@@ -147,7 +153,7 @@ impl Suite {
 const SHARED: [&str; 2] = ["-shared", "-fPIC"];
 
 fn record(source: &Path) -> Result<Vec<u8>> {
-    fs::read(source.with_extension("out")).context("the program has no record")
+    fs::read(platform::record_of(source)).context("the program has no record")
 }
 
 /// This program, under `wrapper` and under `C_TEST_RUNNER`, which may name an emulator.

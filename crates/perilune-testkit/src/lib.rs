@@ -7,6 +7,7 @@
 
 #[allow(unsafe_code, reason = "it loads C programs")]
 pub mod c_programs;
+pub mod platform;
 mod process;
 mod runtime;
 mod script;

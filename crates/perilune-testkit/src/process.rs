@@ -80,7 +80,7 @@ pub fn run_redirected(mut command: Command, stdin: Stdio, stdout: Stdio, timeout
         child.kill()?;
     }
     let used = child.wait4()?;
-    let [stdout, stderr] = streams;
+    let [stdout, stderr] = streams.map(crate::platform::with_plain_line_ends);
     let cpu = used.rusage.utime + used.rusage.stime;
     Ok(Finished { status: ended.then_some(used.status), stdout, stderr, cpu, peak_bytes: used.rusage.maxrss })
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
-use crate::{Finished, Runtime};
+use crate::{Finished, Runtime, platform};
 
 /// Directives are read from this many lines at the top of a script.
 const HEADER_LINES: usize = 5;
@@ -36,6 +36,8 @@ pub struct Directives {
     pub needs: Vec<String>,
     /// The only peers that can run a benchmark, if not all can.
     pub peers: Option<Vec<String>>,
+    /// Why the script cannot run on the platform under test.
+    pub skip: Option<String>,
 }
 
 impl Directives {
@@ -44,8 +46,11 @@ impl Directives {
     pub fn parse(source: &str) -> Result<Self> {
         let header = source.lines().take(HEADER_LINES);
         let trailer = source.trim_end().lines().rev().take_while(|line| line.starts_with("--"));
-        let mut directives = Self { stress: true, flags: vec![], oracle: Oracle::Lua, needs: vec![], peers: None };
+        let mut directives =
+            Self { stress: true, flags: vec![], oracle: Oracle::Lua, needs: vec![], peers: None, skip: None };
         for line in header.chain(trailer) {
+            let skip = platform::reason_to_skip(line.strip_prefix("-- ").unwrap_or_default())?;
+            directives.skip = directives.skip.or(skip);
             let Some((name, value)) = line.strip_prefix("-- ").and_then(|rest| rest.split_once(':')) else { continue };
             let words = || value.split_whitespace().filter(|word| *word != "none").map(String::from).collect();
             match (name, value.trim()) {
@@ -74,7 +79,7 @@ pub struct Script {
 
 impl Script {
     pub fn record_path(&self) -> PathBuf {
-        self.path.with_extension("out")
+        platform::record_of(&self.path)
     }
 
     pub fn record(&self) -> Result<Vec<u8>> {
@@ -109,7 +114,7 @@ pub fn find_scripts(root: &Path) -> Result<Vec<Script>> {
     let mut scripts = Vec::new();
     for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|e| e.file_name() != "support") {
         let path = entry?.into_path();
-        let relative = path.strip_prefix(root)?.to_string_lossy().into_owned();
+        let relative = path.strip_prefix(root)?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         let Some(name) = relative.strip_suffix(".lua").filter(|name| !name.ends_with(".luajit")) else { continue };
         let context = || path.display().to_string();
         let source = fs::read(&path).with_context(context)?;

@@ -12,6 +12,10 @@ fn main() {
     let program = env::var_os("PERILUNE_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_perilune").into());
     let mut trials = Vec::new();
     for script in scripts {
+        if let Some(reason) = &script.directives.skip {
+            eprintln!("skipped {}: {reason}", script.name);
+            continue;
+        }
         for mode in Mode::ALL.into_iter().filter(|&mode| mode != Mode::Stress || script.directives.stress) {
             let (script, runtime) = (script.clone(), Runtime::perilune(program.as_ref(), mode));
             // Debian's packages are there only where `.ci/run` has installed them.
