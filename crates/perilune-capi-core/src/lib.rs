@@ -12,7 +12,7 @@
 //! handler calls only `lua_sethook`. The types of the parameters stand for that promise, and no other crate can make one.
 
 // Other processors have no `arch`, and so no C API.
-#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
 pub mod arch;

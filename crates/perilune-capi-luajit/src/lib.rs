@@ -9,7 +9,7 @@
 //! As for [`perilune_capi_core`].
 
 // Other processors have no C API.
-#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
 mod buffer;

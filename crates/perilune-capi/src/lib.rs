@@ -1,7 +1,7 @@
 //! Lua 5.4's C API, binary compatible: the names under which C code finds the functions of `perilune-capi-core`.
 
 // Other processors have no C API.
-#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
 #[cfg(feature = "debugger")]

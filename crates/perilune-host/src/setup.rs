@@ -94,7 +94,7 @@ impl Setup {
         }
         self.install_jit(vm)?;
         warnings::install_default(vm);
-        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
         if self.trust == Trust::Full {
             perilune_capi_core::install(vm);
         }

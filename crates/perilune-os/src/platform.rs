@@ -64,8 +64,10 @@ pub const IS_STATIC: bool = cfg!(all(target_os = "linux", target_feature = "crt-
 /// How C lays out data and passes it to functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Abi {
-    /// x86-64 on Linux and macOS.
+    /// x86-64 on Linux. Where the standard is silent, GCC decides.
     SystemV,
+    /// The same standard on macOS, where Clang decides.
+    AppleIntel,
     /// x86-64 on Windows.
     Microsoft,
     /// The standard for 64-bit Arm, which Linux follows.
@@ -77,7 +79,7 @@ pub enum Abi {
 }
 
 pub const ABI: Abi = if cfg!(target_arch = "x86_64") {
-    by_system(Abi::SystemV, Abi::SystemV, Abi::Microsoft)
+    by_system(Abi::SystemV, Abi::AppleIntel, Abi::Microsoft)
 } else if cfg!(target_arch = "aarch64") {
     by_system(Abi::Aapcs, Abi::AppleArm, Abi::Aapcs)
 } else {
@@ -85,6 +87,14 @@ pub const ABI: Abi = if cfg!(target_arch = "x86_64") {
 };
 
 impl Abi {
+    pub const fn is_arm(self) -> bool {
+        matches!(self, Abi::Aapcs | Abi::AppleArm)
+    }
+
+    pub const fn is_apple(self) -> bool {
+        matches!(self, Abi::AppleIntel | Abi::AppleArm)
+    }
+
     pub const fn is_char_signed(self) -> bool {
         !matches!(self, Abi::Aapcs | Abi::RiscV)
     }

@@ -1,8 +1,10 @@
 //! The standard procedure call ABI for 64-bit Arm, as Linux uses it.
 
+pub type VaList<'a> = &'a mut Cursor;
+
 /// A `va_list`. It is too large for registers, so a parameter of this type is a pointer to a copy.
 #[repr(C)]
-pub struct VaList {
+pub struct Cursor {
     stack: *const u8,
     /// The ends of the saved registers, and the offsets from there, which are negative while some are left.
     integers_end: *const u8,
@@ -11,7 +13,7 @@ pub struct VaList {
     float_offset: i32,
 }
 
-impl VaList {
+impl Cursor {
     /// The address of the next argument of an integer or pointer type.
     pub fn next_integer(&mut self) -> *const u8 {
         if self.integer_offset >= 0 {

@@ -1,8 +1,10 @@
 //! The System V ABI for x86-64.
 
+pub type VaList<'a> = &'a mut Cursor;
+
 /// What a `va_list` parameter points to.
 #[repr(C)]
-pub struct VaList {
+pub struct Cursor {
     integer_offset: u32,
     float_offset: u32,
     stack: *const u8,
@@ -10,7 +12,7 @@ pub struct VaList {
     registers: *const u8,
 }
 
-impl VaList {
+impl Cursor {
     /// The address of the next argument of an integer or pointer type.
     pub fn next_integer(&mut self) -> *const u8 {
         if self.integer_offset >= 48 {

@@ -12,7 +12,7 @@ use std::ffi::{c_char, c_int, c_long, c_void};
 
 /// The variable arguments of a call. The format says what each one is.
 #[repr(transparent)]
-pub struct Arguments<'a>(&'a mut VaList);
+pub struct Arguments<'a>(VaList<'a>);
 
 impl Arguments<'_> {
     pub fn next_integer<T: Copy>(&mut self) -> T {
