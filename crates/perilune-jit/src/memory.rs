@@ -36,7 +36,7 @@ impl CodeMemory {
     }
 
     fn map_chunk(&mut self, size: usize) -> Option<Range<usize>> {
-        let pages = Pages::new(size.next_multiple_of(CHUNK_SIZE))?;
+        let pages = Pages::for_code(size.next_multiple_of(CHUNK_SIZE))?;
         let chunk = pages.addresses();
         self.chunks.push(pages);
         self.free.insert(chunk.start, chunk.end);

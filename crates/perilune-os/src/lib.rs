@@ -11,6 +11,7 @@ pub mod library;
 pub mod platform;
 pub mod process;
 pub mod stack;
+pub mod system_error;
 pub mod timer;
 
 pub use system::{OsStrExt, OsStringExt, buffered, debugging, errno, files, image, locale, memory, signal, time};

@@ -147,6 +147,15 @@ pub const NULL_DEVICE: &str = by_system("/dev/null", "/dev/null", "NUL");
 /// What comes before a shared library's name in that of its file.
 pub const LIBRARY_PREFIX: &str = by_system("lib", "lib", "");
 pub const LIBRARY_SUFFIX: &str = by_system(".so", ".dylib", ".dll");
+
+/// The file that `ffi.load` opens for `name`.
+pub fn library_file(name: &[u8]) -> Vec<u8> {
+    let is_path = name.iter().copied().any(is_separator);
+    let prefix = if is_path || name.starts_with(LIBRARY_PREFIX.as_bytes()) { "" } else { LIBRARY_PREFIX };
+    let suffix = if is_path || name.contains(&b'.') { "" } else { LIBRARY_SUFFIX };
+    [prefix.as_bytes(), name, suffix.as_bytes()].concat()
+}
+
 /// What ends the file of a C module.
 pub const MODULE_SUFFIX: &str = by_system(".so", ".so", ".dll");
 pub const PROGRAM_SUFFIX: &str = by_system("", "", ".exe");

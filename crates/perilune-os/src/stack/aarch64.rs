@@ -1,6 +1,11 @@
-//! The standard procedure call ABI for 64-bit Arm, as Linux uses it. A door and a landing are frames of one layout.
+//! The standard procedure call ABI for 64-bit Arm. A door and a landing are frames of one layout.
+
+#[macro_use]
+#[path = "personalities.rs"]
+mod personalities;
 
 use super::Outcome;
+pub use personalities::landing_pad;
 use std::arch::naked_asm;
 
 pub const FRAME_REGISTER: std::ffi::c_int = 29;
@@ -35,8 +40,7 @@ macro_rules! kept_registers {
 macro_rules! open_frame {
     () => {
         concat!(
-            ".cfi_startproc
-            stp x29, x30, [sp, #-160]!
+            "stp x29, x30, [sp, #-160]!
             .cfi_def_cfa_offset 160
             .cfi_offset x29, -160
             .cfi_offset x30, -152
@@ -69,7 +73,7 @@ macro_rules! close_frame {
 /// Calls `function` with the stack pointer at `top`, having stored the door in `door`.
 #[unsafe(naked)]
 pub unsafe extern "C-unwind" fn call_on(argument: usize, function: usize, top: usize, door: *mut usize) {
-    naked_asm!(open_frame!(), "str x29, [x3]", "mov sp, x2", "blr x1", close_frame!())
+    naked_asm!(".cfi_startproc", open_frame!(), "str x29, [x3]", "mov sp, x2", "blr x1", close_frame!())
 }
 
 /// Calls `function` with three integer arguments, beneath `door` unless that is zero, having stored the landing.
@@ -86,9 +90,9 @@ pub unsafe extern "C-unwind" fn call_out(
     door: usize,
 ) -> Outcome {
     naked_asm!(
+        ".cfi_startproc",
+        catching!(),
         open_frame!(),
-        ".cfi_personality 0x1b, .Lperilune_catch",
-        ".cfi_lsda 0x1b, .Lperilune_caught",
         "str x29, [x4]",
         "cmp x5, #0",
         "csel x5, x29, x5, eq",
@@ -99,9 +103,10 @@ pub unsafe extern "C-unwind" fn call_out(
         "mov x1, #0",
         "2:",
         close_frame!(),
-        ".Lperilune_caught: mov x1, #{caught}",
+        pad!(),
+        "mov x1, #{caught}",
         "b 2b",
-        ".Lperilune_catch: b {personality}",
+        end_catching!("b"),
         caught = const Outcome::CAUGHT,
         personality = sym super::exceptions::personality,
     )
@@ -120,8 +125,7 @@ pub unsafe extern "C" fn escape(landing: usize) -> ! {
 pub unsafe extern "C-unwind" fn call_cancellable(argument: usize, function: usize) {
     naked_asm!(
         ".cfi_startproc",
-        // The encoding is a 32-bit offset from here.
-        ".cfi_personality 0x1b, .Lperilune_leave_segment",
+        cancelling!(),
         "stp x29, x30, [sp, #-16]!",
         ".cfi_def_cfa_offset 16",
         ".cfi_offset x29, -16",
@@ -133,7 +137,7 @@ pub unsafe extern "C-unwind" fn call_cancellable(argument: usize, function: usiz
         ".cfi_restore x29",
         ".cfi_restore x30",
         "ret",
-        ".Lperilune_leave_segment: b {personality}",
+        end_cancelling!("b"),
         ".cfi_endproc",
         personality = sym super::leave_segment,
     )

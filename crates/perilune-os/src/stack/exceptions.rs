@@ -132,7 +132,7 @@ pub(super) unsafe extern "C-unwind" fn personality(
             return HANDLER_FOUND;
         }
         _Unwind_SetGR(context, EXCEPTION_REGISTER, exception);
-        _Unwind_SetIP(context, _Unwind_GetLanguageSpecificData(context));
+        _Unwind_SetIP(context, super::cpu::landing_pad(_Unwind_GetLanguageSpecificData(context), context));
     }
     INSTALL_CONTEXT
 }

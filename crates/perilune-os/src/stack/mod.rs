@@ -176,7 +176,7 @@ pub fn cancellable<T>(body: impl FnOnce() -> T) -> T {
 }
 
 /// The personality routine of the frame that [`cancellable`] makes. It takes a cancellation on to the door.
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
+#[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 unsafe extern "C-unwind" fn leave_segment(_: c_int, actions: c_int, _: u64, exception: usize, _: usize) -> c_int {
     const FORCE_UNWIND: c_int = 8;
     const CONTINUE_UNWIND: c_int = 8;

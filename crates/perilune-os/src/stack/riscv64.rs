@@ -1,6 +1,11 @@
 //! RISC-V's LP64D calling convention. A door and a landing are frames of one layout.
 
+#[macro_use]
+#[path = "personalities.rs"]
+mod personalities;
+
 use super::Outcome;
+pub use personalities::landing_pad;
 use std::arch::naked_asm;
 
 /// `s0`, as unwinders number it.
@@ -32,8 +37,7 @@ macro_rules! kept_registers {
 macro_rules! open_frame {
     () => {
         concat!(
-            ".cfi_startproc
-            addi sp, sp, -208
+            "addi sp, sp, -208
             .cfi_def_cfa_offset 208
             ",
             kept_registers!("sd", "fsd"),
@@ -66,7 +70,7 @@ macro_rules! close_frame {
 /// Calls `function` with the stack pointer at `top`, having stored the door in `door`.
 #[unsafe(naked)]
 pub unsafe extern "C-unwind" fn call_on(argument: usize, function: usize, top: usize, door: *mut usize) {
-    naked_asm!(open_frame!(), "sd s0, 0(a3)", "mv sp, a2", "jalr a1", close_frame!())
+    naked_asm!(".cfi_startproc", open_frame!(), "sd s0, 0(a3)", "mv sp, a2", "jalr a1", close_frame!())
 }
 
 /// Calls `function` with three integer arguments, beneath `door` unless that is zero, having stored the landing.
@@ -83,10 +87,9 @@ pub unsafe extern "C-unwind" fn call_out(
     door: usize,
 ) -> Outcome {
     naked_asm!(
+        ".cfi_startproc",
+        catching!(),
         open_frame!(),
-        // The encoding is a 32-bit offset from here.
-        ".cfi_personality 0x1b, .Lperilune_catch",
-        ".cfi_lsda 0x1b, .Lperilune_caught",
         "sd s0, 0(a4)",
         "beqz a5, 1f",
         "mv sp, a5",
@@ -97,9 +100,10 @@ pub unsafe extern "C-unwind" fn call_out(
         "li a1, 0",
         "2:",
         close_frame!(),
-        ".Lperilune_caught: li a1, {caught}",
+        pad!(),
+        "li a1, {caught}",
         "j 2b",
-        ".Lperilune_catch: tail {personality}",
+        end_catching!("tail"),
         caught = const Outcome::CAUGHT,
         personality = sym super::exceptions::personality,
     )
@@ -118,7 +122,7 @@ pub unsafe extern "C" fn escape(landing: usize) -> ! {
 pub unsafe extern "C-unwind" fn call_cancellable(argument: usize, function: usize) {
     naked_asm!(
         ".cfi_startproc",
-        ".cfi_personality 0x1b, .Lperilune_leave_segment",
+        cancelling!(),
         "addi sp, sp, -16",
         ".cfi_def_cfa_offset 16",
         "sd ra, 8(sp)",
@@ -129,7 +133,7 @@ pub unsafe extern "C-unwind" fn call_cancellable(argument: usize, function: usiz
         ".cfi_def_cfa_offset 0",
         ".cfi_restore ra",
         "ret",
-        ".Lperilune_leave_segment: tail {personality}",
+        end_cancelling!("tail"),
         ".cfi_endproc",
         personality = sym super::leave_segment,
     )

@@ -10,6 +10,10 @@ pub fn landing_of_frame(_: usize) -> usize {
     0
 }
 
+pub unsafe fn landing_pad(data: usize, _: usize) -> usize {
+    data
+}
+
 pub unsafe fn call_on(_: usize, _: usize, _: usize, _: *mut usize) {
     unreachable!("this processor cannot switch stacks")
 }

@@ -1,6 +1,11 @@
 //! The System V ABI for x86-64. A door and a landing are frames of one layout.
 
+#[macro_use]
+#[path = "personalities.rs"]
+mod personalities;
+
 use super::Outcome;
+pub use personalities::landing_pad;
 use std::arch::naked_asm;
 
 /// `rbp`, as unwinders number it.
@@ -15,8 +20,7 @@ pub fn landing_of_frame(frame: usize) -> usize {
 /// Saves the registers that a callee must keep, in a frame of 64 bytes with the return address.
 macro_rules! open_frame {
     () => {
-        ".cfi_startproc
-        push rbp
+        "push rbp
         .cfi_def_cfa_offset 16
         .cfi_offset rbp, -16
         mov rbp, rsp
@@ -43,7 +47,15 @@ macro_rules! close_frame {
 /// Calls `function` with the stack pointer at `top`, having stored the door in `door`.
 #[unsafe(naked)]
 pub unsafe extern "C-unwind" fn call_on(argument: usize, function: usize, top: usize, door: *mut usize) {
-    naked_asm!(open_frame!(), "mov [rcx], rsp", "mov rsp, rdx", "call rsi", close_frame!(), ".cfi_endproc")
+    naked_asm!(
+        ".cfi_startproc",
+        open_frame!(),
+        "mov [rcx], rsp",
+        "mov rsp, rdx",
+        "call rsi",
+        close_frame!(),
+        ".cfi_endproc"
+    )
 }
 
 /// Calls `function` with three integer arguments, beneath `door` unless that is zero, having stored the landing.
@@ -60,10 +72,9 @@ pub unsafe extern "C-unwind" fn call_out(
     door: usize,
 ) -> Outcome {
     naked_asm!(
+        ".cfi_startproc",
+        catching!(),
         open_frame!(),
-        // The encoding is a 32-bit offset from here.
-        ".cfi_personality 0x1b, .Lperilune_catch",
-        ".cfi_lsda 0x1b, .Lperilune_caught",
         "mov [r8], rsp",
         "test r9, r9",
         "cmovnz rsp, r9",
@@ -72,9 +83,10 @@ pub unsafe extern "C-unwind" fn call_out(
         "call rcx",
         "xor edx, edx",
         close_frame!(),
-        ".Lperilune_caught: mov edx, {caught}",
+        pad!(),
+        "mov edx, {caught}",
         close_frame!(),
-        ".Lperilune_catch: jmp {personality}",
+        end_catching!("jmp"),
         ".cfi_endproc",
         caught = const Outcome::CAUGHT,
         personality = sym super::exceptions::personality,
@@ -94,15 +106,14 @@ pub unsafe extern "C" fn escape(landing: usize) -> ! {
 pub unsafe extern "C-unwind" fn call_cancellable(argument: usize, function: usize) {
     naked_asm!(
         ".cfi_startproc",
-        // The encoding is a 32-bit offset from here.
-        ".cfi_personality 0x1b, .Lperilune_leave_segment",
+        cancelling!(),
         "push rax",
         ".cfi_def_cfa_offset 16",
         "call rsi",
         "pop rax",
         ".cfi_def_cfa_offset 8",
         "ret",
-        ".Lperilune_leave_segment: jmp {personality}",
+        end_cancelling!("jmp"),
         ".cfi_endproc",
         personality = sym super::leave_segment,
     )

@@ -6,6 +6,7 @@ use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{mem, ptr};
 
@@ -26,6 +27,7 @@ pub struct PrivateListener {
     path: PathBuf,
     /// Of the file, which is removed only if it is still ours.
     inode: u64,
+    is_closed: AtomicBool,
 }
 
 impl PrivateListener {
@@ -40,14 +42,21 @@ impl PrivateListener {
         let listener = std::os::unix::net::UnixListener::bind(path)?;
         // Whoever connects before this is turned away by `accept`.
         fs::set_permissions(path, Permissions::from_mode(0o600))?;
-        Ok(PrivateListener { listener, path: absolute, inode: fs::symlink_metadata(path)?.ino() })
+        Ok(PrivateListener {
+            listener,
+            path: absolute,
+            inode: fs::symlink_metadata(path)?.ino(),
+            is_closed: false.into(),
+        })
     }
 
     /// Waits for a connection from this user. Fails once the listener has been closed.
     pub fn accept(&self) -> io::Result<Connection> {
         loop {
             let (connection, _) = self.listener.accept()?;
-            if peer_user(&connection).is_ok_and(|user| user == own_user()) {
+            if self.is_closed.load(Ordering::SeqCst) {
+                return Err(io::ErrorKind::NotConnected.into());
+            } else if peer_user(&connection).is_ok_and(|user| user == own_user()) {
                 return Ok(connection);
             }
         }
@@ -55,7 +64,12 @@ impl PrivateListener {
 
     /// Removes the file, and wakes a thread that waits in [`PrivateListener::accept`].
     pub fn close(&self) {
+        self.is_closed.store(true, Ordering::SeqCst);
         if fs::symlink_metadata(&self.path).is_ok_and(|file| file.ino() == self.inode) {
+            // There only a connection wakes it.
+            if cfg!(target_os = "macos") {
+                let _ = Connection::connect(&self.path);
+            }
             let _ = fs::remove_file(&self.path);
         }
         // SAFETY: the descriptor is open.
@@ -63,6 +77,14 @@ impl PrivateListener {
     }
 }
 
+#[cfg(target_os = "macos")]
+fn peer_user(connection: &Connection) -> io::Result<libc::uid_t> {
+    let (mut user, mut group) = (0, 0);
+    // SAFETY: the call writes only to the locals.
+    check(unsafe { libc::getpeereid(connection.as_raw_fd(), &mut user, &mut group) }).map(|_| user)
+}
+
+#[cfg(target_os = "linux")]
 fn peer_user(connection: &Connection) -> io::Result<libc::uid_t> {
     let (mut peer, mut size) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
     let (descriptor, answer) = (connection.as_raw_fd(), ptr::from_mut(&mut peer).cast());
@@ -104,13 +126,32 @@ pub unsafe fn split() -> io::Result<Side> {
             return Ok(Side::Parent { child: Child(child), connection: near, output: [output.0, errors.0] });
         }
         libc::setpgid(0, 0);
-        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        die_with_parent()?;
         check(libc::dup2(output.1.as_raw_fd(), libc::STDOUT_FILENO))?;
         check(libc::dup2(errors.1.as_raw_fd(), libc::STDERR_FILENO))?;
         libc::setvbuf(crate::files::stdout, ptr::null_mut(), libc::_IOLBF, 0);
     }
     set_standard_input(&File::open("/dev/null")?)?;
     Ok(Side::Child(far))
+}
+
+#[cfg(target_os = "linux")]
+fn die_with_parent() -> io::Result<()> {
+    // SAFETY: the call takes only numbers.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+    Ok(())
+}
+
+/// An orphan gets another parent.
+#[cfg(target_os = "macos")]
+fn die_with_parent() -> io::Result<()> {
+    let parent = std::os::unix::process::parent_id();
+    crate::signal::spawn_without_signals("perilune-orphan", move || {
+        while std::os::unix::process::parent_id() == parent {
+            std::thread::sleep(Duration::from_millis(250));
+        }
+        crate::process::fail_at_once()
+    })
 }
 
 /// Has standard input come from `file`.

@@ -2,16 +2,21 @@
 
 use std::ffi::{CStr, c_int};
 
+#[cfg(target_os = "linux")]
+use libc::__errno_location as location;
+#[cfg(target_os = "macos")]
+use libc::__error as location;
+
 #[inline]
 pub fn get() -> c_int {
     // SAFETY: the C library gives each thread a valid location.
-    unsafe { *libc::__errno_location() }
+    unsafe { *location() }
 }
 
 #[inline]
 pub fn set(number: c_int) {
     // SAFETY: as in `get`.
-    unsafe { *libc::__errno_location() = number };
+    unsafe { *location() = number };
 }
 
 pub fn message(number: c_int) -> Vec<u8> {

@@ -8,8 +8,11 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 
 unsafe extern "C" {
+    #[cfg_attr(target_os = "macos", link_name = "__stdinp")]
     pub static stdin: *mut FILE;
+    #[cfg_attr(target_os = "macos", link_name = "__stdoutp")]
     pub static stdout: *mut FILE;
+    #[cfg_attr(target_os = "macos", link_name = "__stderrp")]
     pub static stderr: *mut FILE;
 }
 

@@ -4,18 +4,30 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 
-/// The program's loaded segment that has all of `flags`. Finding it takes no call to the system, and no file.
-pub fn segment_with_flags(flags: u32) -> Option<&'static [u8]> {
+/// The program's loaded segments, each with its address. Finding them takes no call to the system, and no file.
+fn segments() -> impl Iterator<Item = (usize, &'static libc::Elf64_Phdr)> {
     // SAFETY: the loader gives the address and the count of the program's headers, which stay mapped.
     let headers = unsafe {
         let first = libc::getauxval(libc::AT_PHDR) as *const libc::Elf64_Phdr;
         std::slice::from_raw_parts(first, libc::getauxval(libc::AT_PHNUM) as usize)
     };
-    let is_it = |it: &&libc::Elf64_Phdr| it.p_type == libc::PT_LOAD && it.p_flags & (flags | libc::PF_W) == flags;
-    let (segment, own) = (headers.iter().find(is_it)?, headers.iter().find(|it| it.p_type == libc::PT_PHDR)?);
-    let start = headers.as_ptr().addr() - own.p_vaddr as usize + segment.p_vaddr as usize;
+    let loaded = headers.iter().filter(|it| it.p_type == libc::PT_LOAD);
+    // A static program's headers do not list themselves. They follow the file's own, which starts a segment.
+    let listed = headers.iter().find(|it| it.p_type == libc::PT_PHDR).map(|own| own.p_vaddr as usize);
+    let implied = || Some(loaded.clone().find(|it| it.p_offset == 0)?.p_vaddr as usize + size_of::<libc::Elf64_Ehdr>());
+    let bias = listed.or_else(implied).map(|linked_at| headers.as_ptr().addr().wrapping_sub(linked_at));
+    loaded.filter_map(move |segment| Some((bias?.wrapping_add(segment.p_vaddr as usize), segment)))
+}
+
+/// The program's loaded segment that has all of `flags`.
+pub fn segment_with_flags(flags: u32) -> Option<&'static [u8]> {
+    let (start, segment) = segments().find(|(_, it)| it.p_flags & (flags | libc::PF_W) == flags)?;
     // SAFETY: the segment is mapped there for as long as the process, and is not writable.
     Some(unsafe { std::slice::from_raw_parts(start as *const u8, segment.p_filesz as usize) })
+}
+
+pub(super) fn is_in_program(address: usize) -> bool {
+    segments().any(|(start, segment)| address.wrapping_sub(start) < segment.p_memsz as usize)
 }
 
 /// A file in no folder that has `contents`, positioned at its start.

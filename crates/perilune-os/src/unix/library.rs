@@ -1,6 +1,7 @@
 //! Shared libraries.
 
 use crate::library::{Binding, Complaint};
+use crate::platform::IS_STATIC;
 use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 
@@ -18,6 +19,7 @@ impl Library {
     /// # Safety
     /// The library's initializers run, so its code must be trusted.
     pub unsafe fn open(path: &CStr, binding: Binding, is_global: bool) -> Result<Library, Complaint> {
+        refuse_if_static()?;
         let binding = match binding {
             Binding::AtOpening => libc::RTLD_NOW,
             Binding::AtFirstCall => libc::RTLD_LAZY,
@@ -28,6 +30,7 @@ impl Library {
     }
 
     pub fn symbol(self, name: &CStr) -> Result<NonNull<c_void>, Complaint> {
+        refuse_if_static()?;
         // SAFETY: by the promise of `close`, the library is open.
         or_complaint(unsafe { libc::dlsym(self.0, name.as_ptr()) })
     }
@@ -40,6 +43,11 @@ impl Library {
     }
 }
 
+fn refuse_if_static() -> Result<(), Complaint> {
+    const COMPLAINT: &[u8] = b"this is a static build of Perilune, which cannot load libraries or find their symbols";
+    if IS_STATIC { Err(COMPLAINT.to_vec()) } else { Ok(()) }
+}
+
 fn or_complaint(answer: *mut c_void) -> Result<NonNull<c_void>, Complaint> {
     // SAFETY: `dlerror` returns null or a C string.
     let complaint = || unsafe { libc::dlerror().as_ref().map_or(c"dlopen failed", |text| CStr::from_ptr(text)) };
@@ -48,6 +56,10 @@ fn or_complaint(answer: *mut c_void) -> Result<NonNull<c_void>, Complaint> {
 
 /// Whether an address lies outside the program and its libraries, as the JIT's code does.
 pub fn is_generated_code(address: usize) -> bool {
+    #[cfg(target_os = "linux")]
+    if IS_STATIC {
+        return address != 0 && !super::image::is_in_program(address);
+    }
     let mut info = std::mem::MaybeUninit::uninit();
     // SAFETY: the address is only compared, and the call writes only to `info`.
     address != 0 && unsafe { libc::dladdr(address as *const _, info.as_mut_ptr()) } == 0

@@ -1,25 +1,46 @@
 //! Pages, and the machine's stack.
 
+use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
+pub use super::code::{with_code_writable, write_code};
+
 const HUGE_PAGE: usize = 2 << 20;
+
+/// The advice to use huge pages, and not to. macOS takes none.
+#[cfg(target_os = "linux")]
+const HUGE_ADVICE: Option<(c_int, c_int)> = Some((libc::MADV_HUGEPAGE, libc::MADV_NOHUGEPAGE));
+#[cfg(target_os = "macos")]
+const HUGE_ADVICE: Option<(c_int, c_int)> = None;
 
 pub fn page_size() -> usize {
     // SAFETY: the call only asks.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-/// Whole pages of zeroes that hold code or data. None is ever writable and executable at once.
+pub(super) fn map_zeroes(size: usize, access: c_int, flags: c_int) -> Option<Range<usize>> {
+    // SAFETY: a new anonymous mapping touches nothing else.
+    let start = unsafe { libc::mmap(ptr::null_mut(), size, access, libc::MAP_PRIVATE | libc::MAP_ANON | flags, -1, 0) };
+    (start != libc::MAP_FAILED).then(|| start as usize..start as usize + size)
+}
+
+/// Sets what may be done with the pages that these bytes touch.
+///
+/// # Safety
+/// Nothing uses them in another way meanwhile.
+pub(super) unsafe fn protect(bytes: Range<usize>, access: c_int) -> Option<()> {
+    let first_page = bytes.start / page_size() * page_size();
+    // SAFETY: the caller's promise.
+    (unsafe { libc::mprotect(first_page as *mut _, bytes.end - first_page, access) } == 0).then_some(())
+}
+
+/// Whole pages for code, and for the data beside it. No thread can ever both write and run one.
 pub struct Pages(Range<usize>);
 
 impl Pages {
-    /// The pages start out writable.
-    pub fn new(size: usize) -> Option<Pages> {
-        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping touches nothing else.
-        let start = unsafe { libc::mmap(ptr::null_mut(), size, access, flags, -1, 0) };
-        (start != libc::MAP_FAILED).then(|| Pages(start as usize..start as usize + size))
+    pub fn for_code(size: usize) -> Option<Pages> {
+        super::code::map(size).map(Pages)
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -29,46 +50,20 @@ impl Pages {
 
 impl Drop for Pages {
     fn drop(&mut self) {
-        // SAFETY: `new` mapped them. Whoever uses their addresses promises not to outlast them.
-        unsafe { libc::munmap(self.0.start as *mut _, self.0.len()) };
+        // SAFETY: they are this value's. Whoever uses their addresses promises not to outlast them.
+        unsafe { super::code::unmap(self.addresses()) };
     }
-}
-
-/// Copies code to `address`, and leaves the pages that it touches executable. Fails if the system refuses.
-///
-/// # Safety
-/// The space lies in [`Pages`] and is unused, and no other thread is running code in the pages that it touches.
-#[must_use]
-pub unsafe fn write_code(address: usize, code: &[u8]) -> Option<()> {
-    let (first_page, end) = (address / page_size() * page_size(), address + code.len());
-    // SAFETY: the caller's promise.
-    let protect =
-        |access| (unsafe { libc::mprotect(first_page as *mut _, end - first_page, access) } == 0).then_some(());
-    protect(libc::PROT_READ | libc::PROT_WRITE)?;
-    // SAFETY: the space is unused, and writable now.
-    unsafe { (address as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-    protect(libc::PROT_READ | libc::PROT_EXEC)?;
-    // x86-64 keeps its instruction cache up to date by itself.
-    #[cfg(target_arch = "aarch64")]
-    {
-        unsafe extern "C" {
-            fn __clear_cache(start: usize, end: usize);
-        }
-        // SAFETY: the C compiler's runtime has this function, and the range is mapped and readable.
-        unsafe { __clear_cache(address, end) };
-    }
-    Some(())
 }
 
 /// A block of the C library's heap that starts with a huge page, if it is as large as one. `free` takes it back.
 pub fn allocate_huge(size: usize) -> Option<NonNull<u8>> {
-    let mut block = ptr::null_mut();
+    let (mut block, (advice, _)) = (ptr::null_mut(), HUGE_ADVICE?);
     // SAFETY: the alignment is a power of two, and the advice covers only the new block.
     unsafe {
         if size < HUGE_PAGE || address_space_is_limited() || libc::posix_memalign(&mut block, HUGE_PAGE, size) != 0 {
             return None;
         }
-        libc::madvise(block, HUGE_PAGE, libc::MADV_HUGEPAGE);
+        libc::madvise(block, HUGE_PAGE, advice);
     }
     NonNull::new(block.cast())
 }
@@ -92,15 +87,17 @@ fn advise(bytes: Range<usize>, advice: impl FnOnce(*mut libc::c_void, usize)) {
 /// Asks for huge pages wherever whole ones fit in these bytes. Each takes one fault in place of hundreds.
 #[inline]
 pub fn prefer_huge_pages(bytes: Range<usize>) {
+    let Some((advice, _)) = HUGE_ADVICE else { return };
     let pages = bytes.start.next_multiple_of(HUGE_PAGE)..bytes.end / HUGE_PAGE * HUGE_PAGE;
     // SAFETY: the advice changes no contents.
-    advise(pages, |start, length| _ = unsafe { libc::madvise(start, length, libc::MADV_HUGEPAGE) });
+    advise(pages, |start, length| _ = unsafe { libc::madvise(start, length, advice) });
 }
 
 /// Keeps the system from filling the gaps in these bytes to make a huge page of them again.
 pub fn forgo_huge_pages(bytes: Range<usize>) {
+    let Some((_, advice)) = HUGE_ADVICE else { return };
     // SAFETY: this advice changes no contents.
-    advise(bytes, |start, size| _ = unsafe { libc::madvise(start, size, libc::MADV_NOHUGEPAGE) });
+    advise(bytes, |start, size| _ = unsafe { libc::madvise(start, size, advice) });
 }
 
 /// Gives the whole pages among these bytes back to the system. They stay usable, with any contents.
@@ -108,8 +105,10 @@ pub fn forgo_huge_pages(bytes: Range<usize>) {
 /// # Safety
 /// The caller owns the bytes, and does not need their contents.
 pub unsafe fn discard_pages(bytes: Range<usize>) {
+    // To macOS, that a page is not needed means only that it may be swapped out.
+    let advice = if cfg!(target_os = "macos") { libc::MADV_FREE } else { libc::MADV_DONTNEED };
     // SAFETY: the caller's promise.
-    advise(bytes, |start, size| _ = unsafe { libc::madvise(start, size, libc::MADV_DONTNEED) });
+    advise(bytes, |start, size| _ = unsafe { libc::madvise(start, size, advice) });
 }
 
 /// Has the C library give the free pages of its heap back to the system.
@@ -124,7 +123,9 @@ pub fn trim_heap() {
 /// Whether the process could take `size` more bytes now: from the system, or from what the C library holds free.
 pub fn is_available(size: usize) -> bool {
     const PIECE: usize = 1 << 20;
-    if Pages::new(size).is_some() {
+    if let Some(pages) = map_zeroes(size, libc::PROT_READ | libc::PROT_WRITE, 0) {
+        // SAFETY: they have just been mapped.
+        unsafe { libc::munmap(pages.start as *mut _, size) };
         return true;
     }
     // With no limit to end the test, a system that overcommits would grant any number of pieces.
@@ -151,18 +152,13 @@ pub fn is_available(size: usize) -> bool {
 
 /// Zeroes to run on, of which only the pages that are touched take memory.
 pub(crate) fn map_stack(size: usize) -> Option<*mut libc::c_void> {
-    let access = libc::PROT_READ | libc::PROT_WRITE;
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
-    // SAFETY: a new anonymous mapping touches nothing else, and the advice covers only that.
-    let start = unsafe {
-        let start = libc::mmap(ptr::null_mut(), size, access, flags, -1, 0);
-        if start == libc::MAP_FAILED {
-            return None;
-        }
-        libc::madvise(start, size, libc::MADV_NOHUGEPAGE);
-        start
-    };
-    Some(start)
+    #[cfg(target_os = "linux")]
+    let flags = libc::MAP_NORESERVE | libc::MAP_STACK;
+    #[cfg(target_os = "macos")]
+    let flags = 0;
+    let pages = map_zeroes(size, libc::PROT_READ | libc::PROT_WRITE, flags)?;
+    forgo_huge_pages(pages.clone());
+    Some(pages.start as *mut _)
 }
 
 /// # Safety
@@ -173,6 +169,7 @@ pub(crate) unsafe fn unmap_stack(start: *mut libc::c_void, size: usize) {
 }
 
 /// The calling thread's stack, or an empty range if the system does not know it.
+#[cfg(target_os = "linux")]
 pub fn stack_bounds() -> Range<usize> {
     let mut attributes = std::mem::MaybeUninit::uninit();
     let (mut start, mut size) = (ptr::null_mut(), 0);
@@ -183,5 +180,38 @@ pub fn stack_bounds() -> Range<usize> {
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
     }
-    start as usize..start as usize + size
+    let known = start as usize..start as usize + size;
+    if cfg!(target_env = "musl") { main_stack_ending_at(known.end).unwrap_or(known) } else { known }
+}
+
+/// Of the main thread's stack musl reports only the part that has been used. This is all that it may grow to.
+#[cfg(target_os = "linux")]
+fn main_stack_ending_at(end: usize) -> Option<Range<usize>> {
+    /// Linux leaves twice this free for the stack, whatever the limit was when the program started.
+    const SURELY_FREE: libc::rlim_t = 64 << 20;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the first call only fills in the record. The program's path is a C string.
+    let path = unsafe {
+        libc::getrlimit(libc::RLIMIT_STACK, &mut limit);
+        std::ffi::CStr::from_ptr((libc::getauxval(libc::AT_EXECFN) as *const std::ffi::c_char).as_ref()?)
+    };
+    // The limit counts from the top of the mapping, where the path lies above the arguments and the environment. If
+    // the loader was run as a program, the path is among the arguments.
+    let strings = || std::env::args_os().chain(std::env::vars_os().flat_map(<[_; 2]>::from)).map(|text| text.len() + 1);
+    let is_on_top = |top: usize| top.next_multiple_of(page_size()) - top == size_of::<usize>();
+    let top = path.to_bytes_with_nul().as_ptr_range().end.addr();
+    let top = if is_on_top(top) { top } else { top + strings().sum::<usize>() + page_size() };
+    let top = top.next_multiple_of(page_size());
+    let start = top.checked_sub(limit.rlim_cur.min(SURELY_FREE) as usize)?.next_multiple_of(page_size());
+    (start < end && end <= top).then_some(start..end)
+}
+
+/// The calling thread's stack.
+#[cfg(target_os = "macos")]
+pub fn stack_bounds() -> Range<usize> {
+    // SAFETY: the calls only ask about this thread.
+    unsafe {
+        let end = libc::pthread_get_stackaddr_np(libc::pthread_self()).addr();
+        end - libc::pthread_get_stacksize_np(libc::pthread_self())..end
+    }
 }

@@ -79,7 +79,14 @@ fn machine_state(context: &libc::ucontext_t) -> (usize, usize, impl Iterator<Ite
     (machine.pc as usize, machine.sp as usize, machine.regs.iter().rev().map(|&register| register as usize))
 }
 
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(target_arch = "riscv64")]
+fn machine_state(context: &libc::ucontext_t) -> (usize, usize, impl Iterator<Item = usize>) {
+    // The program counter has the place of the register that is always zero.
+    let read = |register: usize| context.uc_mcontext.__gregs[register] as usize;
+    (read(0), read(2), [8, 9].into_iter().chain(18..32).chain(10..18).chain(5..8).map(read))
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 fn machine_state(_: &libc::ucontext_t) -> (usize, usize, impl Iterator<Item = usize>) {
     (0, 0, std::iter::empty())
 }

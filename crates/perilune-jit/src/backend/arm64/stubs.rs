@@ -93,6 +93,21 @@ macro_rules! store_arguments {
     };
 }
 
+/// Puts a symbol's address in `x14`. The two formats of object files spell that differently.
+#[cfg(not(target_vendor = "apple"))]
+macro_rules! load_address {
+    ($symbol:literal) => {
+        concat!("adrp x14, ", $symbol, "\nadd x14, x14, :lo12:", $symbol)
+    };
+}
+
+#[cfg(target_vendor = "apple")]
+macro_rules! load_address {
+    ($symbol:literal) => {
+        concat!("adrp x14, ", $symbol, "@PAGE\nadd x14, x14, ", $symbol, "@PAGEOFF")
+    };
+}
+
 const _: () = assert!(VALUE_SIZE == 16 && VALUE_TAG == 8);
 
 /// Runs compiled code. Returns the count of its results, or [`Reply::UNWIND`].
@@ -259,8 +274,7 @@ pub extern "C" fn interpreter_entry() {
         "mov x1, x19",
         "mov x2, x14",
         "mov x3, sp",
-        "adrp x14, {function}",
-        "add x14, x14, :lo12:{function}",
+        load_address!("{function}"),
         "b {call_runtime}",
         function = sym runtime::call_interpreter,
         call_runtime = sym call_runtime,
@@ -277,8 +291,7 @@ pub extern "C" fn refused_entry() {
         "mov x2, x14",
         "mov x3, sp",
         "mov x4, x15",
-        "adrp x14, {function}",
-        "add x14, x14, :lo12:{function}",
+        load_address!("{function}"),
         "str x30, [sp, #-16]!",
         "bl {call_runtime}",
         "ldr x30, [sp], #16",
@@ -322,8 +335,7 @@ pub extern "C" fn exit() {
         "ldur x30, [x1, #-8]",
         "mov sp, x1",
         "mov x0, x20",
-        "adrp x14, {continue_after_exit}",
-        "add x14, x14, :lo12:{continue_after_exit}",
+        load_address!("{continue_after_exit}"),
         "b {call_runtime}",
         "2:",
         saved_registers!("ldr"),
