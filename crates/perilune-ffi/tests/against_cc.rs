@@ -1,32 +1,28 @@
 //! Generated declarations must have the layouts and constants that the C compiler gives them.
+//!
+//! The answers are read from the data of an object file, so a compiler serves even if its programs cannot run here.
 
+#[allow(dead_code)]
 mod support;
 
+use object::{Object, ObjectSection, ObjectSymbol};
 use perilune_ffi::parse;
-use perilune_ffi::types::{Kind, Symbol, Target, Types};
-use std::process::Command;
+use perilune_ffi::types::{Abi, Kind, Symbol, Types};
+use std::collections::HashMap;
+use std::fmt::Write;
 use support::Program;
+use support::compiler::{Compiler, seeds};
 
-const PRELUDE: &str = r#"
-#include <stddef.h>
-#include <stdio.h>
-#include <string.h>
-static void bits(const unsigned char *bytes, size_t size) {
-  size_t first = 0, count = 0;
-  for (size_t bit = 8 * size; bit--;) if (bytes[bit / 8] >> bit % 8 & 1) first = bit, count++;
-  printf("%zu %zu\n", first, count);
-}
-"#;
-
-/// C statements that each print a line, with the line that the parser predicts.
-fn predictions(program: &Program, target: Target) -> Vec<(String, String)> {
-    let mut types = Types::new(target);
+/// Definitions of C in which `@` stands for a name, each with the bytes that the parser predicts.
+fn predictions(program: &Program, abi: Abi) -> Vec<(String, Vec<u8>)> {
+    let mut types = Types::new(abi);
     parse::declarations(&mut types, program.source.as_bytes(), &[]).unwrap();
-    let mut lines = Vec::new();
+    let number = |expression: String, value: i64| (format!("long long @ = {expression}"), value.to_le_bytes().into());
+    let mut facts = Vec::new();
     for name in program.scalars.iter().chain(program.records.iter().map(|record| &record.name)) {
         let ty = parse::type_name(&mut types, name.as_bytes(), &[]).unwrap().ty;
-        let statement = format!(r#"printf("%zu %zu\n", sizeof({name}), __alignof__({name}));"#);
-        lines.push((statement, format!("{} {}", types.size(ty).unwrap(), types.alignment(ty))));
+        facts.push(number(format!("sizeof({name})"), types.size(ty).unwrap().into()));
+        facts.push(number(format!("__alignof__({name})"), types.alignment(ty).into()));
     }
     for support::Record { name, fields } in &program.records {
         let ty = parse::type_name(&mut types, name.as_bytes(), &[]).unwrap().ty;
@@ -34,53 +30,72 @@ fn predictions(program: &Program, target: Target) -> Vec<(String, String)> {
         for (field, is_bit_field) in fields {
             let place = types.record(id).fields[field.as_bytes()];
             assert_eq!(place.bits.is_some(), *is_bit_field);
-            lines.push(match place.bits {
-                None => (format!(r#"printf("%zu\n", offsetof({name}, {field}));"#), place.offset.to_string()),
-                Some(bits) => (
-                    format!("{{ static {name} x = {{ .{field} = -1 }}; bits((void *)&x, sizeof x); }}"),
-                    format!("{} {}", 8 * place.offset + u32::from(bits.shift), bits.width),
-                ),
-            });
+            let Some(bits) = place.bits else {
+                facts.push(number(format!("__builtin_offsetof({name}, {field})"), place.offset.into()));
+                continue;
+            };
+            let first = 8 * place.offset as usize + usize::from(bits.shift);
+            let mut bytes = vec![0; types.size(ty).unwrap() as usize];
+            (first..first + usize::from(bits.width)).for_each(|bit| bytes[bit / 8] |= 1 << (bit % 8));
+            facts.push((format!("{name} @ = {{ .{field} = -1 }}"), bytes));
         }
     }
     for name in &program.constants {
         let Some(Symbol::Constant(constant)) = types.symbol(name.as_bytes()) else { panic!("{name} is no constant") };
-        lines.push((format!(r#"printf("%lld\n", (long long){name});"#), constant.value.to_string()));
+        facts.push(number(name.clone(), constant.value));
     }
-    lines
+    facts
 }
 
-/// `FFI_SEEDS` asks for a longer run.
-fn compare(target: Target, compiler: &str, runner: &[&str]) {
+fn compare(compiler: Compiler) {
     let folder = tempfile::tempdir().unwrap();
-    let (source, binary) = (folder.path().join("layouts.c"), folder.path().join("layouts"));
-    for seed in 0..std::env::var("FFI_SEEDS").map_or(2, |count| count.parse().unwrap()) {
-        let program = Program::generate(seed, 600);
-        let lines = predictions(&program, target);
-        let statements: Vec<&str> = lines.iter().map(|(statement, _)| statement.as_str()).collect();
-        let text = format!("{PRELUDE}{}int main(void) {{\n{}\n}}\n", program.source, statements.join("\n"));
-        std::fs::write(&source, text).unwrap();
-        let built = Command::new(compiler).args(["-w", "-fwrapv", "-o"]).args([&binary, &source]).output().unwrap();
-        assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-        let output = Command::new("env").args(runner).arg(&binary).output().unwrap();
-        let printed = String::from_utf8(output.stdout).unwrap();
-        assert_eq!(printed.lines().count(), lines.len());
-        for ((statement, predicted), printed) in lines.iter().zip(printed.lines()) {
-            if predicted != printed {
-                panic!("seed {seed}: {statement} prints {printed}, not {predicted}; see {}", folder.keep().display());
+    for seed in seeds(2) {
+        let program = Program::generate(seed, 600, compiler.abi);
+        let facts = predictions(&program, compiler.abi);
+        let mut text = format!("typedef __SIZE_TYPE__ size_t;\ntypedef __WCHAR_TYPE__ wchar_t;\n{}", program.source);
+        for (index, (definition, _)) in facts.iter().enumerate() {
+            writeln!(text, "const {};", definition.replace('@', &format!("fact{index}"))).unwrap();
+        }
+        let bytes = std::fs::read(compiler.build(folder.path(), "layouts.o", &text, &["-c", "-fwrapv"])).unwrap();
+        let file = object::File::parse(&*bytes).unwrap();
+        let symbols: HashMap<_, _> =
+            file.symbols().map(|it| (it.name().unwrap().trim_start_matches('_'), it)).collect();
+        for (index, (definition, predicted)) in facts.iter().enumerate() {
+            let symbol = &symbols[&*format!("fact{index}")];
+            let section = file.section_by_index(symbol.section_index().unwrap()).unwrap();
+            let actual = &section.data().unwrap()[(symbol.address() - section.address()) as usize..][..predicted.len()];
+            if actual != predicted {
+                panic!("seed {seed}: {definition} is {actual:?}, not {predicted:?}; see {}", folder.keep().display());
             }
         }
     }
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
-fn x86_64() {
-    compare(Target::X86_64, "cc", &[]);
+fn host() {
+    compare(Compiler::host());
 }
 
 #[test]
-#[ignore = "needs Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user"]
+#[ignore = "needs Debian's gcc-aarch64-linux-gnu and libc6-dev-arm64-cross"]
 fn aarch64() {
-    compare(Target::Aarch64, "aarch64-linux-gnu-gcc", &["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]);
+    compare(Compiler::new(Abi::Aapcs, "aarch64-linux-gnu-gcc"));
+}
+
+#[test]
+#[ignore = "needs Debian's gcc-mingw-w64-x86-64-win32"]
+fn windows() {
+    compare(Compiler::new(Abi::Microsoft, "x86_64-w64-mingw32-gcc"));
+}
+
+#[test]
+#[ignore = "needs Clang, which CLANG may name"]
+fn macos_on_arm() {
+    compare(Compiler::apple(Abi::AppleArm));
+}
+
+#[test]
+#[ignore = "needs Clang, which CLANG may name"]
+fn macos_on_intel() {
+    compare(Compiler::apple(Abi::AppleIntel));
 }

@@ -4,7 +4,7 @@
 mod support;
 
 use perilune_ffi::parse::{self, Parameter};
-use perilune_ffi::types::{Symbol, Target, TypeId, Types};
+use perilune_ffi::types::{ABI, Symbol, TypeId, Types};
 
 fn declare(types: &mut Types, source: &str) -> Result<(), String> {
     parse::declarations(types, source.as_bytes(), &[]).map_err(|error| error.to_string())
@@ -33,13 +33,13 @@ fn errors_name_the_token() {
         ("$ x;", "wrong number of type parameters near '$'"),
         ("_Static_assert(sizeof(int) == 8, \"wide\");", "static assertion failed near '\"wide\"'"),
     ] {
-        assert_eq!(declare(&mut Types::new(Target::HOST), source), Err(message.to_owned()), "{source}");
+        assert_eq!(declare(&mut Types::new(ABI), source), Err(message.to_owned()), "{source}");
     }
 }
 
 #[test]
 fn unsigned_survives_to_the_remainder() {
-    let mut types = Types::new(Target::HOST);
+    let mut types = Types::new(ABI);
     let source = "static const unsigned rnd = 3426782842u, lo = 1, up = 1921;
         enum { PIVOT = (rnd ^ lo ^ up) % 960 + 481, SHIFT = (rnd >> 0) % 960, CHOICE = (1 ? -1 : lo) % 960,
                LAZY = 0 && 1 / 0 };";
@@ -54,7 +54,7 @@ fn unsigned_survives_to_the_remainder() {
 
 #[test]
 fn a_failed_declaration_leaves_nothing() {
-    let mut types = Types::new(Target::HOST);
+    let mut types = Types::new(ABI);
     declare(&mut types, "struct s;").unwrap();
     declare(&mut types, "struct s { int a; }; typedef struct s pair[2]; enum { A }; ?").unwrap_err();
     declare(&mut types, "struct s { char a; }; typedef struct s pair[2]; enum { A };").unwrap();
@@ -68,7 +68,7 @@ fn the_c_library_headers_parse() {
     let includes = headers.map(|header| format!("-include{header}.h"));
     let options = ["-E", "-O2", "-D_GNU_SOURCE", "-xc", "/dev/null"];
     let output = std::process::Command::new("cc").args(options).args(includes).output().unwrap();
-    let mut types = Types::new(Target::HOST);
+    let mut types = Types::new(ABI);
     parse::declarations(&mut types, &output.stdout, &[]).unwrap();
     let action = parse::type_name(&mut types, b"struct sigaction", &[]).unwrap().ty;
     assert_eq!(types.size(action), Some(size_of::<libc::sigaction>() as u32));
@@ -90,7 +90,7 @@ fn deep_nesting_is_an_error() {
         ("", "__typeof__("),
     ] {
         let tail = if repeated == "*" { "x;" } else { ";" };
-        let error = declare(&mut Types::new(Target::HOST), &format!("{start}{}{tail}", repeated.repeat(50_000)));
+        let error = declare(&mut Types::new(ABI), &format!("{start}{}{tail}", repeated.repeat(50_000)));
         assert!(
             error.as_ref().is_err_and(|error| error.contains("too many") || error.contains("too deeply")),
             "{error:?}"
@@ -109,7 +109,7 @@ fn mutated_declarations_parse_or_name_a_token() {
     let (mut accepted, mut rejected) = (0, 0);
     for seed in 0..std::env::var("FFI_SEEDS").map_or(5, |count| count.parse().unwrap()) * 2000 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let program = support::Program::generate(seed, 3);
+        let program = support::Program::generate(seed, 3, ABI);
         let mut pieces: Vec<&str> =
             program.source.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_').collect();
         for _ in 0..rng.u8(1..4) {
@@ -123,7 +123,7 @@ fn mutated_declarations_parse_or_name_a_token() {
         }
         let source = pieces.concat();
         let given = if source.contains('$') { &parameters[rng.usize(..3)..][..1] } else { &[] };
-        let mut types = Types::new(Target::HOST);
+        let mut types = Types::new(ABI);
         match parse::declarations(&mut types, source.as_bytes(), given) {
             Ok(()) => accepted += 1,
             Err(error) => {

@@ -10,6 +10,7 @@ pub(crate) mod util;
 
 use control::{Switch, control};
 pub use options::{Flag, parse_flags};
+use perilune_os::platform::{PROCESSOR_NAME, SYSTEM_NAME};
 use perilune_vm::{NativeInfo, Result, Value, Vm};
 
 static FUNCTIONS: [(&str, NativeInfo); 8] = [
@@ -29,8 +30,7 @@ const VERSION_NUMBER: i64 = 20199;
 
 pub(crate) fn open(vm: &mut Vm) -> Result<Value> {
     let (module, options) = (vm.new_library(&FUNCTIONS)?, open_options(vm)?);
-    let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-    for (field, text) in [("version", VERSION), ("os", "Linux"), ("arch", arch)] {
+    for (field, text) in [("version", VERSION), ("os", SYSTEM_NAME), ("arch", PROCESSOR_NAME)] {
         let text = vm.new_string(text.as_bytes())?;
         vm.raw_set_field(module, field, text)?;
     }

@@ -72,7 +72,9 @@ fn function_info(vm: &mut Vm) -> Result<usize> {
     vm.raw_set_field(report, "children", !bytecode.children.is_empty())?;
     let source = bytecode.source.as_deref().unwrap_or(b"=?");
     let name = match source {
-        [b'@', path @ ..] => path.rsplit(|&byte| byte == b'/').next().unwrap_or(path).to_vec(),
+        [b'@', path @ ..] => {
+            path.rsplit(|&byte| perilune_os::platform::is_separator(byte)).next().unwrap_or(path).to_vec()
+        }
         _ => vm.chunk_id(source),
     };
     for (field, text) in [("source", source), ("loc", &[name, format!(":{}", line.unwrap_or(0)).into()].concat())] {

@@ -2,6 +2,7 @@
 
 use super::environment;
 use crate::{FFI_MODULES, SAFE_MODULES, ffi_is_offered, loaded_library};
+use perilune_os::platform::{LUAJIT_CPATH, LUAJIT_PATH};
 use perilune_stdlib::fields::{LOADED, PRELOAD, get_field, registry_table, set_field};
 use perilune_stdlib::package::{C_MODULES, OpenExtension, Setting, find_extension};
 use perilune_vm::{NativeData, NativeInfo, Result, Table, Value, Vm};
@@ -22,29 +23,12 @@ static PRELOADER: NativeInfo = NativeInfo::new(|vm| {
     vm.give(module)
 });
 
-const LUA_MODULES: Setting = Setting {
-    field: "path",
-    variables: &["LUA_PATH"],
-    default: &[
-        "./?.lua;/usr/local/share/lua/5.1/?.lua;/usr/local/share/lua/5.1/?/init.lua;",
-        "/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua",
-    ],
-};
+const LUA_MODULES: Setting = Setting { field: "path", variables: &["LUA_PATH"], default: LUAJIT_PATH };
 
 /// By the C API that the process has, which its C modules must be built for.
 pub const PATHS_FOR_54: [Setting; 2] = [LUA_MODULES, Setting { variables: &["LUA_CPATH"], ..C_MODULES }];
-pub const PATHS_FOR_51: [Setting; 2] = [
-    LUA_MODULES,
-    Setting {
-        field: "cpath",
-        variables: &["LUA_CPATH"],
-        default: &[
-            "./?.so;/usr/local/lib/lua/5.1/?.so;/usr/lib/",
-            std::env::consts::ARCH,
-            "-linux-gnu/lua/5.1/?.so;/usr/local/lib/lua/5.1/loadall.so",
-        ],
-    },
-];
+pub const PATHS_FOR_51: [Setting; 2] =
+    [LUA_MODULES, Setting { field: "cpath", variables: &["LUA_CPATH"], default: LUAJIT_CPATH }];
 
 fn built_in() -> impl Iterator<Item = (&'static str, OpenExtension)> {
     SAFE_MODULES.into_iter().chain(FFI_MODULES)

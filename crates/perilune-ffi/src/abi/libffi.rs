@@ -1,5 +1,5 @@
-//! The general call, and machine code that C can call back, through libffi. It serves processors other than x86-64
-//! and aarch64.
+//! The general call, and machine code that C can call back, through libffi. It serves processors other than x86-64,
+//! aarch64 and RISC-V.
 
 use super::Handler;
 use super::classify::{Passing, classify};
@@ -57,7 +57,7 @@ impl Description {
             return Ok(scalar_type(scalar));
         }
         let members = match classify(types, ty).ok_or(ty)? {
-            Passing::Like(members) => members.into_iter().map(scalar_type).collect(),
+            Passing::Like(parts) => parts.into_iter().map(|part| scalar_type(part.scalar)).collect(),
             // A member too large for registers sends the whole struct to memory, whatever size that claims.
             Passing::Memory => vec![self.keep_struct(64, 1, vec![scalar_type(Scalar::U8)])],
         };

@@ -4,21 +4,28 @@
 //! the frame is simply loaded into all the argument registers; `general` makes every other call.
 
 mod classify;
-#[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64"), path = "native/mod.rs")]
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "libffi.rs")]
+#[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"), path = "native/mod.rs")]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")), path = "libffi.rs")]
 mod general;
 
 pub use general::{Description, Trampoline};
 
-use crate::types::{Kind, Scalar, TypeId, Types};
+use crate::types::{ABI, Abi, Kind, Scalar, TypeId, Types};
 use smallvec::SmallVec;
 use std::ffi::c_void;
+use std::mem::transmute;
 
-/// Whether the host's convention is one that [`call_with_registers`] knows.
-const KNOWS_REGISTERS: bool = cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));
-pub const INTEGER_REGISTERS: usize = if cfg!(target_arch = "aarch64") { 8 } else { 6 };
+const fn integer_registers(abi: Abi) -> usize {
+    match abi {
+        Abi::Microsoft => 4,
+        Abi::SystemV | Abi::AppleIntel => 6,
+        Abi::Aapcs | Abi::AppleArm | Abi::RiscV => 8,
+    }
+}
+
 const FLOAT_REGISTERS: usize = 8;
-/// In a frame for registers: eight integers, eight floats, then the result.
+/// In a frame for registers: eight integers, eight floats, then the result. On Windows the first eight words are the
+/// arguments in their order, of whatever type.
 const FIRST_FLOAT: usize = 8;
 pub const REGISTER_FRAME: usize = 17;
 
@@ -37,7 +44,8 @@ pub struct Interface {
 impl Interface {
     /// `fixed` is the number of named parameters of a variadic function. The error is a type that cannot be passed.
     pub fn new(types: &Types, result: TypeId, arguments: &[TypeId], fixed: Option<usize>) -> Result<Interface, TypeId> {
-        if let Some(interface) = Interface::in_registers(types, result, arguments) {
+        let is_on_stack = types.abi == Abi::AppleArm && fixed.is_some_and(|fixed| fixed < arguments.len());
+        if let Some(interface) = Interface::in_registers(types, result, arguments).filter(|_| !is_on_stack) {
             return Ok(interface);
         }
         let general = Some(Description::new(types, result, arguments, fixed)?);
@@ -52,14 +60,17 @@ impl Interface {
         Ok(Interface { arguments, result, frame_words, returns_float: false, general })
     }
 
-    /// The interface, if every argument is a scalar with a register.
+    /// The interface, if every argument is a scalar with a register. RISC-V's want more than the word of a frame.
     pub fn in_registers(types: &Types, result: TypeId, arguments: &[TypeId]) -> Option<Interface> {
         let returns_float = types.kind(result) != Kind::Void && types.scalar(result)?.is_float();
-        let (mut integers, mut floats) = (0..INTEGER_REGISTERS, FIRST_FLOAT..FIRST_FLOAT + FLOAT_REGISTERS);
-        let place = |&ty| if types.scalar(ty).map(Scalar::is_float)? { floats.next() } else { integers.next() };
-        let arguments = arguments.iter().map(place).collect::<Option<_>>()?;
-        let result = REGISTER_FRAME - 1;
-        KNOWS_REGISTERS.then_some(Interface {
+        let mut integers = 0..if ABI == Abi::Microsoft { FIRST_FLOAT } else { integer_registers(ABI) };
+        let mut floats = FIRST_FLOAT..FIRST_FLOAT + FLOAT_REGISTERS;
+        let place = |&ty| match types.scalar(ty).map(Scalar::is_float)? {
+            true if ABI != Abi::Microsoft => floats.next(),
+            _ => integers.next(),
+        };
+        let (arguments, result) = (arguments.iter().map(place).collect::<Option<_>>()?, REGISTER_FRAME - 1);
+        (ABI != Abi::RiscV).then_some(Interface {
             arguments,
             result,
             frame_words: REGISTER_FRAME,
@@ -87,19 +98,27 @@ impl Interface {
     }
 }
 
-/// Both ABIs assign integer and float registers independently, and a function ignores those it does not declare. The
-/// call is variadic so that x86-64's count of float registers is set.
+/// A function ignores the registers that it does not declare. On x86-64 the call is variadic: that sets System V's count
+/// of float registers, and has Microsoft's convention put each float in the integer register of its position too.
 #[inline]
 unsafe fn call_with_registers(function: usize, frame: &mut [u64; REGISTER_FRAME], returns_float: bool) {
-    let float = |index: usize| f64::from_bits(frame[FIRST_FLOAT + index]);
     macro_rules! call {
         ($result:ty) => {{
-            let function = std::mem::transmute::<usize, unsafe extern "C-unwind" fn(u64, ...) -> $result>(function);
             let [a, b, c, d, e, f, g, h, ..] = *frame;
-            let [s, t, u, v, w, x, y, z] = std::array::from_fn(float);
-            match INTEGER_REGISTERS {
-                6 => function(a, b, c, d, e, f, s, t, u, v, w, x, y, z),
-                _ => function(a, b, c, d, e, f, g, h, s, t, u, v, w, x, y, z),
+            let first_float = if ABI == Abi::Microsoft { 0 } else { FIRST_FLOAT };
+            let [s, t, u, v, w, x, y, z] = std::array::from_fn(|index| f64::from_bits(frame[first_float + index]));
+            type Positional = unsafe extern "C-unwind" fn(f64, ...) -> $result;
+            type Counted = unsafe extern "C-unwind" fn(u64, ...) -> $result;
+    #[rustfmt::skip]
+            type Fixed = unsafe extern "C-unwind" fn(
+                u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64,
+                    ) -> $result;
+            match ABI {
+                Abi::Microsoft => transmute::<usize, Positional>(function)(s, t, u, v, w, x, y, z),
+                Abi::SystemV | Abi::AppleIntel => {
+                    transmute::<usize, Counted>(function)(a, b, c, d, e, f, s, t, u, v, w, x, y, z)
+                }
+                _ => transmute::<usize, Fixed>(function)(a, b, c, d, e, f, g, h, s, t, u, v, w, x, y, z),
             }
         }};
     }

@@ -7,6 +7,7 @@ use super::write::Conversion;
 use super::{Cdata, Fault, Ffi, Result};
 use crate::abi::{Interface, REGISTER_FRAME};
 use crate::types::{Kind, SignatureId, TypeId};
+use perilune_os::system_error;
 use perilune_vm::{Event, Leaf, NativeInfo, Tag, Value, Vm};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -154,7 +155,7 @@ pub fn may_make_callback(value: Value) -> bool {
 fn call_function(vm: &mut Vm, signature: SignatureId, code: Address) -> Result<usize> {
     unsafe extern "C-unwind" fn run(interface: &Interface, function: usize, frame: *mut u64) {
         // SAFETY: as where this is called.
-        unsafe { interface.call(function, frame) }
+        system_error::lend(|| unsafe { interface.call(function, frame) })
     }
     if code == Address::NULL {
         return Err(Fault::new("attempt to call a NULL function pointer"));

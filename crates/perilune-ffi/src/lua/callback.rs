@@ -9,7 +9,7 @@ use super::{Fault, Ffi, Result};
 use crate::abi::{Description, Trampoline};
 use crate::types::{Kind, Scalar, SignatureId, TypeId};
 use foldhash::HashMap;
-use perilune_os::errno;
+use perilune_os::{errno, system_error};
 use perilune_vm::watch::WatchKey;
 use perilune_vm::{Failure, NativeInfo, Status, Table, Type, Value, Vm, VmAddress};
 use std::ffi::c_void;
@@ -137,7 +137,9 @@ unsafe fn enter(result: *mut c_void, arguments: *mut *mut c_void, context: *mut 
     unsafe {
         let Callback { vm, signature, ref trampoline, .. } = *context.cast::<Callback>();
         let code = trampoline.as_ref().map_or(0, Trampoline::code);
+        system_error::keep();
         vm.borrow(|vm| serve(vm, signature, code, Address::of(arguments), Address::of(result)));
+        system_error::restore();
     }
 }
 

@@ -8,10 +8,9 @@ use super::memory::Address;
 use super::{Fault, Ffi, Result};
 use crate::types::{Kind, Symbol};
 use perilune_bytecode::to_c_string;
-use perilune_os::OsStrExt;
 use perilune_os::library::{Binding, Complaint, Library};
+use perilune_os::platform;
 use perilune_vm::{NativeData, NativeInfo, Str, Value, Vm};
-use std::ffi::OsStr;
 use std::io::Read;
 
 static RESOLVE: NativeInfo = NativeInfo::new(resolve);
@@ -40,7 +39,7 @@ fn open(path: &[u8], global: bool) -> Result<Library, Complaint> {
 fn library_in_script(complaint: &[u8]) -> Option<Vec<u8>> {
     let path = complaint.split(|&byte| byte == b':').next().filter(|path| path.starts_with(b"/"))?;
     let mut script = String::new();
-    std::fs::File::open(OsStr::from_bytes(path)).ok()?.take(4096).read_to_string(&mut script).ok()?;
+    std::fs::File::open(str::from_utf8(path).ok()?).ok()?.take(4096).read_to_string(&mut script).ok()?;
     let inputs = script.lines().find_map(|line| line.strip_prefix("GROUP").or(line.strip_prefix("INPUT")))?;
     inputs.split([' ', '(', ')']).find(|word| !word.is_empty()).map(Vec::from)
 }
@@ -48,10 +47,7 @@ fn library_in_script(complaint: &[u8]) -> Option<Vec<u8>> {
 pub fn load(vm: &mut Vm) -> perilune_vm::Result<usize> {
     let string = vm.check_string(1)?;
     let (name, global) = (string.bytes(), vm.argument(2).is_truthy());
-    let is_path = name.contains(&b'/');
-    let prefix: &[u8] = if is_path || name.starts_with(b"lib") { b"" } else { b"lib" };
-    let suffix: &[u8] = if is_path || name.contains(&b'.') { b"" } else { b".so" };
-    let opened = open(&[prefix, name, suffix].concat(), global)
+    let opened = open(&platform::library_file(name), global)
         .or_else(|complaint| library_in_script(&complaint).map_or(Err(complaint), |path| open(&path, global)));
     let library = opened.map_err(|complaint| vm.error(complaint))?;
     let namespace = new_namespace(vm, library)?;

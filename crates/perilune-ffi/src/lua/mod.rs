@@ -24,7 +24,7 @@ mod rules;
 mod write;
 
 use crate::abi::Interface;
-use crate::types::{Field, Kind, RecordId, SignatureId, Target, TypeId, Types};
+use crate::types::{ABI, Field, Kind, RecordId, SignatureId, TypeId, Types};
 use cdata::{Cdata, Place};
 use foldhash::HashMap;
 use perilune_intrinsics::Extension;
@@ -70,7 +70,7 @@ struct Attachment(RefCell<State>);
 impl Default for State {
     fn default() -> State {
         State {
-            types: Types::new(Target::HOST),
+            types: Types::new(ABI),
             objects: Vec::new(),
             fields: Vec::new(),
             interfaces: HashMap::default(),

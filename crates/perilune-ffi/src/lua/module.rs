@@ -8,7 +8,7 @@ use crate::parse::{self, Parameter, ParseError};
 use crate::types::{Kind, Qualifiers, TypeId};
 use perilune_intrinsics::Extension;
 use perilune_intrinsics::c_data::CIntrinsic;
-use perilune_os::errno;
+use perilune_os::{errno, platform};
 use perilune_vm::{Leaf, NativeInfo, Value, Vm};
 
 /// A native, and its leaf, from a method that takes the arguments and gives at most one result.
@@ -52,12 +52,7 @@ pub fn open(vm: &mut Vm) -> perilune_vm::Result<Value> {
     Ffi::new(vm).types.has_narrow_enums = has_narrow_enums;
     let namespace = library::new_namespace(vm, perilune_os::library::Library::PROGRAM)?;
     vm.raw_set_field(module, "C", namespace)?;
-    let arch = match std::env::consts::ARCH {
-        "x86_64" => "x64",
-        "aarch64" => "arm64",
-        other => other,
-    };
-    for (field, text) in [("os", "Linux"), ("arch", arch)] {
+    for (field, text) in [("os", platform::SYSTEM_NAME), ("arch", platform::PROCESSOR_NAME)] {
         let text = vm.new_string(text.as_bytes())?;
         vm.raw_set_field(module, field, text)?;
     }
@@ -279,5 +274,9 @@ fn gc(vm: &mut Vm) -> perilune_vm::Result<usize> {
 
 fn abi(vm: &mut Vm) -> perilune_vm::Result<usize> {
     let name = vm.check_string(1)?;
-    vm.give(matches!(name.bytes(), b"64bit" | b"le" | b"fpu" | b"hardfp" | b"gc64"))
+    vm.give(match name.bytes() {
+        b"64bit" | b"le" | b"fpu" | b"hardfp" | b"gc64" => true,
+        b"win" => platform::ABI == platform::Abi::Microsoft,
+        _ => false,
+    })
 }

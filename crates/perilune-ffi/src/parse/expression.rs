@@ -235,7 +235,7 @@ impl<'a> Parser<'a> {
 
     fn primary(&mut self) -> Result<Operand<'a>> {
         let token = self.token;
-        let character = self.types.target.char_type();
+        let character = self.types.char_type();
         if token.symbol == Symbol::String {
             let length = Length::Fixed(self.strings()?.len() as u32 + 1);
             let ty = self.types.intern(Kind::Array { element: character, length });

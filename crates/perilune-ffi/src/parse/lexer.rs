@@ -1,7 +1,7 @@
 //! C text to tokens. Nothing here fails: what is malformed becomes a token that no rule accepts.
 
 use super::Parameter;
-use crate::types::{Constant, TypeId};
+use crate::types::{Abi, Constant, TypeId};
 use std::borrow::Cow;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +109,7 @@ pub struct Token<'a> {
 pub struct Lexer<'a> {
     rest: &'a [u8],
     line: u32,
+    abi: Abi,
     pub parameters: &'a [Parameter<'a>],
 }
 
@@ -145,8 +146,8 @@ fn is_remark(directive: &[u8]) -> bool {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(source: &'a [u8], parameters: &'a [Parameter<'a>]) -> Lexer<'a> {
-        Lexer { rest: source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source), line: 1, parameters }
+    pub fn new(source: &'a [u8], parameters: &'a [Parameter<'a>], abi: Abi) -> Lexer<'a> {
+        Lexer { rest: source.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(source), line: 1, abi, parameters }
     }
 
     fn take(&mut self, length: usize) -> &'a [u8] {
@@ -183,7 +184,11 @@ impl<'a> Lexer<'a> {
             [b'$', ..] => return self.parameter(),
             [b'0'..=b'9', ..] => {
                 let length = self.run(|byte| is_word_byte(byte) || byte == b'.');
-                (number(&self.rest[..length]).map_or(Symbol::Malformed("malformed number"), Symbol::Number), length)
+                (
+                    number(&self.rest[..length], self.abi)
+                        .map_or(Symbol::Malformed("malformed number"), Symbol::Number),
+                    length,
+                )
             }
             [first, ..] if is_word_byte(first) => {
                 let length = self.run(is_word_byte);
@@ -227,14 +232,16 @@ impl<'a> Lexer<'a> {
 }
 
 /// An integer literal has the first type that holds it, among those that its base and suffix allow.
-fn number(text: &[u8]) -> Option<Constant> {
+fn number(text: &[u8], abi: Abi) -> Option<Constant> {
     let text = str::from_utf8(text).ok()?.to_ascii_lowercase();
     let digits = text.trim_end_matches(['u', 'l']);
-    let (unsigned, long) = match &text[digits.len()..] {
+    let (unsigned, is_wide) = match &text[digits.len()..] {
         "" => (false, false),
         "u" => (true, false),
-        "l" | "ll" => (false, true),
-        "ul" | "lu" | "ull" | "llu" => (true, true),
+        "l" => (false, abi.size_of_long() == 8),
+        "ul" | "lu" => (true, abi.size_of_long() == 8),
+        "ll" => (false, true),
+        "ull" | "llu" => (true, true),
         _ => return None,
     };
     let (radix, digits) = match digits.as_bytes() {
@@ -244,9 +251,9 @@ fn number(text: &[u8]) -> Option<Constant> {
         _ => (10, digits),
     };
     let value = u64::from_str_radix(digits, radix).ok()?;
-    let ty = if !long && !unsigned && i32::try_from(value).is_ok() {
+    let ty = if !is_wide && !unsigned && i32::try_from(value).is_ok() {
         TypeId::I32
-    } else if !long && (unsigned || radix != 10) && u32::try_from(value).is_ok() {
+    } else if !is_wide && (unsigned || radix != 10) && u32::try_from(value).is_ok() {
         TypeId::U32
     } else if !unsigned && i64::try_from(value).is_ok() {
         TypeId::I64

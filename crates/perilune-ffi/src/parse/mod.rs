@@ -67,7 +67,7 @@ fn parse<T>(
 ) -> Result<T> {
     let source = lexer::splice_lines(source);
     types.transaction(|types| {
-        let mut lexer = Lexer::new(&source, parameters);
+        let mut lexer = Lexer::new(&source, parameters, types.abi);
         let (token, next) = (lexer.next_token(), lexer.next_token());
         let mut parser = Parser {
             types,

@@ -132,14 +132,18 @@ impl Parser<'_> {
             (Some(ty), ..) => self.types.kind(ty),
             (_, Some(Void), false, 0) if plain => Kind::Void,
             (_, Some(Float), false, 0) if plain => Kind::Float { size: 4 },
-            (_, Some(Double), false, longs @ ..2) if plain => Kind::Float { size: 8 << longs },
+            (_, Some(Double), false, 1) if plain && !self.types.abi.is_long_double_a_double() => {
+                Kind::Float { size: 16 }
+            }
+            (_, Some(Double), false, ..2) if plain => Kind::Float { size: 8 },
             (_, None, false, 0) if plain && words.complex => Kind::Float { size: 8 },
             (_, None, false, 0) if plain => return self.fail("declaration specifier expected"),
             (_, None, false, 0) if words.boolean => Kind::Bool { size: 1 },
-            (_, Some(Char), false, 0) if words.signed.is_none() => self.types.kind(self.types.target.char_type()),
+            (_, Some(Char), false, 0) if words.signed.is_none() => self.types.kind(self.types.char_type()),
             (_, Some(Char), false, 0) => Kind::Integer { size: 1, signed },
             (_, Some(SizedInt(size)), false, 0) => Kind::Integer { size, signed },
             (_, None | Some(Int), true, 0) => Kind::Integer { size: 2, signed },
+            (_, None | Some(Int), false, 1) => Kind::Integer { size: self.types.abi.size_of_long() as u8, signed },
             (_, None | Some(Int), false, longs) => Kind::Integer { size: if longs == 0 { 4 } else { 8 }, signed },
             _ => return self.fail(BAD_TYPE),
         };

@@ -1,6 +1,6 @@
-//! Where the members of a record go. The rules are GCC's for the System V and AArch64 ABIs.
+//! Where the members of a record go. Where an ABI leaves a choice, the rule is GCC's, and on macOS Clang's.
 
-use super::{Bits, Constant, Field, Kind, Length, MAX_SIZE, Member, Name, Record, RecordId, Target, TypeId, Types};
+use super::{Abi, Bits, Constant, Field, Kind, Length, MAX_SIZE, Member, Name, Record, RecordId, TypeId, Types};
 use foldhash::HashMap;
 
 /// What attributes ask of a record or of one member.
@@ -25,17 +25,32 @@ pub struct Body {
     pub pragma: Option<u32>,
 }
 
+/// The integer that a run of bit fields lies in, by Microsoft's rules. Both are in bits.
+#[derive(Clone, Copy)]
+struct Unit {
+    size: u64,
+    end: u64,
+}
+
+fn round(position: u64, alignment: u32) -> u64 {
+    position.next_multiple_of(8 * u64::from(alignment))
+}
+
 impl Types {
     /// `None` if the record is too large.
     pub(crate) fn lay_out(&mut self, id: RecordId, body: Body) -> Option<Record> {
         let mut record = Record::incomplete(self.record(id).tag.clone(), self.record(id).is_union);
         record.constants = body.constants;
         // Positions are in bits.
-        let mut end = 0u64;
+        let (mut end, mut unit) = (0u64, None);
         for member in body.members {
             let packed = member.packing.packed || body.packing.packed;
             let free = if record.is_union { 0 } else { end };
-            let (start, alignment) = self.place(&member, free, packed, body.pragma);
+            let (start, alignment) = match self.abi {
+                Abi::Microsoft => self.place_in_units(&member, free, packed, body.pragma, &mut unit),
+                _ => self.place(&member, free, packed, body.pragma),
+            };
+            unit = unit.filter(|_| !record.is_union);
             let extent = member.width.map_or(8 * u64::from(self.size(member.ty).unwrap_or(0)), u64::from);
             end = end.max(start + extent);
             record.alignment = record.alignment.max(alignment);
@@ -45,14 +60,13 @@ impl Types {
         }
         record.member_alignment = record.alignment;
         record.alignment = record.alignment.max(body.packing.aligned.unwrap_or(1));
-        let size = end.div_ceil(8).next_multiple_of(record.alignment.into());
+        let size = unit.map_or(end, |unit| unit.end).div_ceil(8).next_multiple_of(record.alignment.into());
         record.size = Some(u32::try_from(size).ok().filter(|&size| size <= MAX_SIZE)?);
         Some(record)
     }
 
     /// The first bit of `member`, at or after `free`, and the alignment that it demands of the record.
     fn place(&self, member: &DeclaredMember, free: u64, packed: bool, pragma: Option<u32>) -> (u64, u32) {
-        let round = |position: u64, alignment: u32| position.next_multiple_of(8 * u64::from(alignment));
         let limit = |alignment: u32| alignment.min(pragma.unwrap_or(u32::MAX));
         let natural = self.alignment(member.ty);
         let asked = member.packing.aligned;
@@ -64,15 +78,48 @@ impl Types {
             let alignment = natural.max(asked.unwrap_or(1));
             (round(free, alignment), alignment)
         } else {
-            let start = asked.map_or(free, |asked| round(free, limit(asked)));
+            // Clang ignores an alignment that a pragma forbids, and asks about straddling before it aligns.
+            let honoured = asked.filter(|&asked| !self.abi.is_apple() || asked == limit(asked));
+            let start = honoured.map_or(free, |asked| round(free, limit(asked)));
+            let tried = if self.abi.is_apple() { free } else { start };
             let unit = 8 * u64::from(natural);
             let size = 8 * u64::from(self.size(member.ty).unwrap_or(0));
-            let straddles = (start % unit + u64::from(width)).div_ceil(unit) > size / unit;
+            let straddles = (tried % unit + u64::from(width)).div_ceil(unit) > size / unit;
             let start = if straddles && !packed && pragma.is_none() { round(start, natural) } else { start };
             (start, limit(if packed && pragma.is_none() { 1 } else { natural }.max(asked.unwrap_or(1))))
         };
-        let aligns_record = member.name.is_some() || self.target == Target::Aarch64;
+        let aligns_record = member.name.is_some() || self.abi == Abi::Aapcs;
         (start, if aligns_record { alignment } else { 1 })
+    }
+
+    /// Like [`Types::place`], by Microsoft's rules: a bit field takes a whole integer of its type, and shares it only
+    /// with the next ones of the same size. `open` is that integer, if the member before was such a field.
+    fn place_in_units(
+        &self,
+        member: &DeclaredMember,
+        free: u64,
+        packed: bool,
+        pragma: Option<u32>,
+        open: &mut Option<Unit>,
+    ) -> (u64, u32) {
+        let limit = |alignment: u32| alignment.min(pragma.unwrap_or(u32::MAX));
+        let (natural, asked) = (limit(self.alignment(member.ty)), limit(member.packing.aligned.unwrap_or(1)));
+        let (of_type, size) = (if packed { 1 } else { natural }, 8 * u64::from(self.size(member.ty).unwrap_or(0)));
+        let (before, whole) = (open.take(), of_type.max(asked));
+        // GCC applies an attribute only if the member would be misaligned before the rest of the unit is skipped.
+        let after_unit = |alignment| {
+            let next = before.map_or(free, |unit| unit.end);
+            if round(free, alignment) == free { next } else { round(next, alignment) }
+        };
+        let Some(width) = member.width.map(u64::from) else { return (round(after_unit(whole), of_type), whole) };
+        let continues = before.filter(|unit| unit.size == size);
+        let fresh = round(after_unit(asked), if continues.is_some() { 1 } else { of_type });
+        if width == 0 {
+            return if before.is_some() { (fresh, natural.max(asked)) } else { (after_unit(asked), 1) };
+        }
+        let shared = continues.filter(|unit| free + width <= unit.end);
+        *open = shared.or(Some(Unit { size, end: fresh + size }));
+        (if shared.is_some() { free } else { fresh }, if packed { 1 } else { whole })
     }
 
     fn add_member(&mut self, record: &mut Record, member: Member) {

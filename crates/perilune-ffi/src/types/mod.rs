@@ -8,6 +8,7 @@ mod scalar;
 
 pub use compatible::Leniency;
 pub use perilune_intrinsics::c_data::{Bits, Scalar};
+pub use perilune_os::platform::{ABI, Abi};
 pub use record::{Enum, Field, Member, Record};
 
 use foldhash::HashMap;
@@ -18,21 +19,6 @@ pub const MAX_SIZE: u32 = i32::MAX as u32;
 const MAX_DEPTH: u8 = 200;
 
 pub type Name = Box<[u8]>;
-
-/// What differs between the 64-bit little-endian ABIs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    X86_64,
-    Aarch64,
-}
-
-impl Target {
-    pub const HOST: Target = if cfg!(target_arch = "aarch64") { Target::Aarch64 } else { Target::X86_64 };
-
-    pub fn char_type(self) -> TypeId {
-        if self == Target::X86_64 { TypeId::I8 } else { TypeId::U8 }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TypeId(pub(crate) u32);
@@ -170,7 +156,7 @@ enum Change {
 pub struct Types {
     /// Whether an `enum` with both negative values and unsigned ones of 32 bits has that size, against C's rule.
     pub has_narrow_enums: bool,
-    pub target: Target,
+    pub abi: Abi,
     types: Vec<(Type, u8)>,
     ids: HashMap<Type, TypeId>,
     records: Vec<Record>,
@@ -183,10 +169,10 @@ pub struct Types {
 }
 
 impl Types {
-    pub fn new(target: Target) -> Types {
+    pub fn new(abi: Abi) -> Types {
         let mut types = Types {
             has_narrow_enums: false,
-            target,
+            abi,
             types: Vec::new(),
             ids: HashMap::default(),
             records: Vec::new(),
@@ -202,7 +188,7 @@ impl Types {
         }
         types.qualified(TypeId::U8, Qualifiers::CONST);
         types.qualified(TypeId::VOID, Qualifiers::CONST);
-        let wide_char = if target == Target::X86_64 { TypeId::I32 } else { TypeId::U32 };
+        let wide_char = types.integer(abi.size_of_wchar() as u8, abi.is_wchar_signed());
         let predefined = [
             ("int8_t", TypeId::I8),
             ("uint8_t", TypeId::U8),
@@ -226,6 +212,10 @@ impl Types {
             }
         }
         types
+    }
+
+    pub fn char_type(&self) -> TypeId {
+        if self.abi.is_char_signed() { TypeId::I8 } else { TypeId::U8 }
     }
 
     fn intern_type(&mut self, ty: Type) -> TypeId {

@@ -43,7 +43,7 @@ impl Types {
         };
         match self.kind(ty) {
             Kind::Bool { .. } => "bool".into(),
-            kind if kind == self.kind(self.target.char_type()) => "char".into(),
+            kind if kind == self.kind(self.char_type()) => "char".into(),
             Kind::Integer { size: 1, signed: true } => "signed char".into(),
             Kind::Integer { size: size @ ..8, signed } => {
                 let sign = if signed { "" } else { "unsigned " };

@@ -1,6 +1,9 @@
 //! Random, valid C declarations.
 
+pub mod compiler;
+
 use fastrand::Rng;
+use perilune_ffi::types::Abi;
 use std::fmt::Write;
 
 const INTEGERS: &[(&str, u32)] = &[
@@ -46,7 +49,7 @@ const LITERALS: &[&str] = &[
 const SMALL_FLOATS: &[&str] =
     &["float @", "float @", "float @", "double @", "float @[2]", "float _Complex @", "double _Complex @", "pair @"];
 const SMALL_INTEGERS: &[&str] =
-    &["char @", "char @", "short @", "int @", "void *@", "char @[3]", "int @ : 3", "int @ : 11", "long @ : 40"];
+    &["char @", "char @", "short @", "int @", "void *@", "char @[3]", "int @ : 3", "int @ : 11", "long long @ : 40"];
 /// Members that hold nothing, and may still change how their record travels.
 const FILLERS: &[&str] = &[
     "int : 0",
@@ -73,6 +76,7 @@ pub struct Record {
 
 pub struct Program {
     rng: Rng,
+    abi: Abi,
     pub source: String,
     pub records: Vec<Record>,
     /// Enums and typedefs.
@@ -82,10 +86,10 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn generate(seed: u64, declarations: usize) -> Program {
+    pub fn generate(seed: u64, declarations: usize, abi: Abi) -> Program {
         let rng = Rng::with_seed(seed);
         let mut program =
-            Program { rng, source: String::new(), records: vec![], scalars: vec![], constants: vec![], names: 0 };
+            Program { rng, abi, source: String::new(), records: vec![], scalars: vec![], constants: vec![], names: 0 };
         for _ in 0..declarations {
             let declaration = match program.rng.u8(..10) {
                 0 => program.typedef(),
@@ -99,8 +103,8 @@ impl Program {
 
     /// Records of a few narrow members, most of which travel in registers.
     #[allow(dead_code)]
-    pub fn small_records(seed: u64, count: usize) -> Program {
-        let mut program = Program::generate(seed, 0);
+    pub fn small_records(seed: u64, count: usize, abi: Abi) -> Program {
+        let mut program = Program::generate(seed, 0, abi);
         program.source = "typedef float pair __attribute__((vector_size(8)));\n".to_owned();
         for _ in 0..count {
             let name = if program.one_in(4) { program.name("union u") } else { program.name("struct s") };
@@ -192,7 +196,7 @@ impl Program {
         let name = self.name("t");
         self.scalars.push(name.clone());
         match self.rng.u8(..4) {
-            0 => format!("typedef long {name} __attribute__((aligned({})));", 1 << self.rng.u8(..4)),
+            0 => format!("typedef long long {name} __attribute__((aligned({})));", 1 << self.rng.u8(..4)),
             1 => format!("typedef float {name} __attribute__((vector_size({})));", self.pick(&[8, 16])),
             2 => format!("typedef unsigned {name} __attribute__((mode({})));", self.pick(&["QI", "__HI__", "DI"])),
             _ => format!("typedef short (*(*{name})[3])(int, char (*)[2], ...);"),
@@ -218,6 +222,7 @@ impl Program {
 
     fn member(&mut self, fields: &mut Vec<(String, bool)>, depth: u32) -> String {
         let (integer, bits) = self.pick(INTEGERS);
+        let bits = if integer == "long" { 8 * self.abi.size_of_long() } else { bits };
         let name = self.name("f");
         let base = match self.rng.u8(..14) {
             0 if depth > 0 => return format!("{} {}", self.pick(&["struct", "union"]), self.body(fields, depth - 1)),

@@ -121,6 +121,8 @@ functions! {
     CALL_LEAF = call_leaf -> WordOrNegative, CHANGES_BYTES;
     CALL_FOR_INTEGER = call_for_integer -> Word, CHANGES_BYTES;
     CALL_FOR_FLOAT = call_for_float -> Float, CHANGES_BYTES;
+    CALL_IN_ORDER_FOR_INTEGER = call_in_order_for_integer -> Word, CHANGES_BYTES;
+    CALL_IN_ORDER_FOR_FLOAT = call_in_order_for_float -> Float, CHANGES_BYTES;
 
     CHECK_ASSUMPTIONS = check_assumptions -> Nothing, NO_FACT;
 

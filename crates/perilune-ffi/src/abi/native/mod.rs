@@ -1,4 +1,4 @@
-//! The general call, and machine code that C can call back, on x86-64 and aarch64.
+//! The general call, and machine code that C can call back, on x86-64, aarch64 and RISC-V.
 //!
 //! libffi does this elsewhere. It is not used here because building it takes `make` and a shell.
 
@@ -7,11 +7,12 @@ mod thunks;
 
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+#[cfg_attr(target_arch = "riscv64", path = "riscv64.rs")]
 mod cpu;
 
 use super::Handler;
-use crate::types::{TypeId, Types};
-use plan::{Plan, REGISTER_WORDS, Route};
+use crate::types::{ABI, Abi, TypeId, Types};
+use plan::{Piece, Plan, REGISTER_WORDS, Route, UpperHalf};
 use smallvec::{SmallVec, smallvec};
 use std::ffi::c_void;
 use thunks::Thunk;
@@ -46,10 +47,18 @@ impl Words {
         unsafe {
             match *route {
                 Route::Address(word) => self.at(word).write(value as u64),
-                Route::Stack { word, size } => value.copy_to(self.at(word).cast(), size),
-                Route::Registers(ref pieces) => pieces
-                    .iter()
-                    .for_each(|piece| value.byte_add(piece.offset).copy_to(self.at(piece.word).cast(), piece.size)),
+                Route::Stack { offset, size } => value.copy_to(self.stack.byte_add(offset).cast(), size),
+                Route::Words(ref pieces) => {
+                    for &Piece { word, offset, size, upper_half } in pieces {
+                        let word = self.at(word);
+                        value.byte_add(offset).copy_to(word.cast(), size);
+                        match upper_half {
+                            UpperHalf::Sign if ABI == Abi::RiscV => *word = *word as i32 as u64,
+                            UpperHalf::Ones if ABI == Abi::RiscV => *word |= u64::MAX << 32,
+                            _ => {}
+                        }
+                    }
+                }
             }
         }
     }
@@ -63,8 +72,8 @@ impl Words {
         unsafe {
             match *route {
                 Route::Address(word) => self.at(word).read() as *mut c_void,
-                Route::Stack { word, .. } => self.at(word).cast(),
-                Route::Registers(ref pieces) => {
+                Route::Stack { offset, .. } => self.stack.byte_add(offset).cast(),
+                Route::Words(ref pieces) => {
                     for piece in pieces {
                         room.byte_add(piece.offset).copy_from(self.at(piece.word).cast(), piece.size);
                     }
@@ -76,9 +85,9 @@ impl Words {
 }
 
 impl Description {
-    /// See [`super::Interface::new`]. Both conventions pass variadic arguments like any others.
-    pub fn new(types: &Types, result: TypeId, arguments: &[TypeId], _: Option<usize>) -> Result<Self, TypeId> {
-        Plan::new(types, result, arguments).map(|plan| Description(Box::new(plan)))
+    /// See [`super::Interface::new`].
+    pub fn new(types: &Types, result: TypeId, arguments: &[TypeId], fixed: Option<usize>) -> Result<Self, TypeId> {
+        Plan::new(types, result, arguments, fixed).map(|plan| Description(Box::new(plan)))
     }
 
     pub(super) unsafe fn call(&self, function: usize, result: *mut c_void, arguments: &mut [*mut c_void]) {

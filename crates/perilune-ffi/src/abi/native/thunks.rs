@@ -4,7 +4,7 @@
 //! a context and the entry's address, so its page is written once and can serve every thread.
 
 use super::cpu;
-use perilune_os::memory::{Pages, page_size, write_code};
+use perilune_os::memory::{Pages, page_size, with_code_writable, write_code};
 use std::sync::{Mutex, PoisonError};
 
 pub const THUNK_SIZE: usize = 16;
@@ -18,7 +18,7 @@ impl Thunk {
     pub fn new(context: usize) -> Option<Thunk> {
         let (mut unused, page) = (UNUSED.lock().unwrap_or_else(PoisonError::into_inner), page_size());
         if unused.is_empty() {
-            let pages = Pages::new(2 * page)?;
+            let pages = Pages::for_code(2 * page)?;
             let start = pages.addresses().start;
             // SAFETY: the page is new.
             unsafe { write_code(start, &cpu::thunk(page as u32).repeat(page / THUNK_SIZE)) }?;
@@ -27,7 +27,9 @@ impl Thunk {
         }
         let code = unused.pop()?;
         // SAFETY: these two words belong to the thunk, and their page is never unmapped.
-        unsafe { ((code + page) as *mut [usize; 2]).write([context, cpu::enter as *const () as usize]) };
+        with_code_writable(|| unsafe {
+            ((code + page) as *mut [usize; 2]).write([context, cpu::enter as *const () as usize])
+        });
         Some(Thunk(code))
     }
 

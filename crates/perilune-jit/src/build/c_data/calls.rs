@@ -5,12 +5,13 @@ use super::super::emit::Place;
 use super::super::{Builder, Count, Flow};
 use super::Given;
 use super::convert::width_of;
-use crate::ir::{Class, Cond, IntOp, Memory, Node, Op, Pair, Reason};
+use crate::ir::{Class, Cond, IntOp, Memory, Node, Op, Pair, Reason, UnaryOp};
 use crate::runtime::effects::{self, Function, Returns};
 use perilune_bytecode::doubles::EXACT_LIMIT;
 use perilune_bytecode::instruction::Operation;
 use perilune_intrinsics::Extension;
 use perilune_intrinsics::c_data::{CIntrinsic, COperand, CScalar, CSignature, CType, Recipe, Writing};
+use perilune_os::platform::{ABI, Abi};
 use perilune_vm::interpreter::feedback::Tags;
 use perilune_vm::layout::{USERDATA_TAIL, VM_TAG_NAMES};
 use perilune_vm::{Event, Intrinsic, Table, Tag, Value};
@@ -133,9 +134,34 @@ impl Builder<'_> {
         self.c_pointer(&Given { likely, ..given.clone() }, None)
     }
 
+    /// Turns a call's arguments into those of the helper that makes it by Microsoft's convention, and gives that.
+    fn arrange_in_order(
+        &mut self,
+        address: Node,
+        arguments: &mut SmallVec<[Node; 8]>,
+        returns: Returns,
+    ) -> Flow<Function> {
+        if arguments.len() >= MAX_INTEGERS {
+            return Err(self.fall_back());
+        }
+        for node in arguments.iter_mut() {
+            if self.ir.graph[*node].class == Class::Float {
+                *node = self.ir.unary(UnaryOp::FloatToBits, *node);
+            }
+        }
+        arguments.resize(MAX_INTEGERS - 1, Node::ZERO);
+        arguments.push(address);
+        Ok(if returns == Returns::Float {
+            effects::CALL_IN_ORDER_FOR_FLOAT
+        } else {
+            effects::CALL_IN_ORDER_FOR_INTEGER
+        })
+    }
+
     fn call_directly(&mut self, callee: Pair, signature: &CSignature, call: Call, count: usize) -> Flow<Option<Pair>> {
         let fixed = signature.parameters.len();
-        if count < fixed || count > fixed && !signature.is_variadic {
+        // Apple's Arm passes variable arguments on the stack.
+        if count < fixed || count > fixed && (!signature.is_variadic || ABI == Abi::AppleArm) {
             return Err(self.fall_back());
         }
         let result = signature.result.map(|from| self.or_fall_back(from.reading).map(|reading| (from.scalar, reading)));
@@ -149,22 +175,28 @@ impl Builder<'_> {
                 None => self.variadic_argument(&given)?,
             });
         }
-        let floats = arguments.iter().filter(|&&node| self.ir.graph[node].class == Class::Float).count();
-        let (integers, known) = (count - floats, self.ir.graph.as_int(address).filter(|_| !signature.is_variadic));
-        let may_call_back = !self.heap.lacks_callbacks();
-        if floats > MAX_FLOATS || integers + usize::from(known.is_none() && !may_call_back) > MAX_INTEGERS {
-            return Err(self.fall_back());
-        }
         let returns = signature
             .result
             .map_or(Returns::Nothing, |result| if result.scalar.is_float() { Returns::Float } else { Returns::Word });
-        let function = match known {
-            _ if may_call_back => Function::foreign(0, returns),
-            Some(address) => Function::foreign(address as usize, returns),
-            None => {
-                arguments.extend(std::iter::repeat_n(Node::ZERO, MAX_INTEGERS - 1 - integers).chain([address]));
-                if returns == Returns::Float { effects::CALL_FOR_FLOAT } else { effects::CALL_FOR_INTEGER }
+        let may_call_back = !self.heap.lacks_callbacks();
+        let (function, address) = if ABI == Abi::Microsoft {
+            let helper = self.arrange_in_order(address, &mut arguments, returns)?;
+            (helper, self.ir.int(helper.address() as i64))
+        } else {
+            let floats = arguments.iter().filter(|&&node| self.ir.graph[node].class == Class::Float).count();
+            let (integers, known) = (count - floats, self.ir.graph.as_int(address).filter(|_| !signature.is_variadic));
+            if floats > MAX_FLOATS || integers + usize::from(known.is_none() && !may_call_back) > MAX_INTEGERS {
+                return Err(self.fall_back());
             }
+            let function = match known {
+                _ if may_call_back => Function::foreign(0, returns),
+                Some(address) => Function::foreign(address as usize, returns),
+                None => {
+                    arguments.extend(std::iter::repeat_n(Node::ZERO, MAX_INTEGERS - 1 - integers).chain([address]));
+                    if returns == Returns::Float { effects::CALL_FOR_FLOAT } else { effects::CALL_FOR_INTEGER }
+                }
+            };
+            (function, address)
         };
         let raw = if may_call_back {
             (self.state.open, self.state.snapshot) = (Some((call.slot, Count::Known(count + 1))), None);
