@@ -58,7 +58,7 @@ pub fn has_plain_characters() -> bool {
     // SAFETY: the name is a C string, and the locale is used only if it was made. The thread gets its own back. The
     // "C" locale's tables are static.
     static PLAIN: LazyLock<usize> = LazyLock::new(|| unsafe {
-        let plain = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), std::ptr::null_mut());
+        let plain = libc::newlocale(libc::LC_CTYPE_MASK, c"C".as_ptr(), std::ptr::null_mut());
         if plain.is_null() {
             return 0;
         }
