@@ -42,3 +42,4 @@ local change = ffi.cast("int (*)(int)", function(i)
 end)
 for i = 1, 300 do sum = sum + change(i) + step end
 show(sum)
+-- skip on static: it has no C function to call

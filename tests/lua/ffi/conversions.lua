@@ -57,3 +57,4 @@ end
 show((ffi.new("uint64_t") - 1), ffi.new("uint64_t", 2 ^ 63), tonumber((ffi.new("uint64_t") - 1)), ffi.new("int64_t", -5))
 show(ffi.new("complex", 0.5, -2), ffi.new("complex", 1 / 0, 0 / 0), ffi.new("void *"), ffi.new("enum level", 1))
 show(tonumber(ffi.cast("intptr_t", ffi.cast("int *", 4096) + 1)), ffi.string(ffi.cast("char *", "text")))
+-- skip on static: it has no C function to call

@@ -4,7 +4,6 @@
 local ffi = require "ffi"
 ffi.cdef [[
   int memcmp(const void *, const void *, size_t);
-  int snprintf(char *, size_t, const char *, ...);
   long ftell(void *);
 ]]
 
@@ -26,8 +25,9 @@ for _ = 1, 300 do same = same + (address(proxy) == first and 1 or 0) end
 file:write "12345"
 print(same, address(newproxy()) ~= first, ffi.C.ftell(address(file)), address(buffer)[1], address(words)[2])
 
-local text = ffi.new "char[64]"
-local function format(...) return ffi.C.snprintf(text, 64, "%g %g %s %s %s %s %s", ...) end
+local text, printing = ffi.new "char[64]", require "support.printing"
+local function format(...) return printing.snprintf(text, 64, "%g %g %s %s %s %s %s", ...) end
 local length = 0
 for i = 1, 300 do length = length + format(i, 0.5, "a", "b", "c", "d", "e") end
 print(length, ffi.string(text))
+-- skip on static: it has no C function to call

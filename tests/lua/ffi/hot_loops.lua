@@ -9,7 +9,7 @@ ffi.cdef [[
   typedef struct { double x, y; } pair;
   int abs(int);
   double fabs(double);
-  float fabsf(float);
+  float truncf(float);
   void *memset(void *, int, size_t);
 ]]
 local N = 300
@@ -83,7 +83,7 @@ end
 show(hash, hash % 1000, wide)
 
 local result = 0
-for i = 1, N do result = result + ffi.C.abs(i < 290 and -i or -0.5 - i) + ffi.C.fabs(-i) + ffi.C.fabsf(i / -4) end
+for i = 1, N do result = result + ffi.C.abs(i < 290 and -i or -0.5 - i) + ffi.C.fabs(-i) + ffi.C.truncf(i / -4) end
 show(result)
 
 local last
@@ -94,3 +94,4 @@ try("late", function()
   end
 end)
 show(last, items[0].y)
+-- skip on static: it has no C function to call

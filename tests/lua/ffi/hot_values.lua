@@ -10,14 +10,13 @@ ffi.cdef [[
   typedef struct { float x, y; int16_t id; } mixed;
   typedef struct { double x, y; } pair;
   typedef struct { int value; } counter;
-  int snprintf(char *, size_t, const char *, ...);
   long strtol(const char *, char **, int);
   int8_t narrow(int) asm("abs");
   double ldexp(double, int);
   float fmaxf(float, float);
   size_t strlen(const char *);
 ]]
-local N, C = 400, ffi.C
+local N, C, printing = 400, ffi.C, require "support.printing"
 local mixed, pair, u64, i64 = ffi.typeof("mixed"), ffi.typeof("pair"), ffi.typeof("uint64_t"), ffi.typeof("int64_t")
 
 local function run(label, loop)
@@ -125,7 +124,7 @@ run("calls", function()
   local buffer, rest, sum = ffi.new("char[64]"), ffi.new("char *[1]"), 0
   local functions = { C.ldexp, ffi.cast("double (*)(double, int)", C.ldexp) }
   for i = 1, N do
-    sum = sum + C.snprintf(buffer, 64, "%d %.1f %s", ffi.new("int", -i), i / 2, i < N - 5 and "a" or buffer + 60)
+    sum = sum + printing.snprintf(buffer, 64, "%d %.1f %s", ffi.new("int", -i), i / 2, i < N - 5 and "a" or buffer + 60)
     sum = sum + tonumber(C.strtol(buffer, i % 2 == 0 and rest or nil, 10)) + C.narrow(i) + C.fmaxf(i / 3, 7)
     sum = sum + functions[1 + i % 2](0.5, i % 5) + tonumber(C.strlen(("x"):rep(i % 50) .. "y"))
   end
@@ -148,3 +147,4 @@ run("metatype", function()
   end
   return sum
 end)
+-- skip on static: it has no C function to call

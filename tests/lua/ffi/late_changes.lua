@@ -32,3 +32,4 @@ for i = 1, 1000 do
 end
 assert(total == 1990)
 print "ok"
+-- skip on static: it has no C function to call

@@ -3,8 +3,7 @@
 local ffi = require "ffi"
 
 ffi.cdef [[
-  int snprintf(char *, size_t, const char *, ...);
-  long labs(long);
+  long long llabs(long long);
   struct wide { uint64_t low : 40; int64_t high : 24; };
   struct __attribute__((packed)) tight { char c : 3; int64_t across : 64; };
   enum big { HUGE_VALUE = 1ULL << 40 };
@@ -16,7 +15,7 @@ local cell = ffi.new("struct { int64_t i; uint64_t u; int n; double d; }", math.
 assert(math.type(cell.i) == "integer" and cell.i == math.mininteger + 1)
 assert(math.type(cell.n) == "integer" and math.type(cell.d) == "float")
 assert(type(cell.u) == "cdata" and tostring(cell.u) == "18446744073709551615ULL")
-assert(ffi.C.labs(-math.maxinteger) == math.maxinteger)
+assert(ffi.C.llabs(-math.maxinteger) == math.maxinteger)
 assert(tonumber(cell.u >> 1) == math.maxinteger and tonumber(cell.u) == 2.0 ^ 64)
 assert(tostring(ffi.new("int64_t", 6) + 1) == "7LL" and math.type(tonumber(ffi.new("int64_t", 6))) == "integer")
 
@@ -31,7 +30,7 @@ assert(unsigned << 64 == 0 and signed >> 64 == -1 and unsigned >> -1 == unsigned
 assert(("%d %x"):format(signed, unsigned) == "-8 fffffffffffffff8")
 
 local buffer = ffi.new("char[64]")
-ffi.C.snprintf(buffer, 64, "%d %lld %g", 7, math.maxinteger, 7.0)
+require("support.printing").snprintf(buffer, 64, "%d %lld %g", 7, math.maxinteger, 7.0)
 assert(ffi.string(buffer) == "7 9223372036854775807 7")
 
 local wide, tight = ffi.new("struct wide", -1, -2), ffi.new("struct tight", 1, math.mininteger + 5)
@@ -58,3 +57,4 @@ assert(closed == "4 stop")
 print(select(2, pcall(function() local plain <close> = buffer end)):match(": (.*)"))
 print(select(2, pcall(ffi.cdef, "struct bad { void field; };")))
 print(select(2, pcall(string.rep, buffer)))
+-- skip on static: it has no C function to call

@@ -47,3 +47,4 @@ sql.sqlite3_exec(db, "select name, sum(n) from t group by name", function(_, cou
 end, nil, nil)
 show(sql.sqlite3_exec(db, "nonsense", nil, nil, nil), ffi.string(sql.sqlite3_errmsg(db)))
 show(sql.sqlite3_close(db))
+-- skip on musl, macos, windows, riscv64: it loads Debian's libraries for the machine that runs the tests

@@ -41,3 +41,4 @@ assert(second.run() == 3)
 second.run:set(two)
 assert(second.run() == 2 and ffi.new("struct hook", three).run() == 3)
 print "ok"
+-- skip on static: it has no C function to call

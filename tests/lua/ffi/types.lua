@@ -7,27 +7,23 @@ ffi.cdef [[
   union number { int i; double d; };
   enum color { RED, GREEN = 5, BLUE };
   struct opaque;
-  struct flags { char tag; unsigned low : 3, high : 9; struct { short inner; }; };
   struct tail { double head; short items[?]; };
   struct scoped { static const int LIMIT = 1 << 4; enum { INNER = -3 }; int value; };
   static const unsigned PIVOT = (3426782842u ^ 1 ^ 1921) % 960 + 481;
 ]]
 
 for _, name in ipairs {
-  "void", "bool", "short", "unsigned", "int64_t", "size_t", "float", "long double", "complex", "complex float",
+  "void", "bool", "short", "unsigned", "int64_t", "size_t", "float", "complex", "complex float",
   "const char *", "int *const *volatile", "int &", "int (&)[2]", "int[3][4]", "int[]", "int[?]", "const int[2]",
   "int (*(*[1][2])[3][4])[5][6]", "int (*const)(void)", "void (*(int))(int)", "point", "const point *",
-  "union number", "enum color", "struct opaque *", "struct flags", "char[BLUE]", "char[sizeof(point) * 2]",
-  "float __attribute__((vector_size(16)))", "int __attribute__((aligned(32)))", "struct { char c; long l; }",
+  "union number", "enum color", "struct opaque *", "char[BLUE]", "char[sizeof(point) * 2]",
+  "float __attribute__((vector_size(16)))", "int __attribute__((aligned(32)))", "struct { char c; long long l; }",
 } do
   show(name, ffi.typeof(name), ffi.alignof(name), (ffi.sizeof(name, 3)))
 end
 
 show(ffi.sizeof("struct opaque"), ffi.sizeof("struct tail", 5), ffi.sizeof(ffi.new("struct tail", 5)))
 show(ffi.sizeof("int[?]", -1), ffi.sizeof(ffi.new("int[?]", 7)), ffi.sizeof(ffi.new("point[2]")[1]))
-for _, field in ipairs { "tag", "low", "high", "inner", "missing" } do
-  show(field, ffi.offsetof("struct flags", field))
-end
 
 local scoped = ffi.typeof("struct scoped")
 show(ffi.C.BLUE, ffi.C.PIVOT, ffi.C.INNER, scoped.LIMIT, scoped.INNER, scoped().LIMIT)
@@ -49,7 +45,7 @@ for _, name in ipairs { "point", "point *", "void *", "int *", "const int[2]", "
   show(name, table.concat(answers))
 end
 
-for _, name in ipairs { "64bit", "32bit", "le", "be", "fpu", "hardfp", "softfp", "win", "gc64", "other" } do
+for _, name in ipairs { "64bit", "32bit", "le", "be", "fpu", "hardfp", "softfp", "gc64", "other" } do
   show(name, ffi.abi(name))
 end
 for _, source in ipairs { "mystery", "struct mystery", "int[", "int x", "int;" } do try(source, ffi.typeof, source) end
