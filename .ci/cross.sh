@@ -8,6 +8,8 @@ rust=${CROSS_RUST:-$cache/rust-1.94-ports}
 [[ -x $rust/bin/cargo ]] || micromamba create -y -q -p "$rust" -c conda-forge rust=1.94.0 rust-src=1.94.0 \
   rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-apple-darwin}=1.94.0
 
+BUILD_STD=CARGO_UNSTABLE_BUILD_STD=std,panic_unwind
+
 step() {
   printf '\n-- [%d s] %s\n' "$SECONDS" "$*"
   "$@"
@@ -50,4 +52,14 @@ install_zig() {
   zig=$cache/zig-0.13
   [[ -x $zig/bin/zig ]] || micromamba create -y -q -p "$zig" -c conda-forge zig=0.13.0
   export CLANG="$zig/bin/zig clang"
+}
+
+# These two take $target, $folder, and the variables in the array $settings.
+cross() {
+  with_rust "${settings[@]}" cargo "$1" --target "$target" "${@:2}"
+}
+
+dist() {
+  cargo build --quiet --package xtask
+  with_rust "${settings[@]}" CARGO="$rust/bin/cargo" "$builds/debug/xtask" dist --target "$target" --output "$builds/dist" "$@"
 }
