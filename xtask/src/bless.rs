@@ -19,7 +19,7 @@ pub fn run(flags: &Bless) -> Result<()> {
     for folder in FOLDERS {
         for script in find_scripts(&repository().join(folder))? {
             let name = format!("{folder}/{}.lua", script.name);
-            if !selects(&flags.filters, &name) {
+            if !selects(&flags.filters, &name) || script.directives.skip.is_some() {
                 continue;
             }
             let oracle = match script.directives.oracle {

@@ -22,6 +22,16 @@ xflags::xflags! {
         cmd dist {
             /// Cargo's profile (release).
             optional --profile name: String
+            /// Also write one for every other target that has been run, by the scripts in .ci.
+            optional --all
+            /// Build for this target, with the toolchain that cargo and $CC give.
+            optional --target triple: String
+            /// Link musl into the programs.
+            optional --static-libc
+            /// Add the licence of a C library that is linked in.
+            repeated --notice file: PathBuf
+            /// Where the archives go (target/dist).
+            optional --output folder: PathBuf
         }
 
         /// Check and list the licences of the crates that are shipped.
@@ -36,6 +46,10 @@ xflags::xflags! {
             optional --replace-luajit
             /// Cargo's profile (release). With dev, the libraries check for misuse of the C API.
             optional --profile name: String
+            /// Build for this target, with the toolchain that cargo and $CC give.
+            optional --target triple: String
+            /// Link musl into the programs. They then load no C module, and no shared library is installed.
+            optional --static-libc
         }
 
         /// Run Lua 5.4.8's own test suite, from $LUA_TESTS.

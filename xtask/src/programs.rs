@@ -22,7 +22,7 @@ pub fn perilune(given: Option<&Path>) -> Result<PathBuf> {
         .current_dir(repository())
         .status()?;
     ensure!(status.success(), "cannot build perilune");
-    Ok(target_folder()?.join("release/perilune"))
+    Ok(target_folder()?.join(format!("release/perilune{}", perilune_os::platform::PROGRAM_SUFFIX)))
 }
 
 /// Builds the C module that the `c_api` benchmarks load, beside its source.

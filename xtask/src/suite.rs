@@ -1,14 +1,13 @@
 //! Runs Lua 5.4.8's own test suite, unmodified.
 
+use std::fs;
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use perilune_testkit::{Mode, Runtime};
 
 use crate::flags::{Suite, modes};
-use crate::install::succeed;
 use crate::programs;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
@@ -27,8 +26,7 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         // The suite writes beside its files, so each run gets a copy.
         let scratch = tempfile::tempdir()?;
         let copy = scratch.path().join("testes");
-        succeed(Command::new("cp").arg("-RL").arg(&suite).arg(&copy))?;
-        succeed(Command::new("chmod").args(["-R", "u+w"]).arg(&copy))?;
+        copy_writable(&suite, &copy)?;
         let mut command = Runtime::perilune(perilune, mode).command();
         if !flags.complete {
             command.arg("-e_U=true");
@@ -47,5 +45,15 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         }
     }
     ensure!(failed == 0, "the suite failed in {failed} modes");
+    Ok(())
+}
+
+/// Follows links, and leaves permissions behind.
+fn copy_writable(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from).follow_links(true) {
+        let entry = entry?;
+        let copy = to.join(entry.path().strip_prefix(from)?);
+        if entry.file_type().is_dir() { fs::create_dir(copy) } else { fs::write(copy, fs::read(entry.path())?) }?;
+    }
     Ok(())
 }

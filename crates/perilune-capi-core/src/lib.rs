@@ -32,6 +32,7 @@ pub mod state;
 pub mod types;
 
 pub use perilune_os::stack::exceptions::use_exceptions;
+pub use perilune_os::{export_functions, stand_in_for};
 
 use perilune_stdlib::io::{C_BRIDGE, CBridge};
 use perilune_vm::Vm;
@@ -45,11 +46,12 @@ macro_rules! export {
             use $module as module;
             module::$name($($parameter.into()),*)
         }
+        $crate::export_functions!($name);
     )*};
 }
 
-/// Lets a state's `require` and `package.loadlib` load C modules. The program must export the API to them, by
-/// linking with `-Wl,--export-dynamic-symbol=lua*`.
+/// Lets a state's `require` and `package.loadlib` load C modules. The program must export the API to them, on
+/// Linux by linking with `-Wl,--export-dynamic-symbol=lua*`.
 pub fn install(vm: &mut Vm) {
     perilune_stdlib::package::set_c_loader(vm, linking::link);
     C_BRIDGE.get_or_init(|| CBridge {

@@ -3,7 +3,7 @@
 use crate::functions::plain_function;
 use crate::types::CFunction;
 use perilune_bytecode::to_c_string;
-use perilune_os::library::{Binding, Complaint, Library};
+use perilune_os::library::{Binding, Complaint, Library, offer_c_api};
 use perilune_stdlib::package::Linked;
 use perilune_vm::{Result, Value, Vm};
 use std::cell::RefCell;
@@ -27,6 +27,7 @@ impl Libraries {
         if let Some(&(_, library)) = self.0.borrow().iter().find(|(known, _)| known == path) {
             return Ok(library);
         }
+        offer_c_api()?;
         // SAFETY: whoever lets a script load libraries trusts their code.
         let library = unsafe { Library::open(&to_c_string(path), Binding::AtOpening, is_global) }?;
         self.0.borrow_mut().push((path.to_vec(), library));

@@ -1,6 +1,6 @@
 /*
- * The configuration of LuaJIT's C API on Perilune. It is that of LuaJIT 2.1 on 64-bit Linux, and it is part of the
- * binary interface: nothing here is meant to be changed.
+ * The configuration of LuaJIT's C API on Perilune. It is that of LuaJIT 2.1 on a 64-bit system, and it is part of
+ * the binary interface: nothing here is meant to be changed.
  */
 
 #ifndef luaconf_h
@@ -8,8 +8,16 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <stdio.h>
 
+#if !defined(LUA_BUILD_AS_DLL)
 #define LUA_API extern
+#elif defined(LUA_CORE) || defined(LUA_LIB)
+#define LUA_API __declspec(dllexport)
+#else
+#define LUA_API __declspec(dllimport)
+#endif
+
 #define LUALIB_API LUA_API
 
 /* Numbers */
@@ -32,7 +40,7 @@
 #define LUA_MAXCAPTURES 32
 #define LUAI_MAXCSTACK 8000
 #define LUAI_MAXSTACK 65500
-#define LUAL_BUFFERSIZE 8192
+#define LUAL_BUFFERSIZE BUFSIZ
 #define LUAI_GCPAUSE 200
 #define LUAI_GCMUL 200
 
@@ -42,11 +50,20 @@
 #define LUA_CPATH "LUA_CPATH"
 #define LUA_INIT "LUA_INIT"
 
-#define LUA_DIRSEP "/"
 #define LUA_PATHSEP ";"
 #define LUA_PATH_MARK "?"
 #define LUA_EXECDIR "!"
 #define LUA_IGMARK "-"
+
+#ifdef _WIN32
+
+#define LUA_DIRSEP "\\"
+#define LUA_PATH_DEFAULT ".\\?.lua;!\\lua\\?.lua;!\\lua\\?\\init.lua;"
+#define LUA_CPATH_DEFAULT ".\\?.dll;!\\?.dll;!\\loadall.dll"
+
+#else
+
+#define LUA_DIRSEP "/"
 
 #ifdef __aarch64__
 #define PERILUNE_SYSTEM_CDIR "/usr/lib/aarch64-linux-gnu/lua/5.1/"
@@ -59,6 +76,8 @@
   "/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua"
 #define LUA_CPATH_DEFAULT \
   "./?.so;/usr/local/lib/lua/5.1/?.so;" PERILUNE_SYSTEM_CDIR "?.so;/usr/local/lib/lua/5.1/loadall.so"
+
+#endif
 
 /* Quotes in messages */
 

@@ -9,7 +9,7 @@ use perilune_capi_core::types::{Out, Text};
 use std::cell::Cell;
 use std::ffi::c_int;
 
-const INLINE_SIZE: usize = 8192;
+const INLINE_SIZE: usize = perilune_os::platform::STREAM_BUFFER_SIZE;
 
 /// The macros of `lauxlib.h` use `end`.
 #[repr(C)]
@@ -123,4 +123,8 @@ pub extern "C-unwind" fn luaL_addvalue(buffer: Buffer) {
 pub extern "C-unwind" fn luaL_pushresult(buffer: Buffer) {
     buffer.spill();
     lua_concat(buffer.fields().lua.state(), buffer.fields().pieces.replace(1));
+}
+
+perilune_os::export_functions! {
+    luaL_buffinit luaL_prepbuffer luaL_addlstring luaL_addstring luaL_addvalue luaL_pushresult
 }

@@ -63,3 +63,5 @@ pub extern "C-unwind" fn lua_cpcall(lua: Lua, function: CFunction, data: *mut c_
     state.push(Value::light_userdata(data));
     lua_pcall(lua, 1, 0, 0)
 }
+
+perilune_os::export_functions!(lua_yield lua_resume lua_call lua_pcall lua_cpcall);

@@ -62,3 +62,7 @@ pub extern "C-unwind" fn luaL_loadfile(lua: Lua, path: Text) -> c_int {
 pub extern "C-unwind" fn lua_dump(lua: Lua, writer: Writer, data: *mut c_void) -> c_int {
     chunk::lua_dump(lua.state(), writer, data, 0)
 }
+
+perilune_os::export_functions! {
+    lua_loadx lua_load luaL_loadbufferx luaL_loadbuffer luaL_loadstring luaL_loadfilex luaL_loadfile lua_dump
+}

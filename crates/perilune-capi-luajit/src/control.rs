@@ -113,3 +113,7 @@ pub extern "C-unwind" fn luaJIT_profile_dumpstack(
     running.discard(1);
     text
 }
+
+perilune_os::export_functions! {
+    luaJIT_setmode luaJIT_version_2_1_0_beta3 luaJIT_profile_start luaJIT_profile_stop luaJIT_profile_dumpstack
+}

@@ -193,3 +193,8 @@ pub extern "C-unwind" fn lua_gethookmask(state: State) -> c_int {
 pub extern "C-unwind" fn lua_gethookcount(state: State) -> c_int {
     hook_of(state).map_or(0, |hook| hook.count)
 }
+
+perilune_os::export_functions! {
+    lua_getstack lua_getinfo lua_getlocal lua_setlocal lua_getupvalue lua_setupvalue lua_upvalueid lua_upvaluejoin
+    lua_sethook lua_gethook lua_gethookmask lua_gethookcount
+}

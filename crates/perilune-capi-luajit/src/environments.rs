@@ -80,3 +80,7 @@ pub extern "C-unwind" fn lua_resetthread(lua: Lua, recycled: State) {
     lua_recyclethread(state, recycled);
     state.allocate(|vm| environment::bequeath(vm, thread));
 }
+
+perilune_os::export_functions! {
+    lua_getfenv lua_setfenv lua_newuserdata lua_pushcclosure lua_newthread lua_resetthread
+}

@@ -55,3 +55,5 @@ extern "C-unwind" fn raise_formatted(lua: Lua, format: Text, arguments: Argument
 
 variadic!(lua_pushfstring => push_formatted);
 variadic!(luaL_error => raise_formatted);
+
+perilune_os::export_functions!(lua_pushvfstring);

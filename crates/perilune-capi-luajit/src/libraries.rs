@@ -17,6 +17,7 @@ macro_rules! openers {
             state.push(state.run($open));
             1
         }
+        perilune_os::export_functions!($name);
     )*};
 }
 
@@ -94,3 +95,5 @@ fn exported_bytecode(module: &[u8]) -> Option<*const u8> {
     let symbol = to_c_string(&b"luaJIT_BC_".iter().copied().chain(module).collect::<Vec<_>>());
     Some(perilune_os::library::Library::PROGRAM.symbol(&symbol).ok()?.cast().as_ptr())
 }
+
+perilune_os::export_functions!(luaopen_base luaL_openlibs);

@@ -52,7 +52,7 @@ pub extern "C-unwind" fn lua_newstate(allocate: AllocateFn, data: AllocatorData)
 pub extern "C-unwind" fn luaL_newstate() -> Option<State> {
     extern "C-unwind" fn panic(state: State) -> c_int {
         report_panic(state);
-        std::process::exit(libc::EXIT_FAILURE)
+        perilune_os::process::exit(libc::EXIT_FAILURE)
     }
     new_state(Allocator::default(), prepare).inspect(|state| state.host().panic.set(Some(panic)))
 }
@@ -85,3 +85,6 @@ pub extern "C-unwind" fn lua_gc(lua: Lua, option: c_int, data: c_int) -> c_int {
         _ => -1,
     }
 }
+
+perilune_os::export_functions!(lua_newstate luaL_newstate lua_version lua_checkstack lua_gc);
+perilune_os::stand_in_for!(c"lua51.dll");

@@ -158,3 +158,8 @@ pub extern "C-unwind" fn luaL_execresult(lua: Lua, status: c_int) -> c_int {
     state.push(i64::from(code));
     3
 }
+
+perilune_os::export_functions! {
+    luaL_findtable luaL_pushmodule luaL_setfuncs luaL_openlib luaL_register luaL_newmetatable luaL_getmetafield luaL_ref
+    luaL_unref luaL_execresult
+}

@@ -216,3 +216,10 @@ pub extern "C-unwind" fn lua_setmetatable(lua: Lua, index: Index) -> c_int {
     }
     table::lua_setmetatable(state, index)
 }
+
+perilune_os::export_functions! {
+    lua_type lua_typename luaL_checktype luaL_typerror lua_isnumber lua_tonumber lua_tointeger lua_tonumberx
+    lua_tointegerx luaL_checknumber luaL_checkinteger luaL_optnumber luaL_optinteger lua_pushnumber lua_pushinteger
+    lua_isuserdata lua_touserdata lua_topointer lua_objlen lua_equal lua_lessthan lua_insert lua_remove lua_replace
+    lua_setmetatable
+}

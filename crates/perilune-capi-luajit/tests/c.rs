@@ -3,8 +3,12 @@
 use anyhow::Result;
 use perilune_testkit::c_programs::{Reference, Suite};
 
-static SUITE: Suite =
-    Suite { folder: env!("CARGO_MANIFEST_DIR"), scratch: concat!(env!("CARGO_TARGET_TMPDIR"), "/luajit"), reference };
+static SUITE: Suite = Suite {
+    folder: env!("CARGO_MANIFEST_DIR"),
+    scratch: concat!(env!("CARGO_TARGET_TMPDIR"), "/luajit"),
+    dll: "lua51.dll",
+    reference,
+};
 
 fn main() -> Result<()> {
     // Nothing else here refers to the crate, which would then not be linked.

@@ -1,5 +1,5 @@
 /*
- * The configuration of Perilune's C API. It is that of Lua 5.4.8 on 64-bit Linux, and it is part of the binary
+ * The configuration of Perilune's C API. It is that of Lua 5.4.8 on a 64-bit system, and it is part of the binary
  * interface: nothing here is meant to be changed.
  */
 
@@ -10,6 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#define LUA_USE_WINDOWS
+#define LUA_DL_DLL
+#endif
+
 #ifdef LUA_USE_LINUX
 #define LUA_USE_POSIX
 #define LUA_USE_DLOPEN
@@ -17,10 +22,21 @@
 
 /* Linkage */
 
+#if !defined(LUA_BUILD_AS_DLL)
 #define LUA_API extern
+#elif defined(LUA_CORE) || defined(LUA_LIB)
+#define LUA_API __declspec(dllexport)
+#else
+#define LUA_API __declspec(dllimport)
+#endif
+
 #define LUALIB_API LUA_API
 #define LUAMOD_API LUA_API
+#ifdef __ELF__
 #define LUAI_FUNC __attribute__((visibility("internal"))) extern
+#else
+#define LUAI_FUNC extern
+#endif
 #define LUAI_DDEC(declaration) LUAI_FUNC declaration
 #define LUAI_DDEF
 
@@ -104,13 +120,34 @@
 
 /* Module paths */
 
-#define LUA_DIRSEP "/"
 #define LUA_PATH_SEP ";"
 #define LUA_PATH_MARK "?"
 #define LUA_EXEC_DIR "!"
 #define LUA_IGMARK "-"
 
 #define LUA_VDIR LUA_VERSION_MAJOR "." LUA_VERSION_MINOR
+
+#ifdef _WIN32
+
+#define LUA_DIRSEP "\\"
+#define LUA_LDIR "!\\lua\\"
+#define LUA_CDIR "!\\"
+#define LUA_SHRDIR "!\\..\\share\\lua\\" LUA_VDIR "\\"
+
+#ifndef LUA_PATH_DEFAULT
+#define LUA_PATH_DEFAULT                                                                              \
+  LUA_LDIR "?.lua;" LUA_LDIR "?\\init.lua;" LUA_CDIR "?.lua;" LUA_CDIR "?\\init.lua;" LUA_SHRDIR "?.lua;" \
+  LUA_SHRDIR "?\\init.lua;.\\?.lua;.\\?\\init.lua"
+#endif
+
+#ifndef LUA_CPATH_DEFAULT
+#define LUA_CPATH_DEFAULT \
+  LUA_CDIR "?.dll;" LUA_CDIR "..\\lib\\lua\\" LUA_VDIR "\\?.dll;" LUA_CDIR "loadall.dll;.\\?.dll"
+#endif
+
+#else
+
+#define LUA_DIRSEP "/"
 #define LUA_ROOT "/usr/local/"
 #define LUA_LDIR LUA_ROOT "share/lua/" LUA_VDIR "/"
 #define LUA_CDIR LUA_ROOT "lib/lua/" LUA_VDIR "/"
@@ -131,6 +168,8 @@
 #ifndef LUA_CPATH_DEFAULT
 #define LUA_CPATH_DEFAULT \
   LUA_CDIR "?.so;" PERILUNE_SYSTEM_CDIR "?.so;/usr/lib/lua/" LUA_VDIR "/?.so;" LUA_CDIR "loadall.so;./?.so"
+#endif
+
 #endif
 
 /* Names from earlier versions, for code that asks for them */

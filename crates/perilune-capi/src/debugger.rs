@@ -14,7 +14,7 @@ use std::time::Duration;
 struct Listening(RefCell<Option<Server>>);
 
 fn error_number(error: &io::Error) -> c_int {
-    error.raw_os_error().unwrap_or(match error.kind() {
+    perilune_os::errno::of(error).unwrap_or(match error.kind() {
         ErrorKind::PermissionDenied => libc::EPERM,
         ErrorKind::ResourceBusy => libc::EBUSY,
         // The only path that is refused before the system sees it.
@@ -36,3 +36,5 @@ pub extern "C-unwind" fn lua_debugwait(state: State, milliseconds: c_int) -> c_i
     let listening = state.with_vm(|vm| vm.attachment::<Listening>());
     listening.0.borrow().as_ref().is_some_and(|server| server.wait_for_client(timeout)).into()
 }
+
+perilune_os::export_functions!(lua_debuglisten lua_debugwait);

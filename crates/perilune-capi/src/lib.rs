@@ -47,6 +47,8 @@ impl From<Index> for c_int {
     }
 }
 
+perilune_capi_core::stand_in_for!(c"lua54.dll");
+
 variadic!(lua_pushfstring => core::format::push_formatted);
 variadic!(luaL_error => auxiliary::errors::raise_formatted);
 

@@ -6,7 +6,8 @@ use perilune_testkit::c_programs::{Reference, Suite, host, run, trial};
 use std::env;
 use std::path::PathBuf;
 
-static SUITE: Suite = Suite { folder: env!("CARGO_MANIFEST_DIR"), scratch: env!("CARGO_TARGET_TMPDIR"), reference };
+static SUITE: Suite =
+    Suite { folder: env!("CARGO_MANIFEST_DIR"), scratch: env!("CARGO_TARGET_TMPDIR"), dll: "lua54.dll", reference };
 
 /// The cases of `misuse.c`, and the complaint for each.
 const MISUSES: [(&str, &str); 10] = [

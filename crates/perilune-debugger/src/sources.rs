@@ -24,7 +24,7 @@ pub enum Source {
 
 /// One spelling for all the paths to a file.
 pub fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+    perilune_os::files::canonical(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
 }
 
 /// The files of chunks, by their names. A script may change its folder, so each is found as it is loaded.

@@ -1,6 +1,7 @@
 //! Memory for machine code. A page is never writable and executable at once.
 
 use perilune_os::memory::{Pages, write_code};
+use perilune_os::unwinding::Tables;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -9,6 +10,8 @@ const ALIGNMENT: usize = 32;
 
 #[derive(Default)]
 pub struct CodeMemory {
+    /// Dropped before the pages in which they lie.
+    tables: Tables,
     chunks: Vec<Pages>,
     /// The ends of the free stretches, by their starts.
     free: BTreeMap<usize, usize>,
@@ -27,6 +30,8 @@ impl CodeMemory {
         let space = fitting.or_else(|| self.map_chunk(size))?;
         // SAFETY: the space is free, and only this state's thread, which is here, runs the code in its pages.
         unsafe { write_code(space.start, code) }?;
+        // SAFETY: where the system takes a table, the back end ends the code with one. It goes when the space does.
+        unsafe { self.tables.add(space.start, code.len()) }?;
         self.free.remove(&space.start);
         if space.len() > size {
             self.free.insert(space.start + size, space.end);
@@ -46,11 +51,13 @@ impl CodeMemory {
     /// Like [`CodeMemory::release`], but the space is never given out again.
     pub fn retire(&mut self, space: Range<usize>) {
         self.used -= space.len();
+        self.tables.remove(space.start);
     }
 
     /// Takes back what [`CodeMemory::install`] gave.
     pub fn release(&mut self, mut space: Range<usize>) {
         self.used -= space.len();
+        self.tables.remove(space.start);
         space.end = self.free.remove(&space.end).unwrap_or(space.end);
         if let Some((&start, _)) = self.free.range(..space.start).next_back().filter(|&(_, &end)| end == space.start) {
             space.start = start;

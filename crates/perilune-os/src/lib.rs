@@ -8,10 +8,14 @@
 mod system;
 
 pub mod library;
+pub mod linker;
+mod macros;
 pub mod platform;
 pub mod process;
 pub mod stack;
 pub mod system_error;
 pub mod timer;
 
-pub use system::{OsStrExt, OsStringExt, buffered, debugging, errno, files, image, locale, memory, signal, time};
+pub use system::{
+    OsStrExt, OsStringExt, buffered, c, debugging, errno, files, image, locale, memory, signal, time, unwinding,
+};

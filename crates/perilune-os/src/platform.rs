@@ -239,3 +239,43 @@ pub const LUAJIT_CPATH: &[&str] = {
         CLibrary::Microsoft => &[r".\?.dll;!\?.dll;!\loadall.dll"],
     }
 };
+
+/// The name of the section in which a program for Windows holds a bundle.
+pub const BUNDLE_SECTION: [u8; 8] = *b".bundle\0";
+
+/// Whether `os.date` takes C99's conversions, or else C89's and the `#` of Windows.
+pub const HAS_C99_DATES: bool = by_system(true, true, false);
+
+/// The modes that `io.popen` takes.
+pub const PIPE_MODES: &[&[u8]] = by_system(&[b"r", b"w"], &[b"r", b"w"], &[b"r", b"w", b"rb", b"wb", b"rt", b"wt"]);
+
+/// An address as C's `%p` writes it.
+pub fn pointer_text(address: usize) -> String {
+    match (C_LIBRARY, address) {
+        (CLibrary::Microsoft, _) => format!("{address:016X}"),
+        (_, 0) => "(nil)".to_owned(),
+        _ => format!("{address:#x}"),
+    }
+}
+
+/// What `printf` writes after the sign and the `nan` of a float that is not a number.
+#[inline(always)]
+pub const fn nan_suffix(float: f64) -> &'static [u8] {
+    const QUIET: u64 = 1 << 51;
+    match float.to_bits() {
+        _ if !matches!(C_LIBRARY, CLibrary::Microsoft) || !float.is_nan() => b"",
+        0xFFF8_0000_0000_0000 => b"(ind)",
+        bits if bits & QUIET == 0 => b"(snan)",
+        _ => b"",
+    }
+}
+
+/// How the names start, in lower case, of the libraries that a C module can count on wherever Perilune runs.
+pub const BASE_LIBRARIES: &[&str] = by_system(
+    &["libc.so", "libm.so", "libgcc_s.so", "libdl.so", "libpthread.so", "librt.so", "ld-linux"],
+    &["/usr/lib/"],
+    &["api-ms-win-", "kernel32.", "lua54.", "msvcrt.", "ucrtbase.", "advapi32.", "user32.", "ws2_32."],
+);
+
+/// C's `BUFSIZ`, which is also the size of LuaJIT's `luaL_Buffer`.
+pub const STREAM_BUFFER_SIZE: usize = libc::BUFSIZ as usize;

@@ -70,7 +70,7 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
 
 /// The system's words for an error, without the number that Rust adds.
 pub fn system_message(error: &io::Error) -> Vec<u8> {
-    error.raw_os_error().map_or_else(|| error.to_string().into_bytes(), |number| Errno(number).message())
+    perilune_os::errno::of(error).map_or_else(|| error.to_string().into_bytes(), |number| Errno(number).message())
 }
 
 /// What could not be done with a file, and why.

@@ -2,25 +2,25 @@
 
 use std::io;
 
-use perilune_os::files::{stderr, stdin, stdout};
+use perilune_os::c::{stderr, stdin, stdout};
 use perilune_os::stack::cancellable;
 
 /// Writes to standard output, ignoring failure as `print` does.
 pub fn write_output(bytes: &[u8]) {
     // SAFETY: the stream stays open, and the slice has this length.
-    cancellable(|| unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) });
+    cancellable(|| unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout()) });
 }
 
 pub fn flush_output() {
     // SAFETY: the stream stays open.
-    cancellable(|| unsafe { libc::fflush(stdout) });
+    cancellable(|| unsafe { libc::fflush(stdout()) });
 }
 
 pub fn write_error(bytes: &[u8]) {
     // SAFETY: the stream stays open, and the slice has this length.
     cancellable(|| unsafe {
-        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stderr);
-        libc::fflush(stderr);
+        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stderr());
+        libc::fflush(stderr());
     });
 }
 
@@ -34,7 +34,7 @@ pub fn read_line_within(limit: usize) -> Option<Vec<u8>> {
     let mut line = Vec::new();
     while line.last() != Some(&b'\n') && line.len() < limit {
         // SAFETY: the stream stays open.
-        let Ok(byte) = u8::try_from(cancellable(|| unsafe { libc::fgetc(stdin) })) else { break };
+        let Ok(byte) = u8::try_from(cancellable(|| unsafe { libc::fgetc(stdin()) })) else { break };
         line.push(byte);
     }
     (!line.is_empty()).then_some(line)
@@ -48,11 +48,11 @@ impl io::Read for Input {
         // SAFETY: the stream stays open, and the slice has this length.
         unsafe {
             // A terminal would wait for a second end of file.
-            if libc::feof(stdin) != 0 {
+            if libc::feof(stdin()) != 0 {
                 return Ok(0);
             }
-            let count = cancellable(|| libc::fread(buffer.as_mut_ptr().cast(), 1, buffer.len(), stdin));
-            if count == 0 && libc::ferror(stdin) != 0 { Err(io::Error::last_os_error()) } else { Ok(count) }
+            let count = cancellable(|| libc::fread(buffer.as_mut_ptr().cast(), 1, buffer.len(), stdin()));
+            if count == 0 && libc::ferror(stdin()) != 0 { Err(perilune_os::errno::last_error()) } else { Ok(count) }
         }
     }
 }

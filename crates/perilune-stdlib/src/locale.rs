@@ -13,7 +13,7 @@ pub fn set(category: c_int, name: Option<&CStr>) -> Option<Vec<u8>> {
     let _turn = ONE_AT_A_TIME.lock();
     // SAFETY: the name is null or a C string, and so is the answer, which is copied before the next call.
     unsafe {
-        let answer = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
+        let answer = perilune_os::c::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
         (!answer.is_null()).then(|| CStr::from_ptr(answer).to_bytes().to_vec())
     }
 }

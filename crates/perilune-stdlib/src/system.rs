@@ -15,7 +15,7 @@ pub struct Errno(pub c_int);
 
 impl From<io::Error> for Errno {
     fn from(error: io::Error) -> Errno {
-        Errno(error.raw_os_error().unwrap_or(libc::EINVAL))
+        Errno(errno::of(&error).unwrap_or(libc::EINVAL))
     }
 }
 
@@ -63,7 +63,7 @@ pub fn with_descriptor<T>(vm: &mut Vm, open: impl Fn() -> Result<T, Errno>) -> R
 /// Opens a file for reading, as [`with_descriptor`] does.
 pub fn open_to_read(vm: &mut Vm, path: &[u8]) -> Result<InputFile, Errno> {
     // The name would be copied before the system could refuse it.
-    if path.len() >= libc::PATH_MAX as usize {
+    if path.len() >= perilune_os::c::PATH_MAX {
         return Err(Errno(libc::ENAMETOOLONG));
     }
     if let Some(contents) = crate::package::embedded_file(vm, path) {
@@ -84,7 +84,8 @@ pub fn give_outcome(vm: &mut Vm, outcome: Result<(), Errno>, name: Option<&CStr>
 /// Returns how a process ended, given the status that `system` or `pclose` has just returned.
 pub fn give_exit_status(vm: &mut Vm, status: c_int) -> Result<usize> {
     let (how, code) = match Ending::of(status) {
-        _ if status == -1 => return Errno::last().give(vm, None),
+        // On Windows a process may also end with that status.
+        _ if status == -1 && errno::get() != 0 => return Errno::last().give(vm, None),
         Ending::Signal(number) => ("signal", number),
         Ending::Exit(code) => ("exit", code),
     };

@@ -4,14 +4,18 @@
 //! ignored tests need outside programs: `reference::` runs each on the library that ours stands in for (with `BLESS=1`,
 //! to write its record), and `valgrind::` checks its use of memory. Those under `own` use what only Perilune has.
 //!
+//! On Windows, `dll::` builds each as a program on Perilune's DLL. There the references are the folders `lua54` and
+//! `lua51` in `C_TEST_REFERENCES`, each with a DLL and its headers.
+//!
 //! A program's first comment may say `stress: no`, `valgrind: no`, or `needs:` and a Debian package, which makes its
 //! tests ignored ones. A line of it may be `skip on PLATFORM: reason`.
 
+use crate::c_modules::{compiler_for, declared_functions, module_options};
 use crate::{Finished, Mode, Runtime, platform};
-use anyhow::{Context, Result, ensure};
-use libloading::os::unix::{Library, RTLD_NOW};
+use anyhow::{Context, Result, anyhow, ensure};
 use libtest_mimic::{Arguments, Trial};
-use std::ffi::c_int;
+use perilune_os::library::{Binding, Library, offer_c_api};
+use std::ffi::{CString, c_int};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -29,6 +33,8 @@ pub struct Suite {
     /// The crate's folder.
     pub folder: &'static str,
     pub scratch: &'static str,
+    /// The library from which a program imports the API on Windows.
+    pub dll: &'static str,
     pub reference: fn() -> Result<Reference>,
 }
 
@@ -39,10 +45,15 @@ pub fn trial(name: &str, test: impl FnOnce() -> Result<()> + Send + 'static) -> 
 impl Suite {
     pub fn main(&'static self, mut trials: Vec<Trial>) -> Result<()> {
         if let Some(program) = env::var_os("C_TEST_PROGRAM") {
+            let path = CString::new(program.into_encoded_bytes())?;
             // SAFETY: it is a test program, whose `main` takes nothing.
             unsafe {
-                let library = Library::open(Some(program), RTLD_NOW)?;
-                std::process::exit(library.get::<extern "C" fn() -> c_int>(b"main")?());
+                let main =
+                    offer_c_api().and_then(|()| Library::open(&path, Binding::AtOpening, false)?.symbol(c"main"));
+                let main = main.map_err(|complaint| anyhow!("{}", complaint.escape_ascii()))?;
+                perilune_os::process::exit(
+                    std::mem::transmute::<std::ptr::NonNull<_>, extern "C" fn() -> c_int>(main)(),
+                );
             }
         }
         trials.push(trial("every_declared_function_is_exported", || self.every_declared_function_is_exported()));
@@ -78,7 +89,10 @@ impl Suite {
         };
         let mut trials = vec![make("perilune", Suite::on_perilune)];
         // Valgrind takes a switch between stacks that lie close together for a push or a pop.
-        trials.extend((!text.contains("valgrind: no")).then(|| make("valgrind", Suite::under_valgrind)));
+        match platform::is("windows") {
+            true => trials.push(make("dll", Suite::on_dll)),
+            false => trials.extend((!text.contains("valgrind: no")).then(|| make("valgrind", Suite::under_valgrind))),
+        }
         trials.extend(has_oracle.then(|| make("reference", Suite::on_reference)));
         Ok(trials)
     }
@@ -101,56 +115,81 @@ impl Suite {
 
     /// Also shows that what was compiled against the reference's own headers runs here.
     fn on_reference(&self, source: &Path) -> Result<()> {
-        let Reference { headers, link_options } = (self.reference)()?;
-        let program = self.build(source, &headers, "reference", &link_options)?;
+        let (program, headers) = if platform::is("windows") {
+            let folder = PathBuf::from(env::var_os("C_TEST_REFERENCES").context("C_TEST_REFERENCES is not set")?);
+            let folder = folder.join(self.dll.trim_end_matches(".dll"));
+            (self.build_on_dll(source, &folder, "reference", &folder)?, folder)
+        } else {
+            let Reference { headers, link_options } = (self.reference)()?;
+            (self.build(source, &headers, "reference", &link_options)?, headers)
+        };
         let finished = run(Runtime::lua(&program).command(), &program)?;
         if env::var_os("BLESS").is_some() {
             finished.expect_success()?;
             return Ok(fs::write(platform::record_of(source), &finished.stdout)?);
         }
         finished.expect_output(&record(source)?).context("on the reference")?;
-        run(host(&[], Mode::On)?, &self.build(source, &headers, "foreign", &SHARED)?)?.expect_output(&record(source)?)
+        run(host(&[], Mode::On)?, &self.build_module(source, &headers, "foreign")?)?.expect_output(&record(source)?)
     }
 
     fn every_declared_function_is_exported(&self) -> Result<()> {
-        let mut count = 0;
-        for header in fs::read_dir(self.path("include"))? {
-            for line in fs::read_to_string(header?.path())?.lines().filter(|line| line.starts_with("LUA")) {
-                let name = line.split(['(', ')']).nth(1).context("a declaration has its name in parentheses")?;
-                // SAFETY: the symbol is not used.
-                ensure!(unsafe { Library::this().get::<*const ()>(name.as_bytes()) }.is_ok(), "{name} is not exported");
-                count += 1;
-            }
+        let names = declared_functions(&self.path("include"))?;
+        for name in &names {
+            ensure!(Library::PROGRAM.symbol(&CString::new(name.as_str())?).is_ok(), "{name} is not exported");
         }
-        ensure!(count > 150, "only {count} declarations were found");
+        ensure!(names.len() > 150, "only {} declarations were found", names.len());
         Ok(())
     }
 
     pub fn build_for_perilune(&self, source: &Path, variant: &str) -> Result<PathBuf> {
-        self.build(source, &self.path("include"), variant, &SHARED)
+        self.build_module(source, &self.path("include"), variant)
+    }
+
+    fn folder_of(&self, source: &Path, variant: &str) -> PathBuf {
+        Path::new(self.scratch).join(variant).join(source.file_stem().unwrap_or_default())
+    }
+
+    fn build_module(&self, source: &Path, headers: &Path, variant: &str) -> Result<PathBuf> {
+        let options = module_options(&self.path("include"), self.dll, &self.folder_of(source, variant))?;
+        self.build(source, headers, variant, &options)
+    }
+
+    /// Builds a program of its own that imports the DLL in `libraries`, and puts that beside it.
+    fn build_on_dll(&self, source: &Path, headers: &Path, variant: &str, libraries: &Path) -> Result<PathBuf> {
+        let options = ["-DLUA_BUILD_AS_DLL".to_owned(), libraries.join(self.dll).display().to_string()];
+        let program = self.build(source, headers, variant, &options)?;
+        fs::copy(libraries.join(self.dll), program.with_file_name(self.dll))?;
+        Ok(program)
+    }
+
+    /// With the DLL that `cargo xtask install` has put in the folder `C_TEST_DLLS`.
+    fn on_dll(&self, source: &Path) -> Result<()> {
+        let ours = PathBuf::from(env::var_os("C_TEST_DLLS").context("C_TEST_DLLS is not set")?);
+        let program = self.build_on_dll(source, &self.path("include"), "dll", &ours)?;
+        Mode::JIT.into_iter().try_for_each(|mode| {
+            let finished = run(Runtime::perilune(&program, mode).command(), &program)?;
+            finished.expect_output(&record(source)?).with_context(|| format!("in mode {mode}"))
+        })
     }
 
     /// Builds in a folder of the program's own, in which it also runs.
     fn build(&self, source: &Path, headers: &Path, variant: &str, options: &[impl AsRef<str>]) -> Result<PathBuf> {
-        let folder = Path::new(self.scratch).join(variant).join(source.file_stem().unwrap_or_default());
+        let folder = self.folder_of(source, variant);
         fs::create_dir_all(&folder)?;
-        if fs::read_to_string(source)?.contains("needs: locales") {
+        if fs::read_to_string(source)?.contains("needs: locales") && !platform::is("windows") {
             let mut command = Command::new("localedef");
             command.args(["-i", "de_DE", "-f", "ISO-8859-1"]).arg(folder.join("de_DE.ISO-8859-1"));
             crate::run(command, TIMEOUT)?.expect_success()?;
         }
-        let is_c = source.extension().is_some_and(|extension| extension == "c");
-        let (variable, compiler) = if is_c { ("CC", "cc") } else { ("CXX", "c++") };
-        let mut command = Command::new(env::var_os(variable).unwrap_or(compiler.into()));
+        let program = folder.join(if platform::is("windows") { "program.exe" } else { "program" });
+        let mut command = compiler_for(source);
         command.args(["-g", "-pthread", "-fexceptions", "-Wall", "-Werror", "-I"]).arg(headers);
         command.arg("-I").arg(self.path("tests/c/support"));
-        command.arg(source).arg("-o").arg(folder.join("program")).args(options.iter().map(AsRef::as_ref));
+        command.arg(source).arg("-o").arg(&program).args(options.iter().map(AsRef::as_ref));
         crate::run(command, TIMEOUT)?.expect_success()?;
-        Ok(folder.join("program"))
+        Ok(program)
     }
 }
-
-const SHARED: [&str; 2] = ["-shared", "-fPIC"];
 
 fn record(source: &Path) -> Result<Vec<u8>> {
     fs::read(platform::record_of(source)).context("the program has no record")

@@ -5,6 +5,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod c_modules;
 #[allow(unsafe_code, reason = "it loads C programs")]
 pub mod c_programs;
 pub mod platform;

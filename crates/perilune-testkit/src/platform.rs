@@ -35,6 +35,11 @@ pub fn is(name: &str) -> bool {
     names().iter().any(|own| own == name)
 }
 
+/// What ends the file of a C module.
+pub fn module_suffix() -> &'static str {
+    if is("windows") { ".dll" } else { ".so" }
+}
+
 /// The reason, if `line` is `skip on NAME, NAME: reason` and one of the names applies.
 pub fn reason_to_skip(line: &str) -> Result<Option<String>> {
     let Some(rest) = line.strip_prefix("skip on ") else { return Ok(None) };

@@ -121,7 +121,9 @@ impl Runtime {
                 command.env_remove(name);
             }
         }
-        command.env("LUA_PATH", "./?.lua;./?/init.lua").env("LUA_CPATH", "./?.so");
+        command
+            .env("LUA_PATH", "./?.lua;./?/init.lua")
+            .env("LUA_CPATH", format!("./?{}", crate::platform::module_suffix()));
         command.env("TZ", "UTC").env("LC_ALL", "C").envs(self.settings());
         command
     }

@@ -40,7 +40,7 @@ impl Transcript {
         let folder = Path::new(self.scratch).join(variant);
         _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(folder.join("bin"))?;
-        std::os::unix::fs::symlink(program, folder.join("bin/lua"))?;
+        perilune_os::files::make_alias(program, &folder.join("bin/lua"))?;
         let path = format!("{}:{}", folder.join("bin").display(), env::var("PATH")?);
         let mut transcript = String::new();
         for line in fs::read_to_string(self.record)?.lines().filter_map(|line| line.strip_prefix("$ ")) {

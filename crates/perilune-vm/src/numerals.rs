@@ -2,15 +2,19 @@
 
 use perilune_bytecode::number::{self, Number, NumberText};
 use perilune_os::locale::decimal_point;
+use perilune_os::platform::nan_suffix;
 
 /// The longest numeral with another point that is read.
 const MAX_LOCAL_NUMERAL: usize = 4096;
 
-/// Gives the text of `number` the locale's point.
+/// Gives the text of `number` the locale's point, and the C library's spelling of a NaN.
 #[inline]
 pub fn localize(number: Number, mut text: NumberText) -> NumberText {
-    if let Number::Float(_) = number {
+    if let Number::Float(float) = number {
         text.replace_point(decimal_point());
+        if let suffix @ [_, ..] = nan_suffix(float) {
+            text.push(suffix);
+        }
     }
     text
 }

@@ -35,6 +35,7 @@ fn cpu_time() -> i64 {
 }
 
 /// A signal reaches the main thread before it does any more work, however long it has to wait for a core.
+#[cfg(unix)]
 fn note_cpu_at_deadline() {
     extern "C" fn note(_: libc::c_int) {
         CPU_AT_DEADLINE.store(cpu_time(), Ordering::Relaxed);
@@ -45,6 +46,12 @@ fn note_cpu_at_deadline() {
         libc::signal(libc::SIGALRM, note as extern "C" fn(libc::c_int) as libc::sighandler_t);
         libc::setitimer(libc::ITIMER_REAL, &libc::itimerval { it_interval, it_value }, std::ptr::null_mut());
     }
+}
+
+/// Windows has no such signal, so the thread is taken to have had a core all along.
+#[cfg(windows)]
+fn note_cpu_at_deadline() {
+    CPU_AT_DEADLINE.store(cpu_time() + DEADLINE.as_micros() as i64, Ordering::Relaxed);
 }
 
 /// In a process of its own: runs one script, and prints by how many milliseconds it overran, of wall and CPU time.

@@ -1,9 +1,11 @@
 //! `--bundle`. Each bundle runs in an empty folder, after its sources have been removed.
 
+use perilune_os::OsStrExt;
+use perilune_testkit::c_modules::module_options;
+use perilune_testkit::platform::module_suffix;
 use perilune_testkit::repository;
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -134,19 +136,14 @@ fn c_modules_are_linked() {
         int luaopen_NAME_inner(lua_State *L) { return lua_pushstring(L, "inner " WORD), 1; }"#;
     let script = "print((require 'one'), (require 'two'), (require 'one.inner'), (require 'three.inner'))";
     let project = Project::new("c", &[("main.lua", script)]);
+    let headers = repository().join("crates/perilune-capi/include");
+    let options = module_options(&headers, "lua54.dll", &project.sources).unwrap();
     for name in ["one", "two", "three"] {
         fs::write(project.sources.join("module.c"), source.replace("NAME", name)).unwrap();
         let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-        compiler.args([
-            "-shared",
-            "-fPIC",
-            &format!("-DWORD=\"{name}\""),
-            "-o",
-            &format!("{name}.so"),
-            "module.c",
-            "-I",
-        ]);
-        compiler.arg(repository().join("crates/perilune-capi/include")).current_dir(&project.sources);
+        compiler.args([&format!("-DWORD=\"{name}\""), "-o", &format!("{name}{}", module_suffix()), "module.c"]);
+        compiler.args(&options).arg("-I");
+        compiler.arg(&headers).current_dir(&project.sources);
         assert_eq!(ending(&mut compiler), success(""));
     }
     assert_eq!(project.bundle(""), "");

@@ -1,8 +1,9 @@
 //! The program loads C modules. The expected text is what Lua 5.4.8 prints.
 
+use perilune_testkit::c_modules::{compiler_for, module_options};
+use perilune_testkit::platform::module_suffix;
 use perilune_testkit::{Mode, Runtime, repository, run};
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 const MODULE: &str = r#"
@@ -31,14 +32,20 @@ init\topen
 finalized before unloading
 ";
 
+fn build(source: &Path, output: &str) {
+    let (folder, capi) = (Path::new(env!("CARGO_TARGET_TMPDIR")), repository().join("crates/perilune-capi"));
+    let mut compiler = compiler_for(source);
+    compiler.args(["-pthread", "-o", output]).arg(source).current_dir(folder);
+    compiler.arg("-I").arg(capi.join("include")).arg("-I").arg(capi.join("tests/c/support"));
+    compiler.args(module_options(&capi.join("include"), "lua54.dll", &folder.join(format!("{output}.d"))).unwrap());
+    run(compiler, Duration::from_secs(300)).unwrap().expect_success().unwrap();
+}
+
 #[test]
 fn require_and_loadlib_find_c_functions() {
     let (folder, timeout) = (Path::new(env!("CARGO_TARGET_TMPDIR")), Duration::from_secs(300));
     std::fs::write(folder.join("outer.c"), MODULE).unwrap();
-    let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-    compiler.args(["-shared", "-fPIC", "-o", "outer.so", "outer.c", "-I"]).current_dir(folder);
-    compiler.arg(repository().join("crates/perilune-capi/include"));
-    run(compiler, timeout).unwrap().expect_success().unwrap();
+    build(&folder.join("outer.c"), "outer.so");
     for mode in Mode::ALL {
         let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
         command.args(["-e", SCRIPT]).current_dir(folder);
@@ -53,10 +60,7 @@ fn a_module_may_call_lua_from_other_c_stacks() {
     let capi = repository().join("crates/perilune-capi");
     for name in ["fibers", "nested_stack"] {
         let source = capi.join("tests/c").join(name).with_extension("c");
-        let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-        compiler.args(["-shared", "-fPIC", "-pthread", "-o", &format!("{name}.so")]).arg(&source).current_dir(folder);
-        compiler.arg("-I").arg(capi.join("include")).arg("-I").arg(capi.join("tests/c/support"));
-        run(compiler, timeout).unwrap().expect_success().unwrap();
+        build(&source, &format!("{name}{}", module_suffix()));
         for mode in Mode::JIT {
             let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
             command.args(["-l", name, "-e", ""]).current_dir(folder);

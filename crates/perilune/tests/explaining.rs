@@ -3,7 +3,6 @@
 #![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 
 use perilune_testkit::{Mode, Runtime};
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output, Stdio};
 
 const PROGRAM: &str = "\
@@ -58,14 +57,18 @@ fn lua_can_read_the_log() {
 #[test]
 fn the_log_is_shown_after_a_crash() {
     let output = command("-jlog", "require('ffi').cast('int *', 8)[0] = 1").output().unwrap();
-    assert_eq!(output.status.signal(), Some(libc::SIGSEGV));
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&output.status), Some(libc::SIGSEGV));
+    #[cfg(windows)]
+    assert_eq!(output.status.code(), Some(0xC000_0005_u32 as i32));
     assert!(String::from_utf8(output.stderr).unwrap().contains("[jit] compiled (command line):"));
 }
 
 #[test]
 fn the_map_for_perf_gives_each_address_one_name() {
     let child = command("-jperf", "").stderr(Stdio::piped()).spawn().unwrap();
-    let path = format!("/tmp/perf-{}.map", child.id());
+    let path =
+        (if cfg!(windows) { std::env::temp_dir() } else { "/tmp".into() }).join(format!("perf-{}.map", child.id()));
     assert_eq!(child.wait_with_output().unwrap().stderr, b"");
     let map = std::fs::read_to_string(&path).unwrap();
     std::fs::remove_file(path).unwrap();

@@ -1,14 +1,14 @@
 //! Builds the programs, and links the shared libraries from the static ones.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use perilune_testkit::repository;
 
 use super::{c_compiler, succeed};
-use crate::programs::target_folder;
+use crate::programs::{host_target, target_folder};
 
 pub const SYSTEM_LIBRARIES: [&str; 3] = ["-lm", "-ldl", "-lpthread"];
 
@@ -36,14 +36,34 @@ pub const LUAJIT: Library = Library {
     initializer: None,
 };
 
-/// Returns the folder of what it built.
+/// The shared libraries stand in for those of Linux's distributions.
+pub fn has_shared_libraries(target: &str, is_static: bool) -> bool {
+    target.contains("linux") && !is_static
+}
+
+/// Builds for this machine, and returns the folder of what it built.
 pub fn build(profile: &str) -> Result<PathBuf> {
-    let (target, mut cargo) = (target_folder()?, Command::new(env!("CARGO")));
+    build_for(&host_target()?, profile, false)
+}
+
+pub fn build_for(target: &str, profile: &str, is_static: bool) -> Result<PathBuf> {
+    let (folder, mut cargo) = (target_folder()?, Command::new(env::var_os("CARGO").unwrap_or(env!("CARGO").into())));
+    let is_musl = target.ends_with("musl");
+    ensure!(is_musl || !is_static, "--static-libc is only for musl");
     let packages = ["perilune", "perilune-capi-luajit", "perilune-liblua", "perilune-libluajit"];
     cargo.arg("build").args(packages.map(|package| ["--package", package]).as_flattened());
-    succeed(cargo.args(["--profile", profile, "--target-dir"]).arg(&target).current_dir(repository()))?;
-    let built = target.join(if profile == "dev" { "debug" } else { profile });
-    [LUA, LUA_FOR_CPP, LUAJIT].iter().try_for_each(|library| library.link(&built, profile == "release"))?;
+    // Toolchains disagree on whether musl is linked statically. Naming the target keeps that from build scripts.
+    let named = (is_musl || target != host_target()?).then_some(target);
+    if is_musl {
+        let sign = if is_static { '+' } else { '-' };
+        cargo.arg(format!("--config=target.{target}.rustflags=['-Ctarget-feature={sign}crt-static']"));
+    }
+    cargo.args(named.map(|target| format!("--target={target}")));
+    succeed(cargo.args(["--profile", profile, "--target-dir"]).arg(&folder).current_dir(repository()))?;
+    let built = folder.join(named.unwrap_or_default()).join(if profile == "dev" { "debug" } else { profile });
+    if has_shared_libraries(target, is_static) {
+        [LUA, LUA_FOR_CPP, LUAJIT].iter().try_for_each(|library| library.link(&built, profile == "release"))?;
+    }
     Ok(built)
 }
 

@@ -1,14 +1,15 @@
 //! Installs the programs, and the libraries and headers that stand in for Debian's liblua5.4 and libluajit.
 
 pub mod libraries;
+pub mod windows;
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use perilune_os::files::make_alias;
 use perilune_testkit::repository;
 
 use crate::flags::Install;
@@ -76,13 +77,20 @@ struct Installer {
 }
 
 pub fn run(flags: &Install) -> Result<()> {
-    let built = libraries::build(flags.profile.as_deref().unwrap_or("release"))?;
+    let target = flags.target.clone().map_or_else(crate::programs::host_target, Ok)?;
+    if target.contains("windows") {
+        return windows::install(flags, &target);
+    }
+    let built = libraries::build_for(&target, flags.profile.as_deref().unwrap_or("release"), flags.static_libc)?;
     fs::create_dir_all(&flags.prefix).with_context(|| format!("cannot make {}", flags.prefix.display()))?;
     let installer = Installer { built, prefix: path::absolute(&flags.prefix)? };
     for program in ["perilune", "perilunec", "perilune-luajit"] {
         installer.copy(installer.built.join(program), &format!("bin/{program}"))?;
     }
     installer.copy(repository().join("docs/perilune.1"), "share/man/man1/perilune.1")?;
+    if !libraries::has_shared_libraries(&target, flags.static_libc) {
+        return installer.install_static_libraries(flags);
+    }
     installer.install_lua(flags.replace_lua)?;
     installer.install_luajit(flags.replace_luajit)
 }
@@ -93,17 +101,36 @@ impl Installer {
     }
 
     fn link(&self, aliases: &[(&str, &str)]) -> Result<()> {
-        aliases.iter().try_for_each(|(alias, target)| place(&self.prefix.join(alias), |path| symlink(target, path)))
+        aliases
+            .iter()
+            .try_for_each(|(alias, target)| place(&self.prefix.join(alias), |path| make_alias(target.as_ref(), path)))
     }
 
-    /// Installs the headers, and a pkg-config file that finds the libraries in `folder`.
-    fn describe(&self, api: &Api, folder: &str) -> Result<()> {
+    fn copy_headers(&self, api: &Api) -> Result<()> {
         for header in api.headers().read_dir()? {
             let header = header?;
             self.copy(header.path(), &format!("include/{}/{}", api.package, header.file_name().display()))?;
         }
+        Ok(())
+    }
+
+    /// Installs the headers, and a pkg-config file that finds the libraries in `folder`.
+    fn describe(&self, api: &Api, folder: &str) -> Result<()> {
+        self.copy_headers(api)?;
         let text = pkg_config(&self.prefix, api, folder);
         place(&self.prefix.join(api.pkg_config_file()), |path| fs::write(path, text))
+    }
+
+    /// These take no name of another Lua's library.
+    fn install_static_libraries(&self, flags: &Install) -> Result<()> {
+        self.copy(self.built.join(LUA.archive), "lib/libperilune.a")?;
+        self.describe(&LUA_API, "lib")?;
+        self.copy(self.built.join(LUAJIT.archive), "lib/perilune/luajit/libluajit-5.1.a")?;
+        self.describe(&LUAJIT_API, "lib/perilune/luajit")?;
+        self.link(if flags.replace_lua { &PROGRAM_ALIASES } else { &[] })?;
+        self.link(if flags.replace_luajit { &LUAJIT_ALIASES[..1] } else { &[] })?;
+        println!("installed in {}, with no shared library", self.prefix.display());
+        Ok(())
     }
 
     fn install_lua(&self, replaces: bool) -> Result<()> {
@@ -173,10 +200,13 @@ fn would_hide_a_lua(prefix: &Path) -> Result<bool> {
     let is_foreign_alias = |&(alias, target): &(&str, &str)| {
         prefix.join(alias).exists() && !fs::read_link(prefix.join(alias)).is_ok_and(|found| found == OsStr::new(target))
     };
-    let is_foreign = |library: Vec<u8>| memchr::memmem::find(&library, b"implemented by Perilune").is_none();
     Ok(SYSTEM_PREFIXES.iter().any(|system| canonical == Path::new(system))
         || LIBRARY_ALIASES.iter().any(is_foreign_alias)
-        || fs::read(prefix.join("lib").join(LUA.soname)).is_ok_and(is_foreign))
+        || is_foreign_library(&prefix.join("lib").join(LUA.soname)))
+}
+
+fn is_foreign_library(path: &Path) -> bool {
+    fs::read(path).is_ok_and(|library| memchr::memmem::find(&library, b"implemented by Perilune").is_none())
 }
 
 /// Makes a file beside its place and renames it, since a running program may have the old one mapped.
@@ -218,7 +248,7 @@ Cflags: -I${{includedir}}
     [text, rest.into_bytes()].concat()
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 
@@ -244,7 +274,7 @@ mod tests {
         let prefix = scratch.path();
         let write = |name: &str, text: &str| place(&prefix.join(name), |path| fs::write(path, text)).unwrap();
         write("lib/liblua5.4.so.0", "Lua 5.4.8, as implemented by Perilune");
-        place(&prefix.join("lib/liblua5.4.so"), |path| symlink(LUA.soname, path)).unwrap();
+        place(&prefix.join("lib/liblua5.4.so"), |path| make_alias(LUA.soname.as_ref(), path)).unwrap();
         assert!(!would_hide_a_lua(prefix).unwrap(), "an earlier install is ours to replace");
         write("include/lua5.4/lua.h", "");
         assert!(would_hide_a_lua(prefix).unwrap());

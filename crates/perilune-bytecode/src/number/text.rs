@@ -94,7 +94,7 @@ impl NumberText {
     }
 
     #[inline]
-    fn push(&mut self, bytes: &[u8]) {
+    pub fn push(&mut self, bytes: &[u8]) {
         self.bytes[self.len.into()..][..bytes.len()].copy_from_slice(bytes);
         self.len += bytes.len() as u8;
     }

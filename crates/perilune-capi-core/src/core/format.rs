@@ -6,6 +6,7 @@ use crate::state::{State, retrying};
 use crate::types::{Out, Text};
 use perilune_bytecode::number::{Number, NumberText};
 use perilune_bytecode::push_utf8;
+use perilune_os::platform::pointer_text;
 use perilune_vm::numerals::localize;
 use perilune_vm::{Result, Vm};
 use std::ffi::{c_char, c_int, c_long, c_void};
@@ -41,10 +42,7 @@ pub fn append_formatted(vm: &mut Vm, text: &mut Vec<u8>, format: Text, mut argum
             b'd' => number(text, Number::Integer(arguments.next_integer::<c_int>().into())),
             b'I' => number(text, Number::Integer(arguments.next_integer())),
             b'f' => number(text, Number::Float(arguments.next_float())),
-            b'p' => match arguments.next_integer::<*const c_void>() {
-                pointer if pointer.is_null() => text.extend(b"(nil)"),
-                pointer => text.extend(format!("{pointer:p}").bytes()),
-            },
+            b'p' => text.extend(pointer_text(arguments.next_integer::<*const c_void>().addr()).bytes()),
             b'U' => push_utf8(text, arguments.next_integer::<c_long>() as u32 & 0x7FFF_FFFF),
             b'%' => text.push(b'%'),
             other => {

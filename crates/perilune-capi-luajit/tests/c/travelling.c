@@ -3,7 +3,9 @@
    valgrind: no */
 
 #include <pthread.h>
+#ifndef _WIN32
 #include <sys/wait.h>
+#endif
 #include <unistd.h>
 
 #include "test.h"
@@ -36,6 +38,7 @@ int main(void) {
     work(NULL);
   }
   fflush(stdout);
+#ifndef _WIN32
   if (fork() == 0) {
     work(NULL);
     STEP(run(L, "local text = '' for i = 1, 5000 do text = text:sub(-9) .. i end return text"));
@@ -45,6 +48,7 @@ int main(void) {
   int status;
   wait(&status);
   INTEGER(status);
+#endif
   work(NULL);
 
   /* LuaJIT allows this only from its interpreter. */

@@ -71,3 +71,5 @@ int main(void) {
   lua_close(L);
   return 0;
 }
+
+/* skip on windows: it has no cancellation of threads */

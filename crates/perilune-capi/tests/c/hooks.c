@@ -1,6 +1,9 @@
 /* Hooks: their events, yields from them, and setting one from a signal handler. */
 #include <signal.h>
 #include <sys/time.h>
+#ifdef _WIN32
+#include <windows.h>
+#endif
 
 #include "test.h"
 
@@ -30,10 +33,19 @@ static void stop(lua_State *L, lua_Debug *info) {
 static lua_State *running;
 static void on_alarm(int number) { lua_sethook(running, stop, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, 1); }
 
+#ifdef _WIN32
+/* There a signal's handler runs on a thread of its own. */
+static DWORD WINAPI wait_and_ring(void *unused) { return Sleep(30), on_alarm(0), 0; }
+#endif
+
 static int start_timer(lua_State *L) {
   running = L;
+#ifdef _WIN32
+  CloseHandle(CreateThread(NULL, 0, wait_and_ring, NULL, 0, NULL));
+#else
   signal(SIGALRM, on_alarm);
   setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 30000}, NULL);
+#endif
   return 0;
 }
 

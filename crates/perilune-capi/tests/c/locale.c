@@ -4,7 +4,11 @@
 
 #include "test.h"
 
+#ifdef _WIN32
+#define GERMAN "German_Germany.1252"
+#else
 #define GERMAN "de_DE.ISO-8859-1"
+#endif
 
 static const char *OBSERVE =
     "local function less(a, b) return a < b end\n"
@@ -51,11 +55,17 @@ int main(void) {
     observe(early, category);
   }
   setlocale(LC_ALL, "C");
+#ifdef _WIN32
+  _configthreadlocale(_ENABLE_PER_THREAD_LOCALE);
+  setlocale(LC_ALL, GERMAN);
+  observe(early, "one thread's");
+#else
   locale_t german = newlocale(LC_ALL_MASK, GERMAN, NULL);
   uselocale(german);
   observe(early, "one thread's");
   uselocale(LC_GLOBAL_LOCALE);
   freelocale(german);
+#endif
   lua_close(early), lua_close(late);
   return 0;
 }

@@ -1,7 +1,25 @@
 /* A host that caps a state through its lua_Alloc: all that a script makes grow is within the cap, and garbage never
    makes it run out. Valgrind's own memory would count as resident. (stress: no, valgrind: no) */
 
+#ifdef _WIN32
+#define PSAPI_VERSION 2
+#include <windows.h>
+#include <psapi.h>
+
+/* The peak in KiB, as POSIX gives it. */
+struct rusage { long ru_maxrss; };
+enum { RUSAGE_SELF };
+static void getrusage(int who, struct rusage *usage) {
+  PROCESS_MEMORY_COUNTERS counters;
+  GetProcessMemoryInfo(GetCurrentProcess(), &counters, sizeof counters);
+  usage->ru_maxrss = counters.PeakWorkingSetSize / 1024;
+}
+/* No device is endless, so a file that is larger than the cap stands for one. */
+#define ZEROES "(function() local f = io.tmpfile() f:seek('set', 64 << 20) f:write 'x' f:seek 'set' return f end)()"
+#else
 #include <sys/resource.h>
+#define ZEROES "io.open('/dev/zero')"
+#endif
 
 #include "test.h"
 
@@ -60,8 +78,8 @@ static const char GARBAGE[] =
 static const char *const HOARDERS[][2] = {
     {"a substitution", "('y'):rep(1000):gsub('.', ('x'):rep(1e6))"},
     {"nested buffers", "local s = ('x'):rep(4e6) local function f() ('ab'):gsub('.', function(c) return c == 'a' and s or f() end) end f()"},
-    {"a whole file", "io.open('/dev/zero'):read 'a'"},
-    {"a line", "io.open('/dev/zero'):read 'l'"},
+    {"a whole file", ZEROES ":read 'a'"},
+    {"a line", ZEROES ":read 'l'"},
     {"a reader", "local n = 0 error(select(2, load(function() n = n + 1 return 'x' .. n .. ' = 1 ' end)), 0)"},
     {"bytecode", "local s = ('x = x + 1 '):rep(1e4) " HOARD("load(s) or error('not enough memory', 0)")},
     {"feedback", "local s = ('_G.x = type(_G.x) '):rep(1e3) local function ran(f) f() return f end "

@@ -7,6 +7,14 @@
 
 enum { SIZE = 64 * 1024 };
 
+#ifdef _WIN32
+#define NULL_DEVICE "NUL"
+#define LEAST_STACK PTHREAD_STACK_MIN
+#else
+#define NULL_DEVICE "/dev/null"
+#define LEAST_STACK sysconf(_SC_THREAD_STACK_MIN)
+#endif
+
 static const char *PROGRAMS[] = {
     "local function d(n) if n == 0 then return 0 end return 1 + d(n - 1) end\n"
     "local sum = 0 for _ = 1, 50 do sum = sum + d(5000) end print(sum, d(150000))",
@@ -36,7 +44,7 @@ static void run_programs(void *label) {
   REGISTER(call);
   puts(label);
   for (size_t index = 0; index < sizeof PROGRAMS / sizeof *PROGRAMS; index++) run(L, PROGRAMS[index]);
-  INTEGER(luaL_loadfile(L, "/dev/null"));
+  INTEGER(luaL_loadfile(L, NULL_DEVICE));
   lua_close(L);
 }
 
@@ -59,7 +67,7 @@ int main(void) {
 
   pthread_t thread;
   pthread_attr_t attributes;
-  long least = sysconf(_SC_THREAD_STACK_MIN);
+  long least = LEAST_STACK;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, least > SIZE ? least : SIZE);
   pthread_create(&thread, &attributes, thread_body, "a thread");

@@ -1,6 +1,6 @@
 //! Starting a program for a client on standard input and output.
 //!
-//! The process forks. The child runs the script, and has the protocol on a socket. The parent relays it, so nothing that
+//! The process forks, or on Windows starts itself again. The child runs the script, and has the protocol on a socket. The parent relays it, so nothing that
 //! the script, a C module or another program reads or writes can mix with it, and it outlives `os.exit` and a crash.
 
 use super::client::{self, Role};

@@ -9,7 +9,6 @@ use perilune_os::debugging::{Child, Connection, Ending, bytes_waiting, wait_read
 use serde_json::{Value as Json, json};
 use std::convert::Infallible;
 use std::io::{self, BufReader, PipeReader, Read, Stdout};
-use std::os::fd::AsFd;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread::Builder;
@@ -108,7 +107,7 @@ impl Relay {
                 128 + signal
             }
         };
-        self.client.send(wire::event("exited", dapts::ExitedEvent { exit_code: status as u64 }));
+        self.client.send(wire::event("exited", dapts::ExitedEvent { exit_code: u64::from(status as u32) }));
         self.client.send(wire::event("terminated", dapts::TerminatedEvent::default()));
         std::mem::take(&mut self.unanswered).iter().for_each(|request| self.answer_for_program(request));
     }
@@ -141,7 +140,7 @@ fn watch(relay: &Mutex<Relay>, child: &Child, pipes: &[Arc<PipeReader>; 2]) -> E
     loop {
         // The streams close just before the process ends.
         let wait = if open.iter().any(Option::is_some) { TICK } else { short_waits.next().unwrap_or(TICK) };
-        let ready = wait_readable(open.map(|pipe| pipe.map(|pipe| pipe.as_fd())), wait);
+        let ready = wait_readable(open.map(|pipe| pipe.map(Arc::as_ref)), wait);
         let mut relay = lock(relay);
         relay.drain();
         for (pipe, is_ready) in open.iter_mut().zip(ready) {
@@ -158,7 +157,7 @@ fn watch(relay: &Mutex<Relay>, child: &Child, pipes: &[Arc<PipeReader>; 2]) -> E
 
 /// For a pipe that no other thread is reading.
 fn has_closed(pipe: &PipeReader) -> bool {
-    wait_readable([Some(pipe.as_fd())], Duration::ZERO) == [true] && bytes_waiting(pipe) == 0
+    wait_readable([Some(pipe)], Duration::ZERO) == [true] && bytes_waiting(pipe) == 0
 }
 
 /// Ends the process when the client is done.
@@ -192,5 +191,5 @@ pub fn run(child: Child, connection: Connection, output: [PipeReader; 2]) -> io:
     let _ = program_reader.join();
     lock(&relay).report_end(ending);
     let _ = client_reader.join();
-    std::process::exit(0)
+    perilune_os::process::exit(0)
 }

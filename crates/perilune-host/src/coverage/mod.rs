@@ -83,7 +83,10 @@ impl Files {
         let name = Path::new(OsStr::from_bytes(source.strip_prefix(b"@")?));
         if function.line_defined == 0 || !self.paths.contains_key(source) {
             // A chunk may be named after a file that does not exist.
-            self.paths.insert(source.clone(), name.canonicalize().or_else(|_| std::path::absolute(name)).ok()?);
+            self.paths.insert(
+                source.clone(),
+                perilune_os::files::canonical(name).or_else(|_| std::path::absolute(name)).ok()?,
+            );
         }
         let path = Some(&self.paths[source]).filter(|path| can_be_reported(path) && is_chosen(path))?;
         Some(enlist(self.files.entry(path.clone()).or_default(), function, None))

@@ -56,7 +56,7 @@ fn give_text(vm: &mut Vm, text: String) -> Result<usize> {
 }
 
 fn give_failure(vm: &mut Vm, error: io::Error, path: Option<&CStr>) -> Result<usize> {
-    if let Some(number) = error.raw_os_error() {
+    if let Some(number) = perilune_os::errno::of(&error) {
         return Errno(number).give(vm, path);
     }
     let (name, reason) = (path.map_or(&b"the heap"[..], CStr::to_bytes), error.to_string());

@@ -3,6 +3,7 @@
 use object::write::{Object, StandardSection, Symbol, SymbolSection};
 use object::{Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
 use perilune_os::OsStrExt;
+use perilune_os::platform::{OBJECT_FORMAT, ObjectFormat, PROCESSOR_NAME};
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -54,7 +55,10 @@ impl Form {
         };
         match self {
             Form::Raw => chunk,
-            Form::Source(symbol) => format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{}", array(symbol)).into(),
+            Form::Source(symbol) => {
+                let export = if OBJECT_FORMAT == ObjectFormat::Pe { "__declspec(dllexport)\n" } else { "" };
+                format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{export}{}", array(symbol)).into()
+            }
             Form::Header(symbol) => format!("#define {symbol}_SIZE {}\nstatic {}", chunk.len(), array(symbol)).into(),
             Form::Object(symbol) => object_file(symbol, &chunk),
         }
@@ -62,8 +66,22 @@ impl Form {
 }
 
 fn object_file(symbol: &str, chunk: &[u8]) -> Vec<u8> {
-    let processor = if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
-    let mut file = Object::new(BinaryFormat::Elf, processor, Endianness::Little);
+    let processor = match PROCESSOR_NAME {
+        "arm64" => Architecture::Aarch64,
+        "riscv64" => Architecture::Riscv64,
+        _ => Architecture::X86_64,
+    };
+    let format = match OBJECT_FORMAT {
+        ObjectFormat::Elf => BinaryFormat::Elf,
+        ObjectFormat::MachO => BinaryFormat::MachO,
+        ObjectFormat::Pe => BinaryFormat::Coff,
+    };
+    let mut file = Object::new(format, processor, Endianness::Little);
+    if processor == Architecture::Riscv64 {
+        // The linker refuses to mix conventions for floats, even in a file that has no code.
+        let e_flags = object::elf::EF_RISCV_FLOAT_ABI_DOUBLE;
+        file.flags = object::FileFlags::Elf { os_abi: 0, abi_version: 0, e_flags };
+    }
     let section = file.section_id(StandardSection::ReadOnlyData);
     let value = file.append_section_data(section, chunk, 1);
     file.add_symbol(Symbol {
@@ -76,7 +94,11 @@ fn object_file(symbol: &str, chunk: &[u8]) -> Vec<u8> {
         section: SymbolSection::Section(section),
         flags: SymbolFlags::None,
     });
-    // Without this the linker would make the program's stack executable.
-    file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    match OBJECT_FORMAT {
+        // Without this the linker would make the program's stack executable.
+        ObjectFormat::Elf => _ = file.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other),
+        ObjectFormat::MachO => {}
+        ObjectFormat::Pe => file.add_coff_exports(object::write::CoffExportStyle::Msvc),
+    }
     file.write().expect("one section of data always fits the format")
 }

@@ -49,7 +49,6 @@ pub fn emit(graph: &Graph, allocation: Allocation, prologue: Prologue, owner: us
     let prologue_labels = emitter.prologue(prologue);
     emitter.blocks();
     emitter.mark(None);
-    emitter.slow_prologue(prologue, prologue_labels);
     for (node, start, resume) in std::mem::take(&mut emitter.slow_paths) {
         emitter.asm.bind(start);
         emitter.mark(Some(node));
@@ -58,6 +57,8 @@ pub fn emit(graph: &Graph, allocation: Allocation, prologue: Prologue, owner: us
     }
     emitter.mark(None);
     emitter.exit_stubs();
+    // It has no frame, so it lies apart from all that has.
+    emitter.slow_prologue(prologue, prologue_labels);
     let (bytes, code_size) = emitter.asm.finish();
     Assembled { bytes, code_size, frame_size: frame_size as u32, allocation: emitter.allocation, marks: emitter.marks }
 }

@@ -6,6 +6,7 @@ use crate::backend::{EXIT_BITS, SavedRegisters};
 use crate::code::Exits;
 use crate::ir::{ClosureOrigin, Node, Pair, Reason, Snapshot};
 use perilune_bytecode::instruction::Operation;
+use perilune_os::for_compiled_code;
 use perilune_vm::call::{LinkKind, Step};
 use perilune_vm::stack::Slot;
 use perilune_vm::tier::CodeId;
@@ -74,38 +75,41 @@ impl Rebuilder<'_> {
     }
 }
 
-/// Returns zero if the code may go on after a poll. Otherwise returns the size of its machine frame, which the stub
-/// pops before it calls [`continue_after_exit`].
-pub extern "C" fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, owner: u64) -> usize {
-    let engine = Engine::of(vm).expect("only a JIT makes compiled code");
-    let (code, epoch) = (engine.code(CodeId(owner)), vm.epoch());
-    let (exit, snapshot) = code.exits.get(number);
-    if exit.reason == Reason::Refuted {
-        super::report_false_claim(&code, number);
-    }
-    // SAFETY: compiled code keeps its base register on its frame.
-    let first = unsafe { Slot::from_address(saved.base()) } - 1;
-    let original = if first.link().kind() == LinkKind::Vararg { first - first.link().distance() - 1 } else { first };
-    let floor = vm.thread().index_of(original);
-    let mut outcome = Rebuilder { exits: &code.exits, saved, tables: SmallVec::new() }.restore(vm, snapshot, first);
-    if outcome.is_ok() && exit.reason == Reason::Interrupt {
-        match vm.poll_without_lua() {
-            Ok(true) if is_undisturbed(vm, epoch) => return 0,
-            polled => outcome = polled.and_then(|_| vm.poll()),
+for_compiled_code!(
+    /// Returns zero if the code may go on after a poll. Otherwise returns the size of its machine frame, which the stub
+    /// pops before it calls [`continue_after_exit`].
+    pub fn take_exit(vm: &mut Vm, saved: &SavedRegisters, number: usize, owner: u64) -> usize {
+        let engine = Engine::of(vm).expect("only a JIT makes compiled code");
+        let (code, epoch) = (engine.code(CodeId(owner)), vm.epoch());
+        let (exit, snapshot) = code.exits.get(number);
+        if exit.reason == Reason::Refuted {
+            super::report_false_claim(&code, number);
         }
-    } else if exit.reason.is_failure() {
-        engine.guard_failed(vm, &code, snapshot, exit.reason);
-    } else if exit.reason == Reason::Outgrown {
-        engine.outgrown(vm, &code);
-    } else if exit.reason == Reason::Hook {
-        vm.count_runs_out();
-    } else {
-        engine.journal.left(code.memory.start);
+        // SAFETY: compiled code keeps its base register on its frame.
+        let first = unsafe { Slot::from_address(saved.base()) } - 1;
+        let original =
+            if first.link().kind() == LinkKind::Vararg { first - first.link().distance() - 1 } else { first };
+        let floor = vm.thread().index_of(original);
+        let mut outcome = Rebuilder { exits: &code.exits, saved, tables: SmallVec::new() }.restore(vm, snapshot, first);
+        if outcome.is_ok() && exit.reason == Reason::Interrupt {
+            match vm.poll_without_lua() {
+                Ok(true) if is_undisturbed(vm, epoch) => return 0,
+                polled => outcome = polled.and_then(|_| vm.poll()),
+            }
+        } else if exit.reason.is_failure() {
+            engine.guard_failed(vm, &code, snapshot, exit.reason);
+        } else if exit.reason == Reason::Outgrown {
+            engine.outgrown(vm, &code);
+        } else if exit.reason == Reason::Hook {
+            vm.count_runs_out();
+        } else {
+            engine.journal.left(code.memory.start);
+        }
+        vm.shared_with_jit().exit_floor = (vm.epoch() == epoch).then_some(floor);
+        unwind(vm, outcome.map(|()| Step::Run));
+        code.frame_size as usize
     }
-    vm.shared_with_jit().exit_floor = (vm.epoch() == epoch).then_some(floor);
-    unwind(vm, outcome.map(|()| Step::Run));
-    code.frame_size as usize
-}
+);
 
 /// Takes the exit of the call to C whose stub has left `saved`, and pushes the frame that the interpreter would have.
 pub fn take_over_direct_call(vm: &mut Vm, engine: &Engine, saved: &SavedRegisters) -> Result<()> {
@@ -126,16 +130,18 @@ pub fn take_over_direct_call(vm: &mut Vm, engine: &Engine, saved: &SavedRegister
     vm.push_frame(vm.thread().base() + usize::from(function), LinkKind::Compiled)
 }
 
-/// A C function that has called back returns, with its result in one of the two.
-pub extern "C" fn finish_direct_call(vm: &mut Vm, word: u64, float: f64) -> Reply {
-    let outcome = vm.finish_direct_call(word, float);
-    unwind(vm, outcome)
-}
-
-pub extern "C" fn continue_after_exit(vm: &mut Vm, caller: usize) -> Reply {
-    let outcome = take_outcome(vm);
-    match vm.shared_with_jit().exit_floor {
-        Some(floor) => finish_frame(vm, vm.epoch(), floor, outcome, caller),
-        None => unwind(vm, outcome),
+for_compiled_code!(
+    /// A C function that has called back returns, with its result in one of the two.
+    pub fn finish_direct_call(vm: &mut Vm, word: u64, float: f64) -> Reply {
+        let outcome = vm.finish_direct_call(word, float);
+        unwind(vm, outcome)
     }
-}
+
+    pub fn continue_after_exit(vm: &mut Vm, caller: usize) -> Reply {
+        let outcome = take_outcome(vm);
+        match vm.shared_with_jit().exit_floor {
+            Some(floor) => finish_frame(vm, vm.epoch(), floor, outcome, caller),
+            None => unwind(vm, outcome),
+        }
+    }
+);

@@ -1,6 +1,7 @@
 //! Passing control between compiled code and the driver.
 
 use crate::backend;
+use perilune_os::for_compiled_code;
 use perilune_vm::call::{Link, LinkKind, Step};
 use perilune_vm::debug::Spender;
 use perilune_vm::stack::Slot;
@@ -98,97 +99,94 @@ pub fn reserve_frame(vm: &mut Vm, extent: usize) -> bool {
     vm.thread().reaches(vm.thread().base() + extent) || vm.try_reserve(extent.saturating_sub(vm.height()))
 }
 
-pub extern "C" fn call_interpreter(vm: &mut Vm, base: Slot, count: usize, caller: usize) -> Reply {
-    let floor = adopt_frame(vm, base, count);
-    finish_frame(vm, vm.epoch(), floor, Ok(Step::Enter), caller)
-}
+for_compiled_code!(
+    pub fn call_interpreter(vm: &mut Vm, base: Slot, count: usize, caller: usize) -> Reply {
+        let floor = adopt_frame(vm, base, count);
+        finish_frame(vm, vm.epoch(), floor, Ok(Step::Enter), caller)
+    }
 
-/// A prologue found an interrupt, or too little room on one of the stacks.
-pub extern "C" fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: usize, extent: usize) -> Reply {
-    let (floor, epoch) = (adopt_frame(vm, base, count), vm.epoch());
-    if !vm.has_room_for_compiled_code() {
+    /// A prologue found an interrupt, or too little room on one of the stacks.
+    pub fn prepare_entry(vm: &mut Vm, base: Slot, count: usize, caller: usize, extent: usize) -> Reply {
+        let (floor, epoch) = (adopt_frame(vm, base, count), vm.epoch());
+        if !vm.has_room_for_compiled_code() {
+            let outcome = vm.start_interpreting(vm.current_closure());
+            return unwind(vm, outcome);
+        }
         let outcome = vm.start_interpreting(vm.current_closure());
-        return unwind(vm, outcome);
+        vm.rearm_interrupts();
+        if outcome.is_ok() && is_undisturbed(vm, epoch) && reserve_frame(vm, extent) && !vm.interrupts().any_pending() {
+            return Reply::RETRY;
+        }
+        // An overflow has already popped the frame.
+        if outcome.is_err() { unwind(vm, outcome) } else { finish_frame(vm, epoch, floor, outcome, caller) }
     }
-    let outcome = vm.start_interpreting(vm.current_closure());
-    vm.rearm_interrupts();
-    if outcome.is_ok() && is_undisturbed(vm, epoch) && reserve_frame(vm, extent) && !vm.interrupts().any_pending() {
-        return Reply::RETRY;
-    }
-    // An overflow has already popped the frame.
-    if outcome.is_err() { unwind(vm, outcome) } else { finish_frame(vm, epoch, floor, outcome, caller) }
-}
 
-/// Calls anything from compiled code. `link` is what the callee's frame gets, and `frames` is the stack pointer of the
-/// caller, with its return address pushed.
-pub extern "C" fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> Reply {
-    let (thread, epoch) = (vm.thread(), vm.epoch());
-    let floor = thread.index_of(function);
-    thread.set_top(function + 1 + count);
-    let step = match function.get().as_native() {
-        Some(native) => {
-            function.link_frame(link);
-            thread.set_frame(function + 1, 0);
-            vm.enter_native(native)
-        }
-        None => {
-            thread.set_frame(function - link.distance(), link.pc());
-            vm.push_frame(function, LinkKind::Compiled).map(|()| Step::Enter)
-        }
-    };
-    let outcome = match step {
-        Ok(Step::Returned(count)) => Ok(count),
-        Err(raised) if vm.pending_status(&raised) == Status::Yield => {
-            if thread.index_of(thread.base()) == floor + 1 {
-                park(vm, epoch, frames);
-                thread.parked.is_plain.set(false);
+    /// Calls anything from compiled code. `link` is what the callee's frame gets, and `frames` is the stack pointer of the
+    /// caller, with its return address pushed.
+    pub fn call_value(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> Reply {
+        let (thread, epoch) = (vm.thread(), vm.epoch());
+        let floor = thread.index_of(function);
+        thread.set_top(function + 1 + count);
+        let step = match function.get().as_native() {
+            Some(native) => {
+                function.link_frame(link);
+                thread.set_frame(function + 1, 0);
+                vm.enter_native(native)
             }
-            Err(raised)
-        }
-        _ => drive(vm, floor, step),
-    };
-    hand_back(vm, epoch, outcome)
-}
+            None => {
+                thread.set_frame(function - link.distance(), link.pc());
+                vm.push_frame(function, LinkKind::Compiled).map(|()| Step::Enter)
+            }
+        };
+        let outcome = match step {
+            Ok(Step::Returned(count)) => Ok(count),
+            Err(raised) if vm.pending_status(&raised) == Status::Yield => {
+                if thread.index_of(thread.base()) == floor + 1 {
+                    park(vm, epoch, frames);
+                    thread.parked.is_plain.set(false);
+                }
+                Err(raised)
+            }
+            _ => drive(vm, floor, step),
+        };
+        hand_back(vm, epoch, outcome)
+    }
+);
 
 #[inline(never)]
 fn drive(vm: &mut Vm, floor: u32, step: Result<Step>) -> Result<usize> {
     vm.drive(floor, step)
 }
 
-/// Like [`call_value`], for a native that resumes a coroutine.
-pub extern "C" fn resume(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> Reply {
-    let Some(coroutine) = vm.parked_coroutine(function, count) else {
-        return call_value(vm, function, count, link, 0, frames);
-    };
-    let (thread, epoch) = (vm.thread(), vm.epoch());
-    function.link_frame(link);
-    thread.set_frame(function + 1, 0);
-    thread.set_top(function + 1 + count);
-    let outcome = vm.resume_parked(coroutine, reenter);
-    hand_back(vm, epoch, outcome)
-}
-
-/// Like [`call_value`], for `coroutine.yield`.
-pub extern "C" fn yield_values(
-    vm: &mut Vm,
-    function: Slot,
-    count: usize,
-    link: Link,
-    _: usize,
-    frames: usize,
-) -> Reply {
-    let thread = vm.thread();
-    if !thread.is_yieldable() || thread.has_hook() || vm.interrupts().any_pending() {
-        return call_value(vm, function, count, link, 0, frames);
+for_compiled_code!(
+    /// Like [`call_value`], for a native that resumes a coroutine.
+    pub fn resume(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> Reply {
+        let Some(coroutine) = vm.parked_coroutine(function, count) else {
+            return call_value(vm, function, count, link, 0, frames);
+        };
+        let (thread, epoch) = (vm.thread(), vm.epoch());
+        function.link_frame(link);
+        thread.set_frame(function + 1, 0);
+        thread.set_top(function + 1 + count);
+        let outcome = vm.resume_parked(coroutine, reenter);
+        hand_back(vm, epoch, outcome)
     }
-    function.link_frame(link);
-    thread.set_frame(function + 1, 0);
-    thread.set_top(function + 1 + count);
-    park(vm, vm.epoch(), frames);
-    thread.parked.is_plain.set(true);
-    let raised = vm.yield_values(count, None);
-    unwind(vm, Err(raised))
-}
+
+    /// Like [`call_value`], for `coroutine.yield`.
+    pub fn yield_values(vm: &mut Vm, function: Slot, count: usize, link: Link, _: usize, frames: usize) -> Reply {
+        let thread = vm.thread();
+        if !thread.is_yieldable() || thread.has_hook() || vm.interrupts().any_pending() {
+            return call_value(vm, function, count, link, 0, frames);
+        }
+        function.link_frame(link);
+        thread.set_frame(function + 1, 0);
+        thread.set_top(function + 1 + count);
+        park(vm, vm.epoch(), frames);
+        thread.parked.is_plain.set(true);
+        let raised = vm.yield_values(count, None);
+        unwind(vm, Err(raised))
+    }
+);
 
 /// Saves the machine frames from `frames` up for when the thread is resumed. Of many it keeps only the innermost, which
 /// then returns to the driver, so that a switch costs the same at any depth.
@@ -217,32 +215,35 @@ fn innermost_words(vm: &Vm, address: usize) -> Option<usize> {
     Some(vm.jit()?.locate(address)?.frame_words + 2)
 }
 
-/// Runs one instruction of the frame at `base`, with the top at `top` unless that is null. Returns the index of the
-/// next instruction, or for a return the count of results. A frame that moves gets `extent` slots again.
-pub extern "C" fn execute(vm: &mut Vm, base: Slot, pc: u32, top: Slot, extent: usize) -> Reply {
-    let (thread, epoch) = (vm.thread(), vm.epoch());
-    thread.set_frame(base, pc);
-    if top.address() != 0 {
-        thread.set_top(top);
-    }
-    let index = thread.index_of(base);
-    let outcome = vm.execute_fully();
-    match outcome {
-        Ok(Step::Returned(count)) => hand_back(vm, epoch, Ok(count)),
-        Ok(Step::Run)
-            if is_undisturbed(vm, epoch) && (thread.index_of(thread.base()) == index || reserve_frame(vm, extent)) =>
-        {
-            vm.offer_sample(Spender::CurrentFrame);
-            Reply(thread.pc())
+for_compiled_code!(
+    /// Runs one instruction of the frame at `base`, with the top at `top` unless that is null. Returns the index of the
+    /// next instruction, or for a return the count of results. A frame that moves gets `extent` slots again.
+    pub fn execute(vm: &mut Vm, base: Slot, pc: u32, top: Slot, extent: usize) -> Reply {
+        let (thread, epoch) = (vm.thread(), vm.epoch());
+        thread.set_frame(base, pc);
+        if top.address() != 0 {
+            thread.set_top(top);
         }
-        _ => unwind(vm, outcome),
+        let index = thread.index_of(base);
+        let outcome = vm.execute_fully();
+        match outcome {
+            Ok(Step::Returned(count)) => hand_back(vm, epoch, Ok(count)),
+            Ok(Step::Run)
+                if is_undisturbed(vm, epoch)
+                    && (thread.index_of(thread.base()) == index || reserve_frame(vm, extent)) =>
+            {
+                vm.offer_sample(Spender::CurrentFrame);
+                Reply(thread.pc())
+            }
+            _ => unwind(vm, outcome),
+        }
     }
-}
 
-/// The slow path of an allocation. There is no snapshot here, so a failure is raised in the compiled frame.
-pub extern "C" fn allocate(vm: &mut Vm, base: Slot, size: usize) -> Reply {
-    vm.allocate_slowly(size).map(Reply).unwrap_or_else(|raised| {
-        vm.thread().set_frame(base, 0);
-        unwind(vm, Err(raised))
-    })
-}
+    /// The slow path of an allocation. There is no snapshot here, so a failure is raised in the compiled frame.
+    pub fn allocate(vm: &mut Vm, base: Slot, size: usize) -> Reply {
+        vm.allocate_slowly(size).map(Reply).unwrap_or_else(|raised| {
+            vm.thread().set_frame(base, 0);
+            unwind(vm, Err(raised))
+        })
+    }
+);

@@ -3,27 +3,35 @@
 //! The frame of [`call_out`](super::call_out) has a personality routine and a landing pad, which cost a call nothing.
 //! No exception gets past that frame, so none meets compiled code.
 
-use super::cpu::{EXCEPTION_REGISTER, FRAME_REGISTER, landing_of_frame};
+#[cfg(unix)]
+pub(super) use super::itanium::personality;
+#[cfg(unix)]
+use super::itanium::{delete, raise};
+#[cfg(windows)]
+use super::seh::{delete, raise};
 use std::any::Any;
 use std::ffi::c_int;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 const OUR_CLASS: u64 = u64::from_be_bytes(*b"PERILUNE");
-const SEARCHING: c_int = 1;
-const FORCED: c_int = 8;
-const HANDLER_FOUND: c_int = 6;
-const INSTALL_CONTEXT: c_int = 7;
-const CONTINUE_UNWINDING: c_int = 8;
 
 static ARE_IN_USE: AtomicBool = AtomicBool::new(false);
 
 /// `_Unwind_Exception`.
 #[repr(C, align(16))]
-struct Header {
+pub(super) struct Header {
     class: u64,
-    destroy: Option<unsafe extern "C" fn(c_int, *mut Header)>,
-    private: [usize; 2],
+    pub destroy: Option<unsafe extern "C" fn(c_int, *mut Header)>,
+    pub private: [usize; if cfg!(windows) { 6 } else { 2 }],
+}
+
+impl Header {
+    /// Stands for an exception of C++'s that has had to be destroyed.
+    #[cfg(windows)]
+    pub fn of_lost_cxx_exception() -> *mut Header {
+        new_exception(u64::from_be_bytes(*b"LOSTC++\0"), None, Rc::new(()))
+    }
 }
 
 #[repr(C)]
@@ -31,15 +39,6 @@ struct Exception {
     header: Header,
     landing: Option<usize>,
     cargo: Rc<dyn Any>,
-}
-
-unsafe extern "C-unwind" {
-    fn _Unwind_RaiseException(exception: *mut Header) -> c_int;
-    fn _Unwind_DeleteException(exception: *mut Header);
-    fn _Unwind_GetGR(context: usize, register: c_int) -> usize;
-    fn _Unwind_SetGR(context: usize, register: c_int, value: usize);
-    fn _Unwind_SetIP(context: usize, address: usize);
-    fn _Unwind_GetLanguageSpecificData(context: usize) -> usize;
 }
 
 /// From now on errors are exceptions, in every state of this copy of the runtime: its hosts all expect one ABI.
@@ -52,22 +51,26 @@ pub fn are_in_use() -> bool {
     ARE_IN_USE.load(Ordering::Relaxed)
 }
 
+fn new_exception(class: u64, landing: Option<usize>, cargo: Rc<dyn Any>) -> *mut Header {
+    unsafe extern "C" fn destroy(_: c_int, exception: *mut Header) {
+        // SAFETY: it was boxed below, and is destroyed once.
+        drop(unsafe { Box::from_raw(exception.cast::<Exception>()) });
+    }
+    let header = Header { class, destroy: Some(destroy), private: Default::default() };
+    Box::into_raw(Box::new(Exception { header, landing, cargo })).cast()
+}
+
 /// Unwinds to the call that stored `landing`, or without one to whatever catches it first. Returns if nothing does, or
 /// if a frame on the way has no tables to unwind it by.
 ///
 /// # Safety
 /// That call is still under way, and every frame since may be unwound.
 pub unsafe fn throw(landing: Option<usize>, cargo: Rc<dyn Any>) {
-    unsafe extern "C" fn destroy(_: c_int, exception: *mut Header) {
-        // SAFETY: it was boxed below, and is destroyed once.
-        drop(unsafe { Box::from_raw(exception.cast::<Exception>()) });
-    }
-    let header = Header { class: OUR_CLASS, destroy: Some(destroy), private: [0; 2] };
-    let exception = Box::into_raw(Box::new(Exception { header, landing, cargo })).cast();
+    let exception = new_exception(OUR_CLASS, landing, cargo);
     // SAFETY: the caller's promise. If nothing catches it, it is still ours.
     unsafe {
-        _Unwind_RaiseException(exception);
-        _Unwind_DeleteException(exception);
+        raise(exception);
+        delete(exception);
     }
 }
 
@@ -82,7 +85,7 @@ impl Foreign {
     pub unsafe fn throw(self) {
         let exception = std::mem::ManuallyDrop::new(self);
         // SAFETY: the caller's promise. Whoever catches it owns it.
-        unsafe { _Unwind_RaiseException(exception.0) };
+        unsafe { raise(exception.0) };
         drop(std::mem::ManuallyDrop::into_inner(exception));
     }
 }
@@ -90,7 +93,7 @@ impl Foreign {
 impl Drop for Foreign {
     fn drop(&mut self) {
         // SAFETY: it is ours alone.
-        unsafe { _Unwind_DeleteException(self.0) }
+        unsafe { delete(self.0) }
     }
 }
 
@@ -107,32 +110,16 @@ pub unsafe fn end(exception: usize) -> Result<Rc<dyn Any>, Foreign> {
     }
 }
 
-/// A Rust panic, and the cancellation of a thread, go on.
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")), expect(dead_code))]
-pub(super) unsafe extern "C-unwind" fn personality(
-    _: c_int,
-    actions: c_int,
-    class: u64,
-    exception: usize,
-    context: usize,
-) -> c_int {
-    let is_of_cxx = class.to_be_bytes()[4..7] == *b"C++";
-    // SAFETY: the unwinder passes an exception of that class, and the context of a `call_out`, whose data is its pad.
+/// Whether the call that stored `own` takes the exception. A Rust panic goes on.
+///
+/// # Safety
+/// The exception is in flight.
+pub(super) unsafe fn is_caught_by(exception: *const Header, own: usize) -> bool {
+    // SAFETY: the caller's promise, and the class tells what follows the header.
     unsafe {
-        let is_caught = match class {
-            OUR_CLASS => {
-                let own = landing_of_frame(_Unwind_GetGR(context, FRAME_REGISTER));
-                (*(exception as *const Exception)).landing.is_none_or(|landing| landing == own)
-            }
-            _ => is_of_cxx && are_in_use(),
-        };
-        if !is_caught || actions & FORCED != 0 {
-            return CONTINUE_UNWINDING;
-        } else if actions & SEARCHING != 0 {
-            return HANDLER_FOUND;
+        match (*exception).class {
+            OUR_CLASS => (*exception.cast::<Exception>()).landing.is_none_or(|landing| landing == own),
+            class => class.to_be_bytes()[4..7] == *b"C++" && are_in_use(),
         }
-        _Unwind_SetGR(context, EXCEPTION_REGISTER, exception);
-        _Unwind_SetIP(context, super::cpu::landing_pad(_Unwind_GetLanguageSpecificData(context), context));
     }
-    INSTALL_CONTEXT
 }

@@ -5,7 +5,8 @@
 //! host's stack. An unwinder goes from such a function straight to the door's frame: a C++ exception or a thread's
 //! cancellation meets none of the frames on the segment, some of which are compiled code that it could not cross.
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(all(target_arch = "x86_64", unix), path = "x86_64.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 #[cfg_attr(target_arch = "riscv64", path = "riscv64.rs")]
 #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")), path = "unsupported.rs")]
@@ -13,12 +14,24 @@ mod cpu;
 
 pub mod exceptions;
 
+#[cfg(unix)]
+mod itanium;
+#[cfg(windows)]
+mod seh;
+
 pub use cpu::{call_out, escape};
+/// Leaves C code as `longjmp` would.
+#[cfg(unix)]
+pub use escape as long_jump;
+#[cfg(windows)]
+pub use seh::long_jump;
 
 use crate::process::ForkHandlers;
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::ffi::{c_int, c_void};
+#[cfg(unix)]
+use std::ffi::c_int;
+use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -53,6 +66,9 @@ pub struct Header {
     pub door: Cell<usize>,
     /// Free for the segment's user to make a list with.
     pub next: Cell<Option<Segment>>,
+    /// The top, the committed limit and the bottom of the stack that is not in use: this one, or the door's.
+    #[cfg(windows)]
+    pub(crate) other_limits: Cell<[usize; 3]>,
 }
 
 /// A stack, which is good until it is unmapped. Only the pages that are touched take memory. It has no guard page,
@@ -101,6 +117,10 @@ impl Segment {
         let start = crate::memory::map_stack(Self::SIZE)?;
         let header = NonNull::new(start.wrapping_byte_add(Self::SIZE - size_of::<Header>()).cast())?;
         mapped().insert(header.addr().get());
+        #[cfg(windows)]
+        Segment(header)
+            .other_limits
+            .set([0, crate::memory::FIRST_STACK_BYTES, Self::SIZE].map(|depth| start.addr() + Self::SIZE - depth));
         Some(Segment(header))
     }
 
@@ -132,12 +152,18 @@ impl Segment {
     /// `top` is the segment's end or a landing on it, and nothing else uses the part beneath until `body` returns.
     #[inline(always)]
     pub unsafe fn run<T>(self, top: usize, body: impl FnOnce() -> T) -> T {
+        // Windows unwinds only within one stack, so a panic is carried over.
+        #[cfg(windows)]
+        let body = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
         let (mut job, outer) = (Job::new(body), self.door.get());
         // SAFETY: the caller's promise, and a job's entry takes the job.
         unsafe { cpu::call_on(&raw mut job as usize, job.entry(), top, self.door.as_ptr()) };
         self.door.set(outer);
         // SAFETY: the entry has returned.
-        unsafe { job.result.assume_init() }
+        let result = unsafe { job.result.assume_init() };
+        #[cfg(windows)]
+        let result = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        result
     }
 }
 

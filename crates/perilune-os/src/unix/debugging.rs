@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::fs::{self, File, Permissions};
 use std::io::{self, PipeReader};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -188,8 +188,8 @@ impl Child {
 }
 
 /// Waits until one of the sources can be read without blocking, or for `timeout`. Tells which can.
-pub fn wait_readable<const N: usize>(sources: [Option<BorrowedFd>; N], timeout: Duration) -> [bool; N] {
-    let watch = |source: Option<BorrowedFd>| libc::pollfd {
+pub fn wait_readable<const N: usize>(sources: [Option<&PipeReader>; N], timeout: Duration) -> [bool; N] {
+    let watch = |source: Option<&PipeReader>| libc::pollfd {
         fd: source.map_or(-1, |source| source.as_raw_fd()),
         events: libc::POLLIN,
         revents: 0,

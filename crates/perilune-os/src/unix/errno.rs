@@ -25,3 +25,13 @@ pub fn message(number: c_int) -> Vec<u8> {
     unsafe { libc::strerror_r(number, text.as_mut_ptr().cast(), text.len() - 1) };
     CStr::from_bytes_until_nul(&text).unwrap_or_default().to_bytes().to_vec()
 }
+
+/// That of the call to the C library that has just failed.
+pub fn last_error() -> std::io::Error {
+    std::io::Error::last_os_error()
+}
+
+/// C's number for an error that came from the system.
+pub fn of(error: &std::io::Error) -> Option<c_int> {
+    error.raw_os_error()
+}

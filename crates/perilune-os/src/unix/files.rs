@@ -5,7 +5,8 @@ use libc::FILE;
 use std::ffi::{CStr, c_int};
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 unsafe extern "C" {
     #[cfg_attr(target_os = "macos", link_name = "__stdinp")]
@@ -15,8 +16,6 @@ unsafe extern "C" {
     #[cfg_attr(target_os = "macos", link_name = "__stderrp")]
     pub static stderr: *mut FILE;
 }
-
-pub use libc::{pclose as close_process, popen as open_process};
 
 /// Flushes every stream of the C library. One that has to wait for its reader holds up no other.
 pub fn flush_all() {
@@ -146,4 +145,35 @@ pub fn new_temporary() -> Option<Vec<u8>> {
 pub fn open_perf_map() -> io::Result<File> {
     let path = format!("/tmp/perf-{}.map", std::process::id());
     OpenOptions::new().append(true).create(true).custom_flags(libc::O_NOFOLLOW).open(path)
+}
+
+/// What all the paths to one file have in common.
+pub fn identity_of(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+/// Makes a new file that can be run by those whom `mode` names.
+pub fn create_program(path: &Path, mode: u32) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(mode).open(path)
+}
+
+/// Where a user's programs keep their history, given a way to read variables.
+pub fn state_folder(variable: impl Fn(&'static str) -> Option<PathBuf>) -> Option<PathBuf> {
+    let chosen = variable("XDG_STATE_HOME").filter(|path| path.is_absolute());
+    chosen.or_else(|| Some(variable("HOME")?.join(".local/state")))
+}
+
+/// The one spelling of a file's path.
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize()
+}
+
+/// `target` is relative to the alias's folder.
+pub fn make_alias(target: &Path, alias: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, alias)
+}
+
+/// Another handle to standard output, with no buffer.
+pub fn standard_output() -> io::Result<File> {
+    std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().map(File::from)
 }

@@ -64,3 +64,15 @@ pub fn is_generated_code(address: usize) -> bool {
     // SAFETY: the address is only compared, and the call writes only to `info`.
     address != 0 && unsafe { libc::dladdr(address as *const _, info.as_mut_ptr()) } == 0
 }
+
+/// Modules find the C API by themselves, among the program's symbols.
+pub fn offer_c_api() -> Result<(), Complaint> {
+    Ok(())
+}
+
+/// A path from which the loader can take `library` while the file is open. Each `serial` gives another.
+pub fn file_with(library: &[u8], serial: usize) -> std::io::Result<(std::fs::File, std::path::PathBuf)> {
+    let file = super::image::memory_file(library)?;
+    let path = super::image::path_of_open_file(&file, serial).into();
+    Ok((file, path))
+}

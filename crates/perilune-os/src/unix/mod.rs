@@ -1,6 +1,7 @@
 //! Linux, with GNU's C library or musl, and macOS. Where that has little in common with Linux, its file is in `macos`.
 
 pub mod buffered;
+pub mod c;
 #[cfg_attr(target_os = "macos", path = "macos/code.rs")]
 mod code;
 pub mod debugging;
@@ -20,6 +21,7 @@ mod spaces;
 pub mod time;
 #[cfg_attr(target_os = "macos", path = "macos/timer.rs")]
 pub mod timer;
+pub mod unwinding;
 
 /// Paths, arguments and variables are bytes, as Lua's strings are.
 pub use std::os::unix::ffi::{OsStrExt, OsStringExt};

@@ -64,3 +64,9 @@ pub fn ask_copy(seconds: u32, inspect: impl FnOnce() -> Vec<u8>) -> io::Result<V
         }
     }
 }
+
+pub use std::process::exit;
+
+/// What one of Perilune's own programs does first.
+#[inline(always)]
+pub fn prepare_program() {}

@@ -8,7 +8,9 @@ use std::ffi::{CStr, CString};
 
 use libc::FILE;
 use perilune_bytecode::dialect::Wording;
-use perilune_os::files::{self, stderr, stdin, stdout};
+use perilune_os::c::{self, stderr, stdin, stdout};
+use perilune_os::files;
+use perilune_os::platform::{PIPE_MODES, pointer_text};
 use perilune_os::stack::cancellable;
 use perilune_vm::{Held, Leaf, NativeInfo, Result, Str, Table, Value, Vm};
 
@@ -54,10 +56,8 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
     let release = vm.raw_get_field(metatable, "__gc")?;
     vm.raw_set_field(metatable, "__close", release)?;
     vm.raw_set_field(vm.registry(), TYPE_NAME, metatable)?;
-    // SAFETY: the C library sets these before any code runs.
-    let standard = unsafe {
-        [("stdin", stdin, Some(keys.input)), ("stdout", stdout, Some(keys.output)), ("stderr", stderr, None)]
-    };
+    let standard =
+        [("stdin", stdin(), Some(keys.input)), ("stdout", stdout(), Some(keys.output)), ("stderr", stderr(), None)];
     for (name, file, key) in standard {
         // SAFETY: the standard files stay open.
         let _ = unsafe { Stream::push(vm)?.adopt(file, Origin::Standard) };
@@ -106,10 +106,10 @@ unsafe fn push_opened(vm: &mut Vm, origin: Origin, open: impl Fn() -> *mut FILE)
 fn push_file(vm: &mut Vm, name: &CStr, mode: &CStr) -> Result<Result<(), Errno>> {
     if let (b"r" | b"rb", Some(contents)) = (mode.to_bytes(), crate::package::embedded_file(vm, name.to_bytes())) {
         // SAFETY: that is a plain file.
-        return unsafe { push_opened(vm, Origin::File, || perilune_os::image::memory_stream(contents)) };
+        return unsafe { push_opened(vm, Origin::File, || perilune_os::image::memory_stream(contents, mode)) };
     }
     // SAFETY: both are C strings, and `fopen` makes a plain file.
-    unsafe { push_opened(vm, Origin::File, || libc::fopen(name.as_ptr(), mode.as_ptr())) }
+    unsafe { push_opened(vm, Origin::File, || c::fopen(name.as_ptr(), mode.as_ptr())) }
 }
 
 /// The handle of the file that the first argument names. It takes the name's place.
@@ -144,11 +144,11 @@ fn open_file(vm: &mut Vm) -> Result<usize> {
 }
 
 fn open_process(vm: &mut Vm) -> Result<usize> {
-    let (command, mode) = name_and_mode(vm, |mode| matches!(mode, b"r" | b"w"))?;
+    let (command, mode) = name_and_mode(vm, |mode| PIPE_MODES.contains(&mode))?;
     // What was written before the process began must also appear before its output.
     files::flush_all();
     // SAFETY: both are C strings, and the call makes a process's file.
-    let outcome = unsafe { push_opened(vm, Origin::Process, || files::open_process(command.as_ptr(), mode.as_ptr())) }?;
+    let outcome = unsafe { push_opened(vm, Origin::Process, || c::popen(command.as_ptr(), mode.as_ptr())) }?;
     outcome.map_or_else(|errno| errno.give(vm, Some(&command)), |()| Ok(1))
 }
 
@@ -276,7 +276,7 @@ fn file_setvbuf(vm: &mut Vm) -> Result<usize> {
 
 fn file_tostring(vm: &mut Vm) -> Result<usize> {
     match Stream::check(vm, 1)?.file() {
-        Some(file) => vm.give_string(format!("file ({:#x})", file.address())),
+        Some(file) => vm.give_string(format!("file ({})", pointer_text(file.address()))),
         None => vm.give_string("file (closed)"),
     }
 }

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use libc::FILE;
 use perilune_os::buffered;
-use perilune_os::files;
 use perilune_os::stack::cancellable;
+use perilune_os::{c, files};
 use perilune_vm::native::NativeFn;
 use perilune_vm::{Held, Result, Str, Value, Vm};
 
@@ -150,7 +150,7 @@ fn close_file(vm: &mut Vm) -> Result<usize> {
 fn close_process(vm: &mut Vm) -> Result<usize> {
     let file = Stream::check(vm, 1)?.file.get();
     // SAFETY: as in `close_file`.
-    let status = cancellable(|| unsafe { files::close_process(file) });
+    let status = cancellable(|| unsafe { c::pclose(file) });
     give_exit_status(vm, status)
 }
 
@@ -200,8 +200,8 @@ impl File {
 
     pub fn scan_number(self) -> Option<f64> {
         let mut number = 0.0;
-        // SAFETY: the file is open, and the format takes one pointer to a double.
-        (cancellable(|| unsafe { libc::fscanf(self.0, c"%lf".as_ptr(), &raw mut number) }) == 1).then_some(number)
+        // SAFETY: the file is open.
+        (cancellable(|| unsafe { c::scan_float(self.0, &mut number) }) == 1).then_some(number)
     }
 
     #[inline]
@@ -217,7 +217,7 @@ impl File {
 
     pub fn clear_error(self) {
         // SAFETY: the file is open.
-        unsafe { libc::clearerr(self.0) };
+        unsafe { c::clearerr(self.0) };
     }
 
     /// Whether all has gone well since [`File::clear_error`].
@@ -239,7 +239,7 @@ impl File {
 
     pub fn set_buffering(self, mode: c_int, size: usize) -> Result<(), Errno> {
         // SAFETY: the file is open, and the C library provides the buffer.
-        Errno::unless(cancellable(|| unsafe { libc::setvbuf(self.0, std::ptr::null_mut(), mode, size) }) == 0)
+        Errno::unless(cancellable(|| unsafe { c::setvbuf(self.0, std::ptr::null_mut(), mode, size) }) == 0)
     }
 
     pub fn address(self) -> usize {

@@ -19,6 +19,7 @@ fn with_text<T>(vm: &Vm, value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
     }
     let text = NumberText::new(number);
     let length = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes()).len();
+    let length = length + perilune_os::platform::nan_suffix(number.to_float()).len();
     consume(&localize(number, text).as_bytes()[..length])
 }
 

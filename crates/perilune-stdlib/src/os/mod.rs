@@ -2,7 +2,7 @@
 
 mod time;
 
-use perilune_os::OsStrExt;
+use perilune_os::{OsStrExt, c, process};
 use std::ffi::{CStr, OsStr, c_int};
 
 use perilune_os::stack::cancellable;
@@ -32,7 +32,7 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
 fn execute(vm: &mut Vm) -> Result<usize> {
     let command = vm.optional(1, check_c_string)?;
     // SAFETY: the command is a C string, or null to ask whether there is a shell.
-    let status = cancellable(|| unsafe { libc::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) });
+    let status = cancellable(|| unsafe { c::system(command.as_deref().map_or(std::ptr::null(), CStr::as_ptr)) });
     if command.is_some() { give_exit_status(vm, status) } else { vm.give(status != 0) }
 }
 
@@ -49,11 +49,11 @@ fn exit(vm: &mut Vm) -> Result<usize> {
             let message = message.as_bytes().unwrap_or_default();
             let program = std::env::args_os().next().unwrap_or_default();
             crate::console::write_error(&[program.as_bytes(), b": ", message, b"\n"].concat());
-            std::process::exit(libc::EXIT_FAILURE);
+            process::exit(libc::EXIT_FAILURE);
         }
     }
     // This ends in the C library's `exit`, which flushes its files.
-    std::process::exit(status)
+    process::exit(status)
 }
 
 fn getenv(vm: &mut Vm) -> Result<usize> {
@@ -66,13 +66,13 @@ fn getenv(vm: &mut Vm) -> Result<usize> {
 fn remove(vm: &mut Vm) -> Result<usize> {
     let name = check_c_string(vm, 1)?;
     // SAFETY: the name is a C string.
-    give_outcome(vm, Errno::unless(unsafe { libc::remove(name.as_ptr()) } == 0), Some(&name))
+    give_outcome(vm, Errno::unless(unsafe { c::remove(name.as_ptr()) } == 0), Some(&name))
 }
 
 fn rename(vm: &mut Vm) -> Result<usize> {
     let (old, new) = (check_c_string(vm, 1)?, check_c_string(vm, 2)?);
     // SAFETY: both are C strings.
-    give_outcome(vm, Errno::unless(unsafe { libc::rename(old.as_ptr(), new.as_ptr()) } == 0), None)
+    give_outcome(vm, Errno::unless(unsafe { c::rename(old.as_ptr(), new.as_ptr()) } == 0), None)
 }
 
 fn setlocale(vm: &mut Vm) -> Result<usize> {

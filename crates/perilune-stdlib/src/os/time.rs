@@ -4,6 +4,8 @@ use std::ffi::c_int;
 
 use libc::tm;
 use perilune_bytecode::before_nul;
+use perilune_os::c;
+use perilune_os::platform::HAS_C99_DATES;
 use perilune_vm::{Result, Value, Vm};
 
 use crate::buffer::Buffer;
@@ -62,7 +64,7 @@ pub fn time(vm: &mut Vm) -> Result<usize> {
     let daylight = get(vm, table, "isdst")?;
     date.tm_isdst = if daylight.is_nil() { -1 } else { daylight.is_truthy().into() };
     // SAFETY: the pointer is to a `tm`.
-    let time = unsafe { libc::mktime(&mut date) };
+    let time = unsafe { c::mktime(&mut date) };
     if !vm.dialect().dates_go_unchecked {
         write_fields(vm, table, date)?;
     }
@@ -120,7 +122,7 @@ pub fn date(vm: &mut Vm) -> Result<usize> {
     vm.give(text)
 }
 
-/// Takes the conversions of C99, unless the dialect passes on any.
+/// Takes the conversions that Lua does on this system, unless the dialect passes on any.
 fn write_date(vm: &mut Vm, mut format: &[u8], date: &tm, out: &mut Buffer) -> Result<()> {
     while let Some(at) = memchr::memchr(b'%', format).filter(|_| !out.overflowed()) {
         vm.poll_host()?;
@@ -130,15 +132,17 @@ fn write_date(vm: &mut Vm, mut format: &[u8], date: &tm, out: &mut Buffer) -> Re
                 let is_modifier = |byte: &&u8| byte.is_ascii_digit() || b"_-^#EO".contains(byte);
                 1 + rest.len().min(1 + rest.iter().take(MAX_MODIFIERS).take_while(is_modifier).count())
             }
-            [letter, ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => 2,
-            [b'E', letter, ..] if b"cCxXyY".contains(letter) => 3,
-            [b'O', letter, ..] if b"deHImMSuUVwWy".contains(letter) => 3,
+            [letter, ..] if b"aAbBcdHIjmMpSUwWxXyYzZ%".contains(letter) => 2,
+            [b'#', letter, ..] if !HAS_C99_DATES && b"cxdHIjmMSUwWyY".contains(letter) => 3,
+            [letter, ..] if HAS_C99_DATES && b"CDeFgGhnrRtTuV".contains(letter) => 2,
+            [b'E', letter, ..] if HAS_C99_DATES && b"cCxXyY".contains(letter) => 3,
+            [b'O', letter, ..] if HAS_C99_DATES && b"deHImMSuUVwWy".contains(letter) => 3,
             _ => return Err(vm.argument_error_of_parts(1, &[b"invalid conversion specifier '", &format[at..], b"'"])),
         };
         let (mut conversion, mut text) = ([0u8; MAX_MODIFIERS + 3], [0u8; 250]);
         conversion[..length].copy_from_slice(&format[at..at + length]);
         // SAFETY: the conversion is a C string, and the size is that of `text`.
-        let size = unsafe { libc::strftime(text.as_mut_ptr().cast(), text.len(), conversion.as_ptr().cast(), date) };
+        let size = unsafe { c::strftime(text.as_mut_ptr().cast(), text.len(), conversion.as_ptr().cast(), date) };
         out.extend(&text[..size]);
         format = &format[at + length..];
     }

@@ -43,7 +43,7 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
         let path = setting.initial_value(vm)?;
         vm.raw_set_field(package, setting.field, path)?;
     }
-    let config = vm.new_string(b"/\n;\n?\n!\n-\n")?;
+    let config = vm.new_string(perilune_os::platform::PACKAGE_CONFIG.as_bytes())?;
     vm.raw_set_field(package, "config", config)?;
     for (field, name) in [("loaded", LOADED), ("preload", PRELOAD)] {
         let table = registry_table(vm, name)?;

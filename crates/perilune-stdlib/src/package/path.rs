@@ -6,7 +6,7 @@ use crate::string::long_search::find_polling;
 use crate::system::open_to_read;
 use memchr::memmem;
 use perilune_bytecode::before_nul;
-use perilune_os::OsStrExt;
+use perilune_os::{OsStrExt, platform};
 use perilune_vm::{Result, Str, Value, Vm};
 use std::env;
 
@@ -18,26 +18,11 @@ pub struct Setting {
     pub default: &'static [&'static str],
 }
 
-pub const LUA_MODULES: Setting = Setting {
-    field: "path",
-    variables: &["LUA_PATH_5_4", "LUA_PATH"],
-    default: &[
-        "/usr/local/share/lua/5.4/?.lua;/usr/local/share/lua/5.4/?/init.lua;",
-        "/usr/local/lib/lua/5.4/?.lua;/usr/local/lib/lua/5.4/?/init.lua;",
-        "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;",
-        "./?.lua;./?/init.lua",
-    ],
-};
+pub const LUA_MODULES: Setting =
+    Setting { field: "path", variables: &["LUA_PATH_5_4", "LUA_PATH"], default: &platform::lua_path("5.4") };
 
-pub const C_MODULES: Setting = Setting {
-    field: "cpath",
-    variables: &["LUA_CPATH_5_4", "LUA_CPATH"],
-    default: &[
-        "/usr/local/lib/lua/5.4/?.so;/usr/lib/",
-        env::consts::ARCH,
-        "-linux-gnu/lua/5.4/?.so;/usr/lib/lua/5.4/?.so;/usr/local/lib/lua/5.4/loadall.so;./?.so",
-    ],
-};
+pub const C_MODULES: Setting =
+    Setting { field: "cpath", variables: &["LUA_CPATH_5_4", "LUA_CPATH"], default: &platform::lua_cpath("5.4") };
 
 impl Setting {
     /// The environment's path, in which the first ";;" stands for the default one.
@@ -45,13 +30,21 @@ impl Setting {
         let default = self.default.concat().into_bytes();
         let ignored = vm.raw_get_field(vm.registry(), NO_ENVIRONMENT)?.is_truthy();
         let Some(given) = self.variables.iter().find_map(env::var_os).filter(|_| !ignored) else {
-            return vm.new_string(&default);
+            return new_path(vm, &default);
         };
         let given = given.as_bytes();
-        let Some(mark) = memmem::find(given, b";;") else { return vm.new_string(given) };
+        let Some(mark) = memmem::find(given, b";;") else { return new_path(vm, given) };
         let parts = [&given[..mark], &default, &given[mark + 2..]].into_iter().filter(|part| !part.is_empty());
-        vm.new_string(&parts.collect::<Vec<_>>().join(&b';'))
+        new_path(vm, &parts.collect::<Vec<_>>().join(&b';'))
     }
+}
+
+/// Puts the program's folder in place of its mark, where the system has one.
+fn new_path(vm: &mut Vm, path: &[u8]) -> Result<Str> {
+    let Some(mark) = platform::PROGRAM_FOLDER_MARK else { return vm.new_string(path) };
+    let program = env::current_exe().unwrap_or_default();
+    let folder = program.parent().map_or(&b"."[..], |folder| folder.as_os_str().as_bytes());
+    vm.new_string(&path.split(|&byte| byte == mark).collect::<Vec<_>>().join(folder))
 }
 
 /// Scripts choose all three, so the result may be too large for memory. A search holds up to three such results.
@@ -96,7 +89,7 @@ pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[
 
 pub fn searchpath(vm: &mut Vm) -> Result<usize> {
     // From the last to the first, which is the order in which 5.4.8 finds bad ones.
-    let (slash, separator) = (optional_bytes(vm, 4, b"/")?, optional_bytes(vm, 3, b".")?);
+    let (slash, separator) = (optional_bytes(vm, 4, platform::SEPARATOR.as_bytes())?, optional_bytes(vm, 3, b".")?);
     let (path, name) = (vm.check_string(2)?, vm.check_string(1)?);
     match search(vm, before_nul(name.bytes()), path.bytes(), before_nul(&separator), before_nul(&slash))? {
         Ok(file) => vm.give(file),

@@ -6,6 +6,7 @@ use super::{check_name, complaint_opening, path};
 use crate::chunk::{ANY_MODE, load_file};
 use crate::fields::{PRELOAD, get_field};
 use perilune_bytecode::before_nul;
+use perilune_os::platform::SEPARATOR;
 use perilune_vm::{NativeInfo, Raised, Result, Str, Value, Vm};
 
 pub static ALL: [NativeInfo; 4] =
@@ -42,7 +43,7 @@ fn find_file(vm: &mut Vm, module: &[u8], setting: &path::Setting) -> Result<Opti
         return vm.give(Value::NIL).map(|_| None);
     }
     vm.give(path)?;
-    let found = vm.retrying([], |vm| path::search(vm, module, path.bytes(), b".", b"/"))?;
+    let found = vm.retrying([], |vm| path::search(vm, module, path.bytes(), b".", SEPARATOR.as_bytes()))?;
     vm.pop();
     vm.push(found.unwrap_or_else(|tried| tried))?;
     Ok(found.ok())

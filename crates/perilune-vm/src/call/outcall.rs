@@ -225,15 +225,17 @@ impl Vm {
     /// No frame between here and that code's call owns anything.
     #[inline]
     pub unsafe fn escape(&mut self, thread: Thread, raised: Raised) -> Raised {
-        let outcall = if self.thread == thread { thread.outcall() } else { self.outcall_for_error_on(thread) };
-        match outcall {
-            // SAFETY: the call is under way, as the thread has its record, and the rest is the caller's promise.
-            Some(outcall) if stack::CAN_SWITCH => unsafe { stack::escape(outcall.landing.get()) },
-            _ => raised,
-        }
+        // SAFETY: the call is under way, as the thread has its record, and the rest is the caller's promise.
+        self.landing_for(thread).map_or(raised, |landing| unsafe { stack::escape(landing) })
     }
 
-    /// [`Vm::escape`], by an exception if those are in use.
+    #[inline(always)]
+    fn landing_for(&mut self, thread: Thread) -> Option<usize> {
+        let outcall = if self.thread == thread { thread.outcall() } else { self.outcall_for_error_on(thread) };
+        outcall.filter(|_| stack::CAN_SWITCH).map(|outcall| outcall.landing.get())
+    }
+
+    /// [`Vm::escape`], by an exception if those are in use, or else as `longjmp` does it.
     ///
     /// # Safety
     /// The same, and every frame between may be unwound.
@@ -247,7 +249,7 @@ impl Vm {
             {
                 self.throw(outcall.landing.get());
             }
-            self.escape(thread, raised)
+            self.landing_for(thread).map_or(raised, |landing| stack::long_jump(landing))
         }
     }
 

@@ -416,6 +416,7 @@ impl Heap {
 
     /// Starts to fetch what marking a cell, and then scanning it, will read.
     #[inline(always)]
+    #[allow(unused, reason = "some processors have no such hint")]
     pub(crate) fn prefetch(cell: usize) {
         for address in [cell, cell + 64, cell & !(block::BLOCK_SIZE - 1)] {
             // SAFETY: a prefetch is only a hint, and may name any address.

@@ -52,8 +52,7 @@ impl Vm {
 
     pub fn address_text(&self, address: usize) -> String {
         match (self.dialect.address_style, address.checked_ilog(256)) {
-            (AddressStyle::Shortest, None) => "(nil)".to_owned(),
-            (AddressStyle::Shortest, _) => format!("{address:#x}"),
+            (AddressStyle::Shortest, _) => perilune_os::platform::pointer_text(address),
             (AddressStyle::WholeBytes, None) => "NULL".to_owned(),
             (AddressStyle::WholeBytes, Some(last)) => format!("0x{address:00$x}", 2 * last.max(3) as usize + 2),
         }

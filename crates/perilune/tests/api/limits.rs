@@ -242,6 +242,7 @@ fn only_an_unbroken_overrun_counts() -> Result<()> {
 }
 
 #[test]
+#[cfg(unix)] // Windows has no fork.
 fn a_forked_child_keeps_the_limits() -> Result<()> {
     let lua = Lua::new();
     let spin = lua.load("local stop = os.clock() + 20 while os.clock() < stop do end").into_function()?;

@@ -220,7 +220,7 @@ fn modules_links_and_strings_are_sources() {
     let mut client = Client::start("sources", &[], script);
     let (folder, link) = (client.script.with_file_name(""), client.script.with_file_name("link.lua"));
     fs::write(folder.join("é m.lua"), "\u{FEFF}return function()\r\n  -- nothing\r\n  return 1\r\nend\r\n").unwrap();
-    std::os::unix::fs::symlink("é m.lua", &link).unwrap();
+    perilune_os::files::make_alias("é m.lua".as_ref(), &link).unwrap();
     let set = client.ask("setBreakpoints", json!({ "source": { "path": link }, "breakpoints": [{ "line": 2 }] }));
     assert_eq!(set["breakpoints"][0]["message"], "no code at line 2: moved to line 3");
     client.ask("launch", json!({ "program": "main.lua", "cwd": folder, "stopOnEntry": true }));

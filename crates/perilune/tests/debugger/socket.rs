@@ -2,12 +2,13 @@
 
 use crate::client::{Client, write_script};
 use perilune::Lua;
+use perilune_os::debugging::Connection;
 use serde_json::json;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::{UnixListener, UnixStream};
+#[cfg(unix)]
+use std::os::unix::{fs::PermissionsExt, net::UnixListener};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs, process, thread};
+use std::{env, process, thread};
 
 /// A socket's path must be short.
 fn socket_path(test: &str) -> PathBuf {
@@ -15,7 +16,7 @@ fn socket_path(test: &str) -> PathBuf {
 }
 
 fn connect(socket: &Path, script: &Path) -> Client {
-    let stream = UnixStream::connect(socket).unwrap();
+    let stream = Connection::connect(socket).unwrap();
     Client::new(script, stream.try_clone().unwrap(), stream)
 }
 
@@ -26,7 +27,8 @@ fn clients_attach_one_after_another_to_an_idle_host() {
     let taxed: perilune::Function = lua.load(text).set_name(format!("@{}", script.display())).eval().unwrap();
     (0..50_000).for_each(|_| assert_eq!(taxed.call::<i64>(100).unwrap(), 110));
     let server = lua.listen_for_debugger(&socket).unwrap();
-    assert_eq!(fs::metadata(&socket).unwrap().permissions().mode() & 0o777, 0o600);
+    #[cfg(unix)]
+    assert_eq!(std::fs::metadata(&socket).unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!server.wait_for_client(Duration::ZERO));
 
     let mut client = connect(&socket, &script);
@@ -56,7 +58,7 @@ fn clients_attach_one_after_another_to_an_idle_host() {
     next.initialize();
     drop(server);
     next.event("terminated");
-    assert!(!socket.exists());
+    assert!(!socket.exists() && Connection::connect(&socket).is_err());
     drop(lua.listen_for_debugger(&socket).unwrap());
 }
 
@@ -65,12 +67,16 @@ fn what_is_refused() {
     let (socket, lua) = (socket_path("refused"), Lua::new());
     let refusal = |lua: &Lua| lua.listen_for_debugger(&socket).unwrap_err().to_string();
     assert!(refusal(&Lua::sandboxed()).ends_with("a sandbox cannot be debugged") && !socket.exists());
-    fs::write(&socket, "precious").unwrap();
-    assert!(refusal(&lua).contains("in use") && fs::read(&socket).unwrap() == b"precious");
-    fs::remove_file(&socket).unwrap();
+    // On Windows a pipe is no file, and goes with its host.
+    #[cfg(unix)]
+    {
+        std::fs::write(&socket, "precious").unwrap();
+        assert!(refusal(&lua).contains("in use") && std::fs::read(&socket).unwrap() == b"precious");
+        std::fs::remove_file(&socket).unwrap();
 
-    // One that a host has left behind is replaced.
-    drop(UnixListener::bind(&socket).unwrap());
+        // One that a host has left behind is replaced.
+        drop(UnixListener::bind(&socket).unwrap());
+    }
     let server = lua.listen_for_debugger(&socket).unwrap();
     assert!(refusal(&lua).ends_with("the state already has a debugger"));
     assert!(refusal(&Lua::new()).contains("in use"));

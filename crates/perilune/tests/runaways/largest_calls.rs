@@ -27,12 +27,7 @@ pub struct Outcome<'a> {
     pub overrun: Duration,
 }
 
-pub fn thread_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
+pub use perilune_os::time::thread_time;
 
 /// Makes the calls whose function or arguments have `filter` in their names.
 pub fn sweep(scale: &Scale, filter: &str, mut report: impl FnMut(Outcome)) -> Result<()> {

@@ -14,6 +14,7 @@ use std::ffi::{c_char, c_int};
 /// Returning to the C library flushes every open stream.
 #[unsafe(no_mangle)]
 extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
+    perilune_os::process::prepare_program();
     let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
     let succeeded = Options::parse(arguments).map(session::run).inspect_err(|usage| console::write_error(usage));
     if succeeded == Ok(true) { libc::EXIT_SUCCESS } else { libc::EXIT_FAILURE }

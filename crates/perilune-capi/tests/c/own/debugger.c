@@ -54,3 +54,5 @@ int main(void) {
   INTEGER(remove(script) == 0 && rmdir(folder) == 0);
   return 0;
 }
+
+/* skip on windows: it has a named pipe for a socket, which debugger_pipe.c tests */

@@ -1,6 +1,8 @@
 //! The encoding of instructions. It picks the shortest operands, which a macro assembler cannot do for registers and
 //! offsets that are chosen at run time.
 
+use super::IS_MICROSOFT;
+use super::unwinding::Framed;
 use crate::ir::Width;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,6 +98,7 @@ pub struct Assembler {
     jumps: Vec<(u32, Label)>,
     pool: Vec<u64>,
     pool_uses: Vec<(u32, u32)>,
+    pub framed: Framed,
 }
 
 /// The top bits of the numbers of the register, the index and the base.
@@ -286,7 +289,8 @@ impl Assembler {
     }
 
     pub fn jump_indirect(&mut self, target: Operand) {
-        self.encode(None, Width::Half, &[0xFF], 4, target);
+        // The prefix tells Windows' unwinder that the jump leaves the function.
+        self.encode(None, if IS_MICROSOFT { Width::Word } else { Width::Half }, &[0xFF], 4, target);
     }
 
     pub fn jump(&mut self, label: Label) {
@@ -322,6 +326,9 @@ impl Assembler {
             self.jumps.iter().map(|&(at, label)| (at, self.labels[label.0 as usize].expect("every label is bound")));
         for (at, target) in jumps.chain(self.pool_uses.iter().map(|&(at, index)| (at, pool + index * 8))) {
             self.bytes[at as usize..][..4].copy_from_slice(&target.wrapping_sub(at + 4).to_le_bytes());
+        }
+        if IS_MICROSOFT {
+            self.framed.describe(&mut self.bytes);
         }
         (self.bytes, code_size)
     }

@@ -1,7 +1,7 @@
 //! Calls and returns, and the instructions that call the runtime when their fast path fails.
 
 use super::assembler::{Alu, Flag, Label, Operand};
-use super::{BASE, FLOAT_SCRATCH, PASSED, RAX, RCX, RDX, RSP, VM, stubs};
+use super::{BASE, FLOAT_SCRATCH, IS_MICROSOFT, PASSED, RAX, RCX, RDX, RSP, VM, stubs};
 use crate::backend::emitter::Emitter;
 use crate::backend::moves::Source;
 use crate::backend::{EXIT_BITS, Location, Prologue};
@@ -33,11 +33,24 @@ impl Emitter<'_> {
             }
         }
         self.asm.bind(filled);
+        if IS_MICROSOFT {
+            self.probe_stack();
+        }
         self.adjust(RSP, -self.frame_size);
+        (self.asm.framed.size, self.asm.framed.start) = (self.frame_size as u32, self.asm.position());
         labels
     }
 
+    /// Windows grows a stack only by touches that skip no page. What is left beyond the last leaves room for a stub's.
+    fn probe_stack(&mut self) {
+        const STEP: i32 = 2048;
+        for step in 1..=self.frame_size / STEP {
+            self.asm.wide(&[0x85], RAX, Operand::at(RSP, -step * STEP));
+        }
+    }
+
     pub fn slow_prologue(&mut self, prologue: Prologue, [refused, missing, filled]: [Label; 3]) {
+        self.asm.framed.end = self.asm.position();
         let Prologue::Function { parameters, extent } = prologue else { return };
         self.asm.bind(refused);
         self.asm.load_immediate(RCX, extent.into());
@@ -63,7 +76,16 @@ impl Emitter<'_> {
 
     pub fn jump_to_exit_stub(&mut self) {
         // A jump with room for a return address leaves the processor's prediction of returns intact.
-        self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::Register(RSP), 8);
+        if IS_MICROSOFT {
+            // An unwinder needs a true one.
+            let here = self.asm.label();
+            self.asm.bind(here);
+            self.asm.load_address(RCX, here);
+            self.asm.raw(&[0x50 | RCX]);
+            self.asm.load_immediate(RCX, self.owner as i64);
+        } else {
+            self.asm.alu_immediate(Alu::Sub, Width::Word, Operand::Register(RSP), 8);
+        }
         self.asm.jump_indirect(Operand::Constant(stubs::exit as *const () as u64));
     }
 
@@ -73,7 +95,12 @@ impl Emitter<'_> {
             Op::Call { address, .. } => {
                 self.preserving(node, |this| {
                     this.pass_arguments(args);
-                    this.asm.call(Operand::Constant(address as u64));
+                    if IS_MICROSOFT && !runtime::is_operation(address) {
+                        this.asm.load_immediate(11, address as i64);
+                        this.asm.call(code(stubs::call_microsoft as *const ()));
+                    } else {
+                        this.asm.call(Operand::Constant(address as u64));
+                    }
                     match class {
                         Class::Float => {
                             this.transfer(Location::Float(FLOAT_SCRATCH[0]), Source::Place(Location::Float(0)))

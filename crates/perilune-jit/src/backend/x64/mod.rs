@@ -2,6 +2,8 @@
 //!
 //! `rbx` is the base and `r14` the state. `rax`, `rcx`, `xmm14` and `xmm15` are never allocated: they carry spilled
 //! operands, and the counts of arguments and results travel in `rax`.
+//!
+//! On Windows compiled code and its runtime keep to System V among themselves, and a stub calls C.
 
 mod arithmetic;
 mod assembler;
@@ -10,12 +12,16 @@ mod kernels;
 mod lookups;
 mod operands;
 mod stubs;
+mod unwinding;
 
 pub use assembler::{Assembler, Label};
 pub use stubs::{SavedRegisters, abandon, enter, interpreter_entry, reenter};
 
 use super::allocate::Registers;
 use crate::ir::{Class, Cond, Graph, IntOp, Node, Op, Width};
+use perilune_os::platform::{ABI, Abi};
+
+const IS_MICROSOFT: bool = matches!(ABI, Abi::Microsoft);
 
 const RAX: u8 = 0;
 const RCX: u8 = 1;

@@ -4,8 +4,9 @@
 //! resetting the stack pointer to that of the innermost [`enter`]. The stubs do so themselves, and never return to
 //! code that may have been freed.
 
-use super::BASE;
+use super::{BASE, IS_MICROSOFT};
 use crate::runtime::{self, Reply};
+use perilune_os::unwind_directives;
 use perilune_vm::Vm;
 use perilune_vm::layout::{
     CLOSURE_PROTO, PROTO_ENTRY, THREAD_BASE, THREAD_TOP, VALUE_SIZE, VALUE_TAG, VM_DIRECT_CALL, VM_ENTRY_STACK,
@@ -60,6 +61,26 @@ macro_rules! store_arguments {
     };
 }
 
+/// Starts the description of a stub's frame, for Windows' unwinder.
+macro_rules! begin {
+    ($name:literal) => {
+        unwind_directives!(".Lperilune_", $name, ": .seh_proc .Lperilune_", $name)
+    };
+}
+
+/// Says that the stack has just grown by so many bytes, which completes the frame.
+macro_rules! allocated {
+    ($bytes:literal) => {
+        unwind_directives!(".seh_stackalloc ", $bytes, "\n.seh_endprologue")
+    };
+}
+
+macro_rules! end {
+    () => {
+        unwind_directives!(".seh_endproc")
+    };
+}
+
 const _: () = assert!(VALUE_SIZE == 16 && VALUE_TAG == 8);
 
 /// Runs compiled code. Returns the count of its results, or [`Reply::UNWIND`].
@@ -67,12 +88,15 @@ const _: () = assert!(VALUE_SIZE == 16 && VALUE_TAG == 8);
 /// # Safety
 /// `entry` is live compiled code for the current frame, whose base is `base`.
 #[unsafe(naked)]
-pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> Reply {
+pub unsafe extern "sysv64" fn enter(vm: *mut Vm, entry: usize, base: usize, count: usize) -> Reply {
     naked_asm!(
+        begin!("enter"),
         ".irp register, rbp, rbx, r12, r13, r14, r15",
         "push \\register",
+        unwind_directives!(".seh_pushreg \\register"),
         ".endr",
         "push qword ptr [rdi + {entry_stack}]",
+        allocated!("8"),
         "mov [rdi + {entry_stack}], rsp",
         "mov r14, rdi",
         "mov rbx, rdx",
@@ -85,6 +109,7 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
         "mov rcx, [r14 + {thread}]",
         "mov [rcx + {base}], rbx",
         "jmp {unwind}",
+        end!(),
         entry_stack = const VM_ENTRY_STACK,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
@@ -97,12 +122,15 @@ pub unsafe extern "C" fn enter(vm: *mut Vm, entry: usize, base: usize, count: us
 /// # Safety
 /// The words are those from the return address of a `call_runtime` up to its `enter`, and their code is still good.
 #[unsafe(naked)]
-pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> Reply {
+pub unsafe extern "sysv64" fn reenter(vm: *mut Vm, words: *const usize, length: usize, count: usize) -> Reply {
     naked_asm!(
+        begin!("reenter"),
         ".irp register, rbp, rbx, r12, r13, r14, r15",
         "push \\register",
+        unwind_directives!(".seh_pushreg \\register"),
         ".endr",
         "push qword ptr [rdi + {entry_stack}]",
+        allocated!("8"),
         "mov [rdi + {entry_stack}], rsp",
         "mov r14, rdi",
         "mov rax, rcx",
@@ -114,6 +142,7 @@ pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize
         "jnz 2b",
         "pop rcx",
         "jmp rcx",
+        end!(),
         entry_stack = const VM_ENTRY_STACK,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
@@ -122,7 +151,7 @@ pub unsafe extern "C" fn reenter(vm: *mut Vm, words: *const usize, length: usize
 
 /// Returns `rax` from the innermost `enter`.
 #[unsafe(naked)]
-extern "C" fn unwind() {
+extern "sysv64" fn unwind() {
     naked_asm!(
         "mov rsp, [r14 + {entry_stack}]",
         "pop qword ptr [r14 + {entry_stack}]",
@@ -139,7 +168,7 @@ extern "C" fn unwind() {
 /// # Safety
 /// No frame since that call owns anything.
 #[unsafe(naked)]
-pub unsafe extern "C" fn abandon(vm: *mut Vm) -> ! {
+pub unsafe extern "sysv64" fn abandon(vm: *mut Vm) -> ! {
     naked_asm!(
         "mov r14, rdi",
         "mov rax, {code}",
@@ -149,11 +178,33 @@ pub unsafe extern "C" fn abandon(vm: *mut Vm) -> ! {
     )
 }
 
+/// Calls the function in `r11` by Microsoft's convention. Its arguments are up to six words, or up to four floats.
+#[unsafe(naked)]
+pub extern "sysv64" fn call_microsoft() {
+    naked_asm!(
+        begin!("call_microsoft"),
+        "sub rsp, 56",
+        allocated!("56"),
+        "mov [rsp + 32], r8",
+        "mov [rsp + 40], r9",
+        "mov r8, rdx",
+        "mov r9, rcx",
+        "mov rcx, rdi",
+        "mov rdx, rsi",
+        "call r11",
+        "add rsp, 56",
+        "ret",
+        end!(),
+    )
+}
+
 /// Calls the C function in `r11`, with what a callback needs to take the exit that `r10` names.
 #[unsafe(naked)]
-pub extern "C" fn call_foreign() {
+pub extern "sysv64" fn call_foreign() {
     naked_asm!(
+        begin!("call_foreign"),
         "sub rsp, {size} - 8",
+        allocated!("{size} - 8"),
         "mov [rsp + 24], rbx",
         "mov [rsp + 40], rbp",
         ".irp n, 10, 12, 13, 15",
@@ -162,7 +213,11 @@ pub extern "C" fn call_foreign() {
         "mov [r14 + {direct_call}], rsp",
         // A variadic function wants a bound on the number of floats.
         "mov eax, 8",
+        ".if {is_microsoft}",
+        "call {call_microsoft}",
+        ".else",
         "call r11",
+        ".endif",
         "cmp [r14 + {direct_call}], rsp",
         "jne 2f",
         "mov qword ptr [r14 + {direct_call}], 0",
@@ -173,8 +228,11 @@ pub extern "C" fn call_foreign() {
         "mov rsi, rax",
         "call {finish}",
         "jmp {unwind}",
+        end!(),
         size = const size_of::<SavedRegisters>(),
         direct_call = const VM_DIRECT_CALL,
+        is_microsoft = const IS_MICROSOFT as u8,
+        call_microsoft = sym call_microsoft,
         finish = sym runtime::finish_direct_call,
         unwind = sym unwind,
     )
@@ -182,14 +240,17 @@ pub extern "C" fn call_foreign() {
 
 /// Calls the function in `rax`, and unwinds if it says so.
 #[unsafe(naked)]
-pub extern "C" fn call_fallible() {
+pub extern "sysv64" fn call_fallible() {
     naked_asm!(
+        begin!("call_fallible"),
         "push rax",
+        allocated!("8"),
         "call rax",
         "pop rcx",
         "cmp rax, {code}",
         "je {unwind}",
         "ret",
+        end!(),
         code = const Reply::UNWIND.0 as isize,
         unwind = sym unwind,
     )
@@ -197,10 +258,12 @@ pub extern "C" fn call_fallible() {
 
 /// Like `call_fallible`, and then takes the base from the thread, and a first result from under that. The sixth argument is the stack pointer.
 #[unsafe(naked)]
-pub extern "C" fn call_runtime() {
+pub extern "sysv64" fn call_runtime() {
     naked_asm!(
+        begin!("call_runtime"),
         "mov r9, rsp",
         "push rax",
+        allocated!("8"),
         "call rax",
         "pop rcx",
         "cmp rax, {code}",
@@ -215,6 +278,7 @@ pub extern "C" fn call_runtime() {
         "lea rcx, [rip + {unwind}]",
         "mov [rsp], rcx",
         "ret",
+        end!(),
         code = const Reply::UNWIND.0 as isize,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
@@ -224,10 +288,12 @@ pub extern "C" fn call_runtime() {
 
 /// Like `call_runtime`, for code that has pushed its return address and jumped here.
 #[unsafe(naked)]
-pub extern "C" fn call_yielding() {
+pub extern "sysv64" fn call_yielding() {
     naked_asm!(
+        begin!("call_yielding"),
         "mov r9, rsp",
         "push rax",
+        allocated!("8"),
         "call rax",
         "cmp rax, {code}",
         "je {unwind}",
@@ -236,6 +302,7 @@ pub extern "C" fn call_yielding() {
         "pop rcx",
         "pop rcx",
         "jmp rcx",
+        end!(),
         code = const Reply::UNWIND.0 as isize,
         thread = const VM_THREAD,
         base = const THREAD_BASE,
@@ -245,7 +312,7 @@ pub extern "C" fn call_yielding() {
 
 /// The entry of a function that has no compiled code.
 #[unsafe(naked)]
-pub extern "C" fn interpreter_entry() {
+pub extern "sysv64" fn interpreter_entry() {
     naked_asm!(
         store_arguments!(),
         "mov rdi, r14",
@@ -261,8 +328,9 @@ pub extern "C" fn interpreter_entry() {
 
 /// Where a prologue goes when one of its checks fails, with the frame's extent in `rcx`.
 #[unsafe(naked)]
-pub extern "C" fn refused_entry() {
+pub extern "sysv64" fn refused_entry() {
     naked_asm!(
+        begin!("refused_entry"),
         store_arguments!(),
         "mov r8, rcx",
         "mov rdi, r14",
@@ -271,6 +339,7 @@ pub extern "C" fn refused_entry() {
         "lea rcx, [rsp + 8]",
         "lea rax, [rip + {function}]",
         "push rax",
+        allocated!("8"),
         "call {call_runtime}",
         "pop rdx",
         "cmp rax, {retry}",
@@ -284,6 +353,7 @@ pub extern "C" fn refused_entry() {
         "mov rcx, [rbx - {value_size}]",
         "mov rcx, [rcx + {proto}]",
         "jmp qword ptr [rcx + {entry}]",
+        end!(),
         function = sym runtime::prepare_entry,
         call_runtime = sym call_runtime,
         retry = const Reply::RETRY.0 as isize,
@@ -296,9 +366,11 @@ pub extern "C" fn refused_entry() {
 
 /// Takes exit number `rax` of the code whose owner is in `rcx`. Only a poll may come back.
 #[unsafe(naked)]
-pub extern "C" fn exit() {
+pub extern "sysv64" fn exit() {
     naked_asm!(
+        begin!("exit"),
         "sub rsp, {size} - 8",
+        allocated!("{size} - 8"),
         "mov [rsp + 16], rdx",
         "mov [rsp + 24], rbx",
         "mov [rsp + 40], rbp",
@@ -334,6 +406,7 @@ pub extern "C" fn exit() {
         ".endr",
         "add rsp, {size} - 8",
         "ret",
+        end!(),
         size = const size_of::<SavedRegisters>(),
         take_exit = sym runtime::take_exit,
         continue_after_exit = sym runtime::continue_after_exit,

@@ -22,10 +22,10 @@ pub fn memory_file(contents: &[u8]) -> io::Result<File> {
 }
 
 /// Like [`memory_file`], as a stream of the C library for reading. Null, with `errno` set, if that fails.
-pub fn memory_stream(contents: &[u8]) -> *mut libc::FILE {
+pub fn memory_stream(contents: &[u8], mode: &std::ffi::CStr) -> *mut libc::FILE {
     let Ok(file) = memory_file(contents) else { return std::ptr::null_mut() };
     // SAFETY: the descriptor is open, and the mode is a C string.
-    let stream = unsafe { libc::fdopen(file.as_raw_fd(), c"r".as_ptr()) };
+    let stream = unsafe { libc::fdopen(file.as_raw_fd(), mode.as_ptr()) };
     if !stream.is_null() {
         std::mem::forget(file);
     }

@@ -55,8 +55,8 @@ impl Spec<'_> {
         format[1..=text.len()].copy_from_slice(text);
         // Room for the greatest float with 99 decimals.
         let mut text = [0u8; 448];
-        // SAFETY: `format` is terminated, and holds one valid conversion of a double. The size is that of `text`.
-        let length = unsafe { libc::snprintf(text.as_mut_ptr().cast(), text.len(), format.as_ptr().cast(), value) };
+        // SAFETY: `format` is terminated, and holds one valid conversion of a double.
+        let length = unsafe { perilune_os::c::print_float(&mut text, format.as_ptr().cast(), value) };
         out.extend(text.get(..length as usize).unwrap_or_default());
     }
 }

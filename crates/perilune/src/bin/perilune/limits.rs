@@ -120,11 +120,11 @@ extern "C" fn watch_child() {
     }
 }
 
-/// The script's thread may go on at any moment, so its frames are read in a copy of the process, where it cannot.
-/// Only those under a native are sure to be up to date.
+/// The script's thread may go on at any moment, so its frames are read in a copy of the process, where it cannot,
+/// or on Windows while it is suspended. Only those under a native are sure to be up to date.
 fn traceback_of_blocked_script(state: VmAddress) -> Vec<u8> {
     IS_LOOKING.store(true, Ordering::SeqCst);
-    let look = || {
+    let look = move || {
         // SAFETY: the state is never freed, and the thread that has it does not exist in the copy. If that thread was
         // in the middle of changing it, no more than the copy is lost.
         let vm = unsafe { &mut *state.pointer() };

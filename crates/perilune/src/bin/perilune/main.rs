@@ -32,6 +32,7 @@ const VERSION: &str = concat!(
 /// Returning to the C library flushes every open stream.
 #[unsafe(no_mangle)]
 extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
+    perilune_os::process::prepare_program();
     let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
     let succeeded = match Bundle::options_or_else(arguments, |all| Options::parse(all).map(respawn::pass_on_dialect)) {
         Ok(Options { notice: Some(text), .. }) => {

@@ -6,14 +6,18 @@
 use crate::options::Options;
 use perilune_bytecode::dialect::Dialect;
 use perilune_host::setup::Trust;
+use perilune_os::platform::is_separator;
 use std::env;
 
 const VARIABLE: &str = "PERILUNE_RESPAWN";
 const FLAGS: [&str; 2] = ["--luajit", "--luajit=strict"];
 
 pub fn pass_on_dialect(mut options: Options) -> Options {
-    let is_respawned = options.program_name().rsplit(|&byte| byte == b'/').nth(1) == Some(b".");
-    if is_respawned && options.setup.luajit.is_none() && !options.program_name().starts_with(b"./") {
+    let is_respawned = options.program_name().rsplit(|&byte| is_separator(byte)).nth(1) == Some(b".");
+    if is_respawned
+        && options.setup.luajit.is_none()
+        && !matches!(options.program_name(), [b'.', next, ..] if is_separator(*next))
+    {
         let inherited = env::var(VARIABLE).ok().and_then(|flag| FLAGS.iter().position(|known| *known == flag));
         options.setup.luajit = inherited.map(|index| [Dialect::LUAJIT_WITH_ADDITIONS, Dialect::LUAJIT][index]);
     }

@@ -2,9 +2,9 @@
 //! to. It records no time, and nothing of the order in which the parts were found.
 
 use super::{Outcome, cannot};
+use perilune_os::files::identity_of;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 const SIGNATURE: &[u8; 8] = b"\x1bBundle\0";
@@ -37,10 +37,6 @@ pub struct Contents {
     entries: BTreeMap<(Kind, Vec<u8>), Vec<u8>>,
     /// The devices and inodes of the files that were read.
     sources: HashSet<(u64, u64)>,
-}
-
-pub fn identity_of(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 impl Contents {

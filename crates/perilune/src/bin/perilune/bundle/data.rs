@@ -1,8 +1,9 @@
 //! Data files, and the names under which a bundle has them.
 
-use super::archive::{Contents, Kind, identity_of};
+use super::archive::{Contents, Kind};
 use super::{Outcome, cannot, shown_path};
 use perilune_os::OsStrExt;
+use perilune_os::files::identity_of;
 use std::path::{Component, Path, PathBuf};
 use walkdir::WalkDir;
 

@@ -1,10 +1,10 @@
 //! Writing a copy of this program that has an archive in it.
 
-use super::archive::identity_of;
-use super::{Outcome, cannot, elf, shown_path};
-use std::fs::{self, OpenOptions};
+use super::{Outcome, cannot, elf, pe, shown_path};
+use perilune_os::files::{create_program, identity_of};
+use perilune_os::platform::{OBJECT_FORMAT, ObjectFormat};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 /// The file appears whole or not at all, and may take the place of one that is running.
@@ -19,10 +19,17 @@ pub fn write(output: &Path, archive: &[u8]) -> Outcome {
         return refuse("it is not a regular file");
     }
     let mut program = fs::read(&own).map_err(|error| cannot("read", &own, &error))?;
-    elf::add_segment(&mut program, archive).ok_or("this build of Perilune has no note segment for a bundle to take")?;
+    match OBJECT_FORMAT {
+        ObjectFormat::Elf => elf::add_segment(&mut program, archive)
+            .ok_or("this build of Perilune has no note segment for a bundle to take"),
+        ObjectFormat::Pe => {
+            pe::add_section(&mut program, archive).ok_or("this build of Perilune has no room for a bundle's section")
+        }
+        ObjectFormat::MachO => Err("bundles cannot be made for macOS, where a changed program has to be signed again"),
+    }?;
 
     let draft = output.with_file_name(format!(".perilune-bundle-{}", std::process::id()));
-    let file = OpenOptions::new().write(true).create_new(true).mode(0o777).open(&draft);
+    let file = create_program(&draft, 0o777);
     let written = file.and_then(|mut file| {
         let written = file.write_all(&program).and_then(|()| fs::rename(&draft, output));
         written.inspect_err(|_| _ = fs::remove_file(&draft))

@@ -10,16 +10,13 @@ use perilune_bytecode::{Bytes, before_nul};
 use perilune_compiler::skip_file_prefix;
 use perilune_host::setup::Setup;
 use perilune_os::OsStrExt;
+use perilune_os::platform::{BASE_LIBRARIES, MODULE_SUFFIX, OBJECT_FORMAT, ObjectFormat};
 use perilune_stdlib::chunk::{ANY_MODE, load_bytes};
 use perilune_stdlib::fields::{LOADED, PRELOAD, get_field, registry_table};
 use perilune_stdlib::package::find_extension;
 use perilune_vm::Vm;
 use std::collections::{BTreeSet, BinaryHeap, HashSet};
 use std::path::Path;
-
-/// The libraries that every system which can run Perilune has.
-const BASE_LIBRARIES: [&str; 7] =
-    ["libc.so", "libm.so", "libgcc_s.so", "libdl.so", "libpthread.so", "librt.so", "ld-linux"];
 
 /// The most needed come first, so that a module is looked at under the greatest need that there is for it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +58,8 @@ pub fn add_code(
         let path = vm.protect(|vm| get_field(vm, vm.globals(), "package").and_then(|it| get_field(vm, it, field)));
         SearchPath::new(path.as_ref().ok().and_then(|path| path.as_bytes()).unwrap_or_default(), script, nearby)
     };
-    let (path, cpath) = (search_path("path", &["?.lua", "?/init.lua"]), search_path("cpath", &["?.so"]));
+    let (path, cpath) =
+        (search_path("path", &["?.lua", "?/init.lua"]), search_path("cpath", &[&format!("?{MODULE_SUFFIX}")]));
     let (queue, turns, seen, provided, missing, computed) = Default::default();
     let mut gatherer =
         Gatherer { vm, contents, request, warn, path, cpath, queue, turns, seen, provided, missing, computed };
@@ -193,8 +191,12 @@ impl Gatherer<'_> {
             return Ok(());
         }
         let library = self.contents.read(path)?;
-        let linkage = elf::linkage(&library).ok_or_else(|| format!("{} is not a shared library", shown_path(path)))?;
-        for needed in linkage.needed.iter().filter(|it| !BASE_LIBRARIES.iter().any(|base| it.starts_with_str(base))) {
+        let linkage = linkage(&library).ok_or_else(|| format!("{} is not a shared library", shown_path(path)))?;
+        for needed in linkage
+            .needed
+            .iter()
+            .filter(|it| !BASE_LIBRARIES.iter().any(|base| it.to_ascii_lowercase().starts_with_str(base)))
+        {
             let (name, needed) = (shown(name), shown(needed));
             (self.warn)(format!(
                 "warning: module '{name}' needs {needed}, which must be installed where the bundle runs"
@@ -248,5 +250,9 @@ impl Gatherer<'_> {
 fn library_opens(path: &Path, module: &[u8]) -> bool {
     let library = std::fs::read(path).unwrap_or_default();
     let mut symbols = module.splitn_str(2, "-").map(|part| [b"luaopen_", &part.replace(".", "_")[..]].concat());
-    elf::linkage(&library).is_some_and(|linkage| symbols.any(|symbol| linkage.defined.contains(&&symbol[..])))
+    linkage(&library).is_some_and(|linkage| symbols.any(|symbol| linkage.defined.contains(&&symbol[..])))
+}
+
+fn linkage(library: &[u8]) -> Option<elf::Linkage<'_>> {
+    if OBJECT_FORMAT == ObjectFormat::Pe { super::pe::linkage(library) } else { elf::linkage(library) }
 }

@@ -8,6 +8,7 @@ use perilune_bytecode::before_nul;
 use perilune_bytecode::lua54::undump_own;
 use perilune_os::OsStrExt;
 use perilune_os::image::segment_with_flags;
+use perilune_os::platform::MODULE_SUFFIX;
 use perilune_stdlib::chunk::{ANY_MODE, load_bytes};
 use perilune_stdlib::fields::get_field;
 use perilune_stdlib::package::{Linked, set_embedded_files};
@@ -102,7 +103,9 @@ fn search(vm: &mut Vm) -> Result<usize> {
         }
     } else if let Some(bytes) = archive.get(Kind::Library, library) {
         match libraries::link(vm, bytes, &name)? {
-            Linked::Found(loader) => (loader, [&bstr::ByteSlice::replace(library, ".", "/")[..], b".so"].concat()),
+            Linked::Found(loader) => {
+                (loader, [&bstr::ByteSlice::replace(library, ".", "/")[..], MODULE_SUFFIX.as_bytes()].concat())
+            }
             Linked::NoLibrary(reason) | Linked::NoSymbol(reason) => return Err(broken_module(vm, &name, &reason)),
         }
     } else {

@@ -2,14 +2,14 @@
 
 use super::{cannot, shown};
 use perilune_os::OsStrExt;
-use perilune_os::image::{memory_file, path_of_open_file};
+use perilune_os::files::create_program;
+use perilune_os::library::file_with;
 use perilune_stdlib::package::{Linked, link_module};
 use perilune_vm::{Result, Vm};
 use std::cell::{Cell, RefCell};
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 /// Where a library may be put, after `TMPDIR`, if it cannot be linked from memory.
@@ -30,14 +30,13 @@ enum Passing {
 
 impl Passing {
     fn in_memory(library: &[u8], serial: usize) -> io::Result<Passing> {
-        let file = memory_file(library)?;
-        Ok(Passing::InMemory { path: path_of_open_file(&file, serial).into(), _file: file })
+        file_with(library, serial).map(|(file, path)| Passing::InMemory { _file: file, path })
     }
 
     /// Nobody else can have made the file, or can write to it.
     fn in_folder(library: &[u8], folder: &Path) -> io::Result<Passing> {
         let path = folder.join(format!(".perilune-{:016x}.so", RandomState::new().hash_one(0)));
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o700).open(&path)?;
+        let mut file = create_program(&path, 0o700)?;
         let passing = Passing::OnDisk(path);
         file.write_all(library).map(|()| passing)
     }

@@ -10,6 +10,7 @@ mod executable;
 mod gather;
 mod inside;
 mod libraries;
+mod pe;
 mod requires;
 mod search;
 

@@ -32,7 +32,9 @@ impl Selection {
     pub fn resolve(included: &[Vec<u8>], excluded: &[Vec<u8>]) -> Result<Selection, String> {
         let resolve = |names: &[Vec<u8>]| {
             let paths = names.iter().map(|name| Path::new(OsStr::from_bytes(name)));
-            paths.map(|path| path.canonicalize().map_err(|error| describe(path, &error))).collect::<Result<_, _>>()
+            paths
+                .map(|path| perilune_os::files::canonical(path).map_err(|error| describe(path, &error)))
+                .collect::<Result<_, _>>()
         };
         Ok(Selection { included: resolve(included)?, excluded: resolve(excluded)? })
     }

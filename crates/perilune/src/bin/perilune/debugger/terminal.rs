@@ -55,7 +55,7 @@ impl Frontend for Terminal {
                 }
             };
             input.last_stride = match command {
-                "quit" | "q" => std::process::exit(libc::EXIT_FAILURE),
+                "quit" | "q" => perilune_os::process::exit(libc::EXIT_FAILURE),
                 "continue" | "c" => {
                     input.last_stride = None;
                     return Resume::Continue;

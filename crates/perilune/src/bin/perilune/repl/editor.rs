@@ -71,8 +71,7 @@ pub struct Editor {
 
 fn history_file(setup: &Setup) -> Option<PathBuf> {
     let variable = |name| setup.variable(name).map(|value| PathBuf::from(OsString::from_vec(value)));
-    let state = || variable("XDG_STATE_HOME").filter(|path| path.is_absolute());
-    let state = || state().or_else(|| Some(variable("HOME")?.join(".local/state")));
+    let state = || perilune_os::files::state_folder(variable);
     let path = variable("PERILUNE_HISTORY").or_else(|| Some(state()?.join("perilune/history")))?;
     _ = fs::create_dir_all(path.parent()?);
     Some(path)

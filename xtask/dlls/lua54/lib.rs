@@ -1,0 +1,3 @@
+//! The C API as the DLL that hosts and modules name on Windows.
+
+extern crate perilune_capi;
