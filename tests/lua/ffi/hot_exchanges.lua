@@ -23,7 +23,7 @@ local proxy, file, buffer = newproxy(true), io.tmpfile(), require("string.buffer
 local first, same = address(proxy), 0
 for _ = 1, 300 do same = same + (address(proxy) == first and 1 or 0) end
 file:write "12345"
-print(same, address(newproxy()) ~= first, ffi.C.ftell(address(file)), address(buffer)[1], address(words)[2])
+print(same, address(newproxy()) ~= first, tonumber(ffi.C.ftell(address(file))), address(buffer)[1], address(words)[2])
 
 local text, printing = ffi.new "char[64]", require "support.printing"
 local function format(...) return printing.snprintf(text, 64, "%g %g %s %s %s %s %s", ...) end
