@@ -28,11 +28,11 @@ fn cargo(arguments: &str) -> Result<String> {
     output_of(Command::new(env!("CARGO")).args(arguments.split(' ')).current_dir(repository()))
 }
 
-fn shipped_dependencies() -> Result<Vec<Dependency>> {
-    let tree = cargo(
-        "tree --locked --package perilune --package perilune-capi-luajit --edges normal,no-proc-macro --prefix none",
-    )?;
-    let metadata = cargo(&format!("metadata --locked --format-version 1 --filter-platform {}", host_target()?))?;
+fn shipped_dependencies(target: &str) -> Result<Vec<Dependency>> {
+    let packages = "--package perilune --package perilune-capi-luajit";
+    let tree =
+        cargo(&format!("tree --locked {packages} --target {target} --edges normal,no-proc-macro --prefix none"))?;
+    let metadata = cargo(&format!("metadata --locked --format-version 1 --filter-platform {target}"))?;
     let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
     let packages = metadata["packages"].as_array().context("cargo listed no packages")?;
     let outside = packages.iter().filter(|package| !package["source"].is_null()).map(|package| {
@@ -67,12 +67,12 @@ fn licence_texts(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// The text to ship with a binary. Fails if a licence is not acceptable.
-pub fn notices() -> Result<String> {
+pub fn notices(target: &str) -> Result<String> {
     let mut text = "Perilune's programs and libraries contain these crates, unchanged, and Rust's standard library\n\
                     (MIT OR Apache-2.0). The source of each crate is at https://crates.io/crates/NAME/VERSION.\n\n"
         .to_owned();
     let mut users = BTreeMap::<String, Vec<String>>::new();
-    for Dependency { name, version, licence, folder } in shipped_dependencies()? {
+    for Dependency { name, version, licence, folder } in shipped_dependencies(target)? {
         ensure!(is_acceptable(&name, &licence), "{name} {version} is under `{licence}`, which is not accepted");
         writeln!(text, "{name} {version}: {licence}")?;
         licence_texts(&folder)?.into_iter().for_each(|licence| users.entry(licence).or_default().push(name.clone()));
@@ -83,7 +83,7 @@ pub fn notices() -> Result<String> {
 }
 
 pub fn run() -> Result<()> {
-    println!("{}", notices()?.split("\n\n").nth(1).unwrap_or_default());
+    println!("{}", notices(&host_target()?)?.split("\n\n").nth(1).unwrap_or_default());
     Ok(())
 }
 

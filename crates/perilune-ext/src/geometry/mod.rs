@@ -47,9 +47,9 @@ fn number_text(number: f64, digits: i32) -> String {
     if number.is_nan() {
         return "nan".into();
     }
-    let mut text = [0u8; 64];
-    // SAFETY: the arguments match the format, and the size is the array's.
-    let length = unsafe { libc::snprintf(text.as_mut_ptr().cast(), text.len(), c"%.*g".as_ptr(), digits, number) };
+    let (mut text, format) = ([0u8; 64], format!("%.{digits}g\0"));
+    // SAFETY: the format is a C string that takes one double.
+    let length = unsafe { perilune_os::c::print_float(&mut text, format.as_ptr().cast(), number) };
     String::from_utf8_lossy(&text[..length as usize]).into()
 }
 

@@ -33,8 +33,8 @@ fn start(vm: &mut Vm, is_listing: bool) -> Result<usize> {
     let name = given.or_else(|| std::env::var_os(variable).map(|name| name.into_encoded_bytes()));
     let file = name.map(|name| {
         let path: &std::ffi::OsStr =
-            perilune_os::OsStrExt::from_bytes(if name == b"-" { b"/dev/stdout" } else { &name });
-        let file = if name == b"-" { File::options().append(true).open(path) } else { File::create(path) };
+            perilune_os::OsStrExt::from_bytes(&name);
+        let file = if name == b"-" { perilune_os::files::standard_output() } else { File::create(path) };
         file.map_err(|error| vm.error_of_parts(&[&name, b": ", &Errno::from(error).message()]))
     });
     let file = file.transpose()?;

@@ -8,7 +8,7 @@ use super::memory::Address;
 use super::{Fault, Ffi, Result};
 use crate::types::{Kind, Symbol};
 use perilune_bytecode::to_c_string;
-use perilune_os::library::{Binding, Complaint, Library};
+use perilune_os::library::{Binding, Complaint, Library, offer_c_api};
 use perilune_os::platform;
 use perilune_vm::{NativeData, NativeInfo, Str, Value, Vm};
 use std::io::Read;
@@ -47,6 +47,8 @@ fn library_in_script(complaint: &[u8]) -> Option<Vec<u8>> {
 pub fn load(vm: &mut Vm) -> perilune_vm::Result<usize> {
     let string = vm.check_string(1)?;
     let (name, global) = (string.bytes(), vm.argument(2).is_truthy());
+    // On Windows the library may import the C API. If it does not, a failure here is no matter.
+    let _ = offer_c_api();
     let opened = open(&platform::library_file(name), global)
         .or_else(|complaint| library_in_script(&complaint).map_or(Err(complaint), |path| open(&path, global)));
     let library = opened.map_err(|complaint| vm.error(complaint))?;
