@@ -61,5 +61,5 @@ cross() {
 
 dist() {
   cargo build --quiet --package xtask
-  with_rust "${settings[@]}" CARGO="$rust/bin/cargo" "$builds/debug/xtask" dist --target "$target" --output "$builds/dist" "$@"
+  with_rust "${settings[@]}" CARGO="$rust/bin/cargo" "$builds/debug/xtask" dist --target "$target" "$@"
 }
