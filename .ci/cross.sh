@@ -37,7 +37,7 @@ require_variables() {
 # Runs a command with that Rust, after any settings that come before it. It builds in $folder.
 with_rust() {
   env -u RUSTC PATH="$rust/bin:$PATH" RUSTC_BOOTSTRAP=1 CARGO_TARGET_DIR="$folder" \
-    CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false "$@"
+    CARGO_INCREMENTAL="${CARGO_INCREMENTAL:-0}" CARGO_PROFILE_DEV_DEBUG=false "$@"
 }
 
 # Writes a script, $folder/NAME, that runs a program under $emulator. That is told the script's name, so that a test can

@@ -197,7 +197,8 @@ fn main_stack_ending_at(end: usize) -> Option<Range<usize>> {
     };
     // The limit counts from the top of the mapping, where the path lies above the arguments and the environment. If
     // the loader was run as a program, the path is among the arguments.
-    let strings = || std::env::args_os().chain(std::env::vars_os().flat_map(<[_; 2]>::from)).map(|text| text.len() + 1);
+    let variables = || std::env::vars_os().flat_map(<[_; 2]>::from).map(|text| text.len() + 1);
+    let strings = || variables().chain(crate::process::arguments().into_iter().map(|word| word.len() + 1));
     let is_on_top = |top: usize| top.next_multiple_of(page_size()) - top == size_of::<usize>();
     let top = path.to_bytes_with_nul().as_ptr_range().end.addr();
     let top = if is_on_top(top) { top } else { top + strings().sum::<usize>() + page_size() };

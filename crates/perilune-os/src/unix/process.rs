@@ -67,6 +67,26 @@ pub fn ask_copy(seconds: u32, inspect: impl FnOnce() -> Vec<u8>) -> io::Result<V
 
 pub use std::process::exit;
 
+static ARGUMENTS: std::sync::OnceLock<Vec<Vec<u8>>> = std::sync::OnceLock::new();
+
+/// With musl, `std` learns the arguments only from a `main` of its own making.
+///
+/// # Safety
+/// These are what the C library passed to `main`.
+#[inline(always)]
+pub unsafe fn note_arguments(count: c_int, words: *const *const std::ffi::c_char) {
+    if cfg!(target_env = "musl") {
+        // SAFETY: the caller's promise.
+        let word = |index| unsafe { std::ffi::CStr::from_ptr(*words.add(index)) }.to_bytes().to_vec();
+        ARGUMENTS.get_or_init(|| (0..count as usize).map(word).collect());
+    }
+}
+
+/// The program's name and arguments.
+pub fn arguments() -> Vec<Vec<u8>> {
+    ARGUMENTS.get().cloned().unwrap_or_else(|| std::env::args_os().map(|word| word.into_encoded_bytes()).collect())
+}
+
 /// What one of Perilune's own programs does first.
 #[inline(always)]
 pub fn prepare_program() {}

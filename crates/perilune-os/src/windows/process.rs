@@ -34,6 +34,15 @@ impl ForkHandlers {
     }
 }
 
+/// # Safety
+/// Nothing is asked: what `main` gets is in the system's code page, and is not used.
+pub unsafe fn note_arguments(_: std::ffi::c_int, _: *const *const std::ffi::c_char) {}
+
+/// The program's name and arguments.
+pub fn arguments() -> Vec<Vec<u8>> {
+    std::env::args_os().map(|word| word.into_encoded_bytes()).collect()
+}
+
 /// What one of Perilune's own programs does first. It has the console show UTF-8 and colours.
 pub fn prepare_program() {
     MAIN_THREAD.get_or_init(Thread::current);

@@ -47,8 +47,8 @@ fn exit(vm: &mut Vm) -> Result<usize> {
         if let Err(raised) = vm.poll_host() {
             let message = vm.take_error(raised).value;
             let message = message.as_bytes().unwrap_or_default();
-            let program = std::env::args_os().next().unwrap_or_default();
-            crate::console::write_error(&[program.as_bytes(), b": ", message, b"\n"].concat());
+            let program = process::arguments().into_iter().next().unwrap_or_default();
+            crate::console::write_error(&[&program[..], b": ", message, b"\n"].concat());
             process::exit(libc::EXIT_FAILURE);
         }
     }

@@ -13,9 +13,11 @@ use std::ffi::{c_char, c_int};
 
 /// Returning to the C library flushes every open stream.
 #[unsafe(no_mangle)]
-extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
+unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
+    // SAFETY: only the C library calls this.
+    unsafe { perilune_os::process::note_arguments(count, words) };
     perilune_os::process::prepare_program();
-    let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
+    let arguments = perilune_os::process::arguments();
     let succeeded = Options::parse(arguments).map(session::run).inspect_err(|usage| console::write_error(usage));
     if succeeded == Ok(true) { libc::EXIT_SUCCESS } else { libc::EXIT_FAILURE }
 }

@@ -31,9 +31,11 @@ const VERSION: &str = concat!(
 
 /// Returning to the C library flushes every open stream.
 #[unsafe(no_mangle)]
-extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
+unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
+    // SAFETY: only the C library calls this.
+    unsafe { perilune_os::process::note_arguments(count, words) };
     perilune_os::process::prepare_program();
-    let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
+    let arguments = perilune_os::process::arguments();
     let succeeded = match Bundle::options_or_else(arguments, |all| Options::parse(all).map(respawn::pass_on_dialect)) {
         Ok(Options { notice: Some(text), .. }) => {
             console::write_output(text.as_bytes());
