@@ -122,3 +122,5 @@ int main() {
   lua_close(L);
   return 0;
 }
+
+/* skip on musl: Debian has no C++ library for it */

@@ -43,3 +43,5 @@ int main() {
   }
   return 0;
 }
+
+/* skip on musl: Debian has no C++ library for it */

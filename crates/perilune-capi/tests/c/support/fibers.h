@@ -48,6 +48,36 @@ static inline void *guarded_stack(size_t size) { return NULL; }
 #include <sys/mman.h>
 #include <ucontext.h>
 
+/* musl declares the functions for contexts, and has none. These do as much as is needed here. */
+#if defined(__linux__) && !defined(__GLIBC__) && defined(__x86_64__)
+#define ucontext_t Context
+#define getcontext(context)
+#define makecontext(context, body, count) make_context(context, body)
+#define swapcontext swap_context
+
+typedef struct Context {
+  void **top;
+  stack_t uc_stack;
+  struct Context *uc_link;
+} Context;
+
+__attribute__((naked)) static void swap_context(Context *from, Context *to) {
+  __asm__("push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15; mov %rsp, (%rdi); mov (%rsi), %rsp;"
+          "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret");
+}
+
+/* It finds the body in `rbx`, the context in `r12`, its link in `r13`, and `swap_context` in `r14`. */
+__attribute__((naked)) static void begin_context(void) {
+  __asm__(".cfi_undefined rip; call *%rbx; mov %r12, %rdi; mov %r13, %rsi; call *%r14");
+}
+
+static inline void make_context(Context *context, void (*body)(void)) {
+  void *saved[] = {NULL, swap_context, context->uc_link, context, body, NULL, begin_context};
+  size_t end = ((size_t)context->uc_stack.ss_sp + context->uc_stack.ss_size) & -16;
+  context->top = __builtin_memcpy((char *)end - sizeof saved, saved, sizeof saved);
+}
+#endif
+
 typedef struct Fiber {
   ucontext_t context, resumer;
   struct Fiber *outer;
