@@ -22,7 +22,7 @@ for _, source in ipairs {"-a", "#a", "not a", "a.x", "a[1]", "a()", "a:m()", "({
   matrix.sweep(source, singles, {calls = 3})
 end
 
-local bounds = matrix.list(nil, 0, -0.0, 1, 3, -2, 0.5, 2 ^ 53, -2 ^ 53, math.huge, 0 / 0, "2", "x", {})
+local bounds = matrix.list(nil, 0, -0.0, 1, 3, -2, 0.5, 2 ^ 53, -2 ^ 53, math.huge, -math.abs(0 / 0), "2", "x", {}) -- A NaN of fixed sign.
 matrix.sweep("local t = {} for i = a, b, c do t[#t + 1] = i if #t == 4 then break end end return t",
   matrix.product(bounds, bounds, bounds), {calls = 3})
 
