@@ -160,6 +160,14 @@ fn refuse_to_close(vm: &mut Vm) -> Result<usize> {
     vm.push_all([Value::NIL, message.into()])
 }
 
+/// musl refuses a stream of the wrong mode without setting `errno`, which must not then tell of an earlier failure.
+#[inline(always)]
+fn forget_errno() {
+    if perilune_os::platform::C_LIBRARY == perilune_os::platform::CLibrary::Musl {
+        perilune_os::errno::set(0);
+    }
+}
+
 /// An open file, until the next safepoint.
 #[derive(Clone, Copy)]
 pub struct File(*mut FILE);
@@ -167,6 +175,7 @@ pub struct File(*mut FILE);
 impl File {
     #[inline]
     pub fn write(self, bytes: &[u8]) -> Result<(), Errno> {
+        forget_errno();
         // SAFETY: the file is open, and the slice has this many bytes.
         unsafe {
             let by_library = || cancellable(|| libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0));
@@ -216,6 +225,7 @@ impl File {
     }
 
     pub fn clear_error(self) {
+        forget_errno();
         // SAFETY: the file is open.
         unsafe { c::clearerr(self.0) };
     }

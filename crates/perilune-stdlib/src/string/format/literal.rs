@@ -2,6 +2,7 @@
 
 use crate::buffer::Buffer;
 use crate::locale;
+use perilune_os::platform::{C_LIBRARY, CLibrary};
 
 pub fn write_string(text: &[u8], out: &mut Buffer) {
     out.push(b'"');
@@ -46,8 +47,11 @@ pub fn write_float(value: f64, out: &mut Buffer) {
     if value.is_infinite() {
         return out.extend(b"1e9999");
     }
+    // These libraries put a one before the point even of a subnormal number.
+    let is_scaled = value.is_subnormal() && matches!(C_LIBRARY, CLibrary::Musl | CLibrary::Apple);
+    let (value, scale) = if is_scaled { (value * 2f64.powi(64), 64) } else { (value, 0) };
     let bits = value.abs().to_bits();
-    let exponent = if bits == 0 { 0 } else { (bits >> 52).max(1) as i64 - 1023 };
+    let exponent = if bits == 0 { 0 } else { (bits >> 52).max(1) as i64 - 1023 - scale };
     let digits = format!("{}.{:013x}", u8::from(value.is_normal()), bits & ((1 << 52) - 1));
     out.extend(format!("0x{}p{exponent:+}", digits.trim_end_matches('0').trim_end_matches('.')).as_bytes());
 }
