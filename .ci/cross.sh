@@ -6,7 +6,7 @@ builds=${CARGO_TARGET_DIR:-$PWD/target}
 # The oldest Rust that the project supports. Where it has no build of `std` for a target, cargo makes one.
 rust=${CROSS_RUST:-$cache/rust-1.94-ports}
 [[ -x $rust/bin/cargo ]] || micromamba create -y -q -p "$rust" -c conda-forge rust=1.94.0 rust-src=1.94.0 \
-  rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-apple-darwin}=1.94.0
+  rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-apple-darwin,x86_64-pc-windows-msvc}=1.94.0
 
 BUILD_STD=CARGO_UNSTABLE_BUILD_STD=std,panic_unwind
 

@@ -55,3 +55,16 @@ macro_rules! unwind_directives {
         ""
     };
 }
+
+/// Has a library that is a module import these functions from a DLL. Other systems find them when it is loaded.
+#[macro_export]
+macro_rules! import_functions {
+    ($library:literal: $($name:ident)*) => {
+        #[cfg(windows)]
+        #[link(name = $library, kind = "raw-dylib")]
+        #[allow(dead_code, clashing_extern_declarations, reason = "they are called by other declarations")]
+        unsafe extern "C" {
+            $(fn $name();)*
+        }
+    };
+}

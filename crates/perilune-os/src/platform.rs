@@ -279,3 +279,12 @@ pub const BASE_LIBRARIES: &[&str] = by_system(
 
 /// C's `BUFSIZ`, which is also the size of LuaJIT's `luaL_Buffer`.
 pub const STREAM_BUFFER_SIZE: usize = libc::BUFSIZ as usize;
+
+/// Whether a file that C opens as text has its CRLF read as a line feed, and ends at a Ctrl-Z.
+pub const HAS_TEXT_MODE: bool = by_system(false, false, true);
+
+/// Whether `fprintf`, and an `fread` that is smaller than the buffer, set `errno` for a stream of the wrong mode.
+pub const REPORTS_WRONG_MODE: bool = by_system(true, true, false);
+
+/// How far the status that `system` returns has the exit code shifted.
+pub const EXIT_CODE_SHIFT: u32 = by_system(8, 8, 0);

@@ -7,6 +7,7 @@ use crate::system::{Errno, open_to_read};
 use perilune_bytecode::before_nul;
 use perilune_bytecode::lua54::SIGNATURE;
 use perilune_compiler::{CompileError, compile_watched, skip_file_prefix};
+use perilune_os::platform::HAS_TEXT_MODE;
 use perilune_vm::call::Handler;
 use perilune_vm::{Closure, Failure, Held, Result, Status, Value, Vm};
 use std::io::{self, Read};
@@ -53,7 +54,8 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
             Ok(Ok(())) => {
                 let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
                 let chunk = skip_file_prefix(contents.bytes().unwrap_or_default());
-                return load_bytes(vm, chunk, &name, mode).map_err(FileError::Rejected);
+                let text = path.and_then(|_| as_text_mode_reads(chunk));
+                return load_bytes(vm, text.as_deref().unwrap_or(chunk), &name, mode).map_err(FileError::Rejected);
             }
             Ok(Err((action, errno))) => {
                 let parts = [b"cannot ", action.as_bytes(), b" ", path.unwrap_or(b"stdin"), b": ", &errno.message()];
@@ -66,6 +68,17 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
             |text| FileError::Unreadable(text.into()),
         ))
     })
+}
+
+/// What Lua gets of a source file, if that is not the same program. A plain CRLF is one line break either way.
+fn as_text_mode_reads(chunk: &[u8]) -> Option<Vec<u8>> {
+    if !HAS_TEXT_MODE || chunk.first() == SIGNATURE.first() {
+        return None;
+    }
+    let text = &chunk[..memchr::memchr(0x1A, chunk).unwrap_or(chunk.len())];
+    let is_kept = |&index: &usize| !text[index..].starts_with(b"\r\n");
+    let differs = text.len() < chunk.len() || memchr::memmem::find(text, b"\r\r\n").is_some();
+    differs.then(|| (0..text.len()).filter(is_kept).map(|index| text[index]).collect())
 }
 
 /// The system's words for an error, without the number that Rust adds.

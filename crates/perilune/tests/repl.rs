@@ -1,5 +1,8 @@
 //! The REPL and uncaught errors, on a pipe and on a terminal, and the texts that describe the program.
 
+// Windows has no pseudo-terminal of this kind. `.ci/windows` types at its console.
+#![cfg(unix)]
+
 use perilune_testkit::{Mode, Runtime, repository};
 use std::fs::{self, File};
 use std::io::{Read, Write};

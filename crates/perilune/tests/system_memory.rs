@@ -1,5 +1,8 @@
 //! The program and the system's resources: a refusal of memory or descriptors, and memory given back after a peak.
 
+// Windows has no `ulimit`.
+#![cfg(unix)]
+
 use std::process::Command;
 
 /// The output of a script under `system_memory`, run in a shell after `preparation`.

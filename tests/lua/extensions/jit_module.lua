@@ -1,6 +1,6 @@
 -- oracle: luajit2
 local jit = require "jit"
-print(jit.os, jit.arch == require("ffi").arch, jit.version:match "^LuaJIT 2%.1%.", jit.version_num >= 20100)
+print(jit.os == require("ffi").os, jit.arch == require("ffi").arch, jit.version:match "^LuaJIT 2%.1%.", jit.version_num >= 20100)
 print(require "jit.opt" == jit.opt, type(jit.status()))
 
 local function state(...) print(table.concat(jit.prngstate(...), " ")) end

@@ -26,7 +26,7 @@ print(coroutine.running(), type(coroutine.wrap(coroutine.running)()), coroutine.
 print(pcall(function() error(404) end))
 print(pcall(function() for _ in pairs(nil) do end end))
 print(pcall(function() for _ in ipairs("x") do end end))
-print(os.execute("exit 3"), os.execute("true"), os.execute(), io.popen("exit 1"):close())
+print(os.execute("exit 3"), os.execute("exit 0"), os.execute(), io.popen("exit 1"):close())
 io.write(require("string.buffer").new():put("from a buffer\n"))
 getmetatable(io.stdout).greet = function() return "added" end
 print(io.stdout:greet())

@@ -5,6 +5,6 @@ local name = os.tmpname()
 for _, mode in ipairs { "wt", "rt", "wb+", "rb+", "ab+", "rw", "r+b" } do
   local ok, file = pcall(io.open, name, mode)
   print(mode, ok and io.type(file))
-  if ok then file:close() end
+  if file and ok then file:close() end
 end
 os.remove(name)

@@ -101,7 +101,14 @@ end
 function matrix.cases(title, text, repeats)
   matrix.heading(title)
   for source in gmatch(gsub(text, "\n(%S)", "\1%1"), "[^\1]+") do
-    if sub(source, 1, 2) ~= "--" then matrix.case(gsub(source, "%s+$", ""), repeats) end
+    local is_skipped = false
+    local case = gsub(source, " %-%- skip on ([%a, ]+): [^\n]+", function(names)
+      for name in gmatch(names, "%a+") do
+        is_skipped = is_skipped or name == "windows" and show.is_windows or name == "musl" and show.is_musl()
+      end
+      return ""
+    end)
+    if sub(case, 1, 2) ~= "--" and not is_skipped then matrix.case(gsub(case, "%s+$", ""), repeats) end
   end
 end
 

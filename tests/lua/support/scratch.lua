@@ -5,7 +5,15 @@ local show = require "show"
 local Folder = {}
 Folder.__index = Folder
 
-local function quote(word) return "'" .. word:gsub("'", "'\\''") .. "'" end
+local IS_WINDOWS = show.is_windows
+
+local function quote(word)
+  if not IS_WINDOWS then return "'" .. word:gsub("'", "'\\''") .. "'" end
+  -- A quote is doubled, which both the C runtime and the shell take to leave them inside the word.
+  return '"' .. word:gsub('(\\*)"', '%1%1""'):gsub("\\+$", "%0%0") .. '"'
+end
+
+local function quote_path(path) return quote(IS_WINDOWS and path:gsub("/", "\\"):gsub("\\$", "") or path) end
 
 local function interpreter()
   local index = -1
@@ -16,7 +24,7 @@ end
 -- Messages start with the name of the program, which is not the same for every runtime.
 local function without_program_name(text)
   local path = interpreter()
-  for _, name in ipairs {path, path:match("[^/]*$")} do
+  for _, name in ipairs {path, path:match("[^/\\]*$")} do
     text = ("\n" .. text):gsub("(%s)" .. name:gsub("%p", "%%%0") .. ": ", "%1PROGRAM: "):sub(2)
   end
   return text
@@ -24,7 +32,9 @@ end
 
 function Folder:path(name) return self.root .. "/" .. name end
 
-function Folder:make_folder(name) assert(os.execute("mkdir -p " .. quote(self:path(name)))) end
+function Folder:make_folder(name)
+  assert(os.execute((IS_WINDOWS and "mkdir " or "mkdir -p ") .. quote_path(self:path(name))))
+end
 
 function Folder:write(name, bytes)
   local file <close> = assert(io.open(self:path(name), "wb"))
@@ -40,15 +50,20 @@ end
 -- Runs the interpreter with the arguments in `command`, which may also hold `stdin`, `env` (a
 -- list of NAME=value) and `merge` (stderr goes to stdout). Returns status, stdout and stderr.
 function Folder:run(command)
-  local words = {"cd", quote(self.root), "&& exec env"}
-  for _, setting in ipairs(command.env or {}) do words[#words + 1] = quote(setting) end
+  local words = IS_WINDOWS and {"cd /d", quote(self.root), "&&"} or {"cd", quote(self.root), "&& exec env"}
+  for _, setting in ipairs(command.env or {}) do
+    words[#words + 1] = IS_WINDOWS and 'set "' .. setting .. '"&&' or quote(setting)
+  end
   words[#words + 1] = quote(interpreter())
   for _, argument in ipairs(command) do words[#words + 1] = quote(argument) end
   words[#words + 1] = "<.stdin 2>.stderr >.stdout" .. (command.merge and " 2>&1" or "")
   self:write(".stdin", command.stdin or "")
   local _, how, code = os.execute(table.concat(words, " "))
   local status = how == "exit" and code or how .. " " .. code
-  return status, without_program_name(self:read(".stdout")), without_program_name(self:read(".stderr"))
+  local function text_of(name)
+    return without_program_name(IS_WINDOWS and self:read(name):gsub("\r\n", "\n") or self:read(name))
+  end
+  return status, text_of(".stdout"), text_of(".stderr")
 end
 
 -- Prints the command and what `run` returns for it.
@@ -57,7 +72,7 @@ function Folder:report(command)
 end
 
 function Folder:__close()
-  os.execute("rm -rf " .. quote(self.root))
+  os.execute((IS_WINDOWS and "rmdir /s /q " or "rm -rf ") .. quote(self.root))
   os.remove(self.reservation)
 end
 

@@ -31,8 +31,18 @@ end
 
 show.digest = require(mathtype and "mixing" or "mixing_doubles").digest
 
+local IS_WINDOWS = sub(package.config, 1, 1) == "\\"
+show.is_windows = IS_WINDOWS
+
+-- Only musl takes any name for that of a locale.
+function show.is_musl()
+  local own = os.setlocale(nil, "monetary")
+  return os.setlocale("no_such_locale", "monetary") ~= nil and os.setlocale(own, "monetary") ~= nil
+end
+
 local function show_string(text)
   for i = 1, #hidden do text = gsub(text, hidden[i].pattern, hidden[i].replacement) end
+  if IS_WINDOWS then text = gsub(text, "([:(] ?)0000%x%x%x%x%x%x%x%x%x%x%x%x", "%1ADDRESS") end
   if find(text, "0x", 1, true) then
     text = gsub(gsub(text, ": 0x%x%x%x%x+", ": ADDRESS"), "file %(0x%x+%)", "file (ADDRESS)")
     text = gsub(text, ": at 0x%x+", ": at ADDRESS")

@@ -149,7 +149,9 @@ fn tonumber(vm: &mut Vm) -> Result<usize> {
     for part in digits.chunks(1 << 16) {
         vm.poll_host()?;
         let append = |total: u64, &digit: &u8| {
-            Some(total.saturating_mul(base as u64).saturating_add(char::from(digit).to_digit(base as u32)?.into()))
+            let total =
+                total.saturating_mul(base as u64).saturating_add(char::from(digit).to_digit(base as u32)?.into());
+            Some(total.min(u64::MAX >> (64 - 8 * perilune_os::platform::ABI.size_of_long())))
         };
         magnitude = magnitude.and_then(|total| part.iter().try_fold(total, append));
     }

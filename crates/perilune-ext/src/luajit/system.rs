@@ -38,7 +38,7 @@ pub fn adapt_files(vm: &mut Vm) -> Result<()> {
 fn wait_status(vm: &Vm, count: usize) -> Option<i64> {
     let code = result(vm, count, 2).as_integer()?;
     match result(vm, count, 1).as_bytes()? {
-        b"exit" => Some(code << 8),
+        b"exit" => Some(code << perilune_os::platform::EXIT_CODE_SHIFT),
         b"signal" => Some(code),
         _ => None,
     }

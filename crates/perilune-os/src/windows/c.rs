@@ -44,7 +44,8 @@ unsafe extern "C" {
         locale: *mut c_void,
         arguments: *const c_void,
     ) -> c_int;
-    pub fn clearerr(file: *mut FILE);
+    #[link_name = "clearerr"]
+    fn clear_flags(file: *mut FILE);
 }
 
 // MinGW has its own versions of these, on the x87. They are several times slower, and differ in the last digit.
@@ -141,6 +142,13 @@ pub unsafe fn rename(old: *const c_char, new: *const c_char) -> c_int {
 pub unsafe fn system(command: *const c_char) -> c_int {
     // SAFETY: the caller's promise.
     unsafe { with_names([command, ptr::null()], |command, _| _wsystem(command)) }
+}
+
+/// Also clears `errno`, which a read from a stream that is only for writing leaves as it was.
+pub unsafe fn clearerr(file: *mut FILE) {
+    super::errno::set(0);
+    // SAFETY: the caller's promise.
+    unsafe { clear_flags(file) }
 }
 
 pub unsafe fn setvbuf(file: *mut FILE, buffer: *mut c_char, mode: c_int, size: usize) -> c_int {

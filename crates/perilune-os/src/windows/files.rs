@@ -46,6 +46,10 @@ pub struct InputFile(File);
 impl InputFile {
     /// The C runtime opens it, so that a failure has the number that `fopen` would give.
     pub fn open(path: &CStr) -> io::Result<InputFile> {
+        if path.is_empty() {
+            errno::set(libc::EINVAL);
+            return Err(errno::last_error());
+        }
         let (path, flags) = (wide(path.to_bytes()), libc::O_RDONLY | libc::O_BINARY | libc::O_NOINHERIT);
         // SAFETY: the path ends in a zero. The descriptor's handle is only borrowed, until that is closed.
         c::forgiving(|| unsafe {

@@ -25,13 +25,15 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::IO::{CancelIoEx, GetOverlappedResult, OVERLAPPED};
 use windows_sys::Win32::System::Pipes::{
-    ConnectNamedPipe, CreateNamedPipeW, PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES,
+    ConnectNamedPipe, CreateNamedPipeW, PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES, WaitNamedPipeW,
 };
 use windows_sys::Win32::System::Threading::{
     CreateEventW, GetCurrentProcess, INFINITE, OpenProcessToken, SetEvent, WaitForMultipleObjects,
 };
 
 const FOLDER: &str = r"\\.\pipe\";
+/// What a socket would say of a name that is taken.
+const WSAEADDRINUSE: i32 = 10_048;
 const BUFFER_SIZE: u32 = 64 * 1024;
 
 /// Stays set once it has been.
@@ -208,7 +210,6 @@ pub(super) fn create(path: &Path, is_first: bool) -> io::Result<OwnedHandle> {
         LocalFree(security.lpSecurityDescriptor);
         pipe
     };
-    const WSAEADDRINUSE: i32 = 10_048;
     pipe.map_err(
         |it| if is_one_of(&it, &[ERROR_ACCESS_DENIED]) { io::Error::from_raw_os_error(WSAEADDRINUSE) } else { it },
     )
@@ -225,6 +226,12 @@ pub struct PrivateListener {
 impl PrivateListener {
     /// Fails if a pipe has the name.
     pub fn bind(path: &Path) -> io::Result<PrivateListener> {
+        // Wine lets a second server have a name.
+        let name = wide(pipe_path(path).as_os_str().as_encoded_bytes());
+        // SAFETY: the name ends in a zero.
+        if unsafe { WaitNamedPipeW(name.as_ptr(), 1) } != 0 {
+            return Err(io::Error::from_raw_os_error(WSAEADDRINUSE));
+        }
         Ok(PrivateListener { path: path.into(), waiting: Mutex::new(Some(create(path, true)?)), closed: Event::new()? })
     }
 

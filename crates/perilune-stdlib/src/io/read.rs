@@ -18,7 +18,8 @@ use crate::system::Errno;
 const MAX_FORMATS: usize = 250;
 /// The longest numeral that is read.
 const MAX_NUMERAL: usize = 200;
-const BLOCK_SIZE: usize = 8192;
+/// Where the size decides how a read fails, it is small, as Lua's is.
+const BLOCK_SIZE: usize = if perilune_os::platform::REPORTS_WRONG_MODE { 8192 } else { 2048 };
 
 /// Reads by the formats at these positions, or else a line, until one finds nothing. Pushes the values and returns
 /// their count. The stream's handle must be reachable.

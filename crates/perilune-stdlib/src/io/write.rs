@@ -1,6 +1,7 @@
 //! Writing strings and numbers.
 
 use perilune_bytecode::number::NumberText;
+use perilune_os::platform::{REPORTS_WRONG_MODE, nan_suffix};
 use perilune_vm::numerals::localize;
 use perilune_vm::{Leaf, Result, Value, Vm};
 
@@ -19,7 +20,7 @@ fn with_text<T>(vm: &Vm, value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
     }
     let text = NumberText::new(number);
     let length = text.as_bytes().strip_suffix(b".0").unwrap_or(text.as_bytes()).len();
-    let length = length + perilune_os::platform::nan_suffix(number.to_float()).len();
+    let length = length + nan_suffix(number.to_float()).len();
     consume(&localize(number, text).as_bytes()[..length])
 }
 
@@ -27,7 +28,9 @@ fn with_text<T>(vm: &Vm, value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
 #[inline]
 fn write_all(vm: &Vm, file: File, values: &[Value]) -> Result<(), Errno> {
     if let &[only] = values {
-        return with_text(vm, only, |text| file.write(text));
+        // Lua writes a number by `fprintf`.
+        let is_untold = |errno: Errno| !REPORTS_WRONG_MODE && errno.0 == libc::EBADF && only.as_number().is_some();
+        return with_text(vm, only, |text| file.write(text)).map_err(|it| if is_untold(it) { Errno(0) } else { it });
     }
     let (mut gathered, mut length) = ([0; 128], 0);
     for &value in values {

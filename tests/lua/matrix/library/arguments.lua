@@ -5,7 +5,7 @@ package.path = "../../support/?.lua"
 local matrix = require "matrix"
 
 -- These write, read stdin or the clock, touch files, or change the state. Each has its own matrix.
-local elsewhere = {}
+local elsewhere = {["os.setlocale"] = require("show").is_musl()} -- There any name changes the locale.
 for _, name in ipairs(matrix.words [[
   _G.print _G.warn _G.dofile _G.loadfile _G.require _G.collectgarbage package.loadlib
   io.close io.flush io.input io.lines io.open io.output io.popen io.read io.tmpfile io.write

@@ -50,7 +50,9 @@ report("compiled after a BOM and #!", BOM .. "#!lua\r\n" .. compiled)
 
 matrix.heading("the program")
 local script = BOM .. "#!lua\r\nprint(arg[0], debug.getinfo(1, 'S').source, ...)\r\nerror('caf\xE9')\r\n"
-for _, name in ipairs {"caf\u{E9} \u{4E2D}", "caf\xE9", "it's 100% a; ?", ("long"):rep(20)} do
+-- On Windows an argument is UTF-8, where the reference has the code page, and no name may have a question mark.
+local names = require("show").is_windows and {"caf\u{E9} \u{4E2D}", "it's a;"}
+for _, name in ipairs(names or {"caf\u{E9} \u{4E2D}", "caf\xE9", "it's 100% a; ?", ("long"):rep(20)}) do
   folder:make_folder(name)
   folder:write(name .. "/m\u{E4}in.lua", script)
   folder:report {name .. "/m\u{E4}in.lua", name}

@@ -7,7 +7,7 @@ local matrix = require "matrix"
 
 -- These write, read stdin or the clock, touch files or change the state, or are Perilune's geometry. The last line differs as
 -- docs/luajit.md says.
-local elsewhere = {}
+local elsewhere = {["os.setlocale"] = require("show").is_musl()} -- There any name changes the locale.
 for _, name in ipairs(matrix.words [[
   _G.print _G.dofile _G.loadfile _G.require _G.module _G.collectgarbage _G.gcinfo _G.setfenv _G.getfenv package.loadlib
   package.seeall io.close io.flush io.input io.lines io.open io.output io.popen io.read io.tmpfile io.write

@@ -140,9 +140,9 @@ io.input("absent/file")
 io.output({})
 holding "a\nb":close() return select("#", io.lines(NAME)), io.lines(NAME, "*L")()
 holding "":close() local lines = io.lines(NAME) lines() return lines()
-io.open(NAME):write("x")
-io.open(NAME, "w"):read()
-for _ in io.open(NAME, "w"):lines() do end
+io.open(NAME):write("x") -- skip on musl: LuaJIT shows an earlier errno
+io.open(NAME, "w"):read() -- skip on windows, musl: LuaJIT shows an earlier errno
+for _ in io.open(NAME, "w"):lines() do end -- skip on windows, musl: LuaJIT shows an earlier errno
 io.popen("exit 3"):close(), os.execute("exit 3"), os.execute()
 io.popen("true", "x")
 os.remove("absent/file")
@@ -158,7 +158,7 @@ os.time {year = 2000, month = 1, day = 1, hour = {}}
 local t = {year = 2000, month = 14, day = 1} os.time(t) return t
 os.time(1)
 os.date("!%Y-%m-%d %H:%M:%S %j %%", 1.5), os.date("!*t", 0), os.date("", 0)
-os.date("!%Q %E %", 0), os.date("!%-d %5Y %s", 86400)
+os.date("!%Q %E %", 0), os.date("!%-d %5Y %s", 86400) -- skip on windows, musl: LuaJIT returns its last argument
 os.date("*t", 1e18), os.date("!*tail", 0)
 os.difftime(5), os.difftime(5.5, 2)
 ]], 0)

@@ -19,7 +19,7 @@ end
 
 report_all("scripts and arguments", {
   {"args.lua"},
-  {"args.lua", "a", "", "b c", "-e", "--", "\xFF"},
+  {"args.lua", "a", "", "b c", "-e", "--", require("show").is_windows and "~" or "\xFF"},
   {"-W", "-e", "x = 1", "--", "args.lua", "a"},
   {"-e", "print(#arg, arg[1], arg[-1], ...)"},
   {"-e", "arg[1] = 'changed' arg[2] = 2", "hello.lua", "a"},

@@ -13,6 +13,10 @@ local numerals = matrix.words [[
   9223372036854775808 9223372036854775809 18446744073709551616 92233720368547758080 0.1 0.30000000000000004
   1.7976931348623157e308 1.7976931348623159e308 2.2250738585072011e-308 00000000000000000000000001
 ]]
+-- musl's `strtod` drops the sign of this one, and Perilune does not.
+for index = #numerals, 1, -1 do
+  if numerals[index] == "0x1p-1075" and require("show").is_musl() then table.remove(numerals, index) end
+end
 for _, extra in ipairs {"", "1 2", "1\0", "\0001", "\xA01", "\u{661}", "1" .. ("0"):rep(199), "1" .. ("0"):rep(200),
   "0." .. ("0"):rep(400) .. "1e401", "0x" .. ("f"):rep(300), "0x0." .. ("0"):rep(300) .. "1p1204"} do
   numerals[#numerals + 1] = extra

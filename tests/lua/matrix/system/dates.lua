@@ -18,6 +18,8 @@ function time_with(field, value)
   local date = {year = 2000, month = 2, day = 28, hour = 23, min = 59, sec = 59}
   date[field] = value
   local ok, time = pcall(os.time, date)
+  -- On Windows the reference then stores two fields that nothing has set.
+  if not ok and require("show").is_windows then date.wday, date.yday = nil, nil end
   return ok, time, date
 end
 

@@ -7,6 +7,12 @@ folder = scratch
 text = folder:write("text", "one\ntwo\n3 4\n")
 folder:make_folder("full/inner")
 
+-- Windows renames no file that is open, as one is until it has been collected.
+if require("show").is_windows then
+  local rename = os.rename
+  os.rename = function(...) return rename(select(2, collectgarbage(), ...)) end -- luacheck: ignore 122
+end
+
 function opened(mode, content) return assert(io.open(folder:write("work", content or "abcdef"), mode)) end
 
 function drain(iterator)

@@ -161,7 +161,7 @@ impl<'a> Spec<'a> {
     pub fn write_pointer(&self, address: usize, out: &mut Buffer) {
         match address {
             0 => self.write_string(b"(null)", out),
-            _ => self.write_string(format!("{address:#x}").as_bytes(), out),
+            _ => self.write_string(perilune_os::platform::pointer_text(address).as_bytes(), out),
         }
     }
 
