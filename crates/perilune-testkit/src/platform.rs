@@ -64,6 +64,11 @@ pub(crate) fn with_plain_line_ends(output: Vec<u8>) -> Vec<u8> {
     (0..output.len()).filter(is_kept).map(|index| output[index]).collect()
 }
 
+/// What a program has printed, with the line ends of every system alike.
+pub fn text_of(output: impl AsRef<[u8]>) -> String {
+    String::from_utf8_lossy(&with_plain_line_ends(output.as_ref().to_vec())).into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

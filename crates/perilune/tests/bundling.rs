@@ -14,7 +14,7 @@ type Ending = (i32, String, String);
 
 fn ending(command: &mut Command) -> Ending {
     let output = command.stdin(Stdio::null()).output().unwrap();
-    let [text, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [text, errors] = [output.stdout, output.stderr].map(perilune_testkit::platform::text_of);
     (output.status.code().unwrap(), text, errors)
 }
 
@@ -60,6 +60,7 @@ fn success(output: &str) -> Ending {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it takes the program's name from after a slash")]
 fn modules_are_found_however_they_are_required() {
     let script = "\u{FEFF}#!/usr/bin/env lua\r
         -- require 'commented'\r
@@ -151,6 +152,7 @@ fn c_modules_are_linked() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "no name there may have a line break")]
 fn data_is_read_as_files_are() {
     let script = r#"
         local file = assert(io.open('./assets//a.txt', 'rb'))
@@ -200,6 +202,7 @@ fn the_same_inputs_give_the_same_bytes() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its messages have Unix's paths")]
 fn bad_input_says_what_to_do_and_writes_nothing() {
     let files = [("main.lua", ""), ("needs.lua", "\nrequire 'absent'"), ("broken.lua", "x ="), ("notes", "kept")];
     let project = Project::new("bad", &files);

@@ -9,7 +9,7 @@ fn perilune(arguments: &[&str]) -> Output {
 fn printed(arguments: &[&str]) -> String {
     let output = perilune(arguments);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    perilune_testkit::platform::text_of(output.stdout)
 }
 
 #[test]

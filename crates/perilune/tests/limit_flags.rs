@@ -1,5 +1,6 @@
 //! `--sandbox`, `--timeout` and `--max-memory`.
 
+use perilune_testkit::platform::text_of;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -12,9 +13,9 @@ fn perilune(arguments: &[&str], input: Option<&[u8]>) -> (Option<i32>, String, S
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let _open = child.stdin.take().filter(|mut stdin| input.map(|input| stdin.write_all(input).unwrap()).is_none());
     let output = child.wait_with_output().unwrap();
-    let errors = String::from_utf8_lossy(&output.stderr);
+    let errors = text_of(&output.stderr);
     let first = errors.lines().next().and_then(|line| line.split_once(": ")).map_or("", |(_, message)| message);
-    (output.status.code(), String::from_utf8_lossy(&output.stdout).into(), first.into())
+    (output.status.code(), text_of(&output.stdout), first.into())
 }
 
 fn ending(status: i32, output: &str, message: &str) -> (Option<i32>, String, String) {
@@ -38,6 +39,7 @@ fn a_timeout_ends_the_program() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its children are a Unix shell's")]
 fn a_timeout_loses_no_data_and_no_report() {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("timeout_loss");
     fs::create_dir_all(&folder).unwrap();
@@ -59,6 +61,7 @@ fn a_timeout_loses_no_data_and_no_report() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no fork")]
 fn a_forked_child_keeps_the_deadline() {
     for child in ["while os.clock() < 20 do end", "C.sleep(20)"] {
         let script = format!(
@@ -71,6 +74,7 @@ fn a_forked_child_keeps_the_deadline() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn the_runtimes_threads_take_no_signal() {
     let script = "local ffi = require 'ffi'
         ffi.cdef [[typedef struct { unsigned long bits[16]; } sigset_t;
@@ -127,6 +131,12 @@ fn long_names_do_not_swell_the_traceback_of_a_limit() {
         dive(500)";
     let arguments = ["--max-memory", "8M", "-e", script];
     let output = std::process::Command::new(env!("CARGO_BIN_EXE_perilune")).args(arguments).output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("not enough memory\nstack traceback:"));
+    assert!(text_of(&output.stderr).contains("not enough memory\nstack traceback:"));
     assert!(output.stderr.len() < 100_000, "{} bytes", output.stderr.len());
+}
+
+/// Windows' C runtime would crash.
+#[test]
+fn a_process_without_variables_may_ask_for_a_pipe() {
+    assert_eq!(perilune(&["-e", "io.popen 'exit' os.execute 'exit' print(1)"], None), ending(0, "1\n", ""));
 }

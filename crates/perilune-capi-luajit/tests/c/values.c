@@ -54,6 +54,8 @@ int main(void) {
   INTEGER(sizeof(lua_Debug));
   INTEGER(sizeof(luaL_Buffer));
   lua_State *L = luaL_newstate();
+  /* Later versions of LuaJIT start with this entry. */
+  lua_pushnil(L), lua_setfield(L, LUA_REGISTRYINDEX, "_VMEVENTS");
   QUERY((lua_pushnil(L), lua_next(L, LUA_REGISTRYINDEX)));
   luaL_openlibs(L);
 

@@ -16,7 +16,9 @@ int main(void) {
   INTEGER(LUA_MAXINTEGER), INTEGER(LUA_MININTEGER), INTEGER(LUA_NOREF), INTEGER(luaL_intop(+, LUA_MAXINTEGER, 1));
   TEXT(LUA_RELEASE), TEXT(LUA_VERSUFFIX), TEXT(LUA_INTEGER_FMT), TEXT(LUA_NUMBER_FMT), TEXT(LUA_FILEHANDLE);
   FLOAT(lua_version(NULL));
+#ifndef _WIN32 /* No DLL exports it. */
   INTEGER(strncmp(lua_ident, "$LuaVersion: Lua 5.4.8", 22));
+#endif
   lua_Integer converted = 0;
   INTEGER(lua_numbertointeger(0x1p63, &converted)), INTEGER(lua_numbertointeger(-0x1p63, &converted));
   INTEGER(converted);

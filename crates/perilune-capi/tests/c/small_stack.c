@@ -5,11 +5,11 @@
 #include "test.h"
 #include "fibers.h"
 
-enum { SIZE = 64 * 1024 };
+enum { STACK_SIZE = 64 * 1024 };
 
 #ifdef _WIN32
 #define NULL_DEVICE "NUL"
-#define LEAST_STACK PTHREAD_STACK_MIN
+#define LEAST_STACK 0
 #else
 #define NULL_DEVICE "/dev/null"
 #define LEAST_STACK sysconf(_SC_THREAD_STACK_MIN)
@@ -55,21 +55,21 @@ static void *thread_body(void *label) {
 
 int main(void) {
   Fiber fiber;
-  start_fiber(&fiber, guarded_stack(SIZE), SIZE, run_programs, "a fiber");
+  start_fiber(&fiber, guarded_stack(STACK_SIZE), STACK_SIZE, run_programs, "a fiber");
   resume_fiber(&fiber);
 
   /* Nothing tells this stack from its thread's. Its lower half shows whether the upper one overflowed. */
-  char local[2 * SIZE];
+  char local[2 * STACK_SIZE];
   memset(local, 1, sizeof local);
-  start_fiber(&fiber, local + SIZE, SIZE, run_programs, "a fiber inside its thread's stack");
+  start_fiber(&fiber, local + STACK_SIZE, STACK_SIZE, run_programs, "a fiber inside its thread's stack");
   resume_fiber(&fiber);
-  INTEGER(memcmp(local, local + 1, SIZE - 1));
+  INTEGER(memcmp(local, local + 1, STACK_SIZE - 1));
 
   pthread_t thread;
   pthread_attr_t attributes;
   long least = LEAST_STACK;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, least > SIZE ? least : SIZE);
+  pthread_attr_setstacksize(&attributes, least > STACK_SIZE ? least : STACK_SIZE);
   pthread_create(&thread, &attributes, thread_body, "a thread");
   return pthread_join(thread, NULL);
 }

@@ -9,7 +9,8 @@
 use super::text::{pointer_or_null, wide};
 use libc::{FILE, tm};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::ptr;
+use std::path::Path;
+use std::{env, ptr};
 
 /// The longest path, in the bytes of UTF-8.
 pub const PATH_MAX: usize = 3 * 32_767;
@@ -119,6 +120,12 @@ pub unsafe fn fopen(name: *const c_char, mode: *const c_char) -> *mut FILE {
 }
 
 pub unsafe fn popen(command: *const c_char, mode: *const c_char) -> *mut FILE {
+    // The C runtime would search a null path for the shell.
+    let has_shell = env::var_os("COMSPEC").is_some_and(|shell| Path::new(&shell).exists());
+    if !has_shell && env::var_os("PATH").is_none_or(|path| path.is_empty()) {
+        super::errno::set(libc::ENOENT);
+        return ptr::null_mut();
+    }
     // SAFETY: the caller's promise.
     unsafe { with_names([command, mode], |command, mode| _wpopen(command, mode)) }
 }

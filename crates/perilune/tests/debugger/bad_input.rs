@@ -27,7 +27,14 @@ fn malformed_messages() {
     for (arguments, complaint) in [
         (json!({}), "bad arguments to 'launch': missing field `program`"),
         (json!({ "program": "absent.lua" }), "cannot use the program absent.lua: No such file or directory"),
-        (json!({ "program": "." }), "cannot use the program .: is a directory"),
+        (
+            json!({ "program": "." }),
+            if cfg!(windows) {
+                "cannot use the program .: Permission denied"
+            } else {
+                "cannot use the program .: is a directory"
+            },
+        ),
         (
             json!({ "program": client.script, "cwd": "absent" }),
             "cannot use the folder absent: No such file or directory",

@@ -15,7 +15,7 @@ pub fn write_script(test: &str, text: &str) -> PathBuf {
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("main.lua"), text).unwrap();
-    folder.join("main.lua")
+    perilune_os::files::canonical(&folder.join("main.lua")).unwrap()
 }
 
 pub fn perilune() -> Command {
@@ -110,7 +110,9 @@ impl Client {
         assert_eq!(message["seq"], self.last_received);
         if let (Some(category), Some(text)) = (message["body"]["category"].as_str(), message["body"]["output"].as_str())
         {
-            self.output += &if category == "stdout" { text.into() } else { format!("[{category}: {text}]") };
+            // The two bytes of a line's end may come apart.
+            let text = if cfg!(windows) { text.replace('\r', "") } else { text.to_owned() };
+            self.output += &if category == "stdout" { text } else { format!("[{category}: {text}]") };
         }
         message
     }

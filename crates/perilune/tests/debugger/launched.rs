@@ -192,6 +192,7 @@ fn a_coroutine_that_an_evaluation_has_ended_has_no_variables() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its child is a Unix shell's")]
 fn the_scripts_streams_are_apart_from_the_protocol() {
     let script = r#"
 io.write('Content-Length: 2\r\n\r\n{}', '\xC3') io.flush()
@@ -215,6 +216,7 @@ os.exit(7)"#;
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "few users of Windows may make a link")]
 fn modules_links_and_strings_are_sources() {
     let script = "print(io.read('a') == '')\nload('local f = ...\\nf()')(require 'é m')\n";
     let mut client = Client::start("sources", &[], script);
@@ -273,6 +275,7 @@ fn a_blocked_program_still_answers_and_can_be_ended() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn a_crash_and_a_lost_client_end_the_session() {
     let mut client = Client::start("crash", &[], "print('before')\nos.execute('kill -KILL $PPID')\n");
     client.launch();

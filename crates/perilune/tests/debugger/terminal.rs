@@ -29,9 +29,9 @@ fn a_dialogue() {
     let commands: String = dialogue.split_inclusive('\n').filter_map(|line| line.strip_prefix("(debug) ")).collect();
     child.stdin.take().unwrap().write_all(commands.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
-    let errors = String::from_utf8(output.stderr).unwrap();
+    let errors = perilune_testkit::platform::text_of(&output.stderr);
     let (said, report) = errors.split_once(env!("CARGO_BIN_EXE_perilune")).unwrap();
     assert_eq!(said, dialogue);
     assert!(report.contains("stack traceback:"));
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b"60\n123"[..]));
+    assert_eq!((output.status.code(), &*perilune_testkit::platform::text_of(&output.stdout)), (Some(1), "60\n123"));
 }

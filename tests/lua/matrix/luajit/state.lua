@@ -108,7 +108,7 @@ local inside getmetatable(newproxy(true)).__gc = function() inside = collectgarb
   return type(inside)
 ]], 0)
 
-NAME = os.tmpname()
+NAME = os.tmpname() io.open(NAME, "w"):close()
 matrix.hide(NAME, "NAME")
 function holding(text)
   local file = assert(io.open(NAME, "w+"))

@@ -11,9 +11,9 @@ static void look(void) {
 
 int main(void) {
   look();
-  setenv("PERILUNE_LUA52COMPAT", "1", 1);
+  putenv("PERILUNE_LUA52COMPAT=1");
   look();
-  setenv("PERILUNE_GEOMETRY", "1", 1);
+  putenv("PERILUNE_GEOMETRY=1");
   look();
   return 0;
 }

@@ -11,7 +11,7 @@ static int refusals;
 static BOOL WINAPI refuse_execution(void *start, SIZE_T size, DWORD access, DWORD *old) {
   if (access < PAGE_EXECUTE) return protect(start, size, access, old);
   refusals++;
-  SetLastError(ERROR_DYNAMIC_CODE_BLOCKED);
+  SetLastError(ERROR_ACCESS_DENIED);
   return FALSE;
 }
 

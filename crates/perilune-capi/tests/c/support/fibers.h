@@ -2,7 +2,10 @@
 
 #ifdef _WIN32
 
+#pragma push_macro("TEXT")
+#undef TEXT
 #include <windows.h>
+#pragma pop_macro("TEXT")
 
 /* GCC 12 takes the reading of the current fiber for that of an empty array. */
 #pragma GCC diagnostic ignored "-Warray-bounds"

@@ -10,6 +10,7 @@
 
 #define INTEGER(expression) printf("%s = %lld\n", #expression, (long long)(expression))
 #define FLOAT(expression) printf("%s = %.17g\n", #expression, (double)(expression))
+#undef TEXT /* of windows.h */
 #define TEXT(expression) printf("%s = %s\n", #expression, or_null(expression))
 
 /* Runs statements, and shows them with the stack that they leave. */
