@@ -23,3 +23,4 @@ for i = 1, 200 do
   sum = sum + hashed(("x"):rep(50) .. i) + moved(s) + #longer
 end
 print(sum)
+-- skip on static: it has no C function to call

@@ -73,3 +73,4 @@ int main(void) {
 }
 
 /* skip on windows: it has no cancellation of threads */
+/* skip on musl, macos: a cancellation unwinds no frame there */
