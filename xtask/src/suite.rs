@@ -1,15 +1,13 @@
 //! Runs the test suite of Lua 5.4.8 or 5.5.0, unmodified.
 
-use std::os::unix::fs::symlink;
+use std::fs;
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use perilune_testkit::{Mode, Runtime};
 
 use crate::flags::{Suite, modes};
-use crate::install::succeed;
 use crate::programs;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
@@ -29,12 +27,11 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         // The suite writes beside its files, so each run gets a copy.
         let scratch = tempfile::tempdir()?;
         let copy = scratch.path().join("testes");
-        succeed(Command::new("cp").arg("-RL").arg(&suite).arg(&copy))?;
-        succeed(Command::new("chmod").args(["-R", "u+w"]).arg(&copy))?;
+        copy_writable(&suite, &copy)?;
         // The suite starts the program again, with no options, so the program's name must choose the dialect.
         let program = if flags.lua55 { scratch.path().join("lua5.5") } else { perilune.to_owned() };
         if flags.lua55 {
-            symlink(perilune, &program)?;
+            perilune_os::files::make_alias(perilune, &program)?;
         }
         let mut command = Runtime::perilune(&program, mode).command();
         if !flags.complete {
@@ -54,5 +51,15 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         }
     }
     ensure!(failed == 0, "the suite failed in {failed} modes");
+    Ok(())
+}
+
+/// Follows links, and leaves permissions behind.
+fn copy_writable(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from).follow_links(true) {
+        let entry = entry?;
+        let copy = to.join(entry.path().strip_prefix(from)?);
+        if entry.file_type().is_dir() { fs::create_dir(copy) } else { fs::write(copy, fs::read(entry.path())?) }?;
+    }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Lua 5.5's C API, binary compatible: the names that it does not share with 5.4's.
 
 // Other processors have no C API.
-#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
 pub use perilune_capi_common::perilune_use_exceptions;
@@ -16,6 +16,8 @@ use std::ffi::c_uint;
 
 export_identity!("5.5.0");
 export_additions!();
+perilune_capi_core::stand_in_for!(c"lua55.dll");
+perilune_capi_core::export_functions!(lua_newstate luaL_newstate lua_version);
 
 /// A state draws the seeds of its own hashes.
 #[unsafe(no_mangle)]

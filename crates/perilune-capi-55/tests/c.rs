@@ -7,6 +7,7 @@ static SUITE: Suite = Suite {
     folder: env!("CARGO_MANIFEST_DIR"),
     borrows_from: Some(concat!(env!("CARGO_MANIFEST_DIR"), "/../perilune-capi")),
     scratch: concat!(env!("CARGO_TARGET_TMPDIR"), "/lua55"),
+    dll: "lua55.dll",
     reference: || Reference::beside_program("LUA55_REFERENCE"),
 };
 

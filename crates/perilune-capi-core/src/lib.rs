@@ -12,7 +12,7 @@
 //! handler calls only `lua_sethook`. The types of the parameters stand for that promise, and no other crate can make one.
 
 // Other processors have no `arch`, and so no C API.
-#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
 pub mod arch;
@@ -33,6 +33,7 @@ pub mod state;
 pub mod types;
 
 pub use perilune_os::stack::exceptions::use_exceptions;
+pub use perilune_os::{export_functions, stand_in_for};
 
 use perilune_stdlib::io::{C_BRIDGE, CBridge};
 use perilune_vm::Vm;
@@ -46,6 +47,7 @@ macro_rules! export {
             use $module as module;
             module::$name($($parameter.into()),*)
         }
+        $crate::export_functions!($name);
     )*};
 }
 
@@ -62,8 +64,8 @@ macro_rules! export_identity {
     };
 }
 
-/// Lets a state's `require` and `package.loadlib` load C modules. The program must export the API to them, by
-/// linking with `-Wl,--export-dynamic-symbol=lua*`.
+/// Lets a state's `require` and `package.loadlib` load C modules. The program must export the API to them, on
+/// Linux by linking with `-Wl,--export-dynamic-symbol=lua*`.
 pub fn install(vm: &mut Vm) {
     perilune_stdlib::package::set_c_loader(vm, linking::link);
     C_BRIDGE.get_or_init(|| CBridge {

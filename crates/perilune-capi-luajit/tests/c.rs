@@ -7,6 +7,7 @@ static SUITE: Suite = Suite {
     folder: env!("CARGO_MANIFEST_DIR"),
     borrows_from: None,
     scratch: concat!(env!("CARGO_TARGET_TMPDIR"), "/luajit"),
+    dll: "lua51.dll",
     reference,
 };
 

@@ -1,7 +1,7 @@
 //! Lua 5.4's C API, binary compatible: the names that it does not share with 5.5's.
 
 // Other processors have no C API.
-#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
 #![allow(non_snake_case, reason = "the C names")]
 
 pub use perilune_capi_common::perilune_use_exceptions;
@@ -24,6 +24,8 @@ fn dialect() -> Dialect {
 }
 
 export_identity!("5.4.8");
+perilune_capi_core::stand_in_for!(if DIALECT_OF_MODULES.get().is_some() { c"lua55.dll" } else { c"lua54.dll" });
+perilune_capi_core::export_functions!(lua_newstate luaL_newstate lua_version);
 
 #[unsafe(no_mangle)]
 pub extern "C-unwind" fn lua_newstate(allocate: AllocateFn, data: AllocatorData) -> Option<State> {

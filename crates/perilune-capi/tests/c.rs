@@ -4,8 +4,13 @@ use anyhow::{Result, ensure};
 use perilune_testkit::Mode;
 use perilune_testkit::c_programs::{Reference, Suite, host, run, trial};
 
-static SUITE: Suite =
-    Suite { folder: env!("CARGO_MANIFEST_DIR"), borrows_from: None, scratch: env!("CARGO_TARGET_TMPDIR"), reference };
+static SUITE: Suite = Suite {
+    folder: env!("CARGO_MANIFEST_DIR"),
+    borrows_from: None,
+    scratch: env!("CARGO_TARGET_TMPDIR"),
+    dll: "lua54.dll",
+    reference,
+};
 
 /// The cases of `misuse.c`, and the complaint for each.
 const MISUSES: [(&str, &str); 10] = [

@@ -5,8 +5,10 @@
 
 #![deny(unsafe_code)]
 
+pub mod c_modules;
 #[allow(unsafe_code, reason = "it loads C programs")]
 pub mod c_programs;
+pub mod platform;
 mod process;
 mod runtime;
 mod script;

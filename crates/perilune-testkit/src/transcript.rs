@@ -40,7 +40,9 @@ impl Transcript {
         let folder = Path::new(self.scratch).join(variant);
         _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(folder.join("bin"))?;
-        ["bin/lua", "bin/lua5.5"].iter().try_for_each(|name| std::os::unix::fs::symlink(program, folder.join(name)))?;
+        ["bin/lua", "bin/lua5.5"]
+            .iter()
+            .try_for_each(|name| perilune_os::files::make_alias(program, &folder.join(name)))?;
         let path = format!("{}:{}", folder.join("bin").display(), env::var("PATH")?);
         let mut transcript = String::new();
         for line in fs::read_to_string(self.record)?.lines().filter_map(|line| line.strip_prefix("$ ")) {

@@ -46,7 +46,7 @@
 // C modules find the API in the program that links this crate.
 #[cfg(feature = "c-api")]
 use perilune_capi as _;
-#[cfg(all(feature = "c-api", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(feature = "c-api", any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 perilune_capi::export_additions!();
 
 #[cfg(feature = "macros")]

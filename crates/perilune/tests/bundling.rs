@@ -1,9 +1,11 @@
 //! `--bundle`. Each bundle runs in an empty folder, after its sources have been removed.
 
+use perilune_os::OsStrExt;
+use perilune_testkit::c_modules::module_options;
+use perilune_testkit::platform::module_suffix;
 use perilune_testkit::repository;
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -12,7 +14,7 @@ type Ending = (i32, String, String);
 
 fn ending(command: &mut Command) -> Ending {
     let output = command.stdin(Stdio::null()).output().unwrap();
-    let [text, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [text, errors] = [output.stdout, output.stderr].map(perilune_testkit::platform::text_of);
     (output.status.code().unwrap(), text, errors)
 }
 
@@ -58,6 +60,7 @@ fn success(output: &str) -> Ending {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it takes the program's name from after a slash")]
 fn modules_are_found_however_they_are_required() {
     let script = "\u{FEFF}#!/usr/bin/env lua\r
         -- require 'commented'\r
@@ -134,19 +137,14 @@ fn c_modules_are_linked() {
         int luaopen_NAME_inner(lua_State *L) { return lua_pushstring(L, "inner " WORD), 1; }"#;
     let script = "print((require 'one'), (require 'two'), (require 'one.inner'), (require 'three.inner'))";
     let project = Project::new("c", &[("main.lua", script)]);
+    let headers = repository().join("crates/perilune-capi/include");
+    let options = module_options(&headers, "lua54.dll", &project.sources).unwrap();
     for name in ["one", "two", "three"] {
         fs::write(project.sources.join("module.c"), source.replace("NAME", name)).unwrap();
         let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-        compiler.args([
-            "-shared",
-            "-fPIC",
-            &format!("-DWORD=\"{name}\""),
-            "-o",
-            &format!("{name}.so"),
-            "module.c",
-            "-I",
-        ]);
-        compiler.arg(repository().join("crates/perilune-capi/include")).current_dir(&project.sources);
+        compiler.args([&format!("-DWORD=\"{name}\""), "-o", &format!("{name}{}", module_suffix()), "module.c"]);
+        compiler.args(&options).arg("-I");
+        compiler.arg(&headers).current_dir(&project.sources);
         assert_eq!(ending(&mut compiler), success(""));
     }
     assert_eq!(project.bundle(""), "");
@@ -154,6 +152,7 @@ fn c_modules_are_linked() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "no name there may have a line break")]
 fn data_is_read_as_files_are() {
     let script = r#"
         local file = assert(io.open('./assets//a.txt', 'rb'))
@@ -203,6 +202,7 @@ fn the_same_inputs_give_the_same_bytes() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "its messages have Unix's paths")]
 fn bad_input_says_what_to_do_and_writes_nothing() {
     let files = [("main.lua", ""), ("needs.lua", "\nrequire 'absent'"), ("broken.lua", "x ="), ("notes", "kept")];
     let project = Project::new("bad", &files);

@@ -1,8 +1,9 @@
 //! The program loads C modules. The expected text is what Lua 5.4.8 and 5.5.0 print.
 
+use perilune_testkit::c_modules::{compiler_for, module_options};
+use perilune_testkit::platform::module_suffix;
 use perilune_testkit::{Mode, Runtime, repository, run};
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 const MODULE: &str = r#"
@@ -31,24 +32,34 @@ init\topen
 finalized before unloading
 ";
 
+/// A C API's crate, and its library on Windows.
+type Api = (&'static str, &'static str);
+const LUA_54: Api = ("perilune-capi", "lua54.dll");
+
+fn build((api, dll): Api, source: &Path, output: &Path) {
+    let capi = repository().join("crates").join(api);
+    let mut compiler = compiler_for(source);
+    compiler.args(["-pthread", "-o"]).arg(output).arg(source);
+    compiler.arg("-I").arg(capi.join("include")).arg("-I").arg(capi.join("tests/c/support"));
+    compiler.args(module_options(&capi.join("include"), dll, &output.with_extension("d")).unwrap());
+    run(compiler, Duration::from_secs(300)).unwrap().expect_success().unwrap();
+}
+
 #[test]
 fn require_and_loadlib_find_c_functions() {
-    load_module("perilune-capi", &[]);
+    load_module(LUA_54, &[]);
 }
 
 #[test]
 fn lua_55_loads_a_module_that_is_built_for_it() {
-    load_module("perilune-capi-55", &["--lua55"]);
+    load_module(("perilune-capi-55", "lua55.dll"), &["--lua55"]);
 }
 
-fn load_module(api: &str, options: &[&str]) {
-    let (folder, timeout) = (&Path::new(env!("CARGO_TARGET_TMPDIR")).join(api), Duration::from_secs(300));
+fn load_module(api: Api, options: &[&str]) {
+    let (folder, timeout) = (&Path::new(env!("CARGO_TARGET_TMPDIR")).join(api.0), Duration::from_secs(300));
     std::fs::create_dir_all(folder).unwrap();
     std::fs::write(folder.join("outer.c"), MODULE).unwrap();
-    let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-    compiler.args(["-shared", "-fPIC", "-o", "outer.so", "outer.c", "-I"]).current_dir(folder);
-    compiler.arg(repository().join("crates").join(api).join("include"));
-    run(compiler, timeout).unwrap().expect_success().unwrap();
+    build(api, &folder.join("outer.c"), &folder.join("outer.so"));
     for mode in Mode::ALL {
         let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
         command.args(options).args(["-e", SCRIPT]).current_dir(folder);
@@ -63,10 +74,7 @@ fn a_module_may_call_lua_from_other_c_stacks() {
     let capi = repository().join("crates/perilune-capi");
     for name in ["fibers", "nested_stack"] {
         let source = capi.join("tests/c").join(name).with_extension("c");
-        let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
-        compiler.args(["-shared", "-fPIC", "-pthread", "-o", &format!("{name}.so")]).arg(&source).current_dir(folder);
-        compiler.arg("-I").arg(capi.join("include")).arg("-I").arg(capi.join("tests/c/support"));
-        run(compiler, timeout).unwrap().expect_success().unwrap();
+        build(LUA_54, &source, &folder.join(format!("{name}{}", module_suffix())));
         for mode in Mode::JIT {
             let mut command = Runtime::perilune(env!("CARGO_BIN_EXE_perilune").as_ref(), mode).command();
             command.args(["-l", name, "-e", ""]).current_dir(folder);

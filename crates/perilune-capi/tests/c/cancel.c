@@ -71,3 +71,6 @@ int main(void) {
   lua_close(L);
   return 0;
 }
+
+/* skip on windows: it has no cancellation of threads */
+/* skip on musl, macos: a cancellation unwinds no frame there */

@@ -18,9 +18,13 @@ int main(void) {
   FLOAT(lua_version(NULL));
 #if LUA_VERSION_NUM >= 505
   FIELD(lua_Debug, extraargs), INTEGER(LUA_N2SBUFFSZ), INTEGER(LUA_RIDX_MAINTHREAD), INTEGER(LUA_UTF8LIBK);
+#ifndef _WIN32 /* No DLL exports it. */
   INTEGER(strncmp(lua_ident, "$LuaVersion: Lua 5.5.0", 22));
+#endif
 #else
+#ifndef _WIN32 /* No DLL exports it. */
   INTEGER(strncmp(lua_ident, "$LuaVersion: Lua 5.4.8", 22));
+#endif
   lua_Integer converted = 0;
   INTEGER(lua_numbertointeger(0x1p63, &converted)), INTEGER(lua_numbertointeger(-0x1p63, &converted));
   INTEGER(converted);

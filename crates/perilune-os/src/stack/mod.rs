@@ -5,26 +5,40 @@
 //! host's stack. An unwinder goes from such a function straight to the door's frame: a C++ exception or a thread's
 //! cancellation meets none of the frames on the segment, some of which are compiled code that it could not cross.
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(all(target_arch = "x86_64", unix), path = "x86_64.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "unsupported.rs")]
+#[cfg_attr(target_arch = "riscv64", path = "riscv64.rs")]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")), path = "unsupported.rs")]
 mod cpu;
 
 pub mod exceptions;
 
+#[cfg(unix)]
+mod itanium;
+#[cfg(windows)]
+mod seh;
+
 pub use cpu::{call_out, escape};
+/// Leaves C code as `longjmp` would.
+#[cfg(unix)]
+pub use escape as long_jump;
+#[cfg(windows)]
+pub use seh::long_jump;
 
 use crate::process::ForkHandlers;
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::ffi::{c_int, c_void};
+#[cfg(unix)]
+use std::ffi::c_int;
+use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ops::Range;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 /// Whether this processor has segments and [`escape`].
-pub const CAN_SWITCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+pub const CAN_SWITCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"));
 
 /// What [`call_out`] gives, in two registers.
 #[repr(C)]
@@ -52,6 +66,9 @@ pub struct Header {
     pub door: Cell<usize>,
     /// Free for the segment's user to make a list with.
     pub next: Cell<Option<Segment>>,
+    /// The top, the committed limit and the bottom of the stack that is not in use: this one, or the door's.
+    #[cfg(windows)]
+    pub(crate) other_limits: Cell<[usize; 3]>,
 }
 
 /// A stack, which is good until it is unmapped. Only the pages that are touched take memory. It has no guard page,
@@ -97,19 +114,13 @@ impl Segment {
 
     pub fn map() -> Option<Segment> {
         guard_forks().then_some(())?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_STACK;
-        // SAFETY: a new anonymous mapping touches nothing else, and the advice covers only that.
-        let start = unsafe {
-            let start = libc::mmap(ptr::null_mut(), Self::SIZE, access, flags, -1, 0);
-            if start == libc::MAP_FAILED {
-                return None;
-            }
-            libc::madvise(start, Self::SIZE, libc::MADV_NOHUGEPAGE);
-            start
-        };
+        let start = crate::memory::map_stack(Self::SIZE)?;
         let header = NonNull::new(start.wrapping_byte_add(Self::SIZE - size_of::<Header>()).cast())?;
         mapped().insert(header.addr().get());
+        #[cfg(windows)]
+        Segment(header)
+            .other_limits
+            .set([0, crate::memory::FIRST_STACK_BYTES, Self::SIZE].map(|depth| start.addr() + Self::SIZE - depth));
         Some(Segment(header))
     }
 
@@ -125,7 +136,7 @@ impl Segment {
     pub unsafe fn unmap(self) {
         mapped().remove(&self.addresses().end);
         // SAFETY: the caller's promise.
-        unsafe { libc::munmap(self.addresses().start as *mut c_void, Self::SIZE) };
+        unsafe { crate::memory::unmap_stack(self.addresses().start as *mut c_void, Self::SIZE) };
     }
 
     /// Where frames may lie.
@@ -141,12 +152,18 @@ impl Segment {
     /// `top` is the segment's end or a landing on it, and nothing else uses the part beneath until `body` returns.
     #[inline(always)]
     pub unsafe fn run<T>(self, top: usize, body: impl FnOnce() -> T) -> T {
+        // Windows unwinds only within one stack, so a panic is carried over.
+        #[cfg(windows)]
+        let body = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
         let (mut job, outer) = (Job::new(body), self.door.get());
         // SAFETY: the caller's promise, and a job's entry takes the job.
         unsafe { cpu::call_on(&raw mut job as usize, job.entry(), top, self.door.as_ptr()) };
         self.door.set(outer);
         // SAFETY: the entry has returned.
-        unsafe { job.result.assume_init() }
+        let result = unsafe { job.result.assume_init() };
+        #[cfg(windows)]
+        let result = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        result
     }
 }
 
@@ -185,7 +202,7 @@ pub fn cancellable<T>(body: impl FnOnce() -> T) -> T {
 }
 
 /// The personality routine of the frame that [`cancellable`] makes. It takes a cancellation on to the door.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 unsafe extern "C-unwind" fn leave_segment(_: c_int, actions: c_int, _: u64, exception: usize, _: usize) -> c_int {
     const FORCE_UNWIND: c_int = 8;
     const CONTINUE_UNWIND: c_int = 8;

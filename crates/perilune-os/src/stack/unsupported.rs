@@ -3,9 +3,15 @@
 use super::Outcome;
 
 pub const FRAME_REGISTER: std::ffi::c_int = 0;
+/// Where a landing pad finds the exception.
+pub const EXCEPTION_REGISTER: std::ffi::c_int = 0;
 
 pub fn landing_of_frame(_: usize) -> usize {
     0
+}
+
+pub unsafe fn landing_pad(data: usize, _: usize) -> usize {
+    data
 }
 
 pub unsafe fn call_on(_: usize, _: usize, _: usize, _: *mut usize) {

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use libc::FILE;
 use perilune_os::buffered;
-use perilune_os::files;
 use perilune_os::stack::cancellable;
+use perilune_os::{c, files};
 use perilune_vm::native::NativeFn;
 use perilune_vm::{Held, Result, Str, Value, Vm};
 
@@ -150,7 +150,7 @@ fn close_file(vm: &mut Vm) -> Result<usize> {
 fn close_process(vm: &mut Vm) -> Result<usize> {
     let file = Stream::check(vm, 1)?.file.get();
     // SAFETY: as in `close_file`.
-    let status = cancellable(|| unsafe { files::close_process(file) });
+    let status = cancellable(|| unsafe { c::pclose(file) });
     give_exit_status(vm, status)
 }
 
@@ -158,6 +158,14 @@ fn refuse_to_close(vm: &mut Vm) -> Result<usize> {
     Stream::check(vm, 1)?.close.set(Some(CLOSERS[Origin::Standard as usize].1));
     let message = vm.new_string(b"cannot close standard file")?;
     vm.push_all([Value::NIL, message.into()])
+}
+
+/// musl refuses a stream of the wrong mode without setting `errno`, which must not then tell of an earlier failure.
+#[inline(always)]
+fn forget_errno() {
+    if perilune_os::platform::C_LIBRARY == perilune_os::platform::CLibrary::Musl {
+        perilune_os::errno::set(0);
+    }
 }
 
 /// An open file, until the next safepoint.
@@ -168,6 +176,7 @@ impl File {
     /// Adds to `total` how many of the bytes were taken.
     #[inline]
     pub fn write_counting(self, bytes: &[u8], total: &mut usize) -> Result<(), Errno> {
+        forget_errno();
         // SAFETY: the file is open, and the slice has this many bytes.
         let count = unsafe {
             let by_library = || cancellable(|| libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0));
@@ -203,8 +212,8 @@ impl File {
 
     pub fn scan_number(self) -> Option<f64> {
         let mut number = 0.0;
-        // SAFETY: the file is open, and the format takes one pointer to a double.
-        (cancellable(|| unsafe { libc::fscanf(self.0, c"%lf".as_ptr(), &raw mut number) }) == 1).then_some(number)
+        // SAFETY: the file is open.
+        (cancellable(|| unsafe { c::scan_float(self.0, &mut number) }) == 1).then_some(number)
     }
 
     #[inline]
@@ -219,8 +228,9 @@ impl File {
     }
 
     pub fn clear_error(self) {
+        forget_errno();
         // SAFETY: the file is open.
-        unsafe { libc::clearerr(self.0) };
+        unsafe { c::clearerr(self.0) };
     }
 
     /// Whether all has gone well since [`File::clear_error`].
@@ -242,7 +252,7 @@ impl File {
 
     pub fn set_buffering(self, mode: c_int, size: usize) -> Result<(), Errno> {
         // SAFETY: the file is open, and the C library provides the buffer.
-        Errno::unless(cancellable(|| unsafe { libc::setvbuf(self.0, std::ptr::null_mut(), mode, size) }) == 0)
+        Errno::unless(cancellable(|| unsafe { c::setvbuf(self.0, std::ptr::null_mut(), mode, size) }) == 0)
     }
 
     pub fn address(self) -> usize {

@@ -25,13 +25,16 @@ use perilune_capi as _;
 use std::ffi::{c_char, c_int};
 
 // With that feature, the library has them.
-#[cfg(all(not(feature = "c-api"), any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(not(feature = "c-api"), any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 perilune_capi::export_additions!();
 
 /// Returning to the C library flushes every open stream.
 #[unsafe(no_mangle)]
-extern "C" fn main(_: c_int, _: *const *const c_char) -> c_int {
-    let arguments = std::env::args_os().map(|argument| argument.into_encoded_bytes()).collect();
+unsafe extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
+    // SAFETY: only the C library calls this.
+    unsafe { perilune_os::process::note_arguments(count, words) };
+    perilune_os::process::prepare_program();
+    let arguments = perilune_os::process::arguments();
     let succeeded = match Bundle::options_or_else(arguments, |all| Options::parse(all).map(respawn::pass_on_dialect)) {
         Ok(Options { notice: Some(show), setup, .. }) => {
             show(&setup);

@@ -5,6 +5,7 @@
 
 use crate::options::Options;
 use perilune_host::setup::{Language, Trust};
+use perilune_os::platform::is_separator;
 use std::env;
 
 const VARIABLE: &str = "PERILUNE_RESPAWN";
@@ -13,8 +14,11 @@ const FLAGS: [(&str, Language); 3] =
 
 pub fn pass_on_dialect(mut options: Options) -> Options {
     let by_name = Language::of_program(options.program_name());
-    let is_respawned = options.program_name().rsplit(|&byte| byte == b'/').nth(1) == Some(b".");
-    if is_respawned && options.setup.language == by_name && !options.program_name().starts_with(b"./") {
+    let is_respawned = options.program_name().rsplit(|&byte| is_separator(byte)).nth(1) == Some(b".");
+    if is_respawned
+        && options.setup.language == by_name
+        && !matches!(options.program_name(), [b'.', next, ..] if is_separator(*next))
+    {
         let inherited = env::var(VARIABLE).ok().and_then(|flag| FLAGS.into_iter().find(|(known, _)| *known == flag));
         options.setup.language = inherited.map_or(by_name, |(_, language)| language);
     }

@@ -37,7 +37,7 @@ pub fn run(mut options: Options) -> bool {
     if options.reports.coverage.is_some() {
         options.setup.jit = Some(JitMode::Off);
     }
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
     if options.setup.language == Language::Lua55 {
         perilune_capi::DIALECT_OF_MODULES.get_or_init(|| options.setup.language.rules());
     }
