@@ -19,6 +19,7 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
     benchmarks.retain(|benchmark| !benchmark.is_in_luajits_dialect());
     ensure!(problems.is_empty(), "{}", problems.join("\n"));
     ensure!(!benchmarks.is_empty(), "no benchmark matches");
+    let reference = Contender::Runtime(Role::Lua, programs::reference_55()?);
     for group in benchmarks.chunk_by(|a, b| a.group.name == b.group.name) {
         println!("\n| {} | as 5.5, s | as 5.4, s | ratio |\n|---|--:|--:|--:|", group[0].group.title);
         let mut logarithms = Vec::new();
@@ -28,18 +29,20 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
                     logarithms.push((new / old).ln());
                     println!("| {} | {new:.3} | {old:.3} | {:.3} |", benchmark.name, new / old);
                 }
-                Err(error) => println!("| {} | fails: {} | | |", benchmark.name, first_cause(&error)),
+                // It may assign to a loop's variable, print a float, or load a C module that is built for 5.4.
+                Err(_) if fails_on(&reference, benchmark) => println!("| {} | not for 5.5 | | |", benchmark.name),
+                Err(error) => problems.push(format!("{} failed: {error:#}", benchmark.path())),
             }
         }
         println!("| geomean | | | {:.3} |", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
     }
-    programs::build_benchmark_module(&LUA_API)
+    programs::build_benchmark_module(&LUA_API)?;
+    ensure!(problems.is_empty(), "{}", problems.join("\n"));
+    Ok(())
 }
 
-/// A benchmark for 5.4 may assign to a loop's variable, print a float, or load a C module that is built for 5.4.
-fn first_cause(error: &anyhow::Error) -> String {
-    let text = format!("{error:#}");
-    text.lines().find(|line| line.contains(": ")).unwrap_or(&text).chars().filter(|&it| it != '|').take(200).collect()
+fn fails_on(reference: &Contender, benchmark: &Benchmark) -> bool {
+    benchmark.runs_on(Role::Lua) && benchmark.run(reference, TIMEOUT).is_err()
 }
 
 fn least_times(benchmark: &Benchmark, perilune: &Path, runs: usize) -> Result<[f64; 2]> {
