@@ -11,6 +11,8 @@ use crate::flags::{Suite, modes};
 use crate::programs;
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
+/// The suite takes a locale whose name is accepted to be installed. musl accepts any, so there Lua itself fails it.
+const ONLY_THE_C_LOCALE: &str = "local set = os.setlocale function os.setlocale(name, ...) return (name or 'C') == 'C' and set(name, ...) or nil end";
 const LAST_LINES: usize = 10;
 /// What the complete suite loads.
 const C_MODULES: [&str; 5] = ["libs/lib1.so", "libs/lib11.so", "libs/lib2.so", "libs/lib21.so", "libs/lib2-v2.so"];
@@ -30,6 +32,9 @@ pub fn run(flags: &Suite, perilune: &Path) -> Result<()> {
         let mut command = Runtime::perilune(perilune, mode).command();
         if !flags.complete {
             command.arg("-e_U=true");
+        }
+        if perilune_testkit::platform::is("musl") {
+            command.args(["-e", ONLY_THE_C_LOCALE]);
         }
         command.arg("all.lua").current_dir(&copy);
 

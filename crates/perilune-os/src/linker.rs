@@ -13,5 +13,9 @@ pub fn export_c_api() {
         () => "-Wl,--export-dynamic-symbol=lua*",
     };
     println!("cargo::rustc-link-arg={argument}");
+    // A bundle takes the place of a note, and musl's start-up files bring none.
+    if is("ENV", "musl") {
+        println!("cargo::rustc-link-arg=-Wl,--build-id");
+    }
     println!("cargo::rerun-if-changed=build.rs");
 }
