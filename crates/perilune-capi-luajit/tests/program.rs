@@ -13,6 +13,7 @@ const TRANSCRIPT: Transcript = Transcript {
 };
 
 #[test]
+#[cfg_attr(target_env = "musl", ignore = "musl writes a first line at once, which reorders the record's two streams")]
 fn answers_match_the_record() {
     TRANSCRIPT.check(env!("CARGO_BIN_EXE_perilune-luajit").as_ref()).unwrap();
 }

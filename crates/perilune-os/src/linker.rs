@@ -9,6 +9,8 @@ pub fn export_c_api() {
     let argument = match () {
         () if is("ENV", "msvc") => "/STACK:8388608",
         () if is("OS", "windows") => "-Wl,--stack,8388608",
+        // Rust's own linker is run with no C compiler in between.
+        () if is("OS", "macos") && env::var("RUSTC_LINKER").is_ok_and(|it| it.ends_with("lld")) => "-export_dynamic",
         () if is("OS", "macos") => "-Wl,-export_dynamic",
         () => "-Wl,--export-dynamic-symbol=lua*",
     };
