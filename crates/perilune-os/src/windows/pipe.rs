@@ -32,8 +32,6 @@ use windows_sys::Win32::System::Threading::{
 };
 
 const FOLDER: &str = r"\\.\pipe\";
-/// What a socket would say of a name that is taken.
-const WSAEADDRINUSE: i32 = 10_048;
 const BUFFER_SIZE: u32 = 64 * 1024;
 
 /// Stays set once it has been.
@@ -196,6 +194,12 @@ fn access_for_own_user() -> io::Result<Vec<u16>> {
     }
 }
 
+/// What a socket would say.
+fn name_in_use() -> io::Error {
+    super::errno::set(libc::EADDRINUSE);
+    super::errno::last_error()
+}
+
 /// One more server's end of the pipe.
 pub(super) fn create(path: &Path, is_first: bool) -> io::Result<OwnedHandle> {
     let (name, access) = (wide(pipe_path(path).as_os_str().as_encoded_bytes()), access_for_own_user()?);
@@ -210,9 +214,7 @@ pub(super) fn create(path: &Path, is_first: bool) -> io::Result<OwnedHandle> {
         LocalFree(security.lpSecurityDescriptor);
         pipe
     };
-    pipe.map_err(
-        |it| if is_one_of(&it, &[ERROR_ACCESS_DENIED]) { io::Error::from_raw_os_error(WSAEADDRINUSE) } else { it },
-    )
+    pipe.map_err(|it| if is_one_of(&it, &[ERROR_ACCESS_DENIED]) { name_in_use() } else { it })
 }
 
 /// A named pipe that takes connections only from the user of this process, on this machine.
@@ -230,7 +232,7 @@ impl PrivateListener {
         let name = wide(pipe_path(path).as_os_str().as_encoded_bytes());
         // SAFETY: the name ends in a zero.
         if unsafe { WaitNamedPipeW(name.as_ptr(), 1) } != 0 {
-            return Err(io::Error::from_raw_os_error(WSAEADDRINUSE));
+            return Err(name_in_use());
         }
         Ok(PrivateListener { path: path.into(), waiting: Mutex::new(Some(create(path, true)?)), closed: Event::new()? })
     }

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use libc::tm;
 use perilune_bytecode::before_nul;
 use perilune_os::c;
-use perilune_os::platform::HAS_C99_DATES;
+use perilune_os::platform::{HAS_C99_DATES, HAS_NEGATIVE_TIMES};
 use perilune_vm::{Result, Value, Vm};
 
 use crate::buffer::Buffer;
@@ -51,7 +51,8 @@ fn blank_date() -> tm {
 }
 
 pub fn difftime(vm: &mut Vm) -> Result<usize> {
-    let difference = i128::from(vm.check_integer(1)?) - i128::from(vm.check_integer(2)?);
+    let (end, start) = (vm.check_integer(1)?, vm.check_integer(2)?);
+    let difference = if HAS_NEGATIVE_TIMES || end.min(start) >= 0 { i128::from(end) - i128::from(start) } else { 0 };
     vm.give(difference as f64)
 }
 

@@ -189,3 +189,13 @@ fn check_depth(depth: usize) -> Result<()> {
 
 /// What a stand-in in the host owns.
 struct StandIn(Value, Rc<Bridge>);
+
+#[cfg(not(feature = "c-api"))]
+perilune_os::import_functions! {
+    "lua54":
+    luaL_ref luaL_unref luaL_where lua_checkstack lua_concat lua_copy lua_createtable lua_error lua_getmetatable
+    lua_gettop lua_getupvalue lua_isinteger lua_newuserdatauv lua_next lua_pcallk lua_pushboolean lua_pushcclosure
+    lua_pushinteger lua_pushlightuserdata lua_pushlstring lua_pushnil lua_pushnumber lua_pushstring lua_pushvalue
+    lua_rawgeti lua_rawgetp lua_rawset lua_rawsetp lua_rotate lua_setfield lua_setmetatable lua_settop lua_toboolean
+    lua_tocfunction lua_tointegerx lua_tolstring lua_tonumberx lua_topointer lua_touserdata lua_type
+}

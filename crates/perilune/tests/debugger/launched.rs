@@ -260,7 +260,7 @@ print(table.concat(events, ' '))
     assert_eq!(client.finish(), 0);
     let plain = crate::client::perilune().arg(&client.script).output().unwrap().stdout;
     assert!(plain.len() > 100);
-    assert_eq!(client.output.as_bytes(), plain);
+    assert_eq!(client.output, perilune_testkit::platform::text_of(plain));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use super::path_of;
 use super::requires::{COMPUTED_PART, FORMER_PATH};
 use bstr::ByteSlice;
 use perilune_os::OsStrExt;
+use perilune_os::platform::{SEPARATOR, is_separator};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
@@ -31,8 +32,10 @@ impl SearchPath {
     pub fn follow(&mut self, change: &[u8]) {
         let (before, after) = change.split_once_str(FORMER_PATH).unwrap_or((change, b""));
         let readings = |template: &[u8]| match template.strip_prefix(COMPUTED_PART) {
-            Some(rest) => vec![[&self.folder, rest.strip_prefix(b"/").unwrap_or(rest)].concat()],
-            None if template.starts_with(b"/") => vec![template.to_vec()],
+            Some(rest) => {
+                vec![[&self.folder, &rest[usize::from(rest.first().copied().is_some_and(is_separator))..]].concat()]
+            }
+            None if path_of(template).has_root() => vec![template.to_vec()],
             None => vec![template.to_vec(), [&self.folder, template].concat()],
         };
         let is_whole = |template: &Vec<u8>| template.contains(&b'?') && !template.contains_str(COMPUTED_PART);
@@ -52,10 +55,11 @@ impl SearchPath {
     /// The modules whose names start with `package` and a dot.
     pub fn modules_under(&self, package: &[u8]) -> BTreeSet<Vec<u8>> {
         let mut modules = BTreeSet::new();
-        for (before, after) in self.templates.iter().filter_map(|template| template.split_once_str("?")) {
+        let templates: Vec<_> = self.templates.iter().map(|template| template.replace(SEPARATOR, "/")).collect();
+        for (before, after) in templates.iter().filter_map(|template| template.split_once_str("?")) {
             let folder = [before, &package.replace(".", "/")].concat();
             for entry in WalkDir::new(path_of(&folder)).follow_links(true).into_iter().flatten() {
-                let path = entry.path().as_os_str().as_bytes();
+                let path = entry.path().as_os_str().as_bytes().replace(SEPARATOR, "/");
                 let name = path.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
                 // No name leads to a file that has a dot of its own.
                 let name = name.filter(|name| entry.file_type().is_file() && !name.contains(&b'.'));
