@@ -24,7 +24,11 @@ pub fn offer_c_api() -> Result<(), Complaint> {
     let Some(own) = Library::own().filter(|_| !*is_offered) else { return Ok(()) };
     let Ok(ask_name) = own.symbol(c"perilune_library_name") else { return Ok(()) };
     // SAFETY: `stand_in_for!` defines that function, which gives a static string.
-    let name = unsafe { CStr::from_ptr(mem::transmute::<_, extern "C" fn() -> *const c_char>(ask_name)()) };
+    let name = unsafe {
+        CStr::from_ptr(mem::transmute::<std::ptr::NonNull<std::ffi::c_void>, extern "C" fn() -> *const c_char>(
+            ask_name,
+        )())
+    };
     // SAFETY: the name ends in a zero.
     match Library(unsafe { GetModuleHandleW(wide(name.to_bytes()).as_ptr()) }) {
         Library::PROGRAM => load(own, name)?,

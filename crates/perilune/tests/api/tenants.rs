@@ -178,7 +178,7 @@ fn a_module_can_wait_while_it_loads_and_still_cannot_yield() -> Result<()> {
             Ok(Some(Module::source(match name {
                 "outer" => "return later(1) + require 'inner' + coroutine.wrap(later)(4)",
                 "inner" => "return select(2, pcall(later, 2))",
-                "slow" => "local stop = os.clock() + 0.02 repeat until os.clock() > stop return coroutine.isyieldable() or 'no'",
+                "slow" => "local stop = os.clock() + 0.5 repeat until os.clock() > stop return coroutine.isyieldable() or 'no'",
                 _ => "later(0) coroutine.yield()",
             })))
         })?;
@@ -188,7 +188,7 @@ fn a_module_can_wait_while_it_loads_and_still_cannot_yield() -> Result<()> {
 
         lua.set_slice_overrun_limit(Duration::ZERO)?;
         let slow = lua.load("return (require 'slow')").call_async::<String>(());
-        assert_eq!(block_on(slow.with_time_slice(Duration::from_millis(1)))?, "no");
+        assert_eq!(block_on(slow.with_time_slice(Duration::from_millis(25)))?, "no");
     }
     Ok(())
 }

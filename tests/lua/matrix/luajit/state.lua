@@ -111,6 +111,7 @@ local inside getmetatable(newproxy(true)).__gc = function() inside = collectgarb
 NAME = os.tmpname() io.open(NAME, "w"):close()
 matrix.hide(NAME, "NAME")
 function holding(text)
+  if require("show").is_windows then collectgarbage() end -- A dropped handle would write when it went.
   local file = assert(io.open(NAME, "w+"))
   file:write(text)
   file:seek("set")
