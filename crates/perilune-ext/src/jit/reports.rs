@@ -32,8 +32,7 @@ fn start(vm: &mut Vm, is_listing: bool) -> Result<usize> {
     let given = vm.optional(position, check_c_string)?.map(|name| name.into_bytes());
     let name = given.or_else(|| std::env::var_os(variable).map(|name| name.into_encoded_bytes()));
     let file = name.map(|name| {
-        let path: &std::ffi::OsStr =
-            perilune_os::OsStrExt::from_bytes(&name);
+        let path: &std::ffi::OsStr = perilune_os::OsStrExt::from_bytes(&name);
         let file = if name == b"-" { perilune_os::files::standard_output() } else { File::create(path) };
         file.map_err(|error| vm.error_of_parts(&[&name, b": ", &Errno::from(error).message()]))
     });

@@ -112,7 +112,7 @@ unsafe fn call_with_registers(function: usize, frame: &mut [u64; REGISTER_FRAME]
     #[rustfmt::skip]
             type Fixed = unsafe extern "C-unwind" fn(
                 u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64,
-                    ) -> $result;
+                            ) -> $result;
             match ABI {
                 Abi::Microsoft => transmute::<usize, Positional>(function)(s, t, u, v, w, x, y, z),
                 Abi::SystemV | Abi::AppleIntel => {
