@@ -166,6 +166,10 @@ fn read_number(file: File) -> Value {
         numeral.take_digits(10);
     }
     numeral.next.inspect(|&byte| file.unread(byte));
+    // If the read has failed, Lua reports what musl's `strtod` says of the empty numeral.
+    if perilune_os::platform::C_LIBRARY == perilune_os::platform::CLibrary::Musl && numeral.text.is_empty() {
+        perilune_os::errno::set(libc::EINVAL);
+    }
     perilune_vm::numerals::parse(&numeral.text).filter(|_| !numeral.too_long).into()
 }
 
