@@ -77,6 +77,7 @@ end
 
 -- The child's shell interrupts its parent, which is the child interpreter.
 matrix.heading("interrupts")
+if require("show").is_windows then return end -- No shell there can send a signal.
 for _, loop in ipairs {"while true do end", "local n = 0 for i = 1, math.huge do n = n + i end"} do
   local status, output = folder:run {"-e", ([[
     local ok, message = pcall(function() p = io.popen("sleep 0.05; kill -INT $PPID") %s end)
