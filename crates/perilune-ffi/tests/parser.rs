@@ -63,6 +63,7 @@ fn a_failed_declaration_leaves_nothing() {
 }
 
 #[test]
+#[cfg(unix)] // Windows lacks POSIX's headers.
 fn the_c_library_headers_parse() {
     let headers = ["stdio", "stdlib", "math", "signal", "pthread", "regex", "sys/socket", "netinet/ip", "stdatomic"];
     let includes = headers.map(|header| format!("-include{header}.h"));
