@@ -288,3 +288,6 @@ pub const REPORTS_WRONG_MODE: bool = by_system(true, true, false);
 
 /// How far the status that `system` returns has the exit code shifted.
 pub const EXIT_CODE_SHIFT: u32 = by_system(8, 8, 0);
+
+/// Otherwise `difftime` gives zero for a time before 1970.
+pub const HAS_NEGATIVE_TIMES: bool = by_system(true, true, false);
