@@ -102,6 +102,24 @@ impl Interface {
 /// of float registers, and has Microsoft's convention put each float in the integer register of its position too.
 #[inline]
 unsafe fn call_with_registers(function: usize, frame: &mut [u64; REGISTER_FRAME], returns_float: bool) {
+    type Fixed<R> = unsafe extern "C-unwind" fn(
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        u64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+        f64,
+    ) -> R;
     macro_rules! call {
         ($result:ty) => {{
             let [a, b, c, d, e, f, g, h, ..] = *frame;
@@ -109,16 +127,12 @@ unsafe fn call_with_registers(function: usize, frame: &mut [u64; REGISTER_FRAME]
             let [s, t, u, v, w, x, y, z] = std::array::from_fn(|index| f64::from_bits(frame[first_float + index]));
             type Positional = unsafe extern "C-unwind" fn(f64, ...) -> $result;
             type Counted = unsafe extern "C-unwind" fn(u64, ...) -> $result;
-    #[rustfmt::skip]
-            type Fixed = unsafe extern "C-unwind" fn(
-                u64, u64, u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64,
-                                    ) -> $result;
             match ABI {
                 Abi::Microsoft => transmute::<usize, Positional>(function)(s, t, u, v, w, x, y, z),
                 Abi::SystemV | Abi::AppleIntel => {
                     transmute::<usize, Counted>(function)(a, b, c, d, e, f, s, t, u, v, w, x, y, z)
                 }
-                _ => transmute::<usize, Fixed>(function)(a, b, c, d, e, f, g, h, s, t, u, v, w, x, y, z),
+                _ => transmute::<usize, Fixed<$result>>(function)(a, b, c, d, e, f, g, h, s, t, u, v, w, x, y, z),
             }
         }};
     }
