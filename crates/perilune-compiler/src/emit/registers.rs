@@ -206,7 +206,9 @@ impl Emitter {
     /// Ends a list of `given` expressions, all pushed but the `last`, so that it fills `wanted` registers.
     pub fn push_adjusted(&mut self, last: Option<Expr>, given: usize, wanted: usize) -> Result {
         let missing = wanted.saturating_sub(given);
-        self.make_room(missing)?;
+        if self.dialect.limits_count_registers {
+            self.make_room(missing)?;
+        }
         if let Some(multiple) = last.filter(Expr::is_multiple) {
             // Otherwise a count too large for the operand is too large for the frame, and fails below.
             if self.dialect.limits_count_registers {

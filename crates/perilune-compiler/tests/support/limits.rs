@@ -68,6 +68,7 @@ pub fn large_programs() -> Vec<(&'static str, String)> {
             "chain of jumps",
             format!("goto l0 {} ::l250::", (0..250).map(|n| format!("::l{n}:: goto l{} ", n + 1)).collect::<String>()),
         ),
+        ("missing values after an index", "local a a.x, a.y, a.z, b = c[d]".into()),
         ("endless jumps", "::a:: goto b ::c:: goto a ::b:: goto c".into()),
         ("close at the top of the frame", "do local x <close> goto e end local y, z ::e::".into()),
     ]

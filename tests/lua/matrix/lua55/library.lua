@@ -50,7 +50,7 @@ local t = function() return debug.getinfo(1, "t").extraargs end for _ = 1, 3 do 
 local count do local _ <close> = setmetatable({}, {__close = function(...) count = select("#", ...) end}) end return count
 local seen = {} local function f() end
   debug.sethook(function(event) local r = debug.getinfo(2, "r") seen[#seen + 1] = event .. r.ftransfer .. r.ntransfer end, "crl")
-  f() debug.sethook() return seen
+  f() debug.sethook() return table.unpack(seen, 2) -- The first event shows the scratch values of `sethook`.
 coroutine.close()
 coroutine.wrap(function() local _ <close> = setmetatable({}, {__close = function() error "late" end}) coroutine.close() end)()
 coroutine.resume(coroutine.create(function() pcall(string.gsub, "a", "a", function() coroutine.close() end) return "went on" end))
