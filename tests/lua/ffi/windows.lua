@@ -26,6 +26,11 @@ assert(ffi.sizeof "wchar_t" == 2 and ffi.new("wchar_t[1]", -1)[0] == 65535 and f
 assert(ffi.sizeof "struct flags" == 12 and ffi.offsetof("struct flags", "low") == 4)
 assert(ffi.offsetof("struct flags", "last") == 8)
 
+-- The C runtime's DLL has no `printf` and the like.
+ffi.cdef "int snprintf(char *, size_t, const char *, ...);"
+local line = ffi.new "char[32]"
+assert(C.snprintf(line, 32, "%s %.2f", "moon", 1.5) == 9 and ffi.string(line) == "moon 1.50")
+
 -- A name gets its suffix, and no prefix.
 assert(ffi.string(ffi.load("shlwapi").PathFindExtensionA "moon.lua") == ".lua")
 assert(ffi.load("kernel32.dll").MulDiv(6, 7, 2) == 21 and not pcall(ffi.load, "no_such_library"))

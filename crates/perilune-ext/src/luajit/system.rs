@@ -58,7 +58,8 @@ fn choose_default(vm: &mut Vm) -> Result<usize> {
 
 fn difftime(vm: &mut Vm) -> Result<usize> {
     let (earlier, later) = (vm.optional_integer(2, 0)?, vm.check_integer(1)?);
-    vm.give(narrow(later as f64 - earlier as f64))
+    let is_valid = perilune_os::platform::HAS_NEGATIVE_TIMES || earlier.min(later) >= 0;
+    vm.give(narrow(if is_valid { later as f64 - earlier as f64 } else { 0.0 }))
 }
 
 /// A failure names the old file.

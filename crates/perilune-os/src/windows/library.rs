@@ -51,7 +51,9 @@ impl Library {
         // SAFETY: null names the program.
         let program = Library(unsafe { GetModuleHandleW(ptr::null()) });
         let mut others = Library::own().into_iter().chain(SYSTEM_LIBRARIES.into_iter().filter_map(Library::of_system));
-        program.symbol(name).or_else(|complaint| others.find_map(|it| it.symbol(name).ok()).ok_or(complaint))
+        program.symbol(name).or_else(|complaint| {
+            others.find_map(|it| it.symbol(name).ok()).or_else(|| inline_function(name)).ok_or(complaint)
+        })
     }
 
     /// # Safety
@@ -80,6 +82,22 @@ impl Library {
         // SAFETY: the address is only compared, and the call writes only to the local.
         (unsafe { GetModuleHandleExW(flags, address as *const u16, &mut handle) } != 0).then_some(Library(handle))
     }
+}
+
+/// The C runtime's DLL lacks these, which its headers define. LuaJIT's usual build exports copies.
+fn inline_function(wanted: &CStr) -> Option<NonNull<c_void>> {
+    macro_rules! among {
+        ($($name:ident)*) => {{
+            #[cfg_attr(target_env = "msvc", link(name = "legacy_stdio_definitions"))]
+            #[allow(clashing_extern_declarations, reason = "only their addresses are taken")]
+            unsafe extern "C" {
+                $(fn $name();)*
+            }
+            [$((stringify!($name), $name as *mut c_void)),*]
+        }};
+    }
+    let functions = among!(printf fprintf sprintf snprintf sscanf fscanf vprintf vfprintf vsprintf vsnprintf);
+    NonNull::new(functions.into_iter().find(|(name, _)| name.as_bytes() == wanted.to_bytes())?.1)
 }
 
 /// A path from which the loader can take `library` while the file is open.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
+use windows_sys::Win32::System::Memory::{MEM_COMMIT, MEMORY_BASIC_INFORMATION, PAGE_GUARD, VirtualQuery};
 
 /// The clock moves in larger steps than this.
 const SHORTEST_WAIT: Duration = Duration::from_millis(2);
@@ -46,9 +47,20 @@ fn sample(thread: &Thread, mailbox: &Mailbox) {
     let _ = thread.while_stopped(|at| {
         let preserved = [at.Rbx, at.Rbp, at.R12, at.R13, at.R14, at.R15, at.Rsi, at.Rdi];
         let registers = preserved.into_iter().chain([at.Rax, at.Rcx, at.Rdx, at.R8, at.R9, at.R10, at.R11]);
+        let stack_pointer = Some(at.Rsp as usize).filter(|&address| has_been_touched(address)).unwrap_or(0);
         // SAFETY: the thread is suspended in this state.
-        unsafe { mailbox.deliver(at.Rip as usize, at.Rsp as usize, registers.map(|word| word as usize)) };
+        unsafe { mailbox.deliver(at.Rip as usize, stack_pointer, registers.map(|word| word as usize)) };
     });
+}
+
+/// A new frame may reach into the stack's guard page, which only its own thread may touch.
+fn has_been_touched(address: usize) -> bool {
+    // SAFETY: zeroes are a valid record, and the call writes only to that.
+    unsafe {
+        let mut page: MEMORY_BASIC_INFORMATION = std::mem::zeroed();
+        VirtualQuery(address as *const _, &mut page, size_of_val(&page));
+        page.State == MEM_COMMIT && page.Protect & PAGE_GUARD == 0
+    }
 }
 
 impl Drop for Alarm {

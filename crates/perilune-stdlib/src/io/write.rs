@@ -29,8 +29,9 @@ fn with_text<T>(vm: &Vm, value: Value, consume: impl FnOnce(&[u8]) -> T) -> T {
 fn write_all(vm: &Vm, file: File, values: &[Value], total: &mut usize) -> Result<(), Errno> {
     let mut write = |bytes: &[u8]| file.write_counting(bytes, total);
     if let &[only] = values {
-        // Lua writes a number by `fprintf`.
-        let is_untold = |errno: Errno| !REPORTS_WRONG_MODE && errno.0 == libc::EBADF && only.as_number().is_some();
+        // Where it need not count the bytes, Lua writes a number by `fprintf`.
+        let is_printed = || only.as_number().is_some() && !vm.dialect().write_counts_bytes;
+        let is_untold = |errno: Errno| !REPORTS_WRONG_MODE && errno.0 == libc::EBADF && is_printed();
         return with_text(vm, only, write).map_err(|it| if is_untold(it) { Errno(0) } else { it });
     }
     let (mut gathered, mut length) = ([0; 128], 0);
