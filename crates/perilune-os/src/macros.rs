@@ -61,10 +61,12 @@ macro_rules! unwind_directives {
 macro_rules! import_functions {
     ($library:literal: $($name:ident)*) => {
         #[cfg(windows)]
-        #[link(name = $library, kind = "raw-dylib")]
-        #[allow(dead_code, clashing_extern_declarations, reason = "they are called by other declarations")]
-        unsafe extern "C" {
-            $(fn $name();)*
+        mod imports {
+            #[link(name = $library, kind = "raw-dylib")]
+            #[allow(dead_code, clashing_extern_declarations, reason = "they are called by other declarations")]
+            unsafe extern "C" {
+                $(fn $name();)*
+            }
         }
     };
 }

@@ -46,6 +46,6 @@ fn a_named_vararg_has_its_values_with_a_table_or_without() {
     let mut child = command.spawn().unwrap();
     let look = "c\np all[1] + all.n * 1000 + select(2, ...)\n";
     child.stdin.take().unwrap().write_all(format!("b 2\nb 5\n{look}{look}c\n").as_bytes()).unwrap();
-    let said = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    let said = perilune_testkit::platform::text_of(child.wait_with_output().unwrap().stderr);
     assert!(said.contains("\n2030\n") && said.contains("\n2070\n"), "{said}");
 }
