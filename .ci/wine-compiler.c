@@ -5,12 +5,17 @@
 
 #include <direct.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <windows.h>
 
-/* The drive Z: is the system's root. */
+/* The drive Z: is the system's root, and C: is in wine's folder. */
 static char *native(char *path) {
   if (!_strnicmp(path, "Z:", 2)) path += 2;
+  if (!_strnicmp(path, "C:", 2)) {
+    char *whole = malloc(strlen(DRIVE_C) + strlen(path));
+    path = strcat(strcpy(whole, DRIVE_C), path + 2);
+  }
   for (char *separator = path; (separator = strchr(separator, '\\'));) *separator = '/';
   return path;
 }
