@@ -29,7 +29,7 @@ fn request(tuning: CollectorTuning, option: c_int, size: isize, second: c_int, t
         (ByOptions, 9) | (ByParameters, 6) => Request::IsRunning,
         (ByOptions, 10) => Request::Generational { minor_multiplier: first, major_multiplier: second },
         (ByOptions, 11) => Request::Incremental { pause: first, step_multiplier: second, step_size: third },
-        (ByParameters, 5) => Request::step_of_bytes(size as i64),
+        (ByParameters, 5) => Request::StepOfBytes(size as i64),
         (ByParameters, 7) => Request::GENERATIONAL,
         (ByParameters, 8) => Request::INCREMENTAL,
         (ByParameters, 9) => Request::Parameter(Parameter::NAMED.get(usize::try_from(first).ok()?)?.1, second),

@@ -59,7 +59,11 @@ fn getmetatable(vm: &mut Vm) -> Result<usize> {
 /// The options that would tune or stop the collector are accepted, and do nothing.
 fn collectgarbage(vm: &mut Vm) -> Result<usize> {
     let request = match read_request(vm)? {
-        request @ (Request::Collect | Request::Count | Request::IsRunning | Request::Step { .. }) => request,
+        request @ (Request::Collect
+        | Request::Count
+        | Request::IsRunning
+        | Request::Step { .. }
+        | Request::StepOfBytes(_)) => request,
         Request::Parameter(parameter, _) => Request::Parameter(parameter, -1),
         Request::Generational { .. } | Request::Incremental { .. } => return vm.give_string("generational"),
         _ => return vm.give(0),

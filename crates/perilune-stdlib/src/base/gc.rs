@@ -14,6 +14,8 @@ pub enum Request {
     Step {
         kibibytes: i32,
     },
+    /// A size that is not positive asks for a basic step.
+    StepOfBytes(i64),
     SetPause(i32),
     SetStepMultiplier(i32),
     /// OpenResty's addition, in KiB.
@@ -35,11 +37,6 @@ pub enum Request {
 impl Request {
     pub const GENERATIONAL: Request = Request::Generational { minor_multiplier: 0, major_multiplier: 0 };
     pub const INCREMENTAL: Request = Request::Incremental { pause: 0, step_multiplier: 0, step_size: 0 };
-
-    /// A size that is not positive asks for a basic step.
-    pub fn step_of_bytes(bytes: i64) -> Request {
-        Request::Step { kibibytes: (bytes.max(0) as u64).div_ceil(1024).try_into().unwrap_or(i32::MAX) }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +79,11 @@ pub fn serve(vm: &mut Vm, request: Request) -> Option<Answer> {
         }
         Request::Count => Answer::Bytes(vm.memory_used()),
         Request::Step { kibibytes } => Answer::Boolean(usize::try_from(kibibytes).is_ok_and(|size| vm.gc_step(size))),
+        Request::StepOfBytes(..=0) => Answer::Boolean(vm.gc_step(0)),
+        Request::StepOfBytes(bytes) => {
+            let kibibytes = gc_parameters::owe(vm, bytes as u64).min(i32::MAX as u64);
+            Answer::Boolean(kibibytes > 0 && vm.gc_step(kibibytes as usize))
+        }
         Request::SetPause(pause) => Answer::Integer(std::mem::replace(&mut parameters.pause, percentage(pause))),
         Request::SetStepMultiplier(multiplier) => {
             Answer::Integer(std::mem::replace(&mut parameters.step_multiplier, percentage(multiplier)))
@@ -112,7 +114,7 @@ fn step_request(vm: &mut Vm) -> Result<Request> {
     let size = vm.optional_integer(2, 0)?;
     Ok(match vm.dialect().collector_tuning {
         CollectorTuning::ByOptions => Request::Step { kibibytes: size as i32 },
-        CollectorTuning::ByParameters => Request::step_of_bytes(size),
+        CollectorTuning::ByParameters => Request::StepOfBytes(size),
     })
 }
 

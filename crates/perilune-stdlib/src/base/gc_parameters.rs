@@ -58,3 +58,15 @@ pub(super) fn exchange(vm: &mut Vm, parameter: Parameter, given: i32) -> u32 {
     }
     cell.replace(value)
 }
+
+/// Bytes of steps that have been asked for, and were too few for a step.
+#[derive(Default)]
+struct Owed(Cell<u64>);
+
+/// Adds to them, and takes away the whole kibibytes.
+pub(super) fn owe(vm: &mut Vm, bytes: u64) -> u64 {
+    let owed = &vm.attachment::<Owed>().0;
+    let total = owed.get() + bytes;
+    owed.set(total % 1024);
+    total / 1024
+}

@@ -49,7 +49,9 @@ fn library_heeds_deadlines(dialect: Dialect) {
         called.insert(outcome.function.to_owned());
         stopped.extend(outcome.was_stopped.then(|| outcome.function.to_owned()));
     };
-    sweep(Lua::builder().dialect(dialect).build().unwrap(), &scale, "", check).unwrap();
+    let lua = Lua::builder().dialect(dialect).build().unwrap();
+    crate::run(&lua, "warn '@off'");
+    sweep(lua, &scale, "", check).unwrap();
     assert!(called.len() > 150 && called.contains("buffer:putf") && called.contains("vector:dot"), "{called:?}");
     assert!(["string.format", "table.unpack", "os.date"].iter().all(|&name| stopped.contains(name)), "{stopped:?}");
 }

@@ -29,6 +29,17 @@ matrix.rows("the collector's parameters", function(row)
   end
 end)
 
+local function steps_in_a_cycle(bytes)
+  collectgarbage()
+  local count = 1
+  while not collectgarbage("step", bytes) do count = count + 1 end
+  return count
+end
+collectgarbage "incremental"
+collectgarbage "stop"
+print("a step of a few bytes counts as so many", steps_in_a_cycle(100) < steps_in_a_cycle(20))
+collectgarbage "restart"
+
 matrix.cases("the rest", [[
 _VERSION, math.pow, math.cosh, math.log10, debug.setcstacklimit, math.frexp(8), math.ldexp(1, 3)
 collectgarbage("param", "other")
