@@ -61,6 +61,10 @@ impl Benchmark {
         role == Role::Perilune || (self.group.peers.contains(&role) && suits)
     }
 
+    pub fn is_outside(&self) -> bool {
+        !matches!(self.source, Source::Script(_))
+    }
+
     pub fn is_in_luajits_dialect(&self) -> bool {
         match &self.source {
             Source::Script(script) => script.directives.flags.iter().any(|flag| flag.starts_with("--luajit")),

@@ -34,15 +34,18 @@ pub fn run(flags: &Bench, perilune: &Path) -> Result<()> {
                 Err(error) => problems.push(format!("{} failed: {error:#}", benchmark.path())),
             }
         }
-        println!("| geomean | | | {:.3} |", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
+        if !logarithms.is_empty() {
+            println!("| geomean | | | {:.3} |", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
+        }
     }
     programs::build_benchmark_module(&LUA_API)?;
     ensure!(problems.is_empty(), "{}", problems.join("\n"));
     Ok(())
 }
 
+/// One that needs an extension fails there in any case, which tells nothing.
 fn fails_on(reference: &Contender, benchmark: &Benchmark) -> bool {
-    benchmark.runs_on(Role::Lua) && benchmark.run(reference, TIMEOUT).is_err()
+    (benchmark.runs_on(Role::Lua) || benchmark.is_outside()) && benchmark.run(reference, TIMEOUT).is_err()
 }
 
 fn least_times(benchmark: &Benchmark, perilune: &Path, runs: usize) -> Result<[f64; 2]> {
