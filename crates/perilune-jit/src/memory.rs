@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 const CHUNK_SIZE: usize = 256 * 1024;
-const ALIGNMENT: usize = 32;
+/// No less than that of a loop within the code.
+const ALIGNMENT: usize = 64;
 
 #[derive(Default)]
 pub struct CodeMemory {

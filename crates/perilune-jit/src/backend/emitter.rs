@@ -96,7 +96,7 @@ impl Emitter<'_> {
         while let Some(block) = order.next() {
             let next = order.peek().map(|next| self.blocks[next.0 as usize]);
             if graph[block].is_loop_header && !graph[block].is_cold {
-                self.asm.align(16);
+                self.asm.align(target::LOOP_ALIGNMENT);
             }
             self.asm.bind(self.blocks[block.0 as usize]);
             self.decremented = None;

@@ -36,6 +36,7 @@ pub const INTEGER_ARGUMENTS: [u8; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
 pub const PASSED: [u8; 5] = [X14, 6, 7, 8, 9];
 /// How far a conditional branch, or a load from the pool, reaches.
 pub const MAX_CODE_SIZE: usize = 1 << 20;
+pub const LOOP_ALIGNMENT: usize = 16;
 
 pub const REGISTERS: Registers = Registers {
     volatile: [

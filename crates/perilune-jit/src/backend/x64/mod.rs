@@ -37,6 +37,8 @@ pub const INTEGER_ARGUMENTS: [u8; 6] = [RDI, RSI, RDX, RCX, 8, 9];
 pub const PASSED: [u8; 5] = [RAX, RSI, 8, RDI, 9];
 /// How far a jump reaches.
 pub const MAX_CODE_SIZE: usize = 1 << 31;
+/// A line of the cache, so that how fast a loop runs does not depend on the code before it.
+pub const LOOP_ALIGNMENT: usize = 64;
 
 pub const REGISTERS: Registers = Registers {
     volatile: [&[RSI, RDI, RDX, 8, 9, 10, 11], &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]],
