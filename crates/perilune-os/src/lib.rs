@@ -7,6 +7,7 @@
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 
+pub mod debugging;
 pub mod library;
 pub mod linker;
 mod macros;
@@ -16,6 +17,4 @@ pub mod stack;
 pub mod system_error;
 pub mod timer;
 
-pub use system::{
-    OsStrExt, OsStringExt, buffered, c, debugging, errno, files, image, locale, memory, signal, time, unwinding,
-};
+pub use system::{OsStrExt, OsStringExt, buffered, c, errno, files, image, locale, memory, signal, time, unwinding};

@@ -1,5 +1,6 @@
 //! What a debugger needs: a private socket, a child whose streams are apart from the protocol, and Ctrl-C as a pause.
 
+use crate::debugging::{Ending, Side};
 use std::ffi::c_int;
 use std::fs::{self, File, Permissions};
 use std::io::{self, PipeReader};
@@ -93,21 +94,6 @@ fn peer_user(connection: &Connection) -> io::Result<libc::uid_t> {
     Ok(peer.uid)
 }
 
-/// Which of the two processes [`split`] has returned in.
-pub enum Side {
-    /// The original, which keeps its standard streams.
-    Parent {
-        /// The other process.
-        child: Child,
-        /// Leads to it.
-        connection: Connection,
-        /// Its standard output and standard error.
-        output: [PipeReader; 2],
-    },
-    /// The copy, whose standard input is empty. No program that it starts inherits the connection.
-    Child(Connection),
-}
-
 /// A process that leads its own group.
 pub struct Child(libc::pid_t);
 
@@ -158,14 +144,6 @@ fn die_with_parent() -> io::Result<()> {
 pub fn set_standard_input(file: &File) -> io::Result<()> {
     // SAFETY: the call takes only numbers.
     check(unsafe { libc::dup2(file.as_raw_fd(), libc::STDIN_FILENO) }).map(drop)
-}
-
-/// How a [`Child`] ended.
-pub enum Ending {
-    /// With this status.
-    Exited(c_int),
-    /// By this signal.
-    Killed(c_int),
 }
 
 impl Child {

@@ -1,6 +1,7 @@
 //! What a debugger needs: a private pipe, a child whose streams are apart from the protocol, and Ctrl-C as a pause.
 
 use super::{c, check, own, pipe};
+use crate::debugging::{Ending, Side};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::fs::File;
@@ -28,21 +29,6 @@ const VARIABLE: &str = "PERILUNE_DEBUGGER_HANDLE";
 const SIGKILL: c_int = 9;
 /// An unnamed pipe cannot be waited for.
 const POLLING_INTERVAL: Duration = Duration::from_millis(2);
-
-/// Which of the two processes [`split`] has returned in.
-pub enum Side {
-    /// The original, which keeps its standard streams.
-    Parent {
-        /// The other process.
-        child: Child,
-        /// Leads to it.
-        connection: Connection,
-        /// Its standard output and standard error.
-        output: [PipeReader; 2],
-    },
-    /// The copy, whose standard input is empty. No program that it starts inherits the connection.
-    Child(Connection),
-}
 
 /// A process in a job of its own.
 pub struct Child {
@@ -113,14 +99,6 @@ pub fn set_standard_input(file: &File) -> io::Result<()> {
         libc::close(descriptor);
         outcome
     })
-}
-
-/// How a [`Child`] ended.
-pub enum Ending {
-    /// With this status.
-    Exited(c_int),
-    /// By this signal.
-    Killed(c_int),
 }
 
 impl Child {
