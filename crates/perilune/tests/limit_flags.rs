@@ -1,6 +1,5 @@
 //! `--sandbox`, `--timeout` and `--max-memory`.
 
-use perilune_os::platform::{C_LIBRARY, CLibrary};
 use perilune_testkit::platform::text_of;
 use std::fs;
 use std::io::Write;
@@ -47,10 +46,6 @@ fn a_timeout_loses_no_data_and_no_report() {
     let [script, data, coverage, profile] =
         ["script.lua", "data.txt", "lcov.info", "profile.txt"].map(|name| folder.join(name).display().to_string());
     for ending_in in ["while true do end", "child:read('a')", "child:close()", "while true do sink:write('x') end"] {
-        // Other C libraries can only flush their streams in turn, and wait at the one that the script is blocked on.
-        if C_LIBRARY != CLibrary::Gnu && ["child:read('a')", "while true do sink:write('x') end"].contains(&ending_in) {
-            continue;
-        }
         let source = format!(
             "local file = assert(io.open(..., 'w'))
             local child, sink = io.popen('exec sleep 3 2>&-'), io.popen('exec sleep 3 >&- 2>&-', 'w')

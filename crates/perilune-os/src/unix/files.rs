@@ -8,6 +8,8 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+pub use super::streams::{flush_all, flush_around_blocked_thread, forget, prepare_to_flush, remember};
+
 unsafe extern "C" {
     #[cfg_attr(target_os = "macos", link_name = "__stdinp")]
     pub static stdin: *mut FILE;
@@ -15,67 +17,6 @@ unsafe extern "C" {
     pub static stdout: *mut FILE;
     #[cfg_attr(target_os = "macos", link_name = "__stderrp")]
     pub static stderr: *mut FILE;
-}
-
-/// Flushes every stream of the C library. One that has to wait for its reader holds up no other.
-pub fn flush_all() {
-    #[cfg(target_env = "gnu")]
-    streams::flush_unwritten(false);
-    // SAFETY: null stands for all of them.
-    cancellable(|| unsafe { libc::fflush(std::ptr::null_mut()) });
-}
-
-/// Like [`flush_all`], while another thread may be blocked on any stream, and holding its lock.
-pub fn flush_around_blocked_thread() {
-    #[cfg(target_env = "gnu")]
-    streams::flush_unwritten(true);
-    #[cfg(not(target_env = "gnu"))]
-    flush_all();
-}
-
-/// `fflush(NULL)` locks each stream in turn, even one that is only being read. So this walks the library's list itself.
-#[cfg(target_env = "gnu")]
-mod streams {
-    use libc::FILE;
-    use std::ffi::{c_int, c_void};
-
-    unsafe extern "C" {
-        fn _IO_list_lock();
-        fn _IO_list_unlock();
-        fn _IO_iter_begin() -> *mut c_void;
-        fn _IO_iter_end() -> *mut c_void;
-        fn _IO_iter_next(place: *mut c_void) -> *mut c_void;
-        fn _IO_iter_file(place: *mut c_void) -> *mut FILE;
-        fn __fpending(file: *mut FILE) -> usize;
-        fn ftrylockfile(file: *mut FILE) -> c_int;
-        fn funlockfile(file: *mut FILE);
-    }
-
-    /// Flushes the streams that can take their data at once, and then perhaps the full ones that no thread is using.
-    pub fn flush_unwritten(with_full: bool) {
-        // SAFETY: no stream is freed while the list is locked, and `poll` is given one entry.
-        unsafe {
-            let unwritten = || {
-                let places = std::iter::successors(Some(_IO_iter_begin()), |&at| {
-                    (at != _IO_iter_end()).then(|| _IO_iter_next(at))
-                });
-                places
-                    .filter(|&at| at != _IO_iter_end())
-                    .map(|at| _IO_iter_file(at))
-                    .filter(|&file| __fpending(file) > 0)
-            };
-            let has_room = |&file: &*mut FILE| {
-                libc::poll(&mut libc::pollfd { fd: libc::fileno(file), events: libc::POLLOUT, revents: 0 }, 1, 0) > 0
-            };
-            _IO_list_lock();
-            unwritten().filter(has_room).for_each(|file| _ = libc::fflush(file));
-            for file in unwritten().filter(|&file| with_full && ftrylockfile(file) == 0) {
-                libc::fflush(file);
-                funlockfile(file);
-            }
-            _IO_list_unlock();
-        }
-    }
 }
 
 /// Returns the new position, which may be beyond what a `long` holds.

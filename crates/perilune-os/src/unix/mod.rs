@@ -18,6 +18,7 @@ pub mod signal;
 #[cfg(any(test, target_os = "macos"))]
 #[path = "macos/spaces.rs"]
 mod spaces;
+mod streams;
 pub mod time;
 #[cfg_attr(target_os = "macos", path = "macos/timer.rs")]
 pub mod timer;

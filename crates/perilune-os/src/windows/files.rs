@@ -31,6 +31,15 @@ pub fn flush_around_blocked_thread() {
     flush_all();
 }
 
+/// The C runtime has its own list of streams, so this and the next two do nothing.
+pub fn prepare_to_flush() {}
+
+/// # Safety
+/// The file stays open until it has been forgotten.
+pub unsafe fn remember(_: *mut FILE) {}
+
+pub fn forget(_: *mut FILE) {}
+
 /// Returns the new position, which may be beyond what a `long` holds.
 ///
 /// # Safety

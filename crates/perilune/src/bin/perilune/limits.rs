@@ -79,6 +79,7 @@ impl Limits {
         {
             impose_deadline(vm, deadline)?;
             WATCHED.get_or_init(|| (deadline, program.to_vec(), vm.address()));
+            files::prepare_to_flush();
             start_watchdog()?;
             ForkHandlers { in_child: Some(watch_child), ..ForkHandlers::default() }.install()?;
         }
