@@ -184,6 +184,10 @@ fn a_terminal_keeps_locals_as_the_same_variables() {
         ("local hidden = 5", ""),
         ("global hidden = 7", ""),
         ("hidden, _ENV.hidden", "7\t7"),
+        ("local kept = 5", ""),
+        ("global none; local more = kept + 1; return kept, more", "5\t6"),
+        ("global none; if kept then\rreturn more end", "6"),
+        ("global none; return unknown", "stdin:1: variable 'unknown' not declared"),
     ]);
     Terminal::running(|command| command).converse(&[
         ("local folded <const>, fixed <const> = {}, 7", ""),

@@ -2,9 +2,9 @@
 
 use super::completion::Names;
 use super::is_unfinished;
+use super::locals::Checker;
 use crate::terminal::style::Painter;
 use crate::terminal::tokens::highlight;
-use perilune_bytecode::dialect::Dialect;
 use perilune_host::setup::Setup;
 use perilune_os::OsStringExt;
 use perilune_vm::Vm;
@@ -28,7 +28,7 @@ const PLAIN_TERMINALS: [&str; 3] = ["dumb", "cons25", "emacs"];
 /// Made anew for each entry, during which no Lua code runs.
 struct Assistant {
     names: Names,
-    dialect: Dialect,
+    checker: Checker,
     painter: Painter,
 }
 
@@ -59,7 +59,7 @@ impl Completer for Assistant {
 
 impl Validator for Assistant {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
-        let unfinished = is_unfinished(self.dialect, context.input().as_bytes());
+        let unfinished = is_unfinished(&self.checker, context.input().as_bytes());
         Ok(if unfinished { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }
@@ -95,7 +95,8 @@ impl Editor {
 
     /// A whole entry, or nothing at the end of the input. Ctrl-C starts afresh.
     pub fn read(&mut self, vm: &mut Vm, prompt: &[u8]) -> Option<Vec<u8>> {
-        let assistant = Assistant { names: Names::of(vm), dialect: *vm.dialect(), painter: Painter::for_terminal() };
+        let assistant =
+            Assistant { names: Names::of(vm), checker: Checker::new(vm, true), painter: Painter::for_terminal() };
         self.editor.set_helper(Some(assistant));
         loop {
             match self.editor.readline(&String::from_utf8_lossy(prompt)) {

@@ -11,9 +11,10 @@
 
 use crate::terminal::names::as_name;
 use crate::terminal::tokens::{Kind, Token, significant_tokens};
+use perilune_bytecode::dialect::Dialect;
 use perilune_bytecode::instruction::Operation;
 use perilune_bytecode::{LineTableBuilder, Prototype};
-use perilune_compiler::compile_in;
+use perilune_compiler::{CompileError, compile_in};
 use perilune_stdlib::fields::registry_table;
 use perilune_vm::{Closure, Failure, NativeInfo, Result, Table, Value, Vm};
 use std::collections::BTreeSet;
@@ -63,12 +64,41 @@ pub fn remembered(vm: &mut Vm) -> Vec<(String, Value)> {
     holders(vm).into_iter().filter_map(local).collect()
 }
 
-/// Loads an entry that is known to compile by itself. The function is not rooted.
+/// Compiles entries with the earlier locals in scope, since after a `global` declaration other names are errors.
+pub struct Checker {
+    pub dialect: Dialect,
+    /// Each name, and the statement that declares it.
+    earlier: Vec<(String, String)>,
+}
+
+impl Checker {
+    pub fn new(vm: &mut Vm, keeps_locals: bool) -> Checker {
+        let holders = if keeps_locals { holders(vm) } else { Vec::new() };
+        let earlier = holders.into_iter().map(|(name, holder)| (name.clone(), declaration(&name, holder))).collect();
+        Checker { dialect: *vm.dialect(), earlier }
+    }
+
+    fn declarations(&self, tokens: &[Token]) -> String {
+        let used = self.earlier.iter().filter(|(name, _)| tokens.iter().any(|token| token.text == name));
+        used.map(|(_, declaration)| declaration.as_str()).collect()
+    }
+
+    /// The entry, after the declarations of the locals that it mentions.
+    pub fn source(&self, entry: &[u8]) -> Vec<u8> {
+        let text = str::from_utf8(entry).ok().filter(|_| !self.earlier.is_empty());
+        [self.declarations(&text.map(significant_tokens).unwrap_or_default()).as_bytes(), entry].concat()
+    }
+
+    pub fn check(&self, entry: &[u8]) -> Result<(), CompileError> {
+        compile_in(self.dialect, &self.source(entry), super::CHUNK_NAME, 0).map(drop)
+    }
+}
+
+/// Loads an entry that has passed a [`Checker`]. The function is not rooted.
 pub fn load(vm: &mut Vm, entry: &str) -> Result<Closure, Failure> {
-    let tokens = significant_tokens(entry);
-    let earlier = holders(vm).into_iter().filter(|(name, _)| tokens.iter().any(|token| token.text == name));
-    let declarations: String = earlier.map(|(name, holder)| declaration(&name, holder)).collect();
-    let (body, ending) = entry.split_at(final_return(vm, entry, &tokens).unwrap_or(entry.len()));
+    let (tokens, checker) = (significant_tokens(entry), Checker::new(vm, true));
+    let declarations = checker.declarations(&tokens);
+    let (body, ending) = entry.split_at(final_return(&checker, entry, &tokens).unwrap_or(entry.len()));
     let call = |name| format!(" {REMEMBER_NAME}('{name}', function() return {name} end) ");
     let calls: String = declared_names(&tokens).into_iter().map(call).collect();
     // The entry may end in a comment.
@@ -102,9 +132,9 @@ fn declared_names<'text>(tokens: &[Token<'text>]) -> BTreeSet<&'text str> {
 }
 
 /// Where the entry's own `return` starts. It is the one that has only whole statements before it.
-fn final_return(vm: &Vm, entry: &str, tokens: &[Token]) -> Option<usize> {
+fn final_return(checker: &Checker, entry: &str, tokens: &[Token]) -> Option<usize> {
     let mut starts = tokens.iter().filter(|token| token.text == "return").map(|token| token.start);
-    starts.find(|&start| compile_in(*vm.dialect(), &entry.as_bytes()[..start], b"=", 0).is_ok())
+    starts.find(|&start| checker.check(&entry.as_bytes()[..start]).is_ok())
 }
 
 /// Tracebacks then call it what `lua`'s do.

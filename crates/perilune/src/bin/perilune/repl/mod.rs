@@ -6,9 +6,10 @@ pub mod locals;
 mod results;
 
 use editor::Editor;
+use locals::Checker;
 use perilune_bytecode::before_nul;
 use perilune_bytecode::dialect::Dialect;
-use perilune_compiler::{CompileError, compile_in};
+use perilune_compiler::CompileError;
 use perilune_host::program::run::{call, report};
 use perilune_host::setup::Setup;
 use perilune_stdlib::chunk::{ANY_MODE, is_incomplete, load_bytes};
@@ -48,7 +49,7 @@ fn read_entry(vm: &mut Vm, editor: &mut Option<Editor>) -> Result<Option<Result<
     if vm.dialect().prompt_warns_of_locals && editor.is_none() && declares_local(&text) {
         console::write_error(b"warning: locals do not survive across lines in interactive mode\n");
     }
-    while lacks_end(*vm.dialect(), &text)
+    while lacks_end(&Checker::new(vm, editor.is_some()), &text)
         && let Some(line) = read_line(vm, editor, "_PROMPT2", ">> ")?
     {
         text.extend([b"\n", &line[..]].concat());
@@ -56,9 +57,10 @@ fn read_entry(vm: &mut Vm, editor: &mut Option<Editor>) -> Result<Option<Result<
     Ok(Some(load_entry(vm, editor, &text)))
 }
 
-/// It is first loaded as it was typed, so that a syntax error speaks only of that.
+/// It is first loaded with nothing after it, so that a syntax error speaks only of what was typed.
 fn load_entry(vm: &mut Vm, editor: &Option<Editor>, text: &[u8]) -> Result<Closure, Failure> {
-    let chunk = load(vm, text)?;
+    let source = Checker::new(vm, editor.is_some()).source(text);
+    let chunk = load(vm, &source)?;
     str::from_utf8(text).ok().filter(|_| editor.is_some()).map_or(Ok(chunk), |text| locals::load(vm, text))
 }
 
@@ -77,17 +79,16 @@ fn as_expression(text: &[u8]) -> Vec<u8> {
     [b"return ", text, b";"].concat()
 }
 
-fn lacks_end(dialect: Dialect, text: &[u8]) -> bool {
-    matches!(compile_in(dialect, text, CHUNK_NAME, 0), Err(CompileError::Syntax(message)) if is_incomplete(&message))
+fn lacks_end(checker: &Checker, text: &[u8]) -> bool {
+    matches!(checker.check(text), Err(CompileError::Syntax(message)) if is_incomplete(&message))
 }
 
 /// Whether the editor should wait for more lines. There an expression too may span several.
-fn is_unfinished(dialect: Dialect, entry: &[u8]) -> bool {
-    let text = as_statement(&dialect, entry);
-    compile_in(dialect, &as_expression(&text), CHUNK_NAME, 0).is_err()
-        && (lacks_end(dialect, &text)
-            || compile_in(dialect, &text, CHUNK_NAME, 0).is_err()
-                && lacks_end(dialect, &[b"return ", &text[..]].concat()))
+fn is_unfinished(checker: &Checker, entry: &[u8]) -> bool {
+    let text = as_statement(&checker.dialect, entry);
+    checker.check(&as_expression(&text)).is_err()
+        && (lacks_end(checker, &text)
+            || checker.check(&text).is_err() && lacks_end(checker, &[b"return ", &text[..]].concat()))
 }
 
 fn load(vm: &mut Vm, text: &[u8]) -> Result<Closure, Failure> {
