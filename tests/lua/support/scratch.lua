@@ -77,9 +77,14 @@ function Folder:__close()
 end
 
 return function()
-  local reservation = os.tmpname()
-  local folder = setmetatable({reservation = reservation, root = reservation .. "d"}, Folder)
-  folder:make_folder("")
-  show.hide(folder.root, "TMP")
-  return folder
+  -- Windows does not reserve the name, so another process may have been given it too.
+  for _ = 1, 100 do
+    local reservation = os.tmpname()
+    local root = reservation .. "d"
+    if os.execute("mkdir " .. quote_path(root) .. (IS_WINDOWS and " 2>nul" or "")) then
+      show.hide(root, "TMP")
+      return setmetatable({reservation = reservation, root = root}, Folder)
+    end
+  end
+  error "cannot make a temporary folder"
 end
