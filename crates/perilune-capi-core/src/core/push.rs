@@ -80,7 +80,7 @@ pub extern "C-unwind" fn lua_pushthread(state: State) -> c_int {
 
 #[inline]
 pub extern "C-unwind" fn lua_createtable(state: State, elements: c_int, others: c_int) {
-    state.create(|vm| vm.new_table_sized(elements.max(0) as usize, others.max(0) as usize));
+    state.create(|vm| vm.new_table_hinted(elements.max(0) as usize, others.max(0) as usize));
 }
 
 #[inline]

@@ -32,7 +32,7 @@ pub fn open(vm: &mut Vm) -> Result<Table> {
 }
 
 fn created(vm: &mut Vm, elements: usize, others: usize) -> Result<Table> {
-    let table = vm.new_table_sized(elements, others)?;
+    let table = vm.new_table_hinted(elements, others)?;
     vm.reserve_hash_part(table).map(|()| table)
 }
 

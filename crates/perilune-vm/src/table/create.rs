@@ -8,6 +8,8 @@ use std::cell::Cell;
 
 /// The largest array that lies in its table's own cell.
 const MAX_INLINE_ARRAY: usize = 64;
+/// The most keys outside the sequence for which PUC Lua makes room.
+const MAX_HINT: usize = 1 << 30;
 
 /// Where a table of packed values has their count.
 pub const COUNT_FIELD: &[u8] = b"n";
@@ -85,6 +87,13 @@ impl Vm {
     pub fn new_table_sized(&mut self, array_size: usize, others: usize) -> Result<Table> {
         let shape = if others > MAX_FIELDS { self.roots.dictionary_shape } else { self.roots.empty_shape };
         self.new_table_shaped(shape, array_size, others)
+    }
+
+    /// Like [`Vm::new_table_sized`], for a size that a script or C code gives. PUC Lua's tables can have more keys than
+    /// ours, and to ask for room for them is no error.
+    #[inline]
+    pub fn new_table_hinted(&mut self, array_size: usize, others: usize) -> Result<Table> {
+        self.new_table_sized(array_size, if others <= MAX_HINT { others.min(HashPart::MAX_SIZE) } else { others })
     }
 
     /// A table for many string keys that no other table shares, such as a library.
