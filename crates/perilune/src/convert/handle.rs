@@ -46,8 +46,12 @@ impl IntoLua for Error {
 
 /// Any other value than an error is the message of a runtime error.
 impl FromLua for Error {
-    fn from_lua(value: Value, _: &Lua) -> Result<Error> {
-        if let Value::Error(error) = value { Ok(*error) } else { value.to_string().map(Error::RuntimeError) }
+    fn from_lua(value: Value, lua: &Lua) -> Result<Error> {
+        match value {
+            Value::Error(error) => Ok(*error),
+            Value::Number(_) => String::from_lua(value, lua).map(Error::RuntimeError),
+            _ => value.to_string().map(Error::RuntimeError),
+        }
     }
 }
 

@@ -177,6 +177,9 @@ impl Value {
     }
 
     /// Lua's `tostring`, which calls `__tostring`. Bytes that are not UTF-8 are replaced.
+    ///
+    /// A number belongs to no state, and is written as 5.4 writes it. [`Lua::coerce_string`](crate::Lua::coerce_string)
+    /// writes it as a state's dialect does.
     pub fn to_string(&self) -> Result<String> {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         if let Some(root) = self.root() {
