@@ -117,6 +117,7 @@ impl State {
     fn collect(self) {
         self.attempt(|vm| {
             vm.collect_if_requested();
+            vm.leave_if_closed()?;
             if vm.is_finalizing() { Ok(()) } else { vm.raise_deferred_error() }
         });
     }

@@ -187,6 +187,7 @@ impl Vm {
             return Err(self.resume_abort());
         }
         self.serve_collector();
+        self.leave_if_closed()?;
         if self.interrupts.take(Reason::Hook) {
             self.disturb();
         }

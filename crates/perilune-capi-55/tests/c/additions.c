@@ -3,6 +3,15 @@
 
 static int close_self(lua_State *L) { return lua_closethread(L, L), printf("it came back\n"), 0; }
 
+/* The thread is never resumed, so it ends at the outermost protected call. */
+static int call_on_new_thread(lua_State *L) {
+  lua_State *thread = lua_newthread(L);
+  lua_pushvalue(L, 1), lua_xmove(L, thread, 1);
+  int status = lua_pcall(thread, 0, 0, 0);
+  printf("status %d, height %d, %s\n", status, lua_gettop(thread), status ? lua_tostring(thread, -1) : "no error");
+  return 0;
+}
+
 static int extra_arguments(lua_State *L) {
   lua_Debug frame;
   lua_getstack(L, 0, &frame), lua_getinfo(L, "t", &frame);
@@ -34,7 +43,7 @@ static void selected_libraries(void) {
 int main(void) {
   lua_State *L = open_state();
   numbers(L), selected_libraries();
-  REGISTER(close_self), REGISTER(extra_arguments);
+  REGISTER(close_self), REGISTER(call_on_new_thread), REGISTER(extra_arguments);
   run(L,
       "local function closer(name) return setmetatable({}, { __close = function(...) print(name, select('#', ...)) end }) end\n"
       "local thread = coroutine.create(function()\n"
@@ -42,6 +51,8 @@ int main(void) {
       "  print(pcall(function() local inner <close> = closer 'inner' close_self() end))\n"
       "end)\n"
       "print(coroutine.resume(thread)) print(coroutine.status(thread))\n"
+      "call_on_new_thread(function() local own <close> = closer 'own' pcall(close_self) print 'went on' end)\n"
+      "call_on_new_thread(function() local _ <close> = setmetatable({}, { __close = function() error('late', 0) end }) close_self() end)\n"
       "local once = setmetatable({}, { __call = extra_arguments })\n"
       "print(pcall(extra_arguments, 1)) print(pcall(once, 1)) print(pcall(setmetatable({}, { __call = once })))");
   QUERY(lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD));

@@ -68,14 +68,23 @@ pub extern "C-unwind" fn lua_pcallk(
         0 => Handler::None,
         index => Handler::At(state.slot(index) - state.thread().base() + 1),
     };
+    let call = |vm: &mut Vm| vm.protect_with(handler, arguments + 1, |vm| vm.call(arguments, wanted)).map(drop);
     let outcome = match rest.filter(|_| can_continue(state)) {
         Some(rest) => {
-            Ok(state.run(|vm| vm.protected_call_yieldable(arguments, wanted, handler, continuation(rest, context))))
+            state.run(|vm| vm.protected_call_yieldable(arguments, wanted, handler, continuation(rest, context)));
+            Ok(())
         }
-        None => state.enter(|vm| vm.protect_with(handler, arguments + 1, |vm| vm.call(arguments, wanted))),
+        None if state.with_vm(|vm| may_close_itself(vm, state)) => state.enter(|vm| vm.call_on_idle_thread(call)),
+        None => state.enter(call),
     };
     state.extend_room(0);
-    outcome.map_or_else(|failure| report(state, failure), |_| OK)
+    outcome.map_or_else(|failure| report(state, failure), |()| OK)
+}
+
+/// Whether a protected call on this thread is where it would end by closing itself.
+#[inline]
+fn may_close_itself(vm: &Vm, state: State) -> bool {
+    vm.dialect().coroutines_close_themselves && !state.thread().has_frames() && state.thread() != vm.main_thread()
 }
 
 /// Pushes a caught error, and returns its code.

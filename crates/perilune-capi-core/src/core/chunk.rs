@@ -15,7 +15,10 @@ pub type Writer = extern "C-unwind" fn(State, *const u8, usize, *mut c_void) -> 
 /// Pushes a function that has been loaded, or the error, and returns the status.
 pub fn push_loaded(state: State, loaded: Result<Closure, Failure>) -> c_int {
     let code = loaded.map(|closure| state.push(closure)).map_or_else(|failure| report(state, failure), |()| OK);
-    state.enter(Vm::collect_if_requested);
+    state.attempt(|vm| {
+        vm.collect_if_requested();
+        vm.leave_if_closed()
+    });
     code
 }
 

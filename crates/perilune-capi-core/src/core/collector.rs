@@ -45,6 +45,7 @@ pub extern "C-unwind" fn lua_gc(state: State, option: c_int, first: isize, secon
     let Some(request) = request(tuning, option, first, second, third) else { return -1 };
     let answer = state.attempt(|vm| {
         let answer = serve(vm, request);
+        vm.leave_if_closed()?;
         vm.raise_deferred_error().map(|()| answer)
     });
     match answer {

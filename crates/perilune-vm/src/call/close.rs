@@ -101,7 +101,11 @@ impl Vm {
             if failure.status != Status::Abort {
                 self.thread.set_top(slot + 1);
                 self.push_reserved(failure.value);
-                self.close_variable(slot, failure.value)?;
+                let outcome = self.close_variable(slot, failure.value);
+                if outcome.is_err() && level == 1 {
+                    self.note_unfinished_closing(failure);
+                }
+                outcome?;
             }
         }
         Ok(())

@@ -12,6 +12,8 @@ use crate::{Failure, Raised, Result, Status, Thread, Value, Vm};
 pub(crate) struct ClosedThread {
     thread: Thread,
     status: Option<Status>,
+    /// That of the error for which it was already being closed from outside.
+    earlier: Option<Status>,
 }
 
 impl Vm {
@@ -33,6 +35,7 @@ impl Vm {
         thread.base.set(bottom);
         thread.parked.epoch.set(None);
         thread.only_suspends.set(false);
+        thread.ending_frame.set(0);
         // As in 5.4.8, a thread that has died in its hook gets no more events.
         thread.hook.unwind_to(0, thread.hook.blocked.get());
         thread.records.borrow_mut().protections.clear();
@@ -42,7 +45,11 @@ impl Vm {
         let consumed = self.height();
         thread.body_slot.set(thread.index_of(bottom));
         let outcome = self.protect_with(Handler::None, consumed, |vm| vm.close_with_error(1, given));
-        failure = if self.is_closing_itself() { self.end_closing() } else { outcome.err().or(failure) };
+        failure = match self.error.closed_thread.filter(|closed| closed.thread == thread) {
+            // As in 5.5.0, the earlier error keeps its status and loses its value.
+            Some(closed) => self.end_closing().or(closed.earlier.map(|status| Failure { status, value: Value::NIL })),
+            None => outcome.err().or(failure),
+        };
         thread.body_slot.set(0);
         thread.set_top(thread.base());
         thread.pinned_size.set(0);
@@ -57,10 +64,12 @@ impl Vm {
         let thread = self.thread;
         if thread == self.main_thread {
             return self.error("cannot close main thread");
-        } else if thread.body_slot.get() == 0 || thread.finalizer_frame.get() != 0 {
+        } else if thread.body_slot.get() == 0 || thread.status() != ThreadStatus::Ok || self.is_inside_collection() {
+            // The abort would have nowhere to end, or would cancel finalizers that cannot wait.
             return self.error("cannot close a running coroutine");
         }
         let mut failure = None;
+        let ending_frame = thread.ending_frame.replace(thread.index_of(thread.base()));
         self.close_upvalues(thread.slot_at(1));
         while !self.is_aborting()
             && let Some(slot) = self.take_variable_to_close(1)
@@ -74,6 +83,7 @@ impl Vm {
             });
             failure = outcome.err().or(failure);
         }
+        thread.ending_frame.set(ending_frame);
         if self.has_host_protection() {
             // That code may go on, and return to compiled code, which looks for no abort.
             self.disturb();
@@ -82,7 +92,8 @@ impl Vm {
             return self.resume_abort();
         }
         let raised = self.abort(failure.map_or(Value::NIL, |failure| failure.value));
-        self.error.closed_thread = Some(ClosedThread { thread, status: failure.map(|failure| failure.status) });
+        self.error.closed_thread =
+            Some(ClosedThread { thread, status: failure.map(|failure| failure.status), earlier: None });
         raised
     }
 
@@ -90,6 +101,34 @@ impl Vm {
     #[inline]
     pub fn is_closing_itself(&self) -> bool {
         self.error.closed_thread.is_some_and(|closed| closed.thread == self.thread)
+    }
+
+    /// For after finalizers have run, since one may have closed the thread.
+    #[inline]
+    pub fn leave_if_closed(&mut self) -> Result<()> {
+        if self.is_closing_itself() { Err(self.resume_abort()) } else { Ok(()) }
+    }
+
+    /// Runs a host's protected call on a thread that was idle. If the thread closes itself, the call ends with an empty
+    /// stack, and fails only with the error of a `__close`.
+    #[cold]
+    pub fn call_on_idle_thread(&mut self, call: impl FnOnce(&mut Vm) -> Result<(), Failure>) -> Result<(), Failure> {
+        let thread = self.thread;
+        let body_slot = thread.body_slot.replace(thread.index_of(thread.base()));
+        let outcome = call(self);
+        thread.body_slot.set(body_slot);
+        if !self.is_closing_itself() {
+            return outcome;
+        }
+        let failure = self.end_closing();
+        self.close_thread_after(thread, failure)
+    }
+
+    /// Notes that a `__close` of the thread's last variables, which was given `failure`, has not returned.
+    pub(super) fn note_unfinished_closing(&mut self, failure: Failure) {
+        if let Some(closed) = self.error.closed_thread.as_mut().filter(|_| !failure.value.is_nil()) {
+            closed.earlier = Some(failure.status);
+        }
     }
 
     fn end_closing(&mut self) -> Option<Failure> {

@@ -151,12 +151,14 @@ impl Vm {
         let (hides, mut callee) = (self.dialect.tail_calls_are_invisible, None);
         thread
             .frames()
+            .take_while(move |frame| frame.id() > thread.ending_frame.get())
             .filter(move |&frame| !(hides && callee.replace(frame).is_some_and(|it| frame.has_given_way_to(it))))
     }
 
     /// What its caller calls the function in `frame`.
     pub fn name_of_call(&self, frame: Frame) -> Option<VariableName> {
         let caller = match frame.below() {
+            caller if caller.id() <= frame.thread.ending_frame.get() => return None,
             caller if self.dialect.tail_calls_are_invisible && caller.has_given_way_to(frame) => caller.below(),
             _ if frame.is_tail_call() && !self.dialect.tail_calls_are_invisible => return None,
             caller => caller,

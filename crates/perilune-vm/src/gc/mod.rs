@@ -160,6 +160,11 @@ impl Vm {
         self.collector.finalizers.are_running
     }
 
+    /// Whether the finalizer that is running has been called in the middle of a collection.
+    pub(crate) fn is_inside_collection(&self) -> bool {
+        self.collector.direct.is_inside_collection
+    }
+
     /// A complete collection, and then the finalizers that it made due. This is a safepoint.
     pub fn collect_garbage(&mut self) {
         self.spend(Spender::Collector, |vm| vm.collect_completely(Occasion::Requested));

@@ -496,7 +496,7 @@ impl Vm {
                             next!($length);
                         }
                         thread.pc.set(pc_of!(ip) as u32);
-                        self.collect_above(slot!(a));
+                        self.collect_above(slot!(a))?;
                         return self.advance($length);
                     }
                 };

@@ -163,7 +163,7 @@ impl Vm {
             }
             NewTable { target, items, keys } => {
                 frame.slot(target).set(self.construct_table(closure.proto, pc, [items, keys])?);
-                self.collect_above(frame.slot(target));
+                self.collect_above(frame.slot(target))?;
             }
             SetList { table, count, start } => {
                 let first = frame.slot(table) + 1;
@@ -258,7 +258,7 @@ impl Vm {
             }
             Closure { target, child } => {
                 frame.slot(target).set(self.new_child_closure(closure, frame.base, child as usize)?);
-                self.collect_above(frame.slot(target));
+                self.collect_above(frame.slot(target))?;
             }
             Vararg { first, count } => self.copy_varargs(first, count.fixed())?,
             UnpackVarargs { first, count, table } => {
@@ -270,7 +270,7 @@ impl Vm {
                 let first = frame.slot(target);
                 first.set(self.new_packed(first.values(thread.top() - first))?);
                 thread.set_top(first + 1);
-                self.collect_above(first);
+                self.collect_above(first)?;
                 return self.begin_body(next);
             }
             CheckUndefined { value, .. } if frame.register(value).is_nil() => {}
@@ -305,11 +305,13 @@ impl Vm {
 
     /// A safepoint after an instruction that allocates into `target`, above which no register is live.
     #[inline]
-    pub(super) fn collect_above(&mut self, target: Slot) {
-        if self.interrupts.any_pending() {
-            self.thread.set_top(target + 1);
-            self.collect_if_requested();
+    pub(super) fn collect_above(&mut self, target: Slot) -> Result<()> {
+        if !self.interrupts.any_pending() {
+            return Ok(());
         }
+        self.thread.set_top(target + 1);
+        self.collect_if_requested();
+        self.leave_if_closed()
     }
 
     /// Pushes the frame of a metamethod or an iterator at `at`.
@@ -371,7 +373,7 @@ impl Vm {
     pub(super) fn continue_concat(&mut self, first: Slot, count: usize, next: usize) -> Result<Step> {
         match self.join_in_place(first, count)? {
             Joined::Done => {
-                self.collect_above(first);
+                self.collect_above(first)?;
                 self.go_to(next)
             }
             Joined::Needs(function, left) => {

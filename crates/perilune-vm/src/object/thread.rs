@@ -53,7 +53,7 @@ pub struct ThreadObject {
     /// The base of the frame that is calling a finalizer, which names it in tracebacks.
     pub(crate) finalizer_frame: Cell<u32>,
     /// The function slot of a coroutine's body.
-    /// Zero unless the thread has been entered as a coroutine, or to be closed.
+    /// Zero unless the thread has been entered in a way that lets it close itself.
     pub(crate) body_slot: Cell<u32>,
     /// The top of a Lua frame that was made to yield.
     pub(crate) preempted_top: Cell<u32>,
@@ -61,6 +61,8 @@ pub struct ThreadObject {
     pub(crate) records: RefCell<Records>,
     /// The bytes of those two, as the collector last found them.
     side_bytes: Cell<u32>,
+    /// While the thread closes itself, the base of the highest frame that is ending. Scripts see none of those.
+    pub(crate) ending_frame: Cell<u32>,
     /// While the thread runs, its resumer, if that will relay a suspension.
     pub(crate) relay: Cell<Option<Thread>>,
     /// Whether the thread is suspended and waits for its resumer to go on.
@@ -107,6 +109,7 @@ impl ThreadObject {
             parked: Parked::default(),
             records: RefCell::default(),
             side_bytes: Cell::new(0),
+            ending_frame: Cell::new(0),
             relay: Cell::new(None),
             is_relayed: Cell::new(false),
             only_suspends: Cell::new(false),
