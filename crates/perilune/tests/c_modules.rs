@@ -9,6 +9,11 @@ use std::time::Duration;
 const MODULE: &str = r#"
 #include "lauxlib.h"
 static int twice(lua_State *L) { return lua_pushinteger(L, 2 * luaL_checkinteger(L, 1)), 1; }
+#if LUA_VERSION_NUM == 505
+#include "lualib.h"
+/* Loading fails if the program lacks one of these. */
+void *additions[] = { lua_numbertocstring, lua_pushexternalstring, luaL_alloc, luaL_makeseed, luaL_openselectedlibs };
+#endif
 static int farewell(lua_State *L) { return puts("finalized before unloading"), 0; }
 int luaopen_outer(lua_State *L) { return luaL_checkversion(L), lua_pushcfunction(L, twice), 1; }
 int luaopen_outer_inner(lua_State *L) { return lua_pushcfunction(L, farewell), 1; }

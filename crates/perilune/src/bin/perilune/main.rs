@@ -24,7 +24,9 @@ use perilune_stdlib::console;
 use perilune_capi as _;
 use std::ffi::{c_char, c_int};
 
-// With that feature, the library has them.
+// With that feature the library has them, and is linked only if it is named.
+#[cfg(feature = "c-api")]
+use perilune as _;
 #[cfg(all(not(feature = "c-api"), any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 perilune_capi::export_additions!();
 
