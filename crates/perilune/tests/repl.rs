@@ -191,6 +191,8 @@ fn a_terminal_keeps_locals_as_the_same_variables() {
     ]);
     Terminal::running(|command| command).converse(&[
         ("local folded <const>, fixed <const> = {}, 7", ""),
+        ("local global = 2", ""),
+        ("global", "2"),
         ("folded, fixed * 6", "{}\t42"),
         ("fixed = 1", "stdin:1: attempt to assign to const variable 'fixed'"),
         ("folded = 1", "stdin:1: attempt to assign to const variable 'folded'"),

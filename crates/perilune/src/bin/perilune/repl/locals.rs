@@ -124,10 +124,8 @@ fn declaration(name: &str, holder: Value) -> String {
 /// Every name that follows a `local` or a `global`, at any depth.
 fn declared_names<'text>(tokens: &[Token<'text>]) -> BTreeSet<&'text str> {
     let is_in_list = |token: &&Token| token.kind == Kind::Name || matches!(token.text, "function" | "," | "<" | ">");
-    let lists = tokens
-        .split(|token| matches!(token.text, "local" | "global"))
-        .skip(1)
-        .flat_map(|rest| rest.iter().take_while(is_in_list));
+    let starts = (0..tokens.len()).filter(|&at| matches!(tokens[at].text, "local" | "global"));
+    let lists = starts.flat_map(|at| tokens[at + 1..].iter().take_while(is_in_list));
     lists.filter(|token| token.kind == Kind::Name && token.text != "_ENV").map(|token| token.text).collect()
 }
 
