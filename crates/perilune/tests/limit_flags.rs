@@ -92,6 +92,10 @@ fn a_memory_limit_ends_the_program() {
     let hoarder = "local t = {} while true do t[#t + 1] = {} end";
     assert_eq!(perilune(&["--max-memory", "4M", "-e", hoarder], None), ending(1, "", "not enough memory"));
     assert_eq!(perilune(&["--max-memory=4096k"], Some(hoarder.as_bytes())), ending(1, "", "not enough memory"));
+    for (keys, message) in [("1 << 30", "not enough memory"), ("(1 << 30) + 1", "table overflow")] {
+        let script = format!("table.create(0, {keys})");
+        assert_eq!(perilune(&["--lua55", "--max-memory", "4M", "-e", &script], None), ending(1, "", message));
+    }
     let churner = "for _ = 1, 100 do local _ = ('x'):rep(1 << 20) end print(1)";
     assert_eq!(perilune(&["--max-memory", "4MiB", "-e", churner], None), ending(0, "1\n", ""));
 }

@@ -54,3 +54,12 @@ fn what_is_new_heeds_the_memory_limit() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_float_that_becomes_text_has_the_digits_of_its_state() -> Result<()> {
+    let lua = builder().build()?;
+    let error: perilune::Error = lua.load("return 0.1 + 0.2").eval()?;
+    assert_eq!(error.message(), "0.30000000000000004");
+    assert_eq!(lua.coerce_string(perilune::Value::Number(0.1 + 0.2))?.unwrap(), "0.30000000000000004");
+    Ok(())
+}
