@@ -44,8 +44,9 @@ pub fn load_file(vm: &mut Vm, path: Option<&[u8]>, mode: &[u8]) -> Result<Closur
     with_buffer(vm, |vm, contents| {
         let outcome = match path.map(|path| open_to_read(vm, path)) {
             None => read_chunk(vm, console::Input, 0, contents),
-            Some(Err(errno)) => Ok(Err(("open", errno))),
-            Some(Ok(file)) => {
+            Some(Err(raised)) => Err(raised),
+            Some(Ok(Err(errno))) => Ok(Err(("open", errno))),
+            Some(Ok(Ok(file))) => {
                 let size = file.size();
                 read_chunk(vm, file, size, contents)
             }

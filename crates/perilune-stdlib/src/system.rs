@@ -49,22 +49,21 @@ impl Errno {
 
 /// Runs `open`, and again after a collection if descriptors have run out, since dropped files may be holding them.
 /// This is a safepoint, at which finalizers run.
-pub fn with_descriptor<T>(vm: &mut Vm, open: impl Fn() -> Result<T, Errno>) -> Result<T, Errno> {
-    open().or_else(|errno| {
-        let lacks_resource = [libc::EMFILE, libc::ENFILE, libc::ENOMEM].contains(&errno.0);
-        if !lacks_resource || !vm.collector.is_running() || vm.is_finalizing() {
-            return Err(errno);
+pub fn with_descriptor<T>(vm: &mut Vm, open: impl Fn() -> Result<T, Errno>) -> Result<Result<T, Errno>> {
+    match open() {
+        Err(Errno(libc::EMFILE | libc::ENFILE | libc::ENOMEM)) if vm.collector.is_running() && !vm.is_finalizing() => {
+            vm.collect_garbage();
+            vm.leave_if_closed().map(|()| open())
         }
-        vm.collect_garbage();
-        open()
-    })
+        outcome => Ok(outcome),
+    }
 }
 
 /// Opens a file for reading, as [`with_descriptor`] does.
-pub fn open_to_read(vm: &mut Vm, path: &[u8]) -> Result<InputFile, Errno> {
+pub fn open_to_read(vm: &mut Vm, path: &[u8]) -> Result<Result<InputFile, Errno>> {
     // The name would be copied before the system could refuse it.
     if path.len() >= perilune_os::c::PATH_MAX {
-        return Err(Errno(libc::ENAMETOOLONG));
+        return Ok(Err(Errno(libc::ENAMETOOLONG)));
     }
     if let Some(contents) = crate::package::embedded_file(vm, path) {
         return with_descriptor(vm, || Ok(perilune_os::image::memory_file(contents)?.into()));

@@ -8,8 +8,15 @@ static int call_on_new_thread(lua_State *L) {
   lua_State *thread = lua_newthread(L);
   lua_pushvalue(L, 1), lua_xmove(L, thread, 1);
   int status = lua_pcall(thread, 0, 0, 0);
-  printf("status %d, height %d, %s\n", status, lua_gettop(thread), status ? lua_tostring(thread, -1) : "no error");
+  printf("status %d, height %d, %s\n", status, lua_gettop(thread), status ? luaL_optstring(thread, -1, "nil") : "no error");
   return 0;
+}
+
+/* The thread waits for the one that calls this. */
+static int close_resumer(lua_State *L) {
+  lua_State *resumer = lua_tothread(L, 1);
+  lua_pushcfunction(resumer, close_self), lua_pcall(resumer, 0, 0, 0);
+  return printf("it came back\n"), 0;
 }
 
 static int extra_arguments(lua_State *L) {
@@ -43,7 +50,7 @@ static void selected_libraries(void) {
 int main(void) {
   lua_State *L = open_state();
   numbers(L), selected_libraries();
-  REGISTER(close_self), REGISTER(call_on_new_thread), REGISTER(extra_arguments);
+  REGISTER(close_self), REGISTER(close_resumer), REGISTER(call_on_new_thread), REGISTER(extra_arguments);
   run(L,
       "local function closer(name) return setmetatable({}, { __close = function(...) print(name, select('#', ...)) end }) end\n"
       "local thread = coroutine.create(function()\n"
@@ -53,6 +60,10 @@ int main(void) {
       "print(coroutine.resume(thread)) print(coroutine.status(thread))\n"
       "call_on_new_thread(function() local own <close> = closer 'own' pcall(close_self) print 'went on' end)\n"
       "call_on_new_thread(function() local _ <close> = setmetatable({}, { __close = function() error('late', 0) end }) close_self() end)\n"
+      "call_on_new_thread(function() local _ <close> = setmetatable({}, { __close = close_self }) error 'first' end)\n"
+      "local inner = coroutine.create(close_resumer)\n"
+      "print(coroutine.resume(coroutine.create(function() coroutine.resume(inner, coroutine.running()) print 'went on' end)))\n"
+      "pcall(coroutine.close, inner)\n"
       "local once = setmetatable({}, { __call = extra_arguments })\n"
       "print(pcall(extra_arguments, 1)) print(pcall(once, 1)) print(pcall(setmetatable({}, { __call = once })))");
   QUERY(lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD));

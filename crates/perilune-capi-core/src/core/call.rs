@@ -90,7 +90,7 @@ fn may_close_itself(vm: &Vm, state: State) -> bool {
 /// Pushes a caught error, and returns its code.
 pub fn report(state: State, failure: Failure) -> c_int {
     // A thread that closes itself returns to none of its callers.
-    if failure.status == Status::Abort && state.with_vm(|vm| vm.is_closing_itself()) {
+    if failure.status == Status::Abort && state.with_vm(|vm| vm.is_leaving_closed_thread()) {
         state.fail(Vm::resume_abort);
     }
     state.push(failure.value);

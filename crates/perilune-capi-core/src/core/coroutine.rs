@@ -27,7 +27,10 @@ pub extern "C-unwind" fn lua_resume(
     let (code, count) = match state.enter(|vm| vm.resume(state.thread(), arguments as usize)) {
         Resumed::Yielded(count) => (status_code(Status::Yield), count),
         Resumed::Returned(_) => (OK, state.height()),
-        Resumed::Failed(status) => (status_code(status), state.height()),
+        Resumed::Failed(status) => {
+            state.attempt(Vm::leave_if_closed);
+            (status_code(status), state.height())
+        }
     };
     results.set(count as c_int);
     code

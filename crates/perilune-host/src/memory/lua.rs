@@ -18,7 +18,7 @@ pub fn open(vm: &mut Vm) -> Result<Value> {
 /// `snapshot(file)`
 fn snapshot(vm: &mut Vm) -> Result<usize> {
     let path = check_c_string(vm, 1)?;
-    let file = with_descriptor(vm, || Ok(File::create(OsStr::from_bytes(path.to_bytes()))?));
+    let file = with_descriptor(vm, || Ok(File::create(OsStr::from_bytes(path.to_bytes()))?))?;
     let outcome = file.and_then(|mut file| Ok(write_snapshot(vm, &mut file)?));
     give_outcome(vm, outcome, Some(&path))
 }

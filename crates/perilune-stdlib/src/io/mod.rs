@@ -100,7 +100,7 @@ impl Direction {
 unsafe fn push_opened(vm: &mut Vm, origin: Origin, open: impl Fn() -> *mut FILE) -> Result<Result<(), Errno>> {
     let stream = vm.retrying([], Stream::push)?;
     // SAFETY: the caller's promise.
-    Ok(with_descriptor(vm, || unsafe { stream.adopt(cancellable(&open), origin) }))
+    with_descriptor(vm, || unsafe { stream.adopt(cancellable(&open), origin) })
 }
 
 fn push_file(vm: &mut Vm, name: &CStr, mode: &CStr) -> Result<Result<(), Errno>> {

@@ -92,7 +92,7 @@ fn setlocale(vm: &mut Vm) -> Result<usize> {
 }
 
 fn tmpname(vm: &mut Vm) -> Result<usize> {
-    let name = with_descriptor(vm, || perilune_os::files::new_temporary().ok_or_else(Errno::last));
+    let name = with_descriptor(vm, || perilune_os::files::new_temporary().ok_or_else(Errno::last))?;
     let name = name.map_err(|_| vm.error("unable to generate a unique filename"))?;
     vm.retrying([], |vm| vm.give_string(&name))
 }

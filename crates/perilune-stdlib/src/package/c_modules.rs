@@ -27,7 +27,7 @@ pub fn set_c_loader(vm: &mut Vm, loader: CLoader) {
 fn link(vm: &mut Vm, path: &[u8], symbol: Option<&[u8]>) -> Result<Linked> {
     vm.check_room_to_copy(path.len() + symbol.map_or(0, <[u8]>::len))?;
     // The system's loader does not say why it fails, so this frees a descriptor beforehand if none is left.
-    drop(open_to_read(vm, b"/"));
+    drop(open_to_read(vm, b"/")?);
     match vm.attachment::<Installed>().0.get() {
         Some(loader) => loader(vm, path, symbol),
         None => Ok(Linked::NoLibrary(b"dynamic libraries not enabled; check your Lua installation".to_vec())),

@@ -84,7 +84,7 @@ pub fn search(vm: &mut Vm, name: &[u8], path: &[u8], separator: &[u8], slash: &[
     }
     for file in files.split(|&byte| byte == b';') {
         vm.poll_host()?;
-        if open_to_read(vm, file).is_ok() {
+        if open_to_read(vm, file)?.is_ok() {
             return vm.new_string(file).map(Ok);
         }
     }

@@ -101,8 +101,9 @@ impl Vm {
             if failure.status != Status::Abort {
                 self.thread.set_top(slot + 1);
                 self.push_reserved(failure.value);
+                let is_outermost = self.thread.records.borrow().protections.len() == 1;
                 let outcome = self.close_variable(slot, failure.value);
-                if outcome.is_err() && level == 1 {
+                if outcome.is_err() && is_outermost {
                     self.note_unfinished_closing(failure);
                 }
                 outcome?;

@@ -191,7 +191,9 @@ impl Vm {
 
     /// The error is pushed twice: the resumer takes one, and the other stays for closing the thread.
     pub(super) fn leave_failed(&mut self, failure: Failure) -> Resumed {
-        self.thread.status.set(ThreadStatus::Failed(failure.status));
+        // Closing this thread later must not begin that abort again.
+        let status = if self.is_leaving_closed_thread() { Status::Runtime } else { failure.status };
+        self.thread.status.set(ThreadStatus::Failed(status));
         self.raise_top_above_registers();
         self.push_reserved(failure.value);
         self.push_reserved(failure.value);

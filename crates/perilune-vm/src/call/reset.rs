@@ -12,7 +12,7 @@ use crate::{Failure, Raised, Result, Status, Thread, Value, Vm};
 pub(crate) struct ClosedThread {
     thread: Thread,
     status: Option<Status>,
-    /// That of the error for which it was already being closed from outside.
+    /// That of the error from which its outermost protected call was recovering.
     earlier: Option<Status>,
 }
 
@@ -45,11 +45,7 @@ impl Vm {
         let consumed = self.height();
         thread.body_slot.set(thread.index_of(bottom));
         let outcome = self.protect_with(Handler::None, consumed, |vm| vm.close_with_error(1, given));
-        failure = match self.error.closed_thread.filter(|closed| closed.thread == thread) {
-            // As in 5.5.0, the earlier error keeps its status and loses its value.
-            Some(closed) => self.end_closing().or(closed.earlier.map(|status| Failure { status, value: Value::NIL })),
-            None => outcome.err().or(failure),
-        };
+        failure = if self.is_closing_itself() { self.end_closing_in_call() } else { outcome.err().or(failure) };
         thread.body_slot.set(0);
         thread.set_top(thread.base());
         thread.pinned_size.set(0);
@@ -99,14 +95,20 @@ impl Vm {
 
     /// Whether the running thread has closed itself, and is on its way out.
     #[inline]
-    pub fn is_closing_itself(&self) -> bool {
+    pub(super) fn is_closing_itself(&self) -> bool {
         self.error.closed_thread.is_some_and(|closed| closed.thread == self.thread)
+    }
+
+    /// Like [`Vm::is_closing_itself`], of any thread. C code may have used the state of one that waits for this one.
+    #[inline]
+    pub fn is_leaving_closed_thread(&self) -> bool {
+        self.error.closed_thread.is_some()
     }
 
     /// For after finalizers have run, since one may have closed the thread.
     #[inline]
     pub fn leave_if_closed(&mut self) -> Result<()> {
-        if self.is_closing_itself() { Err(self.resume_abort()) } else { Ok(()) }
+        if self.is_leaving_closed_thread() { Err(self.resume_abort()) } else { Ok(()) }
     }
 
     /// Runs a host's protected call on a thread that was idle. If the thread closes itself, the call ends with an empty
@@ -120,11 +122,11 @@ impl Vm {
         if !self.is_closing_itself() {
             return outcome;
         }
-        let failure = self.end_closing();
+        let failure = self.end_closing_in_call();
         self.close_thread_after(thread, failure)
     }
 
-    /// Notes that a `__close` of the thread's last variables, which was given `failure`, has not returned.
+    /// Notes that a `__close`, which the outermost protected call gave `failure`, has not returned.
     pub(super) fn note_unfinished_closing(&mut self, failure: Failure) {
         if let Some(closed) = self.error.closed_thread.as_mut().filter(|_| !failure.value.is_nil()) {
             closed.earlier = Some(failure.status);
@@ -134,6 +136,12 @@ impl Vm {
     fn end_closing(&mut self) -> Option<Failure> {
         let (closed, value) = (self.error.closed_thread.take()?, self.error.abort.take()?);
         Some(Failure { status: closed.status?, value })
+    }
+
+    /// As in 5.5.0, an earlier error keeps its status and loses its value.
+    fn end_closing_in_call(&mut self) -> Option<Failure> {
+        let earlier = self.error.closed_thread?.earlier;
+        self.end_closing().or(earlier.map(|status| Failure { status, value: Value::NIL }))
     }
 
     #[cold]
