@@ -41,9 +41,9 @@ with_rust() {
 }
 
 # Writes a script, $folder/NAME, that runs a program under $emulator. That is told the script's name, so that a test can
-# start `arg[-1]` again.
+# start `arg[-1]` again. With a dialect's flag, that names the program's own file, which the system cannot start.
 emulate() {
-  printf '#!/bin/sh\nexec %s -0 "$0" "%s" "$@"\n' "$emulator" "$2" >"$folder/$1"
+  printf '#!/bin/sh\nEMULATED_RESPAWN="%s" exec %s -0 "$0" "%s" "$@"\n' "$folder/./$1" "$emulator" "$2" >"$folder/$1"
   chmod +x "$folder/$1"
 }
 

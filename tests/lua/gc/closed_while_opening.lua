@@ -3,7 +3,8 @@
 -- flags: --lua55
 -- skip on windows: it has no `ulimit`
 if not arg[1] then
-  os.exit(os.execute(("ulimit -n 50 && exec '%s' --lua55 '%s' crowded"):format(arg[-1], arg[0])))
+  local program = os.getenv "EMULATED_RESPAWN" or arg[-1]
+  os.exit(os.execute(("ulimit -n 50 && exec '%s' --lua55 '%s' crowded"):format(program, arg[0])) or false)
 end
 
 local path, held, steps = os.tmpname(), {}, 0

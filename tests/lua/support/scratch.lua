@@ -15,10 +15,11 @@ end
 
 local function quote_path(path) return quote(IS_WINDOWS and path:gsub("/", "\\"):gsub("\\$", "") or path) end
 
+-- Under an emulator, a script stands in for the path by which a child inherits the dialect.
 local function interpreter()
   local index = -1
   while arg[index - 1] do index = index - 1 end
-  return arg[index]
+  return arg[index]:find("/./", 1, true) and os.getenv "EMULATED_RESPAWN" or arg[index]
 end
 
 -- Messages start with the name of the program, which is not the same for every runtime.
