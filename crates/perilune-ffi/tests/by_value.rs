@@ -5,7 +5,7 @@
 #[allow(dead_code)]
 mod support;
 
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use perilune_ffi::abi::{Description, Interface, Trampoline};
 use perilune_ffi::parse;
 use perilune_ffi::types::{ABI, Abi, Kind, Scalar, TypeId, Types};
@@ -30,10 +30,17 @@ fn load(compiler: &Compiler, folder: &Path, name: &str, text: &str) -> Box<dyn F
     let bytes = std::fs::read(compiler.build(folder, &format!("{name}.o"), text, &["-O1", "-c"])).unwrap();
     let file = object::File::parse(&*bytes).unwrap();
     let section = file.section_by_name(".text").unwrap();
-    assert_eq!(section.relocations().count(), 0, "the code refers to something outside itself");
-    let pages = Pages::for_code((section.size() as usize).next_multiple_of(page_size())).unwrap();
+    // Mach-O has laid its sections out, and x86-64's references to constants are right for those addresses.
+    let is_resolved = |target| file.format() == BinaryFormat::MachO && matches!(target, RelocationTarget::Section(_));
+    assert!(section.relocations().all(|(_, it)| is_resolved(it.target())), "the code refers to something outside");
+    let mut image = section.data().unwrap().to_vec();
+    for constants in file.sections().filter(|it| it.name().unwrap().starts_with("__literal")) {
+        image.resize((constants.address() - section.address()) as usize, 0);
+        image.extend(constants.data().unwrap());
+    }
+    let pages = Pages::for_code(image.len().next_multiple_of(page_size())).unwrap();
     // SAFETY: the pages are new, and large enough.
-    unsafe { write_code(pages.addresses().start, section.data().unwrap()) }.unwrap();
+    unsafe { write_code(pages.addresses().start, &image) }.unwrap();
     let offsets: HashMap<_, _> = (file.symbols().filter(|symbol| symbol.section_index() == Some(section.index())))
         .map(|symbol| (symbol.name().unwrap().trim_start_matches('_').to_owned(), symbol.address() - section.address()))
         .collect();

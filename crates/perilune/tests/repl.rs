@@ -50,10 +50,10 @@ impl Terminal {
     /// It has no colour, unless `prepare` allows that.
     fn running(prepare: impl FnOnce(&mut Command) -> &mut Command) -> Terminal {
         let (mut master, mut slave) = (0, 0);
-        let size = libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
+        let mut size = libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
         // SAFETY: the call fills in two descriptors, which nothing else owns.
         let (keyboard, slave) = unsafe {
-            assert_eq!(libc::openpty(&mut master, &mut slave, ptr::null_mut(), ptr::null(), &size), 0);
+            assert_eq!(libc::openpty(&mut master, &mut slave, ptr::null_mut(), ptr::null_mut(), &raw mut size), 0);
             (File::from_raw_fd(master), OwnedFd::from_raw_fd(slave))
         };
         let mut command = perilune();

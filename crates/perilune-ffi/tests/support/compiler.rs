@@ -21,7 +21,7 @@ impl Compiler {
         Compiler::new(ABI, &std::env::var("CC").unwrap_or("cc".into()))
     }
 
-    /// Clang for macOS. It adds no call or constant of its own, so the code runs wherever it is put.
+    /// Clang for macOS. It adds no call of its own, so the code runs wherever it is put.
     pub fn apple(abi: Abi) -> Compiler {
         let clang = std::env::var("CLANG").unwrap_or("clang".into());
         let processor = if abi.is_arm() { "aarch64" } else { "x86_64" };
