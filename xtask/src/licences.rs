@@ -12,8 +12,8 @@ use walkdir::WalkDir;
 
 use crate::programs::{host_target, output_of};
 
-const PERMISSIVE: [&str; 8] =
-    ["MIT", "0BSD", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "Unicode-3.0", "Zlib"];
+const PERMISSIVE: [&str; 9] =
+    ["MIT", "0BSD", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "ISC", "Unicode-3.0", "Zlib"];
 /// Copyleft that covers only the crate's own files. They are used unchanged, and the notices say where they are.
 const EXCEPTIONS: [(&str, &str); 1] = [("inferno", "CDDL-1.0")];
 
@@ -83,6 +83,8 @@ pub fn notices(target: &str) -> Result<String> {
 }
 
 pub fn run() -> Result<()> {
+    // Windows has crates of its own.
+    notices("x86_64-pc-windows-gnu")?;
     println!("{}", notices(&host_target()?)?.split("\n\n").nth(1).unwrap_or_default());
     Ok(())
 }
