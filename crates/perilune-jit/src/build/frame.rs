@@ -4,7 +4,7 @@ use super::Analysis;
 use super::pending::Pending;
 use super::state::{Count, Edge};
 use crate::ir::Reason;
-use perilune_bytecode::instruction::Instruction;
+use perilune_bytecode::instruction::{Condition, Instruction, Operation};
 use perilune_vm::call::Link;
 use perilune_vm::interpreter::feedback::{Feedback, Site};
 use perilune_vm::{Held, Proto};
@@ -103,6 +103,13 @@ impl Frame {
 
     pub fn instruction_at(&self, pc: usize) -> Instruction {
         self.proto.bytecode.instruction(pc)
+    }
+
+    /// Whether the instruction at `pc` tests a register for truth, and is the last to use it.
+    pub fn only_tests(&self, register: u8, pc: usize) -> bool {
+        let test = self.instruction_at(pc);
+        matches!(test.operation, Operation::Test { condition: Condition::Truth { value, copy: None }, .. } if value == register)
+            && test.successors().all(|next| self.analysis.live_end(next) <= register.into())
     }
 
     pub fn current(&self) -> Instruction {

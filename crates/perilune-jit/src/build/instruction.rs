@@ -37,6 +37,10 @@ impl Builder<'_> {
         use Operation::*;
         let Instruction { operation, next } = self.frame.current();
         let (target, result) = match operation {
+            // A flag changes type as it flips, and its test needs none.
+            Load { target, source: Source::Upvalue(index) } if self.frame.only_tests(target, next) => {
+                (target, self.get_upvalue(index, Tags::ANY)?)
+            }
             Load { target, source } => (target, self.load_source(source, self.frame.feedback().value.get())?),
             LoadNil { first, last } => {
                 (self.frame.slot(first) + 1..=self.frame.slot(last)).for_each(|slot| self.write(slot, Pair::NIL));
