@@ -12,7 +12,7 @@ use perilune_vm::tier::Thresholds;
 use std::cell::Cell;
 use std::ops::Range;
 
-/// How many calls or turns a sample has.
+/// How many calls or turns a sample has at least.
 const SAMPLE: u8 = 8;
 const GROWTH: u32 = 4;
 /// What any compilation costs, as a size.
@@ -40,6 +40,8 @@ struct Gauge {
     earlier: u64,
     /// While a sample is being taken: the work, and the loop's entries, that were on record before.
     sample: Option<(u64, u64)>,
+    /// How many calls or turns that sample has, or the next one.
+    runs: u8,
     is_paid: bool,
     /// What the last sample showed.
     instructions_each: u64,
@@ -92,6 +94,7 @@ impl Heat {
             interval,
             earlier: 0,
             sample: None,
+            runs: SAMPLE,
             is_paid: false,
             instructions_each: 0,
         })
@@ -119,13 +122,15 @@ impl Heat {
         let (before_loop, gauge) = (range.start.saturating_sub(1), self.gauge(header, at));
         let Some((before, entries)) = gauge.sample.take() else {
             gauge.sample = Some((code.tally(range.clone()).work, code.runs_at(before_loop)));
-            code.observe(before_loop..range.end, SAMPLE);
+            code.observe(before_loop..range.end, gauge.runs);
             return None;
         };
         code.stop_observing(before_loop..range.end);
         let (Tally { work, size }, entries) = (code.tally(range), code.runs_at(before_loop) - entries);
         let work = work.saturating_sub(before);
-        let instructions_each = (work / u64::from(SAMPLE)).max(1);
+        let instructions_each = (work / u64::from(gauge.runs)).max(1);
+        // Where each run takes one of many paths, a few runs say little of what the others cost.
+        gauge.runs = (size / instructions_each).clamp(SAMPLE.into(), u8::MAX.into()) as u8;
         (gauge.earlier, gauge.instructions_each) = (gauge.earlier + u64::from(gauge.interval), instructions_each);
         let done = instructions_each * u64::from(gauge.interval);
         (self.work, self.unreported) = (self.work + done, self.unreported + done);
@@ -154,7 +159,7 @@ impl Heat {
         }
         match self.read(code, None, 0..length, thresholds) {
             Some(reading) => self.decide(None, price(reading.size, thresholds), &reading, thresholds),
-            None => Advice::Wait(SAMPLE.into()),
+            None => Advice::Wait(self.gauge(None, thresholds).runs.into()),
         }
     }
 
@@ -168,7 +173,9 @@ impl Heat {
         thresholds: Thresholds,
     ) -> Advice {
         let header = Some(body.start);
-        let Some(reading) = self.read(code, header, body, thresholds) else { return Advice::Wait(SAMPLE.into()) };
+        let Some(reading) = self.read(code, header, body, thresholds) else {
+            return Advice::Wait(self.gauge(header, thresholds).runs.into());
+        };
         let calls = *self.gauge(None, thresholds);
         let is_called_often = calls.earlier + u64::from(calls.interval.saturating_sub(*calls_left)) >= 4;
         let may_wait = is_called_often && *calls_left > 0 && !self.has_waited && length < MAX_PREFERRED_LENGTH;

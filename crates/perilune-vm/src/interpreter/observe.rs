@@ -132,10 +132,7 @@ impl Vm {
             Load { source: source @ Source::Upvalue(_), .. } => {
                 note(&feedback.value, self.observe_source(code, frame, source))
             }
-            SetUpvalue { upvalue, .. } => {
-                self.observe_upvalue(code, frame.closure, upvalue);
-                return false;
-            }
+            SetUpvalue { upvalue, .. } => self.observe_upvalue(code, frame.closure, upvalue),
             Get { object, key, .. } => {
                 let object = self.observe_source(code, frame, object);
                 self.observe_get(feedback, object, frame.value(key));
