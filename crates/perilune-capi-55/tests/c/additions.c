@@ -12,6 +12,19 @@ static int call_on_new_thread(lua_State *L) {
   return 0;
 }
 
+/* The error goes where the function was, over the handler and the others. */
+static int call_over_values(lua_State *L) {
+  lua_State *thread = lua_newthread(L);
+  int count = (int)lua_tointeger(L, 2);
+  lua_checkstack(thread, count + 1);
+  for (int index = 0; index < count; index++) lua_getglobal(thread, "tostring");
+  lua_pushvalue(L, 1), lua_xmove(L, thread, 1);
+  int status = lua_pcall(thread, 0, 0, 1);
+  printf("status %d, height %d\n", status, lua_gettop(thread));
+  if (status) printf("%s %s\n", lua_tostring(thread, 1), lua_tostring(thread, -1));
+  return 0;
+}
+
 /* The thread waits for the one that calls this. */
 static int close_resumer(lua_State *L) {
   lua_State *resumer = lua_tothread(L, 1);
@@ -50,7 +63,8 @@ static void selected_libraries(void) {
 int main(void) {
   lua_State *L = open_state();
   numbers(L), selected_libraries();
-  REGISTER(close_self), REGISTER(close_resumer), REGISTER(call_on_new_thread), REGISTER(extra_arguments);
+  REGISTER(close_self), REGISTER(close_resumer), REGISTER(call_on_new_thread), REGISTER(call_over_values);
+  REGISTER(extra_arguments);
   run(L,
       "local function closer(name) return setmetatable({}, { __close = function(...) print(name, select('#', ...)) end }) end\n"
       "local thread = coroutine.create(function()\n"
@@ -61,9 +75,11 @@ int main(void) {
       "call_on_new_thread(function() local own <close> = closer 'own' pcall(close_self) print 'went on' end)\n"
       "call_on_new_thread(function() local _ <close> = setmetatable({}, { __close = function() error('late', 0) end }) close_self() end)\n"
       "call_on_new_thread(function() local _ <close> = setmetatable({}, { __close = close_self }) error 'first' end)\n"
+      "local function fail() local _ <close> = setmetatable({}, { __close = function() error('late', 0) end }) close_self() end\n"
+      "call_over_values(fail, 1) call_over_values(fail, 3) call_over_values(close_self, 2)\n"
       "local inner = coroutine.create(close_resumer)\n"
       "print(coroutine.resume(coroutine.create(function() coroutine.resume(inner, coroutine.running()) print 'went on' end)))\n"
-      "pcall(coroutine.close, inner)\n"
+      "collectgarbage() print(coroutine.status(inner), pcall(coroutine.close, inner)) print(coroutine.resume(inner))\n"
       "local once = setmetatable({}, { __call = extra_arguments })\n"
       "print(pcall(extra_arguments, 1)) print(pcall(once, 1)) print(pcall(setmetatable({}, { __call = once })))");
   QUERY(lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD));

@@ -74,7 +74,9 @@ pub extern "C-unwind" fn lua_pcallk(
             state.run(|vm| vm.protected_call_yieldable(arguments, wanted, handler, continuation(rest, context)));
             Ok(())
         }
-        None if state.with_vm(|vm| may_close_itself(vm, state)) => state.enter(|vm| vm.call_on_idle_thread(call)),
+        None if state.with_vm(|vm| may_close_itself(vm, state)) => {
+            state.enter(|vm| vm.call_on_idle_thread(vm.height() - arguments - 1, call))
+        }
         None => state.enter(call),
     };
     state.extend_room(0);

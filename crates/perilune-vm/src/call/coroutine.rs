@@ -191,9 +191,12 @@ impl Vm {
 
     /// The error is pushed twice: the resumer takes one, and the other stays for closing the thread.
     pub(super) fn leave_failed(&mut self, failure: Failure) -> Resumed {
-        // Closing this thread later must not begin that abort again.
-        let status = if self.is_leaving_closed_thread() { Status::Runtime } else { failure.status };
-        self.thread.status.set(ThreadStatus::Failed(status));
+        if self.is_leaving_closed_thread() {
+            // It was only on the way to its resumer, and stays normal for good, as in 5.5.0.
+            self.thread.body_slot.set(0);
+        } else {
+            self.thread.status.set(ThreadStatus::Failed(failure.status));
+        }
         self.raise_top_above_registers();
         self.push_reserved(failure.value);
         self.push_reserved(failure.value);

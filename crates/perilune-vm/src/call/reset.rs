@@ -112,9 +112,13 @@ impl Vm {
     }
 
     /// Runs a host's protected call on a thread that was idle. If the thread closes itself, the call ends with an empty
-    /// stack, and fails only with the error of a `__close`.
+    /// stack, and fails only with the error of a `__close`. That goes where the function was, over `kept` values.
     #[cold]
-    pub fn call_on_idle_thread(&mut self, call: impl FnOnce(&mut Vm) -> Result<(), Failure>) -> Result<(), Failure> {
+    pub fn call_on_idle_thread(
+        &mut self,
+        kept: usize,
+        call: impl FnOnce(&mut Vm) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let thread = self.thread;
         let body_slot = thread.body_slot.replace(thread.index_of(thread.base()));
         let outcome = call(self);
@@ -123,7 +127,12 @@ impl Vm {
             return outcome;
         }
         let failure = self.end_closing_in_call();
-        self.close_thread_after(thread, failure)
+        self.close_thread_after(thread, failure).inspect_err(|failure| {
+            // The first of them is what closing a thread leaves.
+            if self.try_reserve(kept + 1) {
+                (0..kept).for_each(|index| self.push_reserved(if index == 0 { failure.value } else { Value::NIL }));
+            }
+        })
     }
 
     /// Notes that a `__close`, which the outermost protected call gave `failure`, has not returned.
