@@ -60,6 +60,20 @@ fn a_timeout_loses_no_data_and_no_report() {
     }
 }
 
+/// Enough of them that the C library gives their memory back.
+#[test]
+#[cfg_attr(windows, ignore = "Windows' C runtime has its own list of streams")]
+fn a_timeout_leaves_alone_the_files_that_c_has_closed() {
+    let script = "local ffi = require 'ffi'
+        ffi.cdef 'int fclose(void *); int open(const char *, int, ...); unsigned sleep(unsigned);'
+        local files = {}
+        for i = 1, 200 do files[i] = assert(io.open('/dev/null', 'w')) end
+        for i = 1, 200 do ffi.C.fclose(files[i]) end
+        for i = 1, 100 do ffi.C.open('/dev/null', 1) end
+        io.write 'shown' ffi.C.sleep(20)";
+    assert_eq!(perilune(&["--timeout", "0.3s", "-e", script], None), ending(1, "shown", "time limit exceeded"));
+}
+
 #[test]
 #[cfg_attr(windows, ignore = "Windows has no fork")]
 fn a_forked_child_keeps_the_deadline() {

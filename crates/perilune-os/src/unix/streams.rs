@@ -68,10 +68,12 @@ mod list {
     pub fn prepare_to_flush() {}
 
     /// # Safety
-    /// The file stays open until it has been forgotten.
+    /// The file is open.
     pub unsafe fn remember(_: *mut FILE) {}
 
-    pub fn forget(_: *mut FILE) {}
+    /// # Safety
+    /// The file is open.
+    pub unsafe fn forget(_: *mut FILE) {}
 
     /// Flushes the streams that can take their data at once, and then perhaps the full ones that no thread is using.
     pub fn flush_unwritten(with_full: bool) {
@@ -99,14 +101,37 @@ mod list {
 mod list {
     use super::{FILE, flush_if_free, has_room};
     use crate::c;
-    use std::collections::BTreeSet;
+    use std::collections::BTreeMap;
+    use std::ffi::c_int;
     use std::sync::{Mutex, MutexGuard, OnceLock};
 
     /// A host that never asks for it takes no lock, which a fork might copy while it is held.
-    static OPEN: OnceLock<Mutex<BTreeSet<usize>>> = OnceLock::new();
+    static OPEN: OnceLock<Mutex<Files>> = OnceLock::new();
 
-    fn open() -> Option<MutexGuard<'static, BTreeSet<usize>>> {
+    /// By descriptor: the stream's address, and what the descriptor led to.
+    type Files = BTreeMap<c_int, (usize, Identity)>;
+    type Identity = (libc::dev_t, libc::ino_t);
+
+    /// Linux's requests about the signal for `O_ASYNC`. `SIGIO` is what it sends anyway, so choosing that only leaves a
+    /// mark, which a file that is opened again lacks. macOS needs none: it never frees a stream.
+    const SET_SIGNAL: c_int = 10;
+    const GET_SIGNAL: c_int = 11;
+    const HAS_MARKS: bool = matches!(crate::platform::SYSTEM, crate::platform::System::Linux);
+
+    fn open() -> Option<MutexGuard<'static, Files>> {
         OPEN.get()?.lock().ok()
+    }
+
+    /// Nothing for a descriptor that is closed, or is not one that Lua opened.
+    fn identify(descriptor: c_int) -> Option<Identity> {
+        let mut status = std::mem::MaybeUninit::uninit();
+        // SAFETY: both calls take any number, and `fstat` fills the status if it succeeds.
+        unsafe {
+            let is_marked = !HAS_MARKS || libc::fcntl(descriptor, GET_SIGNAL) == libc::SIGIO;
+            let status =
+                (is_marked && libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init())?;
+            Some((status.st_dev, status.st_ino))
+        }
     }
 
     pub fn prepare_to_flush() {
@@ -114,20 +139,33 @@ mod list {
     }
 
     /// # Safety
-    /// The file stays open until it has been forgotten.
+    /// The file is open.
     pub unsafe fn remember(file: *mut FILE) {
-        open().map(|mut open| open.insert(file as usize));
+        let Some(mut open) = open() else { return };
+        // SAFETY: the caller's promise.
+        let descriptor = unsafe { libc::fileno(file) };
+        if HAS_MARKS {
+            // SAFETY: the request takes a number.
+            unsafe { libc::fcntl(descriptor, SET_SIGNAL, libc::SIGIO) };
+        }
+        open.extend(identify(descriptor).map(|identity| (descriptor, (file as usize, identity))));
     }
 
-    pub fn forget(file: *mut FILE) {
-        open().map(|mut open| open.remove(&(file as usize)));
+    /// # Safety
+    /// The file is open.
+    pub unsafe fn forget(file: *mut FILE) {
+        // SAFETY: the caller's promise.
+        open().map(|mut open| open.remove(&unsafe { libc::fileno(file) }));
     }
 
     /// Flushes the streams that can take their data at once, and then perhaps the rest, for as long as none is locked.
     pub fn flush_unwritten(with_full: bool) {
         let open = open();
-        let opened = open.iter().flat_map(|open| open.iter().map(|&file| file as *mut FILE));
-        // SAFETY: no listed file is closed while the list is locked, and null stands for all.
+        // C code can close a handle's stream without a word, but not without closing its descriptor.
+        let opened = open.iter().flat_map(|open| open.iter()).filter_map(|(&descriptor, &(file, identity))| {
+            (identify(descriptor) == Some(identity)).then_some(file as *mut FILE)
+        });
+        // SAFETY: those files are open, Lua closes none while the list is locked, and null stands for all.
         unsafe {
             [c::stdout(), c::stderr()].into_iter().chain(opened).for_each(|it| flush_if_free(it, || has_room(it)));
             if with_full {

@@ -35,10 +35,12 @@ pub fn flush_around_blocked_thread() {
 pub fn prepare_to_flush() {}
 
 /// # Safety
-/// The file stays open until it has been forgotten.
+/// The file is open.
 pub unsafe fn remember(_: *mut FILE) {}
 
-pub fn forget(_: *mut FILE) {}
+/// # Safety
+/// The file is open.
+pub unsafe fn forget(_: *mut FILE) {}
 
 /// Returns the new position, which may be beyond what a `long` holds.
 ///

@@ -95,7 +95,7 @@ impl Stream {
     /// `file` is null, or is open and was made as `origin` says.
     pub unsafe fn adopt(&self, file: *mut FILE, origin: Origin) -> Result<(), Errno> {
         Errno::unless(!file.is_null())?;
-        // SAFETY: the caller's promise, and each close function forgets the file.
+        // SAFETY: the caller's promise.
         unsafe { files::remember(file) };
         self.file.set(file);
         self.close.set(Some(CLOSERS[origin as usize].1));
@@ -144,16 +144,18 @@ impl Stream {
 
 fn close_file(vm: &mut Vm) -> Result<usize> {
     let file = Stream::check(vm, 1)?.file.get();
-    files::forget(file);
     // SAFETY: a close function is called once, on a file that is open until then.
+    unsafe { files::forget(file) };
+    // SAFETY: likewise.
     let outcome = Errno::unless(cancellable(|| unsafe { libc::fclose(file) }) == 0);
     give_outcome(vm, outcome, None)
 }
 
 fn close_process(vm: &mut Vm) -> Result<usize> {
     let file = Stream::check(vm, 1)?.file.get();
-    files::forget(file);
     // SAFETY: as in `close_file`.
+    unsafe { files::forget(file) };
+    // SAFETY: likewise.
     let status = cancellable(|| unsafe { c::pclose(file) });
     give_exit_status(vm, status)
 }
