@@ -122,6 +122,15 @@ mod list {
         OPEN.get()?.lock().ok()
     }
 
+    /// Asking for the descriptor may wait for the stream's lock, so it comes before the list's.
+    ///
+    /// # Safety
+    /// The file is open.
+    unsafe fn open_for(file: *mut FILE) -> Option<(c_int, MutexGuard<'static, Files>)> {
+        // SAFETY: the caller's promise.
+        Some((OPEN.get().map(|_| unsafe { libc::fileno(file) })?, open()?))
+    }
+
     /// Nothing for a descriptor that is closed, or is not one that Lua opened.
     fn identify(descriptor: c_int) -> Option<Identity> {
         let mut status = std::mem::MaybeUninit::uninit();
@@ -141,9 +150,8 @@ mod list {
     /// # Safety
     /// The file is open.
     pub unsafe fn remember(file: *mut FILE) {
-        let Some(mut open) = open() else { return };
         // SAFETY: the caller's promise.
-        let descriptor = unsafe { libc::fileno(file) };
+        let Some((descriptor, mut open)) = (unsafe { open_for(file) }) else { return };
         if HAS_MARKS {
             // SAFETY: the request takes a number.
             unsafe { libc::fcntl(descriptor, SET_SIGNAL, libc::SIGIO) };
@@ -155,7 +163,7 @@ mod list {
     /// The file is open.
     pub unsafe fn forget(file: *mut FILE) {
         // SAFETY: the caller's promise.
-        open().map(|mut open| open.remove(&unsafe { libc::fileno(file) }));
+        unsafe { open_for(file) }.map(|(descriptor, mut open)| open.remove(&descriptor));
     }
 
     /// Flushes the streams that can take their data at once, and then perhaps the rest, for as long as none is locked.
@@ -165,7 +173,8 @@ mod list {
         let opened = open.iter().flat_map(|open| open.iter()).filter_map(|(&descriptor, &(file, identity))| {
             (identify(descriptor) == Some(identity)).then_some(file as *mut FILE)
         });
-        // SAFETY: those files are open, Lua closes none while the list is locked, and null stands for all.
+        // SAFETY: those files are open, unless C code has closed one and then put a copy of its descriptor back. Lua
+        // closes none while the list is locked, and null stands for all.
         unsafe {
             [c::stdout(), c::stderr()].into_iter().chain(opened).for_each(|it| flush_if_free(it, || has_room(it)));
             if with_full {

@@ -95,8 +95,10 @@ impl Stream {
     /// `file` is null, or is open and was made as `origin` says.
     pub unsafe fn adopt(&self, file: *mut FILE, origin: Origin) -> Result<(), Errno> {
         Errno::unless(!file.is_null())?;
-        // SAFETY: the caller's promise.
-        unsafe { files::remember(file) };
+        if !matches!(origin, Origin::Standard) {
+            // SAFETY: the caller's promise.
+            unsafe { files::remember(file) };
+        }
         self.file.set(file);
         self.close.set(Some(CLOSERS[origin as usize].1));
         Ok(())
