@@ -14,7 +14,9 @@ use crate::watch::{WatchKey, Watches};
 use crate::{Dialect, Event, Handlers, Result, Table, Tag, Type, Value};
 use std::marker::PhantomPinned;
 
-/// Compiled code, signal handlers and C hosts all hold the state's address, so it stays in its box.
+/// Compiled code, signal handlers and C hosts all hold the state's address, so it stays in its box. What every loop
+/// and call reads comes first, where x86-64 reaches it with a one-byte offset.
+#[repr(C)]
 pub struct Vm {
     /// The running thread.
     pub(crate) thread: Thread,
