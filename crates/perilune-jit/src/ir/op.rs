@@ -83,7 +83,7 @@ pub enum UnaryOp {
     Floor,
     Ceil,
     IntToFloat,
-    /// Towards zero. What does not fit gives the least or the greatest integer.
+    /// Towards zero. What does not fit, a NaN included, gives the least or the greatest integer.
     FloatToInt,
     FloatToBits,
     FloatFromBits,

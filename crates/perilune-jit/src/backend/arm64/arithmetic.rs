@@ -115,6 +115,12 @@ impl Emitter<'_> {
         let scratch = if self.graph[argument].class == Class::Float { FLOAT_SCRATCH[0] } else { X14 };
         let source = self.in_register(argument, scratch);
         self.asm.unary(op, target, source);
+        // The processor makes zero of a NaN, which would pass for a number that fits.
+        if matches!(op, Unary::FloatToInt) {
+            self.asm.binary(Binary::FloatCompare, 0, source, source);
+            self.asm.load_immediate(X15, i64::MIN);
+            self.asm.select(Flag::Equal, target, target, X15);
+        }
         self.define(node, target);
     }
 
